@@ -1,0 +1,1 @@
+"""The queue: alerts, claims and verdicts."""

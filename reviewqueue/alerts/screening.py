@@ -1,0 +1,75 @@
+"""Applying a policy to scored payments, and the decision that follows."""
+
+from typing import Literal
+
+import numpy as np
+
+from reviewqueue import money
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Screening
+from reviewqueue.database import insert_columns
+from reviewqueue.events.log import SYSTEM, record_events
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Policy
+from reviewqueue.transactions.models import TransactionQuerySet
+
+Decision = Literal["pending", "approve", "hold", "reject"]
+
+
+def screen(payments: TransactionQuerySet, policy: Policy) -> None:
+    """Screen those that the policy's version has scored. Call inside `pipeline_transaction`."""
+    ready = payments.converted().filter(screening=None, scores__version=policy.version)
+    scores = dict(ready.order_by("pk").values_list("pk", "scores__value"))
+    high = [pk for pk, score in scores.items() if score >= policy.threshold]
+    flagged = dict(payments.at_risk().filter(pk__in=high).values_list("pk", "reporting_amount"))
+    insert_columns(
+        Screening,
+        {
+            "transaction_id": list(scores),
+            "score": list(scores.values()),
+            "flagged": [pk in flagged for pk in scores],
+        },
+        policy_id=policy.pk,
+    )
+
+    ids = sorted(flagged)
+    priorities = np.array([scores[pk] for pk in ids])
+    if policy.version.is_calibrated:
+        losses = Inputs.of(policy).costs.loss(np.array([flagged[pk] for pk in ids]))
+        priorities *= losses / money.SCALE
+    alerts = Alert.objects.bulk_create(
+        Alert(transaction_id=pk, policy=policy, score=scores[pk], priority=priority)
+        for pk, priority in zip(ids, priorities.tolist(), strict=True)
+    )
+    record_events(
+        "alert.raised",
+        [
+            (
+                each.subject,
+                {"transaction": each.transaction_id, "score": each.score, "policy": policy.number},
+            )
+            for each in alerts
+        ],
+        actor=SYSTEM,
+    )
+
+
+def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:
+    """Close the undecided alerts of payments that can no longer lose money."""
+    undecided = Alert.objects.filter(transaction__in=transaction_ids, status__in=UNDECIDED)
+    alerts = list(undecided.select_for_update())
+    undecided.update(status=AlertStatus.CANCELLED, held_by=None, held_until=None)
+    record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
+
+
+def decision(
+    *, is_history: bool, is_screened: bool, alert_status: str | None, answer: str | None
+) -> Decision | None:
+    """What the payment system should do. History is past deciding."""
+    if is_history:
+        return None
+    if not is_screened:
+        return "pending"
+    if alert_status in UNDECIDED:
+        return "hold"
+    # A flagged payment is released only on a person's word.
+    return "approve" if alert_status is None or answer == Answer.LEGITIMATE else "reject"

@@ -1,0 +1,70 @@
+"""Routes for working the queue."""
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from reviewqueue.accounts.roles import EVERY_ROLE, REVIEWERS
+from reviewqueue.alerts.claims import claim_next_alert
+from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.alerts.queue import alerts_in_full, queue_page
+from reviewqueue.alerts.verdicts import record_verdict
+from reviewqueue.api import replies, requests
+from reviewqueue.api.access import caller
+
+
+class AlertsView(APIView):
+    roles = EVERY_ROLE
+
+    @extend_schema(
+        summary="List open alerts, best first",
+        parameters=[requests.AlertQuery],
+        responses={200: replies.AlertListReply} | replies.PROBLEMS,
+    )
+    def get(self, request: Request) -> Response:
+        query = requests.AlertQuery.read(request.query_params)
+        page = queue_page(AlertStatus.OPEN, after=query.get("after"), size=query["limit"])
+        cursor = page.next_cursor
+        listing = {
+            "results": replies.describe_alerts(page.alerts),
+            "next": cursor and replace_query_param(request.build_absolute_uri(), "after", cursor),
+        }
+        return Response(replies.AlertListReply(listing).data)
+
+
+class NextAlertView(APIView):
+    roles = REVIEWERS
+
+    @extend_schema(
+        summary="Claim the next alert",
+        request=None,
+        responses={200: replies.AlertReply, 204: OpenApiResponse(description="None is free.")}
+        | replies.PROBLEMS,
+    )
+    def post(self, request: Request) -> Response:
+        """If you hold an alert already, that claim is renewed and returned."""
+        alert = claim_next_alert(caller(request))
+        return _reply(alert) if alert else Response(status=204)
+
+
+class VerdictView(APIView):
+    roles = REVIEWERS
+
+    @extend_schema(
+        summary="Give a verdict",
+        request=requests.VerdictRequest,
+        responses={200: replies.AlertReply} | replies.PROBLEMS,
+    )
+    def post(self, request: Request, id: int) -> Response:
+        """409 if someone else holds the alert or has decided it."""
+        alert = get_object_or_404(alerts_in_full(), pk=id)
+        answer = requests.VerdictRequest.read(request.data)["verdict"]
+        record_verdict(alert, answer, actor=caller(request))
+        return _reply(alerts_in_full().get(pk=id))
+
+
+def _reply(alert: Alert) -> Response:
+    return Response(replies.AlertReply(replies.describe_alerts([alert])[0]).data)

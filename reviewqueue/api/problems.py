@@ -1,0 +1,41 @@
+"""Errors as RFC 9457 problem details."""
+
+from http import HTTPStatus
+from typing import Any, cast
+
+from django.http import Http404, JsonResponse
+from rest_framework.exceptions import APIException, ErrorDetail, NotAuthenticated, ValidationError
+
+from reviewqueue.errors import Refusal
+
+MEDIA_TYPE = "application/problem+json"
+
+
+def problem_response(status: int, detail: str, **extensions: object) -> JsonResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    response = JsonResponse(
+        body | {"detail": detail, **extensions}, status=status, content_type=MEDIA_TYPE
+    )
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def handle_exception(error: Exception, context: Any) -> JsonResponse:
+    if isinstance(error, Refusal):
+        return problem_response(error.http_status, str(error))
+    if isinstance(error, Http404):
+        return problem_response(404, str(error))
+    if isinstance(error, NotAuthenticated):
+        return problem_response(401, 'Send an API key as "Authorization: Bearer KEY".')
+    if isinstance(error, ValidationError) and isinstance(error.detail, dict):
+        errors = [
+            {"field": field, "code": message.code, "message": str(message)}
+            for field, messages in cast(dict[str, list[ErrorDetail]], error.detail).items()
+            for message in messages
+        ]
+        detail = " ".join(f"{each['field']}: {each['message']}" for each in errors)
+        return problem_response(422, detail, errors=errors)
+    if isinstance(error, APIException):
+        return problem_response(error.status_code, str(error.detail))
+    raise error

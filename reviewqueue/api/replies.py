@@ -1,0 +1,213 @@
+"""What the API answers with. Every reply passes through its shape, so OpenAPI cannot drift."""
+
+from typing import Any, get_args
+
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import serializers as fields
+
+from reviewqueue import money
+from reviewqueue.alerts.models import Alert, AlertStatus, Answer
+from reviewqueue.alerts.screening import Decision
+from reviewqueue.api.problems import MEDIA_TYPE
+from reviewqueue.policy.models import Basis, Objective, Rule
+from reviewqueue.reports.batches import BATCH_STATUSES
+from reviewqueue.reports.results import Result, results_for
+from reviewqueue.transactions.models import ENTITIES, PaymentStatus, Truth
+
+
+class Reply(fields.Serializer[Any]):
+    pass
+
+
+class ProblemReply(Reply):
+    type = fields.CharField()
+    title = fields.CharField()
+    status = fields.IntegerField()
+    detail = fields.CharField()
+
+
+PROBLEMS: dict[Any, Any] = {
+    ("4XX", MEDIA_TYPE): OpenApiResponse(ProblemReply, "Refused. `detail` says why.")
+}
+
+
+class RowErrorReply(Reply):
+    row = fields.IntegerField(help_text="From 1, not counting the header or blank lines.")
+    field = fields.CharField()
+    code = fields.CharField()
+    message = fields.CharField()
+
+
+class CountsReply(Reply):
+    received = fields.IntegerField()
+    accepted = fields.IntegerField()
+    duplicates = fields.IntegerField()
+    rejected = fields.IntegerField()
+    errors = RowErrorReply(many=True)  # type: ignore[assignment]
+
+
+class BatchReply(CountsReply):
+    id = fields.IntegerField()
+    status = fields.ChoiceField(BATCH_STATUSES)
+    waiting_for = fields.CharField(allow_null=True)
+    failure = fields.CharField(allow_null=True)
+    history = fields.BooleanField()
+    scored = fields.IntegerField()
+    alerts = fields.IntegerField()
+
+
+class LabelsReply(CountsReply):
+    unmatched = fields.IntegerField(help_text="Kept, though no payment has their id yet.")
+
+
+class AlertSummaryReply(Reply):
+    id = fields.IntegerField()
+    status = fields.ChoiceField(AlertStatus.choices)
+    verdict = fields.ChoiceField(Answer.choices, allow_null=True)
+
+
+class TransactionReply(Reply):
+    id = fields.CharField()
+    occurred_at = fields.DateTimeField()
+    received_at = fields.DateTimeField()
+    batch = fields.IntegerField()
+    amount = fields.CharField()
+    currency = fields.CharField()
+    status = fields.ChoiceField(PaymentStatus.choices)
+    customer = fields.CharField(allow_null=True)
+    card = fields.CharField(allow_null=True, help_text="A keyed hash.")
+    card_first6 = fields.CharField(allow_null=True)
+    card_last4 = fields.CharField(allow_null=True)
+    merchant = fields.CharField(allow_null=True)
+    device = fields.CharField(allow_null=True)
+    ip = fields.CharField(allow_null=True)
+    email = fields.CharField(allow_null=True)
+    address = fields.CharField(allow_null=True)
+    attributes = fields.DictField()
+    score = fields.FloatField(allow_null=True)
+    model_version = fields.CharField(allow_null=True)
+    decision = fields.ChoiceField(get_args(Decision), allow_null=True)
+    alert = AlertSummaryReply(allow_null=True)
+    label = fields.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
+
+
+class AlertReply(AlertSummaryReply):
+    score = fields.FloatField()
+    policy = fields.IntegerField()
+    raised_at = fields.DateTimeField()
+    held_by = fields.CharField(allow_null=True)
+    held_until = fields.DateTimeField(allow_null=True)
+    transaction = TransactionReply()
+
+
+class AlertListReply(Reply):
+    results = AlertReply(many=True)
+    next = fields.URLField(allow_null=True)
+
+
+class EstimateReply(Reply):
+    value = fields.FloatField(allow_null=True)
+    low = fields.FloatField(allow_null=True)
+    high = fields.FloatField(allow_null=True)
+    count = fields.IntegerField(help_text="The labelled payments that `value` rests on.")
+
+
+class MetricsReply(Reply):
+    model_version = fields.CharField(allow_null=True)
+    threshold = fields.FloatField(allow_null=True)
+    tp = fields.IntegerField()
+    fp = fields.IntegerField()
+    fn = fields.IntegerField()
+    tn = fields.IntegerField()
+    unknown = fields.IntegerField()
+    unknown_flagged = fields.IntegerField()
+    precision = EstimateReply()
+    recall = EstimateReply()
+    f1 = EstimateReply()
+
+
+class CostReply(Reply):
+    reviews = fields.CharField()
+    false_alarms = fields.CharField()
+    missed_fraud = fields.CharField()
+    total = fields.CharField()
+    with_no_review = fields.CharField()
+
+
+class SampleReply(Reply):
+    payments = fields.IntegerField()
+    frauds = fields.IntegerField()
+    alerts = fields.IntegerField()
+    precision = EstimateReply()
+    recall = EstimateReply()
+    cost = CostReply()
+
+
+class EffectReply(Reply):
+    threshold = fields.FloatField()
+    alerts_per_day = fields.FloatField()
+    chosen_on = SampleReply(allow_null=True, help_text="The labelled payments behind the choice.")
+    held_out = SampleReply(allow_null=True, help_text="The model's test rows, which took no part.")
+
+
+class PreviewReply(Reply):
+    model_version = fields.CharField()
+    threshold = fields.FloatField()
+    basis = fields.ChoiceField(Basis.values)
+    review_cost = fields.CharField()
+    false_alarm_cost = fields.CharField()
+    fraud_fee = fields.CharField()
+    loss_rate = fields.FloatField()
+    daily_capacity = fields.IntegerField(allow_null=True)
+    costs_are_placeholders = fields.BooleanField()
+    rule = fields.ChoiceField(Rule.values)
+    objective = fields.ChoiceField(Objective.values)
+    target = fields.FloatField(allow_null=True)
+    proposed = EffectReply()
+    present = EffectReply(help_text="The threshold being replaced, at the new costs.")
+
+
+class PolicyReply(PreviewReply):
+    id = fields.IntegerField()
+    reason = fields.CharField()
+    applied_by = fields.CharField()
+    applied_at = fields.DateTimeField()
+
+
+def describe_result(result: Result) -> dict[str, Any]:
+    payment = result.payment
+    texts = (*ENTITIES, "card_first6", "card_last4", "currency", "status")
+    return {name: getattr(payment, name) or None for name in texts} | {
+        "id": payment.external_id,
+        "occurred_at": payment.occurred_at,
+        "received_at": payment.batch.received_at,
+        "batch": payment.batch_id,
+        "amount": money.to_text(payment.amount),
+        "attributes": payment.attributes,
+        "score": result.score,
+        "model_version": result.model_version,
+        "decision": result.decision,
+        "alert": _summary(result.alert) if result.alert else None,
+        "label": result.label.value if result.label else None,
+    }
+
+
+def describe_alerts(alerts: list[Alert]) -> list[dict[str, Any]]:
+    results = results_for([alert.transaction for alert in alerts])
+    return [
+        _summary(alert)
+        | {
+            "score": alert.score,
+            "policy": alert.policy.number,
+            "raised_at": alert.raised_at,
+            "held_by": alert.holder.username if alert.holder else None,
+            "held_until": alert.held_until if alert.holder else None,
+            "transaction": describe_result(result),
+        }
+        for alert, result in zip(alerts, results, strict=True)
+    ]
+
+
+def _summary(alert: Alert) -> dict[str, Any]:
+    answer = alert.verdict.answer if alert.verdict else None
+    return {"id": alert.pk, "status": alert.status, "verdict": answer}

@@ -1,0 +1,131 @@
+"""What callers may send."""
+
+import math
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from reviewqueue.alerts.models import Answer
+from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_REASON_LENGTH
+from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
+from reviewqueue.transactions.reading.table import BadValue
+from reviewqueue.transactions.reading.times import TimeReader
+from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
+from reviewqueue.transactions.team import current_team
+
+
+class Strict(serializers.Serializer[Any]):
+    """Refuses unknown names, so that a misspelt one is not taken as left out."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if unknown := [name for name in data if name not in self.fields]:
+            message = f"Not a known name. The names are {', '.join(self.fields)}."
+            raise serializers.ValidationError({name: [message] for name in unknown}, "unknown")
+        return super().to_internal_value(data)
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        serializer = cls(data=dict(data.items()))
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+
+class FiniteField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        number = super().to_internal_value(data)
+        if isinstance(data, bool) or not math.isfinite(number):
+            self.fail("invalid")
+        return number
+
+
+@extend_schema_field({"type": "string", "example": "2026-03-01T00:00:00Z"})
+class TimeField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return TimeReader(ZoneInfo(current_team().time_zone))(super().to_internal_value(data))
+        except BadValue as fault:
+            raise serializers.ValidationError(str(fault)) from None
+
+
+def _cost(help_text: str) -> serializers.DecimalField:
+    return serializers.DecimalField(
+        14, 4, min_value=0, max_value=MAX_COST, required=False, help_text=help_text
+    )
+
+
+class PolicyRequest(Strict):
+    review_cost = _cost("What one review costs, in the reporting currency.")
+    false_alarm_cost = _cost("What troubling a good customer costs.")
+    fraud_fee = _cost("The fee for each fraud that gets through.")
+    loss_rate = FiniteField(min_value=0, max_value=1, required=False)
+    daily_capacity = serializers.IntegerField(
+        min_value=0, max_value=MAX_CAPACITY, allow_null=True, required=False
+    )
+    rule = serializers.ChoiceField(Rule.values, required=False)
+    objective = serializers.ChoiceField(Objective.values, required=False)
+    target = FiniteField(allow_null=True, required=False, help_text="The threshold, if manual.")
+    reason = serializers.CharField(max_length=MAX_REASON_LENGTH, allow_blank=True, default="")
+
+
+class VerdictRequest(Strict):
+    verdict = serializers.ChoiceField(Answer.choices)
+
+
+class BatchQuery(Strict):
+    history = serializers.BooleanField(default=False, help_text="History raises no alerts.")
+
+
+class AlertQuery(Strict):
+    after = serializers.CharField(required=False, help_text="A cursor, as found in `next`.")
+    limit = serializers.IntegerField(min_value=1, max_value=1_000, default=100)
+
+
+class MetricsQuery(Strict):
+    threshold = FiniteField(required=False, help_text="The active policy's, if left out.")
+
+    def get_fields(self) -> Any:
+        # `from` is a Python keyword.
+        return super().get_fields() | {
+            "from": TimeField(required=False, help_text="The first payment time to count."),
+            "to": TimeField(required=False, help_text="The first payment time not to count."),
+        }
+
+
+# Rows are checked column-wise by the readers. What follows only describes them for OpenAPI.
+
+
+class PaymentRow(serializers.Serializer[Any]):
+    id = serializers.CharField(max_length=MAX_ID_LENGTH)
+    occurred_at = serializers.DateTimeField()
+    amount = serializers.DecimalField(16, 4, help_text="Negative for a refund.")
+    currency = serializers.CharField(min_length=3, max_length=3, required=False)
+    customer = serializers.CharField(required=False)
+    card = serializers.CharField(required=False, help_text="A number or token. It is not kept.")
+    merchant = serializers.CharField(required=False)
+    device = serializers.CharField(required=False)
+    ip = serializers.CharField(required=False)
+    email = serializers.CharField(required=False)
+    address = serializers.CharField(required=False)
+    status = serializers.ChoiceField(PaymentStatus.choices, required=False)
+    label = serializers.ChoiceField(Truth.choices, required=False)  # type: ignore[assignment]
+    labelled_at = serializers.DateTimeField(required=False)
+    score = serializers.FloatField(required=False, help_text="Your own model's; higher is worse.")
+    attributes = serializers.DictField(required=False)
+
+
+class BatchRequest(serializers.Serializer[Any]):
+    transactions = PaymentRow(many=True)
+
+
+class LabelRow(serializers.Serializer[Any]):
+    id = serializers.CharField(max_length=MAX_ID_LENGTH)
+    label = serializers.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
+    source = serializers.ChoiceField(list(OUTCOME_SOURCES), default="import")  # type: ignore[assignment]
+    labelled_at = serializers.DateTimeField(required=False)
+
+
+class LabelsRequest(serializers.Serializer[Any]):
+    labels = LabelRow(many=True)

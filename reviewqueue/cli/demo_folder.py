@@ -1,0 +1,59 @@
+"""Pointing the demo at a data folder of its own. This must happen before settings are read."""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from reviewqueue.config.data_folder import data_folder
+from reviewqueue.errors import Refusal
+
+# Made last, so a folder without it is an interrupted fill.
+READY_MARK = "demo-ready"
+_REAL_SETTINGS = ("DATABASE_URL", "BROKER_URL", "SECRET_KEY", "CARD_KEY")
+
+
+def add_source_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--from",
+        dest="source",
+        type=Path,
+        metavar="FILE",
+        help="a labelled file to use in place of simulated payments",
+    )
+
+
+def enter_demo_folder(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(add_help=False)
+    add_source_argument(parser)
+    source = parser.parse_known_args(arguments)[0].source
+    if source is None:
+        name, notice = (
+            "simulated",
+            "Demo: every payment, customer and earlier verdict is simulated.",
+        )
+    else:
+        with source.open("rb") as file:
+            name = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        notice = (
+            f"Demo on {source.name}: the first 80% is history, and the rest is replayed as live."
+        )
+
+    demos = data_folder() / "demo"
+    demos.mkdir(parents=True, exist_ok=True)
+    folder = demos / name
+    try:
+        # Never closed, so the lock lasts as long as this process.
+        lock = os.open(demos / f"{name}.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise Refusal("This demo is already running. Stop that one first.") from None
+    if folder.exists() and not (folder / READY_MARK).exists():
+        shutil.rmtree(folder)
+
+    for setting in _REAL_SETTINGS:
+        os.environ.pop(f"REVIEWQUEUE_{setting}", None)
+    os.environ["REVIEWQUEUE_DATA_DIR"] = str(folder)
+    os.environ["REVIEWQUEUE_DEMO_NOTICE"] = notice

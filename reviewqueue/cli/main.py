@@ -1,0 +1,49 @@
+"""The `reviewqueue` program, which `manage.py` also is."""
+
+import os
+import sys
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from reviewqueue.cli.demo_folder import enter_demo_folder
+from reviewqueue.errors import Refusal
+
+USAGE = """\
+Usage: reviewqueue COMMAND [--help]
+
+  serve                 Run the web server, and the embedded worker if no broker is set
+  worker                Run a Celery worker for the broker that is set
+  demo                  Serve a separate data folder, filled and ready to sign in
+
+  create_user           Add a user, and print a link to set their password
+  reset_password        Print a new link to set a user's password
+  create_api_key        Print a new API key for a user
+  revoke_api_keys       End all of a user's API keys
+
+  import_transactions   Store a file of payments, and score it
+  import_labels         Store a file of late outcomes
+  train                 Train a model on the stored labels
+  export                Write scores, alerts or labels as CSV"""
+
+
+def main() -> None:
+    # Everything written here is personal data or a secret.
+    os.umask(0o077)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"
+    command, *arguments = sys.argv[1:] or ["help"]
+    if command in ("help", "--help", "-h") and not arguments:
+        print(USAGE)
+        return
+    try:
+        if command == "demo":
+            enter_demo_folder(arguments)
+        # Django would hide a fault in the settings until it could only report a missing command.
+        _ = settings.DATA_DIR
+    except (ImproperlyConfigured, Refusal, OSError) as error:
+        sys.exit(f"Error: {error}")
+    try:
+        execute_from_command_line()
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. What was stored is kept, and the command is safe to run again.")

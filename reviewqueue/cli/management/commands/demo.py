@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from reviewqueue.cli.base import ProductCommand
+from reviewqueue.cli.demo_folder import READY_MARK, add_source_argument
+from reviewqueue.cli.progress import show_progress
+from reviewqueue.cli.server import Server, add_bind_argument
+from reviewqueue.demo.from_file import fill_from_file
+from reviewqueue.demo.simulated import fill_with_simulation
+from reviewqueue.demo.visitors import admit_visitors
+from reviewqueue.worker.embedded import embedded_worker
+from reviewqueue.worker.inline import finish_present_jobs
+
+WELCOME = """
+The demo is ready at {url}
+
+  Username:  admin, analyst or viewer
+  Password:  {password}
+  API key:   {api_key}
+
+Ctrl-C stops it. Its data is kept in {folder}"""
+
+
+class Command(ProductCommand):
+    help = "Serve a separate data folder, filled and ready to sign in."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_bind_argument(parser)
+        add_source_argument(parser)
+
+    def run(self, **options: Any) -> None:
+        server = Server(*options["bind"])
+        with embedded_worker():
+            if not (settings.DATA_DIR / READY_MARK).exists():
+                _fill(options["source"])
+                (settings.DATA_DIR / READY_MARK).touch()
+            credentials = vars(admit_visitors())
+            self.stdout.write(
+                WELCOME.format(url=server.url, folder=settings.DATA_DIR, **credentials)
+            )
+            self.stdout.flush()
+            server.run()
+
+
+def _fill(source: Path | None) -> None:
+    with show_progress() as progress:
+
+        def await_scores() -> None:
+            finish_present_jobs(progress, help_out=False)
+
+        if source:
+            fill_from_file(source, progress, await_scores)
+        else:
+            fill_with_simulation(progress, await_scores)

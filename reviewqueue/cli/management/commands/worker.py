@@ -1,0 +1,26 @@
+from argparse import SUPPRESS
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from reviewqueue.cli.base import ProductCommand
+from reviewqueue.errors import Refusal
+from reviewqueue.worker.process import run_worker
+
+
+class Command(ProductCommand):
+    help = "Run a Celery worker for the broker that is set. Any number may run."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--embedded", action="store_true", help=SUPPRESS)
+
+    def run(self, **options: Any) -> None:
+        if not options["embedded"]:
+            if not settings.BROKER_URL:
+                raise Refusal(
+                    "REVIEWQUEUE_BROKER_URL is not set. Without it, `serve` does the work."
+                )
+            self.stdout.write("The worker is starting.")
+            self.stdout.flush()
+        run_worker()

@@ -1,0 +1,81 @@
+"""The production web server."""
+
+import os
+import signal
+import socket
+import sys
+from argparse import ArgumentTypeError
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import waitress
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
+
+from reviewqueue.api.bodies import MAX_BODY_BYTES
+from reviewqueue.errors import Refusal
+
+DEFAULT_BIND = "127.0.0.1:8000"
+THREADS = 8
+
+
+def add_bind_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--bind",
+        default=DEFAULT_BIND,
+        type=_address,
+        metavar="HOST:PORT",
+        help="default: %(default)s",
+    )
+
+
+class Server:
+    """Takes its port at once, so that a port in use fails before any slow work."""
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family)
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise Refusal(
+                f"Cannot listen on {host}:{port}: {reason}. Try another --bind."
+            ) from None
+        name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            host, f"[{host}]" if ":" in host else host
+        )
+        settings.ALLOWED_HOSTS.append(name)
+        self.url = settings.PUBLIC_URL or f"http://{name}:{self._socket.getsockname()[1]}"
+        # Unwinding, unlike the default, stops the embedded worker too.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+    def run(self) -> None:
+        """Serve until interrupted."""
+        # Imports the views now, or the first visitor would wait for that.
+        reverse("queue")
+        # A larger body than the API takes still reaches it, to be refused in the API's words.
+        body_limit = 2 * MAX_BODY_BYTES
+        server = waitress.create_server(
+            get_wsgi_application(),
+            sockets=[self._socket],
+            threads=THREADS,
+            ident=None,
+            url_scheme=urlsplit(self.url).scheme,
+            asyncore_use_poll=True,
+            connection_limit=500,
+            max_request_body_size=body_limit,
+            # Past this a body would go to a temporary file, card numbers and all.
+            inbuf_overflow=body_limit + 1,
+            recv_bytes=256 * 1024,
+        )
+        server.run()
+
+
+def _address(text: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(f"//{text}")
+        if parts.hostname and parts.port is not None:
+            return parts.hostname, parts.port
+    raise ArgumentTypeError(f"expected HOST:PORT, such as {DEFAULT_BIND}")

@@ -1,0 +1,1 @@
+"""Settings, URLs, and the WSGI and Celery applications."""

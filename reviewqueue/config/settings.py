@@ -1,0 +1,228 @@
+"""Settings from REVIEWQUEUE_* variables. Business settings live in the database."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+import reviewqueue.config.celery  # noqa: F401  Makes it the app that jobs are published to.
+from reviewqueue.config.data_folder import data_folder, stored_secret
+
+env = environ.Env()
+env.prefix = "REVIEWQUEUE_"
+
+DATA_DIR = data_folder()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+BROKER_URL: str = env.str("BROKER_URL", "")
+PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
+DEMO_NOTICE: str = env.str("DEMO_NOTICE", "")
+MIN_SECRET_LENGTH = 32
+
+
+def _secret(name: str) -> str:
+    given: str = env.str(name, "")
+    if not given and BROKER_URL:
+        raise ImproperlyConfigured(
+            f"REVIEWQUEUE_{name} must be set when REVIEWQUEUE_BROKER_URL is, "
+            "to the same value for the web server and every worker."
+        )
+    if given and len(given) < MIN_SECRET_LENGTH:
+        raise ImproperlyConfigured(
+            f"REVIEWQUEUE_{name} needs at least {MIN_SECRET_LENGTH} characters. "
+            "`openssl rand -hex 32` makes one."
+        )
+    return given or stored_secret(DATA_DIR / name.lower())
+
+
+SECRET_KEY = _secret("SECRET_KEY")
+CARD_KEY = _secret("CARD_KEY")
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / "reviewqueue.sqlite3",
+}
+if _database_url := env.str("DATABASE_URL", ""):
+    if urlsplit(_database_url).scheme not in ("postgres", "postgresql", "sqlite"):
+        raise ImproperlyConfigured(
+            "REVIEWQUEUE_DATABASE_URL must be a postgres:// or sqlite:// URL."
+        )
+    _database = env.db_url_config(_database_url)
+if _database["ENGINE"].endswith("sqlite3"):
+    # A deferred transaction that goes on to write fails at once instead of waiting its turn.
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536",
+    }
+else:
+    _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        raise ImproperlyConfigured("REVIEWQUEUE_PUBLIC_URL must look like https://example.com.")
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+SESSION_COOKIE_NAME = "reviewqueue_demo_session" if DEMO_NOTICE else "reviewqueue_session"
+SESSION_COOKIE_AGE = 12 * 60 * 60
+CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "reviewqueue.web.failures.stale_form"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "script-src": [SELF],
+        "style-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+INSTALLED_APPS = [
+    # First, so that its commands are the ones found.
+    "reviewqueue.cli",
+    "reviewqueue.web",
+    "reviewqueue.alerts",
+    "reviewqueue.policy",
+    "reviewqueue.registry",
+    "reviewqueue.transactions",
+    "reviewqueue.accounts",
+    "reviewqueue.events",
+    "reviewqueue.jobs",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "reviewqueue.web.middleware.keep_out_of_caches",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "reviewqueue.config.urls"
+WSGI_APPLICATION = "reviewqueue.config.wsgi.application"
+APPEND_SLASH = False
+
+_package = Path(__file__).resolve().parent.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # Inside the package in a wheel, beside it in a checkout.
+        "DIRS": [_package / "templates", _package.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "reviewqueue.web.formats",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [("plotly", str(files("plotly") / "package_data"))]
+WHITENOISE_USE_FINDERS = True
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 12},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "queue"
+ACCOUNT_ADAPTER = "reviewqueue.web.sign_in.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+ACCOUNT_USER_MODEL_EMAIL_FIELD = None
+ACCOUNT_SESSION_REMEMBER = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["reviewqueue.api.access.KeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["reviewqueue.api.access.RolePermission"],
+    "DEFAULT_PARSER_CLASSES": ["reviewqueue.api.bodies.ExactJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "reviewqueue.api.problems.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "reviewqueue API",
+    "DESCRIPTION": "Send payments and outcomes, read decisions, work the queue, set the threshold.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "ENUM_NAME_OVERRIDES": {
+        "LabelEnum": "reviewqueue.transactions.models.Truth",
+        "VerdictEnum": "reviewqueue.alerts.models.Answer",
+        "AlertStatusEnum": "reviewqueue.alerts.models.AlertStatus",
+        "BatchStatusEnum": "reviewqueue.reports.batches.BATCH_STATUSES",
+        "PaymentStatusEnum": "reviewqueue.transactions.models.PaymentStatus",
+    },
+}
+
+# The database is the queue, so a lost message costs only a delay and no caller waits on Redis.
+CELERY_BROKER_URL = BROKER_URL or "memory://"
+CELERY_BROKER_CONNECTION_TIMEOUT = 1
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"socket_timeout": 1, "socket_connect_timeout": 1, "max_retries": 0}
+    if BROKER_URL
+    else {"polling_interval": 0.02}
+)
+CELERY_TASK_DEFAULT_QUEUE = "reviewqueue"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = bool(BROKER_URL)
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# With a limit, the in-memory transport idles for two seconds each time the limit is reached.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if BROKER_URL else 0
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

@@ -1,0 +1,1 @@
+"""A simulated team and its payments."""

@@ -1,0 +1,57 @@
+"""Filling the demo from a labelled file: the earlier payments train, and the later ones go live."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from reviewqueue.database import chunked
+from reviewqueue.demo.visitors import DEMO
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.ingest import store_batch
+from reviewqueue.pipeline.training import train_version
+from reviewqueue.progress import Progress
+from reviewqueue.transactions.reading.files import read_file
+from reviewqueue.transactions.reading.layouts import header_names, payment_layout
+from reviewqueue.transactions.reading.payments import CheckedChunk, Payment, check_payments
+from reviewqueue.transactions.reading.table import Problem
+from reviewqueue.transactions.team import current_team
+
+HISTORY_SHARE = 0.8
+
+
+def fill_from_file(path: Path, progress: Progress, await_scores: Callable[[], None]) -> None:
+    payments, problems = _read(path, progress)
+    payments.sort(key=lambda payment: payment.occurred_at)
+    cut = int(len(payments) * HISTORY_SHARE)
+
+    def store(chunks: list[CheckedChunk], length: int, part: str, *, is_history: bool) -> None:
+        name = f"{path.name[:200]}, {part}"
+        store_batch(chunks, length, name=name, is_history=is_history, actor=DEMO, progress=progress)
+
+    rejected = len({problem.row for problem in problems})
+    history = [CheckedChunk([], problems), *_in_chunks(payments[:cut])]
+    store(history, cut + rejected, "first 80%", is_history=True)
+    activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
+    # An imported label outranks a verdict, so with theirs the visitor's verdicts would not count.
+    live = [payment._replace(label=None, labelled_at=None) for payment in payments[cut:]]
+    store(list(_in_chunks(live)), len(live), "last 20%", is_history=False)
+    await_scores()
+
+
+def _read(path: Path, progress: Progress) -> tuple[list[Payment], list[Problem]]:
+    progress("Reading", 0, None)
+    table = read_file(path, json_key="transactions", known_names=header_names({}))
+    payments: list[Payment] = []
+    problems: list[Problem] = []
+    for chunk in check_payments(table, payment_layout(table, {}), current_team()):
+        payments += chunk.payments
+        problems += chunk.problems
+        progress("Checking", len(payments), table.length)
+    if problems and not payments:
+        first = min(problems)
+        raise Refusal(f"No row can be read. Row {first.row}, {first.field}: {first.message}")
+    return payments, problems
+
+
+def _in_chunks(payments: list[Payment]) -> Iterator[CheckedChunk]:
+    return (CheckedChunk(chunk, []) for chunk in chunked(payments))

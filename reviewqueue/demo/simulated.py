@@ -1,0 +1,101 @@
+"""Filling the demo with a simulated shop and its simulated team's earlier work."""
+
+import csv
+import io
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from random import Random
+
+from django.utils import timezone
+
+from reviewqueue.accounts.roles import Role
+from reviewqueue.accounts.users import create_user
+from reviewqueue.alerts.models import Answer
+from reviewqueue.alerts.queue import alerts_in_full
+from reviewqueue.alerts.verdicts import record_verdict
+from reviewqueue.demo.simulation import Row, Shop
+from reviewqueue.demo.visitors import DEMO
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.ingest import ingest
+from reviewqueue.pipeline.outcomes import record_outcomes
+from reviewqueue.pipeline.training import train_version
+from reviewqueue.progress import Progress
+from reviewqueue.transactions.reading.csv_reader import read_csv
+from reviewqueue.transactions.reading.table import Table
+
+SEED = 1
+HISTORY_DAYS, LIVE_DAYS = 30, 12
+# The team has not yet reached these last days' alerts.
+OPEN_DAYS = 3
+UNSURE_SHARE, MISTAKE_SHARE = 0.02, 0.04
+CHARGEBACK_DELAY_DAYS = (5, 40)
+
+
+def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -> None:
+    progress("Simulating payments", 0, None)
+    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    live_from = today - timedelta(days=LIVE_DAYS)
+    shop = Shop(live_from - timedelta(days=HISTORY_DAYS), seed=SEED)
+    rows = shop.payments(HISTORY_DAYS + LIVE_DAYS)
+    history = [row for row in rows if _time(row) < live_from]
+    live = [row for row in rows if _time(row) >= live_from]
+
+    ingest(
+        _table(history), name="Simulated history", is_history=True, actor=DEMO, progress=progress
+    )
+    activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
+    unlabelled = _table([row | {"label": ""} for row in live])
+    ingest(unlabelled, name="Simulated payments", is_history=False, actor=DEMO, progress=progress)
+    await_scores()
+
+    random = Random(SEED)
+    truth = {row["id"]: row["label"] for row in live}
+    stopped = _play_verdicts(truth, today - timedelta(days=OPEN_DAYS), random, progress)
+    let_through = [row for row in live if row["label"] == "fraud" and row["id"] not in stopped]
+    if chargebacks := _chargebacks(let_through, today, random):
+        record_outcomes(_table(chargebacks), actor=DEMO)
+
+
+def _play_verdicts(
+    truth: dict[str, str], until: datetime, random: Random, progress: Progress
+) -> set[str]:
+    """Decide the earlier alerts, not always rightly. Returns the payments that were stopped."""
+    team = [create_user(f"simulated-analyst-{n}", Role.ANALYST, actor=DEMO) for n in (1, 2, 3)]
+    earlier = alerts_in_full().filter(transaction__occurred_at__lt=until).order_by("transaction")
+    stopped = set()
+    for done, alert in enumerate(earlier, start=1):
+        answer, luck = truth[alert.transaction.external_id], random.random()
+        if luck < UNSURE_SHARE:
+            answer = Answer.UNSURE
+        elif luck < UNSURE_SHARE + MISTAKE_SHARE:
+            answer = Answer.LEGITIMATE if answer == Answer.FRAUD else Answer.FRAUD
+        record_verdict(alert, answer, actor=random.choice(team))
+        if answer != Answer.LEGITIMATE:
+            stopped.add(alert.transaction.external_id)
+        progress("Playing the team's verdicts", done, len(earlier))
+    return stopped
+
+
+def _chargebacks(frauds: list[Row], today: datetime, random: Random) -> list[Row]:
+    due = [
+        (row, _time(row) + timedelta(days=random.uniform(*CHARGEBACK_DELAY_DAYS))) for row in frauds
+    ]
+    return [
+        {"id": row["id"], "label": "fraud", "source": "chargeback", "labelled_at": at.isoformat()}
+        for row, at in due
+        if at < today
+    ]
+
+
+def _time(row: Row) -> datetime:
+    return datetime.fromisoformat(row["occurred_at"])
+
+
+def _table(rows: list[Row]) -> Table:
+    # As CSV, so that the demo goes through the same checks as anyone's file.
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    content = text.getvalue().encode()
+    return read_csv(lambda: io.BytesIO(content), ["id"])

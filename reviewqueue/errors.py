@@ -1,0 +1,19 @@
+"""Refusals. Each message is written for the person who asked, and each entrance presents it."""
+
+
+class Refusal(Exception):
+    """The request is understood and cannot be carried out as it stands."""
+
+    http_status = 422
+
+
+class Unreadable(Refusal):
+    http_status = 400
+
+
+class Conflict(Refusal):
+    http_status = 409
+
+
+class TooLarge(Refusal):
+    http_status = 413

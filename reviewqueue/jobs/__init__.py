@@ -1,0 +1,1 @@
+"""Leased work, sent to Celery by task name."""

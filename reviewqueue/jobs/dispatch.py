@@ -1,0 +1,74 @@
+"""Creating jobs, and telling Celery about them."""
+
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from reviewqueue.jobs.models import Job, JobStatus
+
+logger = logging.getLogger(__name__)
+
+RESEND_AFTER = timedelta(seconds=30)
+SWEEP_LIMIT = 100
+
+
+def enqueue(task: str, *, subject: str, **arguments: object) -> Job:
+    """Add a job to the caller's transaction."""
+    job = Job.objects.create(task=task, subject=subject, arguments=arguments)
+    if settings.BROKER_URL:
+
+        def publish_after_commit() -> None:
+            _publish([(job.pk, task)])
+
+        transaction.on_commit(publish_after_commit, robust=True)
+    return job
+
+
+def unfinished_jobs() -> QuerySet[Job]:
+    """Jobs that will run with no help from a person."""
+    return Job.objects.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+
+
+def due_jobs() -> QuerySet[Job]:
+    """Jobs that may be leased now: queued ones, and those whose holder has gone quiet."""
+    return unfinished_jobs().filter(due_at__lte=timezone.now())
+
+
+def sweep() -> None:
+    """Publish the oldest due jobs that were never sent, or whose message seems lost."""
+    stale = Q(sent_at=None) | Q(sent_at__lt=timezone.now() - RESEND_AFTER)
+    _publish(list(due_jobs().filter(stale).order_by("pk").values_list("pk", "task")[:SWEEP_LIMIT]))
+
+
+def forget_sent_messages() -> None:
+    """Have the next sweep send everything: an in-memory broker starts empty."""
+    unfinished_jobs().update(sent_at=None)
+
+
+def requeue(jobs: QuerySet[Job]) -> int:
+    return jobs.update(
+        status=JobStatus.QUEUED, due_at=timezone.now(), sent_at=None, attempts=0, waiting_for=[]
+    )
+
+
+def wake_waiting_jobs() -> None:
+    """Call in the transaction that supplies something a job might be waiting for."""
+    requeue(Job.objects.filter(status=JobStatus.WAITING))
+
+
+def _publish(jobs: Sequence[tuple[int, str]]) -> None:
+    for job_id, task in jobs:
+        # Marked first, or this could overwrite the reset of a job that has already run again.
+        Job.objects.filter(pk=job_id).update(sent_at=timezone.now())
+        try:
+            current_app.send_task(task, args=[job_id], retry=False)
+        except Exception as error:
+            Job.objects.filter(pk=job_id).update(sent_at=None)
+            logger.warning("The broker is unreachable, so job %s waits: %s", job_id, error)
+            return

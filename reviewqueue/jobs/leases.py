@@ -1,0 +1,84 @@
+"""Running a job so that it takes effect once, however often it is delivered."""
+
+import logging
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import F
+from django.utils import timezone
+
+from reviewqueue.jobs.dispatch import due_jobs
+from reviewqueue.jobs.models import Job, JobStatus
+
+logger = logging.getLogger(__name__)
+
+LEASE_TIME = timedelta(seconds=30)
+MAX_ATTEMPTS = 5
+
+
+class LeaseLost(Exception):
+    """Another worker has the job now. Raised to roll this one's work back."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to a job. End it in the transaction that stores the job's results."""
+
+    job_id: int
+    token: uuid.UUID
+
+    def finish(self) -> None:
+        self.end(status=JobStatus.DONE, error="")
+
+    def wait_for(self, needs: list[str]) -> None:
+        self.end(status=JobStatus.WAITING, waiting_for=needs, error="")
+
+    def run_again(self) -> None:
+        self.end(status=JobStatus.QUEUED, due_at=timezone.now(), attempts=0)
+
+    def end(self, **changes: object) -> None:
+        held = Job.objects.filter(pk=self.job_id, lease=self.token)
+        if not held.update(lease=None, sent_at=None, **changes):
+            raise LeaseLost
+
+
+def run_job(job_id: int, handler: Callable[..., None]) -> None:
+    """Call `handler(lease, **arguments)` if the job is due and nobody else holds it."""
+    lease = Lease(job_id, uuid.uuid4())
+    taken = (
+        due_jobs()
+        .filter(pk=job_id)
+        .update(
+            status=JobStatus.RUNNING,
+            lease=lease.token,
+            due_at=timezone.now() + LEASE_TIME,
+            sent_at=None,
+            attempts=F("attempts") + 1,
+        )
+    )
+    if not taken:
+        return
+    try:
+        _attempt(Job.objects.get(pk=job_id), lease, handler)
+    except LeaseLost:
+        logger.warning("Job %s was taken over by another worker.", job_id)
+
+
+def _attempt(job: Job, lease: Lease, handler: Callable[..., None]) -> None:
+    if job.attempts > MAX_ATTEMPTS:
+        # Only a job that kills its worker gets here, since one that raises is parked below.
+        lease.end(status=JobStatus.PARKED, error="Each worker that took this job stopped.")
+        return
+    try:
+        handler(lease, **job.arguments)
+    except LeaseLost:
+        raise
+    except Exception as error:
+        logger.exception("Job %s failed on attempt %s.", job.pk, job.attempts)
+        lease.end(
+            status=JobStatus.PARKED if job.attempts == MAX_ATTEMPTS else JobStatus.QUEUED,
+            due_at=timezone.now() + timedelta(seconds=2 ** (job.attempts - 1)),
+            error=f"{type(error).__name__}: {error}"[:500],
+        )

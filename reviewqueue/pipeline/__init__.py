@@ -1,0 +1,1 @@
+"""Changes that cross apps: ingest, scoring, training, activation."""

@@ -1,0 +1,1 @@
+"""Cost inputs, and the thresholds chosen from them."""

@@ -1,0 +1,1 @@
+"""What the pages, the API and the exports read."""

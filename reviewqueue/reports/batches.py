@@ -1,0 +1,91 @@
+"""Where a batch stands."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.registry.models import Score
+from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.reading.table import Problem
+
+BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed"]
+ABANDONED_AFTER = timedelta(minutes=5)
+CUT_SHORT = "Storing stopped part-way. Send it again: what is already stored will not be doubled."
+
+
+@dataclass(frozen=True)
+class BatchState:
+    status: str
+    waiting_for: str | None = None
+    failure: str | None = None
+    can_retry: bool = False
+
+
+def batch_state(batch: Batch) -> BatchState:
+    jobs = list(Job.objects.filter(subject=batch.subject))
+    statuses = {job.status for job in jobs}
+    if parked := [job for job in jobs if job.status == JobStatus.PARKED]:
+        return BatchState("failed", failure=parked[0].error, can_retry=True)
+    if not batch.is_stored:
+        abandoned = timezone.now() - batch.progressed_at > ABANDONED_AFTER
+        return BatchState("failed", failure=CUT_SHORT) if abandoned else BatchState("running")
+    if statuses == {JobStatus.QUEUED}:
+        return BatchState("queued")
+    if statuses & {JobStatus.QUEUED, JobStatus.RUNNING}:
+        return BatchState("running")
+    if JobStatus.WAITING in statuses:
+        return BatchState("waiting", ", ".join(_needs(jobs)))
+    return BatchState("done")
+
+
+def waiting_for() -> list[str]:
+    """All that any stored payment waits for."""
+    return _needs(list(Job.objects.filter(status=JobStatus.WAITING).only("waiting_for")))
+
+
+def parked_jobs() -> int:
+    return Job.objects.filter(status=JobStatus.PARKED).count()
+
+
+def stuck_batch_ids() -> list[int]:
+    """Batches with work that waits for something or is parked."""
+    jobs = Job.objects.filter(status__in=[JobStatus.WAITING, JobStatus.PARKED])
+    subjects = jobs.values_list("subject", flat=True).distinct()
+    return [int(subject.removeprefix("batch:")) for subject in subjects]
+
+
+def scoring_counts(batch: Batch) -> dict[str, int]:
+    if batch.is_history:
+        scored = batch.transactions.filter(Exists(Score.objects.filter(transaction=OuterRef("pk"))))
+        return {"scored": scored.count(), "alerts": 0}
+    return {
+        "scored": Screening.objects.filter(transaction__batch=batch).count(),
+        "alerts": Alert.objects.filter(transaction__batch=batch).count(),
+    }
+
+
+def describe_batch(batch: Batch) -> dict[str, Any]:
+    # The state is read first, so "done" never comes with counts from before it was.
+    state = batch_state(batch)
+    return {
+        "id": batch.pk,
+        "status": state.status,
+        "waiting_for": state.waiting_for,
+        "failure": state.failure,
+        "history": batch.is_history,
+        "received": batch.received,
+        "accepted": batch.accepted,
+        "duplicates": batch.duplicates,
+        "rejected": batch.rejected,
+        **scoring_counts(batch),
+        "errors": list(batch.errors.order_by("pk").values(*Problem._fields)),
+    }
+
+
+def _needs(jobs: list[Job]) -> list[str]:
+    return sorted({need for job in jobs for need in job.waiting_for})

@@ -1,0 +1,69 @@
+"""What has become of each payment: its score, decision, alert and label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.alerts.screening import Decision, decision
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry.models import EXTERNAL, Score
+from reviewqueue.transactions.labels import StandingLabel, labels_for
+from reviewqueue.transactions.models import Transaction
+
+
+@dataclass(frozen=True)
+class Result:
+    payment: Transaction
+    score: float | None
+    model_version: str | None
+    flagged: bool | None
+    decision: Decision | None
+    alert: Alert | None
+    label: StandingLabel | None
+
+
+def results_for(payments: Sequence[Transaction]) -> list[Result]:
+    """A live payment has the score it was screened by; history has the active version's.
+
+    Load the payments with their batch.
+    """
+    ids = [payment.pk for payment in payments]
+    # Screenings before alerts: the other way round, a flagged payment could be seen as approved.
+    screenings = {
+        pk: (score, version, flagged)
+        for pk, score, version, flagged in Screening.objects.filter(pk__in=ids).values_list(
+            "pk", "score", "policy__version__name", "flagged"
+        )
+    }
+    alerts = Alert.objects.filter(transaction__in=ids).select_related("verdict")
+    alerts_by_payment = {alert.transaction_id: alert for alert in alerts}
+    labels = labels_for([payment.external_id for payment in payments])
+    policy = active_policy()
+    active = policy.version.name if policy else EXTERNAL
+    history = [payment.pk for payment in payments if payment.batch.is_history]
+    history_scores = Score.objects.filter(version__name=active, transaction__in=history)
+    scored: dict[int, tuple[float, str, bool | None]] = {
+        pk: (score, active, None)
+        for pk, score in history_scores.values_list("transaction", "value")
+    }
+    scored.update(screenings)
+
+    def result(payment: Transaction) -> Result:
+        alert = alerts_by_payment.get(payment.pk)
+        score, version, flagged = scored.get(payment.pk, (None, None, None))
+        return Result(
+            payment,
+            score,
+            version,
+            flagged,
+            decision(
+                is_history=payment.batch.is_history,
+                is_screened=payment.pk in screenings,
+                alert_status=alert.status if alert else None,
+                answer=alert.verdict.answer if alert and alert.verdict else None,
+            ),
+            alert,
+            labels.get(payment.external_id),
+        )
+
+    return [result(payment) for payment in payments]

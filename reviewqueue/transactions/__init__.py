@@ -1,0 +1,1 @@
+"""Payments, their batches and their labels."""

@@ -1,0 +1,62 @@
+"""Card numbers are reduced to a keyed hash and a few digits before anything is written."""
+
+import hmac
+import re
+from typing import NamedTuple
+
+from django.conf import settings
+
+# 13 to 19 digits, whole or in groups, that are not part of a longer number or a word.
+CARD_LIKE = re.compile(
+    r"(?<![0-9A-Za-z])(?<![0-9]\.)"
+    r"(?:[2-6][0-9]{12,18}|[2-6][0-9]{3}(?:[ -][0-9]{4}){3}(?:[0-9]{3})?"
+    r"|3[0-9]{3}[ -][0-9]{6}[ -][0-9]{4,5})"
+    r"(?![0-9A-Za-z])"
+)
+CARD_COLUMN = re.compile(
+    r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
+)
+_MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9]\.?[0-9]*[eE]\+[0-9]+")
+_PLACEHOLDERS = frozenset({"", "0", "n/a", "na", "nan", "none", "null", "unknown"})
+_LONG_DIGITS = re.compile(r"[0-9](?:[ -]?[0-9]){11,}")
+
+
+class Card(NamedTuple):
+    hash: str = ""
+    first6: str = ""
+    last4: str = ""
+
+
+def reduce_card(value: str) -> Card:
+    """What is kept of a card number or token. One that is masked or rounded links nothing."""
+    compact = re.sub(r"[\s-]|^'|\.0$", "", value)
+    if compact.casefold() in _PLACEHOLDERS:
+        return Card()
+    last4 = compact[-4:] if re.search(r"[0-9]{4}$", compact) else ""
+    if _MASKED.fullmatch(compact):
+        return Card(last4=last4)
+    first6 = compact[:6] if re.fullmatch(r"[0-9]{15,}", compact) else ""
+    return Card(keyed_hash(compact), first6, last4)
+
+
+def keyed_hash(text: str) -> str:
+    return hmac.digest(settings.CARD_KEY.encode(), text.encode(), "sha256").hex()[:32]
+
+
+def mask_card_numbers(text: str) -> str:
+    """Hide anything in the text that passes a card number's check digit."""
+    return CARD_LIKE.sub(lambda found: _last4(found) if _luhn(found[0]) else found[0], text)
+
+
+def mask_long_numbers(text: str) -> str:
+    """Hide every long run of digits, for text where a mistyped card number is likely."""
+    return _LONG_DIGITS.sub(_last4, text)
+
+
+def _last4(found: re.Match[str]) -> str:
+    return "****" + re.sub(r"\D", "", found[0])[-4:]
+
+
+def _luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

@@ -1,0 +1,155 @@
+import json
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+ENTITIES = ("customer", "card", "merchant", "device", "ip", "email", "address")
+MAX_ID_LENGTH = 200
+
+
+class PaymentStatus(models.TextChoices):
+    AUTHORISED = "authorised"
+    DECLINED = "declined"
+    CANCELLED = "cancelled"
+    REFUNDED = "refunded"
+
+
+class Truth(models.TextChoices):
+    FRAUD = "fraud"
+    LEGITIMATE = "legitimate"
+
+
+class LabelSource(models.TextChoices):
+    CHARGEBACK = "chargeback"
+    CUSTOMER = "customer"
+    IMPORT = "import"
+    VERDICT = "verdict"
+
+
+class Team(models.Model):
+    """The one row of settings that decide how payments are read."""
+
+    reporting_currency = models.CharField(max_length=3, default="USD")
+    time_zone = models.CharField(max_length=64, default="UTC")
+    card_key_check = models.CharField(max_length=64)
+
+
+class Rate(models.Model):
+    """What one unit of `currency` is worth in the reporting currency, from a date on."""
+
+    currency = models.CharField(max_length=3)
+    valid_from = models.DateField()
+    # Text, because SQLite keeps a decimal as a float.
+    value = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["currency", "valid_from"], name="one_rate_a_day")
+        ]
+
+
+class Batch(models.Model):
+    name = models.CharField(max_length=255)
+    is_history = models.BooleanField()
+    sent_by = models.CharField(max_length=150)
+    received_at = models.DateTimeField(default=timezone.now)
+    # Moves with each chunk, so a sender that died can be told from a slow one.
+    progressed_at = models.DateTimeField(default=timezone.now)
+    is_stored = models.BooleanField(default=False)
+    accepted = models.PositiveIntegerField(default=0)
+    duplicates = models.PositiveIntegerField(default=0)
+    rejected = models.PositiveIntegerField(default=0)
+
+    @property
+    def received(self) -> int:
+        return self.accepted + self.duplicates + self.rejected
+
+    @property
+    def subject(self) -> str:
+        return f"batch:{self.pk}"
+
+
+class RowError(models.Model):
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="errors")
+    row = models.PositiveIntegerField()
+    field = models.TextField()
+    code = models.CharField(max_length=20)
+    message = models.TextField()
+
+
+class TransactionQuerySet(models.QuerySet["Transaction"]):
+    def at_risk(self) -> "TransactionQuerySet":
+        """Payments that can lose money. Refunds, declines and cancellations cannot."""
+        return self.filter(status=PaymentStatus.AUTHORISED, amount__gte=0)
+
+    def converted(self) -> "TransactionQuerySet":
+        return self.filter(reporting_amount__isnull=False)
+
+
+class Transaction(models.Model):
+    """One payment. Only `status` and `reporting_amount` change once it is stored."""
+
+    external_id = models.CharField(max_length=MAX_ID_LENGTH)
+    batch = models.ForeignKey(Batch, models.PROTECT, related_name="transactions")
+    content_digest = models.CharField(max_length=32)
+    occurred_at = models.DateTimeField(db_index=True)
+    amount = models.BigIntegerField()
+    currency = models.CharField(max_length=3)
+    # Null until the currency has a rate.
+    reporting_amount = models.BigIntegerField(null=True)
+    status = models.CharField(max_length=10, choices=PaymentStatus)
+    customer = models.TextField()
+    # A keyed hash, never the number.
+    card = models.TextField()
+    card_first6 = models.CharField(max_length=6)
+    card_last4 = models.CharField(max_length=4)
+    merchant = models.TextField()
+    device = models.TextField()
+    ip = models.TextField()
+    email = models.TextField()
+    address = models.TextField()
+    # Text rather than a JSON column, so that numbers keep the spelling they came with.
+    attributes_json = models.TextField()
+
+    objects = TransactionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["external_id"], name="one_payment_an_id")]
+        indexes = [
+            models.Index(
+                fields=["currency"],
+                condition=models.Q(reporting_amount=None),
+                name="payments_without_a_rate",
+            )
+        ]
+
+    @cached_property
+    def attributes(self) -> dict[str, object]:
+        attributes: dict[str, object] = json.loads(self.attributes_json)
+        return attributes
+
+    @property
+    def attributes_as_sent(self) -> dict[str, str]:
+        texts = json.loads(self.attributes_json, parse_float=str, parse_int=str)
+        return {
+            name: json.dumps(value) if isinstance(value, bool) else value
+            for name, value in texts.items()
+        }
+
+
+class Label(models.Model):
+    """One statement about a payment. Append-only, and it may arrive before the payment does."""
+
+    external_id = models.CharField(max_length=MAX_ID_LENGTH)
+    # Blank retracts.
+    value = models.CharField(max_length=10, choices=Truth, blank=True)
+    source = models.CharField(max_length=10, choices=LabelSource)
+    # When the sender says it became known. Null if they did not say.
+    labelled_at = models.DateTimeField(null=True)
+    # Its place in "the latest wins", which an undated label needs too.
+    ranked_at = models.DateTimeField()
+    recorded_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["external_id"])]

@@ -1,0 +1,88 @@
+"""Turning attribute columns into one JSON object a row, a column at a time."""
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers, mask_long_numbers
+from reviewqueue.transactions.reading.table import Chunk, normal_name
+
+# Digits with a leading zero, or too many for a float, are an id and stay text.
+_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
+_COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
+_MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6]([ -]?[0-9]){12}"
+
+
+class Attributes(NamedTuple):
+    # What is stored: each value as it was sent.
+    stored: list[str]
+    # What is compared: equal however the columns were ordered, cased, typed or padded.
+    content: list[str]
+
+
+def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bool) -> Attributes:
+    """Encode the chunk's columns that `names` maps to an attribute name. Blanks are left out."""
+    stored, content = [], []
+    for column, name in names.items():
+        cells = _without_cards(name, chunk.columns[column])
+        as_sent, canonical = _literals(cells, chunk.quoted.get(column, ()), decimal_comma)
+        stored.append(_member(name, as_sent))
+        content.append((normal_name(name), _member(normal_name(name), canonical)))
+    content.sort(key=lambda named: named[0])
+    rows = len(chunk.rows)
+    return Attributes(_objects(stored, rows), _objects([member for _, member in content], rows))
+
+
+def _without_cards(name: str, column: Sequence[str]) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(pa.array(column, pa.string()))
+    if CARD_COLUMN.fullmatch(normal_name(name)):
+        return _replaced(cells, pc.not_equal(cells, ""), mask_long_numbers)
+    return _replaced(cells, pc.match_substring_regex(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
+
+
+def _literals(
+    cells: pa.Array, quoted: Collection[int], decimal_comma: bool
+) -> tuple[pa.Array, pa.Array]:
+    """Each cell as a JSON value, null where blank: as it was sent, and in a canonical form."""
+    if decimal_comma:
+        cells = pc.replace_substring_regex(cells, _COMMA_NUMBER, r"\1.\2")
+    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    is_number = pc.fill_null(pc.match_substring_regex(cells, _NUMBER), False)
+    is_boolean = pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))
+    is_text = pc.and_not(pc.is_valid(cells), pc.or_(is_number, is_boolean))
+    literals = _replaced(pc.if_else(is_boolean, pc.ascii_lower(cells), cells), is_text, _string)
+
+    # A float's bits, since no library promises to keep printing floats the same way.
+    numbers = pc.add(pc.cast(pc.if_else(is_number, cells, None), pa.float64()), 0.0)
+    canonical = pc.coalesce(pc.cast(numbers.view(pa.int64()), pa.string()), literals)
+
+    if quoted:
+        was_string = np.zeros(len(cells), dtype=bool)
+        was_string[list(quoted)] = True
+        in_quotes = pc.binary_join_element_wise('"', cells, '"', "")
+        literals = pc.if_else(pc.and_not(pa.array(was_string), is_text), in_quotes, literals)
+    return literals, canonical
+
+
+def _replaced(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    chosen = cells.filter(where).dictionary_encode()
+    changed = pa.array([change(cell) for cell in chosen.dictionary.to_pylist()], pa.string())
+    return pc.replace_with_mask(cells, where, changed.take(chosen.indices))
+
+
+def _string(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _member(name: str, literals: pa.Array) -> pa.Array:
+    return pc.fill_null(pc.binary_join_element_wise(f",{_string(name)}:", literals, ""), "")
+
+
+def _objects(members: list[pa.Array], rows: int) -> list[str]:
+    if not members:
+        return ["{}"] * rows
+    return [f"{{{row[1:]}}}" for row in pc.binary_join_element_wise(*members, "").to_pylist()]

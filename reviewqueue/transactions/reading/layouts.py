@@ -1,0 +1,94 @@
+"""Deciding which column is which."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from reviewqueue.errors import Refusal, Unreadable
+from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.reading.json_reader import NESTED
+from reviewqueue.transactions.reading.table import Table, normal_name, quote
+
+PAYMENT_FIELDS = (
+    *("id", "occurred_at", "amount", "currency"),
+    *ENTITIES,
+    *("status", "label", "labelled_at", "score"),
+)
+LABEL_FIELDS = ("id", "label", "source", "labelled_at")
+
+# The public card data from Worldline and the ULB Machine Learning Group.
+CARD_FILE_COLUMNS = frozenset({"time", "amount", *(f"v{number}" for number in range(1, 29))})
+CARD_FILE_FIELDS = {"occurred_at": "time", "label": "class"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    # Field name to column name.
+    fields: dict[str, str]
+    # Column name to attribute name.
+    attributes: dict[str, str]
+    relative_time: bool
+
+
+def header_names(mapping: Mapping[str, str]) -> set[str]:
+    """The names by which a header of payments is recognised."""
+    return {*PAYMENT_FIELDS, *CARD_FILE_COLUMNS, *map(normal_name, mapping.values())}
+
+
+def payment_layout(table: Table, mapping: Mapping[str, str]) -> Layout:
+    """Match columns to fields: by `mapping`, then by the field's own name, then a known layout."""
+    columns = _by_normal_name(table)
+    is_card_file = columns.keys() >= CARD_FILE_COLUMNS
+    mapped = {field: _mapped_column(field, column, columns) for field, column in mapping.items()}
+    known = _present(CARD_FILE_FIELDS if is_card_file else {}, columns)
+    named = _present({field: field for field in PAYMENT_FIELDS}, columns)
+    fields = {
+        field: column for field, column in (known | named).items() if column not in mapped.values()
+    } | mapped
+    if table.has_header:
+        _require(("occurred_at", "amount"), fields, table, "Rename one, or use --map FIELD=COLUMN.")
+    attributes = {
+        name: name.removeprefix(NESTED).strip() or "unnamed"
+        for name in table.names
+        if name not in fields.values()
+    }
+    return Layout(fields, attributes, is_card_file and fields.get("occurred_at") == columns["time"])
+
+
+def label_fields(table: Table) -> dict[str, str]:
+    fields = _present({field: field for field in LABEL_FIELDS}, _by_normal_name(table))
+    if table.length:
+        _require(("id", "label"), fields, table, "Labels need an id and a label.")
+    return fields
+
+
+def _by_normal_name(table: Table) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for name in table.names:
+        first = columns.setdefault(normal_name(name), name)
+        if first != name and normal_name(name) in (*PAYMENT_FIELDS, *LABEL_FIELDS):
+            raise Unreadable(f"{quote(first)} and {quote(name)} are one field. Spell it one way.")
+    return columns
+
+
+def _present(names_by_field: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
+    return {field: columns[name] for field, name in names_by_field.items() if name in columns}
+
+
+def _mapped_column(field: str, column: str, columns: Mapping[str, str]) -> str:
+    if field not in PAYMENT_FIELDS:
+        raise Refusal(f"{quote(field)} is not a field. The fields are {', '.join(PAYMENT_FIELDS)}.")
+    if normal_name(column) not in columns:
+        raise Refusal(f"There is no column {quote(column)}. {_listing(columns.values())}")
+    return columns[normal_name(column)]
+
+
+def _require(needed: Collection[str], fields: Mapping[str, str], table: Table, fix: str) -> None:
+    if missing := [field for field in needed if field not in fields]:
+        raise Unreadable(
+            f"No column is named {' or '.join(missing)}. {_listing(table.names)} {fix}"
+        )
+
+
+def _listing(names: Collection[str]) -> str:
+    shown = ", ".join(quote(name) for name in list(names)[:30])
+    return f"The columns are {shown}{', …' if len(names) > 30 else ''}."

@@ -1,0 +1,103 @@
+"""Reading ids, currencies, statuses, labels and scores, a column at a time."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from reviewqueue.transactions.models import MAX_ID_LENGTH, LabelSource, PaymentStatus, Truth
+from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, quote
+
+T = TypeVar("T")
+
+_LABELS = {
+    **dict.fromkeys(("fraud", "fraudulent", "1", "1.0", "1,0", "true", "yes", "y"), Truth.FRAUD),
+    **dict.fromkeys(
+        ("legitimate", "legit", "0", "0.0", "0,0", "false", "no", "n"), Truth.LEGITIMATE
+    ),
+}
+_STATUSES = {status.value: status for status in PaymentStatus} | {
+    "authorized": PaymentStatus.AUTHORISED,
+    "canceled": PaymentStatus.CANCELLED,
+}
+OUTCOME_SOURCES = {source.value: source for source in LabelSource if source != LabelSource.VERDICT}
+
+
+class ColumnChecker:
+    """Reads a chunk's columns by field name, and collects the problems of its rows."""
+
+    def __init__(self, chunk: Chunk, columns_by_field: Mapping[str, str]) -> None:
+        self._chunk = chunk
+        self._columns_by_field = columns_by_field
+        self.problems = list(chunk.problems)
+
+    def read(
+        self, field: str, parse: Callable[[str], T], *, required: bool = False
+    ) -> list[T | None]:
+        """The field's value for each row: None where it is blank or bad."""
+        column = self._columns_by_field.get(field)
+        cells = self._chunk.columns[column] if column else [""] * len(self._chunk.rows)
+        values: dict[str, T] = {}
+        faults: dict[str, BadValue] = {}
+        for cell in set(cells):
+            try:
+                if text := cell.strip():
+                    values[cell] = parse(text)
+                elif required:
+                    raise BadValue("A value is required.", "required")
+            except BadValue as fault:
+                faults[cell] = fault
+        if faults:
+            for position, cell in enumerate(cells):
+                if cell in faults:
+                    self.reject(position, field, faults[cell])
+        return [values.get(cell) for cell in cells]
+
+    def reject(self, position: int, field: str, fault: BadValue) -> None:
+        self.problems.append(Problem(self._chunk.rows[position], field, fault.code, str(fault)))
+
+    def good_positions(self) -> list[int]:
+        bad = {problem.row for problem in self.problems}
+        return [position for position, row in enumerate(self._chunk.rows) if row not in bad]
+
+
+def read_id(text: str) -> str:
+    if len(text) > MAX_ID_LENGTH:
+        raise BadValue(f"An id can have at most {MAX_ID_LENGTH} characters.", "too_long")
+    if re.search(r"[\x00-\x1f\x7f]", text):
+        raise BadValue("An id cannot hold a line break or another control character.")
+    if re.fullmatch(r"[0-9][.,][0-9]+E\+[0-9]{2}", text):
+        raise BadValue(f"{quote(text)} is an id that a spreadsheet has rounded. Export it as text.")
+    return text
+
+
+def read_currency(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{3}", text):
+        raise BadValue(f"{quote(text)} is not a three-letter currency code such as USD.")
+    return text.upper()
+
+
+def read_status(text: str) -> str:
+    return _choice(text, _STATUSES, "authorised, declined, cancelled or refunded")
+
+
+def read_label(text: str) -> str:
+    return _choice(text, _LABELS, "fraud or legitimate (or 1 or 0, true or false, yes or no)")
+
+
+def read_source(text: str) -> str:
+    return _choice(text, OUTCOME_SOURCES, "chargeback, customer or import")
+
+
+def read_score(text: str) -> float:
+    number = re.fullmatch(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
+    score = float(text.replace(",", ".")) if number else math.nan
+    if not abs(score) < 1e12:
+        raise BadValue(f"{quote(text)} is not a score: a number, higher for more likely fraud.")
+    return score
+
+
+def _choice(text: str, choices: Mapping[str, str], expected: str) -> str:
+    if text.casefold() not in choices:
+        raise BadValue(f"{quote(text)} is not {expected}.")
+    return str(choices[text.casefold()])

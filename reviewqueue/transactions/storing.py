@@ -1,0 +1,129 @@
+"""Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Max
+from django.utils import timezone
+
+from reviewqueue.database import insert_columns, update_column
+from reviewqueue.events.log import record_events
+from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
+from reviewqueue.transactions.models import (
+    ENTITIES,
+    Batch,
+    LabelSource,
+    PaymentStatus,
+    RowError,
+    Transaction,
+)
+from reviewqueue.transactions.rates import Converter
+from reviewqueue.transactions.reading.payments import CheckedChunk, Payment
+from reviewqueue.transactions.reading.table import Problem
+
+_COLUMNS = (
+    *("external_id", "content_digest", "occurred_at", "amount", "currency", "status"),
+    *ENTITIES,
+    *("card_first6", "card_last4", "attributes_json"),
+)
+_CONFLICT = "A payment with this id is already stored, and its content differs."
+
+
+@dataclass
+class StoredChunk:
+    new_ids: list[int]
+    # The sender's own scores, by payment.
+    scores: dict[int, float] = field(default_factory=dict)
+    # Stored payments that have now been declined, cancelled or refunded.
+    stopped_ids: list[int] = field(default_factory=list)
+
+
+def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
+    """Store a chunk and count it in its batch. Call inside `pipeline_transaction`."""
+    stored = Transaction.objects.filter(external_id__in=[row.external_id for row in chunk.payments])
+    digests: dict[str, str] = {}
+    ids: dict[str, int] = {}
+    for external_id, pk, digest in stored.values_list("external_id", "pk", "content_digest"):
+        digests[external_id], ids[external_id] = digest, pk
+
+    new, repeats, problems = [], [], list(chunk.problems)
+    for payment in chunk.payments:
+        if payment.external_id not in digests:
+            digests[payment.external_id] = payment.content_digest
+            new.append(payment)
+        elif digests[payment.external_id] == payment.content_digest:
+            repeats.append(payment)
+        else:
+            problems.append(Problem(payment.row, "id", "conflict", _CONFLICT))
+
+    result = StoredChunk(_insert(batch, new))
+    ids |= {payment.external_id: pk for payment, pk in zip(new, result.new_ids, strict=True)}
+    for payment in new + repeats:
+        if payment.score is not None:
+            result.scores.setdefault(ids[payment.external_id], payment.score)
+    _store_labels(new, repeats)
+    result.stopped_ids = _apply_statuses(repeats, ids, actor=batch.sent_by)
+    _count(batch, accepted=len(new), duplicates=len(repeats), problems=problems)
+    return result
+
+
+def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
+    if not payments:
+        return []
+    convert = Converter().convert
+    columns = dict(zip(Payment._fields, zip(*payments, strict=True), strict=True))
+    converted = [convert(each.amount, each.currency, each.occurred_at) for each in payments]
+    last_id = Transaction.objects.aggregate(last=Max("pk"))["last"] or 0
+    insert_columns(
+        Transaction,
+        {name: columns[name] for name in _COLUMNS} | {"reporting_amount": converted},
+        batch_id=batch.pk,
+    )
+    inserted = Transaction.objects.filter(pk__gt=last_id)
+    return list(inserted.order_by("pk").values_list("pk", flat=True))
+
+
+def _store_labels(new: list[Payment], repeats: list[Payment]) -> None:
+    def statements(payments: list[Payment]) -> list[Statement]:
+        source = LabelSource.IMPORT.value
+        return [
+            Statement(each.external_id, each.label, source, each.labelled_at)
+            for each in payments
+            if each.label
+        ]
+
+    # An undated label that comes with its payment is as old as the payment, so a file of history
+    # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
+    append_labels(statements(new), undated_at=[each.occurred_at for each in new if each.label])
+    append_labels(without_repeats(statements(repeats)))
+
+
+def _apply_statuses(repeats: list[Payment], ids: dict[str, int], *, actor: str) -> list[int]:
+    # Nothing returns to authorised, so sending an old file again revives no payment.
+    wanted = {
+        ids[each.external_id]: each.status
+        for each in repeats
+        if each.status != PaymentStatus.AUTHORISED
+    }
+    present = Transaction.objects.filter(pk__in=wanted).values_list("pk", "status")
+    changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
+    update_column(Transaction, "status", changes.items())
+    record_events(
+        "transaction.status_changed",
+        [(f"transaction:{pk}", {"status": status}) for pk, status in changes.items()],
+        actor=actor,
+    )
+    return list(changes)
+
+
+def _count(batch: Batch, *, accepted: int, duplicates: int, problems: list[Problem]) -> None:
+    problems.sort(key=lambda problem: problem.row)
+    insert_columns(
+        RowError,
+        {name: [getattr(problem, name) for problem in problems] for name in Problem._fields},
+        batch_id=batch.pk,
+    )
+    batch.accepted += accepted
+    batch.duplicates += duplicates
+    batch.rejected += len({problem.row for problem in problems})
+    batch.progressed_at = timezone.now()
+    batch.save()

@@ -1,0 +1,31 @@
+"""The team's reporting currency and time zone, and the check on the card key."""
+
+from reviewqueue.database import pipeline_transaction
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import record_event
+from reviewqueue.transactions.cards import keyed_hash
+from reviewqueue.transactions.models import Team
+
+
+def current_team() -> Team:
+    return Team.objects.get_or_create(pk=1, defaults={"card_key_check": _card_key_check()})[0]
+
+
+def verify_card_key() -> None:
+    """Refuse another key: under it, no new payment would link to a card already stored."""
+    if current_team().card_key_check != _card_key_check():
+        raise Refusal(
+            "The card key is not the one that this database was started with. Restore "
+            "REVIEWQUEUE_CARD_KEY, or the card_key file in the data folder."
+        )
+
+
+def set_time_zone(time_zone: str, *, actor: str) -> None:
+    with pipeline_transaction():
+        if current_team().time_zone != time_zone:
+            Team.objects.update(time_zone=time_zone)
+            record_event("team.time_zone_set", "team:1", actor=actor, time_zone=time_zone)
+
+
+def _card_key_check() -> str:
+    return keyed_hash("card key check")

@@ -1,0 +1,44 @@
+"""The role check that every page has."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
+
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import Roles
+
+
+class SignedInRequest(HttpRequest):
+    user: User
+
+
+View = Callable[..., HttpResponse]
+
+
+def page(roles: Roles, *methods: str) -> Callable[[View], View]:
+    """Let in only these roles, and only these methods (GET if none is named)."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        @require_http_methods(methods or ("GET", "HEAD"))
+        def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+            if not isinstance(request.user, User):
+                if getattr(request, "htmx", False):
+                    return HttpResponseClientRefresh()
+                # Signing in ends with a GET, which an action's address would refuse.
+                return redirect_to_login(
+                    request.get_full_path() if request.method == "GET" else "/"
+                )
+            if request.user.role not in roles:
+                raise PermissionDenied
+            return view(request, **kwargs)
+
+        return guarded
+
+    return decorate

@@ -1,0 +1,78 @@
+"""How money, scores, rates and times are worded on pages."""
+
+from datetime import datetime
+
+from django import template
+from django.conf import settings
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from reviewqueue import money
+from reviewqueue.registry.models import ModelVersion
+from scoring.estimates import Estimate
+
+register = template.Library()
+
+register.filter("money", money.display)
+register.filter("rounded_money", money.display_rounded)
+
+ACTIONS = {
+    "alert.raised": "Raised",
+    "alert.claimed": "Opened for review",
+    "alert.decided": "Decided",
+    "alert.escalated": "Passed to an admin",
+    "alert.cancelled": "Closed: the payment was stopped",
+}
+
+
+@register.simple_tag
+def demo_notice() -> str:
+    return settings.DEMO_NOTICE
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    """Never rounds a share to 0% or 100% unless it is."""
+    if share is None:
+        return "undefined"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+@register.filter
+def score(value: float, version: ModelVersion) -> str:
+    return percent(value) if version.is_calibrated else number(value)
+
+
+@register.filter
+def number(value: float) -> str:
+    if abs(value) >= 1000:
+        return f"{value:.2f}".removesuffix(".00")
+    # Four digits would show 0.99996 as 1, which flags something else entirely.
+    return f"{value:.10g}" if 0.9999 < value < 1 else f"{value:.4g}"
+
+
+@register.filter
+def daily(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+
+@register.filter
+def interval(estimate: Estimate) -> str:
+    return "" if estimate.value is None else f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    """UTC, which the page's script rewrites in the reader's zone."""
+    return format_html(
+        '<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%d %b %Y, %H:%M} UTC"
+    )
+
+
+@register.filter
+def action(name: str) -> str:
+    return ACTIONS.get(name, name)

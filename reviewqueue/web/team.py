@@ -1,0 +1,86 @@
+"""The settings page: reporting currency, time zone and rates."""
+
+from decimal import Decimal
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Min
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
+from reviewqueue.transactions.models import Rate, Transaction
+from reviewqueue.transactions.rates import reporting_currency_is_fixed
+from reviewqueue.transactions.team import current_team, set_time_zone
+from reviewqueue.web.access import SignedInRequest, page
+
+
+class CurrencyField(forms.RegexField):
+    def __init__(self, label: str, help_text: str = "") -> None:
+        invalid = {"invalid": "Enter a three-letter code, such as EUR."}
+        super().__init__(r"^[A-Z]{3}\Z", label=label, help_text=help_text, error_messages=invalid)
+
+    def to_python(self, value: object) -> str:
+        return str(value or "").strip().upper()
+
+
+class TeamForm(forms.Form):
+    reporting_currency = CurrencyField(
+        "Reporting currency", "Costs and sums are in it. It is fixed once payments are."
+    )
+    time_zone = forms.ChoiceField(
+        choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
+        help_text="For payments sent from now on whose times name no zone.",
+    )
+
+
+class RateForm(forms.Form):
+    currency = CurrencyField("Currency")
+    value = forms.DecimalField(
+        label="Rate",
+        help_text="What one unit of it is worth in the reporting currency.",
+        min_value=Decimal("1e-10"),
+        max_value=10**6,
+        decimal_places=10,
+    )
+    valid_from = forms.DateField(
+        label="From",
+        help_text="It holds until the next rate. The same date again corrects it.",
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}),
+    )
+
+
+@page(ADMINS, "GET", "POST")
+def team_settings(request: SignedInRequest) -> HttpResponse:
+    team, actor = current_team(), request.user.username
+    saving = request.POST.get("save")
+    team_form = TeamForm(request.POST if saving == "team" else None, initial=vars(team))
+    team_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
+    rate_form = RateForm(request.POST if saving == "rate" else None)
+    try:
+        if team_form.is_valid():
+            set_reporting_currency(team_form.cleaned_data["reporting_currency"], actor=actor)
+            set_time_zone(team_form.cleaned_data["time_zone"], actor=actor)
+            messages.success(request, "The settings are saved.")
+            return redirect("settings")
+        if rate_form.is_valid():
+            set_rate(**rate_form.cleaned_data, actor=actor)
+            messages.success(request, "The rate is saved.")
+            return redirect("settings")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    rateless = Transaction.objects.filter(reporting_amount=None).values("currency")
+    context = {
+        "team": team,
+        "team_form": team_form,
+        "rate_form": rate_form,
+        "rates": Rate.objects.order_by("currency", "-valid_from"),
+        "needed": rateless.annotate(count=Count("pk"), since=Min("occurred_at")).order_by(
+            "currency"
+        ),
+    }
+    return render(request, "settings.html", context)

@@ -1,0 +1,58 @@
+"""A Celery worker with its sweeper. The embedded one differs only in its broker."""
+
+import logging
+import os
+import socket
+import sys
+import threading
+import time
+
+from celery import current_app
+from django.conf import settings
+from django.db import close_old_connections
+
+from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
+
+logger = logging.getLogger(__name__)
+
+THREADS = 2
+
+
+def run_worker() -> None:
+    """Work until told to stop."""
+    if not settings.BROKER_URL:
+        forget_sent_messages()
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_sweep_forever, daemon=True).start()
+    # Threads, not prefork: a model that was used before a fork hangs the child.
+    worker = current_app.Worker(
+        hostname=f"{os.getpid()}@{socket.gethostname()}",
+        pool_cls="threads",
+        concurrency=THREADS,
+        loglevel=logging.getLogger().level,
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    worker.start()
+    sys.exit(worker.exitcode)
+
+
+def _sweep_forever() -> None:
+    # With a broker, jobs are published as they are made. Without one, this is their only way in.
+    interval = 1.0 if settings.BROKER_URL else 0.1
+    while True:
+        try:
+            sweep()
+        except Exception as error:
+            logger.warning("The sweep failed, and will be tried again: %s", error)
+            close_old_connections()
+            time.sleep(1)
+        time.sleep(interval)
+
+
+def _exit_with_parent() -> None:
+    # The server holds the other end of standard input, which closes however the server ends.
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)

@@ -1,0 +1,11 @@
+"""The Celery tasks. Each is given a job's id, and is safe to deliver twice."""
+
+from celery import shared_task
+
+from reviewqueue.jobs.leases import run_job
+from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+
+
+@shared_task(name=SCORE_TASK)  # type: ignore[untyped-decorator]
+def score_chunk_task(job_id: int) -> None:
+    run_job(job_id, score_chunk)

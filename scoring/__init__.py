@@ -1,0 +1,1 @@
+"""Fraud models, metrics and costs: arrays and frames in and out, with no Django."""
