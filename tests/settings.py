@@ -9,6 +9,8 @@ for name in [name for name in os.environ if name.startswith("REVIEWQUEUE_")]:
     del os.environ[name]
 os.environ["REVIEWQUEUE_DATA_DIR"] = _folder = tempfile.mkdtemp(prefix="reviewqueue-tests-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
+# Two test processes share two cores, and spinning OpenMP threads would starve each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 if os.environ.get("TEST_DATABASE") == "postgresql":
     os.environ["REVIEWQUEUE_DATABASE_URL"] = os.environ["TEST_POSTGRESQL_URL"]
 

@@ -1,5 +1,6 @@
 """The `reviewqueue` program, which `manage.py` also is."""
 
+import gc
 import os
 import sys
 
@@ -31,6 +32,8 @@ Usage: reviewqueue COMMAND [--help]
 def main() -> None:
     # Everything written here is personal data or a secret.
     os.umask(0o077)
+    # A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
+    gc.set_threshold(100_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"
     command, *arguments = sys.argv[1:] or ["help"]
     if command in ("help", "--help", "-h") and not arguments:

@@ -201,7 +201,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 # The database is the queue, so a lost message costs only a delay and no caller waits on Redis.
-CELERY_BROKER_URL = BROKER_URL or "memory://"
+CELERY_BROKER_URL = BROKER_URL or "memory://localhost"
 CELERY_BROKER_CONNECTION_TIMEOUT = 1
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True

@@ -16,7 +16,7 @@ CARD_LIKE = re.compile(
 CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
-_MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9]\.?[0-9]*[eE]\+[0-9]+")
+_MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 _PLACEHOLDERS = frozenset({"", "0", "n/a", "na", "nan", "none", "null", "unknown"})
 _LONG_DIGITS = re.compile(r"[0-9](?:[ -]?[0-9]){11,}")
 

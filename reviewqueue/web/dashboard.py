@@ -66,7 +66,7 @@ def _rates_chart(curve: list[Figures], here: Figures, axis: Axis, name: str) -> 
         "rates",
         "Precision and recall at each threshold",
         axis,
-        Axis("Share, with its 95% interval", "percent"),
+        Axis("Share (95% interval)", "percent"),
         [
             series("Precision", [each.precision for each in curve]),
             series("Recall", [each.recall for each in curve]),
@@ -116,8 +116,8 @@ def _tradeoff_chart(
     return Chart(
         "tradeoff",
         f"Precision against recall, on the {now.known:,} fairly labelled payments",
-        Axis("Recall: share of fraud flagged", "percent"),
-        Axis("Precision: share of alerts that are fraud", "percent"),
+        Axis("Recall (fraud that was flagged)", "percent"),
+        Axis("Precision", "percent"),
         [Series("Precision", [c.recall for _, c in defined], [c.precision for _, c in defined])],
         ["Threshold", "Recall", "Precision", "Payments flagged"],
         [

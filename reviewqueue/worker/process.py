@@ -6,8 +6,10 @@ import socket
 import sys
 import threading
 import time
+import warnings
 
 from celery import current_app
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import close_old_connections
 
@@ -18,15 +20,17 @@ logger = logging.getLogger(__name__)
 THREADS = 2
 
 
-def run_worker() -> None:
+def run_worker(name: str) -> None:
     """Work until told to stop."""
     if not settings.BROKER_URL:
         forget_sent_messages()
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     threading.Thread(target=_sweep_forever, daemon=True).start()
+    # Celery warns root about pickled messages, which it is not set to accept.
+    warnings.simplefilter("ignore", SecurityWarning)
     # Threads, not prefork: a model that was used before a fork hangs the child.
     worker = current_app.Worker(
-        hostname=f"{os.getpid()}@{socket.gethostname()}",
+        hostname=f"{name}@{socket.gethostname()}",
         pool_cls="threads",
         concurrency=THREADS,
         loglevel=logging.getLogger().level,

@@ -96,6 +96,7 @@ def _read_fields(
         if amount and amount.unit and not unit_fits(amount.unit, currency):
             message = f"The amount is marked {amount.unit}, but the row's currency is {currency}."
             checker.reject(position, "amount", BadValue(message))
+    cards = checker.read("card", str)
     return {
         "id": ids,
         "status": checker.read("status", values.read_status),
@@ -106,16 +107,19 @@ def _read_fields(
         "amount": [amount and amount.units for amount in amounts],
         "currency": currencies,
         "card": [card or Card() for card in checker.read("card", reduce_card)],
-        **{entity: _read_entity(checker, layout, entity) for entity in _NAMED_ENTITIES},
+        **{entity: _read_entity(checker, layout, entity, cards) for entity in _NAMED_ENTITIES},
     }
 
 
-def _read_entity(checker: values.ColumnChecker, layout: Layout, entity: str) -> list[str]:
-    column = layout.fields.get(entity, "")
-    # Teams with no customer id often use the card number as one.
-    is_card = column == layout.fields.get("card") or CARD_COLUMN.fullmatch(normal_name(column))
-    read = (lambda text: reduce_card(text).hash) if is_card else str
-    return [value or "" for value in checker.read(entity, read)]
+def _read_entity(
+    checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
+) -> list[str]:
+    """Teams with no customer id often use the card number as one. Then it is hashed too."""
+    holds_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields.get(entity, "")))
+    return [
+        reduce_card(value).hash if value and (holds_cards or value == card) else value or ""
+        for value, card in zip(checker.read(entity, str), cards, strict=True)
+    ]
 
 
 def _digest(*parts: str) -> str:

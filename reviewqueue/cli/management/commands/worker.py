@@ -1,3 +1,4 @@
+import os
 from argparse import SUPPRESS
 from typing import Any
 
@@ -13,6 +14,7 @@ class Command(ProductCommand):
     help = "Run a Celery worker for the broker that is set. Any number may run."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--name", default=str(os.getpid()), help="default: the process id")
         parser.add_argument("--embedded", action="store_true", help=SUPPRESS)
 
     def run(self, **options: Any) -> None:
@@ -23,4 +25,4 @@ class Command(ProductCommand):
                 )
             self.stdout.write("The worker is starting.")
             self.stdout.flush()
-        run_worker()
+        run_worker(options["name"])

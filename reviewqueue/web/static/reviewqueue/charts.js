@@ -11,6 +11,7 @@ function axis({ title, kind, log }) {
     tickformat: isPercent ? ".0%" : ",~g",
     hoverformat: isPercent ? ".1%" : ",.4~r",
     gridcolor: token("--line"),
+    ticklabelstandoff: 4,
     zeroline: false,
     fixedrange: true,
     automargin: true,

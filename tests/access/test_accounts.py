@@ -1,0 +1,54 @@
+import pytest
+from django.apps import apps
+
+from reviewqueue.accounts import users
+from reviewqueue.accounts.keys import revoke_api_keys
+from reviewqueue.cli.links import password_link
+from reviewqueue.errors import Refusal
+
+PASSWORD = "a long enough password"
+TWICE = {"password": PASSWORD, "again": PASSWORD}
+
+
+def test_the_setup_link_makes_one_admin_once(db, client):
+    assert client.get("/setup/guess").status_code == 404
+    link = f"/setup/{users.setup_token()}"
+    assert client.post(link, TWICE | {"username": "first"}).url == "/"
+    assert users.find_user("first").role == "admin"
+    assert client.post(link, TWICE | {"username": "second"}).status_code == 404
+
+
+def test_a_password_link_wants_a_good_password_and_works_once(analyst, client):
+    link = password_link(analyst).removeprefix("http://127.0.0.1:8000")
+    assert "too short" in client.post(link, {"password": "abc", "again": "abc"}).text
+    assert "differ" in client.post(link, TWICE | {"again": "other"}).text
+    assert client.post(link, TWICE).url == "/"
+    assert client.post(link, TWICE).status_code == 404
+    client.post("/sign-out")
+    assert client.get("/").status_code == 302
+    assert client.post("/sign-in", {"login": "Analyst", "password": PASSWORD}).url == "/"
+
+
+def test_guessing_passwords_is_throttled(analyst, client):
+    users.set_password(analyst, PASSWORD, actor="analyst")
+    for _ in range(5):
+        client.post("/sign-in", {"login": "analyst", "password": "wrong"})
+    assert "Too many" in client.post("/sign-in", {"login": "analyst", "password": PASSWORD}).text
+
+
+def test_an_integration_gets_no_password(integration):
+    with pytest.raises(Refusal, match="no password"):
+        password_link(integration)
+
+
+@pytest.mark.parametrize("name", ["ANALYST", "the system", ""])
+def test_a_taken_or_malformed_name_is_refused(analyst, name):
+    with pytest.raises(Refusal):
+        users.create_user(name, "viewer", actor="admin")
+
+
+def test_a_key_is_not_stored_and_can_be_revoked(api, admin):
+    assert api.key not in repr([list(model.objects.values()) for model in apps.get_models()])
+    api.get("alerts")
+    revoke_api_keys(admin, actor="admin")
+    api.get("alerts", 401)

@@ -1,0 +1,89 @@
+import re
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from tests.support.api import Api
+
+ADMINS = {"admin"}
+REVIEWERS = ADMINS | {"analyst"}
+PEOPLE = REVIEWERS | {"viewer"}
+SENDERS = ADMINS | {"integration"}
+EVERYONE = PEOPLE | SENDERS
+
+OPEN = {"sign-in", "sign-out", "setup/1", "password/1/1", "healthz"}
+PAGES = {
+    "": ("GET", PEOPLE),
+    "alerts/next": ("POST", REVIEWERS),
+    "alerts/1": ("GET", PEOPLE),
+    "alerts/1/claim": ("POST", REVIEWERS),
+    "alerts/1/verdict": ("POST", REVIEWERS),
+    "dashboard": ("GET", PEOPLE),
+    "threshold": ("GET", PEOPLE),
+    "threshold/apply": ("POST", ADMINS),
+    "batches": ("GET", PEOPLE),
+    "batches/1": ("GET", PEOPLE),
+    "batches/1/retry": ("POST", ADMINS),
+    "settings": ("GET", ADMINS),
+    "api/v1/docs": ("GET", PEOPLE),
+}
+API = {
+    "api/v1/batches": ("POST", SENDERS),
+    "api/v1/batches/1": ("GET", EVERYONE),
+    "api/v1/transactions/1": ("GET", EVERYONE),
+    "api/v1/labels": ("POST", SENDERS),
+    "api/v1/alerts": ("GET", EVERYONE),
+    "api/v1/alerts/next": ("POST", REVIEWERS),
+    "api/v1/alerts/1/verdict": ("POST", REVIEWERS),
+    "api/v1/metrics": ("GET", EVERYONE),
+    "api/v1/policies": ("POST", ADMINS),
+    "api/v1/policies/preview": ("POST", ADMINS),
+    "api/v1/schema": ("GET", EVERYONE),
+}
+
+
+def routes(patterns, prefix=""):
+    for each in patterns:
+        path = prefix + re.sub(r"<.+?>", "1", str(each.pattern))
+        yield from routes(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
+
+
+def test_every_route_is_listed_here():
+    assert set(routes(get_resolver().url_patterns)) == {*OPEN, *PAGES, *API}
+
+
+@pytest.mark.parametrize("role", sorted(EVERYONE))
+def test_each_role_reaches_only_its_routes(role, request, client):
+    user = request.getfixturevalue(role)
+    client.force_login(user)
+    for caller, table in ((client, PAGES), (Api(user).client, API)):
+        for path, (method, allowed) in table.items():
+            status = caller.generic(method, f"/{path}").status_code
+            assert (status != 403) == (role in allowed), path
+            assert status < 500
+
+
+def test_a_stranger_reaches_none(db, client):
+    for path, (method, _) in PAGES.items():
+        assert client.generic(method, f"/{path}").url.startswith("/sign-in")
+    for path, (method, _) in API.items():
+        response = client.generic(method, f"/{path}")
+        assert (response.status_code, response["WWW-Authenticate"]) == (401, "Bearer")
+        assert response["Content-Type"] == "application/problem+json"
+    assert client.get("/healthz").json() == {"status": "ok"}
+
+
+def test_a_session_is_no_api_key_and_a_form_needs_its_token(admin):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(admin)
+    assert client.post("/api/v1/alerts/next").status_code == 401
+    assert client.post("/alerts/next").status_code == 403
+
+
+def test_pages_run_only_our_scripts_and_are_not_cached(admin, client):
+    client.force_login(admin)
+    for path in ("/", "/dashboard", "/api/v1/docs"):
+        response = client.get(path)
+        assert "script-src 'self'" in response["Content-Security-Policy"].split("; ")
+        assert "no-store" in response["Cache-Control"]

@@ -1,0 +1,38 @@
+import pytest
+from django.core.cache import cache
+
+from reviewqueue.accounts.users import create_user
+from tests.support.api import Api
+
+
+@pytest.fixture(autouse=True)
+def no_remembered_sign_in_attempts():
+    cache.clear()
+
+
+def member(name, role):
+    @pytest.fixture(name=name)
+    def fixture(db):
+        return create_user(name, role, actor="the tests")
+
+    return fixture
+
+
+admin = member("admin", "admin")
+analyst = member("analyst", "analyst")
+colleague = member("colleague", "analyst")
+viewer = member("viewer", "viewer")
+integration = member("integration", "integration")
+
+
+@pytest.fixture
+def api(admin):
+    return Api(admin)
+
+
+@pytest.fixture
+def queue(api):
+    """Five open alerts: `t0` scores 0.9, down to `t4` at 0.5. `t5` scores 0.1 and is approved."""
+    api.flag_from(0.5)
+    api.send_scores([0.9, 0.8, 0.7, 0.6, 0.5, 0.1])
+    return [alert["id"] for alert in api.get("alerts")["results"]]

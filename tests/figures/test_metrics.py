@@ -1,0 +1,88 @@
+import pytest
+
+from tests.support.payments import payment
+
+F, L = "fraud", "legitimate"
+
+
+def cells(metrics):
+    return tuple(metrics[name] for name in ("tp", "fp", "fn", "tn", "unknown"))
+
+
+def values(metrics):
+    return tuple(metrics[name]["value"] for name in ("precision", "recall", "f1"))
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_the_worked_example_comes_back_exactly(api, history):
+    scores = [0.08] * 400 + [0.01] * 9600
+    api.send_scores(scores, [F] * 70 + [L] * 330 + [F] * 30 + [L] * 9570, history=history)
+
+    high = api.get("metrics", threshold=0.5)
+    assert (cells(high), values(high)) == ((0, 0, 100, 9900, 0), (None, 0, 0))
+    low = api.get("metrics", threshold=0.08)
+    assert (cells(low), values(low)) == ((70, 330, 30, 9570, 0), (0.175, 0.7, 0.28))
+    assert (low["recall"]["low"], low["recall"]["high"]) == pytest.approx((0.604, 0.781), abs=1e-3)
+
+
+def test_unreviewed_is_unknown_and_verdicts_alone_give_no_recall(api, queue):
+    assert values(api.get("metrics")) == (None, None, None)
+    api.decide(queue[0], F)
+    api.decide(queue[1], L)
+    api.decide(queue[2], "unsure")
+    metrics = api.get("metrics")
+    assert (cells(metrics), values(metrics)) == ((1, 1, 0, 0, 5), (0.5, None, None))
+
+
+def test_the_interval_allows_for_the_alerts_that_nobody_reached(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9] * 20 + [0.6] * 80)
+    for alert in api.get("alerts", limit=20)["results"]:
+        api.decide(alert["id"], F)
+    precision = api.get("metrics")["precision"]
+    assert (precision["value"], precision["count"]) == (1, 20)
+    assert precision["low"] < 0.2
+
+
+def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):
+    api.decide(queue[0], F)
+    assert api.get("metrics", threshold=0.2)["precision"]["value"] == 1
+    assert api.get("metrics", threshold=0.1)["precision"]["value"] is None
+
+
+def test_chargebacks_alone_do_not_make_precision_or_recall_perfect(api, queue):
+    api.label("t0", F)
+    metrics = api.get("metrics")
+    assert (metrics["tp"], values(metrics)) == (1, (None, None, None))
+
+
+def test_verdicts_do_not_lift_the_recall_that_history_shows(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9, 0.1, 0.1], [F, F, L], prefix="h", history=True)
+    api.send_scores([0.9] * 8 + [0.1])
+    for alert in api.get("alerts")["results"]:
+        api.decide(alert["id"], F)
+    metrics = api.get("metrics")
+    assert (metrics["tp"], metrics["recall"]["value"]) == (9, 0.5)
+
+
+def test_a_period_includes_its_start_and_not_its_end(api):
+    api.send([payment(day, occurred_at=f"2026-03-0{day}", score=1, label=F) for day in "123"])
+    assert api.get("metrics", **{"from": "2026-03-02", "to": "2026-03-03"})["tp"] == 1
+
+
+def test_with_no_model_everything_is_undefined(api):
+    metrics = api.get("metrics", threshold=0.5)
+    assert (cells(metrics), values(metrics)) == ((0, 0, 0, 0, 0), (None, None, None))
+
+
+@pytest.mark.parametrize("query", [{"threshold": "nan"}, {"threshold": "x"}, {"from": "soon"}])
+def test_a_bad_query_is_named(api, query):
+    assert api.get("metrics", 422, **query)["errors"][0]["field"] in query
+
+
+def test_the_dashboard_words_an_undefined_figure_and_shows_any_threshold(queue, viewer, client):
+    client.force_login(viewer)
+    assert client.get("/dashboard").text.count(">Undefined<") == 2
+    assert '<b id="unknown-flagged">2</b>' in client.get("/dashboard?threshold=0.8").text
+    assert "Enter a number" in client.get("/dashboard?threshold=x").text

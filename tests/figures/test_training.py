@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline import training
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.training import train_version
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry import versions
+from reviewqueue.registry.models import ModelVersion, StoredModel
+from reviewqueue.transactions.models import Transaction
+from tests.support.api import run_jobs
+from tests.support.payments import learnable, payment
+
+
+def train(api, rows=None):
+    api.send(rows or learnable(), history=True)
+    return train_version(actor="admin")
+
+
+def test_the_split_follows_time_not_the_order_of_the_file(api):
+    rows = versions.training_rows(train(api, learnable()[::-1]))
+    ids = dict(Transaction.objects.values_list("pk", "external_id"))
+    assert [[ids[part[0]], ids[part[-1]]] for part in rows] == [
+        *(["h0", "h1399"], ["h1400", "h1699"], ["h1700", "h1999"])
+    ]
+
+
+def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
+    live = learnable(1000, prefix="t", seed=1, first_day=10)
+    batch = api.send([row | {"label": None} for row in live])
+    version = train(api)
+    run_jobs()
+    assert active_policy() is None
+    activate(version, actor="admin")
+    run_jobs()
+    assert api.get(f"batches/{batch['id']}")["scored"] == 1000
+    screened = Transaction.objects.filter(batch=batch["id"]).order_by("pk")
+    scores = np.array(screened.values_list("screening__score", flat=True))
+    is_fraud = [row["label"] == "fraud" for row in live]
+    assert average_precision_score(is_fraud, scores) > 0.75
+    assert scores.sum() == pytest.approx(sum(is_fraud), rel=0.25)
+
+    alerts = api.get("alerts", limit=1000)["results"]
+    losses = [each["score"] * (float(each["transaction"]["amount"]) + 15) for each in alerts]
+    assert losses == pytest.approx(sorted(losses, reverse=True))
+
+
+def test_only_test_rows_are_evidence_and_they_never_choose_the_threshold(api):
+    version = train(api)
+    policy = activate(version, actor="admin")
+    metrics, report = api.get("metrics"), version.report
+    assert all(metrics[cell] == report["test"][cell] for cell in ("tp", "fp", "fn", "tn"))
+    assert policy.threshold == report["threshold"]
+    assert api.payment("h0")["score"] is None
+
+    flipped = [{"id": f"h{number}", "label": "fraud"} for number in range(1700, 1990)]
+    api.post("labels", {"labels": flipped})
+    assert api.post("policies/preview", {})["threshold"] == policy.threshold
+
+
+def test_a_payment_scores_the_same_alone_as_among_others(api):
+    rows = [
+        row | {"plan": 7 if row["label"] == "fraud" or n % 3 else "x"}
+        for n, row in enumerate(learnable())
+    ]
+    activate(train(api, rows), actor="admin")
+    fields = {"risk": 1.5, "plan": 7}
+    api.send([payment("alone", **fields)])
+    api.send([payment("among", **fields), payment("odd", risk="n/a", channel="fax", new="x")])
+    api.send([payment("cased", RISK="1.50", Plan="7"), payment("other", risk=0)])
+    assert len({api.payment(id)["score"] for id in ("alone", "among", "cased")}) == 1
+    assert api.payment("odd")["score"] is not None
+
+
+def test_a_new_version_keeps_the_costs_and_chooses_its_own_threshold(api):
+    api.flag_from(700)
+    api.post("policies", {"review_cost": 9}, 201)
+    policy = activate(train(api), actor="admin")
+    assert (policy.review_cost, policy.objective) == (90_000, "cost")
+    assert (
+        "from 0 to 1" in api.post("policies", {"objective": "manual", "target": 7}, 422)["detail"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("relabel", "cause"),
+    [
+        (lambda number, label: None, "no stored payment has a label"),
+        (lambda number, label: "legitimate", "all 2,000 labelled payments are legitimate"),
+        (lambda number, label: "fraud", "all 2,000 labelled payments are fraud"),
+        (lambda number, label: label if label == "fraud" else None, "0 legitimate"),
+        (lambda number, label: label if number > 1500 else "legitimate", "has 0 labelled fraud"),
+    ],
+)
+def test_labels_that_cannot_teach_are_refused_saying_why(api, relabel, cause):
+    rows = [row | {"label": relabel(n, row["label"])} for n, row in enumerate(learnable())]
+    with pytest.raises(Refusal, match=cause):
+        train(api, rows)
+    assert not ModelVersion.objects.exists()
+
+
+def test_verdicts_are_not_trained_on_as_if_they_were_a_sample(api, queue):
+    api.decide(queue[0], "fraud")
+    report = train(api).report
+    assert report["labels_set_aside"] == 1
+    assert sum(part["payments"] for part in report["rows"].values()) == 2000
+
+
+def test_a_model_that_reloads_differently_is_not_stored(api, monkeypatch):
+    class Drifted:
+        def score(self, columns):
+            return np.zeros(len(columns))
+
+    monkeypatch.setattr(training, "load", lambda artifact: Drifted())
+    with pytest.raises(Refusal, match="different scores"):
+        train(api)
+    assert not ModelVersion.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [({"content": b"junk"}, "damaged"), ({"sklearn_version": "0.1"}, "0.1")]
+)
+def test_an_unusable_model_is_never_unpickled_and_payments_wait(api, damage, cause):
+    activate(train(api), actor="admin")
+    StoredModel.objects.update(**damage)
+    versions._load_once.cache_clear()
+    batch = api.send([payment()])
+    assert batch["status"] == "waiting"
+    assert cause in batch["waiting_for"]

@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+import pytest
+from celery import current_app
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert
+from reviewqueue.jobs import dispatch
+from reviewqueue.jobs.leases import MAX_ATTEMPTS, run_job
+from reviewqueue.jobs.models import Job
+from reviewqueue.pipeline import ingest
+from reviewqueue.pipeline.scoring import score_chunk
+from reviewqueue.transactions.models import Batch, Transaction
+from tests.support.api import run_jobs
+from tests.support.payments import as_csv, payment
+
+LONG_AGO = timezone.now() - timedelta(hours=1)
+
+
+@pytest.fixture
+def job(api):
+    api.flag_from(0.5)
+    api.store([payment(score=0.9)])
+    return Job.objects.latest("pk")
+
+
+def make_due():
+    Job.objects.update(due_at=LONG_AGO)
+
+
+def test_a_job_delivered_twice_takes_effect_once(job):
+    run_job(job.pk, score_chunk)
+    run_job(job.pk, lambda *_, **__: pytest.fail("ran again"))
+    assert Alert.objects.count() == 1
+
+
+def test_a_worker_that_lost_its_lease_stores_nothing(job):
+    def outlived(lease, **arguments):
+        make_due()
+        run_job(job.pk, lambda *_, **__: None)
+        score_chunk(lease, **arguments)
+
+    run_job(job.pk, outlived)
+    assert not Alert.objects.exists()
+    make_due()
+    run_jobs()
+    assert Alert.objects.count() == 1
+
+
+def test_a_job_that_keeps_failing_is_parked_where_an_admin_can_retry_it(api, job, admin, client):
+    def broken(lease, **arguments):
+        raise RuntimeError("out of ink")
+
+    for _ in range(MAX_ATTEMPTS):
+        make_due()
+        run_job(job.pk, broken)
+    path = f"batches/{Batch.objects.latest('pk').pk}"
+    assert api.get(path)["status"] == "failed"
+    client.force_login(admin)
+    assert "kept failing" in client.get("/").text
+    assert "out of ink" in client.get(f"/{path}").text
+    client.post(f"/{path}/retry")
+    run_jobs()
+    assert api.get(path)["alerts"] == 1
+
+
+def test_a_job_that_kills_each_worker_is_parked(job):
+    for _ in range(MAX_ATTEMPTS + 1):
+        make_due()
+        run_job(job.pk, lambda *_, **__: None)
+    job.refresh_from_db()
+    assert job.status == "parked"
+
+
+def test_the_sweep_sends_a_job_again_only_once_its_message_seems_lost(job, monkeypatch):
+    sent = []
+    monkeypatch.setattr(current_app, "send_task", lambda task, args, retry: sent.extend(args))
+    dispatch.sweep()
+    dispatch.sweep()
+    assert sent == [job.pk]
+    Job.objects.update(sent_at=LONG_AGO)
+    dispatch.sweep()
+    assert sent == [job.pk, job.pk]
+
+
+def test_a_batch_cut_short_says_so_and_a_resend_completes_it(api, monkeypatch):
+    text = as_csv([payment(f"t{number}", score=number) for number in range(6000)])
+    store = ingest.store_chunk
+
+    def dies_on_the_second_chunk(batch, chunk):
+        return store(batch, chunk) if not batch.received else 1 / 0
+
+    monkeypatch.setattr(ingest, "store_chunk", dies_on_the_second_chunk)
+    with pytest.raises(ZeroDivisionError):
+        api.store(text)
+    monkeypatch.undo()
+    Batch.objects.update(progressed_at=LONG_AGO)
+    assert "Send it again" in api.get(f"batches/{Batch.objects.get().pk}")["failure"]
+    assert api.send(text)["accepted"] == 1000
+    assert not Transaction.objects.filter(screening=None).exists()

@@ -1,0 +1,50 @@
+"""Steps that several browser tests take."""
+
+from playwright.sync_api import expect
+
+# A little longer than the pause in which a new alert page ignores keys.
+SETTLE_MS = 450
+
+expect.set_options(timeout=60_000)
+
+
+def sign_in(page, url, username, password):
+    page.context.clear_cookies()
+    page.goto(url)
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
+    page.wait_for_load_state()
+
+
+def press(page, key):
+    """Press a key that leads to another page."""
+    page.wait_for_load_state()
+    page.wait_for_timeout(SETTLE_MS)
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def matrix(page, url):
+    page.goto(f"{url}/dashboard")
+    cells = ("tp", "fp", "fn", "tn", "unknown-flagged")
+    return {cell: int(page.locator(f"#{cell}").inner_text().replace(",", "")) for cell in cells}
+
+
+def apply_costs(page, url, costs, reason):
+    page.goto(f"{url}/threshold")
+    for label, value in costs.items():
+        page.get_by_label(label).fill(value)
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Why are you changing it?").fill(reason)
+    expect(page.locator("#cost-chart")).to_contain_text("Cheapest")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#policies tbody tr").first).to_contain_text(reason)
+    return float(page.locator("#active-threshold").inner_text())
+
+
+def start_demo(product, *arguments):
+    demo = product.start("demo", "--bind", "127.0.0.1:0", *arguments)
+    url = demo.printed(r"ready at (\S+)\n", seconds=600)
+    return demo, url, demo.printed(r"Password: +(\S+)\n"), demo.printed(r"API key: +(\S+)\n")

@@ -1,0 +1,48 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.processes.browsing import matrix, sign_in, start_demo
+from tests.support.payments import as_csv, learnable
+from tests.support.product import Remote
+
+
+def test_demo_is_ready_to_work_and_says_on_every_page_that_it_is_simulated(small, page):
+    _, url, password, _ = start_demo(small)
+    page.goto(url)
+    expect(page.locator(".demo-notice")).to_contain_text("simulated")
+    sign_in(page, url, "admin", password)
+    assert page.locator("tbody tr").count() > 10
+    alert = page.locator("tbody a").first.get_attribute("href")
+    counts = matrix(page, url)
+    assert min(counts.values()) > 0
+
+    for path in ("/?view=decided", alert, "/threshold", "/batches/1", "/settings", "/api/v1/docs"):
+        page.goto(url + path)
+        expect(page.locator(".demo-notice")).to_contain_text("simulated")
+    assert "is simulated" in page.request.get(f"{url}/nowhere").text()
+
+    page.goto(url + alert)
+    for button in ("Fraud", "Legitimate", "Unsure"):
+        expect(page.get_by_role("button", name=button)).to_be_in_viewport()
+    assert "GMT+0900" in page.locator("time").first.get_attribute("title")
+
+
+def test_demo_from_a_file_leaves_real_data_alone_and_keeps_verdicts(small):
+    (small.folder / "mine.csv").write_text(as_csv(learnable()[::-1]))
+    small.env["REVIEWQUEUE_DATABASE_URL"] = f"sqlite:///{small.folder}/real.sqlite3"
+    demo, url, _, key = start_demo(small, "--from", "mine.csv")
+    api = Remote(url, key)
+    assert [api.call(f"batches/{id}")["accepted"] for id in (1, 2)] == [1600, 400]
+    assert api.call("batches/2")["scored"] == 400
+    assert api.call("transactions/h1599")["label"] is not None
+    assert api.call("transactions/h1600")["label"] is None
+    alert = api.call("alerts/next", {})
+    api.call(f"alerts/{alert['id']}/verdict", {"verdict": "fraud"})
+    assert "already running" in small.run("demo", "--from", "mine.csv", expect=1).stderr
+    demo.stop()
+
+    _, url, _, key = start_demo(small, "--from", "mine.csv")
+    assert Remote(url, key).call(f"transactions/{alert['transaction']['id']}")["label"] == "fraud"
+    assert not (small.folder / "real.sqlite3").exists()
+    assert not re.search("Traceback|WARNING", demo.output)

@@ -1,0 +1,33 @@
+import socket
+
+import pytest
+
+
+def last_line(result):
+    assert "Traceback" not in result.stderr
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def test_another_card_key_is_refused(small):
+    small.run("export", "labels")
+    result = small.run("export", "labels", expect=1, REVIEWQUEUE_CARD_KEY="k" * 32)
+    assert "card key is not the one" in last_line(result)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"REVIEWQUEUE_BROKER_URL": "redis://127.0.0.1:1"}, "REVIEWQUEUE_SECRET_KEY must be set"),
+        ({"REVIEWQUEUE_SECRET_KEY": "short"}, "at least 32 characters"),
+        ({"REVIEWQUEUE_DATABASE_URL": "mysql://127.0.0.1/x"}, "postgres://"),
+    ],
+)
+def test_a_bad_setting_is_named(small, settings, cause):
+    assert cause in last_line(small.run("export", "labels", expect=1, **settings))
+
+
+def test_a_port_in_use_is_named(small):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = small.run("serve", "--bind", f"127.0.0.1:{taken.getsockname()[1]}", expect=1)
+    assert "already in use" in last_line(result)
