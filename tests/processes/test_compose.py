@@ -17,11 +17,13 @@ SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 SECRETS = ("POSTGRES_PASSWORD", "REVIEWQUEUE_SECRET_KEY", "REVIEWQUEUE_CARD_KEY")
 
 
-def test_compose_accepts_the_file_only_with_its_secrets():
+def test_compose_accepts_the_file_only_with_its_secrets(tmp_path):
     compose = needs(shutil.which("docker-compose"), "docker-compose is not on the PATH")
 
+    (tmp_path / "env").touch()
+
     def config(secrets):
-        command = [compose, "--env-file", os.devnull, "-f", ROOT / "docker-compose.yml", "config"]
+        command = [compose, "--env-file", tmp_path / "env", "-f", ROOT / "docker-compose.yml", "config"]
         env = {"PATH": os.environ["PATH"]} | dict.fromkeys(secrets, "x" * 32)
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
