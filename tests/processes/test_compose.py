@@ -23,7 +23,14 @@ def test_compose_accepts_the_file_only_with_its_secrets(tmp_path):
     (tmp_path / "env").touch()
 
     def config(secrets):
-        command = [compose, "--env-file", tmp_path / "env", "-f", ROOT / "docker-compose.yml", "config"]
+        command = [
+            compose,
+            "--env-file",
+            tmp_path / "env",
+            "-f",
+            ROOT / "docker-compose.yml",
+            "config",
+        ]
         env = {"PATH": os.environ["PATH"]} | dict.fromkeys(secrets, "x" * 32)
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
