@@ -9,6 +9,8 @@ from scoring.arrays import LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.metrics import Confusion, Ranking
 
 Z_95 = 1.959963984540054
+# Far more than any team reviews, so that past alerts cannot pass for a sample.
+MIN_SAMPLED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,16 @@ def fair_sample(periods: Ints, labels: Ints, *, imported: Mask, from_verdict: Ma
 
     Verdicts exist because a score was high, and chargebacks because a payment was fraud, so
     neither is a sample. A period counts whole when every row in it is labelled. Otherwise its
-    outcomes count only if imported labels name legitimate rows too.
+    outcomes count only if imported labels call a good share of its rows legitimate.
     """
     _, period = np.unique(periods, return_inverse=True)
 
-    def in_period_with(rows: Mask) -> Mask:
-        return np.bincount(period, weights=rows)[period] > 0
+    def share_of_period(rows: Mask) -> Floats:
+        return (np.bincount(period, weights=rows) / np.bincount(period))[period]
 
     known = labels != UNKNOWN
-    sampled = in_period_with(imported & (labels == LEGITIMATE)) & ~from_verdict
-    fair: Mask = known & (~in_period_with(~known) | sampled)
+    sampled = share_of_period(imported & (labels == LEGITIMATE)) >= MIN_SAMPLED_SHARE
+    fair: Mask = known & ((share_of_period(~known) == 0) | (sampled & ~from_verdict))
     return fair
 
 
@@ -75,18 +77,19 @@ class Estimator:
     ) -> None:
         self.all_rows = Ranking(scores, labels)
         self.fair_rows = Ranking(scores[fair], labels[fair])
-        self._top_reviewed = scores[reviewed].max(initial=-np.inf)
+        # A chargeback on an alert that nobody reviewed is there only because it was fraud.
+        self._judged_rows = Ranking(scores[fair | reviewed], labels[fair | reviewed])
         out_of_reach = (labels == UNKNOWN) & (scores < scores[alerted].min(initial=np.inf))
         self._top_out_of_reach = scores[out_of_reach].max(initial=-np.inf)
 
     def at(self, threshold: float) -> Figures:
         counts, fair = self.all_rows.at(threshold), self.fair_rows.at(threshold)
         # Verdicts speak only for the range of scores that analysts were sent.
-        verdicts_apply = self._top_out_of_reach < threshold <= self._top_reviewed
+        basis = self._judged_rows.at(threshold) if threshold > self._top_out_of_reach else fair
         return Figures(
             threshold=threshold,
             counts=counts,
-            precision=_precision(counts if verdicts_apply else fair, counts),
+            precision=_precision(basis, counts),
             recall=proportion(fair.tp, fair.tp + fair.fn),
             f1=_f1(fair),
         )

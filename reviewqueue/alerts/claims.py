@@ -43,6 +43,8 @@ def claim_alert(alert: Alert, user: User) -> None:
     """Claim this alert or renew the claim on it, giving up any other."""
     take_turn(user)
     held = Alert.objects.filter(held_by=user)
+    # Both rows, in one order, or two analysts swapping alerts would deadlock.
+    list((held | Alert.objects.filter(pk=alert.pk)).order_by("pk").select_for_update())
     renewing = held.filter(pk=alert.pk).exists()
     held.exclude(pk=alert.pk).update(held_by=None, held_until=None)
     if not _hold(alert.pk, user):

@@ -38,7 +38,7 @@ class Alert(models.Model):
     transaction = models.OneToOneField(Transaction, models.PROTECT)
     policy = models.ForeignKey(Policy, models.PROTECT)
     score = models.FloatField()
-    # Expected loss when it was raised, or the score itself where that is only a rank.
+    # Expected loss when it was raised, or a negative number that rises with a mere rank.
     priority = models.FloatField()
     status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
     raised_at = models.DateTimeField(default=timezone.now)

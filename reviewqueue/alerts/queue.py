@@ -1,5 +1,6 @@
 """The order of the queue, and paging through it."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
@@ -8,6 +9,7 @@ from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.errors import Unreadable
 
 QUEUE_ORDER = ("-priority", "pk")
+_CURSOR = re.compile(r"(?P<place>-?[0-9]{1,18}(\.[0-9]+)?(e[-+][0-9]{1,3})?)_(?P<id>[0-9]{1,18})")
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,12 @@ def queue_page(status: str, *, after: str | None, size: int) -> Page:
     key = "verdict_id" if status == AlertStatus.DECIDED else "priority"
     alerts = alerts_in_full().filter(status=status).order_by(f"-{key}", "pk")
     if after:
-        try:
-            place, last_id = after.split("_")
-            value = float(place) if key == "priority" else int(place)
-            alerts = alerts.filter(Q(**{f"{key}__lte": value})).exclude(
-                Q(**{key: value}, pk__lte=int(last_id))
-            )
-        except ValueError:
-            raise Unreadable("That is not a cursor from this list. Start from the top.") from None
+        cursor = _CURSOR.fullmatch(after)
+        if not cursor or (key != "priority" and not cursor["place"].isdigit()):
+            raise Unreadable("That is not a cursor from this list. Start from the top.")
+        place = float(cursor["place"]) if key == "priority" else int(cursor["place"])
+        passed = Q(**{key: place}, pk__lte=int(cursor["id"]))
+        alerts = alerts.filter(**{f"{key}__lte": place}).exclude(passed)
     found = list(alerts[: size + 1])
     if len(found) <= size:
         return Page(found, None)

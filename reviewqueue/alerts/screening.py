@@ -10,7 +10,7 @@ from reviewqueue.database import insert_columns
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import TransactionQuerySet
+from reviewqueue.transactions.models import PaymentStatus, Transaction, TransactionQuerySet
 
 Decision = Literal["pending", "approve", "hold", "reject"]
 
@@ -36,6 +36,9 @@ def screen(payments: TransactionQuerySet, policy: Policy) -> None:
     if policy.version.is_calibrated:
         losses = Inputs.of(policy).costs.loss(np.array([flagged[pk] for pk in ids]))
         priorities *= losses / money.SCALE
+    else:
+        # The same order, but below zero: a rank left from another version is not to outbid money.
+        priorities = -np.exp(-np.arcsinh(priorities))
     alerts = Alert.objects.bulk_create(
         Alert(transaction_id=pk, policy=policy, score=scores[pk], priority=priority)
         for pk, priority in zip(ids, priorities.tolist(), strict=True)
@@ -61,15 +64,13 @@ def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:
     record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
 
 
-def decision(
-    *, is_history: bool, is_screened: bool, alert_status: str | None, answer: str | None
-) -> Decision | None:
+def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) -> Decision | None:
     """What the payment system should do. History is past deciding."""
-    if is_history:
+    if payment.batch.is_history:
         return None
     if not is_screened:
         return "pending"
-    if alert_status in UNDECIDED:
+    if alert and alert.status in UNDECIDED:
         return "hold"
-    # A flagged payment is released only on a person's word.
-    return "approve" if alert_status is None or answer == Answer.LEGITIMATE else "reject"
+    is_clear = not alert or (alert.verdict and alert.verdict.answer == Answer.LEGITIMATE)
+    return "approve" if is_clear and payment.status == PaymentStatus.AUTHORISED else "reject"

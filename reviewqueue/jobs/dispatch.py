@@ -15,19 +15,25 @@ from reviewqueue.jobs.models import Job, JobStatus
 logger = logging.getLogger(__name__)
 
 RESEND_AFTER = timedelta(seconds=30)
+HOLD_TIME = timedelta(seconds=30)
 SWEEP_LIMIT = 100
 
 
-def enqueue(task: str, *, subject: str, **arguments: object) -> Job:
-    """Add a job to the caller's transaction."""
+def enqueue(task: str, *, subject: str, held: bool = False, **arguments: object) -> Job:
+    """Add a job to the caller's transaction. One that is `held` waits for `release`."""
     job = Job.objects.create(task=task, subject=subject, arguments=arguments)
-    if settings.BROKER_URL:
-
-        def publish_after_commit() -> None:
-            _publish([(job.pk, task)])
-
-        transaction.on_commit(publish_after_commit, robust=True)
+    if held:
+        # Each new job renews the hold, which runs out by itself if the holder dies.
+        _unstarted(subject).update(due_at=timezone.now() + HOLD_TIME)
+    else:
+        _publish_after_commit([(job.pk, task)])
     return job
+
+
+def release(subject: str) -> None:
+    held = _unstarted(subject).filter(due_at__gt=timezone.now())
+    _publish_after_commit(list(held.values_list("pk", "task")))
+    held.update(due_at=timezone.now())
 
 
 def unfinished_jobs() -> QuerySet[Job]:
@@ -60,6 +66,18 @@ def requeue(jobs: QuerySet[Job]) -> int:
 def wake_waiting_jobs() -> None:
     """Call in the transaction that supplies something a job might be waiting for."""
     requeue(Job.objects.filter(status=JobStatus.WAITING))
+
+
+def _unstarted(subject: str) -> QuerySet[Job]:
+    return Job.objects.filter(subject=subject, status=JobStatus.QUEUED, attempts=0)
+
+
+def _publish_after_commit(jobs: Sequence[tuple[int, str]]) -> None:
+    def publish() -> None:
+        _publish(jobs)
+
+    if settings.BROKER_URL:
+        transaction.on_commit(publish, robust=True)
 
 
 def _publish(jobs: Sequence[tuple[int, str]]) -> None:

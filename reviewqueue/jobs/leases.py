@@ -1,11 +1,14 @@
 """Running a job so that it takes effect once, however often it is delivered."""
 
 import logging
+import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db import DatabaseError, connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -38,6 +41,10 @@ class Lease:
     def run_again(self) -> None:
         self.end(status=JobStatus.QUEUED, due_at=timezone.now(), attempts=0)
 
+    def renew(self) -> None:
+        held = Job.objects.filter(pk=self.job_id, lease=self.token)
+        held.update(due_at=timezone.now() + LEASE_TIME)
+
     def end(self, **changes: object) -> None:
         held = Job.objects.filter(pk=self.job_id, lease=self.token)
         if not held.update(lease=None, sent_at=None, **changes):
@@ -61,9 +68,27 @@ def run_job(job_id: int, handler: Callable[..., None]) -> None:
     if not taken:
         return
     try:
-        _attempt(Job.objects.get(pk=job_id), lease, handler)
+        with _renewed(lease):
+            _attempt(Job.objects.get(pk=job_id), lease, handler)
     except LeaseLost:
         logger.warning("Job %s was taken over by another worker.", job_id)
+
+
+@contextmanager
+def _renewed(lease: Lease) -> Iterator[None]:
+    """Keep the lease for as long as this process lives and the work goes on."""
+    finished = threading.Event()
+
+    def renew() -> None:
+        while not finished.wait(LEASE_TIME.total_seconds() / 3):
+            with suppress(DatabaseError), closing(connection):
+                lease.renew()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
 
 
 def _attempt(job: Job, lease: Lease, handler: Callable[..., None]) -> None:

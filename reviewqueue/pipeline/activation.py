@@ -32,7 +32,7 @@ def adopt_external_scores() -> None:
     one, a top 1% taken from too few scores is taken again each time their number doubles.
     """
     present, version = active_policy(), external_version()
-    scored = Transaction.objects.at_risk().converted().filter(scores__version=version)
+    scored = Transaction.objects.reviewable().converted().filter(scores__version=version)
     reason = "Payments arrived with their own scores"
     if present is None:
         if not scored.exists():

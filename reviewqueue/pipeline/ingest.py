@@ -7,7 +7,7 @@ from django.db import transaction
 from reviewqueue.alerts.screening import cancel_alerts
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import record_event
-from reviewqueue.jobs.dispatch import enqueue, wake_waiting_jobs
+from reviewqueue.jobs.dispatch import enqueue, release, wake_waiting_jobs
 from reviewqueue.pipeline.activation import adopt_external_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.progress import Progress, silent
@@ -48,10 +48,12 @@ def store_batch(
 ) -> Batch:
     """Commit each chunk with its scoring job. If this is cut short, sending again adds the rest."""
     with transaction.atomic():
+        # A file's name need not be valid text.
+        name = name.encode(errors="replace").decode()
         batch = Batch.objects.create(name=name, is_history=is_history, sent_by=actor)
         record_event("batch.received", batch.subject, actor=actor, history=is_history, rows=length)
 
-    has_scores = False
+    has_scores = held = False
     # Each chunk is checked between two commits, which is also other writers' turn on SQLite.
     for chunk in chunks:
         with pipeline_transaction():
@@ -65,7 +67,10 @@ def store_batch(
             ):
                 wake_waiting_jobs()
             if ids := stored.new_ids:
-                enqueue(SCORE_TASK, subject=batch.subject, first_id=ids[0], last_id=ids[-1])
+                # Later chunks may hold an entity's earlier payments, or move a first threshold.
+                held = held or has_scores or any(each.has_entities for each in chunk.payments)
+                span = {"first_id": ids[0], "last_id": ids[-1]}
+                enqueue(SCORE_TASK, subject=batch.subject, held=held, **span)
         progress("Storing", batch.received, length)
 
     # Only now, so that the first threshold is chosen on the whole batch.
@@ -73,7 +78,8 @@ def store_batch(
         adopt_external_scores()
     with transaction.atomic():
         batch.is_stored = True
-        batch.save()
+        batch.save(update_fields=["is_stored"])
+        release(batch.subject)
         record_event(
             "batch.stored",
             batch.subject,

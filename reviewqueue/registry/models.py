@@ -33,7 +33,7 @@ class StoredModel(models.Model):
 
 
 class Score(models.Model):
-    """One version's score for one payment. A version never scores a row that it was fitted on."""
+    """One version's score for one payment."""
 
     version = models.ForeignKey(ModelVersion, models.PROTECT, db_index=False)
     transaction = models.ForeignKey(Transaction, models.CASCADE, "scores", db_index=False)

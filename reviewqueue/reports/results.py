@@ -56,12 +56,7 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
             score,
             version,
             flagged,
-            decision(
-                is_history=payment.batch.is_history,
-                is_screened=payment.pk in screenings,
-                alert_status=alert.status if alert else None,
-                answer=alert.verdict.answer if alert and alert.verdict else None,
-            ),
+            decision(payment, alert, is_screened=payment.pk in screenings),
             alert,
             labels.get(payment.external_id),
         )

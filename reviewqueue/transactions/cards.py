@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-# 13 to 19 digits, whole or in groups, that are not part of a longer number or a word.
+# 13 to 19 digits, whole or in groups, that are not part of a longer number.
 CARD_LIKE = re.compile(
-    r"(?<![0-9A-Za-z])(?<![0-9]\.)"
-    r"(?:[2-6][0-9]{12,18}|[2-6][0-9]{3}(?:[ -][0-9]{4}){3}(?:[0-9]{3})?"
-    r"|3[0-9]{3}[ -][0-9]{6}[ -][0-9]{4,5})"
-    r"(?![0-9A-Za-z])"
+    r"(?<![0-9])(?<![0-9]\.)(?:[2-6][0-9]{12,18}"
+    r"|[2-6][0-9]{3}(?:[\s.-]{1,3}[0-9]{4}){3}(?:[0-9]{3})?"
+    r"|3[0-9]{3}[\s.-]{1,3}[0-9]{6}[\s.-]{1,3}[0-9]{4,5})(?![0-9])"
 )
+# Digests and UUIDs hold long runs of digits by chance.
+_HEX_ID = re.compile(r"(?=.*[a-f].*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)
+_WHOLE_CARD = re.compile(r"3[47][0-9]{13}|(2[2-7]|35|4[0-9]|5[1-5]|6[0245])[0-9]{14}")
+_SEPARATORS = re.compile(r"[\s.-]")
 CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
 _MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 _PLACEHOLDERS = frozenset({"", "0", "n/a", "na", "nan", "none", "null", "unknown"})
-_LONG_DIGITS = re.compile(r"[0-9](?:[ -]?[0-9]){11,}")
+_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){11,}")
 
 
 class Card(NamedTuple):
@@ -45,7 +48,23 @@ def keyed_hash(text: str) -> str:
 
 def mask_card_numbers(text: str) -> str:
     """Hide anything in the text that passes a card number's check digit."""
+    if _HEX_ID.fullmatch(text):
+        return text
     return CARD_LIKE.sub(lambda found: _last4(found) if _luhn(found[0]) else found[0], text)
+
+
+def is_card_number(text: str) -> bool:
+    """Whether this is, beyond much doubt, a card number of the usual length and nothing else."""
+    digits = _SEPARATORS.sub("", text)
+    return bool(_WHOLE_CARD.fullmatch(digits)) and _luhn(digits)
+
+
+def holds_card(text: str, card: str | None) -> bool:
+    """Whether the text repeats this card's number, however either is spaced."""
+    if not card or len(text) < 12:
+        return False
+    digits = _SEPARATORS.sub("", card)
+    return len(digits) >= 12 and digits.isdigit() and digits in _SEPARATORS.sub("", text)
 
 
 def mask_long_numbers(text: str) -> str:

@@ -19,13 +19,13 @@ RECENT_DAYS = 28
 
 
 def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.DataFrame:
-    """The payments that can lose money, in time order, with what is known of each.
+    """The reviewable payments, in time order, with what is known of each.
 
     Columns: `id`, `occurred_at`, `amount` in the reporting currency, `label` as in
     `scoring.arrays`, and `fair` where the label can stand for the other payments of its day.
     """
     frame = read_frame(
-        payments.at_risk().converted(),
+        payments.reviewable().converted(),
         id="pk",
         external_id="external_id",
         occurred_at="occurred_at",
@@ -51,8 +51,8 @@ def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.Dat
 
 
 def payments_per_day() -> float:
-    """The mean of the latest 28 days that had any payments at risk."""
-    payments = Transaction.objects.at_risk()
+    """The mean of the latest 28 days that had any reviewable payments."""
+    payments = Transaction.objects.reviewable()
     counts: list[int] = []
     remaining = payments
     # Stepping from day to day by the index skips the gap between old history and today.

@@ -1,5 +1,6 @@
 """Recording labels, and deciding which of a payment's labels stands."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -82,17 +83,20 @@ def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
     """Drop what has been said before, so that sending an old file again overturns nothing."""
     stored = Label.objects.filter(external_id__in={each.external_id for each in statements})
     dated: set[Statement] = set()
-    last_word: dict[tuple[str, str], str] = {}
+    last_words: dict[str, dict[str, str]] = defaultdict(dict)
 
     def is_news(statement: Statement) -> bool:
-        speaker = statement.external_id, statement.source
+        by_source = last_words[statement.external_id]
         if statement.labelled_at is not None:
             if statement in dated:
                 return False
             dated.add(statement)
-        elif last_word.get(speaker) == statement.value:
+        elif by_source.get(statement.source) == statement.value:
             return False
-        last_word[speaker] = statement.value
+        if not statement.value:
+            # It retracts what every source said, so any of them may say it again.
+            by_source.clear()
+        by_source[statement.source] = statement.value
         return True
 
     for row in stored.order_by("pk").values_list(*Statement._fields):

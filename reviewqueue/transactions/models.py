@@ -60,6 +60,8 @@ class Batch(models.Model):
     accepted = models.PositiveIntegerField(default=0)
     duplicates = models.PositiveIntegerField(default=0)
     rejected = models.PositiveIntegerField(default=0)
+    # What the model usually reads, and a whole chunk of this batch came without.
+    missing_inputs = models.JSONField(default=list)
 
     @property
     def received(self) -> int:
@@ -83,6 +85,13 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
         """Payments that can lose money. Refunds, declines and cancellations cannot."""
         return self.filter(status=PaymentStatus.AUTHORISED, amount__gte=0)
 
+    def reviewable(self) -> "TransactionQuerySet":
+        """Payments that were at risk when they arrived. Only they teach or judge a model.
+
+        A later status must not count: fraud is often cancelled or refunded because it was found.
+        """
+        return self.filter(arrived_authorised=True, amount__gte=0)
+
     def converted(self) -> "TransactionQuerySet":
         return self.filter(reporting_amount__isnull=False)
 
@@ -99,6 +108,7 @@ class Transaction(models.Model):
     # Null until the currency has a rate.
     reporting_amount = models.BigIntegerField(null=True)
     status = models.CharField(max_length=10, choices=PaymentStatus)
+    arrived_authorised = models.BooleanField()
     customer = models.TextField()
     # A keyed hash, never the number.
     card = models.TextField()

@@ -72,10 +72,12 @@ def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
     convert = Converter().convert
     columns = dict(zip(Payment._fields, zip(*payments, strict=True), strict=True))
     converted = [convert(each.amount, each.currency, each.occurred_at) for each in payments]
+    authorised = [each.status == PaymentStatus.AUTHORISED for each in payments]
     last_id = Transaction.objects.aggregate(last=Max("pk"))["last"] or 0
     insert_columns(
         Transaction,
-        {name: columns[name] for name in _COLUMNS} | {"reporting_amount": converted},
+        {name: columns[name] for name in _COLUMNS}
+        | {"reporting_amount": converted, "arrived_authorised": authorised},
         batch_id=batch.pk,
     )
     inserted = Transaction.objects.filter(pk__gt=last_id)
@@ -93,8 +95,9 @@ def _store_labels(new: list[Payment], repeats: list[Payment]) -> None:
 
     # An undated label that comes with its payment is as old as the payment, so a file of history
     # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
-    append_labels(statements(new), undated_at=[each.occurred_at for each in new if each.label])
-    append_labels(without_repeats(statements(repeats)))
+    paid_at = {each.external_id: each.occurred_at for each in new + repeats}
+    news = statements(new) + without_repeats(statements(repeats))
+    append_labels(news, undated_at=[paid_at[each.external_id] for each in news])
 
 
 def _apply_statuses(repeats: list[Payment], ids: dict[str, int], *, actor: str) -> list[int]:
@@ -126,4 +129,4 @@ def _count(batch: Batch, *, accepted: int, duplicates: int, problems: list[Probl
     batch.duplicates += duplicates
     batch.rejected += len({problem.row for problem in problems})
     batch.progressed_at = timezone.now()
-    batch.save()
+    batch.save(update_fields=["accepted", "duplicates", "rejected", "progressed_at"])

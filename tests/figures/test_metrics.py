@@ -86,3 +86,24 @@ def test_the_dashboard_words_an_undefined_figure_and_shows_any_threshold(queue, 
     assert client.get("/dashboard").text.count(">Undefined<") == 2
     assert '<b id="unknown-flagged">2</b>' in client.get("/dashboard?threshold=0.8").text
     assert "Enter a number" in client.get("/dashboard?threshold=x").text
+
+
+def test_cancelling_or_refunding_fraud_does_not_take_it_out_of_the_figures(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9, 0.1, 0.1], [F, F, L])
+    api.send([payment("t0", status="cancelled"), payment("t1", status="refunded")])
+    assert cells(api.get("metrics"))[:4] == (1, 0, 1, 1)
+
+
+def test_imported_labels_for_the_alerts_alone_give_no_recall(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9, 0.9] + [0.1] * 98, [F, L] + [None] * 98)
+    assert api.get("metrics")["recall"]["value"] is None
+
+
+def test_chargebacks_on_unreviewed_alerts_do_not_lift_precision(api, queue):
+    api.decide(queue[0], L)
+    for id in ("t1", "t2", "t3"):
+        api.label(id, F)
+    precision = api.get("metrics")["precision"]
+    assert (precision["value"], precision["count"]) == (0, 1)

@@ -129,3 +129,14 @@ def test_an_unusable_model_is_never_unpickled_and_payments_wait(api, damage, cau
     batch = api.send([payment()])
     assert batch["status"] == "waiting"
     assert cause in batch["waiting_for"]
+
+
+def test_a_rank_left_in_the_queue_does_not_outbid_expected_loss(api):
+    api.flag_from(500)
+    api.send([payment("ranked", score=600, amount=1)])
+    activate(train(api), actor="admin")
+    api.send([payment("priced", risk=4, channel="phone")])
+    assert [each["transaction"]["id"] for each in api.get("alerts")["results"]] == [
+        "priced",
+        "ranked",
+    ]

@@ -114,6 +114,7 @@ def test_the_card_files_layout_needs_no_flags(api):
     ("body", "content_type", "status", "cause"),
     [
         (" ", "application/json", 400, "not valid JSON"),
+        ('{"transactions": [], "transactions": []}', "application/json", 400, "twice"),
         ("[]", "application/json", 400, '"transactions"'),
         ("[" * 100_000, "application/json", 400, "nested"),
         (b"\xff\xfe\xfd", "application/json", 400, "UTF-8"),

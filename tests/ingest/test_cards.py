@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.apps import apps
 
@@ -38,6 +40,12 @@ def test_the_hash_depends_on_the_key(settings):
     [
         {"card": CARD},
         {"card": CARD, "customer": CARD},
+        {"card": "630423337322", "customer": "c-6304 2333 7322"},
+        {"card": CARD, "id": f"{CARD}-1"},
+        {"merchant": CARD},
+        {"attributes": {"note": f"PAN{CARD}"}},
+        {"attributes": {"note": "4111.1111.1111.1111"}},
+        {"attributes": {"note": "4111\xa01111  1111 1111"}},
         {"amount": f"x{CARD}"},
         {"occurred_at": CARD},
         {"attributes": {"cc_num": int(CARD)}},
@@ -48,7 +56,9 @@ def test_the_hash_depends_on_the_key(settings):
 )
 def test_no_card_number_is_stored_or_repeated(api, fields):
     reply = api.store([payment(**fields)])
-    assert CARD not in (everything_stored() + repr(reply)).replace(" ", "")
+    digits = re.sub(r"[ .]|\\xa0", "", everything_stored() + repr(reply))
+    assert CARD not in digits
+    assert "630423337322" not in digits
 
 
 def test_a_file_with_no_header_does_not_have_its_cards_repeated(api):
@@ -56,6 +66,10 @@ def test_a_file_with_no_header_does_not_have_its_cards_repeated(api):
 
 
 def test_other_long_numbers_are_left_whole(api):
-    attributes = {"order": "4111111111111112", "ratio": 0.4111111111111111}
+    attributes = {
+        "order": "4111111111111112",
+        "ratio": 0.4111111111111111,
+        "sha": f"abcdef{CARD}ab",
+    }
     api.store([payment(attributes=attributes)])
     assert api.payment()["attributes"] == attributes

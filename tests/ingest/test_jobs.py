@@ -5,7 +5,7 @@ from celery import current_app
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.jobs import dispatch
+from reviewqueue.jobs import dispatch, leases
 from reviewqueue.jobs.leases import MAX_ATTEMPTS, run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest
@@ -13,6 +13,7 @@ from reviewqueue.pipeline.scoring import score_chunk
 from reviewqueue.transactions.models import Batch, Transaction
 from tests.support.api import run_jobs
 from tests.support.payments import as_csv, payment
+from tests.support.product import eventually
 
 LONG_AGO = timezone.now() - timedelta(hours=1)
 
@@ -95,6 +96,20 @@ def test_a_batch_cut_short_says_so_and_a_resend_completes_it(api, monkeypatch):
         api.store(text)
     monkeypatch.undo()
     Batch.objects.update(progressed_at=LONG_AGO)
+    make_due()
     assert "Send it again" in api.get(f"batches/{Batch.objects.get().pk}")["failure"]
     assert api.send(text)["accepted"] == 1000
     assert not Transaction.objects.filter(screening=None).exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_slow_job_keeps_its_lease(job, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_TIME", timedelta(seconds=0.3))
+
+    def slow(lease, **arguments):
+        first_end = Job.objects.get(pk=job.pk).due_at
+        eventually(lambda: Job.objects.get(pk=job.pk).due_at > first_end, seconds=20)
+        score_chunk(lease, **arguments)
+
+    run_job(job.pk, slow)
+    assert Alert.objects.count() == 1

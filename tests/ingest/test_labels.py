@@ -74,3 +74,17 @@ def test_a_forgotten_label_or_a_forged_verdict_is_rejected(api):
         (2, "source"),
     ]
     assert (reply["received"], reply["accepted"], reply["rejected"]) == (3, 1, 2)
+
+
+def test_history_sent_after_a_chargeback_does_not_overturn_it(api):
+    api.store([payment()])
+    api.label("t1", "fraud", labelled_at="2026-04-02")
+    api.store([payment(label="legitimate")], history=True)
+    assert api.payment()["label"] == "fraud"
+
+
+def test_a_retracted_label_can_be_given_again(api):
+    api.store([payment()])
+    api.label("t1", "fraud")
+    api.label("t1", None, "import")
+    assert api.label("t1", "fraud")["accepted"] == 1

@@ -2,8 +2,9 @@ import pytest
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
-from reviewqueue.pipeline import scoring
+from reviewqueue.pipeline import ingest, scoring
 from reviewqueue.policy.models import Policy
 from tests.support.api import run_jobs
 from tests.support.payments import payment
@@ -28,8 +29,16 @@ def test_own_scores_with_no_labels_flag_the_top_percent_of_the_whole_batch(api):
     assert api.payment("t0")["decision"] == "approve"
 
 
-def test_one_trial_payment_does_not_fix_the_threshold(api):
+def test_one_trial_payment_does_not_fix_the_threshold(api, monkeypatch):
     api.send([payment("trial", score=0.01)])
+    adopt = ingest.adopt_external_scores
+
+    def after_a_quick_worker():
+        for job in Job.objects.all():
+            run_job(job.pk, scoring.score_chunk)
+        adopt()
+
+    monkeypatch.setattr(ingest, "adopt_external_scores", after_a_quick_worker)
     assert api.send_scores([number / 1000 for number in range(999)])["alerts"] == 10
     api.send_scores([0.5] * 3000, prefix="later")
     assert Policy.objects.count() == 2
@@ -55,6 +64,7 @@ def test_a_payment_that_cannot_lose_money_gets_no_alert(api, fields):
     api.flag_from(0.5)
     batch = api.send([payment(score=0.99, **fields)])
     assert (batch["scored"], batch["alerts"]) == (1, 0)
+    assert api.payment()["decision"] == ("reject" if "status" in fields else "approve")
 
 
 def test_a_later_cancellation_closes_the_alert_for_good(api, queue):

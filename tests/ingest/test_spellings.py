@@ -100,3 +100,16 @@ def test_a_time_with_no_zone_is_in_the_teams(api):
     set_time_zone("Europe/Berlin", actor="admin")
     api.store([payment(occurred_at="2026-07-01 12:00")])
     assert api.payment()["occurred_at"] == "2026-07-01T10:00:00Z"
+
+
+@pytest.mark.parametrize("text", ["202603011200", "2026030112", "2026-03-01 12.30"])
+def test_a_time_that_could_be_misread_is_refused(text):
+    with pytest.raises(BadValue):
+        TimeReader(ZoneInfo("UTC"))(text)
+
+
+def test_a_new_time_zone_does_not_double_a_file_sent_again(api):
+    text = "occurred_at,amount\n2026-03-01 12:00,5\n"
+    api.store(text)
+    set_time_zone("Asia/Tokyo", actor="admin")
+    assert api.store(text)["duplicates"] == 1

@@ -18,7 +18,7 @@ def test_paging_through_ties_skips_and_repeats_nothing_while_others_work(api):
     assert seen == ["t7", *(f"t{number}" for number in range(7))]
 
 
-@pytest.mark.parametrize("cursor", ["nonsense", "a_b", "1_2_3"])
+@pytest.mark.parametrize("cursor", ["nonsense", "a_b", "1_2_3", "9" * 30 + "_1"])
 def test_a_made_up_cursor_is_refused(api, cursor):
     assert "cursor" in api.get("alerts", 400, after=cursor)["detail"]
 

@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
                 ("accepted", models.PositiveIntegerField(default=0)),
                 ("duplicates", models.PositiveIntegerField(default=0)),
                 ("rejected", models.PositiveIntegerField(default=0)),
+                ("missing_inputs", models.JSONField(default=list)),
             ],
         ),
         migrations.CreateModel(
@@ -154,6 +155,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("arrived_authorised", models.BooleanField()),
                 ("customer", models.TextField()),
                 ("card", models.TextField()),
                 ("card_first6", models.CharField(max_length=6)),

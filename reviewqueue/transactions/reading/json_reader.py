@@ -1,6 +1,7 @@
 """Reading JSON, with every number kept as it was written."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from reviewqueue.transactions.reading.table import (
     Table,
     cell_problem,
     check_names,
+    quote,
 )
 
 # Marks a column that came from a row's "attributes", and so is never taken for a field.
@@ -27,7 +29,13 @@ class Number(str):
 
 def parse_json(content: bytes) -> Any:
     try:
-        return json.loads(content, parse_float=Number, parse_int=Number, parse_constant=Number)
+        return json.loads(
+            content,
+            parse_float=Number,
+            parse_int=Number,
+            parse_constant=Number,
+            object_pairs_hook=_object,
+        )
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise Unreadable(f"This is not valid JSON: {error.msg} at {where}.") from None
@@ -54,6 +62,14 @@ def read_json(document: Any, key: str, *, max_rows: int | None = None) -> Table:
             yield _chunk(names, numbered)
 
     return Table(list(names.values()), len(flat), chunks, has_header=False)
+
+
+def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    unique = dict(members)
+    if len(unique) < len(members):
+        name, _ = Counter(name for name, _ in members).most_common(1)[0]
+        raise Unreadable(f"A JSON object has {quote(name)} twice.")
+    return unique
 
 
 def _flatten(record: Any) -> dict[str, Any] | None:

@@ -2,14 +2,20 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from reviewqueue.transactions.cards import CARD_COLUMN, Card, reduce_card
+from reviewqueue.transactions.cards import (
+    CARD_COLUMN,
+    Card,
+    holds_card,
+    is_card_number,
+    reduce_card,
+)
 from reviewqueue.transactions.models import ENTITIES, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import read_amount, unit_fits
@@ -45,6 +51,10 @@ class Payment(NamedTuple):
     labelled_at: datetime | None
     score: float | None
 
+    @property
+    def has_entities(self) -> bool:
+        return any(getattr(self, entity) for entity in ENTITIES)
+
 
 @dataclass(frozen=True)
 class CheckedChunk:
@@ -58,30 +68,23 @@ def check_payments(table: Table, layout: Layout, team: Team) -> Iterator[Checked
         checker = values.ColumnChecker(chunk, layout.fields)
         columns = _read_fields(checker, chunk, table, layout, team)
         attributes = read_attributes(chunk, layout.attributes, decimal_comma=table.decimal_comma)
-        rows = list(zip(*columns.values(), strict=True))
-        payments = []
-        for position in checker.good_positions():
-            given_id, status, label, labelled_at, score, *content = rows[position]
-            occurred_at, amount, currency, card, *entities = content
-            digest = _digest(
-                occurred_at.isoformat(), str(amount), currency, *card, *entities,
-                attributes.content[position],
-            )  # fmt: skip
-            if given_id is None:
+        columns |= {"row": chunk.rows, "attributes_json": attributes.stored}
+        digests = _digests(columns, attributes.content)
+        good = checker.good_positions()
+        for position in good:
+            if columns["external_id"][position] is None:
+                digest = digests[position]
                 twins[digest] += 1
-            payments.append(
-                Payment._make((
-                    chunk.rows[position], given_id or f"{digest[:20]}-{twins[digest]}", digest,
-                    occurred_at, amount, currency, status or PaymentStatus.AUTHORISED.value,
-                    *card, *entities, attributes.stored[position], label, labelled_at, score,
-                ))
-            )  # fmt: skip
-        yield CheckedChunk(payments, checker.problems)
+                columns["external_id"][position] = f"{digest[:20]}-{twins[digest]}"
+        columns["content_digest"] = digests
+        columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
+        rows = list(zip(*(columns[name] for name in Payment._fields), strict=True))
+        yield CheckedChunk([Payment._make(rows[position]) for position in good], checker.problems)
 
 
 def _read_fields(
     checker: values.ColumnChecker, chunk: Chunk, table: Table, layout: Layout, team: Team
-) -> Mapping[str, list[Any]]:
+) -> dict[str, list[Any]]:
     zone = ZoneInfo(team.time_zone)
     read_time = read_relative_time if layout.relative_time else TimeReader(zone)
     ids = checker.read("id", values.read_id, required="id" in layout.fields)
@@ -97,17 +100,24 @@ def _read_fields(
             message = f"The amount is marked {amount.unit}, but the row's currency is {currency}."
             checker.reject(position, "amount", BadValue(message))
     cards = checker.read("card", str)
+    for position, (given_id, card) in enumerate(zip(ids, cards, strict=True)):
+        if given_id and holds_card(given_id, card):
+            checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
+    reduced = [card or Card() for card in checker.read("card", reduce_card)]
+    statuses = checker.read("status", values.read_status)
     return {
-        "id": ids,
-        "status": checker.read("status", values.read_status),
-        "label": checker.read("label", values.read_label),
-        "labelled_at": checker.read("labelled_at", TimeReader(zone)),
-        "score": checker.read("score", values.read_score),
+        "external_id": ids,
         "occurred_at": times,
         "amount": [amount and amount.units for amount in amounts],
         "currency": currencies,
-        "card": [card or Card() for card in checker.read("card", reduce_card)],
+        "status": [status or PaymentStatus.AUTHORISED.value for status in statuses],
+        "card": [card.hash for card in reduced],
+        "card_first6": [card.first6 for card in reduced],
+        "card_last4": [card.last4 for card in reduced],
         **{entity: _read_entity(checker, layout, entity, cards) for entity in _NAMED_ENTITIES},
+        "label": checker.read("label", values.read_label),
+        "labelled_at": checker.read("labelled_at", TimeReader(zone)),
+        "score": checker.read("score", values.read_score),
     }
 
 
@@ -115,13 +125,31 @@ def _read_entity(
     checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
 ) -> list[str]:
     """Teams with no customer id often use the card number as one. Then it is hashed too."""
-    holds_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields.get(entity, "")))
+    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields.get(entity, "")))
+
+    def read(text: str) -> str:
+        return reduce_card(text).hash if all_cards or is_card_number(text) else text
+
     return [
-        reduce_card(value).hash if value and (holds_cards or value == card) else value or ""
-        for value, card in zip(checker.read(entity, str), cards, strict=True)
+        reduce_card(value).hash if value and holds_card(value, card) else value or ""
+        for value, card in zip(checker.read(entity, read), cards, strict=True)
     ]
 
 
-def _digest(*parts: str) -> str:
+def _digests(columns: dict[str, list[Any]], attributes: list[str]) -> list[str]:
     # Stored ids and duplicate checks rest on this, so it must never change. No part holds a NUL.
-    return hashlib.sha256("\x00".join(parts).encode()).hexdigest()[:32]
+    parts = zip(
+        [_as_written(moment).isoformat() if moment else "" for moment in columns["occurred_at"]],
+        map(str, columns["amount"]),
+        *(columns[name] for name in ("currency", "card", "card_first6", "card_last4")),
+        *(columns[name] for name in _NAMED_ENTITIES),
+        attributes,
+        strict=True,
+    )
+    return [hashlib.sha256("\x00".join(row).encode()).hexdigest()[:32] for row in parts]
+
+
+def _as_written(moment: datetime) -> datetime:
+    """A time with no zone is the same content whatever the team's zone has since become."""
+    is_local = isinstance(moment.tzinfo, ZoneInfo)
+    return moment.replace(tzinfo=UTC) if is_local else moment.astimezone(UTC)

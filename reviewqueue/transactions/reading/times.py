@@ -11,10 +11,15 @@ RELATIVE_START = datetime(2013, 9, 1, tzinfo=UTC)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 
-_EPOCH_SECONDS = re.compile(r"[0-9]{9,10}(\.[0-9]+)?")
-_EPOCH_MILLISECONDS = re.compile(r"[0-9]{12,13}")
+# Only up to 2033, so that 2026030112 is not taken for one.
+_EPOCH_SECONDS = re.compile(r"[1-9][0-9]{8}(\.[0-9]+)?|1[0-9]{9}(\.[0-9]+)?")
+_EPOCH_MILLISECONDS = re.compile(r"1[0-9]{12}")
 _DAY_OR_MONTH_FIRST = re.compile(r"[0-9]{1,2}([/-])[0-9]{1,2}\1[0-9]{2,4}\b")
-_ISO_START = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]|$)|[0-9]{8}(T|$)")
+# `fromisoformat` alone would take 12.30 for 12:00:00.3.
+_ISO = re.compile(
+    r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}"
+    r"([T ][0-9]{2}(:?[0-9]{2}(:?[0-9]{2}([.,][0-9]+)?)?)? ?([-+][0-9:]{2,5})?)?"
+)
 _DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d-%b-%Y"),
     *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
@@ -40,11 +45,11 @@ class TimeReader:
             moment = moment.replace(tzinfo=self._zone)
         if not EPOCH <= moment < END_OF_TIME:
             raise BadValue(f"{quote(text)} is not between 1970 and 2099.", "out_of_range")
-        return moment.astimezone(UTC)
+        return moment
 
     def _written(self, text: str) -> datetime:
         spelled = re.sub(r" ?(UTC|GMT|Z)$", "+00:00", text.upper())
-        if _ISO_START.match(spelled):
+        if _ISO.fullmatch(spelled):
             with suppress(ValueError):
                 return datetime.fromisoformat(spelled)
         if _DAY_OR_MONTH_FIRST.match(text):
