@@ -17,3 +17,7 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     http_status = 413
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)

@@ -86,6 +86,11 @@ class AlertQuery(Strict):
 class MetricsQuery(Strict):
     threshold = FiniteField(required=False, help_text="The active policy's, if left out.")
 
+    def validate(self, query: dict[str, Any]) -> dict[str, Any]:
+        if query.keys() >= {"from", "to"} and query["to"] <= query["from"]:
+            raise serializers.ValidationError({"to": "Must be later than from: it is not counted."})
+        return query
+
     def get_fields(self) -> Any:
         # `from` is a Python keyword.
         return super().get_fields() | {

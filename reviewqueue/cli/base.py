@@ -11,7 +11,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import OperationalError
 
 from reviewqueue.cli.preparation import prepare_database
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Refusal, describe_os_error
 
 ERRORS_SHOWN = 20
 
@@ -35,8 +35,10 @@ class ProductCommand(BaseCommand, ABC):
         except BrokenPipeError:
             # The reader, such as `head`, has had all that it wants.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (Refusal, OSError) as error:
+        except Refusal as error:
             raise CommandError(str(error)) from error
+        except OSError as error:
+            raise CommandError(describe_os_error(error)) from error
         except OperationalError as error:
             raise CommandError(f"The database failed: {' '.join(str(error).split())}") from error
 

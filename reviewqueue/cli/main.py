@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from reviewqueue.cli.demo_folder import enter_demo_folder
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Refusal, describe_os_error
 
 USAGE = """\
 Usage: reviewqueue COMMAND [--help]
@@ -44,8 +44,10 @@ def main() -> None:
             enter_demo_folder(arguments)
         # Django would hide a fault in the settings until it could only report a missing command.
         _ = settings.DATA_DIR
-    except (ImproperlyConfigured, Refusal, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except (ImproperlyConfigured, Refusal) as error:
+        sys.exit(f"CommandError: {error}")
+    except OSError as error:
+        sys.exit(f"CommandError: {describe_os_error(error)}")
     try:
         execute_from_command_line()
     except KeyboardInterrupt:

@@ -19,6 +19,7 @@ from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
 THREADS = 8
+LAST_URL_FILE = "last_url"
 
 
 def add_bind_argument(parser: CommandParser) -> None:
@@ -48,6 +49,7 @@ class Server:
         )
         settings.ALLOWED_HOSTS.append(name)
         self.url = settings.PUBLIC_URL or f"http://{name}:{self._socket.getsockname()[1]}"
+        (settings.DATA_DIR / LAST_URL_FILE).write_text(self.url)
         # Unwinding, unlike the default, stops the embedded worker too.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
@@ -71,6 +73,12 @@ class Server:
             recv_bytes=256 * 1024,
         )
         server.run()
+
+
+def base_url() -> str:
+    """Where people reach the server, for a command that prints a link to it."""
+    last = settings.DATA_DIR / LAST_URL_FILE
+    return settings.PUBLIC_URL or (last.read_text() if last.exists() else f"http://{DEFAULT_BIND}")
 
 
 def _address(text: str) -> tuple[str, int]:

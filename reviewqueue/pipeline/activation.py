@@ -25,24 +25,26 @@ def activate(version: ModelVersion, *, actor: str) -> Policy:
             return apply_policy(proposal, replacing=present, reason=reason, actor=actor)
 
 
-def adopt_external_scores() -> None:
+def adopt_external_scores(*, with_new_history: bool = False) -> None:
     """Rank by the sender's own scores, if no version is active.
 
-    A first trial payment would leave a meaningless threshold for good. So until a person sets
-    one, a top 1% taken from too few scores is taken again each time their number doubles.
+    A top 1% is only a stopgap. Until a person sets a policy, it is chosen again when history
+    arrives that may hold labels, and while it rests on too few scores, whenever they double.
     """
     present, version = active_policy(), external_version()
     scored = Transaction.objects.reviewable().converted().filter(scores__version=version)
-    reason = "Payments arrived with their own scores"
     if present is None:
-        if not scored.exists():
-            return
-    else:
+        is_due = scored.exists()
+    elif present.applied_by == SYSTEM and present.basis == Basis.TOP_SHARE:
         chosen_from = present.predicted["scored_payments"]
-        is_provisional = present.applied_by == SYSTEM and present.basis == Basis.TOP_SHARE
-        if not is_provisional or chosen_from >= ENOUGH_SCORES or scored.count() < 2 * chosen_from:
-            return
-        reason = "More scores arrived to choose from"
-    # If another request got there first, its policy stands.
-    with suppress(PolicyChanged):
-        apply_policy(Proposal(version, Inputs()), replacing=present, reason=reason, actor=SYSTEM)
+        is_due = chosen_from < ENOUGH_SCORES and scored.count() >= 2 * chosen_from
+    else:
+        return
+    if not (is_due or (present and with_new_history)):
+        return
+    proposal = Proposal(version, Inputs())
+    if is_due or proposal.basis == Basis.COST:
+        reason = "More arrived to choose from" if present else "Payments came with their own scores"
+        # If another request got there first, its policy stands.
+        with suppress(PolicyChanged):
+            apply_policy(proposal, replacing=present, reason=reason, actor=SYSTEM)

@@ -75,7 +75,7 @@ def store_batch(
 
     # Only now, so that the first threshold is chosen on the whole batch.
     if has_scores:
-        adopt_external_scores()
+        adopt_external_scores(with_new_history=is_history)
     with transaction.atomic():
         batch.is_stored = True
         batch.save(update_fields=["is_stored"])

@@ -25,7 +25,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
     # The slow part holds no lock, so workers score side by side.
     policy = active_policy()
     rateless = _currencies_without_a_rate(payments)
-    scores, needed_model = {}, "a model"
+    scores, needed_model = {}, "a model or their own scores" if policy else "a model"
     if policy and not policy.version.is_external:
         try:
             scores = compute_scores(policy.version, unscreened)

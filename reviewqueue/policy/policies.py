@@ -13,6 +13,7 @@ from reviewqueue.policy.effects import describe_effect
 from reviewqueue.policy.inputs import MONEY_INPUTS, Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
+from reviewqueue.transactions.cards import mask_card_numbers
 
 
 class PolicyChanged(Conflict):
@@ -38,6 +39,7 @@ def apply_policy(
     proposal: Proposal, *, replacing: Policy | None, reason: str, actor: str
 ) -> Policy:
     """Make the proposal, and with it its version, active. Alerts already raised stay."""
+    reason = mask_card_numbers(reason)
     predicted = describe_effect(proposal, proposal.threshold)
     with pipeline_transaction():
         if active_policy() != replacing:

@@ -7,7 +7,7 @@ import numpy as np
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.registry.evidence import load_evidence
 from reviewqueue.registry.models import ModelVersion
-from scoring.arrays import Floats
+from scoring.arrays import FRAUD, Floats
 from scoring.estimates import Estimator, Figures
 from scoring.metrics import spread_thresholds
 
@@ -28,6 +28,10 @@ class Performance:
         # Alerts that another version raised were not chosen by these scores.
         alerts = Alert.objects.filter(policy__version=version).values_list("transaction", flat=True)
         self.scores: Floats = rows["score"].to_numpy()
+        frauds = rows["id"][(rows["label"] == FRAUD) & ~rows["is_history"]]
+        self.live_frauds = len(frauds)
+        ever_alerted = list(Alert.objects.values_list("transaction", flat=True))
+        self.live_frauds_alerted = int(np.isin(frauds, ever_alerted).sum())
         self.test_payments = int(rows["test"].sum())
         self.estimator = Estimator(
             self.scores,

@@ -21,7 +21,7 @@ CARD_COLUMN = re.compile(
 )
 _MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 _PLACEHOLDERS = frozenset({"", "0", "n/a", "na", "nan", "none", "null", "unknown"})
-_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){11,}")
+_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}")
 
 
 class Card(NamedTuple):

@@ -42,7 +42,7 @@ def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.Dat
     # History and live payments of one day came by their labels differently, so they are apart.
     day = frame["occurred_at"].astype(np.int64) // (86_400 * 10**6)
     frame["fair"] = fair_sample(
-        (2 * day + frame.pop("is_history")).to_numpy(),
+        (2 * day + frame["is_history"]).to_numpy(),
         frame["label"].to_numpy(),
         imported=sources == LabelSource.IMPORT.value,
         from_verdict=sources == LabelSource.VERDICT.value,

@@ -25,7 +25,7 @@ _COLUMNS = (
     *ENTITIES,
     *("card_first6", "card_last4", "attributes_json"),
 )
-_CONFLICT = "A payment with this id is already stored, and its content differs."
+_CONFLICT = "A payment with this id is already stored, with other content or another mapping."
 
 
 @dataclass

@@ -47,7 +47,7 @@ def _figures(policy: Policy, tried: float | None) -> dict[str, Any]:
         "figures": here,
         "is_tried": tried is not None,
         "payments": payments,
-        "test_payments": performance.test_payments,
+        "performance": performance,
         "alerts_per_day": here.counts.flagged * to_daily,
         "rates_chart": _rates_chart(curve, here, axis, name),
         "volume_chart": _volume_chart(curve, here, axis, name, to_daily),
@@ -116,7 +116,7 @@ def _tradeoff_chart(
     return Chart(
         "tradeoff",
         f"Precision against recall, on the {now.known:,} fairly labelled payments",
-        Axis("Recall (fraud that was flagged)", "percent"),
+        Axis("Recall", "percent"),
         Axis("Precision", "percent"),
         [Series("Precision", [c.recall for _, c in defined], [c.precision for _, c in defined])],
         ["Threshold", "Recall", "Precision", "Payments flagged"],

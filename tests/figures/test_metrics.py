@@ -76,7 +76,15 @@ def test_with_no_model_everything_is_undefined(api):
     assert (cells(metrics), values(metrics)) == ((0, 0, 0, 0, 0), (None, None, None))
 
 
-@pytest.mark.parametrize("query", [{"threshold": "nan"}, {"threshold": "x"}, {"from": "soon"}])
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"threshold": "nan"},
+        {"threshold": "x"},
+        {"from": "soon"},
+        {"from": "2026-03-01", "to": "2026-03-01"},
+    ],
+)
 def test_a_bad_query_is_named(api, query):
     assert api.get("metrics", 422, **query)["errors"][0]["field"] in query
 
@@ -107,3 +115,11 @@ def test_chargebacks_on_unreviewed_alerts_do_not_lift_precision(api, queue):
         api.label(id, F)
     precision = api.get("metrics")["precision"]
     assert (precision["value"], precision["count"]) == (0, 1)
+
+
+def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, admin, client):
+    for id in ("t0", "t5"):
+        api.label(id, F)
+    api.post("policies", {"target": 0.05}, 201)
+    client.force_login(admin)
+    assert "1 of the 2 known live frauds raised an alert" in client.get("/dashboard").text

@@ -33,10 +33,10 @@ def test_one_trial_payment_does_not_fix_the_threshold(api, monkeypatch):
     api.send([payment("trial", score=0.01)])
     adopt = ingest.adopt_external_scores
 
-    def after_a_quick_worker():
+    def after_a_quick_worker(**options):
         for job in Job.objects.all():
             run_job(job.pk, scoring.score_chunk)
-        adopt()
+        adopt(**options)
 
     monkeypatch.setattr(ingest, "adopt_external_scores", after_a_quick_worker)
     assert api.send_scores([number / 1000 for number in range(999)])["alerts"] == 10
@@ -52,7 +52,7 @@ def test_history_is_ranked_and_raises_no_alerts(api):
 
 def test_a_row_without_its_own_score_waits_until_a_resend_brings_one(api, queue):
     batch = api.send([payment("late")])
-    assert batch["waiting_for"] == "a model"
+    assert batch["waiting_for"] == "a model or their own scores"
     api.send([payment("late", score=0.99)])
     assert api.get(f"batches/{batch['id']}")["alerts"] == 1
 
@@ -90,3 +90,9 @@ def test_a_policy_applied_while_a_chunk_is_being_scored_is_the_one_used(api, mon
     run_jobs()
     assert api.payment()["decision"] == "approve"
     assert not Alert.objects.exists()
+
+
+def test_labelled_history_replaces_the_stopgap_top_percent(api):
+    api.send_scores([number / 200 for number in range(200)])
+    api.send_scores([0.6, 0.1], ["fraud", "legitimate"], prefix="h", history=True)
+    assert api.get("metrics")["threshold"] == 0.6

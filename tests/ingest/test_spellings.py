@@ -113,3 +113,9 @@ def test_a_new_time_zone_does_not_double_a_file_sent_again(api):
     api.store(text)
     set_time_zone("Asia/Tokyo", actor="admin")
     assert api.store(text)["duplicates"] == 1
+
+
+def test_usual_names_for_the_label_and_the_card_are_recognised(api):
+    api.store("id,occurred_at,amount,Is Fraud?,cc_num\nt1,2026-03-01,5,Yes,60422928733\n")
+    stored = api.payment()
+    assert (stored["label"], stored["card_last4"], stored["attributes"]) == ("fraud", "8733", {})

@@ -37,7 +37,7 @@ def test_from_an_empty_install_to_a_new_threshold(product, page):
     assert first["scored"] == 400
     assert first["alerts"] > 10
 
-    created = product.run("create_user", "ana", "--role", "analyst", REVIEWQUEUE_PUBLIC_URL=url)
+    created = product.run("create_user", "ana", "--role", "analyst")
     page.context.clear_cookies()
     page.goto(created.stdout.split()[-1])
     choose_password(page)

@@ -1,9 +1,11 @@
 """Deciding which column is which."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from reviewqueue.errors import Refusal, Unreadable
+from reviewqueue.transactions.cards import CARD_COLUMN
 from reviewqueue.transactions.models import ENTITIES
 from reviewqueue.transactions.reading.json_reader import NESTED
 from reviewqueue.transactions.reading.table import Table, normal_name, quote
@@ -18,6 +20,8 @@ LABEL_FIELDS = ("id", "label", "source", "labelled_at")
 # The public card data from Worldline and the ULB Machine Learning Group.
 CARD_FILE_COLUMNS = frozenset({"time", "amount", *(f"v{number}" for number in range(1, 29))})
 CARD_FILE_FIELDS = {"occurred_at": "time", "label": "class"}
+# Taken for attributes, these would lose the link between payments, or a whole file's labels.
+USUAL_NAMES = {"card": CARD_COLUMN, "label": re.compile(r"(is_?|tx_)?fraud(ulent)?\??")}
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ def payment_layout(table: Table, mapping: Mapping[str, str]) -> Layout:
     is_card_file = columns.keys() >= CARD_FILE_COLUMNS
     mapped = {field: _mapped_column(field, column, columns) for field, column in mapping.items()}
     known = _present(CARD_FILE_FIELDS if is_card_file else {}, columns)
+    known = _by_usual_names(columns) | known
     named = _present({field: field for field in PAYMENT_FIELDS}, columns)
     fields = {
         field: column for field, column in (known | named).items() if column not in mapped.values()
@@ -68,6 +73,15 @@ def _by_normal_name(table: Table) -> dict[str, str]:
         if first != name and normal_name(name) in (*PAYMENT_FIELDS, *LABEL_FIELDS):
             raise Unreadable(f"{quote(first)} and {quote(name)} are one field. Spell it one way.")
     return columns
+
+
+def _by_usual_names(columns: Mapping[str, str]) -> dict[str, str]:
+    return {
+        field: column
+        for name, column in reversed(list(columns.items()))
+        for field, pattern in USUAL_NAMES.items()
+        if pattern.fullmatch(name)
+    }
 
 
 def _present(names_by_field: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:

@@ -97,7 +97,7 @@ def _read_fields(
     ]
     for position, (amount, currency) in enumerate(zip(amounts, currencies, strict=True)):
         if amount and amount.unit and not unit_fits(amount.unit, currency):
-            message = f"The amount is marked {amount.unit}, but the row's currency is {currency}."
+            message = f"The amount is marked {amount.unit}, not {currency}. Name its currency."
             checker.reject(position, "amount", BadValue(message))
     cards = checker.read("card", str)
     for position, (given_id, card) in enumerate(zip(ids, cards, strict=True)):

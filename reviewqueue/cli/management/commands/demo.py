@@ -21,6 +21,7 @@ The demo is ready at {url}
   Password:  {password}
   API key:   {api_key}
 
+The password and key are new on each start.
 Ctrl-C stops it. Its data is kept in {folder}"""
 
 
