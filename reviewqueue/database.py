@@ -1,16 +1,18 @@
 """Bulk reads and writes, and the lock that orders writers, on SQLite and PostgreSQL."""
 
 import itertools
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import pandas as pd
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
 
 # Rows to a commit, a job and an `IN (...)`: few enough that no verdict waits long behind them.
 CHUNK_ROWS = 5_000
-_PIPELINE_LOCK = 0x7271_0001
+_PIPELINE_LOCK, _LABELS_LOCK = 0x7271_0001, 0x7271_0002
 
 T = TypeVar("T")
 
@@ -23,10 +25,22 @@ def pipeline_transaction() -> Iterator[None]:
     do not take the lock. On SQLite every write transaction is already alone.
     """
     with transaction.atomic():
-        if connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_PIPELINE_LOCK])
+        _lock_until_commit(_PIPELINE_LOCK)
         yield
+
+
+def lock_labels() -> None:
+    """Make label ids rise in commit order, so that a reader who follows them misses none.
+
+    Take it before locking any alert, as every other holder does.
+    """
+    _lock_until_commit(_LABELS_LOCK)
+
+
+def give_way() -> None:
+    """Pause between back-to-back commits, or a verdict on SQLite would wait for the last one."""
+    if connection.vendor == "sqlite":
+        time.sleep(0.025)
 
 
 def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
@@ -72,11 +86,21 @@ def update_column(
 
 def read_frame(rows: models.QuerySet[Any], **columns: str) -> pd.DataFrame:
     """A frame with a column for each `name="lookup"`. Names that end in `_at` are UTC times."""
-    frame = pd.DataFrame(list(rows.values_list(*columns.values())), columns=list(columns))
-    for name in columns:
-        if name.endswith("_at"):
-            frame[name] = pd.to_datetime(frame[name], utc=True).dt.as_unit("us")
-    return frame
+
+    def frame(records: list[Any]) -> pd.DataFrame:
+        part = pd.DataFrame(records, columns=list(columns))
+        times = [name for name in columns if name.endswith("_at")]
+        return part.assign(
+            **{at: pd.to_datetime(part[at], utc=True).dt.as_unit("us") for at in times}
+        )
+
+    # Straight from the cursor, since converting each value in the ORM is the slow part.
+    parts = []
+    with suppress(EmptyResultSet), connection.cursor() as cursor:
+        cursor.execute(*rows.values_list(*columns.values()).query.sql_with_params())
+        while records := cursor.fetchmany(100_000):
+            parts.append(frame(records))
+    return pd.concat(parts, ignore_index=True) if parts else frame([])
 
 
 def _adapted(model: type[models.Model], name: str, column: Sequence[Any]) -> Sequence[Any]:
@@ -84,3 +108,9 @@ def _adapted(model: type[models.Model], name: str, column: Sequence[Any]) -> Seq
         return column
     stored = {value: connection.ops.adapt_datetimefield_value(value) for value in set(column)}
     return [stored[value] for value in column]
+
+
+def _lock_until_commit(lock: int) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock])

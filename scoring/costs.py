@@ -85,3 +85,18 @@ def lowest_threshold_flagging(scores: Floats, most: int) -> float:
 def top_share_threshold(scores: Floats, share: float) -> float:
     """The threshold for the top `share` of rows. The highest score is flagged even in a big tie."""
     return min(lowest_threshold_flagging(scores, ceil(share * len(scores))), float(scores.max()))
+
+
+def row_costs(flagged: Mask, is_fraud: Mask, amounts: Ints, costs: Costs) -> Floats:
+    """What each row (n,) adds to the total cost."""
+    reviewed = costs.review + costs.false_alarm * ~is_fraud
+    return np.where(flagged, reviewed, costs.loss(amounts) * is_fraud)
+
+
+def total_with_interval(differences: Floats, seed: int = 0) -> tuple[int, int, int]:
+    """The sum of per-row differences (n,), and the ends of its 95% bootstrap interval."""
+    values, counts = np.unique(differences[differences != 0], return_counts=True)
+    # Drawing each distinct value's count is the Poisson bootstrap, at a fraction of the work.
+    draws = np.random.default_rng(seed).poisson(counts, (1000, len(counts))) @ values
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return int(differences.sum()), int(low), int(high)

@@ -6,9 +6,13 @@ import pandas as pd
 
 from scoring.arrays import Floats
 
-# Attribute names are folded to lower case, so these cannot collide with one.
+# Attribute names are folded to lower case, so a name with a capital is never one.
 AMOUNT = "Amount"
 HOUR = "Hour of day (UTC)"
+
+
+def is_attribute(column: str) -> bool:
+    return column == column.casefold()
 
 
 def payment_columns(
@@ -16,11 +20,12 @@ def payment_columns(
 ) -> pd.DataFrame:
     """One row for each payment: its amount, its hour and its attributes."""
     columns = pd.DataFrame(list(attributes), index=range(len(amounts)))
-    spellings: dict[str, list[str]] = {}
+    merged: dict[str, pd.Series] = {}
     for name in columns:
-        spellings.setdefault(name.casefold(), []).append(name)
-    merged = {
-        folded: columns[names[0]] if len(names) == 1 else columns[names].bfill(axis=1)[names[0]]
-        for folded, names in sorted(spellings.items())
-    }
-    return pd.DataFrame({AMOUNT: amounts, HOUR: occurred_at.dt.hour.to_numpy()} | merged)
+        earlier = merged.get(name.casefold())
+        column = columns[name]
+        merged[name.casefold()] = (
+            column if earlier is None else earlier.astype(object).where(earlier.notna(), column)
+        )
+    own = {AMOUNT: amounts, HOUR: occurred_at.dt.hour.to_numpy()}
+    return pd.DataFrame(own | dict(sorted(merged.items())))

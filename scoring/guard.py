@@ -1,68 +1,125 @@
-"""Columns that must not become model inputs, each with the reason."""
+"""Choosing a model's inputs, and giving the reason for each column that is left out."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import precision_recall_curve
 
 from scoring.arrays import Floats, Mask
-from scoring.inputs import Input
+from scoring.features import AMOUNT, HOUR, is_attribute
+from scoring.inputs import Input, describe_input
 
 PERSONAL = re.compile(
-    r"(.*_)?(dob|gender|sex|surname|birth_?(date|day|year)|(date|year)_of_birth)"
-    r"|first|last|age|name|(customer|card_?holder)_age"
-    r"|(.*_)?(first|last|full|given|family|customer|card_?holder|billing|shipping)_?name"
+    r"(.*_)?(dob|gender|sex|surname|forename|birth_?(date|day|year)|(date|year)_?of_?birth)"
+    r"|first|last|age|name|title|(customer|user|card_?holder)_?age"
+    r"|(.*_)?(first|middle|last|full|given|family|customer|user|buyer|holder|card_?holder|billing"
+    r"|shipping)_?name|name_on_card"
 )
 GIVEAWAY_PRECISION = 0.98
-FLAWLESS = 0.9999
+# With fewer frauds, a column can match them by luck.
+MIN_FRAUDS_TO_JUDGE = 10
 COUNTER_CORRELATION = 0.999
+# Over fewer days, the hour says which day's frauds a row sits among, not how days go.
+MIN_SPAN_FOR_HOUR = pd.Timedelta(days=7)
+NEVER_VARIES = "never varies"
 
 
-def reason_to_leave_out(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
-    """Why this column is no input, judged on its encoded values (n,) in time order."""
-    if PERSONAL.fullmatch(re.sub(r"[\s.-]+", "_", candidate.name.casefold())):
-        return "personal: shown only"
+def choose_inputs(
+    columns: pd.DataFrame, is_fraud: Mask, span: pd.Timedelta, overrides: Mapping[str, bool]
+) -> tuple[list[Input], dict[str, str]]:
+    """The inputs, and why each other column is left out, judged on fitting rows in time order.
+
+    `overrides` says of an attribute that it is, or is not, an input whatever the guard thinks.
+    """
+    inputs, left_out = [], {}
+    for name in columns:
+        candidate = describe_input(name, columns[name])
+        values = candidate.encode(columns[name])
+        reason = _uselessness(candidate, values) if name != AMOUNT else None
+        if name == HOUR and span < MIN_SPAN_FOR_HOUR:
+            reason = "needs a week of history"
+        elif is_attribute(name):
+            if overrides.get(name) is False:
+                reason = "shown only, as an admin chose"
+            elif name not in overrides:
+                reason = _personal(name) or reason or _leak(candidate, values, is_fraud)
+        elif name not in (AMOUNT, HOUR) and not reason and _counts_rows(values[~np.isnan(values)]):
+            # In the first month of data, an old entity's age is just the date.
+            continue
+        if reason is None:
+            # The latest rows are the nearest to live ones, with the most history behind them.
+            ordinary = values[~is_fraud]
+            inputs.append(candidate.with_norms(ordinary[len(ordinary) * 3 // 4 :]))
+        elif is_attribute(name) or name == HOUR:
+            left_out[name] = reason
+    return inputs, left_out
+
+
+def _personal(name: str) -> str | None:
+    is_personal = PERSONAL.fullmatch(re.sub(r"[\s.-]+", "_", name.casefold()))
+    return "personal: shown only" if is_personal else None
+
+
+def _uselessness(candidate: Input, values: Floats) -> str | None:
     if candidate.categories == ():
         return "almost every value is different"
-    present = ~np.isnan(values)
-    distinct = len(np.unique(values[present]))
-    if distinct + (not present.all()) < 2:
-        return "never varies"
-    if _gives_label_away(candidate, values, is_fraud):
-        return "gives the label away"
-    if candidate.categories is None and _counts_time(values[present]):
-        return "only counts rows or time"
+    present = values[~np.isnan(values)]
+    if not len(present) or (len(present) == len(values) and present.min() == present.max()):
+        return NEVER_VARIES
     return None
 
 
+def _leak(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
+    if is_fraud.sum() >= MIN_FRAUDS_TO_JUDGE and _gives_label_away(candidate, values, is_fraud):
+        return "gives the label away"
+    present = values[~np.isnan(values)]
+    counts = _counts_rows(present) if candidate.categories is None else _names_periods(present)
+    return "only counts rows or time" if counts else None
+
+
 def _gives_label_away(candidate: Input, values: Floats, is_fraud: Mask) -> bool:
+    """Whether the column alone picks out most frauds with next to no false alarm."""
     missing = np.isnan(values)
-    if (
-        missing.any()
-        and _precision_alone(missing.astype(np.float64), is_fraud) >= GIVEAWAY_PRECISION
-    ):
+    if missing.any() and _sure_recall(missing.astype(np.float64), is_fraud) >= 0.5:
         return True
     if candidate.categories is not None:
         by_category = pd.Series(is_fraud).groupby(np.nan_to_num(values, nan=-1)).transform("mean")
-        return _precision_alone(by_category.to_numpy(), is_fraud) >= GIVEAWAY_PRECISION
+        return _sure_recall(by_category.to_numpy(), is_fraud) >= 0.5
     filled = np.where(missing, np.nanmedian(values), values)
     # A code or a refund amount is one value for nearly all good payments. A column that varies
     # among them may be an honest strong signal, so only a flawless one is suspect.
     is_flag = np.mean(filled[~is_fraud] == np.median(filled[~is_fraud])) > 0.9
-    return _precision_alone(filled, is_fraud) >= (GIVEAWAY_PRECISION if is_flag else FLAWLESS)
+    return _sure_recall(filled, is_fraud) >= (0.5 if is_flag else 1)
 
 
-def _precision_alone(values: Floats, is_fraud: Mask) -> float:
-    direction = 1 if roc_auc_score(is_fraud, values) > 0.5 else -1
-    return float(average_precision_score(is_fraud, direction * values))
+def _sure_recall(values: Floats, is_fraud: Mask) -> float:
+    curves = (precision_recall_curve(is_fraud, direction * values) for direction in (1, -1))
+    return max(
+        float(recall[precision >= GIVEAWAY_PRECISION].max()) for precision, recall, _ in curves
+    )
 
 
-def _counts_time(values: Floats) -> bool:
+def _counts_rows(values: Floats) -> bool:
     steps = np.diff(values)
     if not steps.any():
         return False
     if (steps >= 0).all() or (steps <= 0).all():
         return True
-    ranks = pd.Series(values).rank().to_numpy()
-    return bool(abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= COUNTER_CORRELATION)
+    # A sample says as much, at a fraction of the cost.
+    ranks = pd.Series(values[:: len(values) // 5_000 + 1]).rank().to_numpy()
+    if ranks.std() and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= COUNTER_CORRELATION:
+        return True
+    # Row numbers of a file in some other order: whole, dense and never repeated.
+    is_dense = len(values) >= 200 and np.ptp(values) < 20 * len(values)
+    return bool(is_dense and (values % 1 == 0).all() and len(np.unique(values)) == len(values))
+
+
+def _names_periods(codes: Floats) -> bool:
+    """Whether each category, like a date or a file name, has its turn and does not come back."""
+    kinds = np.unique(codes)
+    # The last code may be the one shared by every rare category, which does come back.
+    turns = codes[codes != kinds[-1]]
+    changes = int(np.count_nonzero(np.diff(turns)))
+    return len(kinds) > 2 and changes < 1.5 * len(kinds) < len(codes) / 5

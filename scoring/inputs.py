@@ -1,6 +1,6 @@
 """Turning a frame of payment columns into the matrix that a model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,19 @@ MAX_CATEGORIES = 200
 MIN_ROWS_PER_CATEGORY = 5
 # A column of numbers may have the odd "n/a" in it.
 NUMERIC_SHARE = 0.95
+# Trees work in 32-bit floats, and scaling squares a value.
+LARGEST = 1e15
 
 
 @dataclass(frozen=True)
 class Input:
-    """One model input: a number, or one of `categories`."""
+    """One model input: a number, or one of `categories`, with what is normal for it."""
 
     name: str
     categories: tuple[str, ...] | None = None
+    # Encoded: the median or the commonest category, or NaN if it is mostly missing.
+    usual: float = np.nan
+    present_share: float = 1.0
 
     def encode(self, column: pd.Series) -> Floats:
         if self.categories is None:
@@ -27,11 +32,22 @@ class Input:
         codes = pd.Index(self.categories, dtype="str").get_indexer(_texts(column))
         return np.where(column.isna(), np.nan, np.where(codes < 0, len(self.categories), codes))
 
+    def with_norms(self, values: Floats) -> "Input":
+        """Learn what is usual from the encoded values (n,) of ordinary payments."""
+        present = values[~np.isnan(values)]
+        share = len(present) / len(values)
+        if share < 0.5:
+            return replace(self, present_share=share)
+        is_number = self.categories is None
+        usual = np.median(present) if is_number else np.bincount(present.astype(int)).argmax()
+        return replace(self, usual=float(usual), present_share=share)
+
 
 def describe_input(name: str, column: pd.Series) -> Input:
     """Decide from the fitting rows whether a column holds numbers or categories."""
     present = column.dropna()
-    if np.isfinite(_numbers(present)).sum() >= NUMERIC_SHARE * len(present):
+    are_flags = len(present) and pd.api.types.infer_dtype(present) == "boolean"
+    if not are_flags and np.isfinite(_numbers(present)).sum() >= NUMERIC_SHARE * len(present):
         return Input(name)
     counts = _texts(present).value_counts()
     common = counts[counts >= MIN_ROWS_PER_CATEGORY].head(MAX_CATEGORIES)
@@ -40,13 +56,31 @@ def describe_input(name: str, column: pd.Series) -> Input:
 
 def encode(inputs: list[Input], columns: pd.DataFrame) -> Floats:
     """The matrix (rows, inputs), with NaN for what is missing."""
-    present = columns.reindex(columns=[each.name for each in inputs])
-    return np.column_stack([each.encode(present[each.name]) for each in inputs])
+    matrix = np.full((len(columns), len(inputs)), np.nan)
+    for position, each in enumerate(inputs):
+        if each.name in columns:
+            matrix[:, position] = each.encode(columns[each.name])
+    return matrix
+
+
+def fittable(matrix: Floats) -> Floats:
+    """Zeros for any column with no value at all, as in a fold, since boosting crashes on one."""
+    is_empty = np.isnan(matrix).all(axis=0)
+    return np.where(is_empty, 0, matrix) if is_empty.any() else matrix
+
+
+def absent_inputs(inputs: list[Input], matrix: Floats) -> list[str]:
+    """Inputs that no row has, though by their usual share some row all but surely would."""
+    return [
+        each.name
+        for each, column in zip(inputs, matrix.T, strict=True)
+        if np.isnan(column).all() and (1 - each.present_share) ** len(column) < 1e-6
+    ]
 
 
 def _numbers(column: pd.Series) -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)
 
 
 def _texts(column: pd.Series) -> pd.Series:

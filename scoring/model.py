@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import joblib
@@ -11,10 +11,10 @@ import pandas as pd
 import sklearn
 
 from scoring.arrays import Floats
+from scoring.calibration import Sigmoid
+from scoring.candidates import raw_scores
+from scoring.history import split_name
 from scoring.inputs import Input, encode
-
-# Scores stay below 1, so that a threshold of 1 flags nothing.
-HIGHEST_SCORE = 1 - 1e-9
 
 
 class UnusableModel(Exception):
@@ -25,13 +25,23 @@ class UnusableModel(Exception):
 class Model:
     inputs: list[Input]
     estimator: Any
+    # Without one, scores are only ranks.
+    sigmoid: Sigmoid | None
+
+    @property
+    def entities(self) -> set[str]:
+        """Those whose history it reads."""
+        return {parts[0] for each in self.inputs if (parts := split_name(each.name))}
 
     def score(self, columns: pd.DataFrame) -> Floats:
-        """The probability of fraud (n,) for each row."""
-        if not len(columns):
+        return self.score_matrix(encode(self.inputs, columns))
+
+    def score_matrix(self, matrix: Floats) -> Floats:
+        """A score (n,) from 0 to 1 for each encoded row (n, inputs)."""
+        if not len(matrix):
             return np.empty(0)
-        probabilities: Floats = self.estimator.predict_proba(encode(self.inputs, columns))[:, 1]
-        return np.minimum(probabilities, HIGHEST_SCORE)
+        raw = raw_scores(self.estimator, matrix)
+        return self.sigmoid.chances(raw) if self.sigmoid else raw
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,13 @@ class Artifact:
 
 def dump(model: Model) -> Artifact:
     # Plain data beside the estimator, so that stored models do not depend on our class names.
-    inputs = [(each.name, each.categories) for each in model.inputs]
+    plain = {
+        "inputs": [asdict(each) for each in model.inputs],
+        "estimator": model.estimator,
+        "sigmoid": model.sigmoid and tuple(model.sigmoid),
+    }
     buffer = io.BytesIO()
-    joblib.dump({"inputs": inputs, "estimator": model.estimator}, buffer, compress=3)
+    joblib.dump(plain, buffer, compress=3)
     content = buffer.getvalue()
     return Artifact(content, hashlib.sha256(content).hexdigest(), sklearn.__version__)
 
@@ -60,4 +74,5 @@ def load(artifact: Artifact) -> Model:
             f"and {sklearn.__version__} is installed"
         )
     stored = joblib.load(io.BytesIO(artifact.content))
-    return Model([Input(*each) for each in stored["inputs"]], stored["estimator"])
+    inputs = [Input(**each) for each in stored["inputs"]]
+    return Model(inputs, stored["estimator"], stored["sigmoid"] and Sigmoid(*stored["sigmoid"]))

@@ -1,132 +1,106 @@
-"""Fitting calibrated gradient boosting on rows split by time."""
+"""Choosing, fitting and calibrating a model."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from scoring.arrays import Floats, Mask
-from scoring.features import AMOUNT, HOUR
-from scoring.guard import reason_to_leave_out
-from scoring.inputs import Input, describe_input, encode
+from scoring.calibration import fit_sigmoid
+from scoring.candidates import ISOLATION_FOREST, SHORTLIST, Candidate
+from scoring.comparison import Problem, Progress, Standing, compare, pick
+from scoring.guard import choose_inputs
+from scoring.inputs import encode
 from scoring.model import Model
+from scoring.splits import split_by_time
 
-FIT_SHARE, CALIBRATION_SHARE = 0.70, 0.15
+SEED = 7
+MIN_FRAUDS = 50
 MIN_TO_FIT, MIN_TO_CALIBRATE = 10, 2
-# Over fewer days, the hour says which day's frauds a row sits among, not how days go.
-MIN_SPAN_FOR_HOUR = pd.Timedelta(days=7)
-
-
-class CannotTrain(Exception):
-    """The labels cannot support a model. The message says what is missing."""
+# Bounds time and memory. Every fraud is kept, and calibration restores the real rate.
+MOST_LEGITIMATE_TO_FIT = 200_000
 
 
 @dataclass(frozen=True)
-class Split:
-    fit: slice
-    calibration: slice
-    test: slice
+class Examples:
+    """Rows (n,) in time order. Each legitimate one stands for `legitimate_weight` payments."""
+
+    columns: pd.DataFrame
+    is_fraud: Mask
+    losses: Floats
+    span: pd.Timedelta
+    legitimate_weight: float = 1.0
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    split: Split
+    method: str
     left_out: dict[str, str]
+    standings: list[Standing] = field(default_factory=list)
+
+    def calibrated(self, columns: pd.DataFrame, is_fraud: Mask) -> "Trained":
+        sigmoid = fit_sigmoid(self.model.score(columns), is_fraud)
+        return replace(self, model=replace(self.model, sigmoid=sigmoid))
 
 
-def split_by_time(rows: int) -> Split:
-    """Cut rows that are in time order into 70% to fit, 15% to calibrate and 15% to test.
-
-    >>> split_by_time(200).calibration
-    slice(140, 170, None)
-    """
-    fit_end, calibration_end = (
-        round(rows * FIT_SHARE),
-        round(rows * (FIT_SHARE + CALIBRATION_SHARE)),
-    )
-    return Split(slice(0, fit_end), slice(fit_end, calibration_end), slice(calibration_end, rows))
-
-
-def train(columns: pd.DataFrame, is_fraud: Mask, occurred_at: pd.Series, *, seed: int) -> Trained:
-    """Train on labelled rows in time order. The test rows are not looked at."""
+def shortfall(is_fraud: Mask) -> str | None:
+    """Why these labels (n,), in time order, cannot teach a model. None if they can."""
+    frauds = int(is_fraud.sum())
+    if len(is_fraud) and frauds in (0, len(is_fraud)):
+        only = "fraud" if frauds else "legitimate"
+        return f"all {len(is_fraud):,} usable labels are {only}, and one class teaches nothing"
+    if frauds < MIN_FRAUDS:
+        return f"there are {frauds} usable fraud labels, and {MIN_FRAUDS} are needed"
     split = split_by_time(len(is_fraud))
-    _require_both_classes(is_fraud, split)
-    fitting, fitting_fraud = columns.iloc[split.fit], is_fraud[split.fit]
-    inputs, left_out = _choose_inputs(fitting, fitting_fraud, occurred_at.iloc[split.fit])
-
-    # scikit-learn's defaults overfit the few frauds; slow learning and an L2 penalty do not.
-    boosting = HistGradientBoostingClassifier(
-        max_iter=300,
-        learning_rate=0.05,
-        l2_regularization=10,
-        max_leaf_nodes=15,
-        max_features=0.3,
-        early_stopping=False,
-        categorical_features=[each.categories is not None for each in inputs],
-        random_state=seed,
-    ).fit(encode(inputs, fitting), fitting_fraud)
-
-    # A sigmoid keeps the order of scores; isotonic steps would tie most of the queue.
-    calibrating = encode(inputs, columns.iloc[split.calibration])
-    everything = np.arange(len(calibrating))
-    calibrated = CalibratedClassifierCV(
-        FrozenEstimator(boosting), method="sigmoid", cv=[(everything, everything)]
-    ).fit(calibrating, is_fraud[split.calibration])
-    return Trained(Model(inputs, calibrated), split, left_out)
-
-
-def ranking_quality(scores: Floats, is_fraud: Mask) -> dict[str, Any]:
-    """Figures that need no threshold. Those that need both classes are None without them."""
-    both = 0 < is_fraud.sum() < len(is_fraud)
-    return {
-        "average_precision": float(average_precision_score(is_fraud, scores)) if both else None,
-        "roc_auc": float(roc_auc_score(is_fraud, scores)) if both else None,
-        "brier_score": float(brier_score_loss(is_fraud, scores, pos_label=True)),
-        "fraud_rate": float(is_fraud.mean()),
-        "expected_frauds": float(scores.sum()),
-    }
-
-
-def _require_both_classes(is_fraud: Mask, split: Split) -> None:
-    if is_fraud.all() or not is_fraud.any():
-        only = "fraud" if is_fraud.any() else "legitimate"
-        raise CannotTrain(
-            f"all {len(is_fraud):,} labelled payments are {only}. "
-            "A model needs examples of both classes, fraud and legitimate."
-        )
     for part, where, least in (
-        (split.fit, "the earliest 70% by time, which the model is fitted on,", MIN_TO_FIT),
-        (split.calibration, "the 15% by time that the model is calibrated on", MIN_TO_CALIBRATE),
+        (split.fit, "the earliest 70% by time, which a model is fitted on,", MIN_TO_FIT),
+        (split.calibration, "the 15% by time that a model is calibrated on", MIN_TO_CALIBRATE),
     ):
         for name, count in (
             ("fraud", is_fraud[part].sum()),
             ("legitimate", (~is_fraud[part]).sum()),
         ):
             if count < least:
-                raise CannotTrain(
-                    f"{where} has {count} labelled {name}, and needs at least {least}. "
-                    "Import more labelled history."
-                )
+                return f"{where} has {count} labelled {name}, and needs {least}"
+    return None
 
 
-def _choose_inputs(
-    columns: pd.DataFrame, is_fraud: Mask, occurred_at: pd.Series
-) -> tuple[list[Input], dict[str, str]]:
-    inputs, left_out = [], {}
-    for name in columns:
-        candidate = describe_input(name, columns[name])
-        if name == HOUR and occurred_at.max() - occurred_at.min() < MIN_SPAN_FOR_HOUR:
-            left_out[name] = "needs a week of history"
-        elif name not in (AMOUNT, HOUR) and (
-            reason := reason_to_leave_out(candidate, candidate.encode(columns[name]), is_fraud)
-        ):
-            left_out[name] = reason
-        else:
-            inputs.append(candidate)
-    return inputs, left_out
+def fit_best(
+    examples: Examples,
+    *,
+    progress: Progress,
+    candidates: Sequence[Candidate] = SHORTLIST,
+    overrides: Mapping[str, bool] | None = None,
+    seed: int = SEED,
+) -> Trained:
+    """Compare the candidates within these rows, and fit the best on all of them, uncalibrated."""
+    progress("Choosing inputs", 0, None)
+    problem, left_out = _problem(examples, overrides or {})
+    standings = compare(problem, candidates, seed=seed, progress=progress)
+    best = pick(standings, favourite=candidates[0])
+    progress(f"Fitting: {best.name}", 0, None)
+    estimator = best.fit(problem.inputs, problem.matrix, problem.is_fraud, problem.losses, seed)
+    return Trained(Model(problem.inputs, estimator, None), best.name, left_out, standings)
+
+
+def fit_without_labels(
+    examples: Examples, *, overrides: Mapping[str, bool] | None = None, seed: int = SEED
+) -> Trained:
+    """An isolation forest. Any known frauds serve only to spot a column that gives them away."""
+    problem, left_out = _problem(examples, overrides or {})
+    unlabelled = np.zeros(len(problem.matrix), bool)
+    estimator = ISOLATION_FOREST.fit(
+        problem.inputs, problem.matrix, unlabelled, problem.losses, seed
+    )
+    return Trained(Model(problem.inputs, estimator, None), ISOLATION_FOREST.name, left_out)
+
+
+def _problem(examples: Examples, overrides: Mapping[str, bool]) -> tuple[Problem, dict[str, str]]:
+    inputs, left_out = choose_inputs(examples.columns, examples.is_fraud, examples.span, overrides)
+    matrix = encode(inputs, examples.columns)
+    problem = Problem(
+        inputs, matrix, examples.is_fraud, examples.losses, examples.legitimate_weight
+    )
+    return problem, left_out

@@ -2,12 +2,14 @@ import pytest
 from django.core.cache import cache
 
 from reviewqueue.accounts.users import create_user
+from reviewqueue.transactions.history.features import forget_history
 from tests.support.api import Api
 
 
 @pytest.fixture(autouse=True)
-def no_remembered_sign_in_attempts():
+def nothing_remembered_from_another_database():
     cache.clear()
+    forget_history()
 
 
 def member(name, role):

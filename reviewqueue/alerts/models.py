@@ -40,6 +40,8 @@ class Alert(models.Model):
     score = models.FloatField()
     # Expected loss when it was raised, or a negative number that rises with a mere rank.
     priority = models.FloatField()
+    # Worded when it was raised, by the model that scored it: `input`, `text` and `weight` each.
+    reasons = models.JSONField(default=list)
     status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
     raised_at = models.DateTimeField(default=timezone.now)
     # One-to-one, so the database itself holds each user to one claim.

@@ -1,5 +1,6 @@
 """Applying a policy to scored payments, and the decision that follows."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -10,17 +11,19 @@ from reviewqueue.database import insert_columns
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import PaymentStatus, Transaction, TransactionQuerySet
+from reviewqueue.transactions.models import PaymentStatus, Transaction
+from scoring.wording import Reason
 
 Decision = Literal["pending", "approve", "hold", "reject"]
 
 
-def screen(payments: TransactionQuerySet, policy: Policy) -> None:
-    """Screen those that the policy's version has scored. Call inside `pipeline_transaction`."""
-    ready = payments.converted().filter(screening=None, scores__version=policy.version)
-    scores = dict(ready.order_by("pk").values_list("pk", "scores__value"))
+def screen(
+    scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
+) -> set[int]:
+    """Screen live payments, by id, and return those flagged. Call inside `pipeline_transaction`."""
     high = [pk for pk, score in scores.items() if score >= policy.threshold]
-    flagged = dict(payments.at_risk().filter(pk__in=high).values_list("pk", "reporting_amount"))
+    at_risk = Transaction.objects.at_risk().filter(pk__in=high)
+    flagged = dict(at_risk.values_list("pk", "reporting_amount"))
     insert_columns(
         Screening,
         {
@@ -40,7 +43,13 @@ def screen(payments: TransactionQuerySet, policy: Policy) -> None:
         # The same order, but below zero: a rank left from another version is not to outbid money.
         priorities = -np.exp(-np.arcsinh(priorities))
     alerts = Alert.objects.bulk_create(
-        Alert(transaction_id=pk, policy=policy, score=scores[pk], priority=priority)
+        Alert(
+            transaction_id=pk,
+            policy=policy,
+            score=scores[pk],
+            priority=priority,
+            reasons=reasons.get(pk, []),
+        )
         for pk, priority in zip(ids, priorities.tolist(), strict=True)
     )
     record_events(
@@ -54,6 +63,7 @@ def screen(payments: TransactionQuerySet, policy: Policy) -> None:
         ],
         actor=SYSTEM,
     )
+    return set(flagged)
 
 
 def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:

@@ -5,6 +5,7 @@ from django.db import transaction
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import available_to, take_turn, unavailable
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
+from reviewqueue.database import lock_labels
 from reviewqueue.events.log import record_event
 from reviewqueue.transactions.labels import Statement, append_labels
 from reviewqueue.transactions.models import LabelSource
@@ -14,6 +15,7 @@ from reviewqueue.transactions.models import LabelSource
 def record_verdict(alert: Alert, answer: str, *, actor: User) -> Verdict:
     """Decide an alert that the actor holds or that is free. Raises `Conflict` otherwise."""
     take_turn(actor)
+    lock_labels()
     is_unsure = answer == Answer.UNSURE
     undecided = available_to(actor).filter(pk=alert.pk)
     if is_unsure:

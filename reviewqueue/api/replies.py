@@ -52,6 +52,9 @@ class BatchReply(CountsReply):
     waiting_for = fields.CharField(allow_null=True)
     failure = fields.CharField(allow_null=True)
     history = fields.BooleanField()
+    missing_inputs = fields.ListField(
+        child=fields.CharField(), help_text="Attributes that the model needs and the batch lacks."
+    )
     scored = fields.IntegerField()
     alerts = fields.IntegerField()
 
@@ -60,10 +63,17 @@ class LabelsReply(CountsReply):
     unmatched = fields.IntegerField(help_text="Kept, though no payment has their id yet.")
 
 
+class ReasonReply(Reply):
+    input = fields.CharField()
+    text = fields.CharField()
+    weight = fields.FloatField(help_text="Its push on the log-odds of fraud.")
+
+
 class AlertSummaryReply(Reply):
     id = fields.IntegerField()
     status = fields.ChoiceField(AlertStatus.choices)
     verdict = fields.ChoiceField(Answer.choices, allow_null=True)
+    reasons = ReasonReply(many=True)
 
 
 class TransactionReply(Reply):
@@ -210,4 +220,4 @@ def describe_alerts(alerts: list[Alert]) -> list[dict[str, Any]]:
 
 def _summary(alert: Alert) -> dict[str, Any]:
     answer = alert.verdict.answer if alert.verdict else None
-    return {"id": alert.pk, "status": alert.status, "verdict": answer}
+    return {"id": alert.pk, "status": alert.status, "verdict": answer, "reasons": alert.reasons}

@@ -12,6 +12,7 @@ from reviewqueue.errors import Refusal
 
 # Made last, so a folder without it is an interrupted fill.
 READY_MARK = "demo-ready"
+OPENML = Path("openml")
 _REAL_SETTINGS = ("DATABASE_URL", "BROKER_URL", "SECRET_KEY", "CARD_KEY")
 
 
@@ -21,7 +22,7 @@ def add_source_argument(parser: argparse.ArgumentParser) -> None:
         dest="source",
         type=Path,
         metavar="FILE",
-        help="a labelled file to use in place of simulated payments",
+        help="a labelled file, or `openml` to download real card payments",
     )
 
 
@@ -33,6 +34,12 @@ def enter_demo_folder(arguments: list[str]) -> None:
         name, notice = (
             "simulated",
             "Demo: every payment, customer and earlier verdict is simulated.",
+        )
+    elif source == OPENML:
+        name = "openml"
+        notice = (
+            "Demo on real card payments in euros, from Worldline and the ULB Machine Learning "
+            "Group (OpenML 1597). The last 20% is replayed as live."
         )
     else:
         with source.open("rb") as file:

@@ -1,57 +1,48 @@
-"""A training report in words."""
+"""A training report as text."""
 
 from typing import Any
 
 from reviewqueue.policy.models import Policy
-from reviewqueue.registry.models import ModelVersion
+from reviewqueue.reports.model_figures import headline_figures
+from scoring.wording import title
+
+TOP_INPUTS = 5
 
 
-def report_text(version: ModelVersion, policy: Policy | None) -> str:
-    report = version.report
-    test = report["test"]
-    lines = [f"Model {version.name}: {report['method']}", ""]
-    lines += [
-        f"  {name:<12}{part['payments']:>10,} payments{part['frauds']:>7,} fraud   "
-        f"{part['from'][:16]} to {part['to'][:16]}"
-        for name, part in report["rows"].items()
+def report_text(name: str, report: dict[str, Any], policy: Policy | None) -> str:
+    lines = [f"Model {name}: {report['method']}"]
+    if report["too_few_labels"]:
+        lines.append(
+            f"It ranks payments by how unusual they are, since {report['too_few_labels']}."
+        )
+    lines += [""] + [
+        f"  {part:<12}{rows['payments']:>10,} payments{rows['frauds']:>7,} fraud   "
+        f"{rows['from'][:16]} to {rows['to'][:16]}"
+        for part, rows in sorted(report["rows"].items(), key=lambda each: each[1]["to"])
     ]
-    lines += ["", f"Inputs: {', '.join(report['inputs'])}"]
-    lines += [f"Left out: {name} ({reason})" for name, reason in report["left_out"].items()]
+    strongest = [title(each["input"]) for each in report["importance"][:TOP_INPUTS]]
+    lines += ["", f"{len(report['inputs'])} inputs, led by: {'; '.join(strongest)}"]
+    lines += [f"Left out: {column} ({reason})" for column, reason in report["left_out"].items()]
     if report["labels_set_aside"]:
         lines.append(f"Set aside: {report['labels_set_aside']:,} labels that are no fair sample")
-    figures = {
-        "Average precision": f"{_rate(test['average_precision'])} "
-        f"(guessing gives {test['fraud_rate']:.4f})",
-        "ROC AUC": _rate(test["roc_auc"]),
-        "Scores sum to": f"{test['expected_frauds']:.1f}, for {test['tp'] + test['fn']:,} frauds",
-        "Threshold": f"{report['threshold']:.4g}, the cheapest on the calibration payments",
-        "Flagged": f"{test['tp']:,} fraud, {test['fp']:,} legitimate",
-        "Not flagged": f"{test['fn']:,} fraud, {test['tn']:,} legitimate",
-        "Precision": _estimate(test["intervals"]["precision"]),
-        "Recall": _estimate(test["intervals"]["recall"]),
-        "F1, MCC, kappa": ", ".join(_rate(test[name]) for name in ("f1", "mcc", "kappa")),
-        "False-positive rate": _rate(test["false_positive_rate"], 5),
-        "Accuracy": f"{_rate(test['accuracy'], 4)} "
-        f"(always saying legitimate gives {_rate(test['always_legitimate_accuracy'], 4)})",
-        "Total cost": f"{test['total_cost']} ({test['cost_with_no_review']} with no review)",
-    }
-    lines += [
-        "",
-        "On the test payments:",
-        *(f"  {name:<21}{text}" for name, text in figures.items()),
-    ]
+    if report["candidates"]:
+        lines += ["", "Average precision on later folds of the fitting payments:"]
+        lines += [
+            f"  {each['average_precision']:.3f}  {each['name']}"
+            + ("  (chosen)" if each["name"] == report["method"] else "")
+            for each in report["candidates"]
+        ]
+    if figures := headline_figures(report):
+        test = report["test"]
+        figures["Flagged"] = f"{test['tp']:,} fraud, {test['fp']:,} legitimate"
+        figures["Not flagged"] = f"{test['fn']:,} fraud, {test['tn']:,} legitimate"
+        lines += [
+            "",
+            "On the test payments:",
+            *(f"  {key:<22}{text}" for key, text in figures.items()),
+        ]
     if policy:
-        ending = f"{version.name} is active, and flags scores of {policy.threshold:.4g} or more."
+        ending = f"{name} is active, and flags scores of {policy.threshold:.4g} or more."
     else:
-        ending = "Nothing live has changed. `train --activate` trains a model and scores with it."
+        ending = f"Nothing live has changed. An admin can activate {name} on the Models page."
     return "\n".join([*lines, "", ending])
-
-
-def _rate(value: float | None, places: int = 3) -> str:
-    return "undefined" if value is None else f"{value:.{places}f}"
-
-
-def _estimate(estimate: dict[str, Any]) -> str:
-    if estimate["value"] is None:
-        return "undefined"
-    return "{value:.3f} of {count:,} (95% interval {low:.3f} to {high:.3f})".format(**estimate)

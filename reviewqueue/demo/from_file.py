@@ -1,7 +1,6 @@
 """Filling the demo from a labelled file: the earlier payments train, and the later ones go live."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from reviewqueue.database import chunked
 from reviewqueue.demo.visitors import DEMO
@@ -10,22 +9,23 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import store_batch
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.files import read_file
-from reviewqueue.transactions.reading.layouts import header_names, payment_layout
+from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.payments import CheckedChunk, Payment, check_payments
-from reviewqueue.transactions.reading.table import Problem
+from reviewqueue.transactions.reading.table import Problem, Table
 from reviewqueue.transactions.team import current_team
 
 HISTORY_SHARE = 0.8
 
 
-def fill_from_file(path: Path, progress: Progress, await_scores: Callable[[], None]) -> None:
-    payments, problems = _read(path, progress)
+def fill_from_table(
+    table: Table, source: str, progress: Progress, await_scores: Callable[[], None]
+) -> None:
+    payments, problems = _check(table, progress)
     payments.sort(key=lambda payment: payment.occurred_at)
     cut = int(len(payments) * HISTORY_SHARE)
 
     def store(chunks: list[CheckedChunk], length: int, part: str, *, is_history: bool) -> None:
-        name = f"{path.name[:200]}, {part}"
+        name = f"{source[:200]}, {part}"
         store_batch(chunks, length, name=name, is_history=is_history, actor=DEMO, progress=progress)
 
     rejected = len({problem.row for problem in problems})
@@ -38,9 +38,7 @@ def fill_from_file(path: Path, progress: Progress, await_scores: Callable[[], No
     await_scores()
 
 
-def _read(path: Path, progress: Progress) -> tuple[list[Payment], list[Problem]]:
-    progress("Reading", 0, None)
-    table = read_file(path, json_key="transactions", known_names=header_names({}))
+def _check(table: Table, progress: Progress) -> tuple[list[Payment], list[Problem]]:
     payments: list[Payment] = []
     problems: list[Problem] = []
     for chunk in check_payments(table, payment_layout(table, {}), current_team()):

@@ -22,6 +22,7 @@ from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.reading.csv_reader import read_csv
 from reviewqueue.transactions.reading.table import Table
+from scoring.candidates import BOOSTING, LOGISTIC
 
 SEED = 1
 HISTORY_DAYS, LIVE_DAYS = 30, 12
@@ -43,7 +44,10 @@ def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -
     ingest(
         _table(history), name="Simulated history", is_history=True, actor=DEMO, progress=progress
     )
-    activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
+    # The quick candidates, so that the demo is ready in time. The Models page can try the rest.
+    activate(
+        train_version(actor=DEMO, candidates=(BOOSTING, LOGISTIC), progress=progress), actor=DEMO
+    )
     unlabelled = _table([row | {"label": ""} for row in live])
     ingest(unlabelled, name="Simulated payments", is_history=False, actor=DEMO, progress=progress)
     await_scores()

@@ -2,14 +2,17 @@
 
 from contextlib import suppress
 
+from reviewqueue.database import pipeline_transaction
+from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.versions import external_version
+from reviewqueue.registry.versions import challenger, external_version, load_model, set_challenger
 from reviewqueue.transactions.models import Transaction
+from scoring.model import UnusableModel
 
 # With fewer scores there is no top 1%.
 ENOUGH_SCORES = 100
@@ -17,12 +20,39 @@ ENOUGH_SCORES = 100
 
 def activate(version: ModelVersion, *, actor: str) -> Policy:
     """Activate a version, with a threshold chosen for its scores from the present costs."""
+    require_usable(version)
     while True:
         present = active_policy()
         proposal = Proposal(version, Inputs.of(present).for_new_scores())
-        with suppress(PolicyChanged):
-            reason = f"Model {version.name} activated"
-            return apply_policy(proposal, replacing=present, reason=reason, actor=actor)
+        is_return = Policy.objects.filter(version=version).exists()
+        reason = f"{'Returned to model' if is_return else 'Activated model'} {version.name}"
+        with suppress(PolicyChanged), pipeline_transaction():
+            policy = apply_policy(proposal, replacing=present, reason=reason, actor=actor)
+            if challenger() == version:
+                set_challenger(None, actor=actor)
+            return policy
+
+
+def previous_version(policy: Policy) -> ModelVersion | None:
+    """The version that was active before this policy's."""
+    earlier = Policy.objects.exclude(version=policy.version).order_by("-number").first()
+    return earlier.version if earlier else None
+
+
+def start_shadow(version: ModelVersion, *, actor: str) -> None:
+    policy = active_policy()
+    if version.is_external or (policy and policy.version == version):
+        raise Conflict("Only a trained model that is not active can score in shadow.")
+    require_usable(version)
+    set_challenger(version, actor=actor)
+
+
+def require_usable(version: ModelVersion) -> None:
+    try:
+        if not version.is_external:
+            load_model(version)
+    except UnusableModel as fault:
+        raise Conflict(f"Model {version.name} cannot be used: {fault}. Train a new one.") from None
 
 
 def adopt_external_scores(*, with_new_history: bool = False) -> None:

@@ -1,5 +1,8 @@
 """The job that scores one chunk of a batch and raises its alerts."""
 
+from contextlib import suppress
+from dataclasses import dataclass, field
+
 from django.db import transaction
 from django.db.models import Count
 
@@ -9,28 +12,40 @@ from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import requeue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.registry.scores import compute_scores, store_scores
+from reviewqueue.registry.assessments import Assessment, assess
+from reviewqueue.registry.columns import stored_columns
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.scores import store_scores
+from reviewqueue.registry.tallies import add_to_tallies
+from reviewqueue.registry.versions import challenger, load_model
 from reviewqueue.transactions.models import Batch, Transaction, TransactionQuerySet
 from scoring.model import UnusableModel
+from scoring.wording import Reason
 
 SCORE_TASK = "reviewqueue.score_chunk"
 
 
+@dataclass
+class Computed:
+    """All that is slow to work out for a chunk, by payment id."""
+
+    # Set if the active version scored.
+    assessment: Assessment | None = None
+    reasons: dict[int, list[Reason]] = field(default_factory=dict)
+    shadow_scores: dict[int, float] = field(default_factory=dict)
+    needed_model: str = "a model"
+
+
 def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
     payments = Transaction.objects.filter(pk__range=(first_id, last_id))
-    is_live = not payments.values_list("batch__is_history", flat=True).get(pk=first_id)
-    unscreened = payments.filter(screening=None)
+    batch = Batch.objects.get(transactions=first_id)
+    unscreened = payments.filter(screening=None).converted()
 
     # The slow part holds no lock, so workers score side by side.
-    policy = active_policy()
-    rateless = _currencies_without_a_rate(payments)
-    scores, needed_model = {}, "a model or their own scores" if policy else "a model"
-    if policy and not policy.version.is_external:
-        try:
-            scores = compute_scores(policy.version, unscreened)
-        except UnusableModel as fault:
-            needed_model = f"a model, since {policy.version.name} cannot be used: {fault}"
+    policy, rival, rateless = active_policy(), challenger(), _currencies_without_a_rate(payments)
+    computed = _compute(unscreened, policy, rival, explain=not batch.is_history)
 
     with pipeline_transaction():
         # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
@@ -38,16 +53,73 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
             lease.run_again()
             return
         if policy:
-            store_scores(policy.version, scores)
-            if is_live:
-                screen(payments, policy)
+            _store(computed, unscreened, batch, policy, rival)
         needs = [f"a rate for {currency}" for currency in rateless]
-        if is_live and unscreened.converted().exists():
-            needs.insert(0, needed_model)
+        if not batch.is_history and unscreened.exists():
+            needs.insert(0, computed.needed_model)
         if needs:
             lease.wait_for(needs)
         else:
             lease.finish()
+
+
+def _compute(
+    payments: TransactionQuerySet,
+    policy: Policy | None,
+    rival: ModelVersion | None,
+    *,
+    explain: bool,
+) -> Computed:
+    computed = Computed()
+    if policy is None:
+        return computed
+    active = shadow = None
+    if policy.version.is_external:
+        computed.needed_model = "a model or their own scores"
+    else:
+        try:
+            active = load_model(policy.version)
+        except UnusableModel as fault:
+            computed.needed_model = f"a model, since {policy.version.name} cannot be used: {fault}"
+            return computed
+    # A challenger must never hold up the real work. Its own page says if it cannot be used.
+    with suppress(UnusableModel):
+        shadow = load_model(rival) if rival else None
+    if models := [model for model in (active, shadow) if model]:
+        columns = stored_columns(payments, set().union(*(model.entities for model in models)))
+        if shadow:
+            computed.shadow_scores = assess(shadow, columns).scores_by_id
+        if active:
+            computed.assessment = assess(active, columns)
+            if explain:
+                computed.reasons = computed.assessment.reasons(at_least=policy.threshold)
+    return computed
+
+
+def _store(
+    computed: Computed,
+    unscreened: TransactionQuerySet,
+    batch: Batch,
+    policy: Policy,
+    rival: ModelVersion | None,
+) -> None:
+    assessment, scores = computed.assessment, {}
+    if assessment:
+        scores = assessment.scores_by_id
+        store_scores(policy.version, scores)
+        if absent := assessment.absent_attributes():
+            batch.refresh_from_db(fields=["missing_inputs"])
+            batch.missing_inputs = sorted({*batch.missing_inputs, *absent})
+            batch.save(update_fields=["missing_inputs"])
+    elif policy.version.is_external:
+        own = unscreened.filter(scores__version=policy.version).order_by("pk")
+        scores = dict(own.values_list("pk", "scores__value"))
+    if rival and computed.shadow_scores:
+        store_scores(rival, {pk: computed.shadow_scores[pk] for pk in scores})
+    if scores and not batch.is_history:
+        flagged = screen(scores, computed.reasons, policy)
+        share = policy.predicted["share_flagged"]
+        add_to_tallies(policy.version, list(scores), flagged, share, assessment)
 
 
 @transaction.atomic

@@ -1,129 +1,153 @@
-"""Training a model version on the stored labels."""
+"""Training a model version on what is stored."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from reviewqueue import money
-from reviewqueue.database import chunked, pipeline_transaction
+from reviewqueue.database import chunked, give_way, pipeline_transaction
 from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.model_report import build_report
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.policy.proposals import Sample
 from reviewqueue.progress import Progress, silent
+from reviewqueue.registry.assessments import Assessment, assess
+from reviewqueue.registry.columns import bulk_columns
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.scores import compute_scores, model_columns, store_scores
-from reviewqueue.registry.versions import Rows, store_version
+from reviewqueue.registry.readiness import Readiness, readiness
+from reviewqueue.registry.scores import store_scores
+from reviewqueue.registry.tallies import make_reference
+from reviewqueue.registry.versions import Rows, publish, store_draft
 from reviewqueue.transactions.frames import labelled_frame
+from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.team import current_team
 from scoring.arrays import FRAUD, UNKNOWN
-from scoring.metrics import Ranking
-from scoring.model import dump, load
-from scoring.training import CannotTrain, Trained, ranking_quality, train
+from scoring.candidates import EVERY_CANDIDATE, SHORTLIST, Candidate
+from scoring.model import Artifact, Model, dump, load
+from scoring.splits import Split, split_by_time, thin
+from scoring.training import (
+    MOST_LEGITIMATE_TO_FIT,
+    SEED,
+    Examples,
+    Trained,
+    fit_best,
+    fit_without_labels,
+)
 
-SEED = 7
+MIN_PAYMENTS = 100
+BACKFILL_ROWS = 100_000
 
 
-def train_version(*, actor: str, progress: Progress = silent) -> ModelVersion:
-    """Train and store a version, and score the payments it was not fitted on. None goes live."""
+def train_version(
+    *, actor: str, candidates: Sequence[Candidate] = SHORTLIST, progress: Progress = silent
+) -> ModelVersion:
+    """Train and store a version, which becomes the challenger. Nothing goes live."""
+    compare = candidates == EVERY_CANDIDATE
     progress("Reading labels", 0, None)
     labelled = labelled_frame(Transaction.objects.all())
-    rows = _fair_rows(labelled)
-    columns = _read_columns(rows["id"], progress)
-
-    progress("Fitting", 0, None)
-    try:
-        trained = train(
-            columns, (rows["label"] == FRAUD).to_numpy(), rows["occurred_at"], seed=SEED
-        )
-    except CannotTrain as reason:
-        raise Refusal(f"Cannot train: {reason}") from None
-
-    unseen = slice(trained.split.fit.stop, None)
-    scores = trained.model.score(columns.iloc[unseen])
-    artifact = dump(trained.model)
-    if not np.array_equal(load(artifact).score(columns.iloc[unseen]), scores):
-        raise Refusal("The saved model gave different scores when reloaded, so it was discarded.")
-    rows.loc[rows.index[unseen], "score"] = scores
-
-    parts = {name: rows.iloc[getattr(trained.split, name)] for name in Rows._fields}
-    ids = Rows(**{name: part["id"].to_numpy() for name, part in parts.items()})
-    set_aside = int((labelled["label"] != UNKNOWN).sum()) - len(rows)
-    version = store_version(artifact, ids, _report(trained, parts, set_aside), actor=actor)
-    _score_stored_payments(version, ids, progress)
-    return version
-
-
-def _fair_rows(labelled: pd.DataFrame) -> pd.DataFrame:
-    if labelled["fair"].any():
-        return labelled[labelled["fair"]].reset_index(drop=True)
-    if rateless := Transaction.objects.filter(reporting_amount=None).count():
-        raise Refusal(
-            f"Cannot train: {rateless:,} payments wait for a rate. Set it under Settings."
-        )
-    known = labelled["label"][labelled["label"] != UNKNOWN]
-    if known.empty:
-        raise Refusal(
-            "Cannot train: no stored payment has a label. "
-            "Import history with a label column: `import_transactions FILE --history`."
-        )
-    frauds = int((known == FRAUD).sum())
-    raise Refusal(
-        f"Cannot train: the labels ({frauds:,} fraud, {len(known) - frauds:,} legitimate) are no "
-        "fair sample, as chargebacks or verdicts alone never are. Import history that labels both "
-        "classes, ordinary legitimate payments included."
+    ready = readiness(labelled)
+    if ready.obstacle:
+        _refuse_unless_a_stopgap_helps(labelled, ready, compare=compare)
+    rows = labelled if ready.obstacle else labelled[labelled["fair"]]
+    parts = dict(
+        zip(Split._fields, (rows.iloc[part] for part in split_by_time(len(rows))), strict=True)
     )
 
+    trained, unseen = _fit(parts, () if ready.obstacle else candidates, progress)
+    artifact = _dumped_and_checked(trained.model, unseen)
+    ids = Rows(**{name: part["id"].to_numpy() for name, part in parts.items()})
+    history_before = parts["calibration"]["occurred_at"].min() - labelled["occurred_at"].min()
+    draft = store_draft(trained, artifact, ids, make_reference(unseen, history_before), actor=actor)
+    _store(draft, unseen)
+    _score_the_rest(draft, trained.model, ids, progress)
 
-def _read_columns(ids: pd.Series, progress: Progress) -> pd.DataFrame:
-    parts, done = [], 0
-    for chunk in chunked(sorted(ids.tolist())):
-        parts.append(model_columns(Transaction.objects.filter(pk__in=chunk)))
-        done += len(chunk)
-        progress("Reading payments", done, len(ids))
-    return pd.concat(parts).loc[ids]
-
-
-def _report(trained: Trained, parts: dict[str, pd.DataFrame], set_aside: int) -> dict[str, Any]:
-    costs = Inputs.of(active_policy()).costs
-    threshold = Sample(parts["calibration"], costs).curve.cheapest()
-    scores, labels = parts["test"]["score"].to_numpy(), parts["test"]["label"].to_numpy()
-    tested = Sample(parts["test"], costs)
-    outcome = tested.at(threshold)
-    return {
-        "method": "Gradient boosting, sigmoid calibration",
-        "seed": SEED,
-        "inputs": [each.name for each in trained.model.inputs],
-        "left_out": trained.left_out,
-        "labels_set_aside": set_aside,
-        "rows": {
-            name: {
-                "payments": len(part),
-                "frauds": int((part["label"] == FRAUD).sum()),
-                "from": part["occurred_at"].min().isoformat(),
-                "to": part["occurred_at"].max().isoformat(),
-            }
-            for name, part in parts.items()
-        },
-        "threshold": threshold,
-        "test": ranking_quality(scores, labels == FRAUD)
-        | Ranking(scores, labels).at(threshold).summary()
-        | {
-            "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
-            "total_cost": money.to_text(outcome.cost.total),
-            "cost_with_no_review": money.to_text(tested.cost_of_no_review),
-        },
+    progress("Writing the report", 0, None)
+    notes = {
+        "too_few_labels": ready.obstacle,
+        "labels_set_aside": int(((labelled["label"] != UNKNOWN) & ~labelled["fair"]).sum()),
+        "compared_all": compare,
     }
+    publish(draft, build_report(draft, trained, parts, unseen) | notes)
+    forget_history()
+    return draft
 
 
-def _score_stored_payments(version: ModelVersion, ids: Rows, progress: Progress) -> None:
-    stored = np.fromiter(Transaction.objects.values_list("pk", flat=True), np.int64)
-    unfitted, done = np.setdiff1d(stored, ids.fit).tolist(), 0
-    for chunk in chunked(unfitted):
-        scores = compute_scores(version, Transaction.objects.filter(pk__in=chunk))
+def _refuse_unless_a_stopgap_helps(
+    labelled: pd.DataFrame, ready: Readiness, *, compare: bool
+) -> None:
+    if len(labelled) < MIN_PAYMENTS:
+        rateless = Transaction.objects.filter(reporting_amount=None).count()
+        raise Refusal(
+            f"Cannot train: {len(labelled)} payments are stored, and {MIN_PAYMENTS} are needed. "
+            + (
+                f"Another {rateless:,} wait for a rate, which an admin sets under Settings."
+                if rateless
+                else "Import history with `import_transactions FILE --history`."
+            )
+        )
+    if ready.needs_completeness:
+        raise Refusal(
+            "Cannot train: the labels are of one class, fraud, with no legitimate ones. To learn "
+            "from chargebacks alone, say under Settings after how many days outcomes are complete."
+        )
+    policy = active_policy()
+    has_better = policy and policy.version.is_calibrated
+    if compare or has_better or ready.usable_frauds == len(labelled):
+        raise Refusal(f"Cannot {'compare' if compare else 'train'}: {ready.obstacle}.")
+
+
+def _fit(
+    parts: dict[str, pd.DataFrame], candidates: Sequence[Candidate], progress: Progress
+) -> tuple[Trained, Assessment]:
+    """The best candidate, or with none an isolation forest, and its scores for the later rows."""
+    is_fraud = (parts["fit"]["label"] == FRAUD).to_numpy()
+    kept = thin(is_fraud, MOST_LEGITIMATE_TO_FIT, SEED)
+    fitting = parts["fit"].iloc[kept]
+    ids = pd.concat([fitting["id"], parts["calibration"]["id"], parts["test"]["id"]]).to_numpy()
+    columns = bulk_columns(ids, None, progress)
+    examples = Examples(
+        columns.iloc[: len(kept)],
+        is_fraud[kept],
+        Inputs.of(active_policy()).costs.loss(fitting["amount"].to_numpy()),
+        span=fitting["occurred_at"].max() - fitting["occurred_at"].min(),
+        legitimate_weight=(~is_fraud).sum() / max((~is_fraud[kept]).sum(), 1),
+    )
+    unseen, overrides = columns.iloc[len(kept) :], current_team().input_overrides
+    if candidates:
+        trained = fit_best(examples, candidates=candidates, overrides=overrides, progress=progress)
+        progress("Calibrating", 0, None)
+        truth = (parts["calibration"]["label"] == FRAUD).to_numpy()
+        trained = trained.calibrated(unseen.iloc[: len(truth)], truth)
+    else:
+        progress("Fitting: Isolation forest", 0, None)
+        trained = fit_without_labels(examples, overrides=overrides)
+    return trained, assess(trained.model, unseen)
+
+
+def _dumped_and_checked(model: Model, unseen: Assessment) -> Artifact:
+    artifact = dump(model)
+    sample = slice(None, None, len(unseen.scores) // 20_000 + 1)
+    again = load(artifact).score(unseen.columns.iloc[sample])
+    # A matrix product may round a row's last bit differently among other rows.
+    if not np.allclose(again, unseen.scores[sample], rtol=1e-12, atol=0):
+        raise Refusal("The saved model gave different scores when reloaded, so it was discarded.")
+    return artifact
+
+
+def _score_the_rest(version: ModelVersion, model: Model, ids: Rows, progress: Progress) -> None:
+    # A live payment that still waits is scored when it is screened, with all known by then.
+    settled = Transaction.objects.converted().exclude(batch__is_history=False, screening=None)
+    stored = np.fromiter(settled.order_by("occurred_at").values_list("pk", flat=True), np.int64)
+    rest = stored[~np.isin(stored, np.concatenate(ids))]
+    for start in range(0, len(rest), BACKFILL_ROWS):
+        progress("Scoring stored payments", start, len(rest))
+        columns = bulk_columns(rest[start : start + BACKFILL_ROWS], model.entities, silent)
+        _store(version, assess(model, columns))
+
+
+def _store(version: ModelVersion, assessment: Assessment) -> None:
+    for scores in chunked(assessment.scores_by_id.items()):
         with pipeline_transaction():
-            store_scores(version, scores)
-        done += len(chunk)
-        progress("Scoring stored payments", done, len(unfitted))
+            store_scores(version, dict(scores))
+        give_way()

@@ -11,6 +11,7 @@ def describe_effect(proposal: Proposal, threshold: float) -> dict[str, Any]:
     return {
         "threshold": threshold,
         "scored_payments": proposal.scored_payments,
+        "share_flagged": proposal.share_flagged(threshold),
         "alerts_per_day": proposal.alerts_per_day(threshold),
         "chosen_on": _on_sample(proposal.chosen_on, threshold),
         "held_out": _on_sample(proposal.held_out, threshold),

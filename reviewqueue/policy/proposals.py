@@ -19,6 +19,8 @@ from scoring.estimates import Estimate, proportion
 from scoring.metrics import Ranking
 
 TOP_SHARE = 0.01
+# On a handful of frauds the cheapest threshold often flags nothing, and then no more are found.
+MIN_FRAUDS_FOR_ANOMALY = 20
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,10 @@ class Proposal:
     which never take part in one. Either is None unless it has both fraud and legitimate labels.
     """
 
-    def __init__(self, version: ModelVersion, inputs: Inputs) -> None:
-        evidence = load_evidence(version)
+    def __init__(
+        self, version: ModelVersion, inputs: Inputs, evidence: pd.DataFrame | None = None
+    ) -> None:
+        evidence = load_evidence(version) if evidence is None else evidence
         if evidence.empty:
             raise Conflict(f"Version {version.name} has scored no payment that could be flagged.")
         self.version, self.inputs = version, inputs
@@ -77,6 +81,8 @@ class Proposal:
         self.chosen_on, self.held_out = (
             each if each.has_both_classes else None for each in samples
         )
+        if version.is_anomaly and self.chosen_on and self.chosen_on.frauds < MIN_FRAUDS_FOR_ANOMALY:
+            self.chosen_on = None
         self.threshold, self.basis = self._choose()
 
     @property
@@ -84,7 +90,10 @@ class Proposal:
         return len(self._scores)
 
     def alerts_per_day(self, threshold: float) -> float:
-        return float((self._scores >= threshold).mean()) * self._payments_per_day
+        return self.share_flagged(threshold) * self._payments_per_day
+
+    def share_flagged(self, threshold: float) -> float:
+        return float((self._scores >= threshold).mean())
 
     @cached_property
     def _payments_per_day(self) -> float:

@@ -6,23 +6,35 @@ from reviewqueue.transactions.models import Transaction
 EXTERNAL = "external"
 
 
+class ModelVersionQuerySet(models.QuerySet["ModelVersion"]):
+    def published(self) -> "ModelVersionQuerySet":
+        return self.filter(name__isnull=False)
+
+
 class ModelVersion(models.Model):
     """A source of scores: a trained model, or `external`, the sender's own. Immutable."""
 
-    name = models.CharField(max_length=20, unique=True)
+    # Null in a draft, which is still scoring the stored payments.
+    name = models.CharField(max_length=20, unique=True, null=True)  # noqa: DJ001
+    method = models.CharField(max_length=100)
     # False where scores are only ranks, which are never shown as a chance or multiplied by money.
     is_calibrated = models.BooleanField()
-    report = models.JSONField(default=dict)
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = ModelVersionQuerySet.as_manager()
 
     @property
     def is_external(self) -> bool:
         return self.name == EXTERNAL
 
+    @property
+    def is_anomaly(self) -> bool:
+        return not self.is_calibrated and not self.is_external
+
 
 class StoredModel(models.Model):
-    """A trained version's bytes, in a table of their own so that joins to versions stay light."""
+    """What is bulky in a trained version, kept apart so that joins to versions stay light."""
 
     version = models.OneToOneField(ModelVersion, models.CASCADE, primary_key=True)
     content = models.BinaryField()
@@ -30,12 +42,15 @@ class StoredModel(models.Model):
     sklearn_version = models.CharField(max_length=20)
     # An .npz of payment ids: `fit`, `calibration` and `test`.
     rows = models.BinaryField()
+    report = models.JSONField(default=dict)
+    # How its inputs and scores were spread in training, by column, for drift.
+    reference = models.JSONField()
 
 
 class Score(models.Model):
     """One version's score for one payment."""
 
-    version = models.ForeignKey(ModelVersion, models.PROTECT, db_index=False)
+    version = models.ForeignKey(ModelVersion, models.CASCADE, db_index=False)
     transaction = models.ForeignKey(Transaction, models.CASCADE, "scores", db_index=False)
     value = models.FloatField()
 
@@ -43,3 +58,57 @@ class Score(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["transaction", "version"], name="one_score_a_version")
         ]
+
+
+class Challenger(models.Model):
+    """The version, if any, that scores in the active one's shadow and raises no alerts."""
+
+    version = models.OneToOneField(ModelVersion, models.PROTECT, primary_key=True)
+
+
+class DailyTally(models.Model):
+    """What an active version met among one UTC day's live payments."""
+
+    version = models.ForeignKey(ModelVersion, models.PROTECT, db_index=False)
+    day = models.DateField()
+    payments = models.PositiveIntegerField(default=0)
+    alerts = models.PositiveIntegerField(default=0)
+    expected_alerts = models.FloatField(default=0)
+    # Column name to counts, in the bins of the version's reference.
+    counts = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "day"], name="one_tally_a_day")]
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING)
+
+
+class TrainingRun(models.Model):
+    """A training asked for on the page or by the schedule, and carried out by a worker."""
+
+    compares_all = models.BooleanField()
+    status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.QUEUED)
+    stage = models.CharField(max_length=100, default="")
+    steps_done = models.PositiveIntegerField(default=0)
+    steps = models.PositiveIntegerField(null=True)
+    failure = models.TextField(default="")
+    version = models.ForeignKey(ModelVersion, models.PROTECT, null=True)
+    requested_by = models.CharField(max_length=150)
+    requested_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def subject(self) -> str:
+        return f"training:{self.pk}"
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in UNFINISHED

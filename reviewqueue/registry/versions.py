@@ -2,16 +2,22 @@
 
 import io
 from dataclasses import asdict
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.db import transaction
+from django.utils import timezone
 
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import SYSTEM, record_event
-from reviewqueue.registry.models import EXTERNAL, ModelVersion, StoredModel
+from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
 from scoring.arrays import Ints
 from scoring.model import Artifact, Model, load
+from scoring.training import Trained
+
+ABANDONED_AFTER = timedelta(days=1)
 
 
 class Rows(NamedTuple):
@@ -23,31 +29,63 @@ class Rows(NamedTuple):
 
 
 def external_version() -> ModelVersion:
-    defaults = {"is_calibrated": False, "created_by": SYSTEM}
+    defaults = {"method": "Your own scores", "is_calibrated": False, "created_by": SYSTEM}
     return ModelVersion.objects.get_or_create(name=EXTERNAL, defaults=defaults)[0]
 
 
-def store_version(
-    artifact: Artifact, rows: Rows, report: dict[str, Any], *, actor: str
+@transaction.atomic
+def store_draft(
+    trained: Trained, artifact: Artifact, rows: Rows, reference: dict[str, Any], *, actor: str
 ) -> ModelVersion:
+    """Store a version that nobody sees until it is published."""
+    ModelVersion.objects.filter(name=None, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
     packed = io.BytesIO()
     np.savez_compressed(packed, **rows._asdict())
+    draft = ModelVersion.objects.create(
+        method=trained.method, is_calibrated=bool(trained.model.sigmoid), created_by=actor
+    )
+    StoredModel.objects.create(
+        version=draft, rows=packed.getvalue(), reference=reference, **asdict(artifact)
+    )
+    return draft
+
+
+def publish(draft: ModelVersion, report: dict[str, Any]) -> None:
+    """Name a draft, and make it the challenger."""
     with pipeline_transaction():
-        version = ModelVersion.objects.create(
-            name=f"v{StoredModel.objects.count() + 1}",
-            is_calibrated=True,
-            report=report,
-            created_by=actor,
-        )
-        StoredModel.objects.create(version=version, rows=packed.getvalue(), **asdict(artifact))
+        draft.name = f"v{ModelVersion.objects.published().exclude(name=EXTERNAL).count() + 1}"
+        draft.save()
+        StoredModel.objects.filter(version=draft).update(report=report)
+        actor = draft.created_by
         record_event(
-            "model.trained",
-            f"model:{version.pk}",
-            actor=actor,
-            name=version.name,
-            sha256=artifact.sha256,
+            "model.trained", f"model:{draft.pk}", actor=actor, name=draft.name, method=draft.method
         )
-    return version
+        set_challenger(draft, actor=actor)
+
+
+def challenger() -> ModelVersion | None:
+    return ModelVersion.objects.filter(challenger__isnull=False).first()
+
+
+def set_challenger(version: ModelVersion | None, *, actor: str) -> None:
+    with pipeline_transaction():
+        Challenger.objects.all().delete()
+        if version:
+            Challenger.objects.create(version=version)
+        record_event("model.challenger_set", "models", actor=actor, name=version and version.name)
+
+
+def report_of(version: ModelVersion) -> dict[str, Any]:
+    report: dict[str, Any] = StoredModel.objects.values_list("report", flat=True).get(
+        version=version
+    )
+    return report
+
+
+def reference_of(version: ModelVersion) -> dict[str, dict[str, Any]]:
+    """Empty for `external`, which was not trained here."""
+    stored = StoredModel.objects.filter(version=version)
+    return stored.values_list("reference", flat=True).first() or {}
 
 
 def load_model(version: ModelVersion) -> Model:
@@ -64,7 +102,7 @@ def training_rows(version: ModelVersion) -> Rows:
         return Rows(**parts)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _load_once(version_id: int, sha256: str) -> Model:
-    stored = StoredModel.objects.defer("rows").get(pk=version_id)
+    stored = StoredModel.objects.defer("rows", "report", "reference").get(pk=version_id)
     return load(Artifact(bytes(stored.content), sha256, stored.sklearn_version))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
@@ -49,12 +49,12 @@ def waiting_for() -> list[str]:
 
 
 def parked_jobs() -> int:
-    return Job.objects.filter(status=JobStatus.PARKED).count()
+    return _scoring_jobs(JobStatus.PARKED).count()
 
 
 def stuck_batch_ids() -> list[int]:
     """Batches with work that waits for something or is parked."""
-    jobs = Job.objects.filter(status__in=[JobStatus.WAITING, JobStatus.PARKED])
+    jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.PARKED)
     subjects = jobs.values_list("subject", flat=True).distinct()
     return [int(subject.removeprefix("batch:")) for subject in subjects]
 
@@ -78,6 +78,7 @@ def describe_batch(batch: Batch) -> dict[str, Any]:
         "waiting_for": state.waiting_for,
         "failure": state.failure,
         "history": batch.is_history,
+        "missing_inputs": Batch.objects.values_list("missing_inputs", flat=True).get(pk=batch.pk),
         "received": batch.received,
         "accepted": batch.accepted,
         "duplicates": batch.duplicates,
@@ -85,6 +86,18 @@ def describe_batch(batch: Batch) -> dict[str, Any]:
         **scoring_counts(batch),
         "errors": list(batch.errors.order_by("pk").values(*Problem._fields)),
     }
+
+
+def batch_missing_inputs() -> Batch | None:
+    """The newest live batch of the past day that came without some of the model's inputs."""
+    recent = Batch.objects.filter(
+        is_history=False, received_at__gte=timezone.now() - timedelta(days=1)
+    )
+    return recent.exclude(missing_inputs=[]).order_by("-pk").first()
+
+
+def _scoring_jobs(*statuses: str) -> QuerySet[Job]:
+    return Job.objects.filter(status__in=statuses, subject__startswith="batch:")
 
 
 def _needs(jobs: list[Job]) -> list[str]:

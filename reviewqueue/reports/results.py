@@ -42,7 +42,7 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     active = policy.version.name if policy else EXTERNAL
     history = [payment.pk for payment in payments if payment.batch.is_history]
     history_scores = Score.objects.filter(version__name=active, transaction__in=history)
-    scored: dict[int, tuple[float, str, bool | None]] = {
+    scored: dict[int, tuple[float, str | None, bool | None]] = {
         pk: (score, active, None)
         for pk, score in history_scores.values_list("transaction", "value")
     }

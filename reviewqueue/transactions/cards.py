@@ -20,7 +20,7 @@ CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
 _MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
-_PLACEHOLDERS = frozenset({"", "0", "n/a", "na", "nan", "none", "null", "unknown"})
+PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"})
 _LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}")
 
 
@@ -33,7 +33,7 @@ class Card(NamedTuple):
 def reduce_card(value: str) -> Card:
     """What is kept of a card number or token. One that is masked or rounded links nothing."""
     compact = re.sub(r"[\s-]|^'|\.0$", "", value)
-    if compact.casefold() in _PLACEHOLDERS:
+    if compact.casefold() in PLACEHOLDERS or not compact.strip("0"):
         return Card()
     last4 = compact[-4:] if re.search(r"[0-9]{4}$", compact) else ""
     if _MASKED.fullmatch(compact):

@@ -4,14 +4,9 @@ import numpy as np
 import pandas as pd
 
 from reviewqueue.database import read_frame
-from reviewqueue.transactions.labels import standing_labels
-from reviewqueue.transactions.models import (
-    Label,
-    LabelSource,
-    Transaction,
-    TransactionQuerySet,
-    Truth,
-)
+from reviewqueue.transactions.completeness import complete_period
+from reviewqueue.transactions.labels import StandingLabel, standing_label
+from reviewqueue.transactions.models import LabelSource, Transaction, TransactionQuerySet, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
 from scoring.estimates import fair_sample
 
@@ -21,33 +16,60 @@ RECENT_DAYS = 28
 def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.DataFrame:
     """The reviewable payments, in time order, with what is known of each.
 
-    Columns: `id`, `occurred_at`, `amount` in the reporting currency, `label` as in
+    Columns: `id`, `occurred_at`, `amount` in the reporting currency, `is_history`, `label` as in
     `scoring.arrays`, and `fair` where the label can stand for the other payments of its day.
     """
-    frame = read_frame(
+    joined = read_frame(
         payments.reviewable().converted(),
         id="pk",
-        external_id="external_id",
         occurred_at="occurred_at",
         amount="reporting_amount",
         is_history="batch__is_history",
+        alert="alert__pk",
+        label_id="labels__pk",
+        value="labels__value",
+        source="labels__source",
+        ranked_at="labels__ranked_at",
         **more_columns,
     ).astype({"id": np.int64, "amount": np.int64, "is_history": bool})
-    standing = standing_labels(Label.objects.filter(external_id__in=payments.values("external_id")))
-    labels = [standing.get(external_id) for external_id in frame.pop("external_id").tolist()]
-    codes: dict[str, int] = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE}
-    sources = np.array([label.source if label else "" for label in labels], dtype=object)
-    frame["label"] = np.array([codes[each.value] if each else UNKNOWN for each in labels], np.int64)
+    frame = _one_row_a_payment(joined).sort_values(["occurred_at", "id"], ignore_index=True)
+    said = [frame["value"] == truth.value for truth in (Truth.FRAUD, Truth.LEGITIMATE)]
+    labels = np.select(said, [FRAUD, LEGITIMATE], UNKNOWN)
 
     # History and live payments of one day came by their labels differently, so they are apart.
     day = frame["occurred_at"].astype(np.int64) // (86_400 * 10**6)
-    frame["fair"] = fair_sample(
+    fair = fair_sample(
         (2 * day + frame["is_history"]).to_numpy(),
-        frame["label"].to_numpy(),
-        imported=sources == LabelSource.IMPORT.value,
-        from_verdict=sources == LabelSource.VERDICT.value,
+        labels,
+        imported=(frame["source"] == LabelSource.IMPORT.value).to_numpy(),
+        from_verdict=(frame["source"] == LabelSource.VERDICT.value).to_numpy(),
     )
-    return frame.sort_values(["occurred_at", "id"], ignore_index=True)
+    if period := complete_period():
+        is_old = (frame["occurred_at"] <= period.end).to_numpy()
+        is_complete = is_old & (frame["occurred_at"] >= period.start).to_numpy()
+        # An alert that nobody decided was never let through, so its silence says nothing.
+        is_silent = (labels == UNKNOWN) & frame["alert"].isna().to_numpy()
+        labels = np.where(is_complete & is_silent, LEGITIMATE, labels)
+        # Younger rows go, of both classes: their frauds alone would inflate every score.
+        fair = is_old & (labels != UNKNOWN) & (is_complete | fair)
+    kept = frame[["id", "occurred_at", "amount", "is_history", *more_columns]]
+    return kept.assign(label=labels, fair=fair)
+
+
+def _one_row_a_payment(joined: pd.DataFrame) -> pd.DataFrame:
+    has_several = joined["id"].duplicated(keep=False)
+    several = joined[has_several].sort_values(["ranked_at", "label_id"])
+    by_payment: dict[int, list[StandingLabel]] = {}
+    for pk, *label in zip(
+        *(several[name].tolist() for name in ("id", "label_id", "value", "source")), strict=True
+    ):
+        by_payment.setdefault(pk, []).append(StandingLabel._make(label))
+    # Where none stands, there is a retraction, whose blank value says so.
+    winners = [
+        (standing_label(labels) or next(each for each in labels if not each.value)).label_id
+        for labels in by_payment.values()
+    ]
+    return joined[~has_several | joined["label_id"].isin(winners)]
 
 
 def payments_per_day() -> float:

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database import insert_columns
+from reviewqueue.database import insert_columns, lock_labels
 from reviewqueue.transactions.models import Label, LabelSource, Truth
 
 
@@ -25,44 +24,39 @@ class StandingLabel(NamedTuple):
     label_id: int
     value: str
     source: str
-    labelled_at: datetime | None
 
 
-def standing_labels(labels: QuerySet[Label]) -> dict[str, StandingLabel]:
-    """The label that stands for each id, given all the labels of those ids.
+def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
+    """The one that stands of a payment's labels, which come in order of `ranked_at`, then id.
 
     Outcomes outrank verdicts, and within a rank the latest wins. A customer's "it was me" is the
     exception: a fraudster says that too, so it never overturns a fraud verdict.
     """
-    verdicts: dict[str, StandingLabel] = {}
-    outcomes: dict[str, StandingLabel] = {}
-    in_order = labels.order_by("ranked_at", "pk")
-    for external_id, *fields in in_order.values_list(
-        "external_id", "pk", "value", "source", "labelled_at"
-    ):
-        label = StandingLabel._make(fields)
-        rank = verdicts if label.source == LabelSource.VERDICT else outcomes
-        if label.value:
-            rank[external_id] = label
-        else:
-            rank.pop(external_id, None)
-    standing = verdicts | outcomes
-    for external_id, verdict in verdicts.items():
-        outcome = standing[external_id]
+    latest = {label.source == LabelSource.VERDICT: label for label in labels}
+    verdict, outcome = (
+        label if label and label.value else None for label in (latest.get(True), latest.get(False))
+    )
+    if verdict and outcome and verdict.value == Truth.FRAUD:
         denied = outcome.source == LabelSource.CUSTOMER and outcome.value == Truth.LEGITIMATE
-        if denied and verdict.value == Truth.FRAUD:
-            standing[external_id] = verdict
-    return standing
+        return verdict if denied else outcome
+    return outcome or verdict
 
 
 def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
-    return standing_labels(Label.objects.filter(external_id__in=external_ids))
+    """The label that stands for each of these ids that has one."""
+    by_payment = defaultdict(list)
+    stored = Label.objects.filter(external_id__in=external_ids).order_by("ranked_at", "pk")
+    for external_id, *fields in stored.values_list("external_id", "pk", "value", "source"):
+        by_payment[external_id].append(StandingLabel._make(fields))
+    standing = {external_id: standing_label(labels) for external_id, labels in by_payment.items()}
+    return {external_id: label for external_id, label in standing.items() if label}
 
 
 def append_labels(
     statements: Sequence[Statement], *, undated_at: Sequence[datetime] | None = None
 ) -> None:
     """Store labels. An undated one ranks as of now, or as of its entry in `undated_at`."""
+    lock_labels()
     now = timezone.now()
     fallbacks = undated_at or [now] * len(statements)
     insert_columns(

@@ -6,6 +6,8 @@ from django.utils import timezone
 
 ENTITIES = ("customer", "card", "merchant", "device", "ip", "email", "address")
 MAX_ID_LENGTH = 200
+# What fits in a PostgreSQL index entry, at four bytes a character.
+MAX_ENTITY_LENGTH = 500
 
 
 class PaymentStatus(models.TextChoices):
@@ -28,11 +30,18 @@ class LabelSource(models.TextChoices):
 
 
 class Team(models.Model):
-    """The one row of settings that decide how payments are read."""
+    """The one row of settings that decide how payments and labels are read, and learned from."""
 
     reporting_currency = models.CharField(max_length=3, default="USD")
     time_zone = models.CharField(max_length=64, default="UTC")
     card_key_check = models.CharField(max_length=64)
+    # Rises whenever stored amounts are converted again, which is how caches know to reload.
+    conversions = models.PositiveIntegerField(default=0)
+    outcomes_complete_after_days = models.PositiveIntegerField(null=True)
+    label_delay_days = models.PositiveIntegerField(null=True)
+    retrain_every_days = models.PositiveIntegerField(null=True)
+    # Attribute name to whether it is a model input, where an admin has overruled the default.
+    input_overrides = models.JSONField(default=dict)
 
 
 class Rate(models.Model):
@@ -53,7 +62,7 @@ class Batch(models.Model):
     name = models.CharField(max_length=255)
     is_history = models.BooleanField()
     sent_by = models.CharField(max_length=150)
-    received_at = models.DateTimeField(default=timezone.now)
+    received_at = models.DateTimeField(default=timezone.now, db_index=True)
     # Moves with each chunk, so a sender that died can be told from a slow one.
     progressed_at = models.DateTimeField(default=timezone.now)
     is_stored = models.BooleanField(default=False)
@@ -131,7 +140,15 @@ class Transaction(models.Model):
                 fields=["currency"],
                 condition=models.Q(reporting_amount=None),
                 name="payments_without_a_rate",
-            )
+            ),
+            *(
+                models.Index(
+                    fields=[entity, "occurred_at"],
+                    condition=models.Q(**{f"{entity}__gt": ""}),
+                    name=f"payments_by_{entity}",
+                )
+                for entity in ENTITIES
+            ),
         ]
 
     @cached_property
@@ -152,6 +169,15 @@ class Label(models.Model):
     """One statement about a payment. Append-only, and it may arrive before the payment does."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
+    # A join, and no column: there may be no such payment yet.
+    payment = models.ForeignObject(
+        Transaction,
+        models.DO_NOTHING,
+        ["external_id"],
+        ["external_id"],
+        related_name="labels",
+        null=True,
+    )
     # Blank retracts.
     value = models.CharField(max_length=10, choices=Truth, blank=True)
     source = models.CharField(max_length=10, choices=LabelSource)
@@ -162,4 +188,7 @@ class Label(models.Model):
     recorded_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["external_id"])]
+        indexes = [
+            models.Index(fields=["external_id"]),
+            models.Index(fields=["labelled_at", "ranked_at"]),
+        ]

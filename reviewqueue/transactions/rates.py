@@ -4,6 +4,8 @@ from bisect import bisect_right
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+from django.db.models import F
+
 from reviewqueue import money
 from reviewqueue.database import pipeline_transaction, update_column
 from reviewqueue.errors import Conflict, Refusal
@@ -76,4 +78,5 @@ def _convert_again(payments: TransactionQuerySet) -> None:
         if (converted := converter.convert(amount, currency, occurred_at)) != present
     ]
     update_column(Transaction, "reporting_amount", changed)
+    Team.objects.update(conversions=F("conversions") + 1)
     wake_waiting_jobs()

@@ -1,4 +1,4 @@
-"""The team's reporting currency and time zone, and the check on the card key."""
+"""The team's settings, and the check on the card key."""
 
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Refusal
@@ -20,11 +20,14 @@ def verify_card_key() -> None:
         )
 
 
-def set_time_zone(time_zone: str, *, actor: str) -> None:
+def change_team(*, actor: str, **settings: object) -> None:
     with pipeline_transaction():
-        if current_team().time_zone != time_zone:
-            Team.objects.update(time_zone=time_zone)
-            record_event("team.time_zone_set", "team:1", actor=actor, time_zone=time_zone)
+        team = current_team()
+        if changes := {
+            name: value for name, value in settings.items() if getattr(team, name) != value
+        }:
+            Team.objects.update(**changes)
+            record_event("team.changed", "team:1", actor=actor, **changes)
 
 
 def _card_key_check() -> str:

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.pipeline.scoring import retry_batch
 from reviewqueue.reports.batches import (
+    batch_missing_inputs,
     batch_state,
     parked_jobs,
     scoring_counts,
@@ -34,6 +35,7 @@ def batches(request: SignedInRequest) -> HttpResponse:
         "is_moving": any(state.status in ("queued", "running") for _, state, _ in rows),
         "waiting_for": waiting_for(),
         "parked_jobs": parked_jobs(),
+        "lacking": batch_missing_inputs(),
     }
     return render(request, "batches.html", context)
 

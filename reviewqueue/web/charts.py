@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from csp.decorators import csp_update
 
-Values = Sequence[float | None]
+Values = Sequence[float | str | None]
 
 # Plotly and Swagger UI write inline styles. Scripts stay limited to our own files.
 allow_inline_styles = csp_update({"style-src": ["'unsafe-inline'"]})
@@ -15,7 +15,7 @@ allow_inline_styles = csp_update({"style-src": ["'unsafe-inline'"]})
 @dataclass(frozen=True)
 class Axis:
     title: str
-    kind: Literal["number", "percent"] = "number"
+    kind: Literal["number", "percent", "date", "names"] = "number"
     log: bool = False
 
 

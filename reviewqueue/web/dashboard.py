@@ -9,7 +9,9 @@ from django.shortcuts import render
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.reports.drift import drift_of
 from reviewqueue.reports.performance import Performance
+from reviewqueue.transactions.completeness import complete_period
 from reviewqueue.transactions.frames import payments_per_day
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.charts import Axis, Chart, Point, Series, allow_inline_styles, threshold_axis
@@ -48,6 +50,8 @@ def _figures(policy: Policy, tried: float | None) -> dict[str, Any]:
         "is_tried": tried is not None,
         "payments": payments,
         "performance": performance,
+        "drift": drift_of(policy.version),
+        "complete_period": complete_period(),
         "alerts_per_day": here.counts.flagged * to_daily,
         "rates_chart": _rates_chart(curve, here, axis, name),
         "volume_chart": _volume_chart(curve, here, axis, name, to_daily),

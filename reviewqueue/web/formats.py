@@ -74,5 +74,12 @@ def when(moment: datetime) -> SafeString:
 
 
 @register.filter
+def score_name(version: ModelVersion) -> str:
+    if version.is_calibrated:
+        return "Chance of fraud"
+    return "Score from your own model" if version.is_external else "How unusual, from 0 to 1"
+
+
+@register.filter
 def action(name: str) -> str:
     return ACTIONS.get(name, name)

@@ -15,7 +15,7 @@ from reviewqueue.alerts.verdicts import record_verdict
 from reviewqueue.errors import Conflict, Unreadable
 from reviewqueue.events.models import Event
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.reports.batches import parked_jobs, waiting_for
+from reviewqueue.reports.batches import batch_missing_inputs, parked_jobs, waiting_for
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.team import current_team
@@ -50,6 +50,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "has_batches": Batch.objects.exists(),
         "waiting_for": waiting_for(),
         "parked_jobs": parked_jobs(),
+        "lacking": batch_missing_inputs(),
     }
     return render(request, "queue.html", context)
 

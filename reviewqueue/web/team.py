@@ -1,4 +1,4 @@
-"""The settings page: reporting currency, time zone and rates."""
+"""The settings page: currency, time zone, rates, and how labels are learned from."""
 
 from decimal import Decimal
 from zoneinfo import available_timezones
@@ -12,9 +12,10 @@ from django.shortcuts import redirect, render
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
+from reviewqueue.transactions.completeness import complete_period
 from reviewqueue.transactions.models import Rate, Transaction
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
-from reviewqueue.transactions.team import current_team, set_time_zone
+from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
 
 
@@ -34,6 +35,28 @@ class TeamForm(forms.Form):
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
         help_text="For payments sent from now on whose times name no zone.",
+    )
+
+
+def _days(label: str, help_text: str, least: int = 0) -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label, help_text=help_text, min_value=least, max_value=730, required=False
+    )
+
+
+class LearningForm(forms.Form):
+    outcomes_complete_after_days = _days(
+        "Outcomes are complete after (days)",
+        "By then nearly every chargeback has come, often 90 to 120 days. Older payments with none "
+        "count as legitimate, and younger ones are not learned from. "
+        "Too few days flatters every figure.",
+    )
+    label_delay_days = _days(
+        "Labels with no date were known after (days)",
+        "The usual delay. While this is blank, such labels feed no history feature.",
+    )
+    retrain_every_days = _days(
+        "Train a new model every (days)", "It scores in shadow until an admin promotes it.", least=1
     )
 
 
@@ -61,11 +84,16 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
     team_form = TeamForm(request.POST if saving == "team" else None, initial=vars(team))
     team_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
     rate_form = RateForm(request.POST if saving == "rate" else None)
+    learning_form = LearningForm(request.POST if saving == "learning" else None, initial=vars(team))
     try:
         if team_form.is_valid():
             set_reporting_currency(team_form.cleaned_data["reporting_currency"], actor=actor)
-            set_time_zone(team_form.cleaned_data["time_zone"], actor=actor)
+            change_team(time_zone=team_form.cleaned_data["time_zone"], actor=actor)
             messages.success(request, "The settings are saved.")
+            return redirect("settings")
+        if learning_form.is_valid():
+            change_team(**learning_form.cleaned_data, actor=actor)
+            messages.success(request, "The settings are saved. Train a model to make use of them.")
             return redirect("settings")
         if rate_form.is_valid():
             set_rate(**rate_form.cleaned_data, actor=actor)
@@ -78,6 +106,8 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
         "team": team,
         "team_form": team_form,
         "rate_form": rate_form,
+        "learning_form": learning_form,
+        "complete_period": complete_period(),
         "rates": Rate.objects.order_by("currency", "-valid_from"),
         "needed": rateless.annotate(count=Count("pk"), since=Min("occurred_at")).order_by(
             "currency"

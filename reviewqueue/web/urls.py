@@ -1,7 +1,19 @@
 from allauth.account.views import LoginView, LogoutView
 from django.urls import path
 
-from reviewqueue.web import api_docs, batches, dashboard, failures, queue, sign_in, team, threshold
+from reviewqueue.web import (
+    api_docs,
+    batches,
+    dashboard,
+    failures,
+    lifecycle,
+    model_pages,
+    queue,
+    sign_in,
+    team,
+    threshold,
+    trial,
+)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -15,6 +27,18 @@ urlpatterns = [
     path("batches", batches.batches, name="batches"),
     path("batches/<int:batch_id>", batches.batch_page, name="batch"),
     path("batches/<int:batch_id>/retry", batches.retry, name="retry_batch"),
+    path("models", lifecycle.models, name="models"),
+    path("training", lifecycle.training_progress, name="training_progress"),
+    path("training/start", lifecycle.train, name="train"),
+    path("training/cancel", lifecycle.cancel_training, name="cancel_training"),
+    path("models/<slug:name>", model_pages.report, name="model"),
+    path("models/<slug:name>/candidates", model_pages.candidates, name="model_candidates"),
+    path("models/<slug:name>/inputs", model_pages.inputs, name="model_inputs"),
+    path("models/<slug:name>/inputs/save", model_pages.save_inputs, name="save_inputs"),
+    path("models/<slug:name>/drift", model_pages.drift, name="model_drift"),
+    path("models/<slug:name>/try", trial.trial, name="model_trial"),
+    path("models/<slug:name>/activate", lifecycle.activate_version, name="activate"),
+    path("models/<slug:name>/shadow", lifecycle.shadow, name="shadow"),
     path("settings", team.team_settings, name="settings"),
     path("api/v1/docs", api_docs.api_docs, name="api_docs"),
     path("sign-in", LoginView.as_view(), name="account_login"),

@@ -1,20 +1,13 @@
 """Keeping the embedded worker alive beside the web server."""
 
 import logging
-import os
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-import reviewqueue
+from reviewqueue.worker.children import start_child
 
 logger = logging.getLogger(__name__)
-
-# The child must find this same package, installed or not, and nothing in the working folder.
-_PACKAGE_PARENT = str(Path(reviewqueue.__file__).parent.parent)
 
 
 @contextmanager
@@ -32,13 +25,7 @@ def embedded_worker() -> Iterator[None]:
 
 def _supervise(stopping: threading.Event) -> None:
     while not stopping.is_set():
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "reviewqueue", "worker", "--embedded"],
-            stdin=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": _PACKAGE_PARENT},
-            # Out of Ctrl-C's reach: it ends when its standard input closes.
-            start_new_session=True,
-        ) as child:
+        with start_child("worker", "--embedded") as child:
             while child.poll() is None and not stopping.wait(0.2):
                 pass
         if not stopping.wait(1):

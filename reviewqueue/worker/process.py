@@ -1,7 +1,6 @@
 """A Celery worker with its sweeper. The embedded one differs only in its broker."""
 
 import logging
-import os
 import socket
 import sys
 import threading
@@ -14,17 +13,21 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
+from reviewqueue.pipeline.runs import start_scheduled_training
+from reviewqueue.worker.children import exit_with_parent
 
 logger = logging.getLogger(__name__)
 
+# One trains at most, so another is always free to score.
 THREADS = 2
+SCHEDULE_SECONDS = 60
 
 
 def run_worker(name: str) -> None:
     """Work until told to stop."""
     if not settings.BROKER_URL:
         forget_sent_messages()
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        exit_with_parent()
     threading.Thread(target=_sweep_forever, daemon=True).start()
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -46,17 +49,15 @@ def run_worker(name: str) -> None:
 def _sweep_forever() -> None:
     # With a broker, jobs are published as they are made. Without one, this is their only way in.
     interval = 1.0 if settings.BROKER_URL else 0.1
+    schedule_due = 0.0
     while True:
         try:
             sweep()
+            if time.monotonic() >= schedule_due:
+                start_scheduled_training()
+                schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)
             close_old_connections()
             time.sleep(1)
         time.sleep(interval)
-
-
-def _exit_with_parent() -> None:
-    # The server holds the other end of standard input, which closes however the server ends.
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)

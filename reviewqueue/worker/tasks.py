@@ -3,9 +3,16 @@
 from celery import shared_task
 
 from reviewqueue.jobs.leases import run_job
+from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+from reviewqueue.worker.trainer import supervise_training
 
 
 @shared_task(name=SCORE_TASK)  # type: ignore[untyped-decorator]
 def score_chunk_task(job_id: int) -> None:
     run_job(job_id, score_chunk)
+
+
+@shared_task(name=TRAIN_TASK)  # type: ignore[untyped-decorator]
+def train_task(job_id: int) -> None:
+    run_job(job_id, supervise_training)

@@ -7,8 +7,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from reviewqueue.cli import base
+from reviewqueue.cli.management.commands import train
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Transaction
+from scoring.candidates import ISOLATION_FOREST, LOGISTIC
 from tests.support.payments import as_csv, learnable, payment
 
 
@@ -16,6 +18,8 @@ from tests.support.payments import as_csv, learnable, payment
 def run(db, capsys, tmp_path, monkeypatch):
     # The test database is ready, and in a transaction. tests/processes covers preparing one.
     monkeypatch.setattr(base, "prepare_database", lambda: None)
+    monkeypatch.setattr(train, "SHORTLIST", (LOGISTIC,))
+    monkeypatch.setattr(train, "EVERY_CANDIDATE", (LOGISTIC, ISOLATION_FOREST))
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
@@ -36,7 +40,9 @@ def test_import_train_and_export_need_no_server(run, tmp_path):
 
     assert "2,000 accepted" in run("import_transactions", "old.csv.gz", "--history")
     assert json.loads(run("import_transactions", "new.json", "--json"))["status"] == "waiting"
-    assert "always saying legitimate" in run("train")
+    report = run("train", "--compare")
+    assert "always saying legitimate" in report
+    assert report.index("Logistic regression  (chosen)") < report.index("Isolation forest")
     assert active_policy() is None
     assert json.loads(run("train", "--activate", "--json"))["model_version"] == "v2"
 

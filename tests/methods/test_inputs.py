@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from scoring.features import AMOUNT
-from scoring.training import train
+from scoring.guard import choose_inputs
 
 
 def test_awkward_columns_are_used_or_left_out_with_a_reason():
@@ -19,20 +19,32 @@ def test_awkward_columns_are_used_or_left_out_with_a_reason():
             "row": np.arange(rows),
             "scenario": is_fraud * random.integers(1, 4, rows),
             "dispute reason": np.where(is_fraud, "stolen", None),
-            "Date of birth": random.integers(1950, 2005, rows),
+            "date of birth": random.integers(1950, 2005, rows),
             "gender": random.choice(["f", "m"], rows),
         }
     )
-    times = pd.Series(pd.date_range("2026-01-01", periods=rows, freq="h", tz="UTC"))
-    trained = train(columns, is_fraud, times, seed=0)
-    assert [each.name for each in trained.model.inputs] == [AMOUNT, "signal", "shop"]
-    assert trained.left_out == {
+    columns = columns.assign(
+        **{
+            "file row": random.permutation(rows),
+            "export day": [f"2026-03-{1 + row // 200:02d}" for row in range(rows)],
+            "chargeback amount": is_fraud
+            * (random.random(rows) < 0.7)
+            * random.lognormal(size=rows),
+            "weekday": [row // 200 % 7 for row in range(rows)],
+        }
+    )
+    inputs, left_out = choose_inputs(columns, is_fraud, pd.Timedelta(days=20), {})
+    assert [each.name for each in inputs] == [AMOUNT, "signal", "shop", "weekday"]
+    assert left_out == {
+        "file row": "only counts rows or time",
+        "export day": "only counts rows or time",
+        "chargeback amount": "gives the label away",
         "empty": "never varies",
         "constant": "never varies",
         "reference": "almost every value is different",
         "row": "only counts rows or time",
         "scenario": "gives the label away",
         "dispute reason": "gives the label away",
-        "Date of birth": "personal: shown only",
+        "date of birth": "personal: shown only",
         "gender": "personal: shown only",
     }

@@ -2,6 +2,9 @@
 
 from playwright.sync_api import expect
 
+from tests.support.product import Remote
+
+PASSWORD = "a long enough password"
 # A little longer than the pause in which a new alert page ignores keys.
 SETTLE_MS = 450
 
@@ -48,3 +51,22 @@ def start_demo(product, *arguments):
     demo = product.start("demo", "--bind", "127.0.0.1:0", *arguments)
     url = demo.printed(r"ready at (\S+)\n", seconds=600)
     return demo, url, demo.printed(r"Password: +(\S+)\n"), demo.printed(r"API key: +(\S+)\n")
+
+
+def choose_password(page):
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password again").fill(PASSWORD)
+    page.get_by_role("button", name="Save and sign in").click()
+    expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
+
+
+def start_as_first_admin(product, page):
+    """Serve an empty install, and sign in as `boss`. Returns the server, its URL and its API."""
+    server = product.start("serve", "--bind", "127.0.0.1:0")
+    if "REVIEWQUEUE_BROKER_URL" in product.env:
+        product.start("worker")
+    url = server.printed(r"Serving at (\S+) ")
+    page.goto(server.printed(r"first admin at (\S+)\n"))
+    page.get_by_label("Username").fill("boss")
+    choose_password(page)
+    return server, url, Remote(url, product.run("create_api_key", "boss").stdout.strip())

@@ -17,7 +17,15 @@ def test_demo_is_ready_to_work_and_says_on_every_page_that_it_is_simulated(small
     counts = matrix(page, url)
     assert min(counts.values()) > 0
 
-    for path in ("/?view=decided", alert, "/threshold", "/batches/1", "/settings", "/api/v1/docs"):
+    for path in (
+        "/?view=decided",
+        alert,
+        "/threshold",
+        "/batches/1",
+        "/models/v1",
+        "/settings",
+        "/api/v1/docs",
+    ):
         page.goto(url + path)
         expect(page.locator(".demo-notice")).to_contain_text("simulated")
     assert "is simulated" in page.request.get(f"{url}/nowhere").text()
@@ -25,6 +33,7 @@ def test_demo_is_ready_to_work_and_says_on_every_page_that_it_is_simulated(small
     page.goto(url + alert)
     for button in ("Fraud", "Legitimate", "Unsure"):
         expect(page.get_by_role("button", name=button)).to_be_in_viewport()
+    expect(page.locator(".reasons li").last).to_be_in_viewport()
     assert "GMT+0900" in page.locator("time").first.get_attribute("title")
 
 

@@ -1,31 +1,22 @@
 from playwright.sync_api import expect
 
-from tests.processes.browsing import SETTLE_MS, apply_costs, matrix, press, sign_in
+from tests.processes.browsing import (
+    PASSWORD,
+    SETTLE_MS,
+    apply_costs,
+    choose_password,
+    matrix,
+    press,
+    sign_in,
+    start_as_first_admin,
+)
 from tests.support.payments import as_csv, learnable
-from tests.support.product import Remote
-
-PASSWORD = "a long enough password"
-
-
-def choose_password(page):
-    page.get_by_label("Password", exact=True).fill(PASSWORD)
-    page.get_by_label("Password again").fill(PASSWORD)
-    page.get_by_role("button", name="Save and sign in").click()
-    expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
 
 
 def test_from_an_empty_install_to_a_new_threshold(product, page):
-    server = product.start("serve", "--bind", "127.0.0.1:0")
-    if "REVIEWQUEUE_BROKER_URL" in product.env:
-        product.start("worker")
-    url = server.printed(r"Serving at (\S+) ")
-
-    page.goto(server.printed(r"first admin at (\S+)\n"))
-    page.get_by_label("Username").fill("boss")
-    choose_password(page)
+    server, url, api = start_as_first_admin(product, page)
     expect(page.get_by_text("No payments yet")).to_be_visible()
 
-    api = Remote(url, product.run("create_api_key", "boss").stdout.strip())
     today = learnable(400, prefix="today-", seed=1, first_day=10, labelled=False)
     batch = api.call("batches", {"transactions": today})
     page.goto(f"{url}/batches")

@@ -53,7 +53,7 @@ def test_queries_do_not_grow_with_the_queue(api, analyst, client, django_assert_
     client.force_login(analyst)
     with django_assert_max_num_queries(6):
         alert = api.get("alerts")["results"][0]["id"]
-    with django_assert_max_num_queries(9):
+    with django_assert_max_num_queries(10):
         client.get("/")
     with django_assert_max_num_queries(7):
         client.get(f"/alerts/{alert}")

@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
                 ),
                 ("score", models.FloatField()),
                 ("priority", models.FloatField()),
+                ("reasons", models.JSONField(default=list)),
                 (
                     "status",
                     models.CharField(

@@ -20,11 +20,25 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=20, unique=True)),
+                ("name", models.CharField(max_length=20, null=True, unique=True)),
+                ("method", models.CharField(max_length=100)),
                 ("is_calibrated", models.BooleanField()),
-                ("report", models.JSONField(default=dict)),
                 ("created_by", models.CharField(max_length=150)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Challenger",
+            fields=[
+                (
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        serialize=False,
+                        to="registry.modelversion",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -43,7 +57,78 @@ class Migration(migrations.Migration):
                 ("sha256", models.CharField(max_length=64)),
                 ("sklearn_version", models.CharField(max_length=20)),
                 ("rows", models.BinaryField()),
+                ("report", models.JSONField(default=dict)),
+                ("reference", models.JSONField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="TrainingRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("compares_all", models.BooleanField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("stage", models.CharField(default="", max_length=100)),
+                ("steps_done", models.PositiveIntegerField(default=0)),
+                ("steps", models.PositiveIntegerField(null=True)),
+                ("failure", models.TextField(default="")),
+                ("requested_by", models.CharField(max_length=150)),
+                ("requested_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="registry.modelversion",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DailyTally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("payments", models.PositiveIntegerField(default=0)),
+                ("alerts", models.PositiveIntegerField(default=0)),
+                ("expected_alerts", models.FloatField(default=0)),
+                ("counts", models.JSONField(default=dict)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="registry.modelversion",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("version", "day"), name="one_tally_a_day")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Score",
@@ -68,7 +153,7 @@ class Migration(migrations.Migration):
                     "version",
                     models.ForeignKey(
                         db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
+                        on_delete=django.db.models.deletion.CASCADE,
                         to="registry.modelversion",
                     ),
                 ),

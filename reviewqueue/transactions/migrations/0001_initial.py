@@ -21,7 +21,10 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=255)),
                 ("is_history", models.BooleanField()),
                 ("sent_by", models.CharField(max_length=150)),
-                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "received_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
                 ("progressed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("is_stored", models.BooleanField(default=False)),
                 ("accepted", models.PositiveIntegerField(default=0)),
@@ -42,47 +45,12 @@ class Migration(migrations.Migration):
                 ("reporting_currency", models.CharField(default="USD", max_length=3)),
                 ("time_zone", models.CharField(default="UTC", max_length=64)),
                 ("card_key_check", models.CharField(max_length=64)),
+                ("conversions", models.PositiveIntegerField(default=0)),
+                ("outcomes_complete_after_days", models.PositiveIntegerField(null=True)),
+                ("label_delay_days", models.PositiveIntegerField(null=True)),
+                ("retrain_every_days", models.PositiveIntegerField(null=True)),
+                ("input_overrides", models.JSONField(default=dict)),
             ],
-        ),
-        migrations.CreateModel(
-            name="Label",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("external_id", models.CharField(max_length=200)),
-                (
-                    "value",
-                    models.CharField(
-                        blank=True,
-                        choices=[("fraud", "Fraud"), ("legitimate", "Legitimate")],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "source",
-                    models.CharField(
-                        choices=[
-                            ("chargeback", "Chargeback"),
-                            ("customer", "Customer"),
-                            ("import", "Import"),
-                            ("verdict", "Verdict"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("labelled_at", models.DateTimeField(null=True)),
-                ("ranked_at", models.DateTimeField()),
-                ("recorded_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["external_id"], name="transaction_externa_4787f0_idx")
-                ],
-            },
         ),
         migrations.CreateModel(
             name="Rate",
@@ -175,17 +143,129 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("reporting_amount", None)),
-                        fields=["currency"],
-                        name="payments_without_a_rate",
-                    )
-                ],
-                "constraints": [
-                    models.UniqueConstraint(fields=("external_id",), name="one_payment_an_id")
-                ],
-            },
+        ),
+        migrations.CreateModel(
+            name="Label",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("external_id", models.CharField(max_length=200)),
+                (
+                    "value",
+                    models.CharField(
+                        blank=True,
+                        choices=[("fraud", "Fraud"), ("legitimate", "Legitimate")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("chargeback", "Chargeback"),
+                            ("customer", "Customer"),
+                            ("import", "Import"),
+                            ("verdict", "Verdict"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("labelled_at", models.DateTimeField(null=True)),
+                ("ranked_at", models.DateTimeField()),
+                ("recorded_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "payment",
+                    models.ForeignObject(
+                        from_fields=["external_id"],
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="labels",
+                        to="transactions.transaction",
+                        to_fields=["external_id"],
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("reporting_amount", None)),
+                fields=["currency"],
+                name="payments_without_a_rate",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("customer__gt", "")),
+                fields=["customer", "occurred_at"],
+                name="payments_by_customer",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("card__gt", "")),
+                fields=["card", "occurred_at"],
+                name="payments_by_card",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("merchant__gt", "")),
+                fields=["merchant", "occurred_at"],
+                name="payments_by_merchant",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("device__gt", "")),
+                fields=["device", "occurred_at"],
+                name="payments_by_device",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("ip__gt", "")),
+                fields=["ip", "occurred_at"],
+                name="payments_by_ip",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("email__gt", "")),
+                fields=["email", "occurred_at"],
+                name="payments_by_email",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("address__gt", "")),
+                fields=["address", "occurred_at"],
+                name="payments_by_address",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="transaction",
+            constraint=models.UniqueConstraint(fields=("external_id",), name="one_payment_an_id"),
+        ),
+        migrations.AddIndex(
+            model_name="label",
+            index=models.Index(fields=["external_id"], name="transaction_externa_4787f0_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="label",
+            index=models.Index(
+                fields=["labelled_at", "ranked_at"], name="transaction_labelle_573c5b_idx"
+            ),
         ),
     ]

@@ -16,7 +16,7 @@ from reviewqueue.transactions.cards import (
     is_card_number,
     reduce_card,
 )
-from reviewqueue.transactions.models import ENTITIES, PaymentStatus, Team
+from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
@@ -128,7 +128,11 @@ def _read_entity(
     all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields.get(entity, "")))
 
     def read(text: str) -> str:
-        return reduce_card(text).hash if all_cards or is_card_number(text) else text
+        if len(text) > MAX_ENTITY_LENGTH:
+            raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
+        if all_cards or is_card_number(text):
+            return reduce_card(text).hash
+        return text.lower() if entity == "email" else text
 
     return [
         reduce_card(value).hash if value and holds_card(value, card) else value or ""

@@ -5,12 +5,16 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from reviewqueue.cli.base import ProductCommand
-from reviewqueue.cli.demo_folder import READY_MARK, add_source_argument
+from reviewqueue.cli.demo_folder import OPENML, READY_MARK, add_source_argument
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.cli.server import Server, add_bind_argument
-from reviewqueue.demo.from_file import fill_from_file
+from reviewqueue.demo.from_file import fill_from_table
+from reviewqueue.demo.openml import CARD_DATA, fetch_table
 from reviewqueue.demo.simulated import fill_with_simulation
-from reviewqueue.demo.visitors import admit_visitors
+from reviewqueue.demo.visitors import DEMO, admit_visitors
+from reviewqueue.transactions.rates import set_reporting_currency
+from reviewqueue.transactions.reading.files import read_file
+from reviewqueue.transactions.reading.layouts import header_names
 from reviewqueue.worker.embedded import embedded_worker
 from reviewqueue.worker.inline import finish_present_jobs
 
@@ -52,7 +56,13 @@ def _fill(source: Path | None) -> None:
         def await_scores() -> None:
             finish_present_jobs(progress, help_out=False)
 
-        if source:
-            fill_from_file(source, progress, await_scores)
+        if source == OPENML:
+            set_reporting_currency("EUR", actor=DEMO)
+            table = fetch_table(CARD_DATA, settings.DATA_DIR.parent, progress)
+            fill_from_table(table, "OpenML 1597", progress, await_scores)
+        elif source:
+            progress("Reading", 0, None)
+            table = read_file(source, json_key="transactions", known_names=header_names({}))
+            fill_from_table(table, source.name, progress, await_scores)
         else:
             fill_with_simulation(progress, await_scores)

@@ -55,6 +55,8 @@ class Command(ProductCommand):
             self.print_counts(
                 reply, ("received", "accepted", "duplicates", "rejected", "scored", "alerts")
             )
+        if missing := ", ".join(reply["missing_inputs"]):
+            self.stderr.write(f"Warning: scored without inputs that the model needs: {missing}.")
         if reply["failure"]:
             raise CommandError(f"The rows are stored, but scoring failed: {reply['failure']}")
         fail_if_rejected(reply)

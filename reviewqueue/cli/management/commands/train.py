@@ -1,3 +1,5 @@
+import os
+from argparse import SUPPRESS
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -7,27 +9,39 @@ from reviewqueue.cli.progress import show_progress
 from reviewqueue.cli.report import report_text
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.runs import carry_out
 from reviewqueue.pipeline.training import train_version
+from reviewqueue.registry.versions import report_of
+from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.inline import finish_present_jobs
+from scoring.candidates import EVERY_CANDIDATE, SHORTLIST
 
 
 class Command(ProductCommand):
-    help = "Train a model on the stored labels, and print its report."
+    help = "Train a model on what is stored, and print its report. Ctrl-C cancels."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--compare", action="store_true", help="rank every candidate first")
         parser.add_argument("--activate", action="store_true", help="score with it from now on")
         add_json_argument(parser)
+        parser.add_argument("--run", type=int, help=SUPPRESS)
 
     def run(self, **options: Any) -> None:
-        policy = None
+        if options["run"]:
+            # A worker's child. Scoring and pages come first.
+            exit_with_parent()
+            os.nice(10)
+            carry_out(options["run"])
+            return
+        policy, candidates = None, EVERY_CANDIDATE if options["compare"] else SHORTLIST
         with show_progress() as progress:
-            version = train_version(actor=COMMAND_LINE, progress=progress)
+            version = train_version(actor=COMMAND_LINE, candidates=candidates, progress=progress)
             if options["activate"]:
                 policy = activate(version, actor=COMMAND_LINE)
                 finish_present_jobs(progress)
         if options["json"]:
             active = policy and {"id": policy.number, "threshold": policy.threshold}
             identity = {"model_version": version.name, "active": bool(policy), "policy": active}
-            self.print_json(identity | version.report)
+            self.print_json(identity | report_of(version))
         else:
-            self.stdout.write(report_text(version, policy))
+            self.stdout.write(report_text(str(version.name), report_of(version), policy))

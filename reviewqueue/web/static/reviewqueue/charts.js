@@ -2,19 +2,19 @@
 const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
 function axis({ title, kind, log }) {
+  const shared = { title: { text: title, standoff: 10 }, fixedrange: true, automargin: true, ticklabelstandoff: 4 };
+  if (kind === "names") return { ...shared, type: "category", autorange: "reversed" };
+  if (kind === "date") return { ...shared, type: "date", tickformat: "%d %b", gridcolor: token("--line") };
   const isPercent = kind === "percent";
   return {
-    title: { text: title, standoff: 10 },
+    ...shared,
     type: log ? "log" : "linear",
     dtick: log ? 1 : undefined,
     range: isPercent ? [-0.02, 1.04] : undefined,
     tickformat: isPercent ? ".0%" : ",~g",
     hoverformat: isPercent ? ".1%" : ",.4~r",
     gridcolor: token("--line"),
-    ticklabelstandoff: 4,
     zeroline: false,
-    fixedrange: true,
-    automargin: true,
   };
 }
 
@@ -36,8 +36,17 @@ function traces({ name, x, y, low, high }, index) {
   return [band, line];
 }
 
+// Plotly reads some markup in labels, and these may be a sender's column names.
+const asText = (label) => label.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+
+function bars({ name, x, y }) {
+  return [{ name, x, y: y.map(asText), type: "bar", orientation: "h", marker: { color: token("--series-1") } }];
+}
+
 function draw(element) {
   const chart = JSON.parse(element.nextElementSibling.textContent);
+  const isBars = chart.y.kind === "names";
+  if (isBars) element.style.height = `${Math.max(280, 80 + 24 * chart.series[0].y.length)}px`;
   const ink = token("--text");
   const dots = chart.points.filter((point) => point.y !== null);
   const rules = chart.points.filter((point) => point.y === null);
@@ -68,7 +77,7 @@ function draw(element) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
   };
-  Plotly.react(element, [...chart.series.flatMap(traces), ...marks], layout, { displayModeBar: false, responsive: true });
+  Plotly.react(element, [...chart.series.flatMap(isBars ? bars : traces), ...marks], layout, { displayModeBar: false, responsive: true });
 }
 
 const drawAll = () => document.querySelectorAll(".chart").forEach(draw);

@@ -5,18 +5,13 @@ from sklearn.metrics import average_precision_score
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline import training
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry import versions
 from reviewqueue.registry.models import ModelVersion, StoredModel
 from reviewqueue.transactions.models import Transaction
 from tests.support.api import run_jobs
+from tests.support.models import train
 from tests.support.payments import learnable, payment
-
-
-def train(api, rows=None):
-    api.send(rows or learnable(), history=True)
-    return train_version(actor="admin")
 
 
 def test_the_split_follows_time_not_the_order_of_the_file(api):
@@ -50,7 +45,7 @@ def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
 def test_only_test_rows_are_evidence_and_they_never_choose_the_threshold(api):
     version = train(api)
     policy = activate(version, actor="admin")
-    metrics, report = api.get("metrics"), version.report
+    metrics, report = api.get("metrics"), versions.report_of(version)
     assert all(metrics[cell] == report["test"][cell] for cell in ("tp", "fp", "fn", "tn"))
     assert policy.threshold == report["threshold"]
     assert api.payment("h0")["score"] is None
@@ -84,26 +79,9 @@ def test_a_new_version_keeps_the_costs_and_chooses_its_own_threshold(api):
     )
 
 
-@pytest.mark.parametrize(
-    ("relabel", "cause"),
-    [
-        (lambda number, label: None, "no stored payment has a label"),
-        (lambda number, label: "legitimate", "all 2,000 labelled payments are legitimate"),
-        (lambda number, label: "fraud", "all 2,000 labelled payments are fraud"),
-        (lambda number, label: label if label == "fraud" else None, "0 legitimate"),
-        (lambda number, label: label if number > 1500 else "legitimate", "has 0 labelled fraud"),
-    ],
-)
-def test_labels_that_cannot_teach_are_refused_saying_why(api, relabel, cause):
-    rows = [row | {"label": relabel(n, row["label"])} for n, row in enumerate(learnable())]
-    with pytest.raises(Refusal, match=cause):
-        train(api, rows)
-    assert not ModelVersion.objects.exists()
-
-
 def test_verdicts_are_not_trained_on_as_if_they_were_a_sample(api, queue):
     api.decide(queue[0], "fraud")
-    report = train(api).report
+    report = versions.report_of(train(api))
     assert report["labels_set_aside"] == 1
     assert sum(part["payments"] for part in report["rows"].values()) == 2000
 
@@ -140,3 +118,24 @@ def test_a_rank_left_in_the_queue_does_not_outbid_expected_loss(api):
         "priced",
         "ranked",
     ]
+
+
+def test_a_batch_that_lacks_a_model_input_says_so_everywhere(api, viewer, client):
+    activate(train(api), actor="admin")
+    assert api.send([payment("whole", risk=0, channel="web")])["missing_inputs"] == []
+    assert api.send([payment(risk_score=4, channel="web")])["missing_inputs"] == ["risk"]
+    client.force_login(viewer)
+    assert "without inputs that the model needs" in client.get("/").text
+
+
+def test_a_leaking_column_is_kept_out_and_named_until_an_admin_overrules(api, admin, client):
+    rows = [row | {"Refund code": int(row["label"] == "fraud")} for row in learnable()]
+    report = versions.report_of(train(api, rows))
+    assert report["left_out"]["refund code"] == "gives the label away"
+    client.force_login(admin)
+    assert "Gives the label away" in client.get("/models/v1/inputs").text
+
+    client.post("/models/v1/inputs/save", {"use-0": "input", "use-1": "shown"})
+    report = versions.report_of(train(api, rows))
+    assert "refund code" in report["inputs"]
+    assert report["left_out"]["channel"] == "shown only, as an admin chose"

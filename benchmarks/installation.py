@@ -1,0 +1,60 @@
+"""A scratch installation, driven through its commands."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+MANAGE = Path(__file__).parent.parent / "manage.py"
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    peak_gb: float
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+class Installation:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._env = {
+            name: value for name, value in os.environ.items() if not name.startswith("REVIEWQUEUE_")
+        } | {"REVIEWQUEUE_DATA_DIR": str(folder / "data")}
+
+    def run(self, *arguments: str) -> Run:
+        started = time.monotonic()
+        command = [sys.executable, str(MANAGE), *arguments]
+        with subprocess.Popen(command, env=self._env, stdout=subprocess.PIPE, text=True) as child:
+            output = child.stdout.read() if child.stdout else ""
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit(f"{' '.join(arguments)} failed: {output[:500]}")
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Run(output, time.monotonic() - started, peak_bytes / 1e9)
+
+    def load(self, command: str, rows: pd.DataFrame, *flags: str) -> Run:
+        path = self._folder / "rows.csv"
+        rows.to_csv(path, index=False)
+        return self.run(command, str(path), *flags)
+
+    def change_settings(self, **settings: int) -> None:
+        """What an admin would do on the Settings page."""
+        code = (
+            "from reviewqueue.transactions.team import change_team\n"
+            f"change_team(actor='benchmark', **{settings})"
+        )
+        self.run("shell", "--no-imports", "-c", code)
+
+    def scores(self, *, last: int) -> pd.Series:
+        path = self._folder / "scores.csv"
+        self.run("export", "scores", "--output", str(path))
+        return pd.read_csv(path, usecols=["score"])["score"].tail(last)

@@ -1,0 +1,1 @@
+"""What was known of a payment's entities when it happened."""

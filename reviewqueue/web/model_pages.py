@@ -1,0 +1,115 @@
+"""The tabs of one model version."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewqueue.accounts.roles import ADMINS, PEOPLE
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.versions import challenger, report_of
+from reviewqueue.reports.drift import drift_of
+from reviewqueue.reports.model_figures import headline_figures
+from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.web import model_charts
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.charts import allow_inline_styles
+from scoring.comparison import CLEAR_LEAD
+from scoring.drift import MIN_PAYMENTS, MOVED
+from scoring.features import is_attribute
+from scoring.wording import title
+
+USES = {"": None, "input": True, "shown": False}
+
+
+def version_context(name: str, *, needs_report: bool = True) -> dict[str, Any]:
+    version, policy = get_object_or_404(ModelVersion, name=name), active_policy()
+    if needs_report and version.is_external:
+        raise Http404
+    return {
+        "version": version,
+        "report": None if version.is_external else report_of(version),
+        "is_active": policy is not None and policy.version == version,
+        "is_challenger": challenger() == version,
+    }
+
+
+@allow_inline_styles
+@page(PEOPLE)
+def report(request: SignedInRequest, name: str) -> HttpResponse:
+    context = version_context(name, needs_report=False)
+    if (stored := context["report"]) is None:
+        return redirect("model_drift", name)
+    charts = (
+        model_charts.precision_recall_chart(stored),
+        model_charts.roc_chart(stored),
+        model_charts.calibration_chart(stored),
+        model_charts.importance_chart(stored),
+    )
+    context |= {
+        "figures": headline_figures(stored),
+        "charts": [chart for chart in charts if chart],
+        "parts": [
+            (part, rows, rows["frauds"] / rows["payments"])
+            for part in ("fit", "calibration", "test")
+            for rows in [stored["rows"][part]]
+        ],
+    }
+    return render(request, "models/report.html", context)
+
+
+@allow_inline_styles
+@page(PEOPLE)
+def candidates(request: SignedInRequest, name: str) -> HttpResponse:
+    context = version_context(name)
+    context |= {"chart": model_charts.candidates_chart(context["report"]), "clear_lead": CLEAR_LEAD}
+    return render(request, "models/candidates.html", context)
+
+
+@page(PEOPLE)
+def inputs(request: SignedInRequest, name: str) -> HttpResponse:
+    context = version_context(name)
+    stored, overrides = context["report"], current_team().input_overrides
+    context |= {
+        "attributes": [
+            (column, stored["left_out"].get(column), overrides.get(column))
+            for column in _attributes(stored)
+        ],
+        "computed": [title(column) for column in stored["inputs"] if not is_attribute(column)],
+    }
+    return render(request, "models/inputs.html", context)
+
+
+@page(ADMINS, "POST")
+def save_inputs(request: SignedInRequest, name: str) -> HttpResponse:
+    columns = _attributes(version_context(name)["report"])
+    chosen = {
+        column: USES.get(request.POST.get(f"use-{at}", "")) for at, column in enumerate(columns)
+    }
+    merged = current_team().input_overrides | chosen
+    overrides = {column: use for column, use in merged.items() if use is not None}
+    change_team(input_overrides=overrides, actor=request.user.username)
+    messages.success(request, "Saved. It applies to the next model that is trained.")
+    return redirect("model_inputs", name)
+
+
+@allow_inline_styles
+@page(PEOPLE)
+def drift(request: SignedInRequest, name: str) -> HttpResponse:
+    context = version_context(name, needs_report=False)
+    found = drift_of(context["version"])
+    context |= {
+        "drift": found,
+        "chart": found and model_charts.alert_rate_chart(found),
+        "moved_at": MOVED,
+        "min_payments": MIN_PAYMENTS,
+    }
+    return render(request, "models/drift.html", context)
+
+
+def _attributes(report: dict[str, Any]) -> list[str]:
+    """Those left out come first, since they are what an admin must check."""
+    names = [*sorted(report["left_out"]), *report["inputs"]]
+    return [name for name in names if is_attribute(name)]

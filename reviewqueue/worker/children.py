@@ -1,0 +1,32 @@
+"""Child processes that never outlive their parent."""
+
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import reviewqueue
+
+# The child must find this same package, installed or not, and nothing in the working folder.
+_PACKAGE_PARENT = str(Path(reviewqueue.__file__).parent.parent)
+
+
+def start_child(*arguments: str) -> subprocess.Popen[bytes]:
+    """Run a command that calls `exit_with_parent`. Leaving its `with` block ends it."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "reviewqueue", *arguments],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": _PACKAGE_PARENT},
+        # Out of Ctrl-C's reach: it ends when its standard input closes.
+        start_new_session=True,
+    )
+
+
+def exit_with_parent() -> None:
+    def watch() -> None:
+        # The parent holds the other end of standard input, which closes however the parent ends.
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()

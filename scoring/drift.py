@@ -1,0 +1,65 @@
+"""Whether live values are still spread as they were when a model was trained."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import chi2_contingency
+
+from scoring.arrays import Floats
+from scoring.inputs import Input
+
+# The population stability index that credit scoring treats as a real shift.
+MOVED = 0.2
+MIN_PAYMENTS = 200
+# Nearly all scores are tiny, and the ones that matter are in the top hundredth.
+SCORE_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99)
+INPUT_QUANTILES = tuple(np.linspace(0.1, 0.9, 9))
+
+
+def reference(values: Floats, edges: Sequence[float]) -> dict[str, Any]:
+    return {"edges": list(edges), "counts": tally(values, edges)}
+
+
+def input_edges(each: Input, values: Floats) -> list[float]:
+    """Where to cut an input's encoded values: at deciles, or between its categories."""
+    if each.categories is not None:
+        return [float(code) for code in range(len(each.categories))]
+    return quantile_edges(values, INPUT_QUANTILES)
+
+
+def quantile_edges(values: Floats, quantiles: Sequence[float]) -> list[float]:
+    present = values[~np.isnan(values)]
+    edges: list[float] = np.unique(np.quantile(present, quantiles)).tolist() if len(present) else []
+    return edges
+
+
+def tally(values: Floats, edges: Sequence[float]) -> list[int]:
+    """Counts up to and including each edge, then above the last, then missing.
+
+    >>> tally(np.array([1, 2, 3, np.nan]), [1, 2])
+    [1, 1, 1, 1]
+    """
+    bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
+    counts: list[int] = np.bincount(bins, minlength=len(edges) + 2).tolist()
+    return counts
+
+
+def stability_index(before: Sequence[int], now: Sequence[int]) -> float:
+    """0 for the same spread, less what chance alone would give at these sample sizes."""
+    counts = _occupied(before, now) + 0.5
+    then, present = counts / counts.sum(axis=1, keepdims=True)
+    by_chance = (len(then) - 1) * (1 / sum(before) + 1 / sum(now))
+    return max(float(((present - then) * np.log(present / then)).sum() - by_chance), 0.0)
+
+
+def has_moved(before: Sequence[int], now: Sequence[int]) -> bool:
+    """A shift that is both large and beyond chance."""
+    if sum(now) < MIN_PAYMENTS or stability_index(before, now) < MOVED:
+        return False
+    return bool(chi2_contingency(_occupied(before, now)).pvalue < 0.001)
+
+
+def _occupied(before: Sequence[int], now: Sequence[int]) -> Floats:
+    counts = np.array([before, now], dtype=np.float64)
+    return counts[:, counts.any(axis=0)]

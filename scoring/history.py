@@ -1,0 +1,222 @@
+"""What each entity had done, and what was known of it, just before a payment.
+
+A feature depends only on payments and labels strictly earlier than its own payment, and is
+computed in integers. So it is the same in training and live, however the rows are batched.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoring.arrays import Floats, Ints, Mask
+from scoring.timeline import (
+    DAY,
+    HOUR,
+    MAX_ENTITIES,
+    MINUTE,
+    Timeline,
+    count_open,
+    keys_of,
+    start_of_time,
+)
+
+SPANS = {"10m": 10 * MINUTE, "1h": HOUR, "1d": DAY, "7d": 7 * DAY, "14d": 14 * DAY, "30d": 30 * DAY}
+MONTH = SPANS["30d"]
+# A payment two weeks back is judged large against the month before it.
+PAYMENT_HORIZON = SPANS["14d"] + MONTH
+LABEL_HORIZON = MONTH
+LARGE_MULTIPLE = 2.5
+
+CARD, BIN = "card", "bin"
+SHARED_BY_CARDS = ("customer", "device", "ip", BIN)
+NO_ENTITY = 0
+
+Column = Floats | Ints
+
+
+@dataclass(frozen=True)
+class Payments:
+    """Arrays (n,): times in Unix milliseconds, whole amounts, and a code for each entity."""
+
+    times: Ints
+    amounts: Ints
+    entities: dict[str, Ints]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Payments"]) -> "Payments":
+        return cls(
+            np.concatenate([part.times for part in parts]),
+            np.concatenate([part.amounts for part in parts]),
+            {
+                name: np.concatenate([part.entities[name] for part in parts])
+                for name in parts[0].entities
+            },
+        )
+
+    def at(self, rows: Ints) -> "Payments":
+        entities = {name: codes[rows] for name, codes in self.entities.items()}
+        return Payments(self.times[rows], self.amounts[rows], entities)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Spells (n,) during which a payment's label stood: known_from < moment <= known_until."""
+
+    payments: Payments
+    known_from: Ints
+    known_until: Ints
+    is_fraud: Mask
+
+
+def history_columns(
+    payments: Payments, past: Payments, labels: Labels, entities: Iterable[str], *, unit: int
+) -> dict[str, NDArray[np.float32]]:
+    """Columns (n,) named `Entity: feature`, NaN where a payment has no such entity.
+
+    `past` must reach `PAYMENT_HORIZON` behind each payment, and hold one older payment for any
+    entity that has one. `labels` must hold those that became known within `LABEL_HORIZON`.
+    Mean amounts come out divided by `unit`.
+    """
+    columns = {}
+    for entity in entities:
+        rows = np.flatnonzero(payments.entities[entity] != NO_ENTITY)
+        own, codes = pd.factorize(payments.entities[entity][rows])
+        if len(codes) > MAX_ENTITIES:
+            raise ValueError(f"Ask for at most {MAX_ENTITIES:,} payments at a time.")
+        moments = keys_of(own, payments.times[rows])
+        # Sorted searches walk memory in order, which is several times faster.
+        order = np.argsort(moments)
+        rows, moments = rows[order], moments[order]
+        for name, values in _features(
+            entity, pd.Index(codes), moments, payments.amounts[rows], past, labels
+        ):
+            column = np.full(len(payments.times), np.nan, np.float32)
+            column[rows] = values / unit if name.startswith("mean_amount") else values
+            columns[column_name(entity, name)] = column
+    return columns
+
+
+def column_name(entity: str, feature: str) -> str:
+    # The capital keeps it apart from attributes, whose names are folded to lower case.
+    return f"{entity.capitalize()}: {feature}"
+
+
+def reach(column: str) -> int:
+    """How much earlier data a column needs before it has settled: 0 unless it is of history."""
+    parts = split_name(column)
+    return SPANS.get(parts[1].rpartition("_")[2], MONTH) if parts else 0
+
+
+def split_name(column: str) -> tuple[str, str] | None:
+    """The entity and feature of a history column, or None for any other column."""
+    entity, colon, feature = column.partition(": ")
+    return (entity.lower(), feature) if colon and entity != entity.casefold() else None
+
+
+def _features(
+    entity: str, codes: pd.Index, moments: Ints, amounts: Ints, past: Payments, labels: Labels
+) -> Iterator[tuple[str, Column]]:
+    def of_these_entities(payments: Payments) -> tuple[Ints, Ints]:
+        index = codes.get_indexer(payments.entities[entity])
+        rows = np.flatnonzero(index >= 0)
+        return rows, index[rows]
+
+    rows, index = of_these_entities(past)
+    keys = keys_of(index, past.times[rows])
+    if entity in SHARED_BY_CARDS:
+        yield from _cards(keys, past.entities[CARD][rows], moments)
+    if entity == BIN:
+        # A whole bank's customers have no habits in common.
+        return
+    line = Timeline(keys)
+    yield from _velocity(line, moments)
+    yield from _habit(line, past.amounts[rows], moments, amounts)
+
+    rows, index = of_these_entities(labels.payments)
+    times = labels.payments.times, labels.known_from, labels.known_until
+    paid, known, until = (keys_of(index, each[rows]) for each in times)
+    yield from _outcomes(paid, known, until, labels.is_fraud[rows], moments)
+
+
+def _velocity(line: Timeline, moments: Ints) -> Iterator[tuple[str, Column]]:
+    for name in ("10m", "1h", "1d", "7d", "30d"):
+        yield f"payments_{name}", line.count(moments, SPANS[name])
+    first, now = line.before(start_of_time(moments)), line.before(moments)
+    yield "days_since_last", _days(moments - line.key_at(now - 1), first < now)
+    # Capped, or it would only count the days since the data began. NaN is never seen before.
+    known_for = np.minimum(moments - line.key_at(first), MONTH)
+    yield "days_known", _days(known_for, first < now)
+
+
+def _habit(
+    line: Timeline, past: Ints, moments: Ints, amounts: Ints
+) -> Iterator[tuple[str, Column]]:
+    total = line.running_total(past)
+
+    def mean(until: Ints, since: Ints) -> Floats:
+        end, start = line.before(until), line.before(since)
+        return _ratio(total[end] - total[start], end - start)
+
+    for name in ("1d", "7d", "30d"):
+        usual = mean(moments, moments - SPANS[name])
+        yield f"mean_amount_{name}", usual
+        yield f"amount_ratio_{name}", _ratio(amounts, usual)
+    week_ago = moments - SPANS["7d"]
+    yield "week_ratio", _ratio(mean(moments, week_ago), mean(week_ago, moments - MONTH))
+
+    was_large = past[line.order] > LARGE_MULTIPLE * mean(line.keys, line.keys - MONTH)
+    large = Timeline(line.keys[was_large])
+    for name in ("7d", "14d"):
+        yield f"large_payments_{name}", large.count(moments, SPANS[name])
+
+
+def _cards(keys: Ints, cards: Ints, moments: Ints) -> Iterator[tuple[str, Column]]:
+    keys, cards = keys[cards != NO_ENTITY], cards[cards != NO_ENTITY]
+    order = np.lexsort((keys, cards))
+    keys, cards = keys[order], cards[order]
+    # A use stops counting at the card's next one, so that each card counts once. The next use on
+    # another entity has a far larger key, and so cuts nothing short.
+    next_use = np.full(len(keys), np.iinfo(np.int64).max)
+    next_use[:-1] = np.where(cards[1:] == cards[:-1], keys[1:], next_use[:-1])
+    for name in ("1h", "1d", "30d"):
+        yield f"cards_{name}", count_open(keys, np.minimum(keys + SPANS[name], next_use), moments)
+
+
+def _outcomes(
+    paid: Ints, known: Ints, until: Ints, is_fraud: Mask, moments: Ints
+) -> Iterator[tuple[str, Column]]:
+    def standing(rows: Mask, since: Ints, span: int) -> Ints:
+        return count_open(known[rows], np.minimum(until, since + span)[rows], moments)
+
+    # These windows follow when a label was learned, so they suit any delay.
+    for name in ("1d", "7d", "30d"):
+        frauds = standing(is_fraud, known, SPANS[name])
+        yield f"frauds_{name}", frauds
+        yield (
+            f"fraud_share_{name}",
+            _ratio(frauds, frauds + standing(~is_fraud, known, SPANS[name])),
+        )
+    for name in ("14d", "30d"):
+        yield f"recent_frauds_{name}", standing(is_fraud, paid, SPANS[name])
+
+    bad, good = Timeline(known[is_fraud]), Timeline(known[~is_fraud])
+    last_bad, last_good = (line.key_at(line.before(moments) - 1) for line in (bad, good))
+    yield "days_since_fraud", _days(moments - last_bad, frauds > 0)
+    yield "days_since_good", _days(moments - last_good, last_good >= 0)
+    run_start = bad.before(np.maximum(last_good + 1, moments - MONTH))
+    run = np.minimum(bad.before(moments) - run_start, frauds)
+    yield "fraud_run", run
+    yield "fraud_run_days", _days(moments - bad.key_at(run_start), run > 0)
+
+
+def _days(elapsed: Ints, defined: Mask) -> Floats:
+    return np.where(defined & (elapsed <= MONTH), elapsed / DAY, np.nan)
+
+
+def _ratio(numerators: Column, denominators: Column) -> Floats:
+    empty = np.full(len(numerators), np.nan)
+    ratios: Floats = np.divide(numerators, denominators, out=empty, where=denominators > 0)
+    return ratios

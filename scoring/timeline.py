@@ -1,0 +1,58 @@
+"""Moments sorted by entity and time, so that any window is two binary searches."""
+
+import numpy as np
+
+from scoring.arrays import Ints
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+# A key is an entity's index above a time in milliseconds. 42 bits reach from 1969 to 2108.
+_TIME_BITS = 42
+_ORIGIN = -365 * DAY
+MAX_ENTITIES = 2 ** (63 - _TIME_BITS)
+
+
+def keys_of(entities: Ints, times: Ints) -> Ints:
+    """Keys (n,) that sort by entity, then time. Subtracting a duration moves one back in time."""
+    return (entities << _TIME_BITS) + (times - _ORIGIN)
+
+
+def start_of_time(keys: Ints) -> Ints:
+    """For each key, the earliest one that its entity could have."""
+    return keys >> _TIME_BITS << _TIME_BITS
+
+
+class Timeline:
+    """Sorted keys. A window runs from `span` before a moment up to, but not including, it.
+
+    >>> line = Timeline(keys_of(np.array([0, 0, 1]), np.array([10, 20, 15])))
+    >>> line.count(keys_of(np.array([0, 0, 1]), np.array([20, 21, 21])), span=11).tolist()
+    [1, 2, 1]
+    """
+
+    def __init__(self, keys: Ints) -> None:
+        self.order = np.argsort(keys, kind="stable")
+        self.keys = keys[self.order]
+
+    def before(self, moments: Ints) -> Ints:
+        return np.searchsorted(self.keys, moments)
+
+    def count(self, moments: Ints, span: int) -> Ints:
+        return self.before(moments) - self.before(moments - span)
+
+    def running_total(self, values: Ints) -> Ints:
+        """Index it with `before`. Integers, so no sum depends on which other rows are loaded."""
+        return np.concatenate([[0], np.cumsum(values[self.order])])
+
+    def key_at(self, positions: Ints) -> Ints:
+        """The keys at these positions, with one far from any moment for a position off the end."""
+        return np.append(self.keys, -1)[np.where(positions < 0, len(self.keys), positions)]
+
+
+def count_open(starts: Ints, ends: Ints, moments: Ints) -> Ints:
+    """How many spells hold each moment: start < moment <= end. All three are keys."""
+    real = starts < ends
+    begun, over = (np.searchsorted(np.sort(edge[real]), moments) for edge in (starts, ends))
+    return begun - over

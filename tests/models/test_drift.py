@@ -1,0 +1,53 @@
+import pytest
+
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.reports.drift import drift_of
+from tests.support.models import train
+from tests.support.payments import learnable
+
+
+def live(count=1000):
+    return learnable(count, prefix="t", seed=1, first_day=10, labelled=False)
+
+
+@pytest.fixture
+def version(api):
+    rows = [row | {"customer": f"c{number % 50}"} for number, row in enumerate(learnable())]
+    return activate(train(api, rows), actor="admin").version
+
+
+def send(api, rows):
+    api.send([row | {"customer": f"c{number % 50}"} for number, row in enumerate(rows)])
+
+
+def test_more_of_the_same_is_no_drift_even_while_history_fills_up(api, version):
+    assert drift_of(version) is None
+    send(api, live())
+    assert (drift_of(version).payments, drift_of(version).moved) == (1000, [])
+
+
+def test_a_shifted_column_is_named_with_the_score_and_the_alert_rate(api, version, viewer, client):
+    send(api, [row | {"risk": row["risk"] + 2} for row in live()])
+    assert drift_of(version).moved == ["Alert rate", "Score", "Risk"]
+    client.force_login(viewer)
+    for path in ("/dashboard", "/models", "/models/v1/drift"):
+        assert "Alert rate; Score; Risk" in client.get(path).text
+
+
+def test_a_new_category_or_a_column_that_stops_coming_is_named(api, version):
+    send(api, [row | {"channel": "app", "risk": None} for row in live()])
+    shifts = {each.title: each for each in drift_of(version).inputs if each.has_moved}
+    assert set(shifts) == {"Channel", "Risk"}
+    assert (shifts["Risk"].missing_before, shifts["Risk"].missing_now) == (0, 1)
+
+
+def test_a_few_payments_are_not_judged(api, version):
+    send(api, [row | {"risk": 9} for row in live(50)])
+    assert drift_of(version).moved == []
+
+
+def test_own_scores_have_an_alert_rate_too(api, viewer, client):
+    api.send_scores([number / 1000 for number in range(1000)])
+    api.send_scores([0.999] * 300, prefix="later")
+    client.force_login(viewer)
+    assert "Moved: Alert rate." in client.get("/models/external", follow=True).text

@@ -1,0 +1,180 @@
+from datetime import date, timedelta
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from django.db import connection, transaction
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from reviewqueue.progress import silent
+from reviewqueue.registry.columns import bulk_columns, stored_columns
+from reviewqueue.transactions.history import features, window
+from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.rates import set_rate
+from reviewqueue.transactions.team import change_team
+from tests.support.payments import START, payment
+
+EVERY_ENTITY = set(ENTITY_COLUMNS)
+MINUTES_A_DAY = 24 * 60
+# Near the edges of the windows, where a mistake would show.
+gaps = st.sampled_from([0, 1, 9, 10, 60, *(days * MINUTES_A_DAY for days in (1, 6, 7, 14, 30, 50))])
+payments = st.fixed_dictionaries(
+    {
+        "amount": st.sampled_from(["0", "10", "20", "500", "-10"]),
+        "customer": st.sampled_from(["a", "a", "b", None]),
+        "card": st.sampled_from(["4000000000000002", "4000000000000010", "5100000000000008", None]),
+        "ip": st.sampled_from(["i", "j"]),
+        "status": st.sampled_from(["authorised", "declined"]),
+    }
+)
+labels = st.tuples(
+    st.integers(0, 30),
+    st.sampled_from(["fraud", "fraud", "legitimate", None]),
+    st.sampled_from(["chargeback", "customer"]),
+)
+stories = st.lists(st.tuples(gaps, st.one_of(payments, payments, labels)), min_size=4, max_size=14)
+
+
+def at(minutes=0, days=0):
+    return (START - timedelta(days=800) + timedelta(minutes=minutes, days=days)).isoformat()
+
+
+def live_features(id):
+    return stored_columns(Transaction.objects.filter(external_id=id), EVERY_ENTITY)
+
+
+def feature(id, name):
+    return live_features(id)[name].item()
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(stories)
+def test_training_sees_what_live_scoring_saw_whatever_comes_later(api, story):
+    features.forget_history()
+    with transaction.atomic():
+        now, seen = 0, []
+        for gap, event in story:
+            now += gap
+            if isinstance(event, dict):
+                api.store([payment(f"t{len(seen)}", occurred_at=at(now), **event)])
+                seen.append(live_features(f"t{len(seen)}"))
+            elif seen:
+                which, label, source = event
+                api.label(f"t{which % len(seen)}", label, source, labelled_at=at(now + 0.5))
+                now += 1
+        if seen:
+            live = pd.concat(seen)
+            features.forget_history()
+            trained_on = bulk_columns(live.index.to_numpy(), EVERY_ENTITY, silent)
+            pd.testing.assert_frame_equal(trained_on, live, check_exact=True)
+        transaction.set_rollback(True)
+
+
+def test_the_features_are_what_their_names_say(api):
+    api.store(
+        [
+            payment("old", occurred_at=at(days=-200), customer="c", amount=9000),
+            payment(
+                "a", occurred_at=at(days=-20), customer="c", amount=10, card="4000000000000002"
+            ),
+            payment("b", occurred_at=at(days=-3), customer="c", amount=50, card="4000000000000002"),
+            payment("refund", occurred_at=at(days=-2), customer="c", amount=-50),
+            payment(
+                "c",
+                occurred_at=at(-5),
+                customer="c",
+                amount=30,
+                card="4000000000000010",
+                status="declined",
+            ),
+            payment("other", occurred_at=at(-1), customer="d", card="4000000000000028"),
+            payment("now", occurred_at=at(), customer="c", amount=120, card="4000000000000036"),
+        ]
+    )
+    api.label("old", "fraud", labelled_at=at(days=-25))
+    api.label("a", "legitimate", labelled_at=at(days=-10))
+    api.label("b", "fraud", labelled_at=at(days=-2))
+    api.label("c", "fraud", labelled_at=at(1))
+    expected = {
+        "Customer: payments_10m": 1,
+        "Customer: payments_7d": 2,
+        "Customer: payments_30d": 3,
+        "Customer: days_since_last": 5 / MINUTES_A_DAY,
+        "Customer: days_known": 30,
+        "Customer: mean_amount_7d": 40,
+        "Customer: amount_ratio_30d": 4,
+        "Customer: week_ratio": 4,
+        "Customer: large_payments_7d": 1,
+        "Customer: cards_1h": 1,
+        "Customer: cards_30d": 2,
+        "Customer: frauds_1d": 0,
+        "Customer: frauds_30d": 2,
+        "Customer: fraud_share_30d": 2 / 3,
+        "Customer: recent_frauds_30d": 1,
+        "Customer: days_since_fraud": 2,
+        "Customer: days_since_good": 10,
+        "Customer: fraud_run": 1,
+        "Bin: cards_1h": 2,
+        "Card: days_known": np.nan,
+        "Device: payments_1d": np.nan,
+    }
+    found = live_features("now").iloc[0]
+    assert found[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
+
+
+def test_an_entity_from_long_ago_is_not_new(api):
+    api.store([payment("old", occurred_at=at(days=-400), email="A@x.test")])
+    api.store([payment(occurred_at=at(), email="a@X.test")])
+    assert feature("t1", "Email: days_known") == 30
+
+
+@pytest.mark.parametrize("value", ["N/A", "unknown", "j***@x.test"])
+def test_a_blank_or_masked_value_links_nothing(api, value):
+    api.store([payment(f"t{n}", occurred_at=at(n), email=value) for n in range(2)])
+    assert np.isnan(feature("t1", "Email: payments_1h"))
+
+
+@pytest.mark.parametrize("dated", [{}, {"labelled_at": at()}])
+def test_a_label_with_no_real_date_feeds_nothing_until_the_delay_is_stated(api, dated):
+    api.store([payment("t0", occurred_at=at(), customer="c", label="fraud", **dated)], history=True)
+    api.store([payment(f"t{day}", occurred_at=at(days=day), customer="c") for day in (6, 8)])
+    assert feature("t8", "Customer: frauds_30d") == 0
+    change_team(label_delay_days=7, actor="admin")
+    assert [feature(id, "Customer: frauds_30d") for id in ("t6", "t8")] == [0, 1]
+
+
+def test_the_cache_takes_in_late_rows_early_labels_and_new_rates(api):
+    api.store([payment("now", occurred_at=at(), customer="c")])
+    assert feature("now", "Customer: payments_7d") == 0
+    api.label("late", "fraud", labelled_at=at(days=-1))
+    assert feature("now", "Customer: frauds_7d") == 0
+    api.store([payment("late", occurred_at=at(days=-2), customer="c")])
+    api.store([payment("euro", occurred_at=at(days=-2), customer="c", currency="EUR")])
+    assert [feature("now", f"Customer: {name}_7d") for name in ("payments", "frauds")] == [1, 1]
+    set_rate("EUR", date(2020, 1, 1), Decimal(2), actor="admin")
+    assert feature("now", "Customer: mean_amount_7d") == 150
+
+
+def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, monkeypatch):
+    api.store(
+        [payment(f"h{day}", occurred_at=at(days=-day), customer="c") for day in range(1, 700)]
+    )
+    rows_read, read = [], window.read_payments
+
+    def counting(payments):
+        rows_read.append(len(frame := read(payments)))
+        return frame
+
+    monkeypatch.setattr(window, "read_payments", counting)
+    for number in range(3):
+        api.store([payment(f"t{number}", occurred_at=at(number), customer="c")])
+        assert feature(f"t{number}", "Customer: payments_1h") == number
+    assert [rows for rows in rows_read if rows] == [46, 1, 1]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans any table this small")
+def test_looking_up_an_old_entity_uses_its_index(db):
+    assert "payments_by_ip" in Transaction.objects.filter(ip__in=["a"], ip__gt="").explain()
