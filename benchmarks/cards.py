@@ -13,7 +13,8 @@ from benchmarks.installation import Installation
 from benchmarks.results import Result
 from reviewqueue.progress import silent
 from scoring.features import payment_columns
-from scoring.training import Examples, fit_best
+from scoring.splits import thin
+from scoring.training import MOST_LEGITIMATE_TO_FIT, SEED, Examples, fit_best
 
 FILE = "creditcard.csv.gz"
 
@@ -25,8 +26,10 @@ def five_folds(data: Path, scratch: Path) -> Iterator[Result]:
     columns = payment_columns(times, amounts, cards.filter(like="V").to_dict("records"))
     ours, theirs = [], []
     for fitting, testing in StratifiedKFold(5, shuffle=True, random_state=7).split(cards, is_fraud):
+        kept = fitting[thin(is_fraud[fitting], MOST_LEGITIMATE_TO_FIT, SEED)]
+        weight = (~is_fraud[fitting]).sum() / (~is_fraud[kept]).sum()
         span = times.max() - times.min()
-        examples = Examples(columns.iloc[fitting], is_fraud[fitting], amounts[fitting] + 15, span)
+        examples = Examples(columns.iloc[kept], is_fraud[kept], amounts[kept] + 15, span, weight)
         scores = fit_best(examples, progress=silent).model.score(columns.iloc[testing])
         ours.append(average_precision_score(is_fraud[testing], scores))
         theirs.append(_tutorial_forest(cards.iloc[fitting], cards.iloc[testing]))

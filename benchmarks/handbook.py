@@ -11,7 +11,7 @@ from benchmarks.installation import Installation
 from benchmarks.results import Result
 from reviewqueue.progress import silent
 from scoring.features import payment_columns
-from scoring.history import CARD, Labels, Payments, history_columns
+from scoring.history import CARD, Frauds, Payments, history_columns
 from scoring.timeline import DAY
 from scoring.training import Examples, fit_best
 
@@ -36,12 +36,13 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
     cents = (rows["amount"] * 100).round().astype(np.int64).to_numpy()
     past = Payments(times, cents, entities | {CARD: np.zeros(len(rows), np.int64)})
     is_fraud = (rows["label"] == 1).to_numpy()
-    labels = Labels(past, times + DELAY_DAYS * DAY, times + 999 * DAY, is_fraud)
+    stolen = past.at(np.flatnonzero(is_fraud))
+    frauds = Frauds(stolen, stolen.times + DELAY_DAYS * DAY, stolen.times + 999 * DAY)
 
     def columns(part: pd.DataFrame) -> pd.DataFrame:
         own = payment_columns(part["occurred_at"], part["amount"].to_numpy(), [{}] * len(part))
         some = past.at(part.index.to_numpy())
-        return own.assign(**history_columns(some, past, labels, entities, unit=100))
+        return own.assign(**history_columns(some, past, frauds, entities, unit=100))
 
     week, test = rows[rows["TX_TIME_DAYS"].between(TRAIN_FROM, TRAIN_UNTIL - 1)], _test_rows(rows)
     span = week["occurred_at"].max() - week["occurred_at"].min()

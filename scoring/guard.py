@@ -1,7 +1,7 @@
 """Choosing a model's inputs, and giving the reason for each column that is left out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,17 @@ from scoring.arrays import Floats, Mask
 from scoring.features import AMOUNT, HOUR, is_attribute
 from scoring.inputs import Input, describe_input
 
+# Names arrive folded to lower case, so `customerDob` has no word boundary left to go by.
+_PERSON = "(customer|client|user|buyer|payer|payee|sender|recipient|applicant|holder|person|owner)"
+_NAME_PART = "(first|middle|last|full|given|family|sur|fore|maiden|billing|shipping)"
 PERSONAL = re.compile(
-    r"(.*_)?(dob|gender|sex|surname|forename|birth_?(date|day|year)|(date|year)_?of_?birth)"
-    r"|first|last|age|name|title|(customer|user|card_?holder)_?age"
-    r"|(.*_)?(first|middle|last|full|given|family|customer|user|buyer|holder|card_?holder|billing"
-    r"|shipping)_?name|name_on_card"
+    rf"gender|birth|(^|_)dob|dob$|(^|_|{_PERSON})sex($|_)|^age($|_?(years|group|band|range))"
+    rf"|{_PERSON}_?(age|name)|{_NAME_PART}_?name|^name($|_?({_NAME_PART}|on_?card))"
+    r"|^(first|last|title|card_?holder)$|^cust_?(age|name)|ethnic|religio|marital|(^|_)race$"
 )
-GIVEAWAY_PRECISION = 0.98
+# Pairs of precision and recall that no honest column reaches alone.
+GIVEAWAYS = ((0.98, 0.3), (0.8, 0.9))
+FLAWLESS = ((0.98, 1.0),)
 # With fewer frauds, a column can match them by luck.
 MIN_FRAUDS_TO_JUDGE = 10
 COUNTER_CORRELATION = 0.999
@@ -50,7 +54,7 @@ def choose_inputs(
             continue
         if reason is None:
             # The latest rows are the nearest to live ones, with the most history behind them.
-            ordinary = values[~is_fraud]
+            ordinary = values if is_fraud.all() else values[~is_fraud]
             inputs.append(candidate.with_norms(ordinary[len(ordinary) * 3 // 4 :]))
         elif is_attribute(name) or name == HOUR:
             left_out[name] = reason
@@ -58,7 +62,7 @@ def choose_inputs(
 
 
 def _personal(name: str) -> str | None:
-    is_personal = PERSONAL.fullmatch(re.sub(r"[\s.-]+", "_", name.casefold()))
+    is_personal = PERSONAL.search(re.sub(r"[\s.-]+", "_", name.casefold()))
     return "personal: shown only" if is_personal else None
 
 
@@ -72,7 +76,8 @@ def _uselessness(candidate: Input, values: Floats) -> str | None:
 
 
 def _leak(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
-    if is_fraud.sum() >= MIN_FRAUDS_TO_JUDGE and _gives_label_away(candidate, values, is_fraud):
+    rarest = min(is_fraud.sum(), (~is_fraud).sum())
+    if rarest >= MIN_FRAUDS_TO_JUDGE and _gives_label_away(candidate, values, is_fraud):
         return "gives the label away"
     present = values[~np.isnan(values)]
     counts = _counts_rows(present) if candidate.categories is None else _names_periods(present)
@@ -82,22 +87,28 @@ def _leak(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
 def _gives_label_away(candidate: Input, values: Floats, is_fraud: Mask) -> bool:
     """Whether the column alone picks out most frauds with next to no false alarm."""
     missing = np.isnan(values)
-    if missing.any() and _sure_recall(missing.astype(np.float64), is_fraud) >= 0.5:
+    if missing.any() and _reaches(GIVEAWAYS, missing.astype(np.float64), is_fraud):
         return True
     if candidate.categories is not None:
         by_category = pd.Series(is_fraud).groupby(np.nan_to_num(values, nan=-1)).transform("mean")
-        return _sure_recall(by_category.to_numpy(), is_fraud) >= 0.5
+        return _reaches(GIVEAWAYS, by_category.to_numpy(), is_fraud)
     filled = np.where(missing, np.nanmedian(values), values)
     # A code or a refund amount is one value for nearly all good payments. A column that varies
     # among them may be an honest strong signal, so only a flawless one is suspect.
     is_flag = np.mean(filled[~is_fraud] == np.median(filled[~is_fraud])) > 0.9
-    return _sure_recall(filled, is_fraud) >= (0.5 if is_flag else 1)
+    return _reaches(GIVEAWAYS if is_flag else FLAWLESS, filled, is_fraud)
 
 
-def _sure_recall(values: Floats, is_fraud: Mask) -> float:
-    curves = (precision_recall_curve(is_fraud, direction * values) for direction in (1, -1))
-    return max(
-        float(recall[precision >= GIVEAWAY_PRECISION].max()) for precision, recall, _ in curves
+def _reaches(bars: Sequence[tuple[float, float]], values: Floats, is_fraud: Mask) -> bool:
+    curves = [precision_recall_curve(is_fraud, direction * values) for direction in (1, -1)]
+    return any(
+        # Where most rows are fraud, high precision comes free.
+        (
+            (precision >= max(least_precision, (1 + is_fraud.mean()) / 2))
+            & (recall >= least_recall)
+        ).any()
+        for precision, recall, _ in curves
+        for least_precision, least_recall in bars
     )
 
 

@@ -62,22 +62,25 @@ class Payments:
 
 
 @dataclass(frozen=True)
-class Labels:
-    """Spells (n,) during which a payment's label stood: known_from < moment <= known_until."""
+class Frauds:
+    """Spells (n,) in which a payment was known as fraud: known_from < moment <= known_until.
+
+    Legitimate labels feed no feature. History often has them and live payments seldom do, so a
+    model that leant on them would meet different values from those it was trained on.
+    """
 
     payments: Payments
     known_from: Ints
     known_until: Ints
-    is_fraud: Mask
 
 
 def history_columns(
-    payments: Payments, past: Payments, labels: Labels, entities: Iterable[str], *, unit: int
+    payments: Payments, past: Payments, frauds: Frauds, entities: Iterable[str], *, unit: int
 ) -> dict[str, NDArray[np.float32]]:
     """Columns (n,) named `Entity: feature`, NaN where a payment has no such entity.
 
     `past` must reach `PAYMENT_HORIZON` behind each payment, and hold one older payment for any
-    entity that has one. `labels` must hold those that became known within `LABEL_HORIZON`.
+    entity that has one. `frauds` must hold those that became known within `LABEL_HORIZON`.
     Mean amounts come out divided by `unit`.
     """
     columns = {}
@@ -91,7 +94,7 @@ def history_columns(
         order = np.argsort(moments)
         rows, moments = rows[order], moments[order]
         for name, values in _features(
-            entity, pd.Index(codes), moments, payments.amounts[rows], past, labels
+            entity, pd.Index(codes), moments, payments.amounts[rows], past, frauds
         ):
             column = np.full(len(payments.times), np.nan, np.float32)
             column[rows] = values / unit if name.startswith("mean_amount") else values
@@ -117,7 +120,7 @@ def split_name(column: str) -> tuple[str, str] | None:
 
 
 def _features(
-    entity: str, codes: pd.Index, moments: Ints, amounts: Ints, past: Payments, labels: Labels
+    entity: str, codes: pd.Index, moments: Ints, amounts: Ints, past: Payments, frauds: Frauds
 ) -> Iterator[tuple[str, Column]]:
     def of_these_entities(payments: Payments) -> tuple[Ints, Ints]:
         index = codes.get_indexer(payments.entities[entity])
@@ -135,10 +138,11 @@ def _features(
     yield from _velocity(line, moments)
     yield from _habit(line, past.amounts[rows], moments, amounts)
 
-    rows, index = of_these_entities(labels.payments)
-    times = labels.payments.times, labels.known_from, labels.known_until
+    rows, index = of_these_entities(frauds.payments)
+    times = frauds.payments.times, frauds.known_from, frauds.known_until
     paid, known, until = (keys_of(index, each[rows]) for each in times)
-    yield from _outcomes(paid, known, until, labels.is_fraud[rows], moments)
+    order = np.lexsort((paid, known))
+    yield from _known_fraud(line, paid[order], known[order], until[order], moments)
 
 
 def _velocity(line: Timeline, moments: Ints) -> Iterator[tuple[str, Column]]:
@@ -185,31 +189,47 @@ def _cards(keys: Ints, cards: Ints, moments: Ints) -> Iterator[tuple[str, Column
         yield f"cards_{name}", count_open(keys, np.minimum(keys + SPANS[name], next_use), moments)
 
 
-def _outcomes(
-    paid: Ints, known: Ints, until: Ints, is_fraud: Mask, moments: Ints
+def _known_fraud(
+    line: Timeline, paid: Ints, known: Ints, until: Ints, moments: Ints
 ) -> Iterator[tuple[str, Column]]:
-    def standing(rows: Mask, since: Ints, span: int) -> Ints:
-        return count_open(known[rows], np.minimum(until, since + span)[rows], moments)
+    """The spells are in order of `known`."""
 
-    # These windows follow when a label was learned, so they suit any delay.
-    for name in ("1d", "7d", "30d"):
-        frauds = standing(is_fraud, known, SPANS[name])
-        yield f"frauds_{name}", frauds
-        yield (
-            f"fraud_share_{name}",
-            _ratio(frauds, frauds + standing(~is_fraud, known, SPANS[name])),
-        )
+    def standing(since: Ints, span: int) -> Ints:
+        return count_open(known, np.minimum(until, since + span), moments)
+
+    def nearest_standing(positions: Ints, step: int) -> Ints:
+        while (ended := until[positions] < moments[rows]).any():
+            positions = positions + step * ended
+        return positions
+
+    def spread(values: Column, elsewhere: float = np.nan) -> Floats:
+        column = np.full(len(moments), elsewhere, np.float64)
+        column[rows] = values
+        return column
+
     for name in ("14d", "30d"):
-        yield f"recent_frauds_{name}", standing(is_fraud, paid, SPANS[name])
+        yield f"recent_frauds_{name}", standing(paid, SPANS[name])
 
-    bad, good = Timeline(known[is_fraud]), Timeline(known[~is_fraud])
-    last_bad, last_good = (line.key_at(line.before(moments) - 1) for line in (bad, good))
-    yield "days_since_fraud", _days(moments - last_bad, frauds > 0)
-    yield "days_since_good", _days(moments - last_good, last_good >= 0)
-    run_start = bad.before(np.maximum(last_good + 1, moments - MONTH))
-    run = np.minimum(bad.before(moments) - run_start, frauds)
-    yield "fraud_run", run
-    yield "fraud_run_days", _days(moments - bad.key_at(run_start), run > 0)
+    rows = np.flatnonzero(standing(known, MONTH))
+    now = moments[rows]
+    latest = nearest_standing(np.searchsorted(known, now) - 1, -1)
+    first = nearest_standing(np.searchsorted(known, now - MONTH), 1)
+    yield "days_since_fraud", spread((now - known[latest]) / DAY)
+    yield "days_since_first_fraud", spread((now - known[first]) / DAY)
+    yield "fraud_age", spread((now - paid[latest]) / DAY)
+
+    # A payment that has had as long to be reported as the latest fraud took is probably good.
+    ripe = now - np.minimum(known[latest] - paid[latest], SPANS["14d"])
+    unreported = line.before(ripe) - line.before(
+        np.maximum(paid[latest] + 1, now - PAYMENT_HORIZON)
+    )
+    yield "good_since_fraud", spread(np.maximum(unreported, 0))
+    # These windows follow when a fraud was learned of, so they suit any delay.
+    for name in ("1d", "7d", "30d"):
+        reported = standing(known, SPANS[name])
+        yield f"frauds_{name}", reported
+        ripe_payments = np.maximum(line.count(ripe, SPANS[name]), np.maximum(reported[rows], 1))
+        yield f"fraud_share_{name}", spread(reported[rows] / ripe_payments, elsewhere=0)
 
 
 def _days(elapsed: Ints, defined: Mask) -> Floats:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from scoring.explanations import contributions
 from scoring.features import AMOUNT, HOUR
-from scoring.history import column_name, split_name
+from scoring.history import SPANS, column_name, split_name
 from scoring.inputs import Input, encode
 from scoring.model import Model
+from scoring.timeline import DAY
 
 MOST_REASONS = 4
 # Next to the strongest reason, a weaker one than this is noise.
@@ -26,23 +27,23 @@ PERIODS = {
     "14d": "14 days",
     "30d": "30 days",
 }
-# Feature: its title, and the theme of which a payment gets at most one reason for each entity.
+# Feature: its title, and the theme of which a payment gets at most one reason.
 FEATURES = {
-    "payments": ("payments", "pace"),
-    "days_since_last": ("days since the last payment", "pace"),
-    "days_known": ("days since first seen", "new"),
-    "mean_amount": ("mean amount", "spending"),
-    "amount_ratio": ("amount against the mean", "amount"),
-    "week_ratio": ("this week's amounts against the month's", "spending"),
-    "large_payments": ("unusually large payments", "spending"),
-    "cards": ("different cards", "cards"),
-    "frauds": ("frauds reported", "fraud"),
-    "fraud_share": ("fraud share of outcomes reported", "fraud"),
-    "recent_frauds": ("known frauds among payments", "fraud"),
-    "days_since_fraud": ("days since a fraud was reported", "fraud"),
-    "days_since_good": ("days since a good outcome", "fraud"),
-    "fraud_run": ("frauds reported in a row", "fraud"),
-    "fraud_run_days": ("days that a run of frauds has lasted", "fraud"),
+    "payments": ("payments", "Pace"),
+    "days_since_last": ("days since the last payment", "Pace"),
+    "days_known": ("days since first seen", "New"),
+    "mean_amount": ("mean amount", "Spending"),
+    "amount_ratio": ("amount against the mean", "Amount"),
+    "week_ratio": ("this week's amounts against the month's", "Spending"),
+    "large_payments": ("unusually large payments", "Spending"),
+    "cards": ("different cards", "Cards"),
+    "frauds": ("frauds reported", "Fraud"),
+    "fraud_share": ("share of payments reported as fraud", "Fraud"),
+    "recent_frauds": ("known frauds among payments", "Fraud"),
+    "days_since_fraud": ("days since a fraud was reported", "Fraud"),
+    "days_since_first_fraud": ("days since the month's first fraud report", "Fraud"),
+    "fraud_age": ("days since the latest reported fraud was paid", "Fraud"),
+    "good_since_fraud": ("good payments since the latest fraud", "Fraud"),
 }
 
 Money = Callable[[float], str]
@@ -60,13 +61,18 @@ class _History:
     entity: str
     feature: str
     period: str
+    days: float = 0
 
     @classmethod
     def of(cls, column: str) -> "_History | None":
         if (parts := split_name(column)) is None:
             return None
         feature, _, span = parts[1].rpartition("_")
-        return cls(parts[0], feature, PERIODS[span]) if span in PERIODS else cls(*parts, "")
+        return (
+            cls(parts[0], feature, PERIODS[span], SPANS[span] / DAY)
+            if span in PERIODS
+            else cls(*parts, "")
+        )
 
     @property
     def noun(self) -> str:
@@ -89,7 +95,7 @@ def reasons(model: Model, columns: pd.DataFrame, money: Money) -> list[list[Reas
     pushes = contributions(model, encode(model.inputs, columns))
     explained = []
     for row, push in zip(columns.to_dict("records"), pushes, strict=True):
-        by_theme: dict[object, Reason] = {}
+        by_theme: dict[str, Reason] = {}
         for position in np.argsort(-push, kind="stable"):
             each, weight = model.inputs[position], float(push[position])
             if len(by_theme) == MOST_REASONS or weight <= MIN_SHARE_OF_STRONGEST * max(
@@ -97,19 +103,20 @@ def reasons(model: Model, columns: pd.DataFrame, money: Money) -> list[list[Reas
             ):
                 break
             theme, text = _reason(each, row, money)
+            # A customer's card, email and device often tell one story, and once is enough.
             by_theme.setdefault(theme, Reason(input=each.name, text=text, weight=weight))
         explained.append(list(by_theme.values()))
     return explained
 
 
-def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[object, str]:
+def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[str, str]:
     value = row.get(each.name)
     if history := _History.of(each.name):
         return _history_reason(history, each, row, money)
     if each.name == AMOUNT:
         return each.name, f"The amount is {money(row[AMOUNT])}; usually about {money(each.usual)}"
     if each.name == HOUR:
-        hours = f"{row[HOUR]:02.0f}:00 UTC; usually around {each.usual:02.0f}:00"
+        hours = f"{row[HOUR]:02.0f}:00 UTC; half of all payments come by {each.usual + 1:02.0f}:00"
         return each.name, f"Paid in the hour from {hours}"
     if np.isnan(each.usual):
         usual = "usually missing"
@@ -126,19 +133,27 @@ def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[object, 
 
 def _history_reason(
     history: _History, each: Input, row: Mapping[Any, Any], money: Money
-) -> tuple[object, str]:
+) -> tuple[str, str]:
     def read(feature: str) -> float:
         return float(row.get(column_name(history.entity, feature), np.nan))
 
     noun, value = history.noun, float(row.get(each.name, np.nan))
     theme = FEATURES[history.feature][1]
+    what = title(each.name).partition(": ")[2]
+    # It is a reason only because it differs from this.
+    norm = f"{what}: {'usually none' if np.isnan(each.usual) else f'usually {_number(each.usual)}'}"
     if np.isnan(read("cards_1h" if history.entity == "bin" else "payments_30d")):
-        return (noun, "new"), f"No {noun} was given; there usually is one"
+        return "New", f"No {noun} was given; most payments have one"
     if history.entity != "bin" and np.isnan(read("days_known")):
-        return (noun, "new"), f"This {noun} has never been seen before; most have"
+        return (
+            "New",
+            f"This {noun} has never been seen before; {'most have' if each.usual > 0 else norm}",
+        )
     if np.isnan(value):
-        what = title(each.name).partition(": ")[2]
-        return (noun, theme), f"This {noun} has no recent record of {what}; most do"
+        if theme == "Fraud":
+            return theme, f"No recent fraud is known for this {noun}; {norm}"
+        period = history.period or "week"
+        return theme, f"This {noun} had no payment to compare with in the last {period}; most do"
 
     within, count = f"in the last {history.period}", round(value)
     usual = "none" if np.isnan(each.usual) or not each.usual else _number(each.usual)
@@ -146,7 +161,10 @@ def _history_reason(
     match history.feature:
         case "payments":
             text = f"{_some(count, 'earlier payment')} for this {noun} {within}"
-            typical = _pace(read("payments_30d") - read("payments_1d"), read("days_known") - 1)
+            earlier, days = read("payments_30d") - read("payments_1d"), read("days_known") - 1
+            # Its own pace, unless this is its pace and what stands out is how others differ.
+            is_burst = earlier <= 0 or days < 1 or value > 2 * history.days * earlier / days
+            typical = _pace(earlier, days) if is_burst and count else f"for others, {typical}"
         case "days_since_last":
             text, typical = (
                 f"This {noun}'s last payment was {_duration(value)} earlier",
@@ -157,13 +175,18 @@ def _history_reason(
             typical = _usually(each, _duration)
         case "mean_amount":
             text = f"This {noun} averaged {money(value)} a payment {within}"
-            typical = _usually(each, money)
+            own = read("mean_amount_30d")
+            is_change = not 2 / 3 < value / own < 3 / 2 if own else False
+            typical = (
+                f"usually {money(own)}" if is_change else f"for others, {_usually(each, money)}"
+            )
         case "amount_ratio":
             text = f"{money(row[AMOUNT])} is {_number(value)} times this {noun}'s mean {within}"
-            typical = f"usually {money(row[AMOUNT] / value)}" if value else _usually(each, _number)
+            typical = (
+                f"that mean is {money(row[AMOUNT] / value)}" if value else _usually(each, _number)
+            )
         case "week_ratio":
             text = f"This {noun}'s payments this week are {_number(value)} times their earlier size"
-            typical = "usually about the same"
         case "large_payments":
             text = f"{_some(count, 'unusually large payment')} for this {noun} {within}"
         case "cards":
@@ -173,20 +196,21 @@ def _history_reason(
         case "recent_frauds":
             text = f"{_some(count, 'known fraud')} among this {noun}'s payments {within}"
         case "fraud_share":
-            text = f"{value:.0%} of the outcomes reported for this {noun} {within} were fraud"
+            text = f"Frauds reported {within} come to {value:.0%} of this {noun}'s payments"
             typical = f"usually {np.nan_to_num(each.usual):.0%}"
         case "days_since_fraud":
             text = f"A fraud was reported for this {noun} {_duration(value)} earlier"
             typical = _usually(each, _duration)
-        case "days_since_good":
-            text = f"This {noun}'s last good outcome was {_duration(value)} earlier"
+        case "days_since_first_fraud":
+            text = f"Fraud reports for this {noun} began {_duration(value)} earlier"
             typical = _usually(each, _duration)
-        case "fraud_run":
-            text = f"{_some(count, 'fraud')} reported for this {noun} since its last good outcome"
+        case "fraud_age":
+            text = f"A payment for this {noun} made {_duration(value)} earlier proved to be fraud"
+            typical = _usually(each, _duration)
         case _:
-            text = f"Only fraud has been reported for this {noun} for {_duration(value)}"
-            typical = _usually(each, _duration)
-    return (noun, theme), f"{text}; {typical}"
+            text = f"{_some(count, 'good payment')} for this {noun} since its last fraud"
+            typical = "usually there is no fraud" if np.isnan(each.usual) else typical
+    return theme, f"{text}; {typical}"
 
 
 def _usually(each: Input, show: Callable[[float], str]) -> str:

@@ -11,8 +11,9 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.proposals import Proposal, Sample
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.transactions.team import current_team
 from scoring import evaluation
-from scoring.arrays import FRAUD, LEGITIMATE
+from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
 from scoring.metrics import Ranking
 from scoring.training import SEED, Trained
 
@@ -39,6 +40,7 @@ def build_report(
         "method": trained.method,
         "calibrated": are_chances,
         "seed": SEED,
+        "currency": current_team().reporting_currency,
         "inputs": [each.name for each in trained.model.inputs],
         "left_out": trained.left_out,
         "rows": {name: _balance(part) for name, part in parts.items()},
@@ -72,6 +74,7 @@ def _balance(part: pd.DataFrame) -> dict[str, Any]:
         "payments": len(part),
         "frauds": int((part["label"] == FRAUD).sum()),
         "legitimate": int((part["label"] == LEGITIMATE).sum()),
+        "unknown": int((part["label"] == UNKNOWN).sum()),
         "from": part["occurred_at"].min().isoformat(),
         "to": part["occurred_at"].max().isoformat(),
     }

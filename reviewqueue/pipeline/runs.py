@@ -12,7 +12,13 @@ from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.pipeline.training import train_version
-from reviewqueue.registry.models import UNFINISHED, RunStatus, StoredModel, TrainingRun
+from reviewqueue.registry.models import (
+    UNFINISHED,
+    ModelVersion,
+    RunStatus,
+    StoredModel,
+    TrainingRun,
+)
 from reviewqueue.transactions.team import current_team
 from scoring.candidates import EVERY_CANDIDATE, SHORTLIST
 
@@ -63,15 +69,18 @@ def carry_out(run_id: int) -> None:
         ):
             raise Cancelled
 
+    def finish(version: ModelVersion) -> None:
+        if not still_wanted.update(status=RunStatus.DONE, version=version):
+            raise Cancelled
+
     candidates = EVERY_CANDIDATE if run.compares_all else SHORTLIST
     try:
-        version = train_version(actor=run.requested_by, candidates=candidates, progress=progress)
-    except Cancelled:
-        return
+        with suppress(Cancelled):
+            train_version(
+                actor=run.requested_by, candidates=candidates, progress=progress, on_publish=finish
+            )
     except Refusal as refusal:
         fail_run(run_id, str(refusal))
-    else:
-        TrainingRun.objects.filter(pk=run_id).update(status=RunStatus.DONE, version=version)
 
 
 def fail_run(run_id: int, failure: str) -> None:

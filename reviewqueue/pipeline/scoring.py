@@ -1,5 +1,6 @@
 """The job that scores one chunk of a batch and raises its alerts."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ from reviewqueue.transactions.models import Batch, Transaction, TransactionQuery
 from scoring.model import UnusableModel
 from scoring.wording import Reason
 
+logger = logging.getLogger(__name__)
+
 SCORE_TASK = "reviewqueue.score_chunk"
 
 
@@ -45,15 +48,19 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
 
     # The slow part holds no lock, so workers score side by side.
     policy, rival, rateless = active_policy(), challenger(), _currencies_without_a_rate(payments)
-    computed = _compute(unscreened, policy, rival, explain=not batch.is_history)
+    computed = _compute(unscreened, policy, rival, is_live=not batch.is_history)
 
     with pipeline_transaction():
         # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
         if active_policy() != policy or _currencies_without_a_rate(payments) != rateless:
             lease.run_again()
             return
-        if policy:
-            _store(computed, unscreened, batch, policy, rival)
+        scored = _store(computed, unscreened, batch, policy) if policy else set()
+        if rival:
+            shadow = computed.shadow_scores.items()
+            store_scores(
+                rival, {pk: each for pk, each in shadow if batch.is_history or pk in scored}
+            )
         needs = [f"a rate for {currency}" for currency in rateless]
         if not batch.is_history and unscreened.exists():
             needs.insert(0, computed.needed_model)
@@ -68,41 +75,39 @@ def _compute(
     policy: Policy | None,
     rival: ModelVersion | None,
     *,
-    explain: bool,
+    is_live: bool,
 ) -> Computed:
-    computed = Computed()
-    if policy is None:
-        return computed
-    active = shadow = None
-    if policy.version.is_external:
+    computed, active, shadow = Computed(), None, None
+    if policy and policy.version.is_external:
         computed.needed_model = "a model or their own scores"
-    else:
+    elif policy:
         try:
             active = load_model(policy.version)
         except UnusableModel as fault:
             computed.needed_model = f"a model, since {policy.version.name} cannot be used: {fault}"
-            return computed
-    # A challenger must never hold up the real work. Its own page says if it cannot be used.
-    with suppress(UnusableModel):
-        shadow = load_model(rival) if rival else None
-    if models := [model for model in (active, shadow) if model]:
-        columns = stored_columns(payments, set().union(*(model.entities for model in models)))
+    # Live payments that must wait are scored in shadow when they are screened, not before.
+    if rival and (not is_live or active or (policy and policy.version.is_external)):
+        with suppress(UnusableModel):
+            shadow = load_model(rival)
+    if not (models := [model for model in (active, shadow) if model]):
+        return computed
+    columns = stored_columns(payments, set().union(*(model.entities for model in models)))
+    if policy and active:
+        computed.assessment = assess(active, columns)
+        if is_live:
+            computed.reasons = computed.assessment.reasons(at_least=policy.threshold)
+    try:
         if shadow:
             computed.shadow_scores = assess(shadow, columns).scores_by_id
-        if active:
-            computed.assessment = assess(active, columns)
-            if explain:
-                computed.reasons = computed.assessment.reasons(at_least=policy.threshold)
+    except Exception:
+        logger.exception("The challenger failed. It must not hold up the real work.")
     return computed
 
 
 def _store(
-    computed: Computed,
-    unscreened: TransactionQuerySet,
-    batch: Batch,
-    policy: Policy,
-    rival: ModelVersion | None,
-) -> None:
+    computed: Computed, unscreened: TransactionQuerySet, batch: Batch, policy: Policy
+) -> set[int]:
+    """Store the active version's scores, screen live payments, and return the ids scored."""
     assessment, scores = computed.assessment, {}
     if assessment:
         scores = assessment.scores_by_id
@@ -114,12 +119,11 @@ def _store(
     elif policy.version.is_external:
         own = unscreened.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))
-    if rival and computed.shadow_scores:
-        store_scores(rival, {pk: computed.shadow_scores[pk] for pk in scores})
     if scores and not batch.is_history:
         flagged = screen(scores, computed.reasons, policy)
         share = policy.predicted["share_flagged"]
         add_to_tallies(policy.version, list(scores), flagged, share, assessment)
+    return set(scores)
 
 
 @transaction.atomic

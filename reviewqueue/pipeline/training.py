@@ -1,6 +1,6 @@
 """Training a model version on what is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -40,9 +40,16 @@ BACKFILL_ROWS = 100_000
 
 
 def train_version(
-    *, actor: str, candidates: Sequence[Candidate] = SHORTLIST, progress: Progress = silent
+    *,
+    actor: str,
+    candidates: Sequence[Candidate] = SHORTLIST,
+    progress: Progress = silent,
+    on_publish: Callable[[ModelVersion], None] | None = None,
 ) -> ModelVersion:
-    """Train and store a version, which becomes the challenger. Nothing goes live."""
+    """Train and store a version, which becomes the challenger. Nothing goes live.
+
+    `on_publish` is called in the transaction that makes the version visible, and may raise.
+    """
     compare = candidates == EVERY_CANDIDATE
     progress("Reading labels", 0, None)
     labelled = labelled_frame(Transaction.objects.all())
@@ -67,8 +74,17 @@ def train_version(
         "too_few_labels": ready.obstacle,
         "labels_set_aside": int(((labelled["label"] != UNKNOWN) & ~labelled["fair"]).sum()),
         "compared_all": compare,
+        "forced_inputs": [
+            each.name
+            for each in trained.model.inputs
+            if current_team().input_overrides.get(each.name)
+        ],
     }
-    publish(draft, build_report(draft, trained, parts, unseen) | notes)
+    report = build_report(draft, trained, parts, unseen) | notes
+    with pipeline_transaction():
+        publish(draft, report)
+        if on_publish:
+            on_publish(draft)
     forget_history()
     return draft
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.models import Objective, Policy
 from reviewqueue.policy.proposals import Outcome, Proposal, Sample
 from reviewqueue.registry.evidence import load_evidence
 from reviewqueue.registry.models import ModelVersion
@@ -31,6 +31,9 @@ class Challenge:
 
     active: Side
     challenger: Side
+    is_live: bool
+    # What promotion would set, chosen on the shared payments too.
+    threshold_if_promoted: float
     payments: int
     flagged_by_both: int
     labelled: int
@@ -40,12 +43,17 @@ class Challenge:
     saving_high: int
 
     @property
+    def extra_cost(self) -> int:
+        return -self.saving
+
+    @property
     def sides(self) -> tuple[Side, Side]:
         return self.active, self.challenger
 
     @property
     def winner(self) -> ModelVersion | None:
-        if self.frauds < MIN_FRAUDS_TO_CALL or self.saving_low <= 0 <= self.saving_high:
+        can_call = self.is_live and self.frauds >= MIN_FRAUDS_TO_CALL
+        if not can_call or self.saving_low <= 0 <= self.saving_high:
             return None
         return self.challenger.version if self.saving > 0 else self.active.version
 
@@ -56,12 +64,21 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     ours, theirs = load_evidence(policy.version), load_evidence(challenger)
     rival_scores = theirs[~theirs["calibration"]].set_index("id")["score"].rename("rival_score")
     shared = ours[~ours["calibration"]].join(rival_scores, on="id", how="inner")
-    # Held out, so that the challenger's threshold is not tuned to the rows it is judged on.
-    held_out = theirs.assign(test=theirs["test"] | theirs["id"].isin(shared["id"]))
-    rival_threshold = Proposal(challenger, inputs, held_out).threshold
+    # History can hold columns that live payments lack, so it serves only until there are some.
+    is_live = not shared["is_history"].all()
+    shared = shared[~shared["is_history"]] if is_live else shared
+
+    def without_shared_rows(version: ModelVersion, evidence: pd.DataFrame) -> Proposal:
+        is_judged = evidence["test"] | evidence["id"].isin(shared["id"])
+        return Proposal(version, inputs, evidence.assign(test=is_judged))
+
+    # Neither threshold may be tuned to the rows that it is judged on.
+    rival_threshold, threshold = without_shared_rows(challenger, theirs).threshold, policy.threshold
+    if policy.objective == Objective.COST and policy.predicted["chosen_on"] and len(ours):
+        threshold = without_shared_rows(policy.version, ours).threshold
 
     shared = shared.assign(
-        flagged=shared["score"] >= policy.threshold,
+        flagged=shared["score"] >= threshold,
         rival_flagged=shared["rival_score"] >= rival_threshold,
     )
     fair = shared[shared["fair"]]
@@ -77,8 +94,10 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
 
     saving, low, high = total_with_interval(ours_cost - theirs_cost)
     return Challenge(
-        active=side(policy.version, policy.threshold, shared["score"]),
+        active=side(policy.version, threshold, shared["score"]),
         challenger=side(challenger, rival_threshold, shared["rival_score"]),
+        is_live=is_live,
+        threshold_if_promoted=Proposal(challenger, inputs, theirs).threshold,
         payments=len(shared),
         flagged_by_both=int((shared["flagged"] & shared["rival_flagged"]).sum()),
         labelled=len(fair),

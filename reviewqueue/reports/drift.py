@@ -9,6 +9,7 @@ from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
 from scoring import drift, wording
 from scoring.estimates import wilson_interval
+from scoring.history import split_name
 
 RECENT_DAYS, CHARTED_DAYS = 7, 90
 # The alert rate has moved once it is surely this many times higher or lower than expected.
@@ -31,7 +32,7 @@ class Drift:
     alerts: int
     expected_alerts: float
     score: Shift | None
-    # Largest first.
+    # Those that moved come first, and among them the payment's own before its history.
     inputs: list[Shift]
 
     @property
@@ -69,11 +70,15 @@ def drift_of(version: ModelVersion) -> Drift | None:
             drift.has_moved(before, now),
             *(counts[-1] / sum(counts) for counts in (before, now)),
         )
+
+    def cause_first(name: str) -> tuple[bool, bool, float]:
+        return not shifts[name].has_moved, split_name(name) is not None, -shifts[name].index
+
     return Drift(
         days=days[::-1],
         payments=sum(day.payments for day in recent),
         alerts=sum(day.alerts for day in recent),
         expected_alerts=sum(day.expected_alerts for day in recent),
         score=shifts.pop(SCORE, None),
-        inputs=sorted(shifts.values(), key=lambda shift: -shift.index),
+        inputs=[shifts[name] for name in sorted(shifts, key=cause_first)],
     )

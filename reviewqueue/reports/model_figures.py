@@ -26,7 +26,7 @@ def headline_figures(report: dict[str, Any]) -> dict[str, str]:
         "Cohen's kappa": _rate(test["kappa"]),
         "Accuracy": f"{_rate(test['accuracy'], 4)} "
         f"(always saying legitimate gives {_rate(test['always_legitimate_accuracy'], 4)})",
-        "Total cost": f"{float(test['total_cost']):,.0f} "
+        "Total cost": f"{float(test['total_cost']):,.0f} {report['currency']} "
         f"({float(test['cost_with_no_review']):,.0f} with no review)",
     }
     if report["calibrated"]:

@@ -19,6 +19,7 @@ class Performance:
         self, version: ModelVersion, *, start: datetime | None = None, end: datetime | None = None
     ) -> None:
         rows = load_evidence(version)
+        self.calibration_payments = int((rows["calibration"] & rows["fair"]).sum())
         # The scores and the first threshold were tuned to the calibration rows.
         rows = rows[~rows["calibration"]]
         if start:

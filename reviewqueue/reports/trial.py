@@ -43,13 +43,22 @@ class Trial:
         return f"{'true' if is_right else 'false'} {'positive' if self.flagged else 'negative'}"
 
 
-def try_typed(version: ModelVersion, row: Mapping[str, object], truth: str) -> Trial:
-    """Score a row shaped as the API takes it, in the reporting currency, against stored history."""
+def try_typed(
+    version: ModelVersion, row: Mapping[str, object], truth: str, *, card_of: int | None
+) -> Trial:
+    """Score a row shaped as the API takes it, in the reporting currency, against stored history.
+
+    A row with no card takes that of the stored payment `card_of`.
+    """
     table = read_json({"rows": [dict(row)]}, "rows")
     (checked,) = check_payments(table, payment_layout(table, {}), current_team())
     if checked.problems:
         raise Refusal(" ".join(f"{each.field}: {each.message}" for each in checked.problems))
     (payment,) = checked.payments
+    if payment.amount < 0:
+        raise Refusal("A negative amount is a refund, and a refund never raises an alert.")
+    if not payment.card and (example := Transaction.objects.filter(pk=card_of or 0).first()):
+        payment = payment._replace(card=example.card, card_first6=example.card_first6)
     frame = pd.DataFrame(
         {entity: [getattr(payment, column)] for entity, column in ENTITY_COLUMNS.items()}
     ).assign(

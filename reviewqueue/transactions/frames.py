@@ -6,7 +6,13 @@ import pandas as pd
 from reviewqueue.database import read_frame
 from reviewqueue.transactions.completeness import complete_period
 from reviewqueue.transactions.labels import StandingLabel, standing_label
-from reviewqueue.transactions.models import LabelSource, Transaction, TransactionQuerySet, Truth
+from reviewqueue.transactions.models import (
+    LabelSource,
+    PaymentStatus,
+    Transaction,
+    TransactionQuerySet,
+    Truth,
+)
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
 from scoring.estimates import fair_sample
 
@@ -25,7 +31,7 @@ def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.Dat
         occurred_at="occurred_at",
         amount="reporting_amount",
         is_history="batch__is_history",
-        alert="alert__pk",
+        status="status",
         label_id="labels__pk",
         value="labels__value",
         source="labels__source",
@@ -47,8 +53,9 @@ def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.Dat
     if period := complete_period():
         is_old = (frame["occurred_at"] <= period.end).to_numpy()
         is_complete = is_old & (frame["occurred_at"] >= period.start).to_numpy()
-        # An alert that nobody decided was never let through, so its silence says nothing.
-        is_silent = (labels == UNKNOWN) & frame["alert"].isna().to_numpy()
+        # A payment that was stopped could bring no chargeback, so its silence says nothing.
+        went_through = (frame["status"] == PaymentStatus.AUTHORISED.value).to_numpy()
+        is_silent = (labels == UNKNOWN) & went_through
         labels = np.where(is_complete & is_silent, LEGITIMATE, labels)
         # Younger rows go, of both classes: their frauds alone would inflate every score.
         fair = is_old & (labels != UNKNOWN) & (is_complete | fair)

@@ -190,5 +190,8 @@ class Label(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["external_id"]),
-            models.Index(fields=["labelled_at", "ranked_at"]),
+            *(
+                models.Index(fields=[at], condition=models.Q(value="fraud"), name=f"frauds_by_{at}")
+                for at in ("labelled_at", "recorded_at")
+            ),
         ]

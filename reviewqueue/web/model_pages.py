@@ -32,7 +32,8 @@ def version_context(name: str, *, needs_report: bool = True) -> dict[str, Any]:
         "version": version,
         "report": None if version.is_external else report_of(version),
         "is_active": policy is not None and policy.version == version,
-        "is_challenger": challenger() == version,
+        "policy": policy,
+        "is_challenger": policy is not None and challenger() == version,
     }
 
 

@@ -30,6 +30,8 @@ class TrialForm(forms.Form):
     truth = forms.ChoiceField(
         label="What it really was", choices=[("", "Not known"), *Truth.choices], required=False
     )
+    # The example that filled the form, whose card stands in while the field is blank.
+    example = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, model: Model, data: Any = None) -> None:
         super().__init__(data)
@@ -43,7 +45,10 @@ class TrialForm(forms.Form):
             if is_attribute(each.name):
                 self._attributes[f"input-{position}"] = each.name
                 hint = ", ".join((each.categories or ())[:4])
-                self.fields[f"input-{position}"] = forms.CharField(
+                self.fields[f"input-{position}"] = forms.RegexField(
+                    "" if each.categories else r"^-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$",
+                    error_messages={"invalid": "Enter a number."},
+                    strip=True,
                     label=title(each.name),
                     required=False,
                     widget=forms.TextInput({"placeholder": hint}),
@@ -59,10 +64,13 @@ class TrialForm(forms.Form):
     def fill_from(self, payment: Transaction, truth: str) -> None:
         """All but its card, whose number is not kept."""
         sent = {name.casefold(): value for name, value in payment.attributes_as_sent.items()}
+        if payment.card and CARD in self.fields:
+            self.fields[CARD].widget.attrs["placeholder"] = f"•••• {payment.card_last4}"
         self.initial = {
             "amount": money.to_text(payment.reporting_amount or 0),
             "occurred_at": payment.occurred_at.isoformat(),
             "truth": truth,
+            "example": payment.pk,
             **{entity: getattr(payment, entity) for entity in self._entities if entity != CARD},
             **{field: sent.get(name) for field, name in self._attributes.items()},
         }
@@ -76,7 +84,12 @@ def trial(request: SignedInRequest, name: str) -> HttpResponse:
         require_usable(version)
         context["form"] = form = TrialForm(load_model(version), request.POST or None)
         if form.is_valid():
-            context["trial"] = try_typed(version, form.row(), form.cleaned_data["truth"])
+            context["trial"] = try_typed(
+                version,
+                form.row(),
+                form.cleaned_data["truth"],
+                card_of=form.cleaned_data["example"],
+            )
         elif example in Truth.values and not form.is_bound:
             context["payment"], context["trial"] = try_held_out(version, example)
             form.fill_from(context["payment"], example)

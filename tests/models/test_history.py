@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -112,17 +113,66 @@ def test_the_features_are_what_their_names_say(api):
         "Customer: cards_30d": 2,
         "Customer: frauds_1d": 0,
         "Customer: frauds_30d": 2,
-        "Customer: fraud_share_30d": 2 / 3,
+        "Customer: fraud_share_7d": 1,
         "Customer: recent_frauds_30d": 1,
         "Customer: days_since_fraud": 2,
-        "Customer: days_since_good": 10,
-        "Customer: fraud_run": 1,
+        "Customer: days_since_first_fraud": 25,
+        "Customer: fraud_age": 3,
+        "Customer: good_since_fraud": 0,
         "Bin: cards_1h": 2,
         "Card: days_known": np.nan,
         "Device: payments_1d": np.nan,
     }
     found = live_features("now").iloc[0]
     assert found[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
+
+
+def test_legitimate_labels_change_no_feature(api):
+    api.store([payment(f"t{day}", occurred_at=at(days=day), merchant="m") for day in range(21)])
+    api.label("t5", "fraud", labelled_at=at(days=12))
+    before = live_features("t20")
+    assert before["Merchant: good_since_fraud"].item() == 7
+    assert before["Merchant: fraud_share_30d"].item() == pytest.approx(1 / 13)
+    for day in (1, 2, 6, 7):
+        api.label(f"t{day}", "legitimate", "import", labelled_at=at(days=day + 7))
+    pd.testing.assert_frame_equal(live_features("t20"), before)
+
+
+def test_a_retracted_fraud_stops_counting_from_then_on(api):
+    api.store(
+        [payment(f"t{day}", occurred_at=at(days=day), customer="c") for day in (0, 1, 23, 25)]
+    )
+    api.label("t0", "fraud", labelled_at=at(days=1))
+    api.label("t1", "fraud", labelled_at=at(days=22))
+    api.label("t1", None, labelled_at=at(days=24))
+    assert [feature(id, "Customer: days_since_fraud") for id in ("t23", "t25")] == [1, 24]
+
+
+@pytest.mark.parametrize("dated_days_ago", [None, 3])
+def test_a_label_that_arrives_late_does_not_reach_back(api, dated_days_ago):
+    def ago(days):
+        return (timezone.now() - timedelta(days=days)).isoformat()
+
+    change_team(label_delay_days=1, actor="admin")
+    rows = [payment(f"t{days}", occurred_at=ago(days), customer="c") for days in (5, 1, -1)]
+    api.store(rows)
+    api.store([rows[0] | {"label": "fraud", "labelled_at": dated_days_ago and ago(dated_days_ago)}])
+    for _ in ("topped up", "loaded anew"):
+        assert [feature(id, "Customer: frauds_7d") for id in ("t1", "t-1")] == [0, 1]
+        features.forget_history()
+
+
+def test_stragglers_do_not_evict_the_present(api, monkeypatch):
+    days = (-300, -150, 0, 0)
+    api.store(
+        [
+            payment(f"t{n}", occurred_at=at(days=day), device="cus_9aXxXk2")
+            for n, day in enumerate(days)
+        ]
+    )
+    stored_columns(Transaction.objects.all(), {"device"})
+    monkeypatch.setattr(features, "Window", None)
+    assert feature("t3", "Device: days_known") == 30
 
 
 def test_an_entity_from_long_ago_is_not_new(api):

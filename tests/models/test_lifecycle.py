@@ -45,7 +45,7 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
     api.send(LIVE)
     policy = active_policy()
     challenge = compare_with_active(rivals, policy)
-    assert (challenge.labelled, challenge.winner) == (300 + 1000, rivals)
+    assert (challenge.labelled, challenge.winner) == (1000, rivals)
 
     def cost(version, threshold):
         scores = dict(
@@ -55,7 +55,7 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
             20
             if scores[row["id"]] >= threshold
             else (row["label"] == "fraud") * (float(row["amount"]) + 15)
-            for row in learnable()[1700:] + LIVE
+            for row in LIVE
         )
 
     threshold = versions.report_of(rivals)["threshold"]
@@ -66,13 +66,14 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
     assert "v2 is cheaper" in boss.get("/models").text
 
 
-def test_verdicts_on_one_models_alerts_do_not_judge_the_other(api, rivals):
+def test_neither_history_nor_verdicts_can_name_a_winner(api, rivals):
     before = compare_with_active(rivals, active_policy())
+    assert (before.labelled, before.winner) == (300, None)
     api.send([row | {"label": None} for row in LIVE])
     for alert in api.get("alerts", limit=20)["results"]:
         api.decide(alert["id"], "fraud")
     after = compare_with_active(rivals, active_policy())
-    assert (after.payments, after.saving) == (before.payments + 1000, before.saving)
+    assert (after.payments, after.labelled, after.winner) == (1000, 0, None)
 
 
 def test_promoting_and_rolling_back_each_take_one_step_and_choose_a_threshold(api, rivals, boss):
@@ -109,7 +110,7 @@ def test_training_from_the_page_makes_a_challenger_and_only_one_run_at_a_time(ap
 def test_a_run_cancelled_at_the_last_moment_leaves_no_version(api, boss, monkeypatch):
     api.send(learnable(), history=True)
     boss.post("/training/start")
-    monkeypatch.setattr(training, "_score_the_rest", lambda *_: boss.post("/training/cancel"))
+    monkeypatch.setattr(training, "build_report", lambda *_: boss.post("/training/cancel") and {})
     runs.carry_out(TrainingRun.objects.get().pk)
     assert not ModelVersion.objects.published().exists()
     assert "was cancelled" in boss.get("/models").text
@@ -132,3 +133,19 @@ def test_the_schedule_trains_once_a_period_and_promotes_nothing(api, boss):
     runs.start_scheduled_training()
     assert TrainingRun.objects.get().requested_by == "the schedule"
     assert (active_policy().version.name, versions.challenger().name) == ("v1", "v2")
+
+
+def test_history_that_arrives_before_the_first_activation_is_scored(api):
+    version = train(api)
+    api.send(LIVE, history=True)
+    activate(version, actor="admin")
+    assert api.payment("t0")["score"] is not None
+
+
+def test_own_scores_are_not_judged_on_the_rows_that_chose_their_threshold(api):
+    rows = learnable()
+    lowest_fraud = next(row for row in rows[1700:] if row["label"] == "fraud")
+    lowest_fraud |= {"risk": -1, "amount": "99999"}
+    rival = train(api, [row | {"score": row["risk"]} for row in rows])
+    assert active_policy().threshold == -1
+    assert compare_with_active(rival, active_policy()).active.threshold > 0

@@ -12,7 +12,12 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @pytest.fixture
 def reader(api, viewer, client):
     rows = [
-        row | {MARKUP: MARKUP if row["risk"] > 1 else "x", "customer": f"c{number % 9}"}
+        row
+        | {
+            MARKUP: MARKUP if row["risk"] > 1 else "x",
+            "customer": f"c{number % 9}",
+            "card": f"token-{number % 7}",
+        }
         for number, row in enumerate(learnable())
     ]
     activate(train(api, rows, (LOGISTIC, ISOLATION_FOREST)), actor="admin")
@@ -71,6 +76,8 @@ def test_a_trial_says_which_of_the_four_it_was_and_stores_nothing(reader):
             in try_typed(reader, Risk=risk, Customer="c1", **{"What it really was": truth}).text
         )
     assert "is not an amount" in try_typed(reader, Amount="lots").text
+    assert "Enter a number" in try_typed(reader, Risk="abc").text
+    assert "is a refund" in try_typed(reader, Amount="-5").text
     assert [model.objects.count() for model in apps.get_models()] == before
 
 

@@ -10,7 +10,7 @@ from reviewqueue.registry.columns import stored_columns
 from reviewqueue.transactions.models import Transaction
 from scoring import wording
 from scoring.explanations import contributions
-from scoring.history import Labels, Payments, history_columns
+from scoring.history import Frauds, Payments, history_columns
 from scoring.inputs import Input
 from scoring.model import Model
 from scoring.timeline import DAY, HOUR
@@ -82,7 +82,7 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
     past = Payments(
         times, np.array([5, 0, 90, 7, 5, 5]), {"ip": codes, "bin": codes, "card": codes}
     )
-    labels = Labels(past, times + 1, times + 99 * DAY, np.array([0, 1, 1, 0, 0, 0], bool))
+    labels = Frauds(past.at([1, 2]), times[1:3] + 1, times[1:3] + 99 * DAY)
     columns = pd.DataFrame(history_columns(past, past, labels, ["ip", "bin"], unit=1)).assign(
         Amount=past.amounts
     )
@@ -91,4 +91,5 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
         for row in columns.to_dict("records"):
             _, text = wording._reason(Input(name, usual=usual), row, "${:.2f}".format)
             assert "; " in text
+            assert "most have" not in text or usual > 0
             assert not re.search(r"\bnan\b|inf\b|_", text), text

@@ -6,6 +6,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import report_of
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import change_team
 from scoring.candidates import EVERY_CANDIDATE
 from tests.support.models import train
@@ -54,8 +55,10 @@ def test_chargebacks_alone_are_enough_once_the_admin_says_when_they_are_complete
     )
 
 
-def test_silence_counts_only_when_old_enough_and_overrides_no_verdict_or_open_alert(api, queue):
+def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue):
+    Transaction.objects.filter(external_id="seed").delete()
     api.decide(queue[0], "fraud")
+    api.send([payment("t4", status="cancelled")])
     api.send([payment("young", occurred_at=day(25), score=0.1)])
     change_team(outcomes_complete_after_days=10, actor="admin")
     assert api.get("metrics")["tn"] == 0
@@ -67,7 +70,7 @@ def test_silence_counts_only_when_old_enough_and_overrides_no_verdict_or_open_al
     metrics = api.get("metrics", **{"from": day(0.55)})
     assert (metrics["tn"], metrics["unknown"]) == (1, 1)
     metrics = api.get("metrics", **{"from": day(0), "to": day(1)})
-    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"]) == (2, 0, 3)
+    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"]) == (2, 2, 1)
 
 
 def test_payments_from_before_the_chargeback_list_began_stay_unknown(api):
@@ -144,3 +147,10 @@ def test_an_isolation_forest_never_follows_a_model_that_learned(api):
     change_team(outcomes_complete_after_days=90, actor="admin")
     with pytest.raises(Refusal, match="until the outcomes of their days are complete"):
         train(api, [])
+
+
+def test_history_that_starts_with_nothing_but_fraud_still_trains(api):
+    rows = [
+        row | {"label": "fraud" if n < 90 else "legitimate"} for n, row in enumerate(learnable(120))
+    ]
+    assert "has 0 labelled legitimate" in report_of(train(api, rows))["too_few_labels"]

@@ -13,7 +13,7 @@ from scoring.history import BIN, NO_ENTITY, Payments
 
 # The stored column for each entity.
 ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
-_MASKED = r"\*\*|••|(?i:xxx)|(?i:redacted)"
+_MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)"
 
 
 def read_payments(payments: TransactionQuerySet, **more_columns: str) -> pd.DataFrame:

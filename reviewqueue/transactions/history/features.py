@@ -21,7 +21,7 @@ from scoring.history import (
     MONTH,
     NO_ENTITY,
     PAYMENT_HORIZON,
-    Labels,
+    Frauds,
     Payments,
     history_columns,
 )
@@ -30,7 +30,7 @@ from scoring.timeline import DAY
 # A window reaches ahead, so that it serves the batches to come.
 LOOK_AHEAD = 14 * DAY
 
-# Two, so that a straggler from long ago does not evict the present.
+# Two, so that a batch from long ago does not evict the present.
 _windows: deque[Window] = deque(maxlen=2)
 _lock = threading.Lock()
 
@@ -43,13 +43,16 @@ def history_features(frame: pd.DataFrame, entities: Collection[str]) -> pd.DataF
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
     gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
-    parts = []
-    for rows in np.split(in_order, gaps):
+    parts, clusters = [], np.split(in_order, gaps)
+    main = max(clusters, key=len)
+    for rows in clusters:
         some = payments.at(rows)
-        past, labels, reaches_back_to = _past(int(some.times[0]), int(some.times[-1]))
+        past, frauds, reaches_back_to = _past(
+            int(some.times[0]), int(some.times[-1]), keep=rows is main
+        )
         older = _seen_earlier(frame.iloc[rows], some, past, entities, reaches_back_to)
         past = Payments.joined([past, *older]) if older else past
-        columns = history_columns(some, past, labels, sorted(entities), unit=money.SCALE)
+        columns = history_columns(some, past, frauds, sorted(entities), unit=money.SCALE)
         parts.append(pd.DataFrame(columns, index=rows))
     return pd.concat(parts).sort_index()
 
@@ -63,17 +66,20 @@ def forget_history() -> None:
         _windows.clear()
 
 
-def _past(start: int, end: int) -> tuple[Payments, Labels, int]:
+def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
     team = current_team()
     with _lock:
         window = next((each for each in _windows if each.serves(start, end, team)), None)
         if window:
             window.top_up()
-            _windows.remove(window)
         else:
-            window = Window(start - DAY, end + LOOK_AHEAD, team)
-        _windows.append(window)
-        return window.payments, window.labels, window.reaches_back_to
+            window = Window(start - DAY, end + LOOK_AHEAD * keep, team)
+        # A batch's few stragglers are not to evict the window that the next batch needs.
+        if keep:
+            if window in _windows:
+                _windows.remove(window)
+            _windows.append(window)
+        return window.payments, window.frauds, window.reaches_back_to
 
 
 def _seen_earlier(

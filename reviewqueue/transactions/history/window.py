@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from reviewqueue.database import chunked
 from reviewqueue.transactions.history.arrays import (
@@ -13,9 +13,9 @@ from reviewqueue.transactions.history.arrays import (
     read_payments,
 )
 from reviewqueue.transactions.history.spells import read_spells
-from reviewqueue.transactions.models import Label, Team, Transaction, TransactionQuerySet
+from reviewqueue.transactions.models import Label, Team, Transaction, TransactionQuerySet, Truth
 from scoring.arrays import Ints
-from scoring.history import LABEL_HORIZON, PAYMENT_HORIZON, Labels, Payments
+from scoring.history import LABEL_HORIZON, PAYMENT_HORIZON, Frauds, Payments
 
 # After a bulk import, most of what is new may lie outside the window, and loading anew is quicker.
 MOST_TO_TOP_UP = 200_000
@@ -52,7 +52,10 @@ class Window:
             return
         arrived = Transaction.objects.filter(pk__gt=seen_payment, pk__lte=last_payment)
         relabelled = Label.objects.filter(pk__gt=seen_label).values("external_id")
-        touched = relabelled.union(arrived.values("external_id"), all=True)
+        either = relabelled.union(arrived.values("external_id"), all=True)
+        touched = Label.objects.filter(value=Truth.FRAUD, external_id__in=either).values(
+            "external_id"
+        )
         labels = Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment)
         replaced = list(labels.values_list("payment__pk", flat=True))
         kept = self._spells[~self._spells["payment"].isin(replaced)]
@@ -62,14 +65,13 @@ class Window:
     def _load(self) -> None:
         last_payment, last_label = _last_ids()
         start, end = as_time(self.start - LABEL_HORIZON), as_time(self.end + 1)
-        touched = Label.objects.filter(labelled_at__range=(start, end)).values("external_id")
+        frauds = Label.objects.filter(value=Truth.FRAUD).values("external_id")
+        ways = [Q(labelled_at__range=(start, end)), Q(recorded_at__range=(start, end))]
         if self._delay_days is not None:
-            undated = Label.objects.filter(labelled_at=None, ranked_at__range=(start, end))
             since = start - timedelta(days=self._delay_days)
-            due = Transaction.objects.filter(occurred_at__range=(since, end))
-            touched = touched.union(
-                undated.values("external_id"), due.values("external_id"), all=True
-            )
+            ways.append(Q(payment__occurred_at__range=(since, end)))
+        # A union, since an OR would use none of the three indexes.
+        touched = frauds.none().union(*(frauds.filter(way) for way in ways), all=True)
         nothing = read_payments(Transaction.objects.none())
         self._take(
             nothing["id"].to_numpy(),
@@ -103,10 +105,10 @@ class Window:
             fresh = pd.concat([spells[~spells["payment"].isin(fresh["payment"])], fresh])
         positions = pd.Index(ids).get_indexer(fresh["payment"])
         spells = fresh[positions >= 0]
-        columns = (spells[name].to_numpy() for name in ("known_from", "known_until", "is_fraud"))
-        labels = Labels(payments.at(positions[positions >= 0]), *columns)
+        columns = (spells[name].to_numpy() for name in ("known_from", "known_until"))
+        frauds = Frauds(payments.at(positions[positions >= 0]), *columns)
         # Replaced whole and last, so a failure half-way leaves the window as it was.
-        self._ids, self.payments, self._spells, self.labels = ids, payments, spells, labels
+        self._ids, self.payments, self._spells, self.frauds = ids, payments, spells, frauds
 
 
 def purchases(payments: TransactionQuerySet) -> TransactionQuerySet:

@@ -265,7 +265,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="label",
             index=models.Index(
-                fields=["labelled_at", "ranked_at"], name="transaction_labelle_573c5b_idx"
+                condition=models.Q(("value", "fraud")),
+                fields=["labelled_at"],
+                name="frauds_by_labelled_at",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="label",
+            index=models.Index(
+                condition=models.Q(("value", "fraud")),
+                fields=["recorded_at"],
+                name="frauds_by_recorded_at",
             ),
         ),
     ]
