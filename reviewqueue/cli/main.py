@@ -34,8 +34,8 @@ def main() -> None:
     os.umask(0o077)
     # A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
     gc.set_threshold(100_000)
-    # Threads that spin while they wait make training many times slower beside any other work.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Threads that spin long while they wait make training many times slower beside other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"
     command, *arguments = sys.argv[1:] or ["help"]
     if command in ("help", "--help", "-h") and not arguments:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from random import Random
 
-CUSTOMERS = 4_000
-PAYMENTS_A_DAY = 1_400
+CUSTOMERS = 2_500
+PAYMENTS_A_DAY = 750
 HOME_COUNTRIES = {"US": 70, "CA": 12, "GB": 10, "DE": 8}
 # Category: how often it is bought, and its usual amount.
 CATEGORIES = {

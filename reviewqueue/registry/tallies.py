@@ -13,7 +13,7 @@ from reviewqueue.transactions.models import Transaction
 from scoring import drift
 from scoring.arrays import Floats
 from scoring.features import HOUR
-from scoring.history import reach
+from scoring.history import BIN, column_name, reach
 
 SCORE = "Score"
 
@@ -23,8 +23,10 @@ def make_reference(assessment: Assessment, history_before: pd.Timedelta) -> dict
     values = _values(assessment)
     edges = {SCORE: drift.quantile_edges(assessment.scores, drift.SCORE_QUANTILES)}
     for each in assessment.model.inputs:
-        # Part of a day has other hours than a whole one, and a half-filled window must grow.
-        if each.name != HOUR and pd.Timedelta(milliseconds=reach(each.name)) <= history_before:
+        # Part of a day has other hours than a whole one, and a card range's counts follow volume.
+        is_steady = each.name != HOUR and not each.name.startswith(column_name(BIN, ""))
+        # A window that had not yet filled is bound to grow.
+        if is_steady and pd.Timedelta(milliseconds=reach(each.name)) <= history_before:
             edges[each.name] = drift.input_edges(each, values[each.name])
     return {name: drift.reference(values[name], edges[name]) for name in edges}
 

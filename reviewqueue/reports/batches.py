@@ -93,7 +93,8 @@ def batch_missing_inputs() -> Batch | None:
     recent = Batch.objects.filter(
         is_history=False, received_at__gte=timezone.now() - timedelta(days=1)
     )
-    return recent.exclude(missing_inputs=[]).order_by("-pk").first()
+    # A trial payment or two is reported on its own batch, and a stream of them shows as drift.
+    return recent.filter(accepted__gte=10).exclude(missing_inputs=[]).order_by("-pk").first()
 
 
 def _scoring_jobs(*statuses: str) -> QuerySet[Job]:

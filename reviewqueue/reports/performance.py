@@ -30,9 +30,8 @@ class Performance:
         alerts = Alert.objects.filter(policy__version=version).values_list("transaction", flat=True)
         self.scores: Floats = rows["score"].to_numpy()
         frauds = rows["id"][(rows["label"] == FRAUD) & ~rows["is_history"]]
-        self.live_frauds = len(frauds)
         ever_alerted = list(Alert.objects.values_list("transaction", flat=True))
-        self.live_frauds_alerted = int(np.isin(frauds, ever_alerted).sum())
+        self.frauds_let_through = int((~np.isin(frauds, ever_alerted)).sum())
         self.test_payments = int(rows["test"].sum())
         self.estimator = Estimator(
             self.scores,

@@ -122,4 +122,4 @@ def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, 
         api.label(id, F)
     api.post("policies", {"target": 0.05}, 201)
     client.force_login(admin)
-    assert "1 of the 2 known live frauds raised an alert" in client.get("/dashboard").text
+    assert "1 live fraud reported so far raised no alert" in client.get("/dashboard").text

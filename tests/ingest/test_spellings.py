@@ -119,3 +119,8 @@ def test_usual_names_for_the_label_and_the_card_are_recognised(api):
     api.store("id,occurred_at,amount,Is Fraud?,cc_num\nt1,2026-03-01,5,Yes,60422928733\n")
     stored = api.payment()
     assert (stored["label"], stored["card_last4"], stored["attributes"]) == ("fraud", "8733", {})
+
+
+def test_an_accent_is_the_same_however_it_is_composed(api):
+    rows = [payment(customer=name, town=name) for name in ("Jos\u00e9", "Jose\u0301")]
+    assert api.store(rows)["duplicates"] == 1

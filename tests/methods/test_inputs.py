@@ -53,8 +53,10 @@ def test_awkward_columns_are_used_or_left_out_with_a_reason():
 
 
 def test_personal_columns_are_known_by_any_usual_name():
-    personal = "customerGender customerDob birth_dt name_first cardholder "
+    personal = (
+        "customerGender customerDob birth_dt name_first cardholder "
         "applicant_age cust_age ethnicity payer_name first"
+    )
     harmless = "account_age merchant_name last_login_days usage first_order middlesex adobe_id"
     names = [name.casefold() for name in (personal + " " + harmless).split()]
     columns = pd.DataFrame(np.random.default_rng(0).normal(size=(100, len(names))), columns=names)

@@ -123,7 +123,9 @@ def test_a_rank_left_in_the_queue_does_not_outbid_expected_loss(api):
 def test_a_batch_that_lacks_a_model_input_says_so_everywhere(api, viewer, client):
     activate(train(api), actor="admin")
     assert api.send([payment("whole", risk=0, channel="web")])["missing_inputs"] == []
-    assert api.send([payment(risk_score=4, channel="web")])["missing_inputs"] == ["risk"]
+    assert api.send([payment(f"t{n}", risk_score=4, channel="web") for n in range(10)])[
+        "missing_inputs"
+    ] == ["risk"]
     client.force_login(viewer)
     assert "without inputs that the model needs" in client.get("/").text
 

@@ -1,6 +1,7 @@
 """Turning attribute columns into one JSON object a row, a column at a time."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ def _replaced(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) ->
 
 
 def _string(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return json.dumps(unicodedata.normalize("NFC", text), ensure_ascii=False)
 
 
 def _member(name: str, literals: pa.Array) -> pa.Array:

@@ -1,6 +1,7 @@
 """Checking a table of payments and putting its good rows in the form that is stored."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -132,7 +133,7 @@ def _read_entity(
             raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
         if all_cards or is_card_number(text):
             return reduce_card(text).hash
-        return text.lower() if entity == "email" else text
+        return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
 
     return [
         reduce_card(value).hash if value and holds_card(value, card) else value or ""
