@@ -225,6 +225,8 @@ def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, monkeyp
     assert [rows for rows in rows_read if rows] == [46, 1, 1]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans any table this small")
 def test_looking_up_an_old_entity_uses_its_index(db):
+    if connection.vendor == "postgresql":
+        # It would rightly scan a table this small.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
     assert "payments_by_ip" in Transaction.objects.filter(ip__in=["a"], ip__gt="").explain()
