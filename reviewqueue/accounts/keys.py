@@ -2,12 +2,13 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from reviewqueue.accounts.models import ApiKey, User
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import record_event, record_events
 
 
 @transaction.atomic
@@ -19,16 +20,25 @@ def create_api_key(user: User, *, actor: str) -> str:
 
 
 @transaction.atomic
-def revoke_api_keys(user: User, *, actor: str) -> int:
-    revoked = user.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
-    record_event("key.revoked", f"user:{user.pk}", actor=actor, count=revoked)
-    return revoked
+def revoke_api_keys(user: User, *, only: ApiKey | None = None, actor: str) -> int:
+    working = user.keys.filter(revoked_at=None, **({"pk": only.pk} if only else {}))
+    prefixes = list(working.values_list("prefix", flat=True))
+    working.update(revoked_at=timezone.now())
+    record_events(
+        "key.revoked", [(f"user:{user.pk}", {"prefix": each}) for each in prefixes], actor=actor
+    )
+    return len(prefixes)
 
 
 def user_for_key(key: str) -> User | None:
-    return User.objects.filter(
-        is_active=True, keys__sha256=_digest(key), keys__revoked_at=None
-    ).first()
+    working = ApiKey.objects.filter(sha256=_digest(key), revoked_at=None, user__is_active=True)
+    stored, now = working.select_related("user").first(), timezone.now()
+    # Not on every call, or each read would become a write.
+    if stored and (
+        stored.last_used_at is None or now - stored.last_used_at > timedelta(minutes=10)
+    ):
+        working.update(last_used_at=now)
+    return stored.user if stored else None
 
 
 def _digest(key: str) -> str:

@@ -41,4 +41,5 @@ class ApiKey(models.Model):
     prefix = models.CharField(max_length=12)
     sha256 = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

@@ -42,10 +42,12 @@ def set_password(user: User, password: str, *, actor: str) -> None:
     record_event("user.password_set", f"user:{user.pk}", actor=actor, username=user.username)
 
 
-def password_token(user: User) -> str:
+@transaction.atomic
+def issue_password_token(user: User, *, actor: str) -> str:
     """A token that works for three days, or until the user sets a password or signs in."""
     if user.role == Role.INTEGRATION:
-        raise Refusal("An integration has no password. `create_api_key` gives it a key.")
+        raise Refusal("An integration has no password. Give it an API key.")
+    record_event("user.link_issued", f"user:{user.pk}", actor=actor, username=user.username)
     return default_token_generator.make_token(user)
 
 

@@ -1,40 +1,67 @@
 """Claims keep two people off one alert. Each is a conditional update, so a race has one winner."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
-from reviewqueue.alerts.queue import QUEUE_ORDER, alerts_in_full
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Skip
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 
-CLAIM_TIME = timedelta(minutes=10)
+CLAIM_TIME = timedelta(minutes=5)
+QUEUE_ORDER = ("-priority", "pk")
+UNHELD: dict[str, Any] = {"held_by": None, "held_since": None, "held_until": None}
+
+
+def alerts_in_full() -> QuerySet[Alert]:
+    return Alert.objects.select_related(
+        "transaction__batch", "policy__version", "held_by", "assigned_to", "verdict__analyst"
+    )
 
 
 def available_to(user: User) -> QuerySet[Alert]:
-    """The alerts that this user may claim or decide now."""
-    return Alert.objects.filter(
+    """The undecided alerts that this user may claim or decide now."""
+    alerts = Alert.objects.filter(
         Q(held_by=None) | Q(held_by=user) | Q(held_until__lte=timezone.now()),
-        status__in=UNDECIDED if user.is_admin else [AlertStatus.OPEN],
+        Q(assigned_to=None) | Q(assigned_to=user),
+        status__in=UNDECIDED,
+    )
+    return (
+        alerts if user.is_admin else alerts.exclude(status=AlertStatus.ESCALATED, assigned_to=None)
     )
 
 
 @transaction.atomic
-def claim_next_alert(user: User) -> Alert | None:
-    """Renew the user's present claim, or else claim the best open alert that is free."""
+def claim_next_alert(user: User, among: QuerySet[Alert] | None = None) -> Alert | None:
+    """Claim the first free alert `among` an ordered list, giving up any other.
+
+    With no list: the user's present claim, then what is assigned to them, then the best open alert.
+    """
     take_turn(user)
-    held = Alert.objects.filter(held_by=user).values_list("pk", flat=True).first()
-    if held and _hold(held, user):
-        return alerts_in_full().get(pk=held)
-    free = available_to(user).filter(status=AlertStatus.OPEN).order_by(*QUEUE_ORDER)
-    while best := free.select_for_update(skip_locked=True).values_list("pk", flat=True).first():
-        if _hold(best, user):
-            record_event("alert.claimed", f"alert:{best}", actor=user.username)
-            return alerts_in_full().get(pk=best)
+    held = Alert.objects.filter(held_by=user)
+    if among is None:
+        present = held.values_list("pk", flat=True).first()
+        if present and (_renew(present, user) or _take(present, user)):
+            return alerts_in_full().get(pk=present)
+        best_first = Alert.objects.order_by(*QUEUE_ORDER)
+        lists = [best_first.filter(assigned_to=user), best_first.filter(status=AlertStatus.OPEN)]
+    else:
+        lists = [among]
+    held.update(**UNHELD)
+    is_skipped = Exists(Skip.objects.filter(alert=OuterRef("pk"), analyst=user))
+    for alerts in lists:
+        free = (
+            (alerts & available_to(user))
+            .filter(~is_skipped)
+            .select_for_update(skip_locked=True, of=["self"])
+        )
+        while best := free.values_list("pk", flat=True).first():
+            if _take(best, user):
+                return alerts_in_full().get(pk=best)
     return None
 
 
@@ -45,12 +72,18 @@ def claim_alert(alert: Alert, user: User) -> None:
     held = Alert.objects.filter(held_by=user)
     # Both rows, in one order, or two analysts swapping alerts would deadlock.
     list((held | Alert.objects.filter(pk=alert.pk)).order_by("pk").select_for_update())
-    renewing = held.filter(pk=alert.pk).exists()
-    held.exclude(pk=alert.pk).update(held_by=None, held_until=None)
-    if not _hold(alert.pk, user):
+    held.exclude(pk=alert.pk).update(**UNHELD)
+    if not (_renew(alert.pk, user) or _take(alert.pk, user)):
         raise unavailable(alert)
-    if not renewing:
-        record_event("alert.claimed", alert.subject, actor=user.username)
+
+
+@transaction.atomic
+def skip_alert(alert: Alert, user: User) -> None:
+    """Hand the alert back for others. This user is not given it again, but may still open it."""
+    take_turn(user)
+    Alert.objects.filter(pk=alert.pk, held_by=user).update(**UNHELD)
+    if Skip.objects.get_or_create(alert=alert, analyst=user)[1]:
+        record_event("alert.skipped", alert.subject, actor=user.username)
 
 
 def take_turn(user: User) -> None:
@@ -60,18 +93,32 @@ def take_turn(user: User) -> None:
 
 def unavailable(alert: Alert) -> Conflict:
     """Why the alert cannot be had, as it stands now."""
-    alert = alerts_in_full().get(pk=alert.pk)
+    return obstacle(alerts_in_full().get(pk=alert.pk))
+
+
+def obstacle(alert: Alert) -> Conflict:
     if alert.status == AlertStatus.CANCELLED:
         return Conflict(f"This payment was {alert.transaction.status}, so its alert is closed.")
     if alert.holder:
         return Conflict(f"{alert.holder.username} is reviewing this alert.")
+    if alert.assigned_to:
+        return Conflict(f"This alert is assigned to {alert.assigned_to.username}.")
     if alert.verdict:
         said = f"{alert.verdict.analyst.username} already answered {alert.verdict.answer}"
         waits = ", so it waits for an admin" if alert.status == AlertStatus.ESCALATED else ""
         return Conflict(f"{said} on this alert{waits}.")
-    return Conflict("Someone else had this alert just now. Try again.")
+    return Conflict("This alert changed after the page showed it. Look again.")
 
 
-def _hold(alert_id: int, user: User) -> bool:
+def _renew(alert_id: int, user: User) -> bool:
+    now = timezone.now()
+    alert = available_to(user).filter(pk=alert_id, held_by=user, held_until__gt=now)
+    return bool(alert.update(held_until=now + CLAIM_TIME))
+
+
+def _take(alert_id: int, user: User) -> bool:
+    now = timezone.now()
     alert = available_to(user).filter(pk=alert_id)
-    return bool(alert.update(held_by=user, held_until=timezone.now() + CLAIM_TIME))
+    if taken := alert.update(held_by=user, held_since=now, held_until=now + CLAIM_TIME):
+        record_event("alert.claimed", f"alert:{alert_id}", actor=user.username)
+    return bool(taken)

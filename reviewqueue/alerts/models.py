@@ -6,23 +6,44 @@ from reviewqueue.accounts.models import User
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import Transaction
 
+MAX_NOTE_LENGTH = 2_000
+MAX_REASON_LENGTH = 60
+
 
 class AlertStatus(models.TextChoices):
     OPEN = "open"
     # An analyst was unsure, so it waits for an admin.
     ESCALATED = "escalated"
+    # Nobody reached it in time. It has left the queue, and may still be decided.
+    EXPIRED = "expired"
     DECIDED = "decided"
     # The payment was declined, cancelled or refunded first.
     CANCELLED = "cancelled"
 
 
-UNDECIDED = (AlertStatus.OPEN, AlertStatus.ESCALATED)
+UNDECIDED = (AlertStatus.OPEN, AlertStatus.ESCALATED, AlertStatus.EXPIRED)
 
 
 class Answer(models.TextChoices):
     FRAUD = "fraud"
     LEGITIMATE = "legitimate"
     UNSURE = "unsure"
+
+
+def starting_reasons() -> list[str]:
+    return [
+        *("Stolen card", "Account takeover", "Card testing"),
+        *("Customer confirmed it", "Fits their history", "Needs more information"),
+    ]
+
+
+class Desk(models.Model):
+    """The one row of settings that decide how alerts are worked."""
+
+    hours_allowed = models.FloatField(null=True)
+    expire_after_hours = models.FloatField(null=True)
+    second_review_share = models.FloatField(default=0.05)
+    verdict_reasons = models.JSONField(default=starting_reasons)
 
 
 class Screening(models.Model):
@@ -38,6 +59,8 @@ class Alert(models.Model):
     transaction = models.OneToOneField(Transaction, models.PROTECT)
     policy = models.ForeignKey(Policy, models.PROTECT)
     score = models.FloatField()
+    # In the reporting currency. Like the other sort keys it never changes, so paging is stable.
+    amount = models.BigIntegerField()
     # Expected loss when it was raised, or a negative number that rises with a mere rank.
     priority = models.FloatField()
     # Worded when it was raised, by the model that scored it: `input`, `text` and `weight` each.
@@ -46,11 +69,16 @@ class Alert(models.Model):
     raised_at = models.DateTimeField(default=timezone.now)
     # One-to-one, so the database itself holds each user to one claim.
     held_by = models.OneToOneField(User, models.PROTECT, null=True, related_name="+")
+    held_since = models.DateTimeField(null=True)
     held_until = models.DateTimeField(null=True)
+    assigned_to = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     verdict = models.OneToOneField("Verdict", models.PROTECT, null=True, related_name="+")
 
     class Meta:
-        indexes = [models.Index(fields=["status", "-priority", "id"], name="queue_order")]
+        indexes = [
+            models.Index(fields=["status", key, "id"], name=f"queue_by_{key.lstrip('-')}")
+            for key in ("-priority", "-amount", "-score", "raised_at", "-verdict")
+        ]
 
     @property
     def subject(self) -> str:
@@ -65,11 +93,72 @@ class Alert(models.Model):
         """Who holds a claim that has not run out."""
         return self.held_by if self.held_until and self.held_until > timezone.now() else None
 
+    @property
+    def is_undecided(self) -> bool:
+        return self.status in UNDECIDED
+
+    @property
+    def as_seen(self) -> str:
+        """Names the alert and the verdict it had when a page showed it."""
+        return f"{self.pk}:{self.verdict_id or 0}"
+
 
 class Verdict(models.Model):
-    """Append-only. The one that stands is the alert's `verdict`."""
+    """Never deleted. The one that stands is the alert's `verdict`."""
 
     alert = models.ForeignKey(Alert, models.PROTECT, related_name="verdicts")
     answer = models.CharField(max_length=10, choices=Answer)
+    reason = models.CharField(max_length=MAX_REASON_LENGTH, blank=True)
     analyst = models.ForeignKey(User, models.PROTECT)
-    given_at = models.DateTimeField(default=timezone.now)
+    given_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # From claim to verdict. Null if the analyst did not hold the alert, as in a bulk verdict.
+    seconds = models.FloatField(null=True)
+    # Shared by the verdicts of one key press, which one undo takes back.
+    step = models.UUIDField(db_index=True)
+    # What an undo restores.
+    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    status_before = models.CharField(max_length=10, choices=AlertStatus)
+    undone_at = models.DateTimeField(null=True)
+
+
+class SecondReview(models.Model):
+    """Another analyst's answer, given without sight of the verdict. It makes no label."""
+
+    verdict = models.OneToOneField(Verdict, models.PROTECT, related_name="second_review")
+    # Who holds it, and then who answered.
+    analyst = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    held_until = models.DateTimeField(null=True)
+    answer = models.CharField(max_length=10, choices=Answer, blank=True, db_index=True)
+
+
+class Skip(models.Model):
+    """An alert that one analyst is not to be given again."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, db_index=False)
+    analyst = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["alert", "analyst"], name="one_skip_each")]
+
+
+class Note(models.Model):
+    """On an alert, or on an entity."""
+
+    alert = models.ForeignKey(Alert, models.PROTECT, null=True, related_name="notes")
+    entity = models.CharField(max_length=10, blank=True)
+    value = models.TextField(blank=True)
+    text = models.TextField()
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    written_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["entity", "value"])]
+
+
+class SavedView(models.Model):
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=40)
+    query = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "name"], name="one_view_a_name")]

@@ -1,15 +1,120 @@
-"""The order of the queue, and paging through it."""
+"""Lists of alerts: their views, filters and order, and paging through them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.errors import Unreadable
+from reviewqueue.transactions.entities import payments_with
+from reviewqueue.transactions.models import ENTITIES, Transaction
 
-QUEUE_ORDER = ("-priority", "pk")
-_CURSOR = re.compile(r"(?P<place>-?[0-9]{1,18}(\.[0-9]+)?(e[-+][0-9]{1,3})?)_(?P<id>[0-9]{1,18})")
+VIEWS = {
+    "open": "Open",
+    "mine": "Mine",
+    "escalated": "Escalated",
+    "overdue": "Overdue",
+    "expired": "Expired",
+    "decided": "Decided",
+    "all": "All",
+}
+# Name: its title, and the key that comes before the id.
+SORTS = {
+    "best": ("Best first", "-priority"),
+    "amount": ("Largest amount", "-amount"),
+    "score": ("Highest score", "-score"),
+    "oldest": ("Oldest", "raised_at"),
+    "newest": ("Newest", "-raised_at"),
+}
+_USUAL_ORDER = {"decided": "-verdict_id", "overdue": "raised_at", "all": "-raised_at"}
+NOBODY = "nobody yet"
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A list as its URL describes it. Amounts are in the reporting currency."""
+
+    view: str = "open"
+    sort: str = ""
+    search: str = ""
+    min_amount: int | None = None
+    max_amount: int | None = None
+    min_score: float | None = None
+    holder: str = ""
+    user: User | None = None
+    overdue_before: datetime | None = None
+
+    @property
+    def key(self) -> str:
+        return SORTS[self.sort][1] if self.sort else _USUAL_ORDER.get(self.view, "-priority")
+
+    def alerts(self) -> QuerySet[Alert]:
+        bounds = {
+            "amount__gte": self.min_amount,
+            "amount__lte": self.max_amount,
+            "score__gte": self.min_score,
+        }
+        alerts = Alert.objects.filter(
+            self._in_view(),
+            **{lookup: value for lookup, value in bounds.items() if value is not None},
+        )
+        if self.holder == NOBODY:
+            alerts = alerts.filter(assigned_to=None).exclude(held_until__gt=timezone.now())
+        elif self.holder:
+            alerts = alerts.filter(
+                _with(User.objects.filter(username=self.holder).first(), or_decided=True)
+            )
+        if self.search:
+            alerts = alerts.filter(pk__in=_matching(self.search))
+        return alerts.order_by(self.key, "pk")
+
+    def after(self, alert: Alert) -> QuerySet[Alert]:
+        """The rest of the list. Sort keys never change, so others' work skips and repeats nothing."""
+        return self._after(getattr(alert, self.key.lstrip("-")), alert.pk)
+
+    def page(self, cursor: str | None, size: int) -> "Page":
+        alerts = self._after(*_read_cursor(cursor, self.key)) if cursor else self.alerts()
+        # Ids first: with the joins in the same query, a planner may sort the whole list.
+        ids = list(alerts.values_list("pk", flat=True)[: size + 1])
+        by_id = alerts_in_full().in_bulk(ids[:size])
+        found = [by_id[pk] for pk in ids[:size]]
+        if len(ids) <= size:
+            return Page(found, None)
+        place = getattr(found[-1], self.key.lstrip("-"))
+        return Page(
+            found, f"{place.isoformat() if isinstance(place, datetime) else place}_{found[-1].pk}"
+        )
+
+    def counts(self) -> dict[str, int]:
+        """How many each view holds, whatever the filters."""
+        counts = dict(Alert.objects.values_list("status").annotate(Count("pk")))
+        for view in ("mine", "overdue"):
+            counts[view] = Alert.objects.filter(replace(self, view=view)._in_view()).count()
+        return counts
+
+    def _in_view(self) -> Q:
+        match self.view:
+            case "all":
+                return Q()
+            case "mine":
+                return _with(self.user)
+            case "overdue":
+                cutoff = self.overdue_before
+                return Q(status=AlertStatus.OPEN, raised_at__lt=cutoff) if cutoff else Q(pk__in=[])
+        return Q(status=self.view)
+
+    def _after(self, place: Any, last_id: int) -> QuerySet[Alert]:
+        if place is None:
+            return self.alerts()
+        key, onward = self.key.lstrip("-"), "lte" if self.key.startswith("-") else "gte"
+        passed = Q(**{key: place}, pk__lte=last_id)
+        return self.alerts().filter(**{f"{key}__{onward}": place}).exclude(passed)
 
 
 @dataclass(frozen=True)
@@ -18,28 +123,44 @@ class Page:
     next_cursor: str | None
 
 
-def alerts_in_full() -> QuerySet[Alert]:
-    return Alert.objects.select_related(
-        "transaction__batch", "policy__version", "held_by", "verdict__analyst"
+def _with(user: User | None, *, or_decided: bool = False) -> Q:
+    if user is None:
+        return Q(pk__in=[])
+    theirs = Q(held_by=user, held_until__gt=timezone.now()) | Q(assigned_to=user)
+    return theirs | Q(verdict__analyst=user) if or_decided else theirs
+
+
+def _matching(text: str) -> QuerySet[Alert, Any]:
+    """The alerts with this number, or whose payment has this id, entity or last four digits."""
+    payments = (
+        Transaction.objects.filter(external_id=text)
+        .values("pk")
+        .union(
+            *(
+                payments_with(column, text.lower() if column == "email" else text).values("pk")
+                for column in (*ENTITIES, "card_last4")
+            ),
+            all=True,
+        )
     )
+    alerts = Alert.objects.filter(transaction__in=payments).values("pk")
+    if number := re.fullmatch(r"#?([0-9]{1,15})", text):
+        return alerts.union(Alert.objects.filter(pk=number[1]).values("pk"))
+    return alerts
 
 
-def queue_page(status: str, *, after: str | None, size: int) -> Page:
-    """Alerts after a cursor: best first, or latest verdict first if they are decided.
-
-    A cursor is a place in the order, not an offset, so others' work skips and repeats nothing.
-    """
-    key = "verdict_id" if status == AlertStatus.DECIDED else "priority"
-    alerts = alerts_in_full().filter(status=status).order_by(f"-{key}", "pk")
-    if after:
-        cursor = _CURSOR.fullmatch(after)
-        if not cursor or (key != "priority" and not cursor["place"].isdigit()):
-            raise Unreadable("That is not a cursor from this list. Start from the top.")
-        place = float(cursor["place"]) if key == "priority" else int(cursor["place"])
-        passed = Q(**{key: place}, pk__lte=int(cursor["id"]))
-        alerts = alerts.filter(**{f"{key}__lte": place}).exclude(passed)
-    found = list(alerts[: size + 1])
-    if len(found) <= size:
-        return Page(found, None)
-    last = found[size - 1]
-    return Page(found[:size], f"{getattr(last, key)!r}_{last.pk}")
+def _read_cursor(cursor: str, key: str) -> tuple[Any, int]:
+    place, _, last_id = cursor.rpartition("_")
+    try:
+        if re.fullmatch(r"[0-9]{1,18}", last_id):
+            if key.endswith("_at"):
+                return datetime.fromisoformat(place).astimezone(
+                    timezone.get_default_timezone()
+                ), int(last_id)
+            if key in ("-priority", "-score"):
+                return float(place), int(last_id)
+            if re.fullmatch(r"[0-9]{1,18}", place):
+                return int(place), int(last_id)
+    except (ValueError, OverflowError):
+        pass
+    raise Unreadable("That is not a cursor from this list. Start from the top.")

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from reviewqueue import money
+from reviewqueue.alerts.claims import UNHELD
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Screening
 from reviewqueue.database import insert_columns
 from reviewqueue.events.log import SYSTEM, record_events
@@ -47,6 +48,7 @@ def screen(
             transaction_id=pk,
             policy=policy,
             score=scores[pk],
+            amount=flagged[pk],
             priority=priority,
             reasons=reasons.get(pk, []),
         )
@@ -69,8 +71,8 @@ def screen(
 def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:
     """Close the undecided alerts of payments that can no longer lose money."""
     undecided = Alert.objects.filter(transaction__in=transaction_ids, status__in=UNDECIDED)
-    alerts = list(undecided.select_for_update())
-    undecided.update(status=AlertStatus.CANCELLED, held_by=None, held_until=None)
+    alerts = list(undecided.order_by("pk").select_for_update())
+    undecided.update(status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD)
     record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
 
 

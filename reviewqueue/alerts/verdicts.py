@@ -1,40 +1,143 @@
-"""An analyst's answer, with the label and the event that it makes."""
+"""An analyst's answer, with the labels and the events that it makes."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from django.db import transaction
+from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.claims import available_to, take_turn, unavailable
+from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
+from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
-from reviewqueue.database import lock_labels
-from reviewqueue.events.log import record_event
+from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.second_reviews import draw_second_reviews
+from reviewqueue.database import lock_labels, update_column
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels
 from reviewqueue.transactions.models import LabelSource
 
+MOST_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Ruling:
+    answer: str
+    reason: str = ""
+    note: str = ""
+
+
+def record_verdict(alert: Alert, ruling: Ruling, *, actor: User) -> Verdict:
+    """Decide an undecided alert that the actor holds or that is free. Else raises `Conflict`."""
+    return record_verdicts({alert.pk: None}, ruling, actor=actor, required=alert)[0]
+
 
 @transaction.atomic
-def record_verdict(alert: Alert, answer: str, *, actor: User) -> Verdict:
-    """Decide an alert that the actor holds or that is free. Raises `Conflict` otherwise."""
+def record_verdicts(
+    seen: Mapping[int, int | None], ruling: Ruling, *, actor: User, required: Alert | None = None
+) -> list[Verdict]:
+    """Give one answer to several alerts as one step, leaving out any that cannot be had.
+
+    `seen` maps each alert's id to that of the verdict the actor saw on it (0 for none, None if
+    they did not look), so a stale page overwrites nothing. A decided alert can be corrected by
+    an admin, or by whoever decided it. If `required` is left out, nothing is recorded.
+    """
+    desk = current_desk()
+    if len(seen) > MOST_AT_ONCE:
+        raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
+    if ruling.reason and ruling.reason not in desk.verdict_reasons:
+        raise Refusal(f"That reason is not on the list: {', '.join(desk.verdict_reasons)}.")
     take_turn(actor)
     lock_labels()
-    is_unsure = answer == Answer.UNSURE
-    undecided = available_to(actor).filter(pk=alert.pk)
-    if is_unsure:
-        undecided = undecided.filter(status=AlertStatus.OPEN)
-    status = AlertStatus.ESCALATED if is_unsure else AlertStatus.DECIDED
-    if not undecided.update(status=status, held_by=None, held_until=None):
-        raise unavailable(alert)
+    alerts = _decidable(seen, ruling, actor)
+    if required and required not in alerts:
+        raise unavailable(required)
 
-    verdict = Verdict.objects.create(alert=alert, answer=answer, analyst=actor)
-    Alert.objects.filter(pk=alert.pk).update(verdict=verdict)
-    if not is_unsure:
-        external_id, source = alert.transaction.external_id, LabelSource.VERDICT.value
-        append_labels([Statement(external_id, str(answer), source, verdict.given_at)])
-    record_event(
-        "alert.escalated" if is_unsure else "alert.decided",
-        alert.subject,
-        actor=actor.username,
-        transaction=alert.transaction_id,
-        verdict=answer,
-        score=alert.score,
+    now, step = timezone.now(), uuid.uuid4()
+    verdicts = Verdict.objects.bulk_create(
+        Verdict(
+            alert=alert,
+            answer=ruling.answer,
+            reason=ruling.reason,
+            analyst=actor,
+            given_at=now,
+            seconds=(now - alert.held_since).total_seconds()
+            if alert.held_since and alert.holder == actor
+            else None,
+            step=step,
+            replaces=alert.verdict,
+            status_before=alert.status,
+        )
+        for alert in alerts
     )
-    return verdict
+    status = AlertStatus.ESCALATED if ruling.answer == Answer.UNSURE else AlertStatus.DECIDED
+    Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
+        status=status, assigned_to=None, **UNHELD
+    )
+    update_column(Alert, "verdict_id", [(each.alert_id, each.pk) for each in verdicts])
+    relabel([(each.alert, each.replaces, each) for each in verdicts])
+    _record(verdicts, actor)
+    if ruling.note:
+        note_alerts(alerts, ruling.note, actor=actor)
+    draw_second_reviews(verdicts, desk.second_review_share)
+    return verdicts
+
+
+def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None:
+    """Bring labels in line with each (alert, old verdict, new verdict). A blank one retracts."""
+
+    def label(verdict: Verdict | None) -> str:
+        return "" if verdict is None or verdict.answer == Answer.UNSURE else str(verdict.answer)
+
+    now, source = timezone.now(), LabelSource.VERDICT.value
+    append_labels(
+        [
+            Statement(alert.transaction.external_id, label(new), source, now)
+            for alert, old, new in changes
+            if label(old) != label(new)
+        ]
+    )
+
+
+def may_correct(alert: Alert, user: User) -> bool:
+    if alert.status != AlertStatus.DECIDED or alert.verdict is None:
+        return False
+    return user.is_admin or (user.can_review and alert.verdict.analyst_id == user.pk)
+
+
+def _decidable(seen: Mapping[int, int | None], ruling: Ruling, actor: User) -> list[Alert]:
+    # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
+    wanted = Alert.objects.filter(pk__in=seen).order_by("pk")
+    list(wanted.select_for_update().values_list("pk"))
+    free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
+
+    def is_decidable(alert: Alert) -> bool:
+        if seen[alert.pk] not in (None, alert.verdict_id or 0):
+            return False
+        if alert.verdict and (alert.verdict.answer, alert.verdict.reason) == (
+            ruling.answer,
+            ruling.reason,
+        ):
+            return False
+        return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))
+
+    return list(filter(is_decidable, wanted.select_related("transaction", "verdict", "held_by")))
+
+
+def _record(verdicts: list[Verdict], actor: User) -> None:
+    by_action: dict[str, list[tuple[str, dict[str, object]]]] = {}
+    for each in verdicts:
+        action = "alert.escalated" if each.answer == Answer.UNSURE else "alert.decided"
+        if each.status_before == AlertStatus.DECIDED:
+            action = "alert.corrected"
+        snapshot: dict[str, object] = {
+            "transaction": each.alert.transaction_id,
+            "verdict": each.answer,
+            "reason": each.reason,
+            "score": each.alert.score,
+        }
+        by_action.setdefault(action, []).append((each.alert.subject, snapshot))
+    for action, changes in by_action.items():
+        record_events(action, changes, actor=actor.username)

@@ -8,10 +8,10 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import EVERY_ROLE, REVIEWERS
-from reviewqueue.alerts.claims import claim_next_alert
-from reviewqueue.alerts.models import Alert, AlertStatus
-from reviewqueue.alerts.queue import alerts_in_full, queue_page
-from reviewqueue.alerts.verdicts import record_verdict
+from reviewqueue.alerts.claims import alerts_in_full, claim_next_alert
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.queue import Listing
+from reviewqueue.alerts.verdicts import Ruling, record_verdict
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 
@@ -26,7 +26,7 @@ class AlertsView(APIView):
     )
     def get(self, request: Request) -> Response:
         query = requests.AlertQuery.read(request.query_params)
-        page = queue_page(AlertStatus.OPEN, after=query.get("after"), size=query["limit"])
+        page = Listing().page(query.get("after"), query["limit"])
         cursor = page.next_cursor
         listing = {
             "results": replies.describe_alerts(page.alerts),
@@ -61,8 +61,9 @@ class VerdictView(APIView):
     def post(self, request: Request, id: int) -> Response:
         """409 if someone else holds the alert or has decided it."""
         alert = get_object_or_404(alerts_in_full(), pk=id)
-        answer = requests.VerdictRequest.read(request.data)["verdict"]
-        record_verdict(alert, answer, actor=caller(request))
+        given = requests.VerdictRequest.read(request.data)
+        ruling = Ruling(given["verdict"], given["reason"], given["note"])
+        record_verdict(alert, ruling, actor=caller(request))
         return _reply(alerts_in_full().get(pk=id))
 
 

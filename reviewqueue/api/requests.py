@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from reviewqueue.alerts.models import Answer
+from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer
 from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_REASON_LENGTH
 from reviewqueue.policy.models import Objective, Rule
 from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
@@ -72,6 +72,10 @@ class PolicyRequest(Strict):
 
 class VerdictRequest(Strict):
     verdict = serializers.ChoiceField(Answer.choices)
+    reason = serializers.CharField(
+        allow_blank=True, default="", help_text="One from the list under Settings."
+    )
+    note = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
 
 
 class BatchQuery(Strict):

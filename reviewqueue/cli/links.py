@@ -1,9 +1,11 @@
 from django.urls import reverse
 
 from reviewqueue.accounts.models import User
-from reviewqueue.accounts.users import password_token
+from reviewqueue.accounts.users import issue_password_token
 from reviewqueue.cli.server import base_url
+from reviewqueue.events.log import COMMAND_LINE
 
 
 def password_link(user: User) -> str:
-    return base_url() + reverse("choose_password", args=[user.pk, password_token(user)])
+    token = issue_password_token(user, actor=COMMAND_LINE)
+    return base_url() + reverse("choose_password", args=[user.pk, token])

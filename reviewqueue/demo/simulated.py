@@ -6,20 +6,24 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from random import Random
 
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.users import create_user
-from reviewqueue.alerts.models import Answer
-from reviewqueue.alerts.queue import alerts_in_full
-from reviewqueue.alerts.verdicts import record_verdict
+from reviewqueue.alerts.claims import alerts_in_full
+from reviewqueue.alerts.desk import change_desk
+from reviewqueue.alerts.models import Alert, Answer, SecondReview, Verdict
+from reviewqueue.alerts.verdicts import Ruling, record_verdict
 from reviewqueue.demo.simulation import Row, Shop
 from reviewqueue.demo.visitors import DEMO
+from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import ingest
 from reviewqueue.pipeline.outcomes import record_outcomes
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.reading.csv_reader import read_csv
 from reviewqueue.transactions.reading.table import Table
 from scoring.candidates import BOOSTING, LOGISTIC
@@ -29,6 +33,7 @@ HISTORY_DAYS, LIVE_DAYS = 30, 12
 # The team has not yet reached these last days' alerts.
 OPEN_DAYS = 3
 UNSURE_SHARE, MISTAKE_SHARE = 0.02, 0.04
+SECOND_REVIEW_SHARE = 0.25
 CHARGEBACK_DELAY_DAYS = (5, 40)
 
 
@@ -54,7 +59,10 @@ def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -
 
     random = Random(SEED)
     truth = {row["id"]: row["label"] for row in live}
+    change_desk(second_review_share=0, actor=DEMO)
     stopped = _play_verdicts(truth, today - timedelta(days=OPEN_DAYS), random, progress)
+    _date_alerts_by_their_payments()
+    change_desk(second_review_share=0.05, hours_allowed=60, actor=DEMO)
     let_through = [row for row in live if row["label"] == "fraud" and row["id"] not in stopped]
     if chargebacks := _chargebacks(let_through, today, random):
         record_outcomes(_table(chargebacks), actor=DEMO)
@@ -67,17 +75,37 @@ def _play_verdicts(
     team = [create_user(f"simulated-analyst-{n}", Role.ANALYST, actor=DEMO) for n in (1, 2, 3)]
     earlier = alerts_in_full().filter(transaction__occurred_at__lt=until).order_by("transaction")
     stopped = set()
-    for done, alert in enumerate(earlier, start=1):
+
+    def judge(alert: Alert) -> str:
         answer, luck = truth[alert.transaction.external_id], random.random()
         if luck < UNSURE_SHARE:
-            answer = Answer.UNSURE
-        elif luck < UNSURE_SHARE + MISTAKE_SHARE:
-            answer = Answer.LEGITIMATE if answer == Answer.FRAUD else Answer.FRAUD
-        record_verdict(alert, answer, actor=random.choice(team))
-        if answer != Answer.LEGITIMATE:
+            return Answer.UNSURE
+        is_fraud = (answer == Answer.FRAUD) != (luck < UNSURE_SHARE + MISTAKE_SHARE)
+        return Answer.FRAUD if is_fraud else Answer.LEGITIMATE
+
+    for done, alert in enumerate(earlier, start=1):
+        first, second = random.sample(team, 2)
+        verdict = record_verdict(alert, Ruling(judge(alert)), actor=first)
+        if verdict.answer != Answer.UNSURE and random.random() < SECOND_REVIEW_SHARE:
+            SecondReview.objects.create(verdict=verdict, analyst=second, answer=judge(alert))
+        # Played in a moment, but dated as if the team had worked day by day.
+        given_at = alert.transaction.occurred_at + timedelta(hours=random.uniform(0.2, 8))
+        Verdict.objects.filter(pk=verdict.pk).update(
+            given_at=given_at, seconds=random.lognormvariate(3, 0.6)
+        )
+        if verdict.answer != Answer.LEGITIMATE:
             stopped.add(alert.transaction.external_id)
         progress("Playing the team's verdicts", done, len(earlier))
     return stopped
+
+
+def _date_alerts_by_their_payments() -> None:
+    paid_at = Transaction.objects.filter(pk=OuterRef("transaction")).values("occurred_at")
+    Alert.objects.update(raised_at=Subquery(paid_at))
+    for alert in Alert.objects.select_related("verdict"):
+        events = Event.objects.filter(subject=alert.subject)
+        events.update(created_at=alert.verdict.given_at if alert.verdict else alert.raised_at)
+        events.filter(action="alert.raised").update(created_at=alert.raised_at)
 
 
 def _chargebacks(frauds: list[Row], today: datetime, random: Random) -> list[Row]:

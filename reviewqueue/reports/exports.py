@@ -9,7 +9,7 @@ from typing import IO, TypeVar
 from django.db.models import Model, QuerySet
 
 from reviewqueue import money
-from reviewqueue.alerts.queue import alerts_in_full
+from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.database import CHUNK_ROWS
 from reviewqueue.progress import Progress
 from reviewqueue.reports.results import results_for
@@ -41,7 +41,7 @@ def _scores() -> Rows:
 def _alerts() -> Rows:
     yield (
         *("alert", "id", "occurred_at", "amount", "currency", "score", "model_version", "policy"),
-        *("raised_at", "status", "verdict", "decided_by", "decided_at"),
+        *("raised_at", "status", "verdict", "decided_by", "decided_at", "reason"),
     )
     for alerts in _in_chunks(alerts_in_full()):
         for alert in alerts:
@@ -51,11 +51,8 @@ def _alerts() -> Rows:
                 *_payment(alert.transaction),
                 *(alert.score, alert.policy.version.name, alert.policy.number),
                 *(alert.raised_at, alert.status),
-                *(
-                    (verdict.answer, verdict.analyst.username, verdict.given_at)
-                    if verdict
-                    else [None] * 3
-                ),
+                *((verdict.answer, verdict.analyst.username) if verdict else (None, None)),
+                *((verdict.given_at, verdict.reason) if verdict else (None, None)),
             )
 
 

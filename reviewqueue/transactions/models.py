@@ -147,7 +147,7 @@ class Transaction(models.Model):
                     condition=models.Q(**{f"{entity}__gt": ""}),
                     name=f"payments_by_{entity}",
                 )
-                for entity in ENTITIES
+                for entity in (*ENTITIES, "card_last4")
             ),
         ]
 

@@ -4,11 +4,13 @@ from datetime import datetime
 
 from django import template
 from django.conf import settings
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from reviewqueue import money
 from reviewqueue.registry.models import ModelVersion
+from scoring import wording
 from scoring.estimates import Estimate
 
 register = template.Library()
@@ -21,6 +23,14 @@ ACTIONS = {
     "alert.claimed": "Opened for review",
     "alert.decided": "Decided",
     "alert.escalated": "Passed to an admin",
+    "alert.corrected": "Corrected",
+    "alert.verdict_undone": "Verdict undone",
+    "alert.second_review": "Second opinion",
+    "alert.skipped": "Skipped",
+    "alert.assigned": "Assigned",
+    "alert.released": "Released",
+    "alert.noted": "Note",
+    "alert.expired": "Expired unreviewed",
     "alert.cancelled": "Closed: the payment was stopped",
 }
 
@@ -83,3 +93,26 @@ def score_name(version: ModelVersion) -> str:
 @register.filter
 def action(name: str) -> str:
     return ACTIONS.get(name, name)
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    return duration((timezone.now() - moment).total_seconds())
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    length, unit = next(
+        (each for each in ((86_400, "d"), (3_600, "h"), (60, "min")) if seconds >= 2 * each[0]),
+        (1, "s"),
+    )
+    return f"{max(seconds, 0) // length:.0f} {unit}"
+
+
+register.filter("input_title", wording.title)
+
+
+@register.filter
+def other_party(entity: str) -> str:
+    """What tells an entity's payments apart: where a customer shopped, but who used a device."""
+    return "merchant" if entity in ("customer", "card") else "customer"

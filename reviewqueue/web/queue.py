@@ -1,113 +1,155 @@
-"""The queue and the alert page."""
+"""The queue: its views, filters, search and saved views."""
 
+from collections import Counter
+from typing import Any
+
+from django import forms
 from django.contrib import messages
-from django.db.models import Count
-from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.db.models import Max
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from reviewqueue import money
+from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
-from reviewqueue.alerts.claims import available_to, claim_alert, claim_next_alert, unavailable
-from reviewqueue.alerts.models import Alert, AlertStatus, Answer
-from reviewqueue.alerts.queue import alerts_in_full, queue_page
-from reviewqueue.alerts.verdicts import record_verdict
-from reviewqueue.errors import Conflict, Unreadable
-from reviewqueue.events.models import Event
+from reviewqueue.alerts.bursts import BURST_ENTITIES
+from reviewqueue.alerts.claims import alerts_in_full
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import Alert, SavedView, Skip
+from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
+from reviewqueue.alerts.undo import last_step
+from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_missing_inputs, parked_jobs, waiting_for
-from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.entities import links_of, payments_with
+from reviewqueue.transactions.models import ENTITIES, Batch, Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
+from reviewqueue.web.queue_forms import ListingForm
 
 PAGE_SIZE = 50
-VIEWS: dict[str, str] = {
-    AlertStatus.OPEN: "Open",
-    AlertStatus.ESCALATED: "Unsure",
-    AlertStatus.DECIDED: "Decided",
-}
+MOST_NEW_ROWS = 50
+# Fewer on one page may be a customer's ordinary run of payments.
+BURST_TAG_FROM = 3
+
+
+class ViewNameForm(forms.Form):
+    name = forms.CharField(max_length=40)
+
+
+def queue_url(query: str) -> str:
+    return reverse("queue") + (f"?{query}" if query else "")
+
+
+def reviewers() -> list[User]:
+    return list(User.objects.filter(role__in=REVIEWERS, is_active=True).order_by("username"))
 
 
 @page(PEOPLE)
 def queue(request: SignedInRequest) -> HttpResponse:
-    view = request.GET.get("view", AlertStatus.OPEN)
-    if view not in VIEWS:
-        raise Http404
+    form, desk = ListingForm(request.GET), current_desk()
+    listing = form.listing(request.user, desk)
+    newest = Alert.objects.aggregate(newest=Max("pk"))["newest"] or 0
     try:
-        listing = queue_page(view, after=request.GET.get("after"), size=PAGE_SIZE)
+        shown = listing.page(request.GET.get("after"), PAGE_SIZE)
     except Unreadable as refusal:
         return failure_page(400, str(refusal))
-    counts = dict(Alert.objects.values_list("status").annotate(Count("pk")))
-    context = {
-        "view": view,
-        "tabs": [(status, title, counts.get(status, 0)) for status, title in VIEWS.items()],
-        "open_alerts": counts.get(AlertStatus.OPEN, 0),
-        "page": listing,
-        "policy": active_policy(),
-        "currency": current_team().reporting_currency,
-        "has_batches": Batch.objects.exists(),
+    counts, saved_views = (
+        listing.counts(),
+        SavedView.objects.filter(owner=request.user).order_by("name"),
+    )
+    context = _rows(request, shown.alerts, listing, form.query) | {
+        "form": form,
+        "page": shown,
+        "newest": max([newest, *(alert.pk for alert in shown.alerts)]),
+        "tabs": [
+            (view, title, counts.get(view, 0))
+            for view, title in VIEWS.items()
+            if view != "all" and (view != "expired" or counts.get(view))
+        ],
+        "saved_views": saved_views,
+        "is_saved": any(saved.query == form.query for saved in saved_views),
+        "is_filtered": any(
+            value not in (None, "") for name, value in form.cleaned_data.items() if name != "view"
+        ),
+        "sorts": {name: title for name, (title, _) in SORTS.items()},
+        "reviewers": reviewers(),
+        "nobody": NOBODY,
+        "desk": desk,
+        "found_entities": _entities_named(listing.search),
+        "last_step": last_step(request.user),
+        "has_batches": bool(shown.alerts) or Batch.objects.exists(),
         "waiting_for": waiting_for(),
         "parked_jobs": parked_jobs(),
         "lacking": batch_missing_inputs(),
     }
-    return render(request, "queue.html", context)
-
-
-@page(REVIEWERS, "POST")
-def next_alert(request: SignedInRequest) -> HttpResponse:
-    return _go_to_next(request)
+    return render(request, "queue/list.html", context)
 
 
 @page(PEOPLE)
-def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert = get_object_or_404(alerts_in_full(), pk=alert_id)
-    payment = alert.transaction
-    is_available = available_to(request.user).filter(pk=alert.pk).exists()
-    context = {
-        "alert": alert,
-        "payment": payment,
-        "attributes": list(payment.attributes_as_sent.items()),
-        "can_decide": is_available and request.user.can_review,
-        "obstacle": None if is_available else unavailable(alert),
-        "known": labels_for([payment.external_id]).get(payment.external_id),
-        "events": Event.objects.filter(subject=alert.subject).order_by("pk"),
+def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
+    """Polled by an open list. New alerts join at its foot, so that no row moves."""
+    form = ListingForm(request.GET)
+    listing = form.listing(request.user, current_desk())
+    new = listing.alerts().filter(pk__gt=newest).order_by("pk").values_list("pk", flat=True)
+    if not (ids := list(new[:MOST_NEW_ROWS])):
+        return HttpResponse(status=204)
+    alerts = list(alerts_in_full().filter(pk__in=ids).order_by(listing.key, "pk"))
+    context = _rows(request, alerts, listing, form.query) | {"newest": ids[-1], "are_new": True}
+    return render(request, "queue/arrivals.html", context)
+
+
+@page(PEOPLE, "POST")
+def save_view(request: SignedInRequest) -> HttpResponse:
+    query, form = ListingForm(request.GET).query, ViewNameForm(request.POST)
+    if "delete" in request.POST:
+        SavedView.objects.filter(owner=request.user, query=query).delete()
+    elif form.is_valid():
+        name = form.cleaned_data["name"]
+        SavedView.objects.update_or_create(owner=request.user, name=name, defaults={"query": query})
+    else:
+        messages.error(request, "A saved view needs a name of up to 40 characters.")
+    return redirect(queue_url(query))
+
+
+def _rows(
+    request: SignedInRequest, alerts: list[Alert], listing: Listing, query: str
+) -> dict[str, Any]:
+    def incidents(alert: Alert) -> list[tuple[str, str]]:
+        payment = alert.transaction
+        return [
+            (name, getattr(payment, name)) for name in links_of(payment) if name in BURST_ENTITIES
+        ]
+
+    undecided = {alert.pk: incidents(alert) for alert in alerts if alert.is_undecided}
+    sizes = Counter(incident for each in undecided.values() for incident in each)
+    skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)
+    return {
+        "alerts": alerts,
+        "listing": listing,
+        "query": query,
+        "in_bursts": {
+            pk
+            for pk, each in undecided.items()
+            if any(sizes[one] >= BURST_TAG_FROM for one in each)
+        },
+        "skipped": set(skips.values_list("alert", flat=True)),
+        "policy": active_policy(),
         "currency": current_team().reporting_currency,
     }
-    return render(request, "alert.html", context)
 
 
-@page(REVIEWERS, "POST")
-def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    """Called by an open alert page. If the alert is lost, the reply replaces its buttons."""
-    try:
-        claim_alert(get_object_or_404(Alert, pk=alert_id), request.user)
-    except Conflict as obstacle:
-        return render(request, "parts/obstacle.html", {"obstacle": obstacle})
-    return HttpResponse(status=204)
-
-
-@page(REVIEWERS, "POST")
-def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert = get_object_or_404(alerts_in_full(), pk=alert_id)
-    answer = request.POST.get("verdict", "")
-    if answer not in Answer.values:
-        return failure_page(400, "A verdict is fraud, legitimate or unsure.")
-    try:
-        record_verdict(alert, answer, actor=request.user)
-    except Conflict as conflict:
-        messages.error(request, f"Your verdict was not recorded. {conflict}")
-        return redirect("alert", alert.pk)
-    amount = money.display(alert.transaction.amount, alert.transaction.currency)
-    messages.success(request, f"Alert {alert.pk}, for {amount}, is marked {answer}.")
-    if alert.status == AlertStatus.ESCALATED:
-        return redirect(f"{reverse('queue')}?view={AlertStatus.ESCALATED}")
-    return _go_to_next(request)
-
-
-def _go_to_next(request: SignedInRequest) -> HttpResponse:
-    if alert := claim_next_alert(request.user):
-        return redirect("alert", alert.pk)
-    messages.info(request, "No open alert is free to review.")
-    return redirect("queue")
+def _entities_named(text: str) -> list[tuple[str, Transaction]]:
+    """Entities with this value, which have pages even if none of their payments has an alert."""
+    found = {
+        entity: payments_with(entity, text.lower() if entity == "email" else text)
+        .order_by("-occurred_at")
+        .first()
+        for entity in (ENTITIES if text else ())
+    }
+    return [
+        (entity, payment)
+        for entity, payment in found.items()
+        if payment and entity in links_of(payment)
+    ]

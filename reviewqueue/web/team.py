@@ -1,116 +1,33 @@
-"""The settings page: currency, time zone, rates, and how labels are learned from."""
+"""The team page."""
 
-from decimal import Decimal
-from zoneinfo import available_timezones
-
-from django import forms
-from django.contrib import messages
-from django.db.models import Count, Min
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
-from reviewqueue.accounts.roles import ADMINS
-from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
-from reviewqueue.transactions.completeness import complete_period
-from reviewqueue.transactions.models import Rate, Transaction
-from reviewqueue.transactions.rates import reporting_currency_is_fixed
-from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.reports.team import team_report
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.charts import Axis, Chart, Series, allow_inline_styles
+
+PERIODS = ("7", "30", "90")
 
 
-class CurrencyField(forms.RegexField):
-    def __init__(self, label: str, help_text: str = "") -> None:
-        invalid = {"invalid": "Enter a three-letter code, such as EUR."}
-        super().__init__(r"^[A-Z]{3}\Z", label=label, help_text=help_text, error_messages=invalid)
-
-    def to_python(self, value: object) -> str:
-        return str(value or "").strip().upper()
-
-
-class TeamForm(forms.Form):
-    reporting_currency = CurrencyField(
-        "Reporting currency", "Costs and sums are in it. It is fixed once payments are."
+@allow_inline_styles
+@page(PEOPLE)
+def team(request: SignedInRequest) -> HttpResponse:
+    days = request.GET["days"] if request.GET.get("days") in PERIODS else "30"
+    report = team_report(int(days))
+    dates, raised, decided = zip(
+        *((day.isoformat(), *counts) for day, *counts in report.by_day), strict=True
     )
-    time_zone = forms.ChoiceField(
-        choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
-        help_text="For payments sent from now on whose times name no zone.",
+    chart = Chart(
+        "throughput",
+        "Alerts raised and verdicts given each day",
+        Axis("Day (UTC)", "date"),
+        Axis("Alerts"),
+        [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],
+        ["Day", "Raised", "Verdicts"],
+        [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
     )
-
-
-def _days(label: str, help_text: str, least: int = 0) -> forms.IntegerField:
-    return forms.IntegerField(
-        label=label, help_text=help_text, min_value=least, max_value=730, required=False
-    )
-
-
-class LearningForm(forms.Form):
-    outcomes_complete_after_days = _days(
-        "Outcomes are complete after (days)",
-        "By then nearly every chargeback has come, often 90 to 120 days. Older payments with none "
-        "count as legitimate, and younger ones are not learned from. "
-        "Too few days flatters every figure.",
-    )
-    label_delay_days = _days(
-        "Labels with no date were known after (days)",
-        "The usual delay. While this is blank, such labels feed no history feature.",
-    )
-    retrain_every_days = _days(
-        "Train a new model every (days)", "It scores in shadow until an admin promotes it.", least=1
-    )
-
-
-class RateForm(forms.Form):
-    currency = CurrencyField("Currency")
-    value = forms.DecimalField(
-        label="Rate",
-        help_text="What one unit of it is worth in the reporting currency.",
-        min_value=Decimal("1e-10"),
-        max_value=10**6,
-        decimal_places=10,
-    )
-    valid_from = forms.DateField(
-        label="From",
-        help_text="It holds until the next rate. The same date again corrects it.",
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
-    )
-
-
-@page(ADMINS, "GET", "POST")
-def team_settings(request: SignedInRequest) -> HttpResponse:
-    team, actor = current_team(), request.user.username
-    saving = request.POST.get("save")
-    team_form = TeamForm(request.POST if saving == "team" else None, initial=vars(team))
-    team_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
-    rate_form = RateForm(request.POST if saving == "rate" else None)
-    learning_form = LearningForm(request.POST if saving == "learning" else None, initial=vars(team))
-    try:
-        if team_form.is_valid():
-            set_reporting_currency(team_form.cleaned_data["reporting_currency"], actor=actor)
-            change_team(time_zone=team_form.cleaned_data["time_zone"], actor=actor)
-            messages.success(request, "The settings are saved.")
-            return redirect("settings")
-        if learning_form.is_valid():
-            change_team(**learning_form.cleaned_data, actor=actor)
-            messages.success(request, "The settings are saved. Train a model to make use of them.")
-            return redirect("settings")
-        if rate_form.is_valid():
-            set_rate(**rate_form.cleaned_data, actor=actor)
-            messages.success(request, "The rate is saved.")
-            return redirect("settings")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    rateless = Transaction.objects.filter(reporting_amount=None).values("currency")
-    context = {
-        "team": team,
-        "team_form": team_form,
-        "rate_form": rate_form,
-        "learning_form": learning_form,
-        "complete_period": complete_period(),
-        "rates": Rate.objects.order_by("currency", "-valid_from"),
-        "needed": rateless.annotate(count=Count("pk"), since=Min("occurred_at")).order_by(
-            "currency"
-        ),
-    }
-    return render(request, "settings.html", context)
+    people = [*report.by_analyst.items(), ("Everyone", report.everyone)]
+    context = {"report": report, "chart": chart, "days": days, "periods": PERIODS, "people": people}
+    return render(request, "team.html", context)

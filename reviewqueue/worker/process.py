@@ -12,6 +12,7 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import close_old_connections
 
+from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.worker.children import exit_with_parent
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 # One trains at most, so another is always free to score.
 THREADS = 2
-SCHEDULE_SECONDS = 60
+SCHEDULE_SECONDS = 15
 
 
 def run_worker(name: str) -> None:
@@ -55,6 +56,7 @@ def _sweep_forever() -> None:
             sweep()
             if time.monotonic() >= schedule_due:
                 start_scheduled_training()
+                expire_alerts()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

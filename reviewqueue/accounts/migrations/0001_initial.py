@@ -71,6 +71,7 @@ class Migration(migrations.Migration):
                 ("prefix", models.CharField(max_length=12)),
                 ("sha256", models.CharField(max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_used_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
                 (
                     "user",

@@ -7,13 +7,13 @@ import pandas as pd
 
 from reviewqueue.database import read_frame
 from reviewqueue.transactions.cards import PLACEHOLDERS
+from reviewqueue.transactions.entities import MASKED
 from reviewqueue.transactions.models import ENTITIES, TransactionQuerySet
 from scoring.arrays import Ints
 from scoring.history import BIN, NO_ENTITY, Payments
 
 # The stored column for each entity.
 ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
-_MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)"
 
 
 def read_payments(payments: TransactionQuerySet, **more_columns: str) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def entity_codes(values: pd.Series) -> Ints:
     """A 64-bit hash of each value. A blank or masked one links nothing."""
     positions, distinct = pd.factorize(values.astype("str"))
     codes = pd.util.hash_array(distinct.to_numpy(object), categorize=False).view(np.int64)
-    links_nothing = distinct.str.lower().isin(PLACEHOLDERS) | distinct.str.contains(_MASKED)
+    links_nothing = distinct.str.lower().isin(PLACEHOLDERS) | distinct.str.contains(MASKED)
     linked: Ints = np.where(links_nothing, NO_ENTITY, codes)[positions]
     return linked
 

@@ -254,6 +254,14 @@ class Migration(migrations.Migration):
                 name="payments_by_address",
             ),
         ),
+        migrations.AddIndex(
+            model_name="transaction",
+            index=models.Index(
+                condition=models.Q(("card_last4__gt", "")),
+                fields=["card_last4", "occurred_at"],
+                name="payments_by_card_last4",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="transaction",
             constraint=models.UniqueConstraint(fields=("external_id",), name="one_payment_an_id"),

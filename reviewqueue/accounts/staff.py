@@ -1,0 +1,38 @@
+"""Changing what a user may do."""
+
+from reviewqueue.accounts.keys import revoke_api_keys
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import Role
+from reviewqueue.database import pipeline_transaction
+from reviewqueue.errors import Conflict
+from reviewqueue.events.log import record_event
+
+
+def change_role(user: User, role: str, *, actor: str) -> None:
+    with pipeline_transaction():
+        user.role = role
+        if role == Role.INTEGRATION:
+            user.set_unusable_password()
+        user.save(update_fields=["role", "password"])
+        _require_an_admin()
+        record_event(
+            "user.role_changed", f"user:{user.pk}", actor=actor, username=user.username, role=role
+        )
+
+
+def set_active(user: User, is_active: bool, *, actor: str) -> None:
+    """Deactivating ends their password, sign-ins and keys, and reactivating revives none of them."""
+    with pipeline_transaction():
+        user.is_active = is_active
+        if not is_active:
+            user.set_unusable_password()
+            revoke_api_keys(user, actor=actor)
+        user.save(update_fields=["is_active", "password"])
+        _require_an_admin()
+        action = "user.reactivated" if is_active else "user.deactivated"
+        record_event(action, f"user:{user.pk}", actor=actor, username=user.username)
+
+
+def _require_an_admin() -> None:
+    if not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
+        raise Conflict("That would leave no admin. Make someone else an admin first.")

@@ -1,0 +1,31 @@
+"""An admin's say over who has an alert."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.db.models import Q
+
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.models import UNDECIDED, Alert
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import record_events
+
+
+@transaction.atomic
+def assign_alerts(ids: Collection[int], to: User | None, *, actor: str) -> int:
+    """Reserve undecided alerts for one person, or with None release them. Any claim ends."""
+    if to and not (to.is_active and to.can_review):
+        raise Refusal(f"{to.username} cannot review alerts.")
+    undecided = Alert.objects.filter(pk__in=ids, status__in=UNDECIDED).order_by("pk")
+    changed = list(undecided.select_for_update().values_list("pk", flat=True))
+    Alert.objects.filter(pk__in=changed).update(assigned_to=to, **UNHELD)
+    snapshot = {"to": to.username} if to else {}
+    action = "alert.assigned" if to else "alert.released"
+    record_events(action, [(f"alert:{pk}", snapshot) for pk in changed], actor=actor)
+    return len(changed)
+
+
+def release_all_of(user: User, *, actor: str) -> None:
+    theirs = Alert.objects.filter(Q(held_by=user) | Q(assigned_to=user))
+    assign_alerts(list(theirs.values_list("pk", flat=True)), None, actor=actor)

@@ -1,0 +1,40 @@
+"""When an alert is overdue, and when it leaves the queue unreviewed."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import Alert, AlertStatus, Desk
+from reviewqueue.database import give_way
+from reviewqueue.events.log import SYSTEM, record_events
+
+EXPIRED_AT_ONCE = 500
+
+
+def overdue_before(desk: Desk) -> datetime | None:
+    """An undecided alert raised before this is overdue."""
+    return _hours_ago(desk.hours_allowed)
+
+
+def expire_alerts() -> None:
+    """Safe to call at any time, from any number of workers. An alert being read is left alone."""
+    if (cutoff := _hours_ago(current_desk().expire_after_hours)) is None:
+        return
+    is_free = Q(held_by=None) | Q(held_until__lte=timezone.now())
+    stale = Alert.objects.filter(is_free, status=AlertStatus.OPEN, raised_at__lt=cutoff)
+    while True:
+        with transaction.atomic():
+            locked = stale.select_for_update(skip_locked=True).values_list("pk", flat=True)
+            if not (ids := list(locked[:EXPIRED_AT_ONCE])):
+                return
+            Alert.objects.filter(pk__in=ids).update(status=AlertStatus.EXPIRED, **UNHELD)
+            record_events("alert.expired", [(f"alert:{pk}", {}) for pk in ids], actor=SYSTEM)
+        give_way()
+
+
+def _hours_ago(hours: float | None) -> datetime | None:
+    return None if hours is None else timezone.now() - timedelta(hours=hours)

@@ -1,0 +1,16 @@
+"""The settings for working alerts."""
+
+from django.db import transaction
+
+from reviewqueue.alerts.models import Desk
+from reviewqueue.events.log import record_event
+
+
+def current_desk() -> Desk:
+    return Desk.objects.first() or Desk(pk=1)
+
+
+@transaction.atomic
+def change_desk(*, actor: str, **settings: object) -> None:
+    Desk.objects.update_or_create(pk=1, defaults=settings)
+    record_event("desk.changed", "team:1", actor=actor, **settings)

@@ -1,0 +1,30 @@
+"""Notes on alerts and on entities."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.events.log import record_event, record_events
+from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.models import Transaction
+
+
+@transaction.atomic
+def note_alerts(alerts: Sequence[Alert], text: str, *, actor: User) -> None:
+    text = mask_card_numbers(text)
+    notes = Note.objects.bulk_create(Note(alert=alert, text=text, author=actor) for alert in alerts)
+    # The text stays out of the event, so that the audit log holds no personal data.
+    changes = [
+        (alert.subject, {"note": note.pk}) for alert, note in zip(alerts, notes, strict=True)
+    ]
+    record_events("alert.noted", changes, actor=actor.username)
+
+
+@transaction.atomic
+def note_entity(payment: Transaction, entity: str, text: str, *, actor: User) -> None:
+    value, text = getattr(payment, entity), mask_card_numbers(text)
+    note = Note.objects.create(entity=entity, value=value, text=text, author=actor)
+    subject = f"transaction:{payment.pk}"
+    record_event("entity.noted", subject, actor=actor.username, entity=entity, note=note.pk)

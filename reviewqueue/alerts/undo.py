@@ -1,0 +1,71 @@
+"""Taking back the verdicts of one step."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.claims import UNHELD, take_turn
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
+from reviewqueue.alerts.verdicts import relabel
+from reviewqueue.database import lock_labels
+from reviewqueue.errors import Conflict
+from reviewqueue.events.log import record_events
+from reviewqueue.transactions.models import PaymentStatus
+
+# Later than this, changing a verdict is a correction, made with the alert in sight.
+UNDO_TIME = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Step:
+    id: UUID
+    answer: str
+    alert_id: int
+
+
+def last_step(user: User) -> Step | None:
+    latest = (
+        _undoable(user).order_by("-given_at", "pk").values_list("step", "answer", "alert").first()
+    )
+    return Step(*latest) if latest else None
+
+
+@transaction.atomic
+def undo_step(step: UUID, *, actor: User) -> list[Alert]:
+    """Restore the alerts whose verdict is still this step's, and repair their labels."""
+    take_turn(actor)
+    lock_labels()
+    given = _undoable(actor).filter(step=step)
+    list(Alert.objects.filter(pk__in=given.values("alert")).order_by("pk").select_for_update())
+    verdicts = [
+        each
+        for each in given.select_related(
+            "alert__transaction", "alert__held_by", "replaces"
+        ).order_by("pk")
+        if each.alert.verdict_id == each.pk and each.alert.holder in (None, actor)
+    ]
+    if not verdicts:
+        raise Conflict("Nothing was undone: it is too late, or someone else has taken it further.")
+    for each in verdicts:
+        status = each.status_before
+        if status in UNDECIDED and each.alert.transaction.status != PaymentStatus.AUTHORISED:
+            status = AlertStatus.CANCELLED
+        Alert.objects.filter(pk=each.alert_id).update(
+            status=status, verdict=each.replaces, **UNHELD
+        )
+    Verdict.objects.filter(pk__in=[each.pk for each in verdicts]).update(undone_at=timezone.now())
+    relabel([(each.alert, each, each.replaces) for each in verdicts])
+    changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
+    record_events("alert.verdict_undone", changes, actor=actor.username)
+    return [each.alert for each in verdicts]
+
+
+def _undoable(user: User) -> QuerySet[Verdict]:
+    return Verdict.objects.filter(
+        analyst=user, undone_at=None, given_at__gt=timezone.now() - UNDO_TIME
+    )

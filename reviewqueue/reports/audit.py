@@ -1,0 +1,40 @@
+"""Searching the audit log."""
+
+from datetime import UTC, date, datetime, time
+
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
+from reviewqueue.alerts.models import Alert
+from reviewqueue.events.models import Event
+from reviewqueue.transactions.models import Transaction
+
+PAGE_SIZE = 100
+
+
+def search_events(
+    *, text: str, actor: str, kind: str, start: date | None, end: date | None, before: int | None
+) -> list[Event]:
+    """Latest first, and one more than a page if there are more. Dates are UTC and inclusive."""
+    events = Event.objects.order_by("-pk")
+    if text:
+        subjects = [text]
+        if payment := Transaction.objects.filter(external_id=text).first():
+            subjects.append(f"transaction:{payment.pk}")
+            subjects += [alert.subject for alert in Alert.objects.filter(transaction=payment)]
+        events = events.annotate(details=Cast("snapshot", TextField())).filter(
+            Q(subject__in=subjects)
+            | Q(action__icontains=text)
+            | Q(actor__iexact=text)
+            | Q(details__icontains=text)
+        )
+    conditions = {
+        "actor__iexact": actor,
+        "action__startswith": kind and f"{kind}.",
+        "created_at__gte": start and datetime.combine(start, time.min, UTC),
+        "created_at__lte": end and datetime.combine(end, time.max, UTC),
+        "pk__lt": before,
+    }
+    return list(
+        events.filter(**{key: value for key, value in conditions.items() if value})[: PAGE_SIZE + 1]
+    )

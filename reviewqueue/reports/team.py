@@ -1,0 +1,179 @@
+"""How the team is keeping up, and how far its verdicts can be trusted."""
+
+import statistics
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from django.db.models import Count, F, Min, Q
+from django.utils import timezone
+
+from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import Alert, AlertStatus, Answer, SecondReview, Verdict
+from reviewqueue.database import chunked
+from reviewqueue.transactions.labels import labels_for
+from reviewqueue.transactions.models import LabelSource
+from scoring.estimates import Estimate, proportion
+from scoring.metrics import Confusion
+
+AGES = {
+    "Under an hour": 0,
+    "1 to 8 hours": 1,
+    "8 to 24 hours": 8,
+    "1 to 3 days": 24,
+    "Over 3 days": 72,
+}
+
+
+@dataclass(frozen=True)
+class Backlog:
+    open: int
+    escalated: int
+    expired: int
+    overdue: int | None
+    oldest: datetime | None
+    by_age: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Work:
+    """The standing verdicts of one analyst, or of everyone."""
+
+    verdicts: int
+    a_day_worked: float
+    median_seconds: float | None
+    fraud: int
+    unsure: int
+    with_outcome: int
+    fraud_let_through: int
+    good_rejected: int
+
+    @property
+    def overturned(self) -> Estimate:
+        return proportion(self.fraud_let_through + self.good_rejected, self.with_outcome)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    agreed: Estimate
+    kappa: float | None
+    second_unsure: int
+    waiting: int
+
+
+@dataclass(frozen=True)
+class _Given:
+    analyst: str
+    day: date
+    answer: str
+    seconds: float | None
+    outcome: str | None
+
+
+@dataclass(frozen=True)
+class TeamReport:
+    backlog: Backlog
+    everyone: Work
+    by_analyst: dict[str, Work]
+    # Day, alerts raised, verdicts given.
+    by_day: list[tuple[date, int, int]]
+    agreement: Agreement
+
+
+def team_report(days: int) -> TeamReport:
+    """Over the last `days` UTC days, today included. Undone and corrected verdicts do not count."""
+    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    since = today - timedelta(days=days - 1)
+    given = _given(since)
+    by_analyst = defaultdict(list)
+    for each in given:
+        by_analyst[each.analyst].append(each)
+    raised = dict(
+        Alert.objects.filter(raised_at__gte=since)
+        .values_list("raised_at__date")
+        .annotate(Count("pk"))
+    )
+    decided = Counter(each.day for each in given)
+    dates = [(since + timedelta(days=number)).date() for number in range(days)]
+    return TeamReport(
+        backlog=_backlog(),
+        everyone=_work(given),
+        by_analyst={name: _work(by_analyst[name]) for name in sorted(by_analyst)},
+        by_day=[(day, raised.get(day, 0), decided[day]) for day in dates],
+        agreement=_agreement(since),
+    )
+
+
+def _backlog() -> Backlog:
+    now, cutoff = timezone.now(), overdue_before(current_desk())
+    by_status = dict(Alert.objects.values_list("status").annotate(Count("pk")))
+    waiting = Alert.objects.filter(status=AlertStatus.OPEN)
+    older_than = [
+        waiting.filter(raised_at__lte=now - timedelta(hours=hours)).count()
+        for hours in AGES.values()
+    ]
+    return Backlog(
+        *(by_status.get(status, 0) for status in ("open", "escalated", "expired")),
+        overdue=waiting.filter(raised_at__lt=cutoff).count() if cutoff else None,
+        oldest=waiting.aggregate(oldest=Min("raised_at"))["oldest"],
+        by_age={
+            name: count - older
+            for name, count, older in zip(AGES, older_than, [*older_than[1:], 0], strict=True)
+        },
+    )
+
+
+def _given(since: datetime) -> list[_Given]:
+    # An escalation is work done, even once an admin has had the last word.
+    counts = Q(alert__verdict=F("pk")) | Q(answer=Answer.UNSURE, undone_at=None)
+    rows = Verdict.objects.filter(counts, given_at__gte=since).values_list(
+        "alert__transaction__external_id", "analyst__username", "given_at", "answer", "seconds"
+    )
+    given = []
+    for chunk in chunked(rows):
+        labels = labels_for([row[0] for row in chunk])
+        outcomes = {
+            id: label.value for id, label in labels.items() if label.source != LabelSource.VERDICT
+        }
+        given += [
+            _Given(analyst, at.date(), answer, seconds, outcomes.get(id))
+            for id, analyst, at, answer, seconds in chunk
+        ]
+    return given
+
+
+def _work(given: list[_Given]) -> Work:
+    timed = [each.seconds for each in given if each.seconds is not None]
+    answers = Counter(each.answer for each in given)
+    judged = Counter(
+        (each.answer, each.outcome)
+        for each in given
+        if each.outcome and each.answer != Answer.UNSURE
+    )
+    return Work(
+        verdicts=len(given),
+        a_day_worked=len(given) / max(len({each.day for each in given}), 1),
+        median_seconds=statistics.median(timed) if timed else None,
+        fraud=answers[Answer.FRAUD],
+        unsure=answers[Answer.UNSURE],
+        with_outcome=judged.total(),
+        fraud_let_through=judged[Answer.LEGITIMATE, Answer.FRAUD],
+        good_rejected=judged[Answer.FRAUD, Answer.LEGITIMATE],
+    )
+
+
+def _agreement(since: datetime) -> Agreement:
+    # A corrected verdict stays in, since dropping it would drop the very disagreements.
+    reviews = SecondReview.objects.filter(verdict__given_at__gte=since, verdict__undone_at=None)
+    pairs = Counter(reviews.values_list("verdict__answer", "answer"))
+    fraud, good = Answer.FRAUD.value, Answer.LEGITIMATE.value
+    table = Confusion(
+        pairs[fraud, fraud], pairs[good, fraud], pairs[fraud, good], pairs[good, good]
+    )
+    return Agreement(
+        agreed=proportion(table.tp + table.tn, table.known),
+        kappa=table.summary()["kappa"],
+        second_unsure=pairs[fraud, Answer.UNSURE] + pairs[good, Answer.UNSURE],
+        waiting=pairs[fraud, ""] + pairs[good, ""],
+    )

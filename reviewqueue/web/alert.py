@@ -1,0 +1,75 @@
+"""The alert page, and the same page for a blind second review."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
+from reviewqueue.alerts import second_reviews
+from reviewqueue.alerts.bursts import burst_around
+from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
+from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.undo import last_step
+from reviewqueue.alerts.verdicts import may_correct
+from reviewqueue.events.models import Event
+from reviewqueue.reports.lookalikes import compare_with_others
+from reviewqueue.reports.surroundings import surroundings_of
+from reviewqueue.transactions.team import current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.failures import failure_page
+from reviewqueue.web.queue import reviewers
+from reviewqueue.web.queue_forms import ListingForm
+
+
+@page(PEOPLE)
+def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    alert, user, desk = (
+        get_object_or_404(alerts_in_full(), pk=alert_id),
+        request.user,
+        current_desk(),
+    )
+    burst = burst_around(alert) if alert.is_undecided else None
+    ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
+    free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
+    notes = {note.pk: note.text for note in alert.notes.all()}
+    events = Event.objects.filter(subject=alert.subject).order_by("pk")
+    context = _about(alert, blind=False) | {
+        "query": ListingForm(request.GET).query,
+        "desk": desk,
+        "overdue_before": overdue_before(desk),
+        "can_decide": alert.pk in free and user.can_review,
+        "can_correct": may_correct(alert, user),
+        "obstacle": None if alert.pk in free else obstacle(alert),
+        "burst": burst,
+        "free": free,
+        "events": [(event, notes.get(event.snapshot.get("note"))) for event in events],
+        "last_step": last_step(user),
+        "reviewers": reviewers() if user.is_admin and alert.is_undecided else [],
+    }
+    return render(request, "alert/page.html", context)
+
+
+@page(REVIEWERS)
+def second_review(request: SignedInRequest, review_id: int) -> HttpResponse:
+    mine = second_reviews.open_to(request.user).filter(pk=review_id, analyst=request.user)
+    if (alert_id := mine.values_list("verdict__alert", flat=True).first()) is None:
+        return failure_page(404, "That second opinion has been given, or is no longer needed.")
+    context = _about(alerts_in_full().get(pk=alert_id), blind=True) | {"review_id": review_id}
+    return render(request, "alert/second_review.html", context)
+
+
+def _about(alert: Alert, *, blind: bool) -> dict[str, Any]:
+    payment, currency = alert.transaction, current_team().reporting_currency
+    around = surroundings_of(payment, currency, blind=blind)
+    return {
+        "alert": alert,
+        "payment": payment,
+        "attributes": list(payment.attributes_as_sent.items()),
+        "currency": currency,
+        "blind": blind,
+        "around": around,
+        "comparison": None if around.links else compare_with_others(payment, blind=blind),
+    }

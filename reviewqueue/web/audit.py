@@ -1,0 +1,44 @@
+"""The audit log's page."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.reports.audit import PAGE_SIZE, search_events
+from reviewqueue.web.access import SignedInRequest, page
+
+KINDS = (
+    *("alert", "batch", "desk", "entity", "key", "labels", "model"),
+    *("policy", "rate", "team", "training", "transaction", "user"),
+)
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+
+
+class AuditForm(forms.Form):
+    text = forms.CharField(label="Words, a payment id, or alert:12", required=False, max_length=200)
+    actor = forms.CharField(label="By", required=False, max_length=150)
+    kind = forms.ChoiceField(
+        label="About", choices=[("", "Anything"), *((kind, kind) for kind in KINDS)], required=False
+    )
+    start = _day("From (UTC)")
+    end = _day("To (UTC)")
+
+
+class PagedAuditForm(AuditForm):
+    before = forms.IntegerField(required=False, min_value=1)
+
+
+@page(ADMINS)
+def audit_log(request: SignedInRequest) -> HttpResponse:
+    form = PagedAuditForm(request.GET)
+    events = search_events(**form.cleaned_data) if form.is_valid() else []
+    context = {
+        "form": AuditForm(request.GET),
+        "events": events[:PAGE_SIZE],
+        "older": events[PAGE_SIZE - 1].pk if len(events) > PAGE_SIZE else None,
+    }
+    return render(request, "admin/audit.html", context)

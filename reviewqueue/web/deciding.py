@@ -1,0 +1,186 @@
+"""What an analyst does: claim, decide, skip, move on, note and undo.
+
+The list being worked travels in each address's query string, so "next" stays within it.
+"""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from reviewqueue import money
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import ADMINS, REVIEWERS
+from reviewqueue.alerts import second_reviews
+from reviewqueue.alerts.assignments import assign_alerts
+from reviewqueue.alerts.claims import alerts_in_full, claim_alert, claim_next_alert, skip_alert
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview, Verdict
+from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.undo import undo_step
+from reviewqueue.alerts.verdicts import record_verdicts
+from reviewqueue.errors import Conflict, Refusal
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.queue import queue_url
+from reviewqueue.web.queue_forms import ListingForm, NoteForm, VerdictForm, ticked_alerts
+
+
+class UndoForm(forms.Form):
+    step = forms.UUIDField()
+
+
+@page(REVIEWERS, "POST")
+def next_alert(request: SignedInRequest) -> HttpResponse:
+    return _go_to_next(request)
+
+
+@page(REVIEWERS, "POST")
+def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    """Called by an open alert page. If the alert is lost, the reply replaces its buttons."""
+    try:
+        claim_alert(get_object_or_404(Alert, pk=alert_id), request.user)
+    except Conflict as obstacle:
+        return render(request, "alert/obstacle.html", {"obstacle": obstacle})
+    return HttpResponse(status=204)
+
+
+@page(REVIEWERS, "POST")
+def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    alert = get_object_or_404(alerts_in_full(), pk=alert_id)
+    seen = {alert.pk: 0} | ticked_alerts(request.POST)
+    try:
+        verdicts = record_verdicts(
+            seen, VerdictForm(request.POST).ruling(), actor=request.user, required=alert
+        )
+    except Refusal as refusal:
+        messages.error(request, f"Your verdict was not recorded. {refusal}")
+        # The verdict is stale, but what they typed need not be lost with it.
+        if (form := NoteForm(request.POST)).is_valid():
+            note_alerts([alert], form.cleaned_data["note"], actor=request.user)
+        return _go_to(request, alert.pk)
+    _report(request, verdicts, asked=len(seen))
+    return (
+        _go_to(request, alert.pk) if alert.status == AlertStatus.DECIDED else _go_to_next(request)
+    )
+
+
+@page(REVIEWERS, "POST")
+def bulk_verdict(request: SignedInRequest) -> HttpResponse:
+    seen = ticked_alerts(request.POST)
+    try:
+        _report(
+            request,
+            record_verdicts(seen, VerdictForm(request.POST).ruling(), actor=request.user),
+            asked=len(seen),
+        )
+    except Refusal as refusal:
+        messages.error(request, f"No verdict was recorded. {refusal}")
+    return redirect(queue_url(ListingForm(request.GET).query))
+
+
+@page(REVIEWERS, "POST")
+def move_on(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    """Go on down the list. With `skip`, this analyst is not given the alert again."""
+    alert = get_object_or_404(Alert, pk=alert_id)
+    if (form := NoteForm(request.POST)).is_valid():
+        note_alerts([alert], form.cleaned_data["note"], actor=request.user)
+    if "skip" in request.POST:
+        skip_alert(alert, request.user)
+        return _go_to_next(request)
+    return _go_to_next(request, after=alert if alert.is_undecided else None)
+
+
+@page(REVIEWERS, "POST")
+def note(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    alert, form = get_object_or_404(Alert, pk=alert_id), NoteForm(request.POST)
+    if form.is_valid():
+        note_alerts([alert], form.cleaned_data["note"], actor=request.user)
+    else:
+        messages.error(request, f"The note was not saved. {form.errors['note'][0]}")
+    return _go_to(request, alert.pk)
+
+
+@page(REVIEWERS, "POST")
+def undo(request: SignedInRequest) -> HttpResponse:
+    form = UndoForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise Refusal("There is nothing to undo.")
+        alerts = undo_step(form.cleaned_data["step"], actor=request.user)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect(queue_url(ListingForm(request.GET).query))
+    messages.success(
+        request, f"Your verdict on {len(alerts)} alert{pluralize(len(alerts))} is undone."
+    )
+    return _go_to(request, alerts[0].pk)
+
+
+@page(REVIEWERS, "POST")
+def second_verdict(request: SignedInRequest, review_id: int) -> HttpResponse:
+    review = get_object_or_404(SecondReview, pk=review_id)
+    try:
+        if "skip" in request.POST:
+            skip_alert(review.verdict.alert, request.user)
+        else:
+            answer = VerdictForm(request.POST).ruling().answer
+            second_reviews.answer_second_review(review.pk, answer, actor=request.user)
+            messages.success(request, "Your second opinion is recorded. It changes no decision.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return _go_to_next(request)
+
+
+@page(ADMINS, "POST")
+def assign(request: SignedInRequest) -> HttpResponse:
+    ids = list(ticked_alerts(request.POST))
+    to = (
+        None
+        if "release" in request.POST
+        else get_object_or_404(User, username=request.POST.get("to", "").replace("\x00", ""))
+    )
+    try:
+        count = assign_alerts(ids, to, actor=request.user.username)
+        done = f"assigned to {to.username}" if to else "released"
+        messages.success(request, f"{count} alert{pluralize(count, ' is,s are')} {done}.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect(queue_url(ListingForm(request.GET).query))
+
+
+def _report(request: SignedInRequest, verdicts: list[Verdict], *, asked: int) -> None:
+    if len(verdicts) == 1:
+        payment = verdicts[0].alert.transaction
+        amount = money.display(payment.amount, payment.currency)
+        messages.success(
+            request, f"Alert {verdicts[0].alert_id}, for {amount}, is marked {verdicts[0].answer}."
+        )
+    elif verdicts:
+        messages.success(request, f"{len(verdicts)} alerts are marked {verdicts[0].answer}.")
+    if left := asked - len(verdicts):
+        were = pluralize(left, " was,s were")
+        messages.warning(
+            request, f"{left} alert{were} left alone: someone else had got there first."
+        )
+
+
+def _go_to(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    query = ListingForm(request.GET).query
+    return redirect(reverse("alert", args=[alert_id]) + (f"?{query}" if query else ""))
+
+
+def _go_to_next(request: SignedInRequest, after: Alert | None = None) -> HttpResponse:
+    form, among = ListingForm(request.GET), None
+    if form.query or after:
+        listing = form.listing(request.user, current_desk())
+        among = listing.after(after) if after else listing.alerts()
+    elif review := second_reviews.claim_second_review(request.user):
+        return redirect("second_review", review.pk)
+    if alert := claim_next_alert(request.user, among):
+        return _go_to(request, alert.pk)
+    messages.info(
+        request, "No more alerts here are free for you. Any that you skipped are still listed."
+    )
+    return redirect(queue_url(form.query))

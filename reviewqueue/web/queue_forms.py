@@ -1,0 +1,91 @@
+"""The queue's address, and the forms of a verdict."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from reviewqueue import money
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer, Desk
+from reviewqueue.alerts.queue import SORTS, VIEWS, Listing
+from reviewqueue.alerts.verdicts import Ruling
+from reviewqueue.errors import Unreadable
+from reviewqueue.transactions.cards import is_card_number
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
+
+
+def _amount() -> forms.DecimalField:
+    return forms.DecimalField(required=False, min_value=0, max_value=money.LIMIT)
+
+
+class ListingForm(forms.Form):
+    view = forms.ChoiceField(choices=list(VIEWS.items()), required=False)
+    sort = forms.ChoiceField(
+        choices=[(name, title) for name, (title, _) in SORTS.items()], required=False
+    )
+    q = forms.CharField(max_length=MAX_ENTITY_LENGTH, required=False)
+    min_amount = _amount()
+    max_amount = _amount()
+    min_score = forms.FloatField(required=False)
+    holder = forms.CharField(max_length=150, required=False)
+
+    def clean_q(self) -> str:
+        text: str = self.cleaned_data["q"]
+        return re.sub(r"\D", "", text)[-4:] if is_card_number(text) else text
+
+    def listing(self, user: User, desk: Desk) -> Listing:
+        """What is wrong in the address is left out, and shown as the form's errors."""
+        self.is_valid()
+        given = self.cleaned_data
+        low, high = (given.get(name) for name in ("min_amount", "max_amount"))
+        return Listing(
+            view=given.get("view") or ("all" if given.get("q") else "open"),
+            sort=given.get("sort", ""),
+            search=given.get("q", ""),
+            min_amount=None if low is None else money.from_decimal(low),
+            max_amount=None if high is None else money.from_decimal(high),
+            min_score=given.get("min_score"),
+            holder=given.get("holder", ""),
+            user=user,
+            overdue_before=overdue_before(desk),
+        )
+
+    @property
+    def query(self) -> str:
+        """The same list's address, with nothing blank or foreign in it. Empty for the plain queue."""
+        self.is_valid()
+        query = QueryDict(mutable=True)
+        for name, value in self.cleaned_data.items():
+            if value not in (None, "") and (name, value) != (
+                "view",
+                "open" * (not self.cleaned_data.get("q")),
+            ):
+                query[name] = str(value)
+        return query.urlencode()
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(max_length=MAX_NOTE_LENGTH)
+
+
+class VerdictForm(forms.Form):
+    verdict = forms.ChoiceField(choices=Answer.choices)
+    reason = forms.CharField(required=False)
+    note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
+
+    def ruling(self) -> Ruling:
+        if not self.is_valid():
+            raise Unreadable(
+                " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items())
+            )
+        given = self.cleaned_data
+        return Ruling(given["verdict"], given["reason"], given["note"])
+
+
+def ticked_alerts(data: Any) -> dict[int, int]:
+    """Each ticked alert's id, and that of the verdict it had when the page showed it."""
+    pairs = (re.fullmatch(r"([0-9]{1,15}):([0-9]{1,15})", each) for each in data.getlist("alerts"))
+    return {int(pair[1]): int(pair[2]) for pair in pairs if pair}
