@@ -2,14 +2,17 @@ import pytest
 from django.core.cache import cache
 
 from reviewqueue.accounts.users import create_user
+from reviewqueue.reports.lookalikes import forget_sample
 from reviewqueue.transactions.history.features import forget_history
 from tests.support.api import Api
+from tests.support.pages import Pages
 
 
 @pytest.fixture(autouse=True)
 def nothing_remembered_from_another_database():
     cache.clear()
     forget_history()
+    forget_sample()
 
 
 def member(name, role):
@@ -38,3 +41,9 @@ def queue(api):
     api.flag_from(0.5)
     api.send_scores([0.9, 0.8, 0.7, 0.6, 0.5, 0.1])
     return [alert["id"] for alert in api.get("alerts")["results"]]
+
+
+@pytest.fixture
+def desk(analyst):
+    """The pages, as `analyst` works them."""
+    return Pages(analyst)

@@ -21,7 +21,7 @@ def change_role(user: User, role: str, *, actor: str) -> None:
 
 
 def set_active(user: User, is_active: bool, *, actor: str) -> None:
-    """Deactivating ends their password, sign-ins and keys, and reactivating revives none of them."""
+    """Deactivating ends their password, sign-ins and keys. Reactivating revives none."""
     with pipeline_transaction():
         user.is_active = is_active
         if not is_active:

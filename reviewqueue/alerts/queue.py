@@ -75,7 +75,7 @@ class Listing:
         return alerts.order_by(self.key, "pk")
 
     def after(self, alert: Alert) -> QuerySet[Alert]:
-        """The rest of the list. Sort keys never change, so others' work skips and repeats nothing."""
+        """The rest of the list. Sort keys never change, so nothing is skipped or repeated."""
         return self._after(getattr(alert, self.key.lstrip("-")), alert.pk)
 
     def page(self, cursor: str | None, size: int) -> "Page":
@@ -157,7 +157,7 @@ def _read_cursor(cursor: str, key: str) -> tuple[Any, int]:
                 return datetime.fromisoformat(place).astimezone(
                     timezone.get_default_timezone()
                 ), int(last_id)
-            if key in ("-priority", "-score"):
+            if key in ("-priority", "-score") and re.fullmatch(r"[-+.e0-9]{1,25}", place):
                 return float(place), int(last_id)
             if re.fullmatch(r"[0-9]{1,18}", place):
                 return int(place), int(last_id)

@@ -48,7 +48,7 @@ def screen(
             transaction_id=pk,
             policy=policy,
             score=scores[pk],
-            amount=flagged[pk],
+            amount=flagged[pk] or 0,
             priority=priority,
             reasons=reasons.get(pk, []),
         )

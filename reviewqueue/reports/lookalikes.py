@@ -54,7 +54,7 @@ def _lookalikes() -> Lookalikes:
 
 
 def _read_sample() -> Lookalikes:
-    """The latest labelled payments of each class, and the latest of any, in case few are labelled."""
+    """The latest labelled payments of each class, and of any, in case few are labelled."""
     ids = set(
         Transaction.objects.order_by("-pk").values_list("external_id", flat=True)[:RECENT_PAYMENTS]
     )

@@ -114,7 +114,7 @@ def _backlog() -> Backlog:
         for hours in AGES.values()
     ]
     return Backlog(
-        *(by_status.get(status, 0) for status in ("open", "escalated", "expired")),
+        **{status: by_status.get(status, 0) for status in ("open", "escalated", "expired")},
         overdue=waiting.filter(raised_at__lt=cutoff).count() if cutoff else None,
         oldest=waiting.aggregate(oldest=Min("raised_at"))["oldest"],
         by_age={

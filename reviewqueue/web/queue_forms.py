@@ -55,7 +55,7 @@ class ListingForm(forms.Form):
 
     @property
     def query(self) -> str:
-        """The same list's address, with nothing blank or foreign in it. Empty for the plain queue."""
+        """The list's address, with nothing blank or foreign in it. Empty for the plain queue."""
         self.is_valid()
         query = QueryDict(mutable=True)
         for name, value in self.cleaned_data.items():

@@ -74,7 +74,7 @@ class DeskForm(forms.Form):
     )
     expire_after_hours = _hours(
         "Hours until it expires",
-        "It then leaves the queue and counts as unreviewed. Its payment stays on hold. Blank for never.",
+        "It then leaves the queue unreviewed, and its payment stays on hold. Blank for never.",
     )
     second_review_share = forms.FloatField(
         label="Share reviewed twice",

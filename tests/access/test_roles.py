@@ -19,6 +19,23 @@ PAGES = {
     "alerts/1": ("GET", PEOPLE),
     "alerts/1/claim": ("POST", REVIEWERS),
     "alerts/1/verdict": ("POST", REVIEWERS),
+    "alerts/1/next": ("POST", REVIEWERS),
+    "alerts/1/note": ("POST", REVIEWERS),
+    "alerts/verdict": ("POST", REVIEWERS),
+    "alerts/undo": ("POST", REVIEWERS),
+    "alerts/assign": ("POST", ADMINS),
+    "arrivals/1": ("GET", PEOPLE),
+    "views": ("POST", PEOPLE),
+    "reviews/1": ("GET", REVIEWERS),
+    "reviews/1/verdict": ("POST", REVIEWERS),
+    "payments/1/1": ("GET", PEOPLE),
+    "payments/1/1/note": ("POST", REVIEWERS),
+    "team": ("GET", PEOPLE),
+    "users": ("GET", ADMINS),
+    "users/1": ("POST", ADMINS),
+    "keys": ("GET", ADMINS),
+    "keys/1/revoke": ("POST", ADMINS),
+    "audit": ("GET", ADMINS),
     "dashboard": ("GET", PEOPLE),
     "threshold": ("GET", PEOPLE),
     "threshold/apply": ("POST", ADMINS),
@@ -69,7 +86,8 @@ def test_every_route_is_listed_here():
 def test_each_role_reaches_only_its_routes(role, request, client):
     user = request.getfixturevalue(role)
     client.force_login(user)
-    for caller, table in ((client, PAGES), (Api(user).client, API)):
+    for table in (PAGES, API):
+        caller = client if table is PAGES else Api(user).client
         for path, (method, allowed) in table.items():
             status = caller.generic(method, f"/{path}").status_code
             assert (status != 403) == (role in allowed), path

@@ -1,5 +1,6 @@
 """Steps that several browser tests take."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.product import Remote
@@ -70,3 +71,20 @@ def start_as_first_admin(product, page):
     page.get_by_label("Username").fill("boss")
     choose_password(page)
     return server, url, Remote(url, product.run("create_api_key", "boss").stdout.strip())
+
+
+def require_accessible(page):
+    """No serious or critical fault by axe, light or dark, and no sideways scroll on a tablet."""
+    page.wait_for_load_state()
+    for scheme, width in (("dark", 768), ("light", 1366)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 768})
+        page.wait_for_function(
+            "() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000
+        )
+        faults = [
+            (fault["id"], [node["html"][:150] for node in fault["nodes"][:3]])
+            for fault in Axe().run(page).response["violations"]
+            if fault["impact"] in ("serious", "critical")
+        ]
+        assert faults == [], (page.url, scheme)

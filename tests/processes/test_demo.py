@@ -2,32 +2,34 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.processes.browsing import matrix, sign_in, start_demo
+from tests.processes.browsing import matrix, require_accessible, sign_in, start_demo
 from tests.support.payments import as_csv, learnable
 from tests.support.product import Remote
 
 
-def test_demo_is_ready_to_work_and_says_on_every_page_that_it_is_simulated(small, page):
-    _, url, password, _ = start_demo(small)
+def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(small, page):
+    _, url, password, key = start_demo(small)
     page.goto(url)
     expect(page.locator(".demo-notice")).to_contain_text("simulated")
+    require_accessible(page)
     sign_in(page, url, "admin", password)
     assert page.locator("tbody tr").count() > 10
-    alert = page.locator("tbody a").first.get_attribute("href")
+    alert = page.locator("[data-row] a").first.get_attribute("href")
     counts = matrix(page, url)
     assert min(counts.values()) > 0
 
+    entity = f"/payments/{Remote(url, key).call('batches/1')['accepted'] + 1}/customer"
+    tabs = [
+        f"/models/v1{tab}" for tab in ("", "/candidates", "/inputs", "/try?example=fraud", "/drift")
+    ]
     for path in (
-        "/?view=decided",
-        alert,
-        "/threshold",
-        "/batches/1",
-        "/models/v1",
-        "/settings",
-        "/api/v1/docs",
+        *("/", "/?view=decided&min_amount=1", "/?view=mine", alert, entity, "/dashboard", "/team"),
+        *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
+        *("/batches", "/batches/1", "/settings", "/users", "/keys", "/audit", "/api/v1/docs"),
     ):
         page.goto(url + path)
         expect(page.locator(".demo-notice")).to_contain_text("simulated")
+        require_accessible(page)
     assert "is simulated" in page.request.get(f"{url}/nowhere").text()
 
     page.goto(url + alert)

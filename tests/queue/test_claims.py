@@ -5,8 +5,9 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewqueue.accounts.users import create_user
-from reviewqueue.alerts.models import Alert, Verdict
+from reviewqueue.alerts.models import Alert
 from tests.support.api import Api
+from tests.support.pages import Pages
 from tests.support.payments import payment
 
 
@@ -52,22 +53,6 @@ def test_opening_another_alert_gives_up_the_first(queue, analyst, colleague, cli
 
 
 @pytest.mark.django_db(transaction=True)
-def test_analysts_draining_the_queue_at_once_never_share_an_alert(api):
-    api.flag_from(0.5)
-    api.send_scores([0.9] * 60)
-
-    def drain(caller):
-        seen = []
-        while (response := caller.client.post("/api/v1/alerts/next")).status_code != 204:
-            seen.append(response.json()["id"])
-            caller.decide(seen[-1], "fraud")
-        return seen
-
-    seen = [id for ids in at_once(drain, team(6)) for id in ids]
-    assert len(seen) == len(set(seen)) == Verdict.objects.count() == 60
-
-
-@pytest.mark.django_db(transaction=True)
 def test_of_simultaneous_verdicts_on_one_alert_one_stands(queue):
     def decide(caller):
         path = f"/api/v1/alerts/{queue[0]}/verdict"
@@ -88,3 +73,39 @@ def test_one_batch_sent_several_times_at_once_is_stored_once(admin):
     batches = at_once(lambda caller: caller.store(rows), [Api(admin) for _ in range(4)])
     assert sum(batch["accepted"] for batch in batches) == 200
     assert sum(batch["duplicates"] for batch in batches) == 600
+
+
+def test_an_open_page_renews_its_claim_without_restarting_the_clock(queue, desk):
+    desk.post(f"/alerts/{queue[0]}/claim")
+    before = Alert.objects.get(pk=queue[0])
+    desk.post(f"/alerts/{queue[0]}/claim")
+    after = Alert.objects.get(pk=queue[0])
+    assert (after.held_since, after.held_until > before.held_until) == (before.held_since, True)
+
+
+def test_a_skip_is_one_analysts_own(queue, desk, colleague):
+    desk.post("/alerts/next")
+    assert desk.post(f"/alerts/{queue[0]}/next", skip="").context["alert"].pk == queue[1]
+    assert desk.decide(queue[1], "fraud").context["alert"].pk == queue[2]
+    assert "You skipped it" in desk.get("/").text
+    assert Api(colleague).post("alerts/next")["id"] == queue[0]
+
+
+def test_next_moves_down_the_list_and_hands_the_alert_back(queue, desk, colleague):
+    desk.post("/alerts/next")
+    assert (
+        desk.post(f"/alerts/{queue[0]}/next", note="Half a thought").context["alert"].pk == queue[1]
+    )
+    assert Api(colleague).post("alerts/next")["id"] == queue[0]
+    assert "Half a thought" in desk.get(f"/alerts/{queue[0]}").text
+
+
+def test_an_admin_can_assign_and_release(queue, admin, analyst, colleague):
+    mine, theirs, boss = Api(analyst), Api(colleague), Pages(admin)
+    theirs.post("alerts/next")
+    boss.post("/alerts/assign", alerts=[f"{queue[0]}:0", f"{queue[4]}:0"], to="analyst")
+    assert "assigned to analyst" in theirs.decide(queue[0], "fraud", 409)["detail"]
+    mine.decide(mine.post("alerts/next")["id"], "fraud")
+    assert mine.post("alerts/next")["id"] == queue[4]
+    boss.post("/alerts/assign", alerts=[f"{queue[4]}:0"], release="")
+    theirs.decide(queue[4], "fraud")

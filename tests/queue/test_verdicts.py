@@ -18,7 +18,7 @@ def test_a_verdict_makes_a_label_a_decision_and_an_event(queue, analyst, verdict
 
 
 def test_a_verdict_whose_event_cannot_be_written_does_not_happen(api, queue, monkeypatch):
-    monkeypatch.setattr(verdicts, "record_event", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(verdicts, "record_events", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         api.decide(queue[0], "fraud")
     assert Alert.objects.get(pk=queue[0]).status == "open"

@@ -1,0 +1,99 @@
+"""A large simulated backlog, written straight to the tables since only reading it is timed."""
+
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+from django.db import connection
+from django.test import Client
+from django.utils import timezone
+
+from reviewqueue import money
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.users import create_user
+from reviewqueue.alerts.desk import change_desk
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.screening import screen
+from reviewqueue.cli.preparation import prepare_database
+from reviewqueue.database import insert_columns, pipeline_transaction
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Policy
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.transactions.labels import Statement, append_labels
+from reviewqueue.transactions.models import Batch, Transaction
+from scoring.wording import Reason
+
+PAYMENTS, ALERTS, CUSTOMERS, DAYS = 1_000_000, 100_000, 50_000, 90
+AT_ONCE = 20_000
+ACTOR = "the benchmark"
+
+
+def prepare() -> str:
+    """Fill the database if it is empty, and return an analyst's session key."""
+    prepare_database()
+    if not Transaction.objects.exists():
+        _fill()
+    client = Client()
+    client.force_login(User.objects.get(username="analyst"))
+    return str(client.session.session_key)
+
+
+def _fill() -> None:
+    create_user("analyst", "analyst", actor=ACTOR)
+    change_desk(hours_allowed=24, actor=ACTOR)
+    batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
+    version = ModelVersion.objects.create(name="v1", method="Simulated", is_calibrated=True)
+    policy = Policy.objects.create(
+        number=1, version=version, threshold=1 - ALERTS / PAYMENTS, predicted={}, **vars(Inputs())
+    )
+    random, start = np.random.default_rng(7), timezone.now() - timedelta(days=DAYS)
+    reasons = [
+        Reason(input="Amount", text="The amount is $500.00; usually about $40.00", weight=1)
+    ] * 4
+    for first in range(0, PAYMENTS, AT_ONCE):
+        numbers = range(first, first + AT_ONCE)
+        who = random.integers(CUSTOMERS, size=AT_ONCE).tolist()
+        amounts = (random.lognormal(4, 1, AT_ONCE).round(2) * money.SCALE).astype(int).tolist()
+        own = {
+            entity: [f"{entity[0]}{each}" for each in who]
+            for entity in ("customer", "device", "email", "address")
+        }
+        columns: dict[str, Sequence[Any]] = {
+            **own,
+            "external_id": [f"p{number}" for number in numbers],
+            "occurred_at": [start + timedelta(days=DAYS * number / PAYMENTS) for number in numbers],
+            "amount": amounts,
+            "reporting_amount": amounts,
+            "card": [f"{each:032x}" for each in who],
+            "card_last4": [f"{each % 10_000:04d}" for each in who],
+            # Ten customers share each address. The busiest merchant has a third of payments.
+            "ip": [f"ip{each // 10}" for each in who],
+            "merchant": [f"m{each % 5_000}" for each in random.zipf(1.5, AT_ONCE).tolist()],
+        }
+        scores = (random.permutation(AT_ONCE) + 0.5) / AT_ONCE
+        with pipeline_transaction():
+            insert_columns(
+                Transaction,
+                columns,
+                batch_id=batch.pk,
+                content_digest="",
+                currency="USD",
+                status="authorised",
+                arrived_authorised=True,
+                card_first6="999900",
+                attributes_json=json.dumps({f"attribute {each}": "value" for each in range(10)}),
+            )
+            append_labels(
+                [Statement(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
+            )
+            by_id = {
+                number + 1: score for number, score in zip(numbers, scores.tolist(), strict=True)
+            }
+            screen(by_id, dict.fromkeys(by_id, reasons), policy)
+    # Half are overdue.
+    Alert.objects.filter(pk__lte=ALERTS // 2).update(raised_at=timezone.now() - timedelta(days=2))
+    if connection.vendor == "postgresql":
+        # What autovacuum would have done, had the rows come over three months.
+        connection.cursor().execute("VACUUM ANALYZE")

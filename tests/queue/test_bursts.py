@@ -1,0 +1,58 @@
+import pytest
+
+from reviewqueue.alerts.models import Alert
+from tests.support.api import Api
+from tests.support.payments import payment
+
+
+@pytest.fixture
+def burst(api):
+    """Forty alerts from one address, and three that only look related."""
+    api.flag_from(0.5)
+    api.send(
+        [
+            *(payment(f"b{n}", score=0.9, ip="198.18.0.1", merchant="m") for n in range(40)),
+            payment("same-shop", score=0.8, merchant="m", device="unknown"),
+            payment("same-blank", score=0.8, device="unknown"),
+            payment("weeks-later", score=0.8, ip="198.18.0.1", occurred_at="2026-04-01"),
+        ]
+    )
+    return list(Alert.objects.order_by("pk").values_list("pk", flat=True))
+
+
+def decided():
+    return Alert.objects.filter(status="decided").count()
+
+
+def test_a_burst_is_seen_together_decided_in_one_step_and_undone_in_one(api, burst, desk):
+    members = [member.pk for member, _ in desk.get(f"/alerts/{burst[0]}").context["burst"].members]
+    assert sorted(members) == burst[1:40]
+    assert desk.get(f"/alerts/{burst[40]}").context["burst"] is None
+    assert "Burst" in desk.get("/").text
+
+    assert "40 alerts are marked fraud" in desk.decide(burst[0], "fraud", along_with=members).text
+    assert api.get("metrics")["tp"] == 40
+    desk.undo()
+    assert (decided(), api.get("metrics")["tp"]) == (0, 0)
+
+
+def test_some_may_be_decided_and_a_colleagues_is_left_alone(burst, desk, colleague):
+    assert Api(colleague).post("alerts/next")["id"] == burst[0]
+    page = desk.decide(burst[1], "fraud", along_with=[burst[0], burst[2]])
+    assert "1 alert was left alone" in page.text
+    assert decided() == 2
+
+
+def test_nothing_is_decided_along_with_an_alert_that_was_lost(burst, desk, colleague):
+    Api(colleague).post("alerts/next")
+    desk.decide(burst[0], "fraud", along_with=burst[1:5])
+    assert decided() == 0
+
+
+def test_ticked_rows_of_the_list_are_decided_with_one_undo(burst, desk):
+    desk.post(
+        "/alerts/verdict", verdict="legitimate", alerts=[f"{id}:0" for id in burst[38:]] + ["junk"]
+    )
+    assert decided() == 5
+    desk.undo()
+    assert decided() == 0

@@ -1,0 +1,108 @@
+import pytest
+
+from reviewqueue.alerts.models import Alert, Verdict
+from reviewqueue.alerts.undo import last_step
+from tests.support.pages import Pages
+from tests.support.payments import payment
+
+
+def state(api, id="t0"):
+    stored, metrics = api.payment(id), api.get("metrics")
+    return (
+        stored["alert"]["status"],
+        stored["label"],
+        stored["decision"],
+        metrics["tp"],
+        metrics["fp"],
+    )
+
+
+def test_a_verdict_keeps_its_reason_and_note_but_no_card_number(api, queue, desk):
+    desk.decide(queue[0], "fraud", reason="Stolen card", note="Rang the bank on 4111111111111111")
+    text = desk.get(f"/alerts/{queue[0]}").text
+    assert "(fraud: Stolen card)" in text
+    assert "Rang the bank on ****1111" in text
+    assert (
+        "not on the list"
+        in api.post(f"alerts/{queue[1]}/verdict", {"verdict": "fraud", "reason": "Hunch"}, 422)[
+            "detail"
+        ]
+    )
+
+
+def test_an_admin_edits_the_reasons_and_old_verdicts_keep_theirs(queue, desk, admin):
+    desk.decide(queue[0], "fraud", reason="Stolen card")
+    Pages(admin).post(
+        "/settings",
+        save="desk",
+        second_review_share=0,
+        verdict_reasons="Hunch\r\n\r\n Hunch \r\nMule",
+    )
+    assert desk.get(f"/alerts/{queue[1]}").context["desk"].verdict_reasons == ["Hunch", "Mule"]
+    assert Verdict.objects.get().reason == "Stolen card"
+
+
+def test_undo_reopens_the_alert_repairs_the_figures_and_keeps_the_history(api, queue, desk):
+    desk.decide(queue[0], "fraud")
+    assert state(api) == ("decided", "fraud", "reject", 1, 0)
+    page = desk.undo()
+    assert (page.context["alert"].pk, page.context["can_decide"]) == (queue[0], True)
+    assert state(api) == ("open", None, "hold", 0, 0)
+    assert [event.action for event, _ in page.context["events"]][-2:] == [
+        "alert.decided",
+        "alert.verdict_undone",
+    ]
+    desk.decide(queue[0], "legitimate")
+    assert (state(api), Verdict.objects.count()) == (("decided", "legitimate", "approve", 0, 1), 2)
+
+
+def test_one_undo_sent_twice_takes_back_one_step(api, queue, desk):
+    for id in queue[:2]:
+        desk.decide(id, "fraud")
+    step = last_step(desk.user).id
+    desk.post("/alerts/undo", step=step)
+    assert "Nothing was undone" in desk.post("/alerts/undo", step=step).text
+    assert api.get("metrics")["tp"] == 1
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected"),
+    [
+        ("legitimate", ("decided", "legitimate", "approve", 0, 1)),
+        ("unsure", ("escalated", None, "hold", 0, 0)),
+    ],
+)
+def test_a_correction_repairs_the_label_and_can_itself_be_undone(
+    api, queue, desk, correction, expected
+):
+    desk.decide(queue[0], "fraud")
+    desk.decide(queue[0], correction)
+    assert state(api) == expected
+    desk.undo()
+    assert state(api) == ("decided", "fraud", "reject", 1, 0)
+
+
+def test_only_its_author_or_an_admin_may_correct_a_verdict(api, queue, desk, colleague, admin):
+    desk.decide(queue[0], "fraud")
+    assert "not recorded" in Pages(colleague).decide(queue[0], "legitimate").text
+    Pages(admin).decide(queue[0], "legitimate")
+    assert "Nothing was undone" in desk.undo().text
+    assert api.payment("t0")["label"] == "legitimate"
+
+
+@pytest.mark.parametrize("first", ["fraud", "unsure"])
+def test_not_even_an_admins_stale_page_overwrites_a_verdict(api, queue, desk, admin, first):
+    desk.decide(queue[0], first)
+    page = Pages(admin).post(
+        f"/alerts/{queue[0]}/verdict", verdict="legitimate", alerts=[f"{queue[0]}:0"], note="Kept"
+    )
+    assert "not recorded" in page.text
+    assert "Kept" in page.text
+    assert Verdict.objects.get().answer == first
+
+
+def test_undo_does_not_reopen_a_payment_that_has_since_been_cancelled(api, queue, desk):
+    desk.decide(queue[0], "fraud")
+    api.send([payment("t0", status="cancelled")])
+    desk.undo()
+    assert Alert.objects.get(pk=queue[0]).status == "cancelled"

@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.alerts.models import Alert
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.team import change_team
+from tests.support.pages import Pages
+
+
+@pytest.fixture
+def late(queue, admin):
+    """The first three alerts are a day old, and alerts expire after twelve hours."""
+    Alert.objects.filter(pk__in=queue[:3]).update(raised_at=timezone.now() - timedelta(days=1))
+    expire_alerts()
+    assert not Alert.objects.filter(status="expired").exists()
+    Pages(admin).post(
+        "/settings", save="desk", hours_allowed=4, expire_after_hours=12, second_review_share=0
+    )
+    return queue
+
+
+def test_an_old_alert_leaves_the_queue_unless_someone_is_reading_it(api, late, desk):
+    desk.post("/alerts/next")
+    expire_alerts()
+    assert (desk.listed("/?view=expired"), desk.listed("/")) == (["t1", "t2"], ["t0", "t3", "t4"])
+    assert "Overdue: raised 24 h ago" in desk.get(f"/alerts/{late[0]}").text
+    assert (api.payment("t1")["decision"], api.payment("t1")["label"]) == ("hold", None)
+    desk.decide(late[1], "legitimate")
+    assert api.payment("t1")["decision"] == "approve"
+
+
+def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
+    expire_alerts()
+    Transaction.objects.filter(external_id="seed").delete()
+    change_team(outcomes_complete_after_days=10, actor="admin")
+    for id, date in (("t0", "2026-03-05"), ("unmatched", "2026-06-01")):
+        api.label(id, "fraud", labelled_at=date)
+    metrics = api.get("metrics", threshold=0.7)
+    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"], metrics["tn"]) == (1, 0, 2, 3)
+    assert metrics["precision"]["value"] is None
+
+
+def test_an_alert_cannot_be_set_to_expire_before_it_is_overdue(admin):
+    page = Pages(admin).post(
+        "/settings", save="desk", hours_allowed=4, expire_after_hours=1, second_review_share=0
+    )
+    assert "cannot expire before" in page.text

@@ -1,0 +1,33 @@
+from django.test import Client
+
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.undo import last_step
+
+
+class Pages:
+    """The pages as one signed-in user sees them, with redirects followed."""
+
+    def __init__(self, user):
+        self.user, self.client = user, Client()
+        self.client.force_login(user)
+
+    def get(self, path):
+        response = self.client.get(path)
+        assert response.status_code == 200, path
+        return response
+
+    def post(self, path, **fields):
+        response = self.client.post(path, fields, follow=True)
+        assert response.status_code in (200, 204), path
+        return response
+
+    def listed(self, path):
+        return [alert.transaction.external_id for alert in self.get(path).context["alerts"]]
+
+    def decide(self, alert_id, verdict, *, along_with=(), **fields):
+        """As from a page loaded just now."""
+        seen = [alert.as_seen for alert in Alert.objects.filter(pk__in=[alert_id, *along_with])]
+        return self.post(f"/alerts/{alert_id}/verdict", verdict=verdict, alerts=seen, **fields)
+
+    def undo(self):
+        return self.post("/alerts/undo", step=last_step(self.user).id)
