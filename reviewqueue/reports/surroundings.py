@@ -96,7 +96,8 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
     unseen = [entity for entity, each in near.items() if not each.earlier]
     novelties = [f"First payment for this {_listed(unseen)}"] if unseen else []
     if owner and earlier:
-        known = [entity for entity in near if entity not in unseen]
+        # People shop around, so another merchant is no news.
+        known = [entity for entity in near if entity not in (*unseen, "merchant")]
         novelties += _breaks_with_habit(
             payment, owner, [loaded[pk] for pk in earlier], known, currency
         )

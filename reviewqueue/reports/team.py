@@ -50,8 +50,8 @@ class Work:
     good_rejected: int
 
     @property
-    def overturned(self) -> Estimate:
-        return proportion(self.fraud_let_through + self.good_rejected, self.with_outcome)
+    def overturned(self) -> int:
+        return self.fraud_let_through + self.good_rejected
 
 
 @dataclass(frozen=True)
