@@ -14,7 +14,7 @@ def change_role(user: User, role: str, *, actor: str) -> None:
         if role == Role.INTEGRATION:
             user.set_unusable_password()
         user.save(update_fields=["role", "password"])
-        _require_an_admin()
+        _require_an_admin(user, actor)
         record_event(
             "user.role_changed", f"user:{user.pk}", actor=actor, username=user.username, role=role
         )
@@ -28,11 +28,15 @@ def set_active(user: User, is_active: bool, *, actor: str) -> None:
             user.set_unusable_password()
             revoke_api_keys(user, actor=actor)
         user.save(update_fields=["is_active", "password"])
-        _require_an_admin()
+        _require_an_admin(user, actor)
         action = "user.reactivated" if is_active else "user.deactivated"
         record_event(action, f"user:{user.pk}", actor=actor, username=user.username)
 
 
-def _require_an_admin() -> None:
-    if not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
-        raise Conflict("That would leave no admin. Make someone else an admin first.")
+def _require_an_admin(changed: User, actor: str) -> None:
+    """An admin who gives up their own place must leave one who has been able to sign in."""
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
+    if changed.username == actor:
+        admins = admins.filter(last_login__isnull=False)
+    if not admins.exists():
+        raise Conflict("That would leave no admin who has signed in. Make someone else one first.")

@@ -77,6 +77,13 @@ def claim_alert(alert: Alert, user: User) -> None:
         raise unavailable(alert)
 
 
+def renew_claim(alert: Alert, user: User) -> None:
+    """Keep a claim that is still the user's. One released, or given up for another, stays lost."""
+    mine = Alert.objects.filter(pk=alert.pk, held_by=user)
+    if not mine.update(held_until=timezone.now() + CLAIM_TIME):
+        raise unavailable(alert)
+
+
 @transaction.atomic
 def skip_alert(alert: Alert, user: User) -> None:
     """Hand the alert back for others. This user is not given it again, but may still open it."""
@@ -107,7 +114,7 @@ def obstacle(alert: Alert) -> Conflict:
         said = f"{alert.verdict.analyst.username} already answered {alert.verdict.answer}"
         waits = ", so it waits for an admin" if alert.status == AlertStatus.ESCALATED else ""
         return Conflict(f"{said} on this alert{waits}.")
-    return Conflict("This alert changed after the page showed it. Look again.")
+    return Conflict("You no longer hold this alert, or it has changed. Reload the page.")
 
 
 def _renew(alert_id: int, user: User) -> bool:

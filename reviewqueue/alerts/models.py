@@ -21,7 +21,8 @@ class AlertStatus(models.TextChoices):
     CANCELLED = "cancelled"
 
 
-UNDECIDED = (AlertStatus.OPEN, AlertStatus.ESCALATED, AlertStatus.EXPIRED)
+WAITING = (AlertStatus.OPEN, AlertStatus.ESCALATED)
+UNDECIDED = (*WAITING, AlertStatus.EXPIRED)
 
 
 class Answer(models.TextChoices):
@@ -118,6 +119,7 @@ class Verdict(models.Model):
     # What an undo restores.
     replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     status_before = models.CharField(max_length=10, choices=AlertStatus)
+    assigned_before = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     undone_at = models.DateTimeField(null=True)
 
 

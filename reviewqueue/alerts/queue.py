@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import alerts_in_full
-from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.entities import payments_with
 from reviewqueue.transactions.models import ENTITIES, Transaction
@@ -78,6 +78,14 @@ class Listing:
         """The rest of the list. Sort keys never change, so nothing is skipped or repeated."""
         return self._after(getattr(alert, self.key.lstrip("-")), alert.pk)
 
+    def arrivals(self, newest: int, next_cursor: str | None) -> QuerySet[Alert]:
+        """Alerts raised since `newest` that belong on the first page, and so on no other."""
+        new = self.alerts().filter(pk__gt=newest)
+        if next_cursor:
+            later = self._after(*_read_cursor(next_cursor, self.key)).filter(pk__gt=newest)
+            new = new.exclude(pk__in=later.order_by().values("pk"))
+        return new
+
     def page(self, cursor: str | None, size: int) -> "Page":
         alerts = self._after(*_read_cursor(cursor, self.key)) if cursor else self.alerts()
         # Ids first: with the joins in the same query, a planner may sort the whole list.
@@ -106,7 +114,7 @@ class Listing:
                 return _with(self.user)
             case "overdue":
                 cutoff = self.overdue_before
-                return Q(status=AlertStatus.OPEN, raised_at__lt=cutoff) if cutoff else Q(pk__in=[])
+                return Q(status__in=WAITING, raised_at__lt=cutoff) if cutoff else Q(pk__in=[])
         return Q(status=self.view)
 
     def _after(self, place: Any, last_id: int) -> QuerySet[Alert]:

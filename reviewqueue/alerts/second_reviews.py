@@ -8,8 +8,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.claims import CLAIM_TIME, take_turn
-from reviewqueue.alerts.models import AlertStatus, Answer, SecondReview, Skip, Verdict
+from reviewqueue.alerts.claims import CLAIM_TIME, UNHELD, take_turn
+from reviewqueue.alerts.models import Alert, AlertStatus, Answer, SecondReview, Skip, Verdict
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 
@@ -28,17 +28,30 @@ def draw_second_reviews(verdicts: list[Verdict], share: float) -> None:
     )
 
 
-def open_to(user: User) -> QuerySet[SecondReview]:
-    """Unanswered ones on a standing verdict, of alerts that this user has had no hand in."""
-    now, alert = timezone.now(), OuterRef("verdict__alert")
+def unanswered() -> QuerySet[SecondReview]:
+    """Those still wanted: on a verdict that stands, and is not too old."""
     return SecondReview.objects.filter(
+        answer="",
+        verdict__alert__verdict=F("verdict"),
+        verdict__given_at__gt=timezone.now() - LAPSE,
+    )
+
+
+def open_to(user: User) -> QuerySet[SecondReview]:
+    """Those that are free, on alerts that this user has had no hand in."""
+    now, alert = timezone.now(), OuterRef("verdict__alert")
+    return unanswered().filter(
         Q(analyst=None) | Q(analyst=user) | Q(held_until__lte=now),
         ~Exists(Verdict.objects.filter(alert=alert, analyst=user)),
         ~Exists(Skip.objects.filter(alert=alert, analyst=user)),
-        answer="",
-        verdict__alert__verdict=F("verdict"),
-        verdict__given_at__range=(now - LAPSE, now - WAIT),
+        verdict__given_at__lte=now - WAIT,
     )
+
+
+def note_verdict_seen(alert: Alert, user: User) -> None:
+    """Whoever has read an alert's verdict can no longer answer blind."""
+    if alert.verdict and user.can_review and unanswered().filter(verdict=alert.verdict).exists():
+        Skip.objects.get_or_create(alert=alert, analyst=user)
 
 
 @transaction.atomic
@@ -48,6 +61,7 @@ def claim_second_review(user: User) -> SecondReview | None:
     if review:
         review.analyst, review.held_until = user, timezone.now() + CLAIM_TIME
         review.save()
+        Alert.objects.filter(held_by=user).update(**UNHELD)
     return review
 
 

@@ -1,17 +1,18 @@
 """Taking back the verdicts of one step."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.claims import UNHELD, take_turn
+from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
-from reviewqueue.alerts.verdicts import relabel
+from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database import lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
@@ -26,13 +27,14 @@ class Step:
     id: UUID
     answer: str
     alert_id: int
+    others: int
 
 
 def last_step(user: User) -> Step | None:
-    latest = (
-        _undoable(user).order_by("-given_at", "pk").values_list("step", "answer", "alert").first()
-    )
-    return Step(*latest) if latest else None
+    """The latest in which something can still be undone."""
+    standing = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
+    rows = list(standing.values_list("step", "answer", "alert")[:MOST_AT_ONCE])
+    return Step(*rows[0], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
 
 
 @transaction.atomic
@@ -56,12 +58,15 @@ def undo_step(step: UUID, *, actor: User) -> list[Alert]:
         if status in UNDECIDED and each.alert.transaction.status != PaymentStatus.AUTHORISED:
             status = AlertStatus.CANCELLED
         Alert.objects.filter(pk=each.alert_id).update(
-            status=status, verdict=each.replaces, **UNHELD
+            status=status, verdict=each.replaces, assigned_to=each.assigned_before_id, **UNHELD
         )
     Verdict.objects.filter(pk__in=[each.pk for each in verdicts]).update(undone_at=timezone.now())
     relabel([(each.alert, each, each.replaces) for each in verdicts])
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
+    # Or a colleague could be given it before its page has loaded.
+    with suppress(Conflict):
+        claim_alert(verdicts[0].alert, actor)
     return [each.alert for each in verdicts]
 
 

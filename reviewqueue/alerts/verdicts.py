@@ -55,6 +55,8 @@ def record_verdicts(
     if required and required not in alerts:
         raise unavailable(required)
 
+    # The alert in sight comes first, since it is the one that an undo returns to.
+    alerts.sort(key=lambda alert: alert != required)
     now, step = timezone.now(), uuid.uuid4()
     verdicts = Verdict.objects.bulk_create(
         Verdict(
@@ -69,6 +71,7 @@ def record_verdicts(
             step=step,
             replaces=alert.verdict,
             status_before=alert.status,
+            assigned_before_id=alert.assigned_to_id,
         )
         for alert in alerts
     )

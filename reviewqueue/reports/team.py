@@ -5,15 +5,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from django.db.models import Count, F, Min, Q
+from django.db.models import Count, F, Min
 from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert, AlertStatus, Answer, SecondReview, Verdict
+from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, SecondReview, Verdict
+from reviewqueue.alerts.second_reviews import unanswered
 from reviewqueue.database import chunked
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import LabelSource
+from reviewqueue.transactions.models import Label, LabelSource
 from scoring.estimates import Estimate, proportion
 from scoring.metrics import Confusion
 
@@ -38,7 +39,7 @@ class Backlog:
 
 @dataclass(frozen=True)
 class Work:
-    """The standing verdicts of one analyst, or of everyone."""
+    """The verdicts of one analyst, or of everyone. A correction is not counted as more work."""
 
     verdicts: int
     a_day_worked: float
@@ -68,6 +69,7 @@ class _Given:
     day: date
     answer: str
     seconds: float | None
+    is_correction: bool
     outcome: str | None
 
 
@@ -82,7 +84,7 @@ class TeamReport:
 
 
 def team_report(days: int) -> TeamReport:
-    """Over the last `days` UTC days, today included. Undone and corrected verdicts do not count."""
+    """Over the last `days` UTC days, today included. Undone verdicts do not count."""
     today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     since = today - timedelta(days=days - 1)
     given = _given(since)
@@ -94,7 +96,7 @@ def team_report(days: int) -> TeamReport:
         .values_list("raised_at__date")
         .annotate(Count("pk"))
     )
-    decided = Counter(each.day for each in given)
+    decided = Counter(each.day for each in given if not each.is_correction)
     dates = [(since + timedelta(days=number)).date() for number in range(days)]
     return TeamReport(
         backlog=_backlog(),
@@ -108,7 +110,7 @@ def team_report(days: int) -> TeamReport:
 def _backlog() -> Backlog:
     now, cutoff = timezone.now(), overdue_before(current_desk())
     by_status = dict(Alert.objects.values_list("status").annotate(Count("pk")))
-    waiting = Alert.objects.filter(status=AlertStatus.OPEN)
+    waiting = Alert.objects.filter(status__in=WAITING)
     older_than = [
         waiting.filter(raised_at__lte=now - timedelta(hours=hours)).count()
         for hours in AGES.values()
@@ -125,35 +127,51 @@ def _backlog() -> Backlog:
 
 
 def _given(since: datetime) -> list[_Given]:
-    # An escalation is work done, even once an admin has had the last word.
-    counts = Q(alert__verdict=F("pk")) | Q(answer=Answer.UNSURE, undone_at=None)
-    rows = Verdict.objects.filter(counts, given_at__gte=since).values_list(
-        "alert__transaction__external_id", "analyst__username", "given_at", "answer", "seconds"
-    )
+    verdicts = Verdict.objects.filter(undone_at=None, given_at__gte=since).order_by("pk")
+    by_payment = defaultdict(list)
+    for verdict in verdicts.annotate(
+        id_sent=F("alert__transaction__external_id"), name=F("analyst__username")
+    ):
+        by_payment[verdict.id_sent].append(verdict)
     given = []
-    for chunk in chunked(rows):
-        labels = labels_for([row[0] for row in chunk])
+    for ids in chunked(by_payment):
         outcomes = {
-            id: label.value for id, label in labels.items() if label.source != LabelSource.VERDICT
+            id: each for id, each in labels_for(ids).items() if each.source != LabelSource.VERDICT
         }
-        given += [
-            _Given(analyst, at.date(), answer, seconds, outcomes.get(id))
-            for id, analyst, at, answer, seconds in chunk
-        ]
+        arrivals = Label.objects.filter(pk__in=[each.label_id for each in outcomes.values()])
+        arrived_at = dict(arrivals.values_list("external_id", "recorded_at"))
+        for id in ids:
+            # The verdict that stood when the outcome came is judged, whatever followed.
+            earlier = [
+                each for each in by_payment[id] if id in outcomes and each.given_at < arrived_at[id]
+            ]
+            judged = earlier[-1] if earlier else None
+            given += [
+                _Given(
+                    each.name,
+                    each.given_at.date(),
+                    each.answer,
+                    each.seconds,
+                    is_correction=each.status_before == AlertStatus.DECIDED,
+                    outcome=outcomes[id].value if each == judged else None,
+                )
+                for each in by_payment[id]
+            ]
     return given
 
 
 def _work(given: list[_Given]) -> Work:
     timed = [each.seconds for each in given if each.seconds is not None]
-    answers = Counter(each.answer for each in given)
+    firsts = [each for each in given if not each.is_correction]
+    answers = Counter(each.answer for each in firsts)
     judged = Counter(
         (each.answer, each.outcome)
         for each in given
         if each.outcome and each.answer != Answer.UNSURE
     )
     return Work(
-        verdicts=len(given),
-        a_day_worked=len(given) / max(len({each.day for each in given}), 1),
+        verdicts=len(firsts),
+        a_day_worked=len(firsts) / max(len({each.day for each in firsts}), 1),
         median_seconds=statistics.median(timed) if timed else None,
         fraud=answers[Answer.FRAUD],
         unsure=answers[Answer.UNSURE],
@@ -164,8 +182,8 @@ def _work(given: list[_Given]) -> Work:
 
 
 def _agreement(since: datetime) -> Agreement:
-    # A corrected verdict stays in, since dropping it would drop the very disagreements.
-    reviews = SecondReview.objects.filter(verdict__given_at__gte=since, verdict__undone_at=None)
+    # An undone or corrected verdict stays in, since dropping it would drop the very disagreements.
+    reviews = SecondReview.objects.filter(verdict__given_at__gte=since)
     pairs = Counter(reviews.values_list("verdict__answer", "answer"))
     fraud, good = Answer.FRAUD.value, Answer.LEGITIMATE.value
     table = Confusion(
@@ -175,5 +193,5 @@ def _agreement(since: datetime) -> Agreement:
         agreed=proportion(table.tp + table.tn, table.known),
         kappa=table.summary()["kappa"],
         second_unsure=pairs[fraud, Answer.UNSURE] + pairs[good, Answer.UNSURE],
-        waiting=pairs[fraud, ""] + pairs[good, ""],
+        waiting=unanswered().count(),
     )

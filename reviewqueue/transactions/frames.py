@@ -56,13 +56,13 @@ def labelled_frame(payments: TransactionQuerySet, **more_columns: str) -> pd.Dat
         is_complete = is_old & (frame["occurred_at"] >= period.start).to_numpy()
         # A payment that was stopped could bring no chargeback, so its silence says nothing.
         went_through = (frame["status"] == PaymentStatus.AUTHORISED.value).to_numpy()
-        is_expired = (frame["alert_status"] == "expired").to_numpy()
-        is_silent = (labels == UNKNOWN) & went_through & ~is_expired
+        is_held = frame["alert_status"].isin(["expired", "escalated"]).to_numpy()
+        is_silent = (labels == UNKNOWN) & went_through & ~is_held
         labels = np.where(is_complete & is_silent, LEGITIMATE, labels)
         # Younger rows go, of both classes: their frauds alone would inflate every score.
         fair = is_old & (labels != UNKNOWN) & (is_complete | fair)
-        # An expired alert is never taken as legitimate, so its chargeback alone is no sample.
-        fair &= ~is_expired | (frame["source"] == LabelSource.IMPORT.value).to_numpy()
+        # An expired or unsure alert is never taken as legitimate, so its chargeback is no sample.
+        fair &= ~is_held | (frame["source"] == LabelSource.IMPORT.value).to_numpy()
     kept = frame[["id", "occurred_at", "amount", "is_history", *more_columns]]
     return kept.assign(label=labels, fair=fair)
 

@@ -21,7 +21,7 @@ from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
 from reviewqueue.web.queue import reviewers
-from reviewqueue.web.queue_forms import ListingForm
+from reviewqueue.web.queue_forms import working_query
 
 
 @page(PEOPLE)
@@ -31,13 +31,14 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
         request.user,
         current_desk(),
     )
+    second_reviews.note_verdict_seen(alert, user)
     burst = burst_around(alert) if alert.is_undecided else None
     ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
     free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
     notes = {note.pk: note.text for note in alert.notes.all()}
     events = Event.objects.filter(subject=alert.subject).order_by("pk")
     context = _about(alert, blind=False) | {
-        "query": ListingForm(request.GET).query,
+        "query": working_query(request),
         "desk": desk,
         "overdue_before": overdue_before(desk),
         "can_decide": alert.pk in free and user.can_review,
@@ -57,7 +58,10 @@ def second_review(request: SignedInRequest, review_id: int) -> HttpResponse:
     mine = second_reviews.open_to(request.user).filter(pk=review_id, analyst=request.user)
     if (alert_id := mine.values_list("verdict__alert", flat=True).first()) is None:
         return failure_page(404, "That second opinion has been given, or is no longer needed.")
-    context = _about(alerts_in_full().get(pk=alert_id), blind=True) | {"review_id": review_id}
+    context = _about(alerts_in_full().get(pk=alert_id), blind=True) | {
+        "review_id": review_id,
+        "query": working_query(request),
+    }
     return render(request, "alert/second_review.html", context)
 
 

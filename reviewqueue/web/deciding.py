@@ -5,6 +5,7 @@ The list being worked travels in each address's query string, so "next" stays wi
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -15,7 +16,13 @@ from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import ADMINS, REVIEWERS
 from reviewqueue.alerts import second_reviews
 from reviewqueue.alerts.assignments import assign_alerts
-from reviewqueue.alerts.claims import alerts_in_full, claim_alert, claim_next_alert, skip_alert
+from reviewqueue.alerts.claims import (
+    alerts_in_full,
+    claim_alert,
+    claim_next_alert,
+    renew_claim,
+    skip_alert,
+)
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview, Verdict
 from reviewqueue.alerts.notes import note_alerts
@@ -24,7 +31,13 @@ from reviewqueue.alerts.verdicts import record_verdicts
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.queue import queue_url
-from reviewqueue.web.queue_forms import ListingForm, NoteForm, VerdictForm, ticked_alerts
+from reviewqueue.web.queue_forms import (
+    ListingForm,
+    NoteForm,
+    VerdictForm,
+    ticked_alerts,
+    working_query,
+)
 
 
 class UndoForm(forms.Form):
@@ -39,8 +52,9 @@ def next_alert(request: SignedInRequest) -> HttpResponse:
 @page(REVIEWERS, "POST")
 def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
     """Called by an open alert page. If the alert is lost, the reply replaces its buttons."""
+    hold = renew_claim if "renew" in request.GET else claim_alert
     try:
-        claim_alert(get_object_or_404(Alert, pk=alert_id), request.user)
+        hold(get_object_or_404(Alert, pk=alert_id), request.user)
     except Conflict as obstacle:
         return render(request, "alert/obstacle.html", {"obstacle": obstacle})
     return HttpResponse(status=204)
@@ -55,15 +69,20 @@ def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
             seen, VerdictForm(request.POST).ruling(), actor=request.user, required=alert
         )
     except Refusal as refusal:
+        standing = alerts_in_full().get(pk=alert.pk).verdict
+        said = standing and (standing.analyst, standing.answer)
+        if not seen[alert.pk] and said == (request.user, request.POST.get("verdict")):
+            # The same form, sent twice.
+            return _go_to_next(request, alert)
         messages.error(request, f"Your verdict was not recorded. {refusal}")
         # The verdict is stale, but what they typed need not be lost with it.
         if (form := NoteForm(request.POST)).is_valid():
             note_alerts([alert], form.cleaned_data["note"], actor=request.user)
         return _go_to(request, alert.pk)
     _report(request, verdicts, asked=len(seen))
-    return (
-        _go_to(request, alert.pk) if alert.status == AlertStatus.DECIDED else _go_to_next(request)
-    )
+    if alert.status == AlertStatus.DECIDED:
+        return _go_to(request, alert.pk)
+    return _go_to_next(request, alert)
 
 
 @page(REVIEWERS, "POST")
@@ -88,8 +107,7 @@ def move_on(request: SignedInRequest, alert_id: int) -> HttpResponse:
         note_alerts([alert], form.cleaned_data["note"], actor=request.user)
     if "skip" in request.POST:
         skip_alert(alert, request.user)
-        return _go_to_next(request)
-    return _go_to_next(request, after=alert if alert.is_undecided else None)
+    return _go_to_next(request, alert, passing="skip" not in request.POST and alert.is_undecided)
 
 
 @page(REVIEWERS, "POST")
@@ -166,21 +184,26 @@ def _report(request: SignedInRequest, verdicts: list[Verdict], *, asked: int) ->
         )
 
 
-def _go_to(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    query = ListingForm(request.GET).query
-    return redirect(reverse("alert", args=[alert_id]) + (f"?{query}" if query else ""))
+def _go_to(
+    request: SignedInRequest, id: int, route: str = "alert", *, onward: bool = False
+) -> HttpResponse:
+    query = working_query(request, onward=onward)
+    return redirect(reverse(route, args=[id]) + (f"?{query}" if query else ""))
 
 
-def _go_to_next(request: SignedInRequest, after: Alert | None = None) -> HttpResponse:
-    form, among = ListingForm(request.GET), None
-    if form.query or after:
-        listing = form.listing(request.user, current_desk())
-        among = listing.after(after) if after else listing.alerts()
+def _go_to_next(
+    request: SignedInRequest, last: Alert | None = None, *, passing: bool = False
+) -> HttpResponse:
+    """To the list's best free alert, or once one has been passed over, to the one after `last`."""
+    form = ListingForm(request.GET)
+    listing = form.listing(request.user, current_desk())
+    if last and (passing or "onward" in request.GET):
+        among: QuerySet[Alert] | None = listing.after(last)
     elif review := second_reviews.claim_second_review(request.user):
-        return redirect("second_review", review.pk)
+        return _go_to(request, review.pk, "second_review")
+    else:
+        among = listing.alerts() if form.query else None
     if alert := claim_next_alert(request.user, among):
-        return _go_to(request, alert.pk)
-    messages.info(
-        request, "No more alerts here are free for you. Any that you skipped are still listed."
-    )
+        return _go_to(request, alert.pk, onward=passing)
+    messages.info(request, "No more alerts here are free for you. Any you passed over are listed.")
     return redirect(queue_url(form.query))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from django import forms
 from django.contrib import messages
@@ -21,6 +22,7 @@ from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_missing_inputs, parked_jobs, waiting_for
+from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.entities import links_of, payments_with
 from reviewqueue.transactions.models import ENTITIES, Batch, Transaction
 from reviewqueue.transactions.team import current_team
@@ -62,6 +64,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
     context = _rows(request, shown.alerts, listing, form.query) | {
         "form": form,
         "page": shown,
+        "until": shown.next_cursor or "",
         "newest": max([newest, *(alert.pk for alert in shown.alerts)]),
         "tabs": [
             (view, title, counts.get(view, 0))
@@ -92,11 +95,19 @@ def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
     """Polled by an open list. New alerts join at its foot, so that no row moves."""
     form = ListingForm(request.GET)
     listing = form.listing(request.user, current_desk())
-    new = listing.alerts().filter(pk__gt=newest).order_by("pk").values_list("pk", flat=True)
+    until = request.GET.get("until", "")
+    try:
+        new = listing.arrivals(newest, until).order_by("pk").values_list("pk", flat=True)
+    except Unreadable as refusal:
+        return failure_page(400, str(refusal))
     if not (ids := list(new[:MOST_NEW_ROWS])):
         return HttpResponse(status=204)
     alerts = list(alerts_in_full().filter(pk__in=ids).order_by(listing.key, "pk"))
-    context = _rows(request, alerts, listing, form.query) | {"newest": ids[-1], "are_new": True}
+    context = _rows(request, alerts, listing, form.query) | {
+        "newest": ids[-1],
+        "until": until,
+        "are_new": True,
+    }
     return render(request, "queue/arrivals.html", context)
 
 
@@ -106,8 +117,11 @@ def save_view(request: SignedInRequest) -> HttpResponse:
     if "delete" in request.POST:
         SavedView.objects.filter(owner=request.user, query=query).delete()
     elif form.is_valid():
-        name = form.cleaned_data["name"]
-        SavedView.objects.update_or_create(owner=request.user, name=name, defaults={"query": query})
+        name = mask_card_numbers(form.cleaned_data["name"])
+        kept = {
+            "query": urlencode([(key, mask_card_numbers(value)) for key, value in parse_qsl(query)])
+        }
+        SavedView.objects.update_or_create(owner=request.user, name=name, defaults=kept)
     else:
         messages.error(request, "A saved view needs a name of up to 40 characters.")
     return redirect(queue_url(query))

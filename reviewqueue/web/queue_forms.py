@@ -2,9 +2,10 @@
 
 import re
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
@@ -57,14 +58,18 @@ class ListingForm(forms.Form):
     def query(self) -> str:
         """The list's address, with nothing blank or foreign in it. Empty for the plain queue."""
         self.is_valid()
-        query = QueryDict(mutable=True)
-        for name, value in self.cleaned_data.items():
-            if value not in (None, "") and (name, value) != (
-                "view",
-                "open" * (not self.cleaned_data.get("q")),
-            ):
-                query[name] = str(value)
-        return query.urlencode()
+        given = {
+            name: value for name, value in self.cleaned_data.items() if value not in (None, "")
+        }
+        if given.get("view") == "open" and "q" not in given:
+            del given["view"]
+        return urlencode(given)
+
+
+def working_query(request: HttpRequest, *, onward: bool = False) -> str:
+    """The list being worked, and whether the analyst has begun to pass over its alerts."""
+    is_onward = onward or "onward" in request.GET
+    return "&".join(filter(None, [ListingForm(request.GET).query, "onward" if is_onward else ""]))
 
 
 class NoteForm(forms.Form):

@@ -43,8 +43,9 @@ def test_deactivating_ends_sign_ins_keys_and_claims_for_good(queue, boss, desk, 
 
 @pytest.mark.parametrize("change", [{"do": "deactivate"}, {"do": "role", "role": "analyst"}])
 def test_the_last_admin_stays_one(boss, admin, change):
+    boss.post("/users", username="never-came", role="admin")
     assert "leave no admin" in boss.post(f"/users/{admin.pk}", **change).text
-    assert User.objects.filter(role="admin", is_active=True).exists()
+    assert User.objects.filter(pk=admin.pk, role="admin", is_active=True).exists()
 
 
 def test_a_key_is_shown_once_shows_its_use_and_is_revoked_alone(boss, integration):

@@ -87,4 +87,4 @@ def require_accessible(page):
             for fault in Axe().run(page).response["violations"]
             if fault["impact"] in ("serious", "critical")
         ]
-        assert faults == [], (page.url, scheme)
+        assert not faults, f"{page.url}, {scheme}: {faults}"

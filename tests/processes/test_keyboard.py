@@ -82,6 +82,7 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     expect(page.locator("[data-arrivals]")).to_contain_text("urgent")
     assert under_cursor.bounding_box()["y"] == place["y"]
     require_accessible(page)
+    page.locator("[data-row] :checked").first.press("Enter")
     press(page, "l")
     expect(page.get_by_text("2 alerts are marked legitimate")).to_be_visible()
 

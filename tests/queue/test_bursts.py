@@ -41,6 +41,7 @@ def test_some_may_be_decided_and_a_colleagues_is_left_alone(burst, desk, colleag
     page = desk.decide(burst[1], "fraud", along_with=[burst[0], burst[2]])
     assert "1 alert was left alone" in page.text
     assert decided() == 2
+    assert f"Undo fraud on alert {burst[1]} and 1 more" in page.text
 
 
 def test_nothing_is_decided_along_with_an_alert_that_was_lost(burst, desk, colleague):

@@ -109,3 +109,18 @@ def test_an_admin_can_assign_and_release(queue, admin, analyst, colleague):
     assert mine.post("alerts/next")["id"] == queue[4]
     boss.post("/alerts/assign", alerts=[f"{queue[4]}:0"], release="")
     theirs.decide(queue[4], "fraud")
+
+
+def test_an_open_page_does_not_take_back_an_alert_that_was_released(queue, desk, admin):
+    desk.post(f"/alerts/{queue[0]}/claim")
+    assert desk.post(f"/alerts/{queue[0]}/claim?renew").status_code == 204
+    Pages(admin).post("/alerts/assign", alerts=[f"{queue[0]}:0"], release="")
+    assert "no longer hold" in desk.post(f"/alerts/{queue[0]}/claim?renew").text
+
+
+def test_a_verdict_after_next_carries_on_down_the_list(queue, desk):
+    query = desk.post(f"/alerts/{queue[0]}/next").context["query"]
+    assert (
+        desk.post(f"/alerts/{queue[1]}/verdict?{query}", verdict="fraud").context["alert"].pk
+        == queue[2]
+    )

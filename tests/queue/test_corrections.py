@@ -48,7 +48,7 @@ def test_undo_reopens_the_alert_repairs_the_figures_and_keeps_the_history(api, q
     page = desk.undo()
     assert (page.context["alert"].pk, page.context["can_decide"]) == (queue[0], True)
     assert state(api) == ("open", None, "hold", 0, 0)
-    assert [event.action for event, _ in page.context["events"]][-2:] == [
+    assert [event.action for event, _ in page.context["events"]][-3:-1] == [
         "alert.decided",
         "alert.verdict_undone",
     ]
@@ -84,9 +84,10 @@ def test_a_correction_repairs_the_label_and_can_itself_be_undone(
 
 def test_only_its_author_or_an_admin_may_correct_a_verdict(api, queue, desk, colleague, admin):
     desk.decide(queue[0], "fraud")
+    step = last_step(desk.user).id
     assert "not recorded" in Pages(colleague).decide(queue[0], "legitimate").text
     Pages(admin).decide(queue[0], "legitimate")
-    assert "Nothing was undone" in desk.undo().text
+    assert "Nothing was undone" in desk.post("/alerts/undo", step=step).text
     assert api.payment("t0")["label"] == "legitimate"
 
 
@@ -106,3 +107,20 @@ def test_undo_does_not_reopen_a_payment_that_has_since_been_cancelled(api, queue
     api.send([payment("t0", status="cancelled")])
     desk.undo()
     assert Alert.objects.get(pk=queue[0]).status == "cancelled"
+
+
+def test_undo_restores_an_assignment_and_reaches_past_a_corrected_verdict(api, queue, desk, admin):
+    api.decide(queue[0], "unsure")
+    Pages(admin).post("/alerts/assign", alerts=[f"{queue[0]}:0"], to="analyst")
+    for id in queue[:2]:
+        desk.decide(id, "fraud")
+    Pages(admin).decide(queue[1], "legitimate")
+    page = desk.undo()
+    assert (page.context["alert"].pk, page.context["can_decide"]) == (queue[0], True)
+
+
+def test_a_form_sent_twice_is_one_verdict_and_one_note(queue, desk):
+    for _ in range(2):
+        page = desk.post(f"/alerts/{queue[0]}/verdict", verdict="fraud", note="Once")
+    assert "not recorded" not in page.text
+    assert Alert.objects.get(pk=queue[0]).notes.count() == 1

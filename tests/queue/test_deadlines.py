@@ -34,6 +34,7 @@ def test_an_old_alert_leaves_the_queue_unless_someone_is_reading_it(api, late, d
 
 def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
     expire_alerts()
+    api.decide(late[1], "unsure")
     Transaction.objects.filter(external_id="seed").delete()
     change_team(outcomes_complete_after_days=10, actor="admin")
     for id, date in (("t0", "2026-03-05"), ("unmatched", "2026-06-01")):

@@ -5,7 +5,7 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewqueue.alerts.desk import change_desk
-from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.models import Alert, SavedView
 from reviewqueue.alerts.queue import SORTS
 from tests.support.pages import Pages
 from tests.support.payments import payment
@@ -131,7 +131,9 @@ def test_each_view_holds_what_it_says(api, queue, desk, admin, analyst):
     Pages(admin).post("/alerts/assign", alerts=[f"{queue[4]}:0"], to="analyst")
     desk.post(f"/alerts/{queue[2]}/claim")
     change_desk(hours_allowed=1, actor="admin")
-    Alert.objects.filter(pk__in=queue[1::2]).update(raised_at=timezone.now() - timedelta(hours=2))
+    Alert.objects.filter(pk__in=[queue[0], queue[1], queue[3]]).update(
+        raised_at=timezone.now() - timedelta(hours=2)
+    )
     views = {
         view: desk.listed(f"/?view={view}")
         for view in ("open", "mine", "escalated", "overdue", "decided")
@@ -140,7 +142,7 @@ def test_each_view_holds_what_it_says(api, queue, desk, admin, analyst):
         "open": ["t2", "t3", "t4"],
         "mine": ["t2", "t4"],
         "escalated": ["t0"],
-        "overdue": ["t3"],
+        "overdue": ["t0", "t3"],
         "decided": ["t1"],
     }
     assert (desk.listed("/?holder=analyst"), desk.listed("/?holder=nobody yet")) == (
@@ -191,3 +193,17 @@ def test_only_new_alerts_that_pass_the_filters_arrive(api, varied, desk):
     assert desk.client.get(f"/arrivals/{newest}").status_code == 204
     api.send([payment("small", score=0.9, amount=1), payment("large", score=0.9, amount=900)])
     assert desk.listed(f"/arrivals/{newest}?min_amount=100") == ["large"]
+
+
+def test_an_arrival_that_belongs_on_a_later_page_stays_there(api, varied, desk, monkeypatch):
+    monkeypatch.setattr("reviewqueue.web.queue.PAGE_SIZE", 2)
+    page = desk.get("/").context
+    api.send([payment("top", score=0.99), payment("bottom", score=0.5)])
+    assert desk.listed(f"/arrivals/{page['newest']}?until={page['until']}") == ["top"]
+
+
+def test_a_saved_view_keeps_no_card_number(desk):
+    desk.post("/views?q=card 4111 1111 1111 1111", name="30569309025904")
+    assert list(SavedView.objects.values_list("name", "query")) == [
+        ("****5904", "q=card+%2A%2A%2A%2A1111")
+    ]

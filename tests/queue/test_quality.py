@@ -44,6 +44,7 @@ def test_a_second_analyst_answers_blind_and_makes_no_label(api, twice, desk, col
         "known thief",
         "/alerts/",
         "/payments/",
+        ">t0<",
     ):
         assert giveaway not in page.text
     assert desk.client.get(page.request["PATH_INFO"]).status_code == 404
@@ -91,6 +92,7 @@ def test_the_team_page_counts_backlog_handling_throughput_and_overturned(api, qu
     desk.undo()
     api.label("t0", F_)
     api.label("t1", F_)
+    desk.decide(queue[0], F_)
     Alert.objects.filter(pk=queue[4]).update(raised_at=timezone.now() - timedelta(days=2))
 
     report = team_report(7)
@@ -105,3 +107,12 @@ def test_the_team_page_counts_backlog_handling_throughput_and_overturned(api, qu
     assert sum(decided for _, _, decided in report.by_day) == 3
     assert (report.backlog.open, list(report.backlog.by_age.values())) == (2, [1, 0, 0, 1, 0])
     assert "The oldest has waited 2 d" in desk.get("/team?days=junk").text
+
+
+def test_reading_the_verdict_disqualifies_a_second_analyst(twice, desk, colleague):
+    desk.decide(twice[0], F_)
+    a_while_later()
+    second = Pages(colleague)
+    review = second.post("/alerts/next?sort=amount").context["review_id"]
+    second.get(f"/alerts/{twice[0]}")
+    assert "no longer needed" in second.post(f"/reviews/{review}/verdict", verdict=F_).text

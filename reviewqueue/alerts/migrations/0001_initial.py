@@ -176,6 +176,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "assigned_before",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "replaces",
                     models.ForeignKey(
                         null=True,

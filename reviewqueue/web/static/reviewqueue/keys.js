@@ -55,5 +55,5 @@ document.querySelector("[data-back]")?.addEventListener("click", () => history.b
 document.querySelector("form.search")?.addEventListener("submit", ({ target: { q } }) => {
   const digits = q.value.replace(/[\s-]/g, "");
   const sum = [...digits].reverse().reduce((total, digit, at) => total + Number(at % 2 ? "0246813579"[digit] : digit), 0);
-  if (/^[2-6]\d{14,15}$/.test(digits) && sum % 10 === 0) q.value = digits.slice(-4);
+  if (/^[2-6]\d{13,15}$/.test(digits) && sum % 10 === 0) q.value = digits.slice(-4);
 });

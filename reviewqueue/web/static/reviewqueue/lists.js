@@ -17,11 +17,14 @@ function showTicks() {
   const count = ticks().filter((tick) => tick.checked).length;
   for (const element of all("[data-tick-count]")) element.textContent = count;
   for (const element of all("[data-needs-ticks]")) element.hidden = element.disabled = count === 0;
-  for (const box of all("[data-tick-all]")) box.checked = count > 0 && count === ticks().length;
+  for (const box of all("[data-tick-all]")) box.checked = count > 0 && ticks().every((tick) => tick.checked || tick.closest("[data-arrivals]"));
 }
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-tick-all]")) for (const tick of ticks()) tick.checked = target.checked;
+  if (target.matches("[data-tick-all]")) {
+    // Not those that have only just arrived, which nobody has seen.
+    for (const tick of ticks()) tick.checked = target.checked && !tick.closest("[data-arrivals]");
+  }
   showTicks();
 });
 
