@@ -2,11 +2,13 @@
 
 from decimal import ROUND_HALF_EVEN, Decimal
 
-from babel.numbers import format_currency
+from babel import Locale
+from babel.numbers import format_currency, parse_pattern
 
 SCALE = 10_000
 LIMIT = Decimal(10) ** 12
 _LARGEST_STORABLE = 2**63 - 1
+_ENGLISH, _WHOLE_UNITS = Locale("en"), parse_pattern("¤#,##0")
 
 
 def from_decimal(amount: Decimal) -> int:
@@ -31,9 +33,11 @@ def convert(units: int, rate: Decimal) -> int:
 
 def display(units: int, currency: str) -> str:
     """An amount as it was sent, with every digit."""
-    return format_currency(to_decimal(units), currency, locale="en", decimal_quantization=False)
+    return format_currency(to_decimal(units), currency, locale=_ENGLISH, decimal_quantization=False)
 
 
 def display_rounded(units: int, currency: str) -> str:
     """A sum or an estimate, in whole units."""
-    return format_currency(to_decimal(units), currency, "¤#,##0", "en", currency_digits=False)
+    return format_currency(
+        to_decimal(units), currency, _WHOLE_UNITS, _ENGLISH, currency_digits=False
+    )

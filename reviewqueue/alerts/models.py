@@ -76,8 +76,17 @@ class Alert(models.Model):
     verdict = models.OneToOneField("Verdict", models.PROTECT, null=True, related_name="+")
 
     class Meta:
+        # Each also holds the columns that lists are filtered by, so a filter reads no rows.
         indexes = [
-            models.Index(fields=["status", key, "id"], name=f"queue_by_{key.lstrip('-')}")
+            models.Index(
+                fields=[
+                    "status",
+                    key,
+                    "id",
+                    *(each for each in ("amount", "score") if f"-{each}" != key),
+                ],
+                name=f"queue_by_{key.lstrip('-')}",
+            )
             for key in ("-priority", "-amount", "-score", "raised_at", "-verdict")
         ]
 

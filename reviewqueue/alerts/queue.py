@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
@@ -56,11 +56,12 @@ class Listing:
 
     def alerts(self) -> QuerySet[Alert]:
         bounds = {
-            "amount__gte": self.min_amount,
-            "amount__lte": self.max_amount,
-            "score__gte": self.min_score,
+            "sum__gte": self.min_amount,
+            "sum__lte": self.max_amount,
+            "rank__gte": self.min_score,
         }
-        alerts = Alert.objects.filter(
+        # Adding zero keeps a filter from being taken for the index, which would mean a full sort.
+        alerts = Alert.objects.alias(sum=F("amount") + 0, rank=F("score") + 0.0).filter(
             self._in_view(),
             **{lookup: value for lookup, value in bounds.items() if value is not None},
         )
@@ -100,11 +101,12 @@ class Listing:
         )
 
     def counts(self) -> dict[str, int]:
-        """How many each view holds, whatever the filters."""
-        counts = dict(Alert.objects.values_list("status").annotate(Count("pk")))
-        for view in ("mine", "overdue"):
-            counts[view] = Alert.objects.filter(replace(self, view=view)._in_view()).count()
-        return counts
+        """How many each view holds, whatever the filters, but for those that only ever grow."""
+        views = ("open", "mine", "escalated", "overdue", "expired")
+        return {
+            view: Alert.objects.filter(replace(self, view=view)._in_view()).count()
+            for view in views
+        }
 
     def _in_view(self) -> Q:
         match self.view:

@@ -1,5 +1,6 @@
 """The production web server."""
 
+import gc
 import os
 import signal
 import socket
@@ -72,6 +73,8 @@ class Server:
             inbuf_overflow=body_limit + 1,
             recv_bytes=256 * 1024,
         )
+        # What start-up made is here for good, and scanning it would stall a request now and then.
+        gc.freeze()
         server.run()
 
 

@@ -4,12 +4,10 @@ import statistics
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Q
-
 from reviewqueue import money
 from reviewqueue.alerts.models import Note
 from reviewqueue.reports.payment_rows import Row, rows_for
-from reviewqueue.transactions.entities import linked_payments, links_of, shown_value
+from reviewqueue.transactions.entities import near_payments, shown_value
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import ENTITIES, LabelSource, Transaction, Truth
 from scoring.wording import NOUNS
@@ -48,16 +46,8 @@ class Surroundings:
     unlinked: list[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class _Near:
-    """An entity's payments on each side of one, nearest first, as (id, the sender's id)."""
-
-    earlier: list[tuple[int, str]]
-    later: list[tuple[int, str]]
-
-
 def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False) -> Surroundings:
-    near = {entity: _near(payment, entity) for entity in links_of(payment)}
+    near = near_payments(payment, earlier=EARLIER, later=LATER)
     labels = labels_for({id for each in near.values() for _, id in each.earlier + each.later})
     is_fraud = {
         id
@@ -112,24 +102,11 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
     )
 
 
-def _near(payment: Transaction, entity: str) -> _Near:
-    at, linked = (
-        payment.occurred_at,
-        linked_payments(payment, entity).values_list("pk", "external_id"),
-    )
-    earlier = linked.filter(occurred_at__lte=at).exclude(occurred_at=at, pk__gte=payment.pk)
-    later = linked.filter(occurred_at__gte=at).exclude(occurred_at=at, pk__lte=payment.pk)
-    return _Near(
-        list(earlier.order_by("-occurred_at")[:EARLIER]),
-        list(later.order_by("occurred_at")[:LATER]),
-    )
-
-
 def _notes(payment: Transaction, entities: list[str]) -> list[Note]:
-    about = Q(pk__in=[])
-    for entity in entities:
-        about |= Q(entity=entity, value=getattr(payment, entity))
-    return list(Note.objects.filter(about).select_related("author").order_by("-pk")[:20])
+    values = {entity: getattr(payment, entity) for entity in entities}
+    notes = Note.objects.filter(entity__in=values, value__in=values.values())
+    latest = notes.select_related("author").order_by("-pk")[:20]
+    return [note for note in latest if values[note.entity] == note.value]
 
 
 def _breaks_with_habit(

@@ -1,6 +1,9 @@
 """The entities that link one payment to others."""
 
 import re
+from typing import NamedTuple
+
+from django.db import connection
 
 from reviewqueue.transactions.cards import PLACEHOLDERS
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
@@ -34,3 +37,36 @@ def shown_value(payment: Transaction, entity: str) -> str:
         return str(getattr(payment, entity))
     digits = f"{payment.card_first6} •••• {payment.card_last4}".strip()
     return digits if payment.card_last4 else f"token {payment.card[:6]}"
+
+
+class Near(NamedTuple):
+    """An entity's payments on each side of one, nearest first, as (id, the sender's id)."""
+
+    earlier: list[tuple[int, str]]
+    later: list[tuple[int, str]]
+
+
+def near_payments(payment: Transaction, *, earlier: int, later: int) -> dict[str, Near]:
+    """For each of the payment's entities, up to so many payments before and after it."""
+    near = {entity: Near([], []) for entity in links_of(payment)}
+    at = connection.ops.adapt_datetimefield_value(payment.occurred_at)
+    # In SQL, since building fourteen queries in the ORM took a third of the alert page's time.
+    parts, values = [], []
+    for entity in near:
+        for side, (sign, order, most) in enumerate((("<", "DESC", earlier), (">", "ASC", later))):
+            parts.append(
+                f"SELECT * FROM (SELECT '{entity}' AS entity, {side} AS side,"
+                " occurred_at, id, external_id"
+                f" FROM {Transaction._meta.db_table} WHERE {entity} = %s AND {entity} > ''"
+                f" AND occurred_at {sign}= %s AND (occurred_at {sign} %s OR id {sign} %s)"
+                f" ORDER BY occurred_at {order} LIMIT {most:d}) AS part"
+            )
+            values += [getattr(payment, entity), at, at, payment.pk]
+    if parts:
+        with connection.cursor() as cursor:
+            cursor.execute(" UNION ALL ".join(parts), values)
+            for entity, side, _, pk, external_id in sorted(cursor.fetchall()):
+                near[entity][side].append((pk, external_id))
+    for each in near.values():
+        each.earlier.reverse()
+    return near

@@ -115,7 +115,7 @@ def note(request: SignedInRequest, alert_id: int) -> HttpResponse:
     alert, form = get_object_or_404(Alert, pk=alert_id), NoteForm(request.POST)
     if form.is_valid():
         note_alerts([alert], form.cleaned_data["note"], actor=request.user)
-    else:
+    elif request.POST.get("note", "").strip():
         messages.error(request, f"The note was not saved. {form.errors['note'][0]}")
     return _go_to(request, alert.pk)
 
@@ -165,6 +165,8 @@ def assign(request: SignedInRequest) -> HttpResponse:
         messages.success(request, f"{count} alert{pluralize(count, ' is,s are')} {done}.")
     except Refusal as refusal:
         messages.error(request, str(refusal))
+    if "stay" in request.POST and ids:
+        return _go_to(request, ids[0])
     return redirect(queue_url(ListingForm(request.GET).query))
 
 
@@ -180,7 +182,7 @@ def _report(request: SignedInRequest, verdicts: list[Verdict], *, asked: int) ->
     if left := asked - len(verdicts):
         were = pluralize(left, " was,s were")
         messages.warning(
-            request, f"{left} alert{were} left alone: someone else had got there first."
+            request, f"{left} alert{were} left alone: taken, changed or already so marked."
         )
 
 

@@ -116,3 +116,13 @@ register.filter("input_title", wording.title)
 def other_party(entity: str) -> str:
     """What tells an entity's payments apart: where a customer shopped, but who used a device."""
     return "merchant" if entity in ("customer", "card") else "customer"
+
+
+@register.filter
+def details(snapshot: dict[str, object]) -> str:
+    """An event's snapshot, without blanks or the internal ids that its subject already leads to."""
+    return " · ".join(
+        f"{name}: {number(value) if isinstance(value, float) else value}"
+        for name, value in snapshot.items()
+        if value not in ("", None) and name not in ("transaction", "note")
+    )

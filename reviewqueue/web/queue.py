@@ -67,7 +67,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "until": shown.next_cursor or "",
         "newest": max([newest, *(alert.pk for alert in shown.alerts)]),
         "tabs": [
-            (view, title, counts.get(view, 0))
+            (view, title, counts.get(view))
             for view, title in VIEWS.items()
             if view != "all" and (view != "expired" or counts.get(view))
         ],

@@ -32,10 +32,13 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     for key in ("Control+l", "Alt+f", "Shift+F"):
         page.keyboard.press(key)
     page.dispatch_event("body", "keydown", {"key": "f", "repeat": True})
+    page.keyboard.press("2")
     page.keyboard.press("c")
     page.keyboard.type("fuss is useful")
-    press(page, "Enter")
+    page.keyboard.press("Enter")
     expect(page.locator("#history")).to_contain_text("fuss is useful")
+    expect(page.get_by_label("Reason")).to_have_value("Account takeover")
+    expect(page.get_by_label("Note")).not_to_be_focused()
     assert label("s00") is None
 
     press(page, "s")
@@ -69,6 +72,8 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     require_accessible(page)
     for key in "ajx":
         page.keyboard.press(key)
+    page.wait_for_timeout(SETTLE_MS)
+    page.locator("#burst :checked").last.press("Enter")
     expect(page.locator(".verdicts")).to_contain_text("This and 38 more")
     press(page, "f")
     assert [label(f"b{n:02d}") for n in range(40)].count("fraud") == 39

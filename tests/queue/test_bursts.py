@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from reviewqueue.alerts.models import Alert
@@ -57,3 +59,10 @@ def test_ticked_rows_of_the_list_are_decided_with_one_undo(burst, desk):
     assert decided() == 5
     desk.undo()
     assert decided() == 0
+
+
+def test_a_whole_burst_can_be_corrected_from_the_decided_view(api, burst, desk):
+    desk.decide(burst[0], "fraud", along_with=burst[1:40])
+    ticks = re.findall(r'name="alerts" value="([0-9:]+)"', desk.get("/?view=decided").text)
+    desk.post("/alerts/verdict?view=decided", verdict="legitimate", alerts=ticks)
+    assert api.get("metrics")["fp"] == 40

@@ -78,9 +78,9 @@ def test_query_counts_are_pinned_whatever_the_size(api, desk, django_assert_num_
     locks = 2 * (connection.vendor == "postgresql")
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
-    with django_assert_num_queries(18):
+    with django_assert_num_queries(20):
         desk.get("/")
-    with django_assert_num_queries(22):
+    with django_assert_num_queries(17):
         desk.get(f"/alerts/{alert}")
     with django_assert_num_queries(30 + locks):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})

@@ -344,22 +344,28 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="alert",
-            index=models.Index(fields=["status", "-priority", "id"], name="queue_by_priority"),
+            index=models.Index(
+                fields=["status", "-priority", "id", "amount", "score"], name="queue_by_priority"
+            ),
         ),
         migrations.AddIndex(
             model_name="alert",
-            index=models.Index(fields=["status", "-amount", "id"], name="queue_by_amount"),
+            index=models.Index(fields=["status", "-amount", "id", "score"], name="queue_by_amount"),
         ),
         migrations.AddIndex(
             model_name="alert",
-            index=models.Index(fields=["status", "-score", "id"], name="queue_by_score"),
+            index=models.Index(fields=["status", "-score", "id", "amount"], name="queue_by_score"),
         ),
         migrations.AddIndex(
             model_name="alert",
-            index=models.Index(fields=["status", "raised_at", "id"], name="queue_by_raised_at"),
+            index=models.Index(
+                fields=["status", "raised_at", "id", "amount", "score"], name="queue_by_raised_at"
+            ),
         ),
         migrations.AddIndex(
             model_name="alert",
-            index=models.Index(fields=["status", "-verdict", "id"], name="queue_by_verdict"),
+            index=models.Index(
+                fields=["status", "-verdict", "id", "amount", "score"], name="queue_by_verdict"
+            ),
         ),
     ]

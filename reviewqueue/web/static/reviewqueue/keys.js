@@ -12,7 +12,7 @@ addEventListener("pageshow", () => {
 });
 
 document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-guarded]")) return;
+  if (!event.target.matches("[data-guarded]") || event.submitter?.formMethod === "dialog") return;
   if (submitted || performance.now() - shownAt < SETTLE_MS) event.preventDefault();
   else submitted = true;
 });
@@ -32,7 +32,7 @@ function activate(key) {
 }
 
 document.addEventListener("keydown", (event) => {
-  const box = event.target.closest("input:not([type=checkbox]), textarea, select, [contenteditable]");
+  const box = event.target.closest("input:not([type=checkbox]), textarea, select:not([data-digit-keys]), [contenteditable]");
   if (box && event.key === "Escape") box.blur();
   // On many keyboards Shift is how a digit, / or ? is typed at all.
   const isShifted = event.shiftKey && /^\p{L}/u.test(event.key);
@@ -50,6 +50,20 @@ document.addEventListener("keydown", (event) => {
 
 document.querySelector("[data-show-keys]")?.addEventListener("click", () => document.getElementById("keys").showModal());
 document.querySelector("[data-back]")?.addEventListener("click", () => history.back());
+
+// Saving a note leaves the page as it is, with its reason and ticks. An unsaved one is not lost quietly.
+const note = document.querySelector("[data-guarded] input[name=note]");
+document.querySelector("[data-save-note]")?.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (!detail.successful) return;
+  note.value = "";
+  note.blur();
+});
+addEventListener("beforeunload", (event) => note?.value && !submitted && event.preventDefault());
+
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
 
 // A card's whole number must not reach the address bar, the browser's history or a proxy's log.
 document.querySelector("form.search")?.addEventListener("submit", ({ target: { q } }) => {
