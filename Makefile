@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cards lint pins
+.PHONY: install demo test test-long test-cards lint pins
 
 install: .venv/runtime-installed
 
@@ -10,6 +10,10 @@ demo: install
 
 test: .venv/dev-installed
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+# One at a time, since each keeps two cores busy by itself.
+test-long: .venv/dev-installed
+	$(BIN)/python -m pytest -m long $(ARGS)
 
 test-cards: .venv/dev-installed
 	CARD_DATA="$(CARD_DATA)" $(BIN)/python -m pytest -n 2 -m card_data $(ARGS)

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.processes.browsing import matrix, require_accessible, sign_in, start_demo
@@ -7,6 +8,7 @@ from tests.support.payments import as_csv, learnable
 from tests.support.product import Remote
 
 
+@pytest.mark.long
 def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(small, page):
     _, url, password, key = start_demo(small)
     page.goto(url)

@@ -3,6 +3,8 @@ import io
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.payments import payment
 from tests.support.product import Remote
 
@@ -15,6 +17,7 @@ for number in range({CLIENTS}):
 """
 
 
+@pytest.mark.long
 def test_sixteen_clients_decide_two_thousand_alerts_exactly_once(product):
     key = product.admin_key()
     server = product.start("serve", "--bind", "127.0.0.1:0")

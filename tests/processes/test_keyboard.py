@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.processes.browsing import SETTLE_MS, press, require_accessible, start_as_first_admin
 from tests.support.payments import payment
 
 
+@pytest.mark.long
 def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     server, url, api = start_as_first_admin(product, page)
     require_accessible(page)
