@@ -12,27 +12,55 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.installation import Installation
 from benchmarks.results import Result
 from reviewqueue.progress import silent
+from scoring.arrays import Floats
 from scoring.features import payment_columns
 from scoring.splits import thin
-from scoring.training import MOST_LEGITIMATE_TO_FIT, SEED, Examples, fit_best
+from scoring.training import MOST_LEGITIMATE_TO_FIT, SEED, Examples, Trained, fit_best
 
 FILE = "creditcard.csv.gz"
 
 
+def read_cards(data: Path) -> pd.DataFrame:
+    return pd.read_csv(data / FILE, float_precision="round_trip")
+
+
+def folds(cards: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    for fitting, testing in StratifiedKFold(5, shuffle=True, random_state=7).split(
+        cards, cards["Class"]
+    ):
+        yield cards.iloc[fitting], cards.iloc[testing]
+
+
+def by_time(cards: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return cards[: int(0.8 * len(cards))], cards[int(0.8 * len(cards)) :]
+
+
+def columns_of(cards: pd.DataFrame) -> pd.DataFrame:
+    times = pd.to_datetime(cards["Time"], unit="s").reset_index(drop=True)
+    attributes = cards.filter(like="V").to_dict("records")
+    return payment_columns(times, cards["Amount"].to_numpy(), attributes)
+
+
+def fit_as_the_product_does(cards: pd.DataFrame) -> Trained:
+    is_fraud = (cards["Class"] == 1).to_numpy()
+    kept = thin(is_fraud, MOST_LEGITIMATE_TO_FIT, SEED)
+    examples = Examples(
+        columns_of(cards.iloc[kept]),
+        is_fraud[kept],
+        cards["Amount"].to_numpy()[kept] + 15,
+        pd.Timedelta(seconds=np.ptp(cards["Time"])),
+        (~is_fraud).sum() / (~is_fraud[kept]).sum(),
+    )
+    return fit_best(examples, progress=silent)
+
+
 def five_folds(data: Path, scratch: Path) -> Iterator[Result]:
-    cards = pd.read_csv(data / FILE)
-    is_fraud, amounts = (cards["Class"] == 1).to_numpy(), cards["Amount"].to_numpy()
-    times = pd.to_datetime(cards["Time"], unit="s")
-    columns = payment_columns(times, amounts, cards.filter(like="V").to_dict("records"))
     ours, theirs = [], []
-    for fitting, testing in StratifiedKFold(5, shuffle=True, random_state=7).split(cards, is_fraud):
-        kept = fitting[thin(is_fraud[fitting], MOST_LEGITIMATE_TO_FIT, SEED)]
-        weight = (~is_fraud[fitting]).sum() / (~is_fraud[kept]).sum()
-        span = times.max() - times.min()
-        examples = Examples(columns.iloc[kept], is_fraud[kept], amounts[kept] + 15, span, weight)
-        scores = fit_best(examples, progress=silent).model.score(columns.iloc[testing])
-        ours.append(average_precision_score(is_fraud[testing], scores))
-        theirs.append(_tutorial_forest(cards.iloc[fitting], cards.iloc[testing]))
+    for fitting, testing in folds(read_cards(data)):
+        scores = fit_as_the_product_does(fitting).model.score(columns_of(testing))
+        ours.append(average_precision_score(testing["Class"], scores))
+        theirs.append(average_precision_score(testing["Class"], forest_scores(fitting, testing)))
+
     mean, baseline = float(np.mean(ours)), float(np.mean(theirs))
     yield Result(
         "Cards, 5 folds: AP",
@@ -44,8 +72,7 @@ def five_folds(data: Path, scratch: Path) -> Iterator[Result]:
 
 
 def last_fifth(data: Path, scratch: Path) -> Iterator[Result]:
-    cards = pd.read_csv(data / FILE, float_precision="round_trip")
-    history, live = cards[: int(0.8 * len(cards))], cards[int(0.8 * len(cards)) :]
+    history, live = by_time(read_cards(data))
     product = Installation(scratch)
     product.load("import_transactions", history, "--history")
     training = product.run("train", "--activate")
@@ -56,7 +83,7 @@ def last_fifth(data: Path, scratch: Path) -> Iterator[Result]:
         average_precision_score(live["Class"], scores),
         scores.sum() / live["Class"].sum(),
     )
-    forest = f"forest {_tutorial_forest(history, live):.3f}"
+    forest = f"forest {average_precision_score(live['Class'], forest_scores(history, live)):.3f}"
     yield Result("Cards, last 20%: AP", f"{precision:.3f}", "0.80", forest, precision >= 0.80)
     yield Result(
         "Cards, last 20%: scores / frauds",
@@ -68,7 +95,8 @@ def last_fifth(data: Path, scratch: Path) -> Iterator[Result]:
     yield Result(f"`train` on {len(history):,} card payments", f"{training.seconds:.0f} s")
 
 
-def _tutorial_forest(fitting: pd.DataFrame, testing: pd.DataFrame) -> float:
+def forest_scores(fitting: pd.DataFrame, testing: pd.DataFrame) -> Floats:
+    """The usual tutorial's model."""
     forest = RandomForestClassifier(
         120,
         max_depth=12,
@@ -77,5 +105,5 @@ def _tutorial_forest(fitting: pd.DataFrame, testing: pd.DataFrame) -> float:
         random_state=7,
         n_jobs=-1,
     ).fit(fitting.drop(columns="Class"), fitting["Class"])
-    scores = forest.predict_proba(testing.drop(columns="Class"))[:, 1]
-    return float(average_precision_score(testing["Class"], scores))
+    scores: Floats = forest.predict_proba(testing.drop(columns="Class"))[:, 1]
+    return scores

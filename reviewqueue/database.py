@@ -12,7 +12,7 @@ from django.db import connection, models, transaction
 
 # Rows to a commit, a job and an `IN (...)`: few enough that no verdict waits long behind them.
 CHUNK_ROWS = 5_000
-_PIPELINE_LOCK, _LABELS_LOCK = 0x7271_0001, 0x7271_0002
+_PIPELINE_LOCK, _LABELS_LOCK, _FEED_LOCK = 0x7271_0001, 0x7271_0002, 0x7271_0003
 
 T = TypeVar("T")
 
@@ -35,6 +35,10 @@ def lock_labels() -> None:
     Take it before locking any alert, as every other holder does.
     """
     _lock_until_commit(_LABELS_LOCK)
+
+
+def lock_feed() -> None:
+    _lock_until_commit(_FEED_LOCK)
 
 
 def give_way() -> None:

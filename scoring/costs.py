@@ -1,11 +1,13 @@
-"""What a threshold costs, and which one costs least. All money is in one integer unit."""
+"""What a threshold costs. All money is in one integer unit."""
 
 from dataclasses import dataclass
-from math import ceil, floor
 
 import numpy as np
 
 from scoring.arrays import Floats, Ints, Mask
+from scoring.intervals import Z_95, gamma_interval
+from scoring.metrics import Curve
+
 
 
 @dataclass(frozen=True)
@@ -17,74 +19,86 @@ class Costs:
 
     def loss(self, amounts: Ints) -> Floats:
         """What each payment loses if it is fraud, in whole units so that equal costs tie."""
-        losses: Floats = np.rint(self.loss_rate * amounts) + self.fraud_fee
+        losses: Floats = np.multiply(amounts, self.loss_rate, dtype=np.float64)
+        np.rint(losses, out=losses)
+        losses += self.fraud_fee
         return losses
 
 
 @dataclass(frozen=True)
 class Cost:
+    """A total in its parts, its 95% interval, and the loss that the flagged frauds were spared."""
+
     reviews: int
     false_alarms: int
     missed_fraud: int
+    caught_fraud: int
+    low: int
+    high: int
 
     @property
     def total(self) -> int:
         return self.reviews + self.false_alarms + self.missed_fraud
 
+    @property
+    def with_no_review(self) -> int:
+        return self.missed_fraud + self.caught_fraud
+
+    @property
+    def saving(self) -> int:
+        return self.with_no_review - self.total
+
+
+def cost_of(costs: Costs, *, false_alarms: int, caught: Floats, missed: Floats) -> Cost:
+    """The cost of flagging so many legitimate rows, given each fraud's loss."""
+    reviews, trouble = costs.review * (false_alarms + len(caught)), costs.false_alarm * false_alarms
+    lost = float(missed.sum())
+    heaviest = max(caught.max(initial=0), missed.max(initial=0))
+    ends = gamma_interval(lost, float(missed @ missed), float(heaviest))
+    low, high = (reviews + trouble + round(end) for end in ends)
+    return Cost(reviews, trouble, int(lost), int(caught.sum()), low, high)
+
 
 class CostCurve:
-    """Total cost at every threshold, from labelled rows: scores, is_fraud and amounts, each (n,).
+    """Total cost at every threshold of a curve. `amounts` (n,) are those of the curve's rows.
 
-    >>> scores, is_fraud = np.array([0.9, 0.6, 0.2]), np.array([True, True, False])
-    >>> curve = CostCurve(scores, is_fraud, np.array([100, 100, 100]), Costs(3, 0, 15, 1.0))
-    >>> curve.cheapest(), curve.at(0.6).total
-    (0.6, 6)
+    >>> curve = Curve(np.array([0.9, 0.6, 0.2]), np.array([True, True, False]))
+    >>> CostCurve(curve, np.array([100, 100, 100]), Costs(3, 0, 15, 1.0)).at(0.6).total
+    6
     """
 
-    def __init__(self, scores: Floats, is_fraud: Mask, amounts: Ints, costs: Costs) -> None:
-        order = np.argsort(scores)
-        self._scores = scores[order]
-        fraud = is_fraud[order]
-        # Entry i is the cost when the i lowest scores are let through.
-        alerts = np.arange(len(scores), -1, -1, dtype=np.float64)
-        legitimate_passed = np.concatenate([[0.0], np.cumsum(~fraud)])
-        self._reviews = costs.review * alerts
-        self._false_alarms = costs.false_alarm * (legitimate_passed[-1] - legitimate_passed)
-        self._missed = np.concatenate([[0.0], np.cumsum(costs.loss(amounts[order]) * fraud)])
+    def __init__(self, curve: Curve, amounts: Ints, costs: Costs) -> None:
+        self.curve, self._costs = curve, costs
+        self._losses = costs.loss(amounts[curve.fraud_rows])
 
     def at(self, threshold: float) -> Cost:
-        passed = np.searchsorted(self._scores, threshold)
-        parts = self._reviews, self._false_alarms, self._missed
-        return Cost(*(int(part[passed]) for part in parts))
+        (tp,), (fp,) = self.curve.flagged(np.array([threshold]))
+        missed, caught = np.split(self._losses, [len(self._losses) - tp])
+        return cost_of(self._costs, false_alarms=int(fp), caught=caught, missed=missed)
 
-    def cheapest(self, *, at_least: float = -np.inf) -> float:
-        """The cheapest threshold not below `at_least`. A tie goes to the one with fewer alerts."""
-        allowed = np.unique(self._scores[self._scores >= at_least])
-        candidates = np.append(allowed, max(above_every_score(self._scores), at_least))[::-1]
-        passed = np.searchsorted(self._scores, candidates)
-        totals = (self._reviews + self._false_alarms + self._missed)[passed]
-        return float(candidates[np.argmin(totals)])
+    def totals(self, thresholds: Floats) -> Floats:
+        tp, fp = self.curve.flagged(thresholds)
+        missed = self._sum_over_missed(self._losses, tp)
+        spent: Floats = float(self._costs.review) * (tp + fp) + float(self._costs.false_alarm) * fp
+        return spent + missed
 
+    def about_as_good(self, best: float, thresholds: Floats) -> tuple[float, float]:
+        """The lowest and highest of these that are dearer than `best` by no more than chance."""
+        thresholds = np.union1d(thresholds, [best])
+        place = int(np.searchsorted(thresholds, best))
+        tp, fp = self.curve.flagged(thresholds)
+        # Only the rows between two thresholds tell them apart.
+        squares = self._sum_over_missed((self._losses - self._costs.review) ** 2, tp)
+        squares -= float(self._costs.review + self._costs.false_alarm) ** 2 * fp
+        variance = abs(squares - squares[place])
+        totals = self.totals(thresholds)
+        close = thresholds[totals - totals[place] <= Z_95 * np.sqrt(variance)]
+        return float(close[0]), float(close[-1])
 
-def above_every_score(scores: Floats) -> float:
-    """A threshold that flags nothing: 1 for probabilities."""
-    return float(floor(scores.max(initial=0.0)) + 1)
-
-
-def lowest_threshold_flagging(scores: Floats, most: int) -> float:
-    """The lowest of the scores that flags at most `most` rows, tied scores counted in full.
-
-    >>> lowest_threshold_flagging(np.array([0.9, 0.5, 0.5, 0.1]), most=2)
-    0.9
-    """
-    distinct, counts = np.unique(scores, return_counts=True)
-    within = distinct[np.cumsum(counts[::-1])[::-1] <= most]
-    return float(within[0]) if len(within) else above_every_score(scores)
-
-
-def top_share_threshold(scores: Floats, share: float) -> float:
-    """The threshold for the top `share` of rows. The highest score is flagged even in a big tie."""
-    return min(lowest_threshold_flagging(scores, ceil(share * len(scores))), float(scores.max()))
+    @staticmethod
+    def _sum_over_missed(per_fraud: Floats, tp: Ints) -> Floats:
+        sums: Floats = np.concatenate([[0.0], np.cumsum(per_fraud)])[len(per_fraud) - tp]
+        return sums
 
 
 def row_costs(flagged: Mask, is_fraud: Mask, amounts: Ints, costs: Costs) -> Floats:

@@ -1,114 +1,150 @@
 """Precision, recall and F1 when only some rows have a label, and not by chance."""
 
 from dataclasses import dataclass, replace
-from math import sqrt
+from itertools import accumulate
 
-import numpy as np
+from scoring.intervals import Estimate, wilson_interval
+from scoring.metrics import Confusion
+from scoring.tallies import Frauds, Tally
 
-from scoring.arrays import LEGITIMATE, UNKNOWN, Floats, Ints, Mask
-from scoring.metrics import Confusion, Ranking
+# Analysts take the top first, so a rate among the reviewed holds only if few were left.
+MOST_UNSUPPORTED = 0.1
+# How far the rows with no label may be able to move a rate before it is no longer given.
+WIDEST_DOUBT = 0.3
 
-Z_95 = 1.959963984540054
-# Far more than any team reviews, so that past alerts cannot pass for a sample.
-MIN_SAMPLED_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A rate, its 95% interval, and the number of labelled rows that the rate rests on."""
-
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    count: int = 0
+NO_ROWS = "No payment is in this group."
+NO_FRAUD = "No fraud is known among these payments."
+NEEDS_VERDICTS = (
+    "Too many of these alerts have no verdict. Analysts take the top first, so the reviewed ones "
+    "are no fair sample. Review the rest, or wait for their outcomes."
+)
+NEEDS_SPOT_CHECKS = (
+    "No analyst was sent many of these payments. It needs more spot checks, or complete outcomes."
+)
+NEEDS_OUTCOMES = (
+    "It needs days whose outcomes are complete. Verdicts cannot show what was missed, and spot "
+    "checks alone narrow it down only slowly."
+)
 
 
 @dataclass(frozen=True)
 class Figures:
-    threshold: float
     counts: Confusion
     precision: Estimate
     recall: Estimate
     f1: Estimate
+    # Over every day, fairly labelled or not: often no more than an interval.
+    recall_of_all: Estimate
 
 
-def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval, which stays honest at 0 and at 1.
-
-    >>> [round(end, 3) for end in wilson_interval(10, 10)]
-    [0.722, 1.0]
-    """
-    centre = hits + Z_95**2 / 2
-    reach = Z_95 * sqrt(hits * (trials - hits) / trials + Z_95**2 / 4)
-    low, high = ((centre + sign * reach) / (trials + Z_95**2) for sign in (-1, 1))
-    return (0.0 if hits == 0 else low), (1.0 if hits == trials else high)
-
-
-def proportion(hits: int, trials: int) -> Estimate:
-    return Estimate(hits / trials, *wilson_interval(hits, trials), trials) if trials else Estimate()
-
-
-def fair_sample(periods: Ints, labels: Ints, *, imported: Mask, from_verdict: Mask) -> Mask:
-    """Mark the labelled rows that can stand for all the rows of their period. Shapes are (n,).
-
-    Verdicts exist because a score was high, and chargebacks because a payment was fraud, so
-    neither is a sample. A period counts whole when every row in it is labelled. Otherwise its
-    outcomes count only if imported labels call a good share of its rows legitimate.
-    """
-    _, period = np.unique(periods, return_inverse=True)
-
-    def share_of_period(rows: Mask) -> Floats:
-        return (np.bincount(period, weights=rows) / np.bincount(period))[period]
-
-    known = labels != UNKNOWN
-    sampled = share_of_period(imported & (labels == LEGITIMATE)) >= MIN_SAMPLED_SHARE
-    fair: Mask = known & ((share_of_period(~known) == 0) | (sampled & ~from_verdict))
-    return fair
+def figures(flagged: Tally, passed: Tally) -> Figures:
+    counts = Confusion(
+        *(flagged.fraud, flagged.legitimate, passed.fraud, passed.legitimate),
+        *(flagged.unknown, passed.unknown),
+    )
+    every, settled = (
+        (flagged.frauds, passed.frauds),
+        (flagged.settled_frauds, passed.settled_frauds),
+    )
+    is_partial = sum(each.rows for each in settled) < flagged.rows + passed.rows
+    sees_all = not passed.frauds.unsupported
+    recall, f1 = (
+        _better(measure(*settled), measure(*every), is_partial, sees_all) for measure in (_recall, _f1)
+    )
+    return Figures(counts, fraud_share(flagged), recall, f1, _recall(*every))
 
 
-class Estimator:
-    """Figures at any threshold, from arrays of shape (n,).
-
-    `reviewed` marks rows with a verdict, and `alerted` those that were sent for one.
-    """
-
-    def __init__(
-        self, scores: Floats, labels: Ints, *, fair: Mask, reviewed: Mask, alerted: Mask
-    ) -> None:
-        self.all_rows = Ranking(scores, labels)
-        self.fair_rows = Ranking(scores[fair], labels[fair])
-        # A chargeback on an alert that nobody reviewed is there only because it was fraud.
-        self._judged_rows = Ranking(scores[fair | reviewed], labels[fair | reviewed])
-        out_of_reach = (labels == UNKNOWN) & (scores < scores[alerted].min(initial=np.inf))
-        self._top_out_of_reach = scores[out_of_reach].max(initial=-np.inf)
-
-    def at(self, threshold: float) -> Figures:
-        counts, fair = self.all_rows.at(threshold), self.fair_rows.at(threshold)
-        # Verdicts speak only for the range of scores that analysts were sent.
-        basis = self._judged_rows.at(threshold) if threshold > self._top_out_of_reach else fair
-        return Figures(
-            threshold=threshold,
-            counts=counts,
-            precision=_precision(basis, counts),
-            recall=proportion(fair.tp, fair.tp + fair.fn),
-            f1=_f1(fair),
-        )
+def figures_from_each(ascending: list[Tally]) -> list[Figures]:
+    """Given the groups that thresholds cut, the figures at each threshold, lowest first."""
+    below = list(accumulate(ascending))[:-1]
+    above = list(accumulate(reversed(ascending)))[-2::-1]
+    return [figures(*sides) for sides in zip(above, below, strict=True)]
 
 
-def _precision(basis: Confusion, counts: Confusion) -> Estimate:
-    """The interval spans the flagged unknowns being all legitimate and being all fraud."""
-    if basis.precision is None:
-        return Estimate()
-    low, _ = wilson_interval(counts.tp, counts.flagged)
-    _, high = wilson_interval(counts.tp + counts.unknown_flagged, counts.flagged)
-    value = basis.precision
-    return Estimate(value, min(low, value), max(high, value), basis.tp + basis.fp)
+def fraud_share(group: Tally) -> Estimate:
+    """The share of a group that is fraud. Its interval holds however the unknown rows turn out."""
+    frauds = group.frauds
+    if not frauds.rows:
+        return Estimate(missing=NO_ROWS)
+    is_backlog = group.unreviewed_alerts > MOST_UNSUPPORTED * frauds.rows
+    missing = NEEDS_VERDICTS if is_backlog else NEEDS_SPOT_CHECKS
+    if not frauds.labelled:
+        return Estimate(missing=missing)
+
+    low, high = _interval(frauds.low, frauds.rows, frauds.high, frauds.rows)
+    if (share := _share(frauds)) is not None:
+        return Estimate(share, min(low, share), max(high, share), frauds.labelled)
+    if (share := _share(group.settled_frauds)) is None:
+        return Estimate(None, low, high, frauds.labelled, missing)
+    # The other days may pull the settled days' rate down, or up to what is certain.
+    share = min(
+        share, frauds.estimate / (frauds.rows - frauds.unsupported), frauds.high / frauds.rows
+    )
+    share = max(share, frauds.low / frauds.rows)
+    return Estimate(share, low, high, group.settled_frauds.labelled, is_partial=True)
 
 
-def _f1(counts: Confusion) -> Estimate:
+def _share(frauds: Frauds) -> float | None:
+    is_supported = (
+        frauds.labelled
+        and frauds.unsupported <= MOST_UNSUPPORTED * frauds.rows
+        and frauds.high - frauds.low <= WIDEST_DOUBT * frauds.rows
+    )
+    return frauds.estimate / (frauds.rows - frauds.unsupported) if is_supported else None
+
+
+def _recall(caught: Frauds, missed: Frauds) -> Estimate:
+    if not _can_see(missed):
+        return Estimate(missing=NEEDS_OUTCOMES)
+    if not caught.known + missed.known:
+        return Estimate(missing=NO_FRAUD if caught.labelled + missed.labelled else NEEDS_OUTCOMES)
+    return _ratio(caught, missed, beside=(caught.low, caught.estimate, caught.high))
+
+
+def _f1(caught: Frauds, missed: Frauds) -> Estimate:
+    if not _can_see(missed) or not caught.labelled + missed.known:
+        return Estimate(missing=NEEDS_OUTCOMES)
     # F1 is 2J / (1 + J) of the proportion J = tp / (tp + fp + fn), so J's interval carries over.
-    overlap = proportion(counts.tp, counts.tp + counts.fp + counts.fn)
-    if overlap.low is None or overlap.high is None:
-        return overlap
-    low, high = (2 * end / (1 + end) for end in (overlap.low, overlap.high))
-    return replace(overlap, value=counts.f1, low=low, high=high)
+    overlap = _ratio(caught, missed, beside=(caught.rows,) * 3)
+    low, high = (2 * end / (1 + end) for end in (overlap.low or 0.0, overlap.high or 0.0))
+    exact = 2 * caught.estimate / (caught.rows + caught.estimate + _all_missed(missed))
+    value = None if overlap.value is None else exact
+    return replace(overlap, value=value, low=low, high=high, count=caught.labelled + missed.known)
+
+
+def _can_see(missed: Frauds) -> bool:
+    """Whether anything speaks for the unflagged rows that have no label."""
+    return bool(missed.answered_checks or missed.rows - missed.labelled <= missed.labelled)
+
+
+def _all_missed(missed: Frauds) -> float:
+    """What nothing speaks for counts against the threshold, so that doubt never flatters."""
+    return missed.estimate + missed.unsupported
+
+
+def _ratio(caught: Frauds, missed: Frauds, beside: tuple[float, float, float]) -> Estimate:
+    """Caught frauds, over missed ones plus `beside`, which is given low, as estimated and high."""
+    fewest, likely, most = beside
+    worst, best = fewest + missed.high, most + missed.low
+    low, high = _interval(caught.low, worst, caught.high, best)
+    count = caught.known + missed.known
+    doubt = (caught.high / best if best else 0.0) - (caught.low / worst if worst else 0.0)
+    if doubt > WIDEST_DOUBT:
+        is_backlog = caught.unsupported > missed.high - missed.low
+        return Estimate(None, low, high, count, NEEDS_VERDICTS if is_backlog else NEEDS_OUTCOMES)
+    return Estimate(caught.estimate / (likely + _all_missed(missed)), low, high, count)
+
+
+def _interval(fewest: float, of_most: float, most: float, of_fewest: float) -> tuple[float, float]:
+    return wilson_interval(fewest, of_most)[0], wilson_interval(most, of_fewest)[1]
+
+
+def _better(settled: Estimate, every: Estimate, is_partial: bool, sees_all: bool) -> Estimate:
+    """The settled days' rate, unless all the days together tell more, or show that it flatters."""
+    if settled.value is None or settled.low is None or settled.high is None:
+        return settled if every.low is None and settled.low is not None else every
+    if every.low is not None and every.high is not None:
+        is_narrower = every.high - every.low < settled.high - settled.low
+        if settled.value > every.high or (sees_all and is_narrower and every.value is not None):
+            return every
+    return replace(settled, is_partial=is_partial)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from scoring.arrays import Floats, Mask
-from scoring.estimates import wilson_interval
-from scoring.metrics import Ranking, spread_thresholds
+from scoring.intervals import wilson_interval
+from scoring.metrics import Curve, spread_thresholds
 from scoring.model import Model
 from scoring.splits import thin
 
@@ -37,12 +37,12 @@ def curves(scores: Floats, is_fraud: Mask) -> list[dict[str, float | None]]:
     """Points for the precision-recall and ROC curves, from the highest threshold down."""
     if not 0 < is_fraud.sum() < len(is_fraud):
         return []
-    ranking = Ranking(scores, is_fraud.astype(np.int64))
+    curve = Curve(scores, is_fraud)
     thresholds = np.union1d(
-        spread_thresholds(scores, 100), spread_thresholds(scores[is_fraud], 100)
+        spread_thresholds(np.sort(scores), 100), spread_thresholds(curve.frauds, 100)
     )
     names = "precision", "recall", "false_positive_rate"
-    summaries = ((each, ranking.at(each).summary()) for each in thresholds[::-1].tolist())
+    summaries = ((each, curve.at(each).summary()) for each in thresholds[::-1].tolist())
     return [
         {"threshold": each} | {name: rates[name] for name in names} for each, rates in summaries
     ]

@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from scoring.arrays import FRAUD, LEGITIMATE, Floats, Ints
+from scoring.arrays import Floats, Ints, Mask
 
 
 def ratio(numerator: float, denominator: float) -> float | None:
@@ -68,30 +68,37 @@ class Confusion:
         }
 
 
-class Ranking:
-    """Scores (n,) and labels (n,), sorted once so that any threshold is three look-ups.
+class Curve:
+    """Labelled rows' values (n,), sorted once so that any threshold is two look-ups.
 
-    >>> Ranking(np.array([0.9, 0.5, 0.1]), np.array([1, -1, 0])).at(0.5)
-    Confusion(tp=1, fp=0, fn=0, tn=1, unknown_flagged=1, unknown_unflagged=0)
+    >>> Curve(np.array([0.9, 0.5, 0.1]), np.array([True, False, False])).at(0.5).precision
+    0.5
     """
 
-    def __init__(self, scores: Floats, labels: Ints) -> None:
-        fraud, legitimate = labels == FRAUD, labels == LEGITIMATE
-        self._sorted = [np.sort(scores[rows]) for rows in (fraud, legitimate, ~fraud & ~legitimate)]
+    def __init__(self, values: Floats, is_fraud: Mask) -> None:
+        rows = np.flatnonzero(is_fraud)
+        # The frauds' positions, lowest value first.
+        self.fraud_rows = rows[np.argsort(values[rows], kind="stable")]
+        self.frauds: Floats = values[self.fraud_rows]
+        self.legitimate: Floats = values[~is_fraud]
+        self.legitimate.sort()
+
+    def flagged(self, thresholds: Floats) -> tuple[Ints, Ints]:
+        """The true and the false positives when `value >= threshold` is flagged."""
+        tp, fp = (
+            len(values) - np.searchsorted(values, thresholds)
+            for values in (self.frauds, self.legitimate)
+        )
+        return tp, fp
 
     def at(self, threshold: float) -> Confusion:
-        """The counts when `score >= threshold` is flagged."""
-        fn, tn, unknown_below = (int(np.searchsorted(scores, threshold)) for scores in self._sorted)
-        frauds, legitimate, unknown = map(len, self._sorted)
-        return Confusion(
-            frauds - fn, legitimate - tn, fn, tn, unknown - unknown_below, unknown_below
-        )
+        tp, fp = (int(each[0]) for each in self.flagged(np.array([threshold])))
+        return Confusion(tp, fp, len(self.frauds) - tp, len(self.legitimate) - fp)
 
 
-def spread_thresholds(scores: Floats, points: int = 120) -> Floats:
-    """Up to `points` of the scores, ascending, closest together at the top where decisions lie."""
-    distinct = np.unique(scores)
-    if len(distinct) <= points:
-        return distinct
-    from_top = np.geomspace(1, len(distinct), points).round().astype(int)
-    return np.unique(distinct[-from_top])
+def spread_thresholds(ascending: Floats, points: int) -> Floats:
+    """Up to `points` of these values, closest together at the top where decisions lie."""
+    finite = ascending[: np.searchsorted(ascending, np.inf)]
+    if len(finite) <= points:
+        return np.unique(finite)
+    return np.unique(finite[-np.geomspace(1, len(finite), points).round().astype(int)])

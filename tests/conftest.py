@@ -1,16 +1,29 @@
 import pytest
 from django.core.cache import cache
+from hypothesis import HealthCheck, settings
 
 from reviewqueue.accounts.users import create_user
+from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.reports.lookalikes import forget_sample
 from reviewqueue.transactions.history.features import forget_history
 from tests.support.api import Api
 from tests.support.pages import Pages
 
+# The same examples on every run, and no clock: speed belongs in benchmarks.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
 
 @pytest.fixture(autouse=True)
 def nothing_remembered_from_another_database():
     cache.clear()
+    forget_facts()
     forget_history()
     forget_sample()
 

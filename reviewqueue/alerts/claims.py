@@ -1,5 +1,6 @@
 """Claims keep two people off one alert. Each is a conditional update, so a race has one winner."""
 
+import random
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +14,7 @@ from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 
 CLAIM_TIME = timedelta(minutes=5)
+SPOT_CHECK_WAIT, SPOT_CHECK_TURNS = timedelta(hours=1), 0.25
 QUEUE_ORDER = ("-priority", "pk")
 UNHELD: dict[str, Any] = {"held_by": None, "held_since": None, "held_until": None}
 
@@ -49,6 +51,8 @@ def claim_next_alert(user: User, among: QuerySet[Alert] | None = None) -> Alert 
             return alerts_in_full().get(pk=present)
         best_first = Alert.objects.order_by(*QUEUE_ORDER)
         lists = [best_first.filter(assigned_to=user), best_first.filter(status=AlertStatus.OPEN)]
+        if random.random() < SPOT_CHECK_TURNS:
+            lists.insert(1, _waiting_spot_checks())
     else:
         lists = [among]
     held.update(**UNHELD)
@@ -106,6 +110,8 @@ def unavailable(alert: Alert) -> Conflict:
 def obstacle(alert: Alert) -> Conflict:
     if alert.status == AlertStatus.CANCELLED:
         return Conflict(f"This payment was {alert.transaction.status}, so its alert is closed.")
+    if alert.status == AlertStatus.CLEARED:
+        return Conflict("A new policy cleared this alert, so its payment is approved.")
     if alert.holder:
         return Conflict(f"{alert.holder.username} is reviewing this alert.")
     if alert.assigned_to:
@@ -115,6 +121,12 @@ def obstacle(alert: Alert) -> Conflict:
         waits = ", so it waits for an admin" if alert.status == AlertStatus.ESCALATED else ""
         return Conflict(f"{said} on this alert{waits}.")
     return Conflict("You no longer hold this alert, or it has changed. Reload the page.")
+
+
+def _waiting_spot_checks() -> QuerySet[Alert]:
+    """Oldest first. They rank last, so a team with a backlog would never reach them in turn."""
+    waiting = Alert.objects.filter(is_spot_check=True, status=AlertStatus.OPEN)
+    return waiting.filter(raised_at__lte=timezone.now() - SPOT_CHECK_WAIT).order_by("pk")
 
 
 def _renew(alert_id: int, user: User) -> bool:

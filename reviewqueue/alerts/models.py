@@ -19,6 +19,8 @@ class AlertStatus(models.TextChoices):
     DECIDED = "decided"
     # The payment was declined, cancelled or refunded first.
     CANCELLED = "cancelled"
+    # A new policy would not have flagged it, and an admin took it out of the queue.
+    CLEARED = "cleared"
 
 
 WAITING = (AlertStatus.OPEN, AlertStatus.ESCALATED)
@@ -45,6 +47,15 @@ class Desk(models.Model):
     expire_after_hours = models.FloatField(null=True)
     second_review_share = models.FloatField(default=0.05)
     verdict_reasons = models.JSONField(default=starting_reasons)
+    spot_check_share = models.FloatField(default=0.05)
+
+
+class SpotBudget(models.Model):
+    """The part of a spot check earned so far, and the ids of the payments that wait for a draw."""
+
+    credit = models.FloatField(default=0)
+    first_id = models.BigIntegerField(null=True)
+    last_id = models.BigIntegerField(null=True)
 
 
 class Screening(models.Model):
@@ -54,6 +65,9 @@ class Screening(models.Model):
     policy = models.ForeignKey(Policy, models.PROTECT, db_index=False)
     score = models.FloatField()
     flagged = models.BooleanField()
+    # Set once an unflagged payment has been in a draw for spot checks, drawn or not.
+    band = models.PositiveSmallIntegerField(null=True)
+    chance = models.FloatField(null=True)
 
 
 class Alert(models.Model):
@@ -68,6 +82,7 @@ class Alert(models.Model):
     reasons = models.JSONField(default=list)
     status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
     raised_at = models.DateTimeField(default=timezone.now)
+    is_spot_check = models.BooleanField(default=False)
     # One-to-one, so the database itself holds each user to one claim.
     held_by = models.OneToOneField(User, models.PROTECT, null=True, related_name="+")
     held_since = models.DateTimeField(null=True)
@@ -88,6 +103,10 @@ class Alert(models.Model):
                 name=f"queue_by_{key.lstrip('-')}",
             )
             for key in ("-priority", "-amount", "-score", "raised_at", "-verdict")
+        ] + [
+            models.Index(
+                fields=["status", "id"], condition=models.Q(is_spot_check=True), name="spot_checks"
+            )
         ]
 
     @property
@@ -106,6 +125,11 @@ class Alert(models.Model):
     @property
     def is_undecided(self) -> bool:
         return self.status in UNDECIDED
+
+    @property
+    def shows_as_spot_check(self) -> bool:
+        """Only once it is decided: an analyst who knew would look at it less closely."""
+        return self.is_spot_check and self.status == AlertStatus.DECIDED
 
     @property
     def as_seen(self) -> str:

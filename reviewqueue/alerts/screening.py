@@ -1,30 +1,46 @@
 """Applying a policy to scored payments, and the decision that follows."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from reviewqueue import money
 from reviewqueue.alerts.claims import UNHELD
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Screening
+from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database import insert_columns
-from reviewqueue.events.log import SYSTEM, record_events
-from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Policy
+from reviewqueue.events.log import SYSTEM, record_event, record_events
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import Policy, Rule
 from reviewqueue.transactions.models import PaymentStatus, Transaction
 from scoring.wording import Reason
 
 Decision = Literal["pending", "approve", "hold", "reject"]
 
 
+def suspects_among(scores: Mapping[int, float], policy: Policy) -> list[Suspect]:
+    """The payments, scored by id, that the policy flags."""
+    ids = list(scores)
+    if policy.rule == Rule.SCORE:
+        ids = [pk for pk in ids if scores[pk] >= policy.threshold]
+    at_risk = Transaction.objects.at_risk().filter(pk__in=ids).order_by("pk")
+    rows = [
+        Suspect(pk, scores[pk], amount or 0)
+        for pk, amount in at_risk.values_list("pk", "reporting_amount")
+    ]
+    flags = cutoff_of(policy).flags(
+        np.array([each.score for each in rows]), np.array([each.amount for each in rows])
+    )
+    return list(compress(rows, flags))
+
+
 def screen(
     scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
 ) -> set[int]:
     """Screen live payments, by id, and return those flagged. Call inside `pipeline_transaction`."""
-    high = [pk for pk, score in scores.items() if score >= policy.threshold]
-    at_risk = Transaction.objects.at_risk().filter(pk__in=high)
-    flagged = dict(at_risk.values_list("pk", "reporting_amount"))
+    suspects = suspects_among(scores, policy)
+    flagged = {each.payment_id for each in suspects}
     insert_columns(
         Screening,
         {
@@ -34,38 +50,18 @@ def screen(
         },
         policy_id=policy.pk,
     )
-
-    ids = sorted(flagged)
-    priorities = np.array([scores[pk] for pk in ids])
-    if policy.version.is_calibrated:
-        losses = Inputs.of(policy).costs.loss(np.array([flagged[pk] for pk in ids]))
-        priorities *= losses / money.SCALE
-    else:
-        # The same order, but below zero: a rank left from another version is not to outbid money.
-        priorities = -np.exp(-np.arcsinh(priorities))
-    alerts = Alert.objects.bulk_create(
-        Alert(
-            transaction_id=pk,
-            policy=policy,
-            score=scores[pk],
-            amount=flagged[pk] or 0,
-            priority=priority,
-            reasons=reasons.get(pk, []),
-        )
-        for pk, priority in zip(ids, priorities.tolist(), strict=True)
-    )
-    record_events(
-        "alert.raised",
-        [
-            (
-                each.subject,
-                {"transaction": each.transaction_id, "score": each.score, "policy": policy.number},
-            )
-            for each in alerts
-        ],
+    raise_alerts(suspects, reasons, policy)
+    record_event(
+        "payments.screened",
+        "payments",
         actor=SYSTEM,
+        policy=policy.number,
+        first_payment=min(scores),
+        last_payment=max(scores),
+        payments=len(scores),
+        flagged=len(flagged),
     )
-    return set(flagged)
+    return flagged
 
 
 def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:
@@ -82,7 +78,10 @@ def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) ->
         return None
     if not is_screened:
         return "pending"
+    if payment.status != PaymentStatus.AUTHORISED:
+        return "reject"
     if alert and alert.status in UNDECIDED:
-        return "hold"
-    is_clear = not alert or (alert.verdict and alert.verdict.answer == Answer.LEGITIMATE)
-    return "approve" if is_clear and payment.status == PaymentStatus.AUTHORISED else "reject"
+        return "approve" if alert.is_spot_check else "hold"
+    return (
+        "reject" if alert and alert.verdict and alert.verdict.answer == Answer.FRAUD else "approve"
+    )

@@ -17,7 +17,7 @@ from reviewqueue.pipeline.outcomes import record_outcomes
 from reviewqueue.reports.batches import describe_batch
 from reviewqueue.reports.results import results_for
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.layouts import LABEL_FIELDS, header_names
+from reviewqueue.transactions.reading.layouts import header_names, label_header_names
 from reviewqueue.transactions.reading.table import UNSTORABLE
 
 _EXAMPLE = {
@@ -82,6 +82,6 @@ class LabelsView(APIView):
     )
     def post(self, request: Request) -> Response:
         """A label may arrive before its payment. A null label retracts."""
-        table = read_table(request, json_key="labels", known_names=LABEL_FIELDS)
+        table = read_table(request, json_key="labels", known_names=label_header_names())
         counts = record_outcomes(table, actor=caller(request).username)
         return Response(replies.LabelsReply(counts).data)

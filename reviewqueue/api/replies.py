@@ -56,11 +56,14 @@ class BatchReply(CountsReply):
         child=fields.CharField(), help_text="Attributes that the model needs and the batch lacks."
     )
     scored = fields.IntegerField()
-    alerts = fields.IntegerField()
+    alerts = fields.IntegerField(help_text="For the payments that were flagged.")
+    spot_checks = fields.IntegerField(help_text="Further alerts, drawn from those that were not.")
 
 
 class LabelsReply(CountsReply):
     unmatched = fields.IntegerField(help_text="Kept, though no payment has their id yet.")
+    unmatched_ids = fields.ListField(child=fields.CharField(), help_text="The first thousand.")
+    disputes = fields.IntegerField(help_text="Kept, but not about fraud, so they label nothing.")
 
 
 class ReasonReply(Reply):
@@ -74,6 +77,7 @@ class AlertSummaryReply(Reply):
     status = fields.ChoiceField(AlertStatus.choices)
     verdict = fields.ChoiceField(Answer.choices, allow_null=True)
     reasons = ReasonReply(many=True)
+    spot_check = fields.BooleanField(allow_null=True, help_text="Null until it is decided.")
 
 
 class TransactionReply(Reply):
@@ -120,11 +124,16 @@ class EstimateReply(Reply):
     low = fields.FloatField(allow_null=True)
     high = fields.FloatField(allow_null=True)
     count = fields.IntegerField(help_text="The labelled payments that `value` rests on.")
+    missing = fields.CharField(allow_null=True, help_text="What a null `value` still needs.")
+    is_partial = fields.BooleanField(
+        help_text="`value` is of the days with a fair sample of labels only."
+    )
 
 
 class MetricsReply(Reply):
     model_version = fields.CharField(allow_null=True)
     threshold = fields.FloatField(allow_null=True)
+    rule = fields.ChoiceField(Rule.values)
     tp = fields.IntegerField()
     fp = fields.IntegerField()
     fn = fields.IntegerField()
@@ -140,7 +149,10 @@ class CostReply(Reply):
     reviews = fields.CharField()
     false_alarms = fields.CharField()
     missed_fraud = fields.CharField()
+    caught_fraud = fields.CharField()
     total = fields.CharField()
+    low = fields.CharField(help_text="With `high`, the total's 95% interval.")
+    high = fields.CharField()
     with_no_review = fields.CharField()
 
 
@@ -160,6 +172,14 @@ class EffectReply(Reply):
     held_out = SampleReply(allow_null=True, help_text="The model's test rows, which took no part.")
 
 
+class ShortfallReply(Reply):
+    reason = fields.CharField()
+    rule = fields.ChoiceField(
+        Rule.values, help_text="With `objective`, the nearest that can be met."
+    )
+    objective = fields.ChoiceField(Objective.values)
+
+
 class PreviewReply(Reply):
     model_version = fields.CharField()
     threshold = fields.FloatField()
@@ -173,11 +193,18 @@ class PreviewReply(Reply):
     rule = fields.ChoiceField(Rule.values)
     objective = fields.ChoiceField(Objective.values)
     target = fields.FloatField(allow_null=True)
+    shortfall = ShortfallReply(
+        allow_null=True, help_text="Set if the target cannot be met, and so cannot be applied."
+    )
+    replaces = fields.IntegerField(help_text="The active policy.")
+    open_alerts = fields.IntegerField()
+    open_alerts_below = fields.IntegerField(help_text="Those that it would not flag.")
     proposed = EffectReply()
     present = EffectReply(help_text="The threshold being replaced, at the new costs.")
 
 
 class PolicyReply(PreviewReply):
+    cleared_alerts = fields.IntegerField()
     id = fields.IntegerField()
     reason = fields.CharField()
     applied_by = fields.CharField()
@@ -220,4 +247,10 @@ def describe_alerts(alerts: list[Alert]) -> list[dict[str, Any]]:
 
 def _summary(alert: Alert) -> dict[str, Any]:
     answer = alert.verdict.answer if alert.verdict else None
-    return {"id": alert.pk, "status": alert.status, "verdict": answer, "reasons": alert.reasons}
+    return {
+        "id": alert.pk,
+        "status": alert.status,
+        "verdict": answer,
+        "reasons": alert.reasons,
+        "spot_check": alert.is_spot_check if alert.status == AlertStatus.DECIDED else None,
+    }

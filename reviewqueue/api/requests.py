@@ -66,8 +66,18 @@ class PolicyRequest(Strict):
     )
     rule = serializers.ChoiceField(Rule.values, required=False)
     objective = serializers.ChoiceField(Objective.values, required=False)
-    target = FiniteField(allow_null=True, required=False, help_text="The threshold, if manual.")
+    target = FiniteField(
+        allow_null=True,
+        required=False,
+        help_text="The recall or precision to reach, or if manual the threshold.",
+    )
     reason = serializers.CharField(max_length=MAX_REASON_LENGTH, allow_blank=True, default="")
+    replaces = serializers.IntegerField(
+        required=False, help_text="From the preview. 409 if another policy is active by now."
+    )
+    clear_open_alerts = serializers.BooleanField(
+        default=False, help_text="Approve the open alerts that it would not flag."
+    )
 
 
 class VerdictRequest(Strict):
@@ -131,7 +141,10 @@ class BatchRequest(serializers.Serializer[Any]):
 
 class LabelRow(serializers.Serializer[Any]):
     id = serializers.CharField(max_length=MAX_ID_LENGTH)
-    label = serializers.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
+    label = serializers.ChoiceField(Truth.choices, allow_null=True, required=False)  # type: ignore[assignment]
+    reason = serializers.CharField(
+        required=False, help_text="A code or words. Only fraud reasons label fraud."
+    )
     source = serializers.ChoiceField(list(OUTCOME_SOURCES), default="import")  # type: ignore[assignment]
     labelled_at = serializers.DateTimeField(required=False)
 

@@ -1,6 +1,6 @@
 """Routes for judging and setting the threshold."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from drf_spectacular.utils import OpenApiExample, extend_schema
@@ -9,19 +9,24 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
+from reviewqueue.alerts.clearing import open_alerts_under
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
+from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.effects import describe_effect
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.inputs import Inputs, cutoff_of
+from reviewqueue.policy.models import Policy, Rule
 from reviewqueue.policy.policies import (
     active_policy,
-    apply_policy,
     describe_proposal,
     propose_change,
+    require_unchanged,
 )
 from reviewqueue.policy.proposals import Proposal
-from reviewqueue.reports.performance import Performance
-from scoring.estimates import Estimate, Figures
+from reviewqueue.reports.dashboards.replay import Replay
+from reviewqueue.reports.dashboards.scope import Scope
+from scoring.estimates import Figures
+from scoring.intervals import Estimate
 from scoring.metrics import Confusion
 
 _EXAMPLES = [OpenApiExample("Costs", {"review_cost": "4.50", "fraud_fee": "25"}, request_only=True)]
@@ -38,16 +43,17 @@ class MetricsView(APIView):
     def get(self, request: Request) -> Response:
         """For the active version and `score >= threshold`. A payment with no label is unknown."""
         query = requests.MetricsQuery.read(request.query_params)
-        figures = Figures(0, Confusion(0, 0, 0, 0), Estimate(), Estimate(), Estimate())
-        threshold = query.get("threshold")
+        figures = Figures(Confusion(0, 0, 0, 0), *[Estimate(missing="No model is active.")] * 4)
+        threshold, rule = query.get("threshold"), Rule.SCORE.value
         if policy := active_policy():
-            threshold = policy.threshold if threshold is None else threshold
-            performance = Performance(policy.version, start=query.get("from"), end=query.get("to"))
-            figures = performance.at(threshold)
+            replay = Replay(Scope(query.get("from"), query.get("to")), policy, threshold)
+            figures, threshold = replay.figures(), replay.cutoff.threshold
+            rule = rule if replay.is_tried else policy.rule
         reply = asdict(figures) | asdict(figures.counts)
         reply |= {
             "model_version": policy.version.name if policy else None,
             "threshold": threshold,
+            "rule": rule,
             "unknown": figures.counts.unknown,
         }
         return Response(replies.MetricsReply(reply).data)
@@ -65,8 +71,7 @@ class PreviewView(APIView):
     def post(self, request: Request) -> Response:
         """Nothing is stored. What is left out keeps its present value."""
         changes = requests.PolicyRequest.read(request.data)
-        del changes["reason"]
-        return Response(replies.PreviewReply(_preview(*propose_change(changes))).data)
+        return Response(replies.PreviewReply(_preview(*_propose(changes))).data)
 
 
 class PoliciesView(APIView):
@@ -81,12 +86,17 @@ class PoliciesView(APIView):
     def post(self, request: Request) -> Response:
         """The new threshold applies to payments scored from now on."""
         changes = requests.PolicyRequest.read(request.data)
-        reason = changes.pop("reason")
-        present, proposal = propose_change(changes)
-        policy = apply_policy(
-            proposal, replacing=present, reason=reason, actor=caller(request).username
+        present, proposal = _propose(changes)
+        preview = _preview(present, proposal)
+        policy, cleared = change_policy(
+            proposal,
+            replacing=present,
+            reason=changes["reason"],
+            clear_open_alerts=changes["clear_open_alerts"],
+            actor=caller(request).username,
         )
-        reply = _preview(present, proposal) | {
+        reply = preview | {
+            "cleared_alerts": cleared,
             "id": policy.number,
             "reason": policy.reason,
             "applied_by": policy.applied_by,
@@ -95,8 +105,21 @@ class PoliciesView(APIView):
         return Response(replies.PolicyReply(reply).data, 201)
 
 
+def _propose(request: dict[str, Any]) -> tuple[Policy, Proposal]:
+    inputs = {each.name for each in fields(Inputs)}
+    present, proposal = propose_change({name: request[name] for name in request.keys() & inputs})
+    require_unchanged(present, request.get("replaces", present.number))
+    return present, proposal
+
+
 def _preview(present: Policy, proposal: Proposal) -> dict[str, Any]:
+    shortfall = proposal.choice.shortfall
+    open_alerts, passing = open_alerts_under(proposal)
     return describe_proposal(proposal) | {
-        "proposed": describe_effect(proposal, proposal.threshold),
-        "present": describe_effect(proposal, present.threshold),
+        "replaces": present.number,
+        "shortfall": shortfall and {"reason": shortfall.reason, **vars(shortfall.offer)},
+        "open_alerts": open_alerts,
+        "open_alerts_below": len(passing),
+        "proposed": describe_effect(proposal, proposal.cutoff),
+        "present": describe_effect(proposal, cutoff_of(present)),
     }

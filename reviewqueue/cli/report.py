@@ -3,6 +3,7 @@
 from typing import Any
 
 from reviewqueue.policy.models import Policy
+from reviewqueue.policy.wording import policy_text
 from reviewqueue.reports.model_figures import headline_figures
 from scoring.wording import title
 
@@ -42,7 +43,7 @@ def report_text(name: str, report: dict[str, Any], policy: Policy | None) -> str
             *(f"  {key:<22}{text}" for key, text in figures.items()),
         ]
     if policy:
-        ending = f"{name} is active, and flags scores of {policy.threshold:.4g} or more."
+        ending = f"{name} is active, and flags {policy_text(policy)}."
     else:
         ending = f"Nothing live has changed. An admin can activate {name} on the Models page."
     return "\n".join([*lines, "", ending])

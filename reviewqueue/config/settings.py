@@ -151,6 +151,10 @@ TEMPLATES = [
         },
     }
 ]
+# No handler that writes to a temporary file, since an upload may hold card numbers.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
+FILE_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
+
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [("plotly", str(files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True

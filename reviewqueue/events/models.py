@@ -11,3 +11,5 @@ class Event(models.Model):
     actor = models.CharField(max_length=150)
     snapshot = models.JSONField(encoder=DjangoJSONEncoder)
     created_at = models.DateTimeField(default=timezone.now)
+    # On PostgreSQL, its place in commit order, which `feed` gives it when it is first read.
+    position = models.BigIntegerField(null=True, unique=True)

@@ -5,10 +5,12 @@ from contextlib import suppress
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM
+from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
-from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.proposals import Proposal, propose, propose_for_new_scores
+from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import challenger, external_version, load_model, set_challenger
 from reviewqueue.transactions.models import Transaction
@@ -23,14 +25,24 @@ def activate(version: ModelVersion, *, actor: str) -> Policy:
     require_usable(version)
     while True:
         present = active_policy()
-        proposal = Proposal(version, Inputs.of(present).for_new_scores())
+        grounds = Grounds(evidence_for(version))
+        proposal, given_up = propose_for_new_scores(grounds, Inputs.of(present))
         is_return = Policy.objects.filter(version=version).exists()
-        reason = f"{'Returned to model' if is_return else 'Activated model'} {version.name}"
-        with suppress(PolicyChanged), pipeline_transaction():
-            policy = apply_policy(proposal, replacing=present, reason=reason, actor=actor)
-            if challenger() == version:
-                set_challenger(None, actor=actor)
-            return policy
+        done = f"{'Returned to model' if is_return else 'Activated model'} {version.name}"
+        with suppress(PolicyChanged):
+            reason = ". ".join([done, *(each.rstrip(".") for each in given_up)])
+            return put_in_force(proposal, replacing=present, reason=reason, actor=actor)
+
+
+def put_in_force(
+    proposal: Proposal, *, replacing: Policy | None, reason: str, actor: str
+) -> Policy:
+    """Apply a proposal for any version, which then stops being the challenger."""
+    with pipeline_transaction():
+        policy = apply_policy(proposal, replacing=replacing, reason=reason, actor=actor)
+        if challenger() == policy.version:
+            set_challenger(None, actor=actor)
+    return policy
 
 
 def previous_version(policy: Policy) -> ModelVersion | None:
@@ -72,8 +84,8 @@ def adopt_external_scores(*, with_new_history: bool = False) -> None:
         return
     if not (is_due or (present and with_new_history)):
         return
-    proposal = Proposal(version, Inputs())
-    if is_due or proposal.basis == Basis.COST:
+    proposal = propose(Grounds(evidence_for(version)), Inputs.of(present))
+    if is_due or proposal.choice.basis == Basis.COST:
         reason = "More arrived to choose from" if present else "Payments came with their own scores"
         # If another request got there first, its policy stands.
         with suppress(PolicyChanged):

@@ -1,20 +1,23 @@
 """A trained version's report, as plain data."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
 
 from reviewqueue import money
+from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Rule
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.policy.proposals import Proposal, Sample
+from reviewqueue.policy.proposals import propose_for_new_scores
+from reviewqueue.policy.samples import Grounds, Sample
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.team import current_team
 from scoring import evaluation
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
-from scoring.metrics import Ranking
+from scoring.metrics import Curve
 from scoring.training import SEED, Trained
 
 
@@ -23,15 +26,16 @@ def build_report(
 ) -> dict[str, Any]:
     """`unseen` scores the calibration rows and then the test rows, and is already stored."""
     cut = len(parts["calibration"])
-    calibration = parts["calibration"].assign(score=unseen.scores[:cut], test=False)
-    test = parts["test"].assign(score=unseen.scores[cut:], test=True)
-    inputs = Inputs.of(active_policy()).for_new_scores()
-    proposal = Proposal(version, inputs, pd.concat([calibration, test]))
+    calibration, test = parts["calibration"], parts["test"].assign(score=unseen.scores[cut:])
+    # Under the rule `score` whatever the policy's is, since the report judges the scores alone.
+    inputs = replace(Inputs.of(active_policy()), rule=Rule.SCORE)
+    proposal, _ = propose_for_new_scores(Grounds(evidence_for(version)), inputs)
+    threshold = proposal.choice.threshold
 
     judged = test[test["fair"]]
     scores, is_fraud = judged["score"].to_numpy(), (judged["label"] == FRAUD).to_numpy()
-    sample = Sample(judged, inputs.costs)
-    outcome = sample.at(proposal.threshold)
+    outcome = Sample(scores, judged["amount"].to_numpy(), is_fraud).at(proposal.cutoff)
+    cost = outcome.cost(inputs.costs)
     are_chances = version.is_calibrated
     # On the calibration rows, so that dropping an input because of it does not tune to the test.
     calibration_fraud = (calibration["label"] == FRAUD).to_numpy() & calibration["fair"].all()
@@ -44,14 +48,14 @@ def build_report(
         "inputs": [each.name for each in trained.model.inputs],
         "left_out": trained.left_out,
         "rows": {name: _balance(part) for name, part in parts.items()},
-        "threshold": proposal.threshold,
-        "threshold_basis": proposal.basis.label,
+        "threshold": threshold,
+        "threshold_basis": proposal.choice.basis.label,
         "test": evaluation.ranking_quality(scores, is_fraud, are_chances=are_chances, seed=SEED)
-        | Ranking(scores, judged["label"].to_numpy()).at(proposal.threshold).summary()
+        | Curve(scores, is_fraud).at(threshold).summary()
         | {
             "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
-            "total_cost": money.to_text(outcome.cost.total),
-            "cost_with_no_review": money.to_text(sample.cost_of_no_review),
+            "total_cost": money.to_text(cost.total),
+            "cost_with_no_review": money.to_text(cost.with_no_review),
         },
         "curves": evaluation.curves(scores, is_fraud),
         "calibration": evaluation.reliability(scores, is_fraud) if are_chances else [],

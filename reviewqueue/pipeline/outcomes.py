@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import record_event
 from reviewqueue.progress import Progress, silent
-from reviewqueue.transactions.labels import append_labels, without_repeats
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
+from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Transaction
 from reviewqueue.transactions.reading.outcomes import check_labels
 from reviewqueue.transactions.reading.table import Table
 from reviewqueue.transactions.team import current_team
+
+MOST_IDS_LISTED = 1_000
 
 
 @dataclass
@@ -20,15 +22,21 @@ class LabelCounts:
     rejected: int = 0
     # Kept all the same: their payments may yet arrive.
     unmatched: int = 0
+    unmatched_ids: list[str] = field(default_factory=list)
+    # Among the accepted, those whose reason is not fraud, and so label nothing.
+    disputes: int = 0
     errors: list[dict[str, object]] = field(default_factory=list)
 
 
-def record_outcomes(table: Table, *, actor: str, progress: Progress = silent) -> LabelCounts:
+def record_outcomes(
+    table: Table, *, actor: str, source: str = LabelSource.IMPORT.value, progress: Progress = silent
+) -> LabelCounts:
+    """`source` is for the rows that name none."""
     counts = LabelCounts(received=table.length)
-    for statements, problems in check_labels(table, current_team()):
+    for statements, problems in check_labels(table, current_team(), source):
         with pipeline_transaction():
             if news := without_repeats(statements):
-                append_labels(news)
+                append_labels(news, are_late=True)
                 record_event("labels.recorded", "labels", actor=actor, count=len(news))
         payments = Transaction.objects.filter(
             external_id__in={each.external_id for each in statements}
@@ -37,7 +45,19 @@ def record_outcomes(table: Table, *, actor: str, progress: Progress = silent) ->
         counts.accepted += len(news)
         counts.duplicates += len(statements) - len(news)
         counts.rejected += len({problem.row for problem in problems})
-        counts.unmatched += sum(each.external_id not in matched for each in statements)
+        counts.disputes += sum(each.value == DISPUTE for each in news)
+        unmatched = [each.external_id for each in statements if each.external_id not in matched]
+        counts.unmatched += len(unmatched)
+        counts.unmatched_ids += unmatched[: MOST_IDS_LISTED - len(counts.unmatched_ids)]
         counts.errors += [problem._asdict() for problem in sorted(problems)]
         progress("Storing", counts.accepted + counts.duplicates + counts.rejected, table.length)
     return counts
+
+
+def retract_outcomes(outcome: Label, *, actor: str) -> None:
+    """Take back every outcome of this one's payment. A verdict on it then stands again."""
+    with pipeline_transaction():
+        retraction = Statement(outcome.external_id, "", outcome.source, None)
+        if news := without_repeats([retraction]):
+            append_labels(news, are_late=True)
+            record_event("labels.retracted", "labels", actor=actor, payment=outcome.external_id)

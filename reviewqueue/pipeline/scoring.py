@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import Count
 
-from reviewqueue.alerts.screening import screen
+from reviewqueue.alerts.screening import screen, suspects_among
+from reviewqueue.alerts.spot_checks import earn_spot_checks
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import record_event
-from reviewqueue.jobs.dispatch import requeue
+from reviewqueue.jobs.dispatch import enqueue, requeue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import Assessment, assess
@@ -95,7 +97,8 @@ def _compute(
     if policy and active:
         computed.assessment = assess(active, columns)
         if is_live:
-            computed.reasons = computed.assessment.reasons(at_least=policy.threshold)
+            suspects = suspects_among(computed.assessment.scores_by_id, policy)
+            computed.reasons = computed.assessment.reasons([each.payment_id for each in suspects])
     try:
         if shadow:
             computed.shadow_scores = assess(shadow, columns).scores_by_id
@@ -123,6 +126,8 @@ def _store(
         flagged = screen(scores, computed.reasons, policy)
         share = policy.predicted["share_flagged"]
         add_to_tallies(policy.version, list(scores), flagged, share, assessment)
+        if allowance := earn_spot_checks(scores.keys(), len(flagged)):
+            enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
     return set(scores)
 
 

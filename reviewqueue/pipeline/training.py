@@ -7,6 +7,7 @@ import pandas as pd
 
 from reviewqueue.database import chunked, give_way, pipeline_transaction
 from reviewqueue.errors import Refusal
+from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline.model_report import build_report
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.policies import active_policy
@@ -18,7 +19,6 @@ from reviewqueue.registry.readiness import Readiness, readiness
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
 from reviewqueue.registry.versions import Rows, publish, store_draft
-from reviewqueue.transactions.frames import labelled_frame
 from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
@@ -52,7 +52,7 @@ def train_version(
     """
     compare = candidates == EVERY_CANDIDATE
     progress("Reading labels", 0, None)
-    labelled = labelled_frame(Transaction.objects.all())
+    labelled = current_facts().labelled_frame()
     ready = readiness(labelled)
     if ready.obstacle:
         _refuse_unless_a_stopgap_helps(labelled, ready, compare=compare)

@@ -1,33 +1,38 @@
-"""A proposal's effect, as plain data: what the API returns and a policy keeps."""
+"""A cutoff's effect, as plain data: what the API returns and a policy keeps."""
 
 from dataclasses import asdict
 from typing import Any
 
 from reviewqueue import money
-from reviewqueue.policy.proposals import Proposal, Sample
+from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.samples import Sample
+from scoring.costs import Costs
+from scoring.rules import Cutoff
 
 
-def describe_effect(proposal: Proposal, threshold: float) -> dict[str, Any]:
+def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:
+    """On the proposal's payments, and at its costs."""
+    grounds, costs = proposal.grounds, proposal.inputs.costs
+    share = grounds.volume.share_flagged(cutoff)
     return {
-        "threshold": threshold,
-        "scored_payments": proposal.scored_payments,
-        "share_flagged": proposal.share_flagged(threshold),
-        "alerts_per_day": proposal.alerts_per_day(threshold),
-        "chosen_on": _on_sample(proposal.chosen_on, threshold),
-        "held_out": _on_sample(proposal.held_out, threshold),
+        "threshold": cutoff.threshold,
+        "scored_payments": grounds.scored_payments,
+        "share_flagged": share,
+        "alerts_per_day": share * grounds.volume.payments_per_day,
+        "chosen_on": grounds.chosen_on and _on_sample(grounds.chosen_on, cutoff, costs),
+        "held_out": grounds.held_out and _on_sample(grounds.held_out, cutoff, costs),
     }
 
 
-def _on_sample(sample: Sample | None, threshold: float) -> dict[str, Any] | None:
-    if sample is None:
-        return None
-    outcome = sample.at(threshold)
-    costs = asdict(outcome.cost) | {
-        "total": outcome.cost.total,
-        "with_no_review": sample.cost_of_no_review,
-    }
-    return asdict(outcome) | {
+def _on_sample(sample: Sample, cutoff: Cutoff, costs: Costs) -> dict[str, Any]:
+    outcome = sample.at(cutoff)
+    cost = outcome.cost(costs)
+    parts = asdict(cost) | {"total": cost.total, "with_no_review": cost.with_no_review}
+    return {
         "payments": sample.payments,
         "frauds": sample.frauds,
-        "cost": {name: money.to_text(units) for name, units in costs.items()},
+        "alerts": outcome.alerts,
+        "precision": asdict(outcome.precision),
+        "recall": asdict(outcome.recall),
+        "cost": {name: money.to_text(units) for name, units in parts.items()},
     }

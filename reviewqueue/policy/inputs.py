@@ -6,10 +6,14 @@ from typing import Any
 
 from reviewqueue import money
 from reviewqueue.errors import Refusal
-from reviewqueue.policy.models import Objective, Policy, Rule
+from reviewqueue.policy.models import Objective, Policy, Rule, StartingCosts
 from scoring.costs import Costs
+from scoring.rules import BySaving, ByScore, Cutoff, Measure
 
 MONEY_INPUTS = ("review_cost", "false_alarm_cost", "fraud_fee")
+COST_INPUTS = (*MONEY_INPUTS, "loss_rate")
+STARTING_INPUTS = (*COST_INPUTS, "daily_capacity")
+TARGETED = (Objective.RECALL, Objective.PRECISION, Objective.MANUAL)
 MAX_COST = 10**9
 MAX_CAPACITY = 10**9
 MAX_REASON_LENGTH = 1_000
@@ -29,17 +33,21 @@ class Inputs:
 
     @classmethod
     def of(cls, policy: Policy | None) -> "Inputs":
-        if policy is None:
-            return cls()
-        return cls(**{each.name: getattr(policy, each.name) for each in fields(cls)})
+        if policy:
+            return cls(**{each.name: getattr(policy, each.name) for each in fields(cls)})
+        entered = StartingCosts.objects.values(*STARTING_INPUTS).first()
+        return cls(**entered, costs_are_placeholders=False) if entered else cls()
 
     @property
     def costs(self) -> Costs:
         return Costs(self.review_cost, self.false_alarm_cost, self.fraud_fee, self.loss_rate)
 
-    def for_new_scores(self) -> "Inputs":
-        """The same costs for another version, where a hand-set threshold would mean nothing."""
-        return replace(self, objective=Objective.COST, target=None)
+    @property
+    def measure(self) -> Measure:
+        return BySaving(self.costs, money.SCALE) if self.rule == Rule.SAVING else ByScore()
+
+    def aiming_at(self, objective: Objective, target: float | None = None) -> "Inputs":
+        return replace(self, objective=objective, target=target)
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Inputs":
         """Apply what an admin entered, with money as decimals. What is left out keeps its value."""
@@ -48,12 +56,31 @@ class Inputs:
             for name, value in changes.items()
         }
         changed = replace(self, **entered)
-        if entered.keys() & {*MONEY_INPUTS, "loss_rate"}:
+        if entered.keys() & COST_INPUTS:
             changed = replace(changed, costs_are_placeholders=False)
-        if changed.objective == Objective.MANUAL:
-            if changed.target is None:
-                raise Refusal("To set the threshold by hand, give it as the target.")
-            return changed
-        if entered.get("target") is not None:
-            raise Refusal('A target is used only with the objective "manual".')
-        return replace(changed, target=None)
+        if changed.objective not in TARGETED:
+            if entered.get("target") is not None:
+                raise Refusal(
+                    'A target is only for the objectives "recall", "precision" and "manual".'
+                )
+            return replace(changed, target=None)
+
+        is_manual = changed.objective == Objective.MANUAL
+        # A recall is no threshold, and a score is no saving.
+        means_the_same = changed.objective == self.objective and not (
+            is_manual and changed.rule != self.rule
+        )
+        if changed.target is None or not (means_the_same or "target" in entered):
+            what = "threshold" if is_manual else f"{changed.objective} to reach"
+            raise Refusal(f"Give the {what} as the target.")
+        if not is_manual and not 0 < changed.target <= 1:
+            raise Refusal(
+                f"A target {changed.objective} is a share above 0 and up to 1, such as 0.8."
+            )
+        if abs(changed.target) >= money.LIMIT:
+            raise Refusal(f"A target must be below {money.LIMIT:,}.")
+        return changed
+
+
+def cutoff_of(policy: Policy) -> Cutoff:
+    return Cutoff(Inputs.of(policy).measure, policy.threshold)

@@ -5,11 +5,15 @@ from reviewqueue.registry.models import ModelVersion
 
 
 class Rule(models.TextChoices):
-    SCORE = "score"
+    SCORE = "score", "By score"
+    SAVING = "saving", "By expected saving"
 
 
 class Objective(models.TextChoices):
     COST = "cost", "Lowest total cost"
+    RECALL = "recall", "Best precision at a target recall"
+    PRECISION = "precision", "Best recall at a target precision"
+    F1 = "f1", "Best F1"
     MANUAL = "manual", "By hand"
 
 
@@ -17,25 +21,39 @@ class Basis(models.TextChoices):
     """How the threshold was in fact arrived at."""
 
     COST = "cost", "Lowest total cost"
+    RECALL = "recall", "Best precision at a target recall"
+    PRECISION = "precision", "Best recall at a target precision"
+    F1 = "f1", "Best F1"
     MANUAL = "manual", "Set by hand"
     TOP_SHARE = "top_share", "Top 1%, for want of labels"
     CAPACITY = "capacity", "Raised to fit daily capacity"
 
 
-class Policy(models.Model):
-    """A model version, cost inputs and the threshold chosen from them. The newest is active."""
-
-    number = models.PositiveIntegerField(unique=True)
-    version = models.ForeignKey(ModelVersion, models.PROTECT)
+class CostFields(models.Model):
     review_cost = models.BigIntegerField()
     false_alarm_cost = models.BigIntegerField()
     fraud_fee = models.BigIntegerField()
     loss_rate = models.FloatField()
     daily_capacity = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class StartingCosts(CostFields):
+    """What the team entered before it had any scores. At most one row, for the first policy."""
+
+
+class Policy(CostFields):
+    """A model version, cost inputs and the threshold chosen from them. The newest is active."""
+
+    number = models.PositiveIntegerField(unique=True)
+    version = models.ForeignKey(ModelVersion, models.PROTECT)
     costs_are_placeholders = models.BooleanField()
     rule = models.CharField(max_length=10, choices=Rule)
     objective = models.CharField(max_length=10, choices=Objective)
     target = models.FloatField(null=True)
+    # A score, or under the rule `saving` an amount in whole units of the reporting currency.
     threshold = models.FloatField()
     basis = models.CharField(max_length=10, choices=Basis)
     # What the preview said when it was applied.
@@ -43,3 +61,12 @@ class Policy(models.Model):
     reason = models.TextField()
     applied_by = models.CharField(max_length=150)
     applied_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its threshold was fitted to labelled payments."""
+        is_given = self.objective == Objective.MANUAL or (self.rule, self.objective) == (
+            Rule.SAVING,
+            Objective.COST,
+        )
+        return bool(self.predicted["chosen_on"]) and not is_given

@@ -6,13 +6,15 @@ from typing import Any
 
 from reviewqueue import money
 from reviewqueue.database import pipeline_transaction
-from reviewqueue.errors import Conflict
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
+from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.policy.effects import describe_effect
-from reviewqueue.policy.inputs import MONEY_INPUTS, Inputs
-from reviewqueue.policy.models import Policy
-from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.inputs import MONEY_INPUTS, STARTING_INPUTS, Inputs
+from reviewqueue.policy.models import Policy, StartingCosts
+from reviewqueue.policy.proposals import Proposal, propose
+from reviewqueue.policy.samples import Grounds
 from reviewqueue.transactions.cards import mask_card_numbers
 
 
@@ -32,23 +34,45 @@ def propose_change(changes: Mapping[str, Any]) -> tuple[Policy, Proposal]:
             "There are no scores to set a threshold on. "
             "Run `train --activate`, or send payments with your own score."
         )
-    return policy, Proposal(policy.version, Inputs.of(policy).with_changes(changes))
+    inputs = Inputs.of(policy).with_changes(changes)
+    return policy, propose(Grounds(evidence_for(policy.version)), inputs)
+
+
+def require_unchanged(present: Policy, seen_number: int) -> None:
+    if present.number != seen_number:
+        raise PolicyChanged(
+            f"{present.applied_by} changed the policy after your preview: "
+            f"policy {present.number} is active now. Look again, then retry."
+        )
+
+
+def set_starting_costs(inputs: Inputs, *, actor: str) -> None:
+    """Call inside `pipeline_transaction`."""
+    entered = {name: getattr(inputs, name) for name in STARTING_INPUTS}
+    StartingCosts.objects.update_or_create(pk=1, defaults=entered)
+    record_event("team.costs_entered", "team:1", actor=actor, **entered | _money_as_text(inputs))
 
 
 def apply_policy(
     proposal: Proposal, *, replacing: Policy | None, reason: str, actor: str
 ) -> Policy:
     """Make the proposal, and with it its version, active. Alerts already raised stay."""
+    if shortfall := proposal.choice.shortfall:
+        offer = shortfall.offer
+        raise Refusal(
+            f"{shortfall.reason} The nearest that can be met is the rule {offer.rule} "
+            f"with the objective {offer.objective}."
+        )
     reason = mask_card_numbers(reason)
-    predicted = describe_effect(proposal, proposal.threshold)
+    predicted = describe_effect(proposal, proposal.cutoff)
     with pipeline_transaction():
         if active_policy() != replacing:
             raise PolicyChanged("Someone else has just changed the policy. Look again, then retry.")
         policy = Policy.objects.create(
             number=replacing.number + 1 if replacing else 1,
-            version=proposal.version,
-            threshold=proposal.threshold,
-            basis=proposal.basis,
+            version=proposal.grounds.version,
+            threshold=proposal.choice.threshold,
+            basis=proposal.choice.basis,
             predicted=predicted,
             reason=reason,
             applied_by=actor,
@@ -67,9 +91,13 @@ def apply_policy(
 
 def describe_proposal(proposal: Proposal) -> dict[str, Any]:
     return {
-        "model_version": proposal.version.name,
-        "threshold": proposal.threshold,
-        "basis": proposal.basis,
+        "model_version": proposal.grounds.version.name,
+        "threshold": proposal.choice.threshold,
+        "basis": proposal.choice.basis,
         **asdict(proposal.inputs),
-        **{name: money.to_text(getattr(proposal.inputs, name)) for name in MONEY_INPUTS},
+        **_money_as_text(proposal.inputs),
     }
+
+
+def _money_as_text(inputs: Inputs) -> dict[str, str]:
+    return {name: money.to_text(getattr(inputs, name)) for name in MONEY_INPUTS}

@@ -1,120 +1,121 @@
-"""Choosing a threshold from an admin's inputs, and saying what it would do."""
+"""Choosing a threshold from an admin's inputs."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from math import floor
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from reviewqueue.errors import Conflict, Refusal
+from reviewqueue.errors import Refusal
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Basis
-from reviewqueue.registry.evidence import load_evidence
-from reviewqueue.registry.models import ModelVersion
-from reviewqueue.transactions.frames import payments_per_day
-from scoring.arrays import FRAUD, Floats
-from scoring.costs import Cost, CostCurve, Costs, lowest_threshold_flagging, top_share_threshold
-from scoring.estimates import Estimate, proportion
-from scoring.metrics import Ranking
+from reviewqueue.policy.models import Basis, Objective, Rule
+from reviewqueue.policy.samples import Grounds, Sample, Volume
+from scoring import thresholds
+from scoring.rules import ALWAYS_FLAGGED_FROM, Cutoff
 
 TOP_SHARE = 0.01
-# On a handful of frauds the cheapest threshold often flags nothing, and then no more are found.
-MIN_FRAUDS_FOR_ANOMALY = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What a threshold would have done on a sample."""
+class Shortfall:
+    """Why the inputs cannot be met, and the nearest ones that can."""
 
-    alerts: int
-    precision: Estimate
-    recall: Estimate
-    cost: Cost
+    reason: str
+    offer: Inputs
 
 
-class Sample:
-    """Labelled rows of evidence, priced at one set of costs."""
-
-    def __init__(self, rows: pd.DataFrame, costs: Costs) -> None:
-        self.scores: Floats = rows["score"].to_numpy()
-        labels = rows["label"].to_numpy()
-        self.payments, self.frauds = len(rows), int((labels == FRAUD).sum())
-        self.curve = CostCurve(self.scores, labels == FRAUD, rows["amount"].to_numpy(), costs)
-        self._ranking = Ranking(self.scores, labels)
-
-    @property
-    def has_both_classes(self) -> bool:
-        return 0 < self.frauds < self.payments
-
-    @property
-    def cost_of_no_review(self) -> int:
-        return self.curve.at(np.inf).total
-
-    def at(self, threshold: float) -> Outcome:
-        counts = self._ranking.at(threshold)
-        return Outcome(
-            alerts=counts.flagged,
-            precision=proportion(counts.tp, counts.flagged),
-            recall=proportion(counts.tp, self.frauds),
-            cost=self.curve.at(threshold),
-        )
+@dataclass(frozen=True)
+class Choice:
+    threshold: float
+    basis: Basis
+    shortfall: Shortfall | None = None
 
 
+@dataclass(frozen=True)
 class Proposal:
-    """The threshold that these inputs lead to for a version. Nothing is stored.
+    """A threshold for a version. With a shortfall it is the offer's, and cannot be applied."""
 
-    `chosen_on` holds the rows that the choice rests on, and `held_out` the version's test rows,
-    which never take part in one. Either is None unless it has both fraud and legitimate labels.
-    """
-
-    def __init__(
-        self, version: ModelVersion, inputs: Inputs, evidence: pd.DataFrame | None = None
-    ) -> None:
-        evidence = load_evidence(version) if evidence is None else evidence
-        if evidence.empty:
-            raise Conflict(f"Version {version.name} has scored no payment that could be flagged.")
-        self.version, self.inputs = version, inputs
-        self._scores: Floats = evidence["score"].to_numpy()
-        fair = evidence[evidence["fair"]]
-        samples = [Sample(fair[rows], inputs.costs) for rows in (~fair["test"], fair["test"])]
-        self.chosen_on, self.held_out = (
-            each if each.has_both_classes else None for each in samples
-        )
-        if version.is_anomaly and self.chosen_on and self.chosen_on.frauds < MIN_FRAUDS_FOR_ANOMALY:
-            self.chosen_on = None
-        self.threshold, self.basis = self._choose()
+    grounds: Grounds
+    inputs: Inputs
+    choice: Choice
 
     @property
-    def scored_payments(self) -> int:
-        return len(self._scores)
+    def cutoff(self) -> Cutoff:
+        return Cutoff(self.inputs.measure, self.choice.threshold)
 
-    def alerts_per_day(self, threshold: float) -> float:
-        return self.share_flagged(threshold) * self._payments_per_day
 
-    def share_flagged(self, threshold: float) -> float:
-        return float((self._scores >= threshold).mean())
+def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
+    """Nothing is stored."""
+    version = grounds.version
+    if inputs.rule == Rule.SAVING and not version.is_calibrated:
+        raise Refusal(
+            f"The rule saving needs chances of fraud, and the scores of {version.name} are only "
+            "ranks. Use the rule score, or train a model on labels."
+        )
+    is_chance = version.is_calibrated and inputs.rule == Rule.SCORE
+    if inputs.objective == Objective.MANUAL and is_chance and not 0 <= (inputs.target or 0) <= 1:
+        raise Refusal("This model's scores are chances, so a threshold is from 0 to 1.")
+    return Proposal(grounds, inputs, choose(inputs, grounds.chosen_on, grounds.volume))
 
-    @cached_property
-    def _payments_per_day(self) -> float:
-        return payments_per_day()
 
-    def _choose(self) -> tuple[float, Basis]:
-        if (target := self.inputs.target) is not None:
-            if self.version.is_calibrated and not 0 <= target <= 1:
-                raise Refusal("This model's scores are chances, so a threshold is from 0 to 1.")
-            wanted, basis = target, Basis.MANUAL
-        elif self.chosen_on:
-            wanted, basis = self.chosen_on.curve.cheapest(), Basis.COST
-        else:
-            wanted, basis = top_share_threshold(self._scores, TOP_SHARE), Basis.TOP_SHARE
+def propose_for_new_scores(grounds: Grounds, present: Inputs) -> tuple[Proposal, list[str]]:
+    """The nearest to the present inputs that another version can meet, and what had to give."""
+    inputs, given_up = present, []
+    if inputs.objective == Objective.MANUAL:
+        inputs = inputs.aiming_at(Objective.COST)
+    if not grounds.version.is_calibrated:
+        inputs = replace(inputs, rule=Rule.SCORE)
+    while shortfall := (proposal := propose(grounds, inputs)).choice.shortfall:
+        inputs = shortfall.offer
+        given_up.append(shortfall.reason)
+    return proposal, given_up
 
-        if (capacity := self.inputs.daily_capacity) is None:
-            return wanted, basis
-        most = floor(capacity * len(self._scores) / self._payments_per_day)
-        if (self._scores >= wanted).sum() <= most:
-            return wanted, basis
-        lowest = lowest_threshold_flagging(self._scores, most)
-        if self.chosen_on and basis == Basis.COST:
-            return self.chosen_on.curve.cheapest(at_least=lowest), Basis.CAPACITY
-        return lowest, Basis.CAPACITY
+
+def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> Choice:
+    wanted = _aim(inputs, sample, volume, -np.inf)
+    if inputs.daily_capacity is None:
+        return wanted
+    most = volume.most_within(inputs.daily_capacity)
+    if volume.flagged(Cutoff(inputs.measure, wanted.threshold)) <= most:
+        return wanted
+
+    lowest = thresholds.lowest_flagging(volume.ascending(inputs.measure), most)
+    bound = _aim(inputs, sample, volume, lowest)
+    if volume.flagged(cutoff := Cutoff(inputs.measure, bound.threshold)) > most:
+        reason = (
+            f"The rule saving flags every chance of {ALWAYS_FLAGGED_FROM:.0%} or more, and those "
+            f"alone are {volume.alerts_per_day(cutoff):,.1f} a day, which is over capacity."
+        )
+        by_score = replace(inputs, rule=Rule.SCORE)
+        offer = by_score.aiming_at(Objective.COST) if bound.basis == Basis.MANUAL else by_score
+        return Choice(bound.threshold, Basis.CAPACITY, Shortfall(reason, offer))
+    return replace(bound, basis=Basis.CAPACITY)
+
+
+def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float) -> Choice:
+    objective, target = Objective(inputs.objective), inputs.target or 0.0
+    if objective == Objective.MANUAL:
+        return Choice(max(target, at_least), Basis.MANUAL)
+    if objective == Objective.COST and inputs.rule == Rule.SAVING:
+        # Nothing to tune: a review pays whenever it is expected to save anything.
+        return Choice(max(0.0, at_least), Basis.COST)
+    if sample is None and objective == Objective.COST:
+        top = thresholds.top_share(volume.ascending(inputs.measure), TOP_SHARE)
+        return Choice(max(top, at_least), Basis.TOP_SHARE)
+    if sample is None:
+        reason = (
+            "That aim needs days on which unflagged payments have outcomes too, some of them fraud."
+        )
+        offer = inputs.aiming_at(Objective.COST)
+        return replace(_aim(offer, sample, volume, at_least), shortfall=Shortfall(reason, offer))
+
+    costs = sample.curve(inputs.measure, inputs.costs)
+    if objective == Objective.COST:
+        return Choice(thresholds.cheapest(costs, at_least=at_least), Basis.COST)
+    best_f1 = Choice(thresholds.best_f1(costs.curve, at_least=at_least), Basis.F1)
+    if objective == Objective.F1:
+        return best_f1
+    search = thresholds.best_precision if objective == Objective.RECALL else thresholds.best_recall
+    if (found := search(costs.curve, target, at_least=at_least)) is not None:
+        return Choice(found, Basis(objective))
+    within = " within capacity" if at_least > -np.inf else ""
+    reason = f"No threshold{within} reaches {objective.value} of {100 * target:g}%."
+    return replace(best_f1, shortfall=Shortfall(reason, inputs.aiming_at(Objective.F1)))

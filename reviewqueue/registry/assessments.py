@@ -25,9 +25,8 @@ class Assessment:
     def scores_by_id(self) -> dict[int, float]:
         return dict(zip(self.columns.index.tolist(), self.scores.tolist(), strict=True))
 
-    def reasons(self, *, at_least: float) -> dict[int, list[wording.Reason]]:
-        """By id, for the payments that score this high."""
-        high, currency = self.columns[self.scores >= at_least], current_team().reporting_currency
+    def reasons(self, ids: list[int]) -> dict[int, list[wording.Reason]]:
+        high, currency = self.columns.loc[ids], current_team().reporting_currency
         if high.empty:
             return {}
 

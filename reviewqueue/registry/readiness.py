@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reviewqueue.transactions.completeness import complete_period
+from reviewqueue.transactions.team import current_team
 from scoring.arrays import FRAUD, LEGITIMATE
 from scoring.training import MIN_FRAUDS, shortfall
 
@@ -23,13 +23,13 @@ def readiness(labelled: pd.DataFrame) -> Readiness:
     is_fraud = (labelled["label"][labelled["fair"]] == FRAUD).to_numpy()
     usable, obstacle = int(is_fraud.sum()), shortfall(is_fraud)
     known = int((labelled["label"] == FRAUD).sum())
-    period = complete_period()
+    days = current_team().outcomes_complete_after_days
     if obstacle and known > usable:
         why = (
             "until an admin says, under Settings, after how many days outcomes are complete"
-            if period is None
+            if days is None
             else "until the outcomes of their days are complete"
         )
         obstacle += f". Another {known - usable:,} are no fair sample {why}"
     is_list_of_frauds = known >= MIN_FRAUDS and not (labelled["label"] == LEGITIMATE).any()
-    return Readiness(usable, obstacle, is_list_of_frauds and period is None and not usable)
+    return Readiness(usable, obstacle, is_list_of_frauds and days is None and not usable)

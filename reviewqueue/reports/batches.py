@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
@@ -62,10 +62,13 @@ def stuck_batch_ids() -> list[int]:
 def scoring_counts(batch: Batch) -> dict[str, int]:
     if batch.is_history:
         scored = batch.transactions.filter(Exists(Score.objects.filter(transaction=OuterRef("pk"))))
-        return {"scored": scored.count(), "alerts": 0}
+        return {"scored": scored.count(), "alerts": 0, "spot_checks": 0}
+    alerts = Alert.objects.filter(transaction__batch=batch)
+    counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
     return {
         "scored": Screening.objects.filter(transaction__batch=batch).count(),
-        "alerts": Alert.objects.filter(transaction__batch=batch).count(),
+        "alerts": counts.get(False, 0),
+        "spot_checks": counts.get(True, 0),
     }
 
 

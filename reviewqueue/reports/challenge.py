@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Objective, Policy
-from reviewqueue.policy.proposals import Outcome, Proposal, Sample
-from reviewqueue.registry.evidence import load_evidence
+from reviewqueue.evidence.versions import Evidence, evidence_for
+from reviewqueue.policy.inputs import Inputs, cutoff_of
+from reviewqueue.policy.models import Policy
+from reviewqueue.policy.proposals import propose_for_new_scores
+from reviewqueue.policy.samples import Grounds, Outcome, Sample
 from reviewqueue.registry.models import ModelVersion
-from scoring.arrays import FRAUD
-from scoring.costs import row_costs, total_with_interval
+from scoring.arrays import Floats, Mask
+from scoring.costs import Cost, row_costs, total_with_interval
+from scoring.rules import Cutoff
 
 # With fewer, one large fraud decides the difference, and no interval can be trusted.
 MIN_FRAUDS_TO_CALL = 10
@@ -19,10 +19,11 @@ MIN_FRAUDS_TO_CALL = 10
 @dataclass(frozen=True)
 class Side:
     version: ModelVersion
-    threshold: float
+    cutoff: Cutoff
     # Among all the shared payments, labelled or not.
     flagged: int
     outcome: Outcome
+    cost: Cost
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Challenge:
     challenger: Side
     is_live: bool
     # What promotion would set, chosen on the shared payments too.
-    threshold_if_promoted: float
+    cutoff_if_promoted: Cutoff
     payments: int
     flagged_by_both: int
     labelled: int
@@ -60,48 +61,42 @@ class Challenge:
 
 def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     """Over the payments that both scored, and that neither was fitted or calibrated on."""
-    inputs = Inputs.of(policy).for_new_scores()
-    ours, theirs = load_evidence(policy.version), load_evidence(challenger)
-    rival_scores = theirs[~theirs["calibration"]].set_index("id")["score"].rename("rival_score")
-    shared = ours[~ours["calibration"]].join(rival_scores, on="id", how="inner")
+    inputs, ours = Inputs.of(policy), evidence_for(policy.version)
+    theirs, columns = evidence_for(challenger, ours.facts), ours.facts.columns
+    shared = ours.unseen & theirs.unseen
     # History can hold columns that live payments lack, so it serves only until there are some.
-    is_live = not shared["is_history"].all()
-    shared = shared[~shared["is_history"]] if is_live else shared
+    is_live = bool((shared & ~columns.is_history).any())
+    shared = shared & ~columns.is_history if is_live else shared
+    fair = shared & ours.facts.knowledge.fair
 
-    def without_shared_rows(version: ModelVersion, evidence: pd.DataFrame) -> Proposal:
-        is_judged = evidence["test"] | evidence["id"].isin(shared["id"])
-        return Proposal(version, inputs, evidence.assign(test=is_judged))
+    def chosen(evidence: Evidence, without: Mask | None) -> Cutoff:
+        return propose_for_new_scores(Grounds(evidence, also_held_out=without), inputs)[0].cutoff
+
+    def side(evidence: Evidence, cutoff: Cutoff) -> tuple[Side, Mask, Floats]:
+        sample = Sample.of(evidence, fair)
+        flagged = cutoff.flags(evidence.scores[shared], columns.amounts[shared])
+        outcome = sample.at(cutoff)
+        summary = Side(
+            evidence.version, cutoff, int(flagged.sum()), outcome, outcome.cost(inputs.costs)
+        )
+        costs = row_costs(flagged[fair[shared]], sample.is_fraud, sample.amounts, inputs.costs)
+        return summary, flagged, costs
 
     # Neither threshold may be tuned to the rows that it is judged on.
-    rival_threshold, threshold = without_shared_rows(challenger, theirs).threshold, policy.threshold
-    if policy.objective == Objective.COST and policy.predicted["chosen_on"] and len(ours):
-        threshold = without_shared_rows(policy.version, ours).threshold
-
-    shared = shared.assign(
-        flagged=shared["score"] >= threshold,
-        rival_flagged=shared["rival_score"] >= rival_threshold,
+    active, flagged, costs = side(
+        ours, chosen(ours, shared) if policy.is_tuned and ours.usable.any() else cutoff_of(policy)
     )
-    fair = shared[shared["fair"]]
-    is_fraud, amounts = (fair["label"] == FRAUD).to_numpy(), fair["amount"].to_numpy()
-    ours_cost, theirs_cost = (
-        row_costs(fair[flags].to_numpy(), is_fraud, amounts, inputs.costs)
-        for flags in ("flagged", "rival_flagged")
-    )
-
-    def side(version: ModelVersion, threshold: float, scores: pd.Series) -> Side:
-        outcome = Sample(fair.assign(score=scores[shared["fair"]]), inputs.costs).at(threshold)
-        return Side(version, threshold, int((scores >= threshold).sum()), outcome)
-
-    saving, low, high = total_with_interval(ours_cost - theirs_cost)
+    rival, rival_flagged, rival_costs = side(theirs, chosen(theirs, shared))
+    saving, low, high = total_with_interval(costs - rival_costs)
     return Challenge(
-        active=side(policy.version, threshold, shared["score"]),
-        challenger=side(challenger, rival_threshold, shared["rival_score"]),
+        active=active,
+        challenger=rival,
         is_live=is_live,
-        threshold_if_promoted=Proposal(challenger, inputs, theirs).threshold,
-        payments=len(shared),
-        flagged_by_both=int((shared["flagged"] & shared["rival_flagged"]).sum()),
-        labelled=len(fair),
-        frauds=int(is_fraud.sum()),
+        cutoff_if_promoted=chosen(theirs, None),
+        payments=int(shared.sum()),
+        flagged_by_both=int((flagged & rival_flagged).sum()),
+        labelled=int(fair.sum()),
+        frauds=active.outcome.recall.count,
         saving=saving,
         saving_low=low,
         saving_high=high,

@@ -8,8 +8,8 @@ from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
 from scoring import drift, wording
-from scoring.estimates import wilson_interval
 from scoring.history import split_name
+from scoring.intervals import wilson_interval
 
 RECENT_DAYS, CHARTED_DAYS = 7, 90
 # The alert rate has moved once it is surely this many times higher or lower than expected.

@@ -1,9 +1,6 @@
 """Scores, alerts and labels as CSV, in the order they were stored."""
 
-import csv
-import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from typing import IO, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -13,13 +10,12 @@ from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.database import CHUNK_ROWS
 from reviewqueue.progress import Progress
 from reviewqueue.reports.results import results_for
+from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, Transaction
 
 M = TypeVar("M", bound=Model)
 Rows = Iterator[tuple[object, ...]]
-
-_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?$)[=+\-@\t\r]")
 
 
 def _scores() -> Rows:
@@ -42,8 +38,9 @@ def _alerts() -> Rows:
     yield (
         *("alert", "id", "occurred_at", "amount", "currency", "score", "model_version", "policy"),
         *("raised_at", "status", "verdict", "decided_by", "decided_at", "reason"),
+        "spot_check_chance",
     )
-    for alerts in _in_chunks(alerts_in_full()):
+    for alerts in _in_chunks(alerts_in_full().select_related("transaction__screening")):
         for alert in alerts:
             verdict = alert.verdict
             yield (
@@ -53,11 +50,12 @@ def _alerts() -> Rows:
                 *(alert.raised_at, alert.status),
                 *((verdict.answer, verdict.analyst.username) if verdict else (None, None)),
                 *((verdict.given_at, verdict.reason) if verdict else (None, None)),
+                alert.transaction.screening.chance if alert.shows_as_spot_check else None,
             )
 
 
 def _labels() -> Rows:
-    yield "id", "label", "source", "labelled_at", "recorded_at", "stands"
+    yield "id", "label", "source", "labelled_at", "recorded_at", "stands", "reason"
     for labels in _in_chunks(Label.objects.all()):
         standing = {
             each.label_id for each in labels_for({row.external_id for row in labels}).values()
@@ -65,7 +63,7 @@ def _labels() -> Rows:
         for label in labels:
             yield (
                 *(label.external_id, label.value or "null", label.source),
-                *(label.labelled_at, label.recorded_at, label.pk in standing),
+                *(label.labelled_at, label.recorded_at, label.pk in standing, label.reason),
             )
 
 
@@ -73,11 +71,9 @@ EXPORTS: dict[str, Callable[[], Rows]] = {"scores": _scores, "alerts": _alerts, 
 
 
 def write_csv(kind: str, output: IO[str], progress: Progress) -> None:
-    writer = csv.writer(output, lineterminator="\n")
-    for written, row in enumerate(EXPORTS[kind]()):
-        writer.writerow(map(_cell, row))
-        if written % CHUNK_ROWS == 0:
-            progress("Exporting", written, None)
+    for piece, text in enumerate(csv_text(EXPORTS[kind]())):
+        output.write(text)
+        progress("Exporting", piece * CHUNK_ROWS, None)
 
 
 def _payment(payment: Transaction) -> tuple[object, ...]:
@@ -89,12 +85,3 @@ def _in_chunks(rows: QuerySet[M]) -> Iterator[list[M]]:
     while chunk := list(rows.filter(pk__gt=last_id).order_by("pk")[:CHUNK_ROWS]):
         yield chunk
         last_id = chunk[-1].pk
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, datetime):
-        return value.isoformat().replace("+00:00", "Z")
-    # A leading apostrophe stops a spreadsheet from running the text as a formula.
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

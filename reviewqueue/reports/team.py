@@ -15,7 +15,7 @@ from reviewqueue.alerts.second_reviews import unanswered
 from reviewqueue.database import chunked
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, LabelSource
-from scoring.estimates import Estimate, proportion
+from scoring.intervals import Estimate, proportion
 from scoring.metrics import Confusion
 
 AGES = {

@@ -4,16 +4,17 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from reviewqueue.database import chunked
 from reviewqueue.errors import Refusal
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import assess
 from reviewqueue.registry.columns import model_columns, stored_columns
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.versions import load_model, report_of, training_rows
-from reviewqueue.transactions.frames import labelled_frame
+from reviewqueue.registry.versions import load_model, report_of
 from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.reading.json_reader import read_json
@@ -21,19 +22,17 @@ from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.team import current_team
 from scoring.arrays import FRAUD, LEGITIMATE
+from scoring.rules import ByScore, Cutoff
 from scoring.wording import Reason
 
 
 @dataclass(frozen=True)
 class Trial:
     score: float
-    threshold: float
+    cutoff: Cutoff
+    flagged: bool
     reasons: list[Reason]
     truth: str
-
-    @property
-    def flagged(self) -> bool:
-        return self.score >= self.threshold
 
     @property
     def result(self) -> str | None:
@@ -67,27 +66,32 @@ def try_typed(
         amount=payment.amount,
         attributes=payment.attributes_json,
     )
-    return _trial(version, model_columns(frame, load_model(version).entities), truth)
+    return _trial(
+        version, model_columns(frame, load_model(version).entities), payment.amount, truth
+    )
 
 
 def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]:
     """Score one of the version's test payments with this label, picked at random."""
-    ids = training_rows(version).test.tolist()
-    random.shuffle(ids)
-    for chunk in chunked(ids):
-        rows = labelled_frame(Transaction.objects.filter(pk__in=chunk))
-        matching = rows["id"][rows["label"] == (FRAUD if truth == Truth.FRAUD else LEGITIMATE)]
-        if len(matching):
-            chosen = Transaction.objects.filter(pk=random.choice(matching.tolist()))
-            columns = stored_columns(chosen, load_model(version).entities)
-            return chosen.get(), _trial(version, columns, truth)
-    raise Refusal(f"None of this model's test payments is labelled {truth}.")
+    evidence = evidence_for(version)
+    labels = evidence.facts.knowledge.labels
+    rows = np.flatnonzero(
+        evidence.test & (labels == (FRAUD if truth == Truth.FRAUD else LEGITIMATE))
+    )
+    if not len(rows):
+        raise Refusal(f"None of this model's test payments is labelled {truth}.")
+    chosen = Transaction.objects.filter(pk=evidence.facts.columns.ids[random.choice(rows)])
+    payment, columns = chosen.get(), stored_columns(chosen, load_model(version).entities)
+    return payment, _trial(version, columns, payment.reporting_amount or 0, truth)
 
 
-def _trial(version: ModelVersion, columns: pd.DataFrame, truth: str) -> Trial:
+def _trial(version: ModelVersion, columns: pd.DataFrame, amount: int, truth: str) -> Trial:
     policy = active_policy()
-    is_active = policy and policy.version == version
-    threshold = policy.threshold if policy and is_active else report_of(version)["threshold"]
+    if policy and policy.version == version:
+        cutoff = cutoff_of(policy)
+    else:
+        cutoff = Cutoff(ByScore(), report_of(version)["threshold"])
     assessment = assess(load_model(version), columns)
-    (reasons,) = assessment.reasons(at_least=0).values()
-    return Trial(float(assessment.scores[0]), threshold, reasons, truth)
+    (reasons,) = assessment.reasons(columns.index.tolist()).values()
+    (flagged,) = cutoff.flags(assessment.scores, np.array([amount])).tolist()
+    return Trial(float(assessment.scores[0]), cutoff, flagged, reasons, truth)

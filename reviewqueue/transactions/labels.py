@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from reviewqueue.database import insert_columns, lock_labels
-from reviewqueue.transactions.models import Label, LabelSource, Truth
+from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Truth
 
 
 class Statement(NamedTuple):
@@ -18,6 +18,7 @@ class Statement(NamedTuple):
     value: str
     source: str
     labelled_at: datetime | None
+    reason: str = ""
 
 
 class StandingLabel(NamedTuple):
@@ -32,7 +33,7 @@ def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
     Outcomes outrank verdicts, and within a rank the latest wins. A customer's "it was me" is the
     exception: a fraudster says that too, so it never overturns a fraud verdict.
     """
-    latest = {label.source == LabelSource.VERDICT: label for label in labels}
+    latest = {each.source == LabelSource.VERDICT: each for each in labels if each.value != DISPUTE}
     verdict, outcome = (
         label if label and label.value else None for label in (latest.get(True), latest.get(False))
     )
@@ -53,7 +54,10 @@ def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
 
 
 def append_labels(
-    statements: Sequence[Statement], *, undated_at: Sequence[datetime] | None = None
+    statements: Sequence[Statement],
+    *,
+    undated_at: Sequence[datetime] | None = None,
+    are_late: bool = False,
 ) -> None:
     """Store labels. An undated one ranks as of now, or as of its entry in `undated_at`."""
     lock_labels()
@@ -70,21 +74,28 @@ def append_labels(
             ]
         },
         recorded_at=now,
+        is_late=are_late,
     )
 
 
 def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
     """Drop what has been said before, so that sending an old file again overturns nothing."""
     stored = Label.objects.filter(external_id__in={each.external_id for each in statements})
-    dated: set[Statement] = set()
+    said: set[Statement] = set()
     last_words: dict[str, dict[str, str]] = defaultdict(dict)
 
     def is_news(statement: Statement) -> bool:
         by_source = last_words[statement.external_id]
+        if statement.value == DISPUTE:
+            is_new = statement not in said
+            said.add(statement)
+            return is_new
+        # The same label with a reason added is still the same label.
+        statement = statement._replace(reason="")
         if statement.labelled_at is not None:
-            if statement in dated:
+            if statement in said:
                 return False
-            dated.add(statement)
+            said.add(statement)
         elif by_source.get(statement.source) == statement.value:
             return False
         if not statement.value:

@@ -8,6 +8,9 @@ ENTITIES = ("customer", "card", "merchant", "device", "ip", "email", "address")
 MAX_ID_LENGTH = 200
 # What fits in a PostgreSQL index entry, at four bytes a character.
 MAX_ENTITY_LENGTH = 500
+MAX_REASON_LENGTH = 500
+# The value of an outcome that is not about fraud. It is kept, and labels nothing.
+DISPUTE = "dispute"
 
 
 class PaymentStatus(models.TextChoices):
@@ -35,13 +38,15 @@ class Team(models.Model):
     reporting_currency = models.CharField(max_length=3, default="USD")
     time_zone = models.CharField(max_length=64, default="UTC")
     card_key_check = models.CharField(max_length=64)
-    # Rises whenever stored amounts are converted again, which is how caches know to reload.
-    conversions = models.PositiveIntegerField(default=0)
+    # Rises whenever stored payments are converted again or removed, so that caches reload.
+    rewrites = models.PositiveIntegerField(default=0)
     outcomes_complete_after_days = models.PositiveIntegerField(null=True)
     label_delay_days = models.PositiveIntegerField(null=True)
     retrain_every_days = models.PositiveIntegerField(null=True)
     # Attribute name to whether it is a model input, where an admin has overruled the default.
     input_overrides = models.JSONField(default=dict)
+    # An outcome's reason, in lower case, to whether an admin says that it means fraud.
+    outcome_reasons = models.JSONField(default=dict)
 
 
 class Rate(models.Model):
@@ -179,8 +184,13 @@ class Label(models.Model):
         null=True,
     )
     # Blank retracts.
-    value = models.CharField(max_length=10, choices=Truth, blank=True)
+    value = models.CharField(
+        max_length=10, choices=[*Truth.choices, (DISPUTE, "Dispute")], blank=True
+    )
     source = models.CharField(max_length=10, choices=LabelSource)
+    reason = models.TextField(default="")
+    # Sent as an outcome, and not as a verdict or along with its payment.
+    is_late = models.BooleanField(default=False)
     # When the sender says it became known. Null if they did not say.
     labelled_at = models.DateTimeField(null=True)
     # Its place in "the latest wins", which an undated label needs too.
@@ -190,6 +200,7 @@ class Label(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["external_id"]),
+            models.Index(fields=["id"], condition=models.Q(is_late=True), name="late_outcomes"),
             *(
                 models.Index(fields=[at], condition=models.Q(value="fraud"), name=f"frauds_by_{at}")
                 for at in ("labelled_at", "recorded_at")

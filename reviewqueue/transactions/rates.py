@@ -78,5 +78,5 @@ def _convert_again(payments: TransactionQuerySet) -> None:
         if (converted := converter.convert(amount, currency, occurred_at)) != present
     ]
     update_column(Transaction, "reporting_amount", changed)
-    Team.objects.update(conversions=F("conversions") + 1)
+    Team.objects.update(rewrites=F("rewrites") + 1)
     wake_waiting_jobs()

@@ -10,7 +10,7 @@ from reviewqueue.web.access import SignedInRequest, page
 
 KINDS = (
     *("alert", "batch", "desk", "entity", "key", "labels", "model"),
-    *("policy", "rate", "team", "training", "transaction", "user"),
+    *("payments", "policy", "rate", "spot_checks", "team", "training", "transaction", "user"),
 )
 
 

@@ -1,10 +1,13 @@
 """Charts as plain data. `charts.js` draws them, and each has its numbers as a table."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from csp.decorators import csp_update
+
+from reviewqueue.web.tables import Table
+from scoring.intervals import Estimate
 
 Values = Sequence[float | str | None]
 
@@ -26,31 +29,54 @@ class Series:
     y: Values
     low: Values | None = None
     high: Values | None = None
+    # Where a click on each point leads.
+    links: Sequence[str] | None = None
+    stacked: bool = False
 
 
 @dataclass(frozen=True)
 class Point:
+    """A dot, or with no `y` an upright line."""
+
     name: str
-    x: float
+    x: float | str
     y: float | None
 
 
 @dataclass(frozen=True)
-class Chart:
-    id: str
-    title: str
+class Area:
+    name: str
+    start: float | str
+    end: float | str
+
+
+@dataclass(frozen=True)
+class Chart(Table):
     x: Axis
     y: Axis
-    series: list[Series]
-    columns: list[str]
-    rows: list[list[str]]
-    points: list[Point] = field(default_factory=list)
+    series: Sequence[Series]
+    points: Sequence[Point] = ()
+    areas: Sequence[Area] = ()
 
     @property
     def drawing(self) -> dict[str, Any]:
-        return {
-            name: part for name, part in asdict(self).items() if name not in ("columns", "rows")
-        }
+        lists = {"series": self.series, "points": self.points, "areas": self.areas}
+        axes = {"x": vars(self.x), "y": vars(self.y)}
+        return axes | {name: [vars(each) for each in parts] for name, parts in lists.items()}
+
+
+def estimate_series(
+    name: str, x: Values, estimates: Sequence[Estimate], links: Sequence[str]
+) -> Series:
+    """An interval too wide to give a value is left to the table, or it would bury the rest."""
+    values, lows, highs = zip(
+        *(
+            (each.value, each.low, each.high) if each.value is not None else (None,) * 3
+            for each in estimates
+        ),
+        strict=True,
+    )
+    return Series(name, x, values, lows, highs, links)
 
 
 def threshold_axis(thresholds: Sequence[float], *, is_calibrated: bool) -> Axis:

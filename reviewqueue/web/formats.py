@@ -9,14 +9,22 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from reviewqueue import money
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.wording import cutoff_text, number, threshold_text
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.transactions.entities import links_of
+from reviewqueue.transactions.models import Transaction
 from scoring import wording
-from scoring.estimates import Estimate
+from scoring.intervals import Estimate
 
 register = template.Library()
 
 register.filter("money", money.display)
 register.filter("rounded_money", money.display_rounded)
+register.filter("number", number)
+register.filter("cutoff", cutoff_of)
+register.filter("threshold", threshold_text)
+register.filter("cutoff_text", cutoff_text)
 
 ACTIONS = {
     "alert.raised": "Raised",
@@ -31,6 +39,7 @@ ACTIONS = {
     "alert.released": "Released",
     "alert.noted": "Note",
     "alert.expired": "Expired unreviewed",
+    "alert.cleared": "Cleared by a new policy",
     "alert.cancelled": "Closed: the payment was stopped",
 }
 
@@ -58,11 +67,13 @@ def score(value: float, version: ModelVersion) -> str:
 
 
 @register.filter
-def number(value: float) -> str:
-    if abs(value) >= 1000:
-        return f"{value:.2f}".removesuffix(".00")
-    # Four digits would show 0.99996 as 1, which flags something else entirely.
-    return f"{value:.10g}" if 0.9999 < value < 1 else f"{value:.4g}"
+def one_in(chance: float) -> str:
+    return f"1 in {1 / chance:,.0f}"
+
+
+@register.filter
+def first_link(payment: Transaction) -> str | None:
+    return next(iter(links_of(payment)), None)
 
 
 @register.filter

@@ -10,19 +10,18 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Refusal
+from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline import runs
 from reviewqueue.pipeline.activation import activate, previous_version, require_usable, start_shadow
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.wording import policy_text
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.readiness import readiness
 from reviewqueue.registry.versions import challenger, set_challenger
 from reviewqueue.reports.challenge import compare_with_active
 from reviewqueue.reports.drift import drift_of
-from reviewqueue.transactions.frames import labelled_frame
-from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.formats import number
 
 
 @page(PEOPLE)
@@ -43,7 +42,7 @@ def models(request: SignedInRequest) -> HttpResponse:
     }
     # It reads every label, so only while the answer could change what the team does.
     if not any(version.is_calibrated for version in versions):
-        context["readiness"] = readiness(labelled_frame(Transaction.objects.all()))
+        context["readiness"] = readiness(current_facts().labelled_frame())
     if policy:
         context |= {"previous": previous_version(policy), "drift": drift_of(policy.version)}
         try:
@@ -83,7 +82,7 @@ def cancel_training(request: SignedInRequest) -> HttpResponse:
 def activate_version(request: SignedInRequest, name: str) -> HttpResponse:
     def promote(actor: str) -> str:
         policy = activate(get_object_or_404(ModelVersion, name=name), actor=actor)
-        return f"Model {name} is active, with a new threshold of {number(policy.threshold)}."
+        return f"Model {name} is active, and flags {policy_text(policy)}."
 
     return _act(request, promote)
 

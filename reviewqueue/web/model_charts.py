@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from reviewqueue.policy.wording import number
 from reviewqueue.reports.drift import Drift
 from reviewqueue.web.charts import Axis, Chart, Point, Series
-from reviewqueue.web.formats import number, percent
+from reviewqueue.web.formats import percent
 from scoring.wording import title
 
 CHARTED_INPUTS = 12
@@ -28,11 +29,11 @@ def _curve(report: dict[str, Any], id: str, heading: str, axes: dict[str, str]) 
     return Chart(
         id,
         heading,
+        ["Threshold", x_title, y_title],
+        [[number(each["threshold"]), percent(each[x]), percent(each[y])] for each in points],
         Axis(x_title, "percent"),
         Axis(y_title, "percent"),
         [Series(y_title, [each[x] for each in points], [each[y] for each in points])],
-        ["Threshold", x_title, y_title],
-        [[number(each["threshold"]), percent(each[x]), percent(each[y])] for each in points],
         [] if test[y] is None else [Point("Chosen", test[x], test[y])],
     )
 
@@ -46,12 +47,6 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
     return Chart(
         "calibration",
         "Calibration: the chance it gave against the fraud found",
-        Axis("Chance given", "percent"),
-        Axis("Share that was fraud", "percent"),
-        [
-            Series("Found (95% interval)", said, found, lows, highs),
-            Series("Perfect", [0, 1], [0, 1]),
-        ],
         ["Chance given", "Payments", "Frauds", "Share that was fraud", "95% interval"],
         [
             [
@@ -59,6 +54,12 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
                 *(percent(share), f"{percent(each['low'])} to {percent(each['high'])}"),
             ]
             for each, share in zip(bands, found, strict=True)
+        ],
+        Axis("Chance given", "percent"),
+        Axis("Share that was fraud", "percent"),
+        [
+            Series("Found (95% interval)", said, found, lows, highs),
+            Series("Perfect", [0, 1], [0, 1]),
         ],
     )
 
@@ -97,7 +98,7 @@ def _bars(
     rows: list[list[str]],
 ) -> Chart:
     series = Series(measure, list(values.values()), list(values))
-    return Chart(id, heading, Axis(measure), Axis("", "names"), [series], columns, rows)
+    return Chart(id, heading, columns, rows, Axis(measure), Axis("", "names"), [series])
 
 
 def alert_rate_chart(drift: Drift) -> Chart:
@@ -107,12 +108,12 @@ def alert_rate_chart(drift: Drift) -> Chart:
     return Chart(
         "rate",
         "Alerts each day, against what the policy expected",
-        Axis("Day (UTC)", "date"),
-        Axis("Alerts in 1,000 payments"),
-        [Series("Raised", days, found), Series("Expected", days, expected)],
         ["Day", "Payments", "Alerts", "Expected"],
         [
             [day, f"{tally.payments:,}", f"{tally.alerts:,}", f"{tally.expected_alerts:,.1f}"]
             for day, tally in zip(reversed(days), reversed(drift.days), strict=True)
         ],
+        Axis("Day (UTC)", "date"),
+        Axis("Alerts in 1,000 payments"),
+        [Series("Raised", days, found), Series("Expected", days, expected)],
     )

@@ -13,8 +13,8 @@ from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.alerts.desk import change_desk, current_desk
 from reviewqueue.alerts.models import MAX_REASON_LENGTH
 from reviewqueue.errors import Refusal
+from reviewqueue.evidence.ledger import present_complete_period
 from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
-from reviewqueue.transactions.completeness import complete_period
 from reviewqueue.transactions.models import Rate, Transaction
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.transactions.team import change_team, current_team
@@ -79,6 +79,12 @@ class DeskForm(forms.Form):
     second_review_share = forms.FloatField(
         label="Share reviewed twice",
         help_text="From 0 to 1. A second analyst answers without seeing the first verdict.",
+        min_value=0,
+        max_value=1,
+    )
+    spot_check_share = forms.FloatField(
+        label="Spot checks for each alert",
+        help_text="From 0 to 1. Unflagged payments drawn at random, to learn what is missed.",
         min_value=0,
         max_value=1,
     )
@@ -161,7 +167,7 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
         "rate_form": rate_form,
         "desk_form": desk_form,
         "learning_form": learning_form,
-        "complete_period": complete_period(),
+        "complete_period": present_complete_period(),
         "rates": Rate.objects.order_by("currency", "-valid_from"),
         "needed": rateless.annotate(count=Count("pk"), since=Min("occurred_at")).order_by(
             "currency"

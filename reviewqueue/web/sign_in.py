@@ -60,7 +60,7 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
             form.add_error("username", str(refusal))
         else:
             login(request, admin)
-            return redirect("queue")
+            return redirect("welcome")
     return render(request, "password.html", {"form": form, "title": "Create the first admin"})
 
 

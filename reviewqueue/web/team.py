@@ -22,11 +22,11 @@ def team(request: SignedInRequest) -> HttpResponse:
     chart = Chart(
         "throughput",
         "Alerts raised and verdicts given each day",
+        ["Day", "Raised", "Verdicts"],
+        [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
         Axis("Day (UTC)", "date"),
         Axis("Alerts"),
         [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],
-        ["Day", "Raised", "Verdicts"],
-        [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
     )
     people = [*report.by_analyst.items(), ("Everyone", report.everyone)]
     context = {"report": report, "chart": chart, "days": days, "periods": PERIODS, "people": people}

@@ -14,6 +14,7 @@ from reviewqueue.pipeline.activation import require_usable
 from reviewqueue.registry.versions import load_model
 from reviewqueue.reports.trial import try_held_out, try_typed
 from reviewqueue.transactions.models import ENTITIES, Transaction, Truth
+from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.model_pages import version_context
 from scoring.features import is_attribute
@@ -79,6 +80,7 @@ class TrialForm(forms.Form):
 @page(PEOPLE, "GET", "POST")
 def trial(request: SignedInRequest, name: str) -> HttpResponse:
     context = version_context(name)
+    context["currency"] = current_team().reporting_currency
     version, example = context["version"], request.GET.get("example")
     try:
         require_usable(version)

@@ -5,12 +5,18 @@ from celery import shared_task
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
 from reviewqueue.worker.trainer import supervise_training
 
 
 @shared_task(name=SCORE_TASK)  # type: ignore[untyped-decorator]
 def score_chunk_task(job_id: int) -> None:
     run_job(job_id, score_chunk)
+
+
+@shared_task(name=SPOT_CHECK_TASK)  # type: ignore[untyped-decorator]
+def spot_check_task(job_id: int) -> None:
+    run_job(job_id, spot_check)
 
 
 @shared_task(name=TRAIN_TASK)  # type: ignore[untyped-decorator]

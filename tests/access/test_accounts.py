@@ -13,7 +13,7 @@ TWICE = {"password": PASSWORD, "again": PASSWORD}
 def test_the_setup_link_makes_one_admin_once(db, client):
     assert client.get("/setup/guess").status_code == 404
     link = f"/setup/{users.setup_token()}"
-    assert client.post(link, TWICE | {"username": "first"}).url == "/"
+    assert client.post(link, TWICE | {"username": "first"}).url == "/welcome"
     assert users.find_user("first").role == "admin"
     assert client.post(link, TWICE | {"username": "second"}).status_code == 404
 

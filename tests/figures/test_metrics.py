@@ -31,23 +31,40 @@ def test_unreviewed_is_unknown_and_verdicts_alone_give_no_recall(api, queue):
     api.decide(queue[1], L)
     api.decide(queue[2], "unsure")
     metrics = api.get("metrics")
-    assert (cells(metrics), values(metrics)) == ((1, 1, 0, 0, 5), (0.5, None, None))
+    assert (cells(metrics), values(metrics)) == ((1, 1, 0, 0, 5), (None, None, None))
+    for alert in queue[2:]:
+        api.decide(alert, L)
+    assert values(api.get("metrics")) == (0.2, None, None)
 
 
-def test_the_interval_allows_for_the_alerts_that_nobody_reached(api):
+@pytest.mark.parametrize(("reviewed", "value"), [(5, None), (19, 5 / 19)])
+def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewed, value):
     api.flag_from(0.5)
-    api.send_scores([0.9] * 20 + [0.6] * 80)
-    for alert in api.get("alerts", limit=20)["results"]:
-        api.decide(alert["id"], F)
+    api.send_scores([0.9] * 5 + [0.6] * 15)
+    for alert in api.get("alerts", limit=reviewed)["results"]:
+        api.decide(alert["id"], F if alert["score"] == 0.9 else L)
+
     precision = api.get("metrics")["precision"]
-    assert (precision["value"], precision["count"]) == (1, 20)
-    assert precision["low"] < 0.2
+    assert (precision["value"], precision["count"]) == (value, reviewed)
+    assert precision["low"] < 0.25 < precision["high"]
+    assert value or "take the top first" in precision["missing"]
 
 
 def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):
-    api.decide(queue[0], F)
+    for alert in queue:
+        api.decide(alert, F)
     assert api.get("metrics", threshold=0.2)["precision"]["value"] == 1
-    assert api.get("metrics", threshold=0.1)["precision"]["value"] is None
+    assert "spot checks" in api.get("metrics", threshold=0.1)["precision"]["missing"]
+
+
+def test_labelled_history_cannot_hide_that_live_alerts_are_worse(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9] * 4, [F] * 4, prefix="h", history=True)
+    api.send_scores([0.9] * 15)
+    assert api.get("metrics")["precision"]["is_partial"]
+    for alert in api.get("alerts", limit=12)["results"]:
+        api.decide(alert["id"], L)
+    assert api.get("metrics")["precision"]["value"] == 0.25
 
 
 def test_chargebacks_alone_do_not_make_precision_or_recall_perfect(api, queue):
@@ -91,8 +108,8 @@ def test_a_bad_query_is_named(api, query):
 
 def test_the_dashboard_words_an_undefined_figure_and_shows_any_threshold(queue, viewer, client):
     client.force_login(viewer)
-    assert client.get("/dashboard").text.count(">Undefined<") == 2
-    assert '<b id="unknown-flagged">2</b>' in client.get("/dashboard?threshold=0.8").text
+    assert client.get("/dashboard").text.count(">Not known<") == 2
+    assert client.get("/dashboard?threshold=0.8").context["figures"].counts.unknown_flagged == 2
     assert "Enter a number" in client.get("/dashboard?threshold=x").text
 
 
@@ -114,7 +131,7 @@ def test_chargebacks_on_unreviewed_alerts_do_not_lift_precision(api, queue):
     for id in ("t1", "t2", "t3"):
         api.label(id, F)
     precision = api.get("metrics")["precision"]
-    assert (precision["value"], precision["count"]) == (0, 1)
+    assert (precision["value"], precision["low"] < 0.6) == (None, True)
 
 
 def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, admin, client):
@@ -122,4 +139,4 @@ def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, 
         api.label(id, F)
     api.post("policies", {"target": 0.05}, 201)
     client.force_login(admin)
-    assert "1 live fraud reported so far raised no alert" in client.get("/dashboard").text
+    assert "1 live fraud</a> reported so far was not flagged" in client.get("/dashboard").text

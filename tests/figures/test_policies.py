@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from reviewqueue.events.models import Event
@@ -22,7 +24,10 @@ def test_the_first_policy_is_the_cheapest_at_the_placeholder_costs(api, history)
         "reviews": "18.00",
         "false_alarms": "0.00",
         "missed_fraud": "0.00",
+        "caught_fraud": "230.00",
         "total": "18.00",
+        "low": "18.00",
+        "high": ANY,
         "with_no_review": "230.00",
     }
 
@@ -84,12 +89,41 @@ def test_capacity_binds(api, history, request_, threshold):
         ({"rule": "luck"}, "rule"),
         ({"objective": "manual"}, "target"),
         ({"target": 0.5}, "manual"),
+        ({"objective": "recall"}, "target"),
+        ({"objective": "precision", "target": 80}, "such as 0.8"),
         ({"reason": "a\x00"}, "reason"),
     ],
 )
 def test_bad_inputs_are_named(api, history, body, cause):
     assert cause in api.post("policies", body, 422)["detail"]
     assert Policy.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("objective", "target", "threshold"),
+    [("f1", None, 0.9), ("recall", 1, 0.4), ("precision", 0.3, 0.4)],
+)
+def test_each_objective_is_applied(api, history, objective, target, threshold):
+    applied = api.post("policies", {"objective": objective, "target": target}, 201)
+    assert (applied["threshold"], applied["basis"]) == (threshold, objective)
+
+
+def test_a_target_is_not_carried_over_to_another_objective(api, history):
+    api.post("policies", {"objective": "manual", "target": 0.5}, 201)
+    assert "recall to reach" in api.post("policies", {"objective": "recall"}, 422)["detail"]
+
+
+def test_a_target_that_cannot_be_met_says_so_and_offers_the_best_f1(api, history, admin, client):
+    request = {"objective": "recall", "target": 1, "daily_capacity": 3}
+    preview = api.post("policies/preview", request)
+    assert (preview["threshold"], preview["shortfall"]["objective"]) == (0.9, "f1")
+    assert "within capacity reaches recall of 100%" in api.post("policies", request, 422)["detail"]
+
+    client.force_login(admin)
+    page = client.get(f"/threshold?{FORM}&objective=recall&target=1&daily_capacity=3")
+    assert "Take the best F1 instead" in page.text
+    assert "Why are you changing it" not in page.text
+    assert "Why are you changing it" in client.get(f"/threshold{page.context['offer_link']}").text
 
 
 def test_with_no_model_there_is_no_threshold_to_set(api):

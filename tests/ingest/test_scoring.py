@@ -6,6 +6,7 @@ from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring
 from reviewqueue.policy.models import Policy
+from reviewqueue.pipeline.scoring import SCORE_TASK
 from tests.support.api import run_jobs
 from tests.support.payments import payment
 
@@ -23,7 +24,7 @@ def test_own_scores_with_no_labels_flag_the_top_percent_of_the_whole_batch(api):
     rows = CHUNK_ROWS + 1000
     batch = api.send_scores(list(range(rows)))
     assert (batch["status"], batch["scored"], batch["alerts"]) == ("done", rows, rows // 100)
-    assert Job.objects.count() == 2
+    assert Job.objects.filter(task=SCORE_TASK).count() == 2
     top = api.payment(f"t{rows - 1}")
     assert (top["score"], top["model_version"], top["decision"]) == (rows - 1, "external", "hold")
     assert api.payment("t0")["decision"] == "approve"

@@ -59,7 +59,7 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
         )
 
     threshold = versions.report_of(rivals)["threshold"]
-    assert challenge.challenger.threshold == threshold
+    assert challenge.challenger.cutoff.threshold == threshold
     saving = cost(policy.version, policy.threshold) - cost(rivals, threshold)
     assert challenge.saving / 10_000 == pytest.approx(saving)
     assert 0 < challenge.saving_low < challenge.saving < challenge.saving_high
@@ -148,4 +148,4 @@ def test_own_scores_are_not_judged_on_the_rows_that_chose_their_threshold(api):
     lowest_fraud |= {"risk": -1, "amount": "99999"}
     rival = train(api, [row | {"score": row["risk"]} for row in rows])
     assert active_policy().threshold == -1
-    assert compare_with_active(rival, active_policy()).active.threshold > 0
+    assert compare_with_active(rival, active_policy()).active.cutoff.threshold > 0

@@ -6,6 +6,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import report_of
+from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import change_team
 from scoring.candidates import EVERY_CANDIDATE
@@ -57,6 +58,7 @@ def test_chargebacks_alone_are_enough_once_the_admin_says_when_they_are_complete
 
 def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue):
     Transaction.objects.filter(external_id="seed").delete()
+    forget_facts()
     api.decide(queue[0], "fraud")
     api.send([payment("t4", status="cancelled")])
     api.send([payment("young", occurred_at=day(25), score=0.1)])
@@ -122,7 +124,7 @@ def test_verdicts_alone_never_pass_for_enough_labels(api):
             for number, row in enumerate(unlabelled(learnable()))
         ]
     )
-    for number, alert in enumerate(api.get("alerts", limit=200)["results"]):
+    for number, alert in enumerate(api.get("alerts", limit=120)["results"]):
         api.decide(alert["id"], "fraud" if number % 2 else "legitimate")
     assert "Another 60 are no fair sample" in report_of(train(api, []))["too_few_labels"]
 

@@ -1,5 +1,7 @@
 """Steps that several browser tests take."""
 
+import re
+
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -42,10 +44,14 @@ def apply_costs(page, url, costs, reason):
         page.get_by_label(label).fill(value)
     page.get_by_role("button", name="Preview").click()
     page.get_by_label("Why are you changing it?").fill(reason)
-    expect(page.locator("#cost-chart")).to_contain_text("Cheapest")
+    expect(page.locator("#cost-chart")).to_contain_text("About as good")
+    alerts = page.locator("[data-stop=alerts]")
+    before = alerts.inner_text()
+    page.get_by_label("Move the threshold").press("Home")
+    expect(alerts).not_to_have_text(before)
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#policies tbody tr").first).to_contain_text(reason)
-    return float(page.locator("#active-threshold").inner_text())
+    return float(re.search(r"scores of (\S+)", page.locator("#active-policy").inner_text())[1])
 
 
 def start_demo(product, *arguments):
@@ -58,7 +64,7 @@ def choose_password(page):
     page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.get_by_label("Password again").fill(PASSWORD)
     page.get_by_role("button", name="Save and sign in").click()
-    expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def start_as_first_admin(product, page):
@@ -70,6 +76,9 @@ def start_as_first_admin(product, page):
     page.goto(server.printed(r"first admin at (\S+)\n"))
     page.get_by_label("Username").fill("boss")
     choose_password(page)
+    expect(page.get_by_label("Outcomes are complete after")).to_be_visible()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
     return server, url, Remote(url, product.run("create_api_key", "boss").stdout.strip())
 
 

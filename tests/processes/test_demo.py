@@ -27,6 +27,8 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
     for path in (
         *("/", "/?view=decided&min_amount=1", "/?view=mine", alert, entity, "/dashboard", "/team"),
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
+        *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
+        *("/dashboard/payments?flagged=True&label=fraud", "/welcome"),
         *("/batches", "/batches/1", "/settings", "/users", "/keys", "/audit", "/api/v1/docs"),
     ):
         page.goto(url + path)

@@ -36,6 +36,7 @@ def test_an_admin_edits_the_reasons_and_old_verdicts_keep_theirs(queue, desk, ad
         "/settings",
         save="desk",
         second_review_share=0,
+        spot_check_share=0,
         verdict_reasons="Hunch\r\n\r\n Hunch \r\nMule",
     )
     assert desk.get(f"/alerts/{queue[1]}").context["desk"].verdict_reasons == ["Hunch", "Mule"]

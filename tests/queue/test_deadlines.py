@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert
+from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import change_team
 from tests.support.pages import Pages
@@ -17,7 +18,7 @@ def late(queue, admin):
     expire_alerts()
     assert not Alert.objects.filter(status="expired").exists()
     Pages(admin).post(
-        "/settings", save="desk", hours_allowed=4, expire_after_hours=12, second_review_share=0
+        "/settings", save="desk", hours_allowed=4, expire_after_hours=12, second_review_share=0, spot_check_share=0
     )
     return queue
 
@@ -36,6 +37,7 @@ def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
     expire_alerts()
     api.decide(late[1], "unsure")
     Transaction.objects.filter(external_id="seed").delete()
+    forget_facts()
     change_team(outcomes_complete_after_days=10, actor="admin")
     for id, date in (("t0", "2026-03-05"), ("unmatched", "2026-06-01")):
         api.label(id, "fraud", labelled_at=date)

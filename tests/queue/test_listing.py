@@ -62,7 +62,7 @@ def test_markup_shows_as_text_everywhere(api, admin):
     for path in (
         *("/", f"/?q={MARKUP}", "/?view=decided", "/arrivals/0", f"/payments/{pk}/device"),
         *(f"/alerts/{id}" for id in (first, last, bare)),
-        *(f"/batches/{batch['id']}", "/threshold", "/settings", "/audit", f"/audit?text={MARKUP}"),
+        *(f"/batches/{batch['id']}", "/policies", "/settings", "/audit", f"/audit?text={MARKUP}"),
     ):
         text = pages.get(path).text
         assert "<img" not in text, path
@@ -70,7 +70,8 @@ def test_markup_shows_as_text_everywhere(api, admin):
 
 
 @pytest.mark.parametrize("size", [3, 60])
-def test_query_counts_are_pinned_whatever_the_size(api, desk, django_assert_num_queries, size):
+def test_query_counts_are_pinned_whatever_the_size(api, desk, django_assert_num_queries, monkeypatch, size):
+    monkeypatch.setattr("reviewqueue.alerts.claims.SPOT_CHECK_TURNS", 0)
     api.flag_from(0.5)
     api.send_scores([0.9] * size, customer="c", card="token", device="d")
     change_desk(hours_allowed=1, second_review_share=0, actor="admin")

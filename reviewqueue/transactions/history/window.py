@@ -31,14 +31,14 @@ class Window:
     def __init__(self, start: int, end: int, team: Team) -> None:
         self.start, self.end = start, end
         self.reaches_back_to = start - PAYMENT_HORIZON
-        self._delay_days, self._conversions = team.label_delay_days, team.conversions
+        self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
         self._last_payment = self._last_label = 0
         self._load()
 
     def serves(self, start: int, end: int, team: Team) -> bool:
-        is_current = (self._delay_days, self._conversions) == (
+        is_current = (self._delay_days, self._rewrites) == (
             team.label_delay_days,
-            team.conversions,
+            team.rewrites,
         )
         return is_current and self.start <= start and end <= self.end
 

@@ -1,8 +1,10 @@
 """Opening a file by its name."""
 
 import gzip
-from collections.abc import Collection
+import io
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import IO
 
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.csv_reader import read_csv
@@ -13,14 +15,25 @@ UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".ndjson", ".jsonl", ".z
 
 
 def read_file(path: Path, *, json_key: str, known_names: Collection[str]) -> Table:
-    """Read `.json`, or else CSV, which is gzipped if the name ends in `.gz`."""
     if not path.is_file():
         raise Unreadable(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    suffix = path.suffix.lower()
+    return _read(path.name, lambda: path.open("rb"), json_key, known_names)
+
+
+def read_bytes(name: str, content: bytes, *, json_key: str, known_names: Collection[str]) -> Table:
+    return _read(name, lambda: io.BytesIO(content), json_key, known_names)
+
+
+def _read(
+    name: str, opener: Callable[[], IO[bytes]], json_key: str, known_names: Collection[str]
+) -> Table:
+    """Read `.json`, or else CSV, which is gzipped if the name ends in `.gz`."""
+    suffix = Path(name).suffix.lower()
     if suffix in UNREAD_SUFFIXES:
         raise Unreadable(f"{suffix} files cannot be read. Save it as CSV.")
     if suffix == ".json":
-        return read_json(parse_json(path.read_bytes()), json_key)
+        with opener() as file:
+            return read_json(parse_json(file.read()), json_key)
     if suffix == ".gz":
-        return read_csv(lambda: gzip.GzipFile(path), known_names)
-    return read_csv(lambda: path.open("rb"), known_names)
+        return read_csv(lambda: gzip.GzipFile(fileobj=opener()), known_names)
+    return read_csv(opener, known_names)

@@ -15,8 +15,13 @@ PAYMENT_FIELDS = (
     *ENTITIES,
     *("status", "label", "labelled_at", "score"),
 )
-LABEL_FIELDS = ("id", "label", "source", "labelled_at")
+LABEL_FIELDS = ("id", "label", "source", "labelled_at", "reason")
 
+LABEL_SYNONYMS = {
+    "id": ("transaction_id", "payment_id"),
+    "labelled_at": ("labeled_at", "chargeback_date", "dispute_date", "reported_at", "date"),
+    "reason": ("reason_code", "chargeback_reason", "dispute_reason"),
+}
 # The public card data from Worldline and the ULB Machine Learning Group.
 CARD_FILE_COLUMNS = frozenset({"time", "amount", *(f"v{number}" for number in range(1, 29))})
 CARD_FILE_FIELDS = {"occurred_at": "time", "label": "class"}
@@ -59,10 +64,19 @@ def payment_layout(table: Table, mapping: Mapping[str, str]) -> Layout:
     return Layout(fields, attributes, is_card_file and fields.get("occurred_at") == columns["time"])
 
 
+def label_header_names() -> set[str]:
+    return {*LABEL_FIELDS, *(name for names in LABEL_SYNONYMS.values() for name in names)}
+
+
 def label_fields(table: Table) -> dict[str, str]:
-    fields = _present({field: field for field in LABEL_FIELDS}, _by_normal_name(table))
+    columns, fields = _by_normal_name(table), {}
+    for field in LABEL_FIELDS:
+        names = (field, *LABEL_SYNONYMS.get(field, ()))
+        if found := next((columns[name] for name in names if name in columns), None):
+            fields[field] = found
     if table.length:
-        _require(("id", "label"), fields, table, "Labels need an id and a label.")
+        needed = ("id",) if "reason" in fields else ("id", "label")
+        _require(needed, fields, table, "Outcomes need the payment's id, and a label or a reason.")
     return fields
 
 

@@ -1,38 +1,70 @@
-"""Checking a table of labels."""
+"""Checking a table of late outcomes."""
 
 from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
+from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import Statement
-from reviewqueue.transactions.models import LabelSource, Team
+from reviewqueue.transactions.models import DISPUTE, MAX_REASON_LENGTH, LabelSource, Team, Truth
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.layouts import label_fields
-from reviewqueue.transactions.reading.table import BadValue, Problem, Table
+from reviewqueue.transactions.reading.reasons import is_fraud_reason, reason_key
+from reviewqueue.transactions.reading.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.reading.times import TimeReader
 
 
-def check_labels(table: Table, team: Team) -> Iterator[tuple[list[Statement], list[Problem]]]:
+def check_labels(
+    table: Table, team: Team, usual_source: str
+) -> Iterator[tuple[list[Statement], list[Problem]]]:
     fields = label_fields(table)
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
         ids = checker.read("id", values.read_id, required=True)
-        labels = checker.read("label", _read_label_or_retraction)
-        sources = checker.read("source", values.read_source)
+        labels = checker.read("label", _read_label)
+        sources = [each or usual_source for each in checker.read("source", values.read_source)]
+        reasons = [each or "" for each in checker.read("reason", _read_reason)]
         times = checker.read("labelled_at", TimeReader(ZoneInfo(team.time_zone)))
         # Only an explicit null retracts: a cell that someone forgot must not erase a chargeback.
-        nulls = chunk.nulls.get(fields["label"], set())
-        for position, cell in enumerate(chunk.columns[fields["label"]]):
-            if not cell.strip() and position not in nulls:
-                message = "A label is required: fraud, legitimate, or null to retract."
-                checker.reject(position, "label", BadValue(message, "required"))
-        statements = [
-            Statement(
-                ids[at] or "", labels[at] or "", sources[at] or LabelSource.IMPORT.value, times[at]
-            )
-            for at in checker.good_positions()
-        ]
+        nulls = chunk.nulls.get(fields.get("label", ""), set())
+
+        statements = []
+        for at in checker.good_positions():
+            try:
+                value = _value("" if at in nulls else labels[at], sources[at], reasons[at], team)
+            except BadValue as fault:
+                checker.reject(at, "reason" if reasons[at] else "label", fault)
+            else:
+                statements.append(
+                    Statement(ids[at] or "", value, sources[at], times[at], reasons[at])
+                )
         yield statements, checker.problems
 
 
-def _read_label_or_retraction(text: str) -> str:
-    return "" if text.casefold() == "null" else values.read_label(text)
+def _value(label: str | None, source: str, reason: str, team: Team) -> str:
+    """Only a fraud reason labels fraud. Any other is a dispute, which labels nothing."""
+    if label is None and not reason:
+        raise BadValue(
+            "Give a reason or a label: fraud, legitimate, or null to retract.", "required"
+        )
+    if label is not None and (label != Truth.FRAUD or not reason):
+        return label
+    is_fraud = team.outcome_reasons.get(reason_key(reason), is_fraud_reason(reason))
+    # Lists of chargebacks often say "fraud" on every row, so there the label settles nothing.
+    if is_fraud is None and (label is None or source == LabelSource.CHARGEBACK):
+        raise BadValue(
+            f"It is not known whether the reason {quote(reason)} means fraud. "
+            "An admin can say on the Outcomes page.",
+            "ambiguous",
+        )
+    return DISPUTE if is_fraud is False else Truth.FRAUD.value
+
+
+def _read_label(text: str) -> str:
+    special = {"null": "", DISPUTE: DISPUTE}
+    return special[word] if (word := text.casefold()) in special else values.read_label(text)
+
+
+def _read_reason(text: str) -> str:
+    if len(text) > MAX_REASON_LENGTH:
+        raise BadValue(f"A reason can have at most {MAX_REASON_LENGTH} characters.", "too_long")
+    return mask_card_numbers(" ".join(text.split()))

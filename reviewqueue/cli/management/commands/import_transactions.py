@@ -55,6 +55,8 @@ class Command(ProductCommand):
             self.print_counts(
                 reply, ("received", "accepted", "duplicates", "rejected", "scored", "alerts")
             )
+            if reply["spot_checks"]:
+                self.stdout.write(f"{reply['spot_checks']:,} more were drawn as spot checks.")
         if missing := ", ".join(reply["missing_inputs"]):
             self.stderr.write(f"Warning: scored without inputs that the model needs: {missing}.")
         if reply["failure"]:

@@ -18,22 +18,35 @@ function axis({ title, kind, log }) {
   };
 }
 
-function traces({ name, x, y, low, high }, index) {
+// Each unbroken run of known values, so that an interval is never drawn across a gap.
+function runs(values) {
+  const found = [[]];
+  values.forEach((value, at) => (value === null ? found.push([]) : found.at(-1).push(at)));
+  return found.filter((run) => run.length);
+}
+
+function traces({ name, x, y, low, high, links, stacked }, index) {
   const color = token(`--series-${index + 1}`);
-  const line = { name, x, y, mode: x.length < 20 ? "lines+markers" : "lines", line: { color, width: 2, dash: index ? "dash" : "solid" } };
+  const style = { color, width: 2, dash: ["solid", "dash", "dot"][index] };
+  if (stacked) {
+    const fillpattern = { shape: ["", "/", "."][index], fgcolor: color, bgcolor: `${color}33`, size: 6, solidity: 0.15 };
+    return [{ name, x, y, mode: "lines", line: { color, width: 1 }, stackgroup: "all", fillcolor: `${color}55`, fillpattern }];
+  }
+  const known = runs(y);
+  const hasDots = x.length < 20 || known.some((run) => run.length === 1);
+  const line = { name, x, y, customdata: links, mode: hasDots ? "lines+markers" : "lines", line: style, marker: { size: 5 } };
   if (!low) return [line];
-  const known = x.map((_, at) => at).filter((at) => low[at] !== null);
-  const back = [...known].reverse();
-  const band = {
-    x: [...known, ...back].map((at) => x[at]),
-    y: [...known.map((at) => low[at]), ...back.map((at) => high[at])],
-    mode: "none",
+  const bands = known.map((run) => ({
+    x: [...run, ...run.toReversed()].map((at) => x[at]),
+    y: [...run.map((at) => low[at]), ...run.toReversed().map((at) => high[at])],
+    mode: "lines",
+    line: { color: `${color}55`, width: run.length === 1 ? 4 : 0 },
     fill: "toself",
     fillcolor: `${color}22`,
     hoverinfo: "skip",
     showlegend: false,
-  };
-  return [band, line];
+  }));
+  return [...bands, line];
 }
 
 // Plotly reads some markup in labels, and these may be a sender's column names.
@@ -43,7 +56,7 @@ function bars({ name, x, y }) {
   return [{ name, x, y: y.map(asText), type: "bar", orientation: "h", marker: { color: token("--series-1") } }];
 }
 
-function draw(element) {
+function draw(element, cursor) {
   const chart = JSON.parse(element.nextElementSibling.textContent);
   const isBars = chart.y.kind === "names";
   if (isBars) element.style.height = `${Math.max(280, 80 + 24 * chart.series[0].y.length)}px`;
@@ -61,16 +74,23 @@ function draw(element) {
     cliponaxis: false,
     showlegend: false,
   }));
+  const upright = { type: "line", yref: "paper", y0: 0, y1: 1 };
   const layout = {
     xaxis: axis(chart.x),
     yaxis: { rangemode: "tozero", ...axis(chart.y) },
-    shapes: rules.map(({ name, x }) => ({
-      type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1,
-      line: { color: ink, width: 1, dash: "dot" },
-      label: { text: name, textposition: "end", textangle: 0, yanchor: "bottom" },
-    })),
+    shapes: [
+      ...chart.areas.map(({ name, start, end }) => ({
+        ...upright, type: "rect", x0: start, x1: end, layer: "below", fillcolor: `${token("--edge")}26`, line: { width: 0 },
+        name, showlegend: start === chart.areas[0].start,
+      })),
+      ...rules.map(({ name, x }, index) => ({
+        ...upright, x0: x, x1: x, line: { color: ink, width: 1, dash: "dot" },
+        label: { text: asText(name), textposition: "end", textangle: 0, xanchor: "right", yanchor: "top", padding: 2 + 14 * (index % 4) },
+      })),
+      ...(cursor === undefined ? [] : [{ ...upright, x0: cursor, x1: cursor, line: { color: token("--accent"), width: 2 } }]),
+    ],
     showlegend: chart.series.length > 1,
-    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal", itemclick: false, itemdoubleclick: false },
     hovermode: "closest",
     margin: { t: 24, r: 16, b: 44, l: 56 },
     font: { family: token("--font"), size: 12, color: token("--muted") },
@@ -80,6 +100,14 @@ function draw(element) {
   Plotly.react(element, [...chart.series.flatMap(isBars ? bars : traces), ...marks], layout, { displayModeBar: false, responsive: true });
 }
 
-const drawAll = () => document.querySelectorAll(".chart").forEach(draw);
+const charts = document.querySelectorAll(".chart");
+const drawAll = () => charts.forEach((element) => draw(element));
 drawAll();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
+for (const element of charts) {
+  element.addEventListener("cursor", ({ detail }) => draw(element, detail));
+  element.on("plotly_click", ({ points: [{ x, customdata }] }) => {
+    if (customdata) location.assign(customdata);
+    else element.dispatchEvent(new CustomEvent("picked", { detail: x }));
+  });
+}

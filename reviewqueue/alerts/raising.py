@@ -1,0 +1,59 @@
+"""Putting payments in the queue."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewqueue import money
+from reviewqueue.alerts.models import Alert
+from reviewqueue.events.log import SYSTEM, record_events
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Policy
+from scoring.wording import Reason
+
+
+class Suspect(NamedTuple):
+    payment_id: int
+    score: float
+    amount: int
+
+
+def raise_alerts(
+    suspects: list[Suspect],
+    reasons: Mapping[int, list[Reason]],
+    policy: Policy,
+    *,
+    as_spot_checks: bool = False,
+) -> None:
+    """Spot checks get the same place, reasons and event as any other, so nothing marks them."""
+    priorities = np.array([each.score for each in suspects])
+    if policy.version.is_calibrated:
+        losses = Inputs.of(policy).costs.loss(np.array([each.amount for each in suspects]))
+        priorities *= losses / money.SCALE
+    else:
+        # The same order, but below zero: a rank left from another version is not to outbid money.
+        priorities = -np.exp(-np.arcsinh(priorities))
+    alerts = Alert.objects.bulk_create(
+        Alert(
+            transaction_id=each.payment_id,
+            policy=policy,
+            score=each.score,
+            amount=each.amount,
+            priority=priority,
+            reasons=reasons.get(each.payment_id, []),
+            is_spot_check=as_spot_checks,
+        )
+        for each, priority in zip(suspects, priorities.tolist(), strict=True)
+    )
+    record_events(
+        "alert.raised",
+        [
+            (
+                each.subject,
+                {"transaction": each.transaction_id, "score": each.score, "policy": policy.number},
+            )
+            for each in alerts
+        ],
+        actor=SYSTEM,
+    )

@@ -1,0 +1,37 @@
+"""Events in commit order, so that a reader who follows their places misses none."""
+
+from django.db import connection, transaction
+from django.db.models import F, Max, Min, QuerySet
+
+from reviewqueue.database import lock_feed
+from reviewqueue.events.models import Event
+
+
+def feed(*, after: int, up_to: int) -> QuerySet[Event]:
+    """The events between two places, in order. `last_place` says how far there are any."""
+    column = _place_column()
+    return Event.objects.filter(**{f"{column}__range": (after + 1, up_to)}).order_by(column)
+
+
+def last_place() -> int:
+    if connection.vendor == "postgresql":
+        _place_new_events()
+    last: int | None = Event.objects.aggregate(last=Max(_place_column()))["last"]
+    return last or 0
+
+
+def _place_column() -> str:
+    # On SQLite one transaction writes at a time, so ids are in commit order already.
+    return "pk" if connection.vendor == "sqlite" else "position"
+
+
+def _place_new_events() -> None:
+    """Readers do this. Were writers to queue for a place instead, they could deadlock."""
+    unplaced = Event.objects.filter(position=None)
+    if not unplaced.exists():
+        return
+    with transaction.atomic():
+        lock_feed()
+        if (first := unplaced.aggregate(first=Min("pk"))["first"]) is not None:
+            last = Event.objects.aggregate(last=Max("position"))["last"] or 0
+            unplaced.filter(pk__gte=first).update(position=F("pk") + max(last + 1 - first, 0))

@@ -1,0 +1,1 @@
+"""What is known of every stored payment, held as arrays for figures and training."""

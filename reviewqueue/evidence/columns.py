@@ -1,0 +1,100 @@
+"""The arrays that hold a row for each stored payment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from scoring.arrays import UNKNOWN, Codes, Floats, Ints, Mask
+
+MICROSECONDS_A_DAY = 86_400 * 10**6
+
+
+class Review(IntEnum):
+    """Where a payment's alert stands."""
+
+    NONE = 0
+    OPEN = 1
+    # Escalated or expired.
+    STALLED = 2
+    # Taken out of the queue unreviewed.
+    CLOSED = 3
+    FRAUD = 4
+    LEGITIMATE = 5
+
+
+def _none(kind: type) -> Callable[[], Any]:
+    return lambda: np.empty(0, kind)
+
+
+# What a new row holds until more is known, where that is not zero.
+_BLANKS = {"labels": UNKNOWN, "bands": -1}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """In order of id. No array is ever written to, so a reader needs no lock."""
+
+    ids: Ints = field(default_factory=_none(np.int64))
+    # Microseconds since 1970.
+    times: Ints = field(default_factory=_none(np.int64))
+    # Twice the UTC day, plus one for history, which came by its labels differently.
+    periods: Ints = field(default_factory=_none(np.int64))
+    amounts: Ints = field(default_factory=_none(np.int64))
+    is_history: Mask = field(default_factory=_none(bool))
+    is_reviewable: Mask = field(default_factory=_none(bool))
+    is_converted: Mask = field(default_factory=_none(bool))
+    went_through: Mask = field(default_factory=_none(bool))
+
+    labels: Codes = field(default_factory=_none(np.int8))
+    sources: Codes = field(default_factory=_none(np.int8))
+    labelled_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
+
+    # The id of the policy that screened it, or 0.
+    policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
+    is_flagged: Mask = field(default_factory=_none(bool))
+    # It waited for a model, and was then screened by one that had been trained on it.
+    was_trained_on: Mask = field(default_factory=_none(bool))
+    bands: Codes = field(default_factory=_none(np.int8))
+    weights: Floats = field(default_factory=_none(np.float64))
+
+    reviews: Codes = field(default_factory=_none(np.int8))
+    times_reviewed: NDArray[np.int16] = field(default_factory=_none(np.int16))
+    decided_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def extended(self, ids: Ints, **values: ArrayLike) -> "Columns":
+        if not len(ids):
+            return self
+        grown = {}
+        for each in fields(self):
+            present = getattr(self, each.name)
+            new = (values | {"ids": ids}).get(each.name, _BLANKS.get(each.name, 0))
+            grown[each.name] = np.concatenate(
+                [present, np.broadcast_to(np.asarray(new, present.dtype), len(ids))]
+            )
+        return Columns(**grown)
+
+    def updated(self, ids: Ints, **values: ArrayLike) -> "Columns":
+        """Ids that are not held yet are passed over: they are read whole when they are added."""
+        rows, is_held = self.find(ids)
+        changed = {}
+        for name, new in values.items():
+            present = getattr(self, name)
+            new = np.asarray(new, present.dtype)[is_held]
+            if (present[rows] != new).any():
+                changed[name] = present.copy()
+                changed[name][rows] = new
+        return replace(self, **changed)
+
+    def find(self, ids: Ints) -> tuple[Ints, Mask]:
+        """The rows of those ids that are held, and which those are."""
+        rows = np.searchsorted(self.ids, ids)
+        is_held = rows < len(self)
+        is_held[is_held] = self.ids[rows[is_held]] == ids[is_held]
+        return rows[is_held], is_held

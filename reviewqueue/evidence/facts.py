@@ -1,0 +1,91 @@
+"""Every stored payment at one moment, and what follows from its labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reviewqueue.evidence.columns import Columns, Review
+from reviewqueue.evidence.completeness import Period, to_microseconds
+from reviewqueue.evidence.extras import Extras
+from scoring.arrays import Ints, Mask
+from scoring.knowledge import Knowledge, Record, weigh
+
+RECENT_DAYS = 28
+
+
+class Marks(NamedTuple):
+    """How far each stream has been read. In each, these numbers rise in commit order."""
+
+    event: int = 0
+    score: int = 0
+    label: int = 0
+    payment: int = 0
+
+
+@dataclass(frozen=True)
+class Facts:
+    columns: Columns
+    marks: Marks
+    outcomes: Period | None
+    # None until an admin has said after how many days outcomes are complete.
+    complete_period: Period | None
+    extras: Extras
+
+    @cached_property
+    def counts(self) -> Mask:
+        """The payments that may teach or judge a model."""
+        return self.columns.is_reviewable & self.columns.is_converted
+
+    @cached_property
+    def days(self) -> Ints:
+        """UTC days since 1970."""
+        return self.columns.periods >> 1
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        columns, completeness = self.columns, None
+        if self.complete_period:
+            start, end = map(to_microseconds, self.complete_period)
+            is_old = columns.times <= end
+            completeness = is_old, is_old & (columns.times >= start)
+        record = Record(
+            counts=self.counts,
+            periods=columns.periods,
+            labels=columns.labels,
+            sources=columns.sources,
+            is_flagged=columns.is_flagged,
+            is_held=columns.is_flagged & (columns.reviews == Review.STALLED.value),
+            went_through=columns.went_through,
+            bands=columns.bands,
+            weights=columns.weights,
+            is_drawn=~columns.is_flagged & (columns.reviews != Review.NONE.value),
+        )
+        return weigh(record, completeness)
+
+    @cached_property
+    def payments_per_day(self) -> float:
+        """The mean of the latest 28 days that had any reviewable payments."""
+        by_day = np.bincount(self.days[self.columns.is_reviewable])
+        counts = by_day[by_day > 0][-RECENT_DAYS - 2 :]
+        # The first and the last day may be cut short.
+        return float(counts[1:-1].mean() if len(counts) > 2 else counts.max(initial=0))
+
+    def labelled_frame(self) -> pd.DataFrame:
+        """The payments that count, in time order.
+
+        Columns: `id`, `occurred_at`, `amount` in the reporting currency, `label` as in
+        `scoring.arrays`, and `fair` where the label can stand for the other payments of its day.
+        """
+        frame = pd.DataFrame(
+            {
+                "id": self.columns.ids,
+                "occurred_at": pd.to_datetime(self.columns.times.view("M8[us]"), utc=True),
+                "amount": self.columns.amounts,
+                "label": self.knowledge.labels,
+                "fair": self.knowledge.fair,
+            }
+        )
+        return frame[self.counts].sort_values(["occurred_at", "id"], ignore_index=True)

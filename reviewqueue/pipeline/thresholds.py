@@ -1,0 +1,60 @@
+"""An admin's changes of policy, with what they do to the queue and the active version."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
+from reviewqueue.database import pipeline_transaction
+from reviewqueue.errors import Conflict
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.pipeline.activation import put_in_force, require_usable
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Basis, Policy
+from reviewqueue.policy.policies import (
+    PolicyChanged,
+    active_policy,
+    apply_policy,
+    propose_change,
+    require_unchanged,
+    set_starting_costs,
+)
+from reviewqueue.policy.proposals import Choice, Proposal
+from reviewqueue.policy.samples import Grounds
+
+
+def change_policy(
+    proposal: Proposal, *, replacing: Policy, reason: str, clear_open_alerts: bool, actor: str
+) -> tuple[Policy, int]:
+    """The new policy, and how many open alerts it cleared."""
+    _, passing = open_alerts_under(proposal)
+    with pipeline_transaction():
+        policy = apply_policy(proposal, replacing=replacing, reason=reason, actor=actor)
+        return policy, clear_alerts(passing, policy, actor=actor) if clear_open_alerts else 0
+
+
+def revert_to(earlier: Policy, *, seen_number: int, actor: str) -> Policy:
+    """Bring back a policy's version, inputs and very threshold, as a new policy."""
+    present = active_policy()
+    assert present
+    require_unchanged(present, seen_number)
+    if earlier == present:
+        raise Conflict(f"Policy {present.number} is active already.")
+    require_usable(earlier.version)
+    choice = Choice(earlier.threshold, Basis(earlier.basis))
+    proposal = Proposal(Grounds(evidence_for(earlier.version)), Inputs.of(earlier), choice)
+    reason = f"Reverted to policy {earlier.number}"
+    return put_in_force(proposal, replacing=present, reason=reason, actor=actor)
+
+
+def enter_costs(costs: Mapping[str, Any], *, actor: str) -> None:
+    """Keep the team's costs for its first policy, or if there is one, choose it again by them."""
+    while True:
+        with pipeline_transaction():
+            if active_policy() is None:
+                set_starting_costs(Inputs().with_changes(costs), actor=actor)
+                return
+        present, proposal = propose_change(costs)
+        with suppress(PolicyChanged):
+            apply_policy(proposal, replacing=present, reason="Costs entered at set-up", actor=actor)
+            return

@@ -1,0 +1,53 @@
+"""How far the answer moves if a cost is really half, or double, what was entered."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reviewqueue.policy.inputs import COST_INPUTS, Inputs
+from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.policy.proposals import Proposal, choose
+from scoring.rules import Cutoff
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The cheapest threshold under one changed cost, and what keeping the proposal would add."""
+
+    name: str
+    factor: float
+    inputs: Inputs
+    threshold: float
+    alerts_per_day: float
+    regret: int
+
+
+def variations(proposal: Proposal) -> list[Variation]:
+    """Empty with no labelled payments. A cost that the factor leaves as it is has no entry."""
+    if (sample := proposal.grounds.chosen_on) is None:
+        return []
+    entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.grounds.volume
+    kept = sample.at(proposal.cutoff)
+    if entered.rule == Rule.SAVING:
+        # Each variation would price every payment anew, and most pay under none.
+        widest = entered
+        for name, factor in zip(COST_INPUTS, (0.5, 0.5, 2, 2), strict=True):
+            widest = _scaled(widest, name, factor)
+        paying = Cutoff(widest.measure, 0)
+        sample, volume = sample.within(paying), volume.within(paying)
+
+    found = []
+    for name in COST_INPUTS:
+        for factor in (0.5, 2):
+            if (inputs := _scaled(entered, name, factor)) == entered:
+                continue
+            cutoff = Cutoff(inputs.measure, choose(inputs, sample, volume).threshold)
+            regret = kept.cost(inputs.costs).total - sample.at(cutoff).cost(inputs.costs).total
+            daily = volume.alerts_per_day(cutoff)
+            found.append(Variation(name, factor, inputs, cutoff.threshold, daily, regret))
+    return found
+
+
+def _scaled(inputs: Inputs, name: str, factor: float) -> Inputs:
+    value = getattr(inputs, name) * factor
+    scaled: dict[str, Any] = {name: min(value, 1.0) if name == "loss_rate" else round(value)}
+    return replace(inputs, **scaled)

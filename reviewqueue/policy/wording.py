@@ -1,0 +1,35 @@
+"""A threshold in words, which depend on its rule."""
+
+from reviewqueue import money
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import Policy
+from reviewqueue.transactions.team import current_team
+from scoring.rules import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
+
+
+def number(value: float) -> str:
+    if abs(value) >= 1000:
+        return f"{value:.2f}".removesuffix(".00")
+    # Four digits would show 0.99996 as 1, which flags something else entirely.
+    return f"{value:.10g}" if 0.9999 < value < 1 else f"{value:.4g}"
+
+
+def threshold_text(cutoff: Cutoff, currency: str) -> str:
+    if isinstance(cutoff.measure, BySaving):
+        return money.display(round(cutoff.threshold * 100) * money.SCALE // 100, currency)
+    return number(cutoff.threshold)
+
+
+def cutoff_text(cutoff: Cutoff, currency: str) -> str:
+    """What it flags, to follow the word "flags"."""
+    shown = threshold_text(cutoff, currency)
+    if isinstance(cutoff.measure, BySaving):
+        return (
+            f"payments whose review is expected to save {shown} or more, "
+            f"and any with a {ALWAYS_FLAGGED_FROM:.0%} chance of fraud"
+        )
+    return f"scores of {shown} or more"
+
+
+def policy_text(policy: Policy) -> str:
+    return cutoff_text(cutoff_of(policy), current_team().reporting_currency)

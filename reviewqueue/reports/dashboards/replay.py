@@ -1,0 +1,144 @@
+"""One cutoff replayed over a version's scores, whatever was in force when the payments came."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import Policy
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.versions import report_of
+from reviewqueue.reports.dashboards.scope import Scope
+from scoring.arrays import FRAUD, Floats, Ints, Mask
+from scoring.estimates import Figures, figures, figures_from_each, fraud_share
+from scoring.intervals import Estimate
+from scoring.knowledge import Knowledge
+from scoring.metrics import spread_thresholds
+from scoring.ranks import daily_top
+from scoring.rules import ByScore, Cutoff
+from scoring.tallies import Tally, places_among, tally
+
+CURVE_POINTS, SAMPLED_SCORES = 50, 200_000
+CHANCE_BANDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9)
+RANK_BANDS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
+
+
+class Band(NamedTuple):
+    """Scores from `low` up to, but not including, `high`. None is no limit."""
+
+    low: float | None
+    high: float | None
+    mean_score: float
+    tally: Tally
+    fraud_share: Estimate
+
+
+class Replay:
+    """Over the payments in scope that the version was neither fitted nor calibrated on."""
+
+    def __init__(self, scope: Scope, active: Policy, threshold: float | None = None) -> None:
+        self.version = scope.version or (scope.policy or active).version
+        self.policy = _policy_for(self.version, scope.policy)
+        self.is_tried = threshold is not None
+        if threshold is None and self.policy:
+            self.cutoff = cutoff_of(self.policy)
+        else:
+            chosen = report_of(self.version)["threshold"] if threshold is None else threshold
+            self.cutoff = Cutoff(ByScore(), chosen)
+        self.evidence = evidence_for(self.version)
+        self.facts = self.evidence.facts
+        self._scope, self._in_scope = scope, scope.rows(self.facts)
+        self.rows = np.flatnonzero(self.evidence.unseen & self._in_scope)
+        self.scores: Floats = self.evidence.scores.take(self.rows)
+
+    @cached_property
+    def known(self) -> Knowledge:
+        return self.facts.knowledge.of(self.rows)
+
+    @cached_property
+    def flagged(self) -> Mask:
+        if isinstance(self.cutoff.measure, ByScore):
+            return self.scores >= self.cutoff.threshold
+        return self.cutoff.flags(self.scores, self.facts.columns.amounts.take(self.rows))
+
+    @property
+    def test_payments(self) -> int:
+        return int(np.count_nonzero(self.evidence.test & self._in_scope))
+
+    @property
+    def frauds_let_through(self) -> int:
+        """The live frauds that were not flagged under the policies in force at the time."""
+        columns = self.facts.columns
+        passed = self._in_scope & (columns.policies > 0) & ~columns.is_flagged
+        return int(np.count_nonzero(passed & (columns.labels == FRAUD)))
+
+    @property
+    def includes_chosen_on(self) -> bool:
+        """Whether the threshold was tuned to any labels that are judged here."""
+        policy = self.policy
+        if self.is_tried or not policy or not policy.is_tuned:
+            return False
+        calibration = np.count_nonzero(self.evidence.calibration & self.facts.knowledge.fair)
+        return bool(policy.predicted["chosen_on"]["payments"] > calibration)
+
+    def a_day(self, payments: int) -> float:
+        """So many of these payments, as a daily number at the recent volume."""
+        return payments * self._days_worth
+
+    def figures(self) -> Figures:
+        passed, flagged = tally(self.known, self.flagged, 2)
+        return figures(flagged, passed)
+
+    def curve(self) -> dict[float, Figures]:
+        """The figures at thresholds across the scores, lowest first."""
+        thresholds = spread_thresholds(self._sampled_scores, CURVE_POINTS)
+        if isinstance(self.cutoff.measure, ByScore):
+            thresholds = np.union1d(thresholds, [self.cutoff.threshold])
+        groups = tally(self.known, places_among(thresholds, self.scores), len(thresholds) + 1)
+        return dict(zip(thresholds.tolist(), figures_from_each(groups), strict=True))
+
+    def bands(self) -> list[Band]:
+        """Those that hold any payment, lowest first."""
+        edges = np.array(CHANCE_BANDS)
+        if not self.version.is_calibrated:
+            edges = np.unique(np.quantile(self._sampled_scores, RANK_BANDS, method="lower"))
+        places, ends = places_among(edges, self.scores), [None, *edges.tolist(), None]
+        sums = np.bincount(places, self.scores, len(edges) + 1).tolist()
+        return [
+            Band(ends[place], ends[place + 1], sums[place] / each.rows, each, fraud_share(each))
+            for place, each in enumerate(tally(self.known, places, len(edges) + 1))
+            if each.rows
+        ]
+
+    def daily_top(self, most: int) -> tuple[Ints, Ints]:
+        """Positions among these payments of each day's highest scores, and their ranks from 0."""
+        return daily_top(self.facts.days.take(self.rows), self.scores, most)
+
+    def at_top(self, sizes: list[int]) -> dict[int, Tally]:
+        """For each of these ascending numbers, that many of each day's highest scores."""
+        top, ranks = self.daily_top(sizes[-1])
+        groups = tally(self.known.of(top), np.searchsorted(sizes, ranks, side="right"), len(sizes))
+        return dict(zip(sizes, accumulate(groups), strict=True))
+
+    @cached_property
+    def _days_worth(self) -> float:
+        """What one of these payments stands for in a day, of which a category is only a part."""
+        whole = len(self.rows)
+        if self._scope.category:
+            of_any = replace(self._scope, category=None).rows(self.facts)
+            whole = int(np.count_nonzero(self.evidence.unseen & of_any))
+        return self.facts.payments_per_day / whole
+
+    @cached_property
+    def _sampled_scores(self) -> Floats:
+        return np.sort(self.scores[:: len(self.scores) // SAMPLED_SCORES + 1])
+
+
+def _policy_for(version: ModelVersion, chosen: Policy | None) -> Policy | None:
+    if chosen and chosen.version == version:
+        return chosen
+    return Policy.objects.filter(version=version).order_by("-number").first()

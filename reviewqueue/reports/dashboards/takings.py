@@ -1,0 +1,114 @@
+"""What reviewing saved and cost, at the costs of the policy that screened each payment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewqueue.evidence.columns import Review
+from reviewqueue.evidence.facts import Facts
+from reviewqueue.policy.models import Policy
+from scoring.arrays import FRAUD, LEGITIMATE, Floats, Ints, Mask
+from scoring.knowledge import Source
+
+FRAUD_PARTS = ("caught", "let_through", "missed", "on_hold", "stopped")
+COST_PARTS = ("reviews", "spot_checks", "false_alarms")
+PARTS = (*FRAUD_PARTS, *COST_PARTS)
+
+
+@dataclass(frozen=True)
+class Sum:
+    payments: int
+    amount: int
+
+    def __add__(self, other: "Sum") -> "Sum":
+        return Sum(self.payments + other.payments, self.amount + other.amount)
+
+
+@dataclass(frozen=True)
+class Takings:
+    """By part. `asserted` is the fraud that only a verdict says is so. Costs are all confirmed."""
+
+    confirmed: dict[str, Sum]
+    asserted: dict[str, Sum]
+
+    def total(self, *parts: str) -> Sum:
+        return sum(
+            (side[part] for part in parts for side in (self.confirmed, self.asserted)), Sum(0, 0)
+        )
+
+    @property
+    def confirmed_net(self) -> int:
+        return self.confirmed["caught"].amount - self.total(*COST_PARTS).amount
+
+    @property
+    def net(self) -> int:
+        """The gain over reviewing nothing."""
+        return self.confirmed_net + self.asserted["caught"].amount
+
+    @property
+    def cost(self) -> int:
+        return self.total("let_through", "missed", *COST_PARTS).amount
+
+
+class Entries:
+    """The screened payments that gained or cost anything, each placed in its parts."""
+
+    def __init__(self, facts: Facts, screened: Mask, policies: list[Policy]) -> None:
+        columns = facts.columns
+        matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
+        self.rows = rows = np.flatnonzero(screened & matters)
+        labels, sources = facts.knowledge.labels[rows], columns.sources[rows]
+        flagged, reviews = columns.is_flagged[rows], columns.reviews[rows]
+
+        def priced(name: str) -> Floats:
+            by_id = np.zeros(max(each.pk for each in policies) + 1)
+            by_id[[each.pk for each in policies]] = [getattr(each, name) for each in policies]
+            return by_id[columns.policies[rows]]
+
+        is_fraud, is_charged_back = labels == FRAUD, sources == Source.CHARGEBACK.value
+        # A verdict given after the chargeback saved nothing.
+        is_late = is_charged_back & (columns.labelled_seconds[rows] < columns.decided_seconds[rows])
+        is_waiting = np.isin(reviews, (Review.OPEN, Review.STALLED)) & ~is_charged_back
+        caught = is_fraud & flagged & (reviews == Review.FRAUD.value) & ~is_late
+        on_hold = is_fraud & flagged & is_waiting
+        lost = is_fraud & ~caught & ~on_hold & (columns.went_through[rows] | is_charged_back)
+        losses = np.rint(priced("loss_rate") * columns.amounts[rows]) + priced("fraud_fee")
+        looks = columns.times_reviewed[rows]
+        spent = looks * priced("review_cost")
+
+        self.is_asserted = is_fraud & (sources == Source.VERDICT.value)
+        self._parts: dict[str, tuple[Mask, Floats]] = {
+            "caught": (caught, losses),
+            "let_through": (lost & flagged, losses),
+            "missed": (lost & ~flagged, losses),
+            "on_hold": (on_hold, losses),
+            "stopped": (is_fraud & ~caught & ~on_hold & ~lost, losses),
+            "reviews": (flagged & (looks > 0), spent),
+            "spot_checks": (~flagged & (looks > 0), spent),
+            "false_alarms": (flagged & (labels == LEGITIMATE), priced("false_alarm_cost")),
+        }
+
+    def within(self, part: str, is_asserted: bool | None = None) -> Mask:
+        rows = self._parts[part][0]
+        if is_asserted is None:
+            return rows
+        matching: Mask = (self.is_asserted & (part in FRAUD_PARTS)) == is_asserted
+        return rows & matching
+
+    def by_group(self, groups: Ints, count: int) -> list[Takings]:
+        """Given each entry's group, from 0."""
+
+        def side(is_asserted: bool) -> list[dict[str, Sum]]:
+            sums: list[dict[str, Sum]] = [{} for _ in range(count)]
+            for part, (_, amounts) in self._parts.items():
+                rows = self.within(part, is_asserted)
+                payments = np.bincount(groups[rows], minlength=count).tolist()
+                totals = np.bincount(groups[rows], amounts[rows], count).tolist()
+                for each, number, total in zip(sums, payments, totals, strict=True):
+                    each[part] = Sum(number, int(total))
+            return sums
+
+        return [Takings(*sides) for sides in zip(side(False), side(True), strict=True)]
+
+    def in_all(self) -> Takings:
+        return self.by_group(np.zeros(len(self.rows), np.int64), 1)[0]

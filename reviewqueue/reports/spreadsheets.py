@@ -1,0 +1,28 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from reviewqueue.database import chunked
+
+_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?$)[=+\-@\t\r]")
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """A piece for every few thousand rows."""
+    for some in chunked(rows):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in some)
+        yield text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    # A leading apostrophe stops a spreadsheet from running the text as a formula.
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,114 @@
+"""The dashboards' filters, which travel in the address."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.urls import reverse
+
+from reviewqueue.policy.models import Policy
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.reports.dashboards.scope import Category, Scope
+
+SEPARATOR = " = "
+MOST_AT_THE_TOP = 1_000
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}),
+    )
+
+
+class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, version: ModelVersion) -> str:
+        return str(version.name)
+
+
+class PolicyField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, policy: Policy) -> str:
+        return f"{policy.number} · {policy.applied_at:%d %b %Y}"
+
+
+class FilterForm(forms.Form):
+    start = _day("From (UTC)")
+    end = _day("To")
+    version = VersionField(
+        ModelVersion.objects.published().exclude(name="external", policy=None).order_by("-pk"),
+        to_field_name="name",
+        label="Model",
+        empty_label="Active",
+        required=False,
+    )
+    policy = PolicyField(
+        Policy.objects.order_by("-number").only("number", "applied_at", "version"),
+        to_field_name="number",
+        empty_label="Any",
+        required=False,
+    )
+    origin = forms.ChoiceField(
+        label="Payments",
+        choices=[("", "All"), ("live", "Live"), ("history", "History")],
+        required=False,
+    )
+    category = forms.CharField(
+        required=False,
+        widget=forms.TextInput(
+            {"list": "categories", "placeholder": "name = value", "autocomplete": "off"}
+        ),
+    )
+    threshold = forms.FloatField(label="Try a threshold", required=False)
+    k = forms.IntegerField(label="Top", min_value=1, max_value=MOST_AT_THE_TOP, required=False)
+
+    def clean_category(self) -> Category | None:
+        if not (text := self.cleaned_data["category"]):
+            return None
+        name, _, value = text.partition(SEPARATOR if SEPARATOR in text else "=")
+        if not (name.strip() and value.strip()):
+            raise forms.ValidationError("Write a column and its value, such as channel = web.")
+        return Category(name.strip(), value.strip())
+
+    def clean_end(self) -> date | None:
+        start, end = self.cleaned_data.get("start"), self.cleaned_data["end"]
+        if start and end and end < start:
+            raise forms.ValidationError("The period ends before it starts.")
+        return end and min(end, date.max - timedelta(days=1))
+
+    @cached_property
+    def scope(self) -> Scope:
+        given = self.cleaned_data
+        return Scope(
+            start=given["start"] and datetime.combine(given["start"], time.min, UTC),
+            end=given["end"] and datetime.combine(given["end"] + timedelta(days=1), time.min, UTC),
+            version=given["version"],
+            policy=given["policy"],
+            category=given["category"],
+            is_history=given["origin"] == "history" if given["origin"] else None,
+        )
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return {name: self.data[name] for name in FilterForm.base_fields if self.data.get(name)}
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.given)
+
+    def behind(self, **subset: object) -> str:
+        """The address of the payments behind a figure, within these filters."""
+        wanted = self.given | subset
+        return f"{self._behind}?{urlencode({k: v for k, v in wanted.items() if v is not None})}"
+
+    def behind_days(self, first: date, last: date, **subset: object) -> str:
+        start, end = self.cleaned_data["start"], self.cleaned_data["end"]
+        days = {"start": max(first, start or first), "end": min(last, end or last)}
+        return self.behind(of="live", **days, **subset)
+
+    @cached_property
+    def _behind(self) -> str:
+        return reverse("payments_behind")

@@ -1,0 +1,43 @@
+"""What every dashboard tab has: its filters, and its tables to download."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpResponseBase
+
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.policy.models import Policy
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.reports.dashboards.scope import common_categories
+from reviewqueue.transactions.team import current_team
+from reviewqueue.web.access import SignedInRequest, View, page
+from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.dashboards.filters import SEPARATOR, FilterForm
+from reviewqueue.web.tables import page_or_table
+
+# Given the filters, the active policy and the reporting currency. Empty if no payment is in scope.
+Contents = Callable[[FilterForm, Policy, str], dict[str, Any]]
+
+
+def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
+    def decorate(contents: Contents) -> View:
+        def view(request: SignedInRequest) -> HttpResponseBase:
+            form, policy = FilterForm(request.GET), active_policy()
+            currency = current_team().reporting_currency
+            if not is_replay:
+                form.fields["version"].empty_label = "Any"  # type: ignore[attr-defined]
+            shown = contents(form, policy, currency) if policy and form.is_valid() else {}
+            context = shown | {
+                "form": form,
+                "policy": policy,
+                "currency": currency,
+                "is_replay": is_replay,
+                "has_figures": bool(shown),
+                "categories": [SEPARATOR.join(each) for each in common_categories()],
+            }
+            return page_or_table(request, f"dashboards/{template}.html", context)
+
+        decorated: View = allow_inline_styles(page(PEOPLE)(view))
+        return decorated
+
+    return decorate

@@ -1,0 +1,140 @@
+"""The fourth tab: what reviewing saved, what it cost, and what got through."""
+
+from typing import Any
+
+from reviewqueue.money import SCALE
+from reviewqueue.policy.models import Policy
+from reviewqueue.reports.dashboards.realised import Realised
+from reviewqueue.reports.dashboards.takings import COST_PARTS, FRAUD_PARTS, Takings
+from reviewqueue.web.charts import Axis, Chart, Series
+from reviewqueue.web.dashboards.filters import FilterForm
+from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.web.dashboards.timeline import Timeline
+from reviewqueue.web.tables import Row, Table, count_cell, money_cell
+
+PART_TITLES = {
+    "caught": "Fraud caught",
+    "let_through": "Fraud flagged but let through",
+    "missed": "Fraud missed",
+    "on_hold": "Fraud flagged and still on hold",
+    "stopped": "Fraud that was cancelled or refunded anyway",
+    "reviews": "Spent on reviewing alerts",
+    "spot_checks": "Spent on spot checks",
+    "false_alarms": "Cost of troubling good customers",
+}
+NET_PARTS = ",".join(("caught", *COST_PARTS))
+
+
+@tab("money", is_replay=False)
+def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
+    realised = Realised(form.scope)
+    if not len(realised.rows):
+        return {}
+    takings, timeline = realised.entries.in_all(), Timeline.of(realised)
+    return {
+        "takings": takings,
+        "caught": takings.total("caught"),
+        "lost": takings.total("let_through", "missed"),
+        "links": {
+            "caught": form.behind(of="live", parts="caught"),
+            "lost": form.behind(of="live", parts="let_through,missed"),
+            "net": form.behind(of="live", parts=NET_PARTS),
+            "unknown": form.behind(of="live", flagged=False, label="unknown", judged=True),
+        },
+        "unknown": sum(each.figures.counts.unknown_unflagged for each in timeline.groups),
+        "at_placeholder_costs": realised.has_placeholder_costs,
+        "statement": _statement(takings, form, currency),
+        "chart": _chart(timeline, realised.takings_by_step(), form, currency),
+        "complete_period": realised.facts.complete_period,
+    }
+
+
+def _statement(takings: Takings, form: FilterForm, currency: str) -> Table:
+    def line(part: str) -> Row:
+        whole, link = takings.total(part), form.behind(of="live", parts=part)
+        sides = [
+            money_cell(
+                side[part].amount,
+                currency,
+                form.behind(of="live", parts=part, asserted=is_asserted),
+            )
+            for side, is_asserted in ((takings.confirmed, False), (takings.asserted, True))
+        ]
+        total = money_cell(whole.amount, currency, link)
+        return [
+            PART_TITLES[part],
+            count_cell(whole.payments, link),
+            *(sides if part in FRAUD_PARTS else (total, "")),
+            total,
+        ]
+
+    nets = takings.confirmed_net, takings.net - takings.confirmed_net, takings.net
+    link = form.behind(of="live", parts=NET_PARTS)
+    return Table(
+        "statement",
+        f"Where the money went, in {currency}",
+        ["", "Payments", "Confirmed", "Only a verdict says so", "Total"],
+        [
+            *map(line, ("caught", *COST_PARTS)),
+            [
+                "Net gain over reviewing nothing",
+                "",
+                *(money_cell(each, currency, link) for each in nets),
+            ],
+            *map(line, FRAUD_PARTS[1:]),
+        ],
+    )
+
+
+def _chart(timeline: Timeline, takings: list[Takings], form: FilterForm, currency: str) -> Chart:
+    def column(parts: str, amounts: list[int], **subset: object) -> tuple[list[int], list[str]]:
+        links = [
+            form.behind_days(step.first, step.last, parts=parts, **subset)
+            for step in timeline.steps
+        ]
+        return amounts, links
+
+    def total(*parts: str) -> tuple[list[int], list[str]]:
+        return column(",".join(parts), [each.total(*parts).amount for each in takings])
+
+    columns = {
+        "Caught, confirmed": column(
+            "caught", [each.confirmed["caught"].amount for each in takings], asserted=False
+        ),
+        "Caught, by verdict only": column(
+            "caught", [each.asserted["caught"].amount for each in takings], asserted=True
+        ),
+        "Let through": total("let_through"),
+        "Missed": total("missed"),
+        "Spent": total(*COST_PARTS),
+        "Net": column(NET_PARTS, [each.net for each in takings]),
+    }
+    drawn = {
+        "Caught": total("caught"),
+        "Missed or let through": total("let_through", "missed"),
+        "Spent": columns["Spent"],
+    }
+    rows = [
+        [
+            *timeline.cells(place),
+            *(
+                money_cell(amounts[place], currency, links[place])
+                for amounts, links in columns.values()
+            ),
+        ]
+        for place in range(len(takings))
+    ]
+    return Chart(
+        "money-over-time",
+        "Fraud caught, fraud lost, and the cost of reviewing",
+        [*timeline.columns, *columns],
+        rows[::-1],
+        timeline.axis,
+        Axis(f"Known so far ({currency})"),
+        [
+            Series(name, timeline.x, [each / SCALE for each in amounts], links=links)
+            for name, (amounts, links) in drawn.items()
+        ],
+        timeline.marks,
+        timeline.maturing,
+    )

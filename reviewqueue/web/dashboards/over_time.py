@@ -1,0 +1,109 @@
+"""The third tab: the alerts that were really raised, day by day."""
+
+from typing import Any
+
+from reviewqueue.policy.models import Policy
+from reviewqueue.reports.dashboards.realised import Realised
+from reviewqueue.web.charts import Axis, Chart, Series, estimate_series
+from reviewqueue.web.dashboards.filters import FilterForm
+from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.web.dashboards.timeline import Timeline
+from reviewqueue.web.tables import (
+    Cell,
+    Row,
+    count_cell,
+    daily_cell,
+    estimate_cells,
+    estimate_columns,
+)
+
+
+@tab("over_time", is_replay=False)
+def over_time(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
+    realised = Realised(form.scope)
+    if not len(realised.rows):
+        return {}
+    timeline = Timeline.of(realised)
+    precisions = [each.figures.precision for each in timeline.groups if each.flagged]
+    recalls = {each.figures.recall.missing for each in timeline.groups}
+    return {
+        "rates_chart": _rates_chart(timeline, form),
+        "missing": sorted({each.missing for each in precisions} - {None}, key=str),
+        "recall_missing": max(recalls - {None}, key=lambda text: len(text or ""), default=None),
+        "workload_chart": _workload_chart(timeline, realised, form),
+        "complete_period": realised.facts.complete_period,
+    }
+
+
+def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
+    figures = [each.figures for each in timeline.groups]
+    alerts, frauds = (
+        [form.behind_days(step.first, step.last, judged=True, **subset) for step in timeline.steps]
+        for subset in ({"flagged": True}, {"label": "fraud"})
+    )
+    rows = [
+        [
+            *timeline.cells(place),
+            count_cell(each.counts.flagged, alerts[place]),
+            count_cell(each.precision.count),
+            *estimate_cells(each.precision, alerts[place]),
+            count_cell(each.recall.count),
+            *estimate_cells(each.recall, frauds[place]),
+        ]
+        for place, each in enumerate(figures)
+    ]
+    return Chart(
+        "precision-over-time",
+        "Precision and recall of the alerts that were raised",
+        [
+            *(*timeline.columns, "Alerts", "Labelled", *estimate_columns("Precision")),
+            *("Frauds", *estimate_columns("Recall")),
+        ],
+        rows[::-1],
+        timeline.axis,
+        Axis("Share (95% interval)", "percent"),
+        [
+            estimate_series("Precision", timeline.x, [each.precision for each in figures], alerts),
+            estimate_series("Recall", timeline.x, [each.recall for each in figures], frauds),
+        ],
+        timeline.marks,
+        timeline.maturing,
+    )
+
+
+def _workload_chart(timeline: Timeline, realised: Realised, form: FilterForm) -> Chart:
+    rows: list[Row] = []
+    links, raised, reviewed, capacities = [], [], [], []
+    for step, group, (drawn, done, capacity) in zip(
+        timeline.steps, timeline.groups, realised.workload_by_step(), strict=True
+    ):
+        links.append(form.behind_days(step.first, step.last, flagged=True))
+        raised.append(group.flagged / step.days)
+        reviewed.append(done / step.days)
+        capacities.append(capacity)
+        rows.append(
+            [
+                str(step.first),
+                count_cell(group.payments, form.behind_days(step.first, step.last)),
+                daily_cell(raised[-1], links[-1]),
+                daily_cell(drawn / step.days),
+                daily_cell(reviewed[-1], form.behind_days(step.first, step.last, reviewed=True)),
+                Cell("no limit") if capacity is None else count_cell(capacity),
+            ]
+        )
+    series = [
+        Series("Flagged", timeline.x, raised, links=links),
+        Series("Reviewed", timeline.x, reviewed),
+    ]
+    if any(each is not None for each in capacities):
+        series.append(Series("Capacity", timeline.x, capacities))
+    return Chart(
+        "workload",
+        "Alerts a day, against capacity",
+        ["From", "Payments", "Flagged a day", "Spot checks a day", "Reviewed a day", "Capacity"],
+        rows[::-1],
+        timeline.axis,
+        Axis("Alerts a day"),
+        series,
+        timeline.marks,
+    )

@@ -1,0 +1,119 @@
+"""The page that a figure opens: the payments behind it."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponseBase
+from django.shortcuts import render
+
+from reviewqueue import money
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.errors import Refusal
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.wording import number
+from reviewqueue.reports.dashboards.behind import LABELS, SAMPLES, Behind, Subset, payments_behind
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
+from reviewqueue.web.dashboards.money import PART_TITLES
+from reviewqueue.web.failures import failure_page
+from reviewqueue.web.tables import csv_download
+
+PAGE_SIZE = 100
+KINDS = {
+    "replay": "Scored payments",
+    "live": "Live payments",
+    SAMPLES[0]: "The payments that the threshold is chosen on",
+    SAMPLES[1]: "The test payments, which take no part in the choice",
+}
+
+
+class SubsetForm(FilterForm):
+    of = forms.ChoiceField(choices=list(KINDS.items()), required=False)
+    flagged = forms.NullBooleanField(required=False)
+    label = forms.ChoiceField(choices=[(each, each) for each in LABELS], required=False)
+    fair = forms.BooleanField(required=False)
+    low = forms.FloatField(required=False)
+    high = forms.FloatField(required=False)
+    top = forms.IntegerField(min_value=1, max_value=MOST_AT_THE_TOP, required=False)
+    parts = forms.CharField(required=False)
+    asserted = forms.NullBooleanField(required=False)
+    judged = forms.BooleanField(required=False)
+    reviewed = forms.BooleanField(required=False)
+
+    def clean_of(self) -> str:
+        return str(self.cleaned_data["of"] or Subset.of)
+
+    def clean_parts(self) -> tuple[str, ...]:
+        parts = tuple(filter(None, self.cleaned_data["parts"].split(",")))
+        if not PART_TITLES.keys() >= set(parts):
+            raise forms.ValidationError(f"The parts are {', '.join(PART_TITLES)}.")
+        return parts
+
+    @property
+    def subset(self) -> Subset:
+        return Subset(**{each.name: self.cleaned_data[each.name] for each in fields(Subset)})
+
+    def conditions(self) -> list[str]:
+        """Each filter in words."""
+        given, subset = self.cleaned_data, self.subset
+        at = (
+            ""
+            if subset.threshold is None or subset.of == "live"
+            else f" at {number(subset.threshold)}"
+        )
+        said = [
+            subset.flagged is not None and f"{'flagged' if subset.flagged else 'not flagged'}{at}",
+            subset.label and ("no label" if subset.label == "unknown" else subset.label),
+            subset.fair and "on days with a fair sample of labels",
+            subset.reviewed and "reviewed",
+            subset.low is not None and f"score from {number(subset.low)}",
+            subset.high is not None and f"score under {number(subset.high)}",
+            subset.top and f"each day's top {subset.top}",
+            " or ".join(PART_TITLES[part].lower() for part in subset.parts),
+            subset.asserted is not None and ("by verdict only" if subset.asserted else "confirmed"),
+            given["start"] and f"from {given['start']}",
+            given["end"] and f"to {given['end']}",
+            given["version"] and f"model {given['version'].name}",
+            given["policy"] and f"under policy {given['policy'].number}",
+            given["origin"],
+            given["category"] and SEPARATOR.join(given["category"]),
+        ]
+        return [each for each in said if each]
+
+
+@page(PEOPLE)
+def payments(request: SignedInRequest) -> HttpResponseBase:
+    form, policy = SubsetForm(request.GET), active_policy()
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        return failure_page(400, f"The filter {name} cannot be used. {errors[0]}")
+    try:
+        if policy is None:
+            raise Refusal("No payment has been scored yet.")
+        behind = payments_behind(form.scope, form.subset, policy)
+    except Refusal as refusal:
+        return failure_page(404, str(refusal))
+    if "csv" in request.GET:
+        return csv_download("payments", _csv_rows(behind))
+    listing = Paginator(range(len(behind.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "title": KINDS[form.subset.of],
+        "conditions": form.conditions(),
+        "page": listing,
+        "lines": list(behind.lines(slice(max(listing.start_index() - 1, 0), listing.end_index()))),
+    }
+    return render(request, "dashboards/payments.html", context)
+
+
+def _csv_rows(behind: Behind) -> Iterator[tuple[object, ...]]:
+    yield "id", "occurred_at", "amount", "currency", "score", "flagged", "label", "source", "alert"
+    for payment, *rest in behind.lines():
+        yield (
+            payment.external_id,
+            payment.occurred_at,
+            money.to_text(payment.amount),
+            payment.currency,
+            *rest,
+        )

@@ -1,0 +1,163 @@
+"""The first tab: precision and recall, at the active threshold and at any other."""
+
+from typing import Any
+
+from reviewqueue.policy.models import Policy
+from reviewqueue.policy.wording import number
+from reviewqueue.reports.dashboards.replay import Replay
+from reviewqueue.reports.drift import drift_of
+from reviewqueue.web.charts import Axis, Chart, Point, Series, estimate_series, threshold_axis
+from reviewqueue.web.dashboards.filters import FilterForm
+from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.web.tables import (
+    Cell,
+    Table,
+    count_cell,
+    daily_cell,
+    estimate_cells,
+    estimate_columns,
+    share_cell,
+)
+from scoring.estimates import Figures
+from scoring.metrics import Confusion
+from scoring.rules import ByScore
+
+Curve = dict[float, Figures]
+
+
+@tab("precision", is_replay=True)
+def precision(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
+    replay = Replay(form.scope, policy, form.cleaned_data["threshold"])
+    if not len(replay.rows):
+        return {}
+    curve, threshold = replay.curve(), replay.cutoff.threshold
+    is_by_score = isinstance(replay.cutoff.measure, ByScore)
+    here = curve[threshold] if is_by_score else replay.figures()
+    name = "Tried" if replay.is_tried else "Now"
+    axis = threshold_axis(list(curve), is_calibrated=replay.version.is_calibrated)
+    a_day = replay.a_day(here.counts.flagged)
+    return {
+        "replay": replay,
+        "figures": here,
+        "alerts_per_day": a_day,
+        "flagged_link": form.behind(flagged=True),
+        "frauds_link": form.behind(label="fraud", fair=here.recall.is_partial or None),
+        "let_through_link": form.behind(of="live", flagged=False, label="fraud", version=None),
+        "drift": drift_of(policy.version),
+        "matrix": _matrix(here.counts, form),
+        "rates_chart": _rates_chart(
+            curve, form, axis, [Point(name, threshold, None)] * is_by_score
+        ),
+        "volume_chart": _volume_chart(
+            curve, replay, form, axis, [Point(name, threshold, a_day or None)] * is_by_score
+        ),
+        "tradeoff_chart": _tradeoff_chart(curve, here, form, name),
+    }
+
+
+def _matrix(counts: Confusion, form: FilterForm) -> Table:
+    labels = "fraud", "legitimate", "unknown"
+
+    def cells(flagged: bool, *numbers: int) -> list[Cell]:
+        links = (form.behind(flagged=flagged, label=label) for label in labels)
+        return list(map(count_cell, numbers, links))
+
+    return Table(
+        "confusion",
+        "What it flags, and what that turned out to be",
+        ["", *map(str.capitalize, labels)],
+        [
+            ["Flagged", *cells(True, counts.tp, counts.fp, counts.unknown_flagged)],
+            ["Not flagged", *cells(False, counts.fn, counts.tn, counts.unknown_unflagged)],
+        ],
+    )
+
+
+def _threshold_cell(threshold: float) -> Cell:
+    return Cell(number(threshold), threshold)
+
+
+def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, marks: list[Point]) -> Chart | None:
+    if all(each.precision.low is None and each.recall.value is None for each in curve.values()):
+        return None
+    links = [form.behind(threshold=each, flagged=True) for each in curve]
+    rows = [
+        [
+            _threshold_cell(threshold),
+            count_cell(each.counts.flagged, link),
+            count_cell(each.precision.count),
+            *estimate_cells(each.precision, link),
+            count_cell(each.recall.count),
+            *estimate_cells(each.recall, form.behind(threshold=threshold, label="fraud")),
+        ]
+        for (threshold, each), link in zip(curve.items(), links, strict=True)
+    ]
+    return Chart(
+        "rates",
+        "Precision and recall at each threshold",
+        [
+            *("Threshold", "Flagged", "Labelled", *estimate_columns("Precision")),
+            *("Frauds", *estimate_columns("Recall")),
+        ],
+        rows[::-1],
+        axis,
+        Axis("Share (95% interval)", "percent"),
+        [
+            estimate_series(
+                "Precision", list(curve), [each.precision for each in curve.values()], links
+            ),
+            estimate_series("Recall", list(curve), [each.recall for each in curve.values()], links),
+        ],
+        marks,
+    )
+
+
+def _volume_chart(
+    curve: Curve, replay: Replay, form: FilterForm, axis: Axis, marks: list[Point]
+) -> Chart:
+    counts = [each.counts.flagged for each in curve.values()]
+    rates = [replay.a_day(each) for each in counts]
+    links = [form.behind(threshold=each, flagged=True) for each in curve]
+    rows = [
+        [_threshold_cell(threshold), count_cell(count, link), daily_cell(rate, link)]
+        for threshold, count, rate, link in zip(curve, counts, rates, links, strict=True)
+    ]
+    series = [Series("Alerts a day", list(curve), rates, links=links)]
+    if replay.policy and (capacity := replay.policy.daily_capacity):
+        series.append(Series("Capacity", list(curve), [capacity] * len(curve)))
+    return Chart(
+        "volume",
+        "Alerts a day at each threshold",
+        ["Threshold", "Flagged", "Alerts a day"],
+        rows[::-1],
+        axis,
+        Axis("Alerts a day", log=True),
+        series,
+        marks,
+    )
+
+
+def _tradeoff_chart(curve: Curve, here: Figures, form: FilterForm, name: str) -> Chart | None:
+    known = {
+        threshold: (each.recall.value, each.precision.value)
+        for threshold, each in reversed(curve.items())
+        if each.recall.value is not None and each.precision.value is not None
+    }
+    if len(known) < 2:
+        return None
+    links = [form.behind(threshold=each, flagged=True) for each in known]
+    recalls, precisions = zip(*known.values(), strict=True)
+    now = here.recall.value, here.precision.value
+    return Chart(
+        "tradeoff",
+        "Precision against recall, where both are known",
+        ["Threshold", "Recall", "Precision"],
+        [
+            [_threshold_cell(threshold), share_cell(recall, link), share_cell(precision, link)]
+            for (threshold, (recall, precision)), link in zip(known.items(), links, strict=True)
+        ],
+        Axis("Recall", "percent"),
+        Axis("Precision", "percent"),
+        [Series("Precision", recalls, precisions, links=links)],
+        [] if now[0] is None or now[1] is None else [Point(name, now[0], now[1])],
+    )

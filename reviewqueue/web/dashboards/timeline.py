@@ -1,0 +1,65 @@
+"""What time charts share: their steps, the changes marked on them, and what is still maturing."""
+
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from itertools import groupby
+
+from reviewqueue.reports.dashboards.realised import Group, Realised, Step
+from reviewqueue.web.charts import Area, Axis, Point
+from reviewqueue.web.tables import Cell
+
+
+@dataclass(frozen=True)
+class Timeline:
+    steps: list[Step]
+    groups: list[Group]
+    marks: list[Point]
+
+    @classmethod
+    def of(cls, realised: Realised) -> "Timeline":
+        marks = [
+            Point(
+                f"Model {each.policy.version.name}"
+                if each.is_new_model
+                else f"Policy {each.policy.number}",
+                f"{each.at:%Y-%m-%d %H:%M:%S}",
+                None,
+            )
+            for each in realised.changes()
+        ]
+        return cls(realised.steps, realised.by_step(), marks)
+
+    @property
+    def axis(self) -> Axis:
+        days = (self.steps[0].last - self.steps[0].first).days + 1
+        return Axis({1: "Day", 7: "Week"}.get(days, f"{days} days") + " of payment (UTC)", "date")
+
+    @property
+    def x(self) -> list[str]:
+        """Each step's middle, so that a change falls on the right side of it."""
+        return [str(start + (end - start) / 2) for start, end in map(_ends, self.steps)]
+
+    @property
+    def maturing(self) -> list[Area]:
+        runs = groupby(zip(self.steps, self.groups, strict=True), lambda each: each[1].is_maturing)
+        spans = [[step for step, _ in run] for is_maturing, run in runs if is_maturing]
+        return [
+            Area("Still maturing", str(_ends(each[0])[0]), str(_ends(each[-1])[1]))
+            for each in spans
+        ]
+
+    @property
+    def columns(self) -> list[str]:
+        return ["From", "Outcomes"]
+
+    def cells(self, place: int) -> list[Cell | str]:
+        return [
+            str(self.steps[place].first),
+            "maturing" if self.groups[place].is_maturing else "complete",
+        ]
+
+
+def _ends(step: Step) -> tuple[datetime, datetime]:
+    return datetime.combine(step.first, time.min), datetime.combine(
+        step.last + timedelta(1), time.min
+    )

@@ -1,0 +1,140 @@
+"""The outcomes page: chargebacks and customers' reports, uploaded, listed and retracted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reviewqueue.accounts.roles import ADMINS, PEOPLE
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.outcomes import record_outcomes, retract_outcomes
+from reviewqueue.reports.outcomes import VIEWS, late_outcomes, outcome_rows
+from reviewqueue.transactions.models import Label, LabelSource
+from reviewqueue.transactions.reading.files import read_bytes
+from reviewqueue.transactions.reading.layouts import label_header_names
+from reviewqueue.transactions.reading.reasons import reason_key
+from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.tables import csv_download
+from reviewqueue.web.uploads import UploadField
+
+PAGE_SIZE, ERRORS_SHOWN = 50, 100
+
+
+class SearchForm(forms.Form):
+    id = forms.CharField(required=False)
+
+
+class UploadForm(forms.Form):
+    file = UploadField(help_text="With the payment's id, a reason or a label, and labelled_at.")
+    source = forms.ChoiceField(
+        label="These are",
+        choices=[
+            (LabelSource.CHARGEBACK.value, "Chargebacks"),
+            (LabelSource.CUSTOMER.value, "Customers' reports"),
+            (LabelSource.IMPORT.value, "Other labels"),
+        ],
+        help_text="For the rows that name no source.",
+    )
+
+
+def _reasons(label: str) -> forms.CharField:
+    return forms.CharField(
+        label=label, widget=forms.Textarea({"rows": 3}), max_length=20_000, required=False
+    )
+
+
+class ReasonsForm(forms.Form):
+    fraud = _reasons("These mean fraud")
+    other = _reasons("These do not")
+
+    def clean(self) -> dict[str, Any]:
+        fraud, other = (
+            set(map(reason_key, self.cleaned_data.get(name, "").splitlines())) - {""}
+            for name in self.fields
+        )
+        if both := fraud & other:
+            raise forms.ValidationError(f"“{min(both)}” is in both lists.")
+        return {"meanings": {reason: reason in fraud for reason in sorted(fraud | other)}}
+
+
+@page(PEOPLE)
+def outcomes(request: SignedInRequest) -> HttpResponseBase:
+    if "csv" in request.GET:
+        return csv_download("outcomes", _csv_rows(_listed(request)))
+    return _show(request)
+
+
+@page(ADMINS, "POST")
+def upload(request: SignedInRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES)
+    if not form.is_valid():
+        return _show(request, upload_form=form)
+    file, source = form.cleaned_data["file"], form.cleaned_data["source"]
+    try:
+        table = read_bytes(
+            file.name, file.read(), json_key="labels", known_names=label_header_names()
+        )
+        counts = record_outcomes(table, actor=request.user.username, source=source)
+    except Refusal as refusal:
+        form.add_error("file", f"Nothing was stored. {refusal}")
+        return _show(request, upload_form=form)
+    return _show(request, counts=counts, errors=counts.errors[:ERRORS_SHOWN])
+
+
+@page(ADMINS, "POST")
+def save_reasons(request: SignedInRequest) -> HttpResponse:
+    form = ReasonsForm(request.POST)
+    if not form.is_valid():
+        return _show(request, reasons_form=form)
+    change_team(outcome_reasons=form.cleaned_data["meanings"], actor=request.user.username)
+    messages.success(request, "Saved, for outcomes sent from now on. Send any rejected ones again.")
+    return redirect("outcomes")
+
+
+@page(ADMINS, "POST")
+def retract(request: SignedInRequest, label_id: int) -> HttpResponse:
+    outcome = get_object_or_404(Label, pk=label_id, is_late=True)
+    retract_outcomes(outcome, actor=request.user.username)
+    messages.success(request, f"The outcomes of {outcome.external_id} are retracted.")
+    return redirect("outcomes")
+
+
+def _view(request: SignedInRequest) -> str:
+    return request.GET["view"] if request.GET.get("view") in VIEWS else "all"
+
+
+def _listed(request: SignedInRequest) -> QuerySet[Label]:
+    search = SearchForm(request.GET)
+    return late_outcomes(_view(request), search.cleaned_data["id"] if search.is_valid() else "")
+
+
+def _show(request: SignedInRequest, **more: object) -> HttpResponse:
+    listing = Paginator(_listed(request), PAGE_SIZE).get_page(request.GET.get("page"))
+    meanings = current_team().outcome_reasons
+    lists = {
+        name: "\n".join(reason for reason, means in meanings.items() if means == is_fraud)
+        for name, is_fraud in (("fraud", True), ("other", False))
+    }
+    context = {
+        "view": _view(request),
+        "views": VIEWS,
+        "unmatched": late_outcomes("unmatched").count(),
+        "page": listing,
+        "rows": outcome_rows(list(listing)),
+        "upload_form": UploadForm(),
+        "reasons_form": ReasonsForm(initial=lists),
+    }
+    return render(request, "outcomes.html", context | more)
+
+
+def _csv_rows(labels: QuerySet[Label]) -> Iterator[tuple[object, ...]]:
+    yield "id", "label", "source", "labelled_at", "reason", "recorded_at"
+    columns = "external_id", "value", "source", "labelled_at", "reason", "recorded_at"
+    for id, value, *rest in labels.values_list(*columns).iterator():
+        yield id, value or "null", *rest

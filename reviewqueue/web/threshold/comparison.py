@@ -1,0 +1,145 @@
+"""The present policy beside each rule's proposal, and how far the costs move the answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from reviewqueue import money
+from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
+from reviewqueue.policy.models import Objective, Policy, Rule
+from reviewqueue.policy.proposals import Proposal, propose
+from reviewqueue.policy.samples import Grounds, Outcome
+from reviewqueue.policy.sensitivity import variations
+from reviewqueue.policy.wording import threshold_text
+from reviewqueue.web.formats import percent
+from reviewqueue.web.tables import Cell, Row, Table, daily_cell, money_cell, rate_cell
+from reviewqueue.web.threshold.forms import CostsForm, preview_link
+from scoring.costs import Cost
+from scoring.estimates import figures
+from scoring.rules import Cutoff
+from scoring.tallies import tally
+
+SAMPLE_TITLES = {
+    "chosen_on": "Where the threshold is chosen, so a little high",
+    "held_out": "On test payments, which take no part in the choice",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cutoff: Cutoff
+    chosen_as: str
+    # Set for the rule that is not being previewed.
+    link: str = ""
+
+
+def columns_for(present: Policy, proposal: Proposal) -> list[Column]:
+    columns = [
+        Column(f"Now: policy {present.number}", cutoff_of(present), present.get_basis_display())
+    ]
+    for rule in Rule if proposal.grounds.version.is_calibrated else [Rule.SCORE]:
+        each, link = proposal, ""
+        if rule != proposal.inputs.rule:
+            inputs = replace(proposal.inputs, rule=rule)
+            if inputs.objective == Objective.MANUAL:
+                inputs = inputs.aiming_at(Objective.COST)
+            each, link = propose(proposal.grounds, inputs), preview_link(inputs)
+        chosen_as = "Cannot be met" if each.choice.shortfall else each.choice.basis.label
+        columns.append(Column(rule.label, each.cutoff, chosen_as, link))
+    return columns
+
+
+def comparison(
+    columns: list[Column], proposal: Proposal, currency: str
+) -> tuple[Table, list[dict[str, object]]]:
+    """The whole as one table, and cut into the sections that the page shows."""
+    grounds = proposal.grounds
+    head: list[Row] = [
+        [
+            "Threshold",
+            *(
+                Cell(threshold_text(each.cutoff, currency), each.cutoff.threshold)
+                for each in columns
+            ),
+        ],
+        ["Chosen as", *(each.chosen_as for each in columns)],
+        [
+            "Alerts a day",
+            *(daily_cell(grounds.volume.alerts_per_day(each.cutoff)) for each in columns),
+        ],
+    ]
+    sections: list[dict[str, object]] = [{"table": Table("", "", [], head)}]
+    whole = list(head)
+    for name, title in SAMPLE_TITLES.items():
+        if sample := getattr(grounds, name):
+            rows = _sample_rows([sample.at(each.cutoff) for each in columns], proposal, currency)
+            link = f"{reverse('payments_behind')}?{urlencode({'of': name})}"
+            about = {"sample": sample, "span": grounds.span_of(name), "link": link}
+            sections.append({"table": Table("", title, [], rows), **about})
+            whole += [[f"{title}: {first}", *rest] for first, *rest in rows]
+    if len(sections) == 1:
+        rows = _estimated_rows(columns, grounds)
+        sections.append({"table": Table("", "As far as verdicts and spot checks tell", [], rows)})
+        whole += rows
+    return Table("comparison", "", ["", *(each.title for each in columns)], whole), sections
+
+
+def _sample_rows(outcomes: list[Outcome], proposal: Proposal, currency: str) -> list[Row]:
+    costs = [each.cost(proposal.inputs.costs) for each in outcomes]
+
+    def amounts(title: str, part: Callable[[Cost], int]) -> Row:
+        return [title, *(money_cell(part(each), currency) for each in costs)]
+
+    def total(cost: Cost) -> Cell:
+        low, high = (money.display_rounded(end, currency) for end in (cost.low, cost.high))
+        return money_cell(cost.total, currency)._replace(note=f"({low} to {high})")
+
+    return [
+        ["Precision", *(rate_cell(each.precision) for each in outcomes)],
+        ["Recall", *(rate_cell(each.recall) for each in outcomes)],
+        amounts("Fraud caught", lambda cost: cost.caught_fraud),
+        amounts("Fraud missed", lambda cost: cost.missed_fraud),
+        ["Total cost", *map(total, costs)],
+        amounts("Saved over reviewing nothing", lambda cost: cost.saving),
+    ]
+
+
+def _estimated_rows(columns: list[Column], grounds: Grounds) -> list[Row]:
+    evidence = grounds.evidence
+    (rows,) = evidence.unseen.nonzero()
+    known, amounts = evidence.facts.knowledge.of(rows), evidence.facts.columns.amounts.take(rows)
+    sides = (
+        tally(known, each.cutoff.flags(evidence.scores.take(rows), amounts), 2) for each in columns
+    )
+    estimates = [figures(flagged, passed) for passed, flagged in sides]
+    return [
+        ["Precision", *(rate_cell(each.precision) for each in estimates)],
+        ["Recall", *(rate_cell(each.recall) for each in estimates)],
+    ]
+
+
+def sensitivity(proposal: Proposal, currency: str) -> Table | None:
+    rows: list[Row] = []
+    for each in variations(proposal):
+        value = getattr(each.inputs, each.name)
+        shown = money.display(value, currency) if each.name in MONEY_INPUTS else percent(value)
+        times = "half" if each.factor < 1 else "double"
+        cutoff = Cutoff(each.inputs.measure, each.threshold)
+        rows.append(
+            [
+                f"{CostsForm.base_fields[each.name].label}: {times}, {shown}",
+                Cell(threshold_text(cutoff, currency), each.threshold, preview_link(each.inputs)),
+                daily_cell(each.alerts_per_day),
+                money_cell(each.regret, currency),
+            ]
+        )
+    columns = [
+        "If it were really",
+        "Cheapest threshold",
+        "Alerts a day",
+        "The proposal would cost more by",
+    ]
+    return Table("sensitivity", "If a cost is half or double", columns, rows) if rows else None

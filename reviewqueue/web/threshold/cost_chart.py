@@ -1,0 +1,120 @@
+"""Cost against threshold, and what each point along it would do."""
+
+from typing import Any
+
+import numpy as np
+
+from reviewqueue import money
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import Objective, Policy
+from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.samples import Sample
+from reviewqueue.policy.wording import threshold_text
+from reviewqueue.web.charts import Area, Axis, Chart, Point, Series, threshold_axis
+from reviewqueue.web.formats import daily, interval, percent
+from reviewqueue.web.tables import Cell, daily_cell, money_cell, share_cell
+from reviewqueue.web.threshold.forms import preview_link
+from scoring.costs import CostCurve
+from scoring.intervals import Estimate, proportion
+from scoring.metrics import spread_thresholds
+from scoring.rules import BySaving, Cutoff
+from scoring.thresholds import cheapest
+
+POINTS = 100
+PARTS = {"Reviews": "reviews", "False alarms": "false_alarms", "Missed fraud": "missed_fraud"}
+
+
+def cost_chart(
+    sample: Sample, present: Policy, proposal: Proposal, currency: str
+) -> dict[str, Any]:
+    inputs, volume = proposal.inputs, proposal.grounds.volume
+    curve, is_saving = (
+        sample.curve(inputs.measure, inputs.costs),
+        isinstance(inputs.measure, BySaving),
+    )
+    marks = {"Proposed": proposal.choice.threshold}
+    if cutoff_of(present).measure == inputs.measure:
+        is_same = present.threshold == marks["Proposed"]
+        marks = (
+            {"Now and proposed": present.threshold}
+            if is_same
+            else marks | {"Now": present.threshold}
+        )
+    best = cheapest(curve)
+    thresholds = _shown_thresholds(curve, [*marks.values(), best], is_saving)
+    good = curve.about_as_good(best, np.array(thresholds))
+
+    volume.ascending(inputs.measure)
+    costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
+    for threshold, cost in costs.items():
+        cutoff, counts = Cutoff(inputs.measure, threshold), curve.curve.at(threshold)
+        shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
+        link = preview_link(inputs.aiming_at(Objective.MANUAL, threshold))
+        amounts = (cost.reviews, cost.false_alarms, cost.missed_fraud, cost.total)
+        rows.append(
+            [
+                *(Cell(shown, threshold, link), daily_cell(a_day)),
+                *(share_cell(counts.precision), share_cell(counts.recall)),
+                *(money_cell(each, currency) for each in amounts),
+            ]
+        )
+        is_over = inputs.daily_capacity is not None and a_day > inputs.daily_capacity
+        sums = {"caught": cost.caught_fraud, "missed": cost.missed_fraud, "cost": cost.total}
+        stops.append(
+            {"x": threshold, "link": link, "threshold": shown}
+            | {"alerts": daily(a_day) + ", over capacity" * is_over}
+            | _rate("precision", proportion(counts.tp, counts.flagged))
+            | _rate("recall", proportion(counts.tp, sample.frauds))
+            | {name: money.display_rounded(each, currency) for name, each in sums.items()}
+        )
+
+    is_calibrated = proposal.grounds.version.is_calibrated
+    chart = Chart(
+        "cost",
+        f"Cost at each threshold, over the {sample.payments:,} payments that it is chosen on",
+        ["Threshold", "Alerts a day", "Precision", "Recall", *PARTS, "Total"],
+        rows[::-1],
+        Axis(f"Threshold: expected saving ({currency})")
+        if is_saving
+        else threshold_axis(thresholds, is_calibrated=is_calibrated),
+        Axis(f"Cost ({currency})"),
+        [
+            Series(
+                name,
+                thresholds,
+                [getattr(each, part) / money.SCALE for each in costs.values()],
+                stacked=True,
+            )
+            for name, part in PARTS.items()
+        ],
+        [Point(name, each, costs[each].total / money.SCALE) for name, each in marks.items()],
+        [Area("About as good", *good)],
+    )
+    first = thresholds.index(proposal.choice.threshold)
+    return {
+        "chart": chart,
+        "stops": stops,
+        "first_stop": first,
+        "stop": stops[first],
+        "with_no_review": costs[best].with_no_review,
+        "about_as_good": [Cutoff(inputs.measure, each) for each in good],
+    }
+
+
+def _rate(name: str, estimate: Estimate) -> dict[str, str]:
+    note = f"of {estimate.count:,}: {interval(estimate)}" if estimate.count else "of none"
+    return {name: percent(estimate.value), f"{name}_note": note}
+
+
+def _shown_thresholds(curve: CostCurve, marks: list[float], is_saving: bool) -> list[float]:
+    frauds, legitimate = curve.curve.frauds, curve.curve.legitimate
+    spread = [spread_thresholds(values, POINTS) for values in (legitimate, frauds)]
+    thresholds = np.union1d(np.concatenate(spread), marks)
+    # Reviewing everything costs so much that it would flatten the part that matters.
+    ceiling = 1.5 * max(curve.at(marks[0]).with_no_review, *curve.totals(np.array(marks)))
+    is_shown = curve.totals(thresholds) <= ceiling
+    if is_saving and len(paying := thresholds[thresholds > 0]):
+        # And a few very large payments would stretch this axis.
+        is_shown &= thresholds <= max(float(np.median(paying)), *marks)
+    shown: list[float] = thresholds[is_shown].tolist()
+    return shown

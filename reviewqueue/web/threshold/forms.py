@@ -1,0 +1,91 @@
+"""The threshold page's forms."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+
+from reviewqueue import money
+from reviewqueue.policy.inputs import (
+    MAX_CAPACITY,
+    MAX_COST,
+    MAX_REASON_LENGTH,
+    MONEY_INPUTS,
+    TARGETED,
+    Inputs,
+)
+from reviewqueue.policy.models import Objective, Rule
+
+
+def _cost(label: str, help_text: str) -> forms.DecimalField:
+    return forms.DecimalField(
+        label=label, help_text=help_text, min_value=0, max_value=MAX_COST, decimal_places=4
+    )
+
+
+class CostsForm(forms.Form):
+    review_cost = _cost("Cost of a review", "An analyst's time on one alert.")
+    false_alarm_cost = _cost("Cost of troubling a good customer", "Delay, support and lost sales.")
+    fraud_fee = _cost("Fee for each fraud", "The chargeback fee and its handling.")
+    loss_rate = forms.FloatField(
+        label="Share of the amount lost",
+        help_text="From 0 to 1. It is 1 if a fraud costs the whole payment.",
+        min_value=0,
+        max_value=1,
+    )
+    daily_capacity = forms.IntegerField(
+        label="Reviews a day",
+        help_text="The most flagged payments that the team can take. Blank for no limit.",
+        min_value=0,
+        max_value=MAX_CAPACITY,
+        required=False,
+    )
+
+
+class PolicyForm(CostsForm):
+    rule = forms.ChoiceField(
+        label="Flag payments",
+        choices=Rule.choices,
+        help_text="By saving, a large payment needs less suspicion than a small one.",
+        required=False,
+    )
+    objective = forms.ChoiceField(
+        label="Aim",
+        choices=Objective.choices,
+        help_text="Recall: the share of fraud flagged. Precision: of alerts that are fraud.",
+        required=False,
+    )
+    target = forms.FloatField(
+        help_text="A recall or precision from 0 to 1, or by hand the threshold itself.",
+        required=False,
+    )
+
+    def changes(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        objective = given["objective"] or Objective.COST
+        target = given["target"] if objective in TARGETED else None
+        return given | {
+            "rule": given["rule"] or Rule.SCORE,
+            "objective": objective,
+            "target": target,
+        }
+
+
+class ApplyForm(forms.Form):
+    clear_open_alerts = forms.BooleanField(required=False)
+    reason = forms.CharField(label="Why are you changing it?", max_length=MAX_REASON_LENGTH)
+    # What the admin was looking at, so that nothing else is applied in their name.
+    seen_policy = forms.IntegerField(widget=forms.HiddenInput)
+    seen_threshold = forms.FloatField(widget=forms.HiddenInput)
+
+
+def entries(inputs: Inputs) -> dict[str, Any]:
+    """The inputs as the form holds them."""
+    shown = {name: getattr(inputs, name) for name in PolicyForm.base_fields}
+    return shown | {name: money.to_text(shown[name]) for name in MONEY_INPUTS}
+
+
+def preview_link(inputs: Inputs) -> str:
+    return "?" + urlencode(
+        {name: value for name, value in entries(inputs).items() if value is not None}
+    )

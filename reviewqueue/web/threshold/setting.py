@@ -1,0 +1,113 @@
+"""The threshold page: costs in, a preview, and a new policy."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from reviewqueue.accounts.roles import ADMINS, PEOPLE
+from reviewqueue.alerts.clearing import open_alerts_under
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.thresholds import change_policy
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Policy
+from reviewqueue.policy.policies import (
+    PolicyChanged,
+    active_policy,
+    propose_change,
+    require_unchanged,
+)
+from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.wording import policy_text
+from reviewqueue.transactions.team import current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.tables import page_or_table
+from reviewqueue.web.threshold.comparison import columns_for, comparison, sensitivity
+from reviewqueue.web.threshold.cost_chart import cost_chart
+from reviewqueue.web.threshold.forms import ApplyForm, PolicyForm, entries, preview_link
+from scoring.rules import Cutoff
+
+# Payments keep coming while an admin reads, and each batch may shift a threshold a little.
+SAME_ALERTS_WITHIN = 0.02
+
+
+@allow_inline_styles
+@page(PEOPLE)
+def threshold(request: SignedInRequest) -> HttpResponseBase:
+    policy = active_policy()
+    context: dict[str, Any] = {"policy": policy, "currency": current_team().reporting_currency}
+    if policy:
+        previewing = "review_cost" in request.GET
+        form = PolicyForm(request.GET if previewing else None, initial=entries(Inputs.of(policy)))
+        context |= {"form": form, "previewing": previewing}
+        try:
+            if not previewing or form.is_valid():
+                present, proposal = propose_change(form.changes() if previewing else {})
+                context |= _preview(present, proposal, context["currency"])
+        except Refusal as refusal:
+            context["refusal"] = refusal
+    return page_or_table(request, "threshold/setting.html", context)
+
+
+@page(ADMINS, "POST")
+def apply(request: SignedInRequest) -> HttpResponse:
+    """The costs are in the query string, as they were for the preview."""
+    costs, form = PolicyForm(request.GET), ApplyForm(request.POST)
+    try:
+        if not (costs.is_valid() and form.is_valid()):
+            raise Refusal("Preview the costs and give a reason, then apply.")
+        given, (present, proposal) = form.cleaned_data, propose_change(costs.changes())
+        require_unchanged(present, given["seen_policy"])
+        _require_as_previewed(proposal, given["seen_threshold"])
+        policy, cleared = change_policy(
+            proposal,
+            replacing=present,
+            reason=given["reason"],
+            clear_open_alerts=given["clear_open_alerts"],
+            actor=request.user.username,
+        )
+    except Refusal as refusal:
+        messages.error(request, f"Nothing was applied. {refusal}")
+        return redirect(reverse("threshold", query=request.GET))
+    also = (
+        f" {cleared:,} open alert{pluralize(cleared, ' was,s were')} cleared."
+        * given["clear_open_alerts"]
+    )
+    messages.success(
+        request, f"Policy {policy.number} is active, and flags {policy_text(policy)}.{also}"
+    )
+    return redirect("policies")
+
+
+def _require_as_previewed(proposal: Proposal, seen_threshold: float) -> None:
+    cutoffs = proposal.cutoff, Cutoff(proposal.inputs.measure, seen_threshold)
+    now, seen = map(proposal.grounds.volume.flagged, cutoffs)
+    if abs(now - seen) > SAME_ALERTS_WITHIN * seen:
+        raise PolicyChanged("New data has moved the threshold since your preview.")
+
+
+def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, Any]:
+    grounds, shortfall = proposal.grounds, proposal.choice.shortfall
+    chart = cost_chart(grounds.chosen_on, present, proposal, currency) if grounds.chosen_on else {}
+    columns = columns_for(present, proposal)
+    table, sections = comparison(columns, proposal, currency)
+    open_alerts, passing = open_alerts_under(proposal)
+    seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
+    return chart | {
+        "proposal": proposal,
+        "offer_link": shortfall and preview_link(shortfall.offer),
+        "offer_aim": shortfall and shortfall.offer.objective,
+        "columns": columns,
+        "comparison": table,
+        "sections": sections,
+        "sensitivity": sensitivity(proposal, currency),
+        "spot_check_share": current_desk().spot_check_share,
+        "open_alerts": open_alerts,
+        "clearable": len(passing),
+        "apply_form": ApplyForm(initial=seen),
+    }

@@ -1,0 +1,44 @@
+"""First-run set-up: the team's currency, its costs, and when outcomes are complete."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.currency import set_reporting_currency
+from reviewqueue.pipeline.thresholds import enter_costs
+from reviewqueue.policy.inputs import STARTING_INPUTS, Inputs
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.transactions.rates import reporting_currency_is_fixed
+from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.settings_page import LearningForm, TeamForm
+from reviewqueue.web.threshold.forms import CostsForm, entries
+
+COMPLETE_AFTER = "outcomes_complete_after_days"
+
+
+class WelcomeForm(CostsForm):
+    reporting_currency = TeamForm.base_fields["reporting_currency"]
+    outcomes_complete_after_days = LearningForm.base_fields[COMPLETE_AFTER]
+    field_order = ["reporting_currency"]
+
+
+@page(ADMINS, "GET", "POST")
+def welcome(request: SignedInRequest) -> HttpResponse:
+    initial = entries(Inputs.of(active_policy())) | vars(current_team())
+    form, actor = WelcomeForm(request.POST or None, initial=initial), request.user.username
+    form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            set_reporting_currency(given["reporting_currency"], actor=actor)
+            change_team(actor=actor, outcomes_complete_after_days=given[COMPLETE_AFTER])
+            enter_costs({name: given[name] for name in STARTING_INPUTS}, actor=actor)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, "Saved. The Threshold page changes these costs at any time.")
+            return redirect("queue")
+    return render(request, "welcome.html", {"form": form})

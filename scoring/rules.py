@@ -1,0 +1,53 @@
+"""Which payments a policy flags."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoring.arrays import Floats, Ints, Mask
+from scoring.costs import Costs
+
+# Small tests come before large thefts, so a likely fraud is flagged whatever its amount.
+ALWAYS_FLAGGED_FROM = 0.9
+
+
+@dataclass(frozen=True)
+class ByScore:
+    def values(self, scores: Floats, amounts: Ints) -> Floats:
+        return scores
+
+
+@dataclass(frozen=True)
+class BySaving:
+    """What a review is expected to save, counted in `unit`s. Scores must be chances.
+
+    >>> BySaving(Costs(3, 0, 15, 1.0)).values(np.array([0.5, 0.5, 0.9]), np.array([85, 1, 0]))
+    array([47.,  5., inf])
+    """
+
+    costs: Costs
+    unit: int = 1
+
+    def values(self, scores: Floats, amounts: Ints) -> Floats:
+        savings = self.costs.loss(amounts)
+        savings *= scores
+        if self.costs.false_alarm:
+            savings -= (1 - scores) * self.costs.false_alarm
+        savings -= self.costs.review
+        savings /= self.unit
+        savings[scores >= ALWAYS_FLAGGED_FROM] = np.inf
+        return savings
+
+
+Measure = ByScore | BySaving
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """Flags the rows whose value, by one measure, is at least the threshold."""
+
+    measure: Measure
+    threshold: float
+
+    def flags(self, scores: Floats, amounts: Ints) -> Mask:
+        return self.measure.values(scores, amounts) >= self.threshold

@@ -1,0 +1,82 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import date
+from decimal import Decimal
+from threading import Event as Signal
+
+import numpy as np
+import pytest
+from django.db import connection, transaction
+
+from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.alerts.desk import change_desk
+from reviewqueue.events.feed import feed, last_place
+from reviewqueue.events.log import record_event
+from reviewqueue.evidence.ledger import current_facts, forget_facts
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.pipeline.currency import set_rate
+from reviewqueue.registry.versions import external_version
+from reviewqueue.transactions.team import change_team
+from tests.support.api import run_jobs
+from tests.support.payments import payment
+
+
+def everything():
+    facts = current_facts()
+    return asdict(facts.columns) | {
+        "scores": evidence_for(external_version()).scores,
+        "web": facts.extras.having("channel", "web", facts.columns),
+        "period": facts.complete_period,
+    }
+
+
+def test_topping_up_after_every_kind_of_change_equals_reading_anew(api, queue, desk):
+    changes = [
+        lambda: api.decide(queue[0], "fraud"),
+        lambda: desk.decide(queue[1], "legitimate"),
+        desk.undo,
+        lambda: api.decide(queue[2], "unsure"),
+        lambda: api.label("early0", "fraud"),
+        lambda: change_team(outcomes_complete_after_days=3, actor="admin"),
+        lambda: api.store([payment(f"early{n}", score=n / 50, channel="web") for n in range(50)]),
+        run_jobs,
+        lambda: api.label("t0", "legitimate", "import", labelled_at="2026-04-01"),
+        lambda: api.label("t0", None),
+        lambda: api.label("t5", "fraud", reason="13.1"),
+        lambda: api.send([payment("t3", status="cancelled")]),
+        lambda: api.send([payment("euro", currency="EUR", score=0.7)]),
+        lambda: (set_rate("EUR", date(2026, 1, 1), Decimal(2), actor="admin"), everything()),
+        run_jobs,
+        lambda: api.post("policies", {"target": 0.8, "clear_open_alerts": True}, 201),
+        lambda: (change_desk(expire_after_hours=0, actor="admin"), expire_alerts()),
+    ]
+    everything()
+    for number, change in enumerate(changes):
+        change()
+        topped_up = everything()
+        forget_facts()
+        np.testing.assert_equal(topped_up, everything(), f"after change {number}")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_feed_skips_no_event_that_commits_late():
+    written, may_commit = Signal(), Signal()
+
+    def slow_writer():
+        with transaction.atomic():
+            record_event("slow", "test", actor="test")
+            written.set()
+            # SQLite lets no other writer past, so there this one cannot be overtaken.
+            may_commit.wait(60 if connection.vendor == "postgresql" else 0)
+        connection.close()
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(slow_writer)
+        written.wait()
+        with transaction.atomic():
+            record_event("quick", "test", actor="test")
+        seen = last_place()
+        first = [each.action for each in feed(after=0, up_to=seen)]
+        may_commit.set()
+    rest = [each.action for each in feed(after=seen, up_to=last_place())]
+    assert sorted(first + rest) == ["quick", "slow"]

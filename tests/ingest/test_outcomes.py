@@ -1,0 +1,96 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from reviewqueue.transactions.models import Label
+from reviewqueue.transactions.reading.reasons import is_fraud_reason
+from tests.support.pages import Pages
+from tests.support.payments import payment
+
+
+@pytest.fixture
+def boss(admin):
+    return Pages(admin)
+
+
+def upload(boss, text, name="chargebacks.csv"):
+    file = SimpleUploadedFile(name, text.encode())
+    return boss.post("/outcomes/upload", file=file, source="chargeback")
+
+
+def listed(pages, view):
+    return [row.label.external_id for row in pages.get(f"/outcomes?view={view}").context["rows"]]
+
+
+def test_reasons_are_told_apart_and_never_guessed():
+    meanings = {
+        True: "fraudulent|10.4|10,4|Visa 10.4 Other Fraud|4837|F29|UA02|Unauthorized|Stolen card",
+        False: "item not received|product_not_received|13.1|12.6.1|4853|C08|Duplicate|not fraud"
+        "|Friendly fraud|counterfeit merchandise|13.4 - Counterfeit|credit_not_processed",
+        None: "other|99.9|10.45|fraud, and item not received|at the customer's wish",
+    }
+    for meaning, reasons in meanings.items():
+        for reason in reasons.split("|"):
+            assert is_fraud_reason(reason) is meaning, reason
+
+
+@pytest.mark.parametrize(
+    ("fields", "label", "counted"),
+    [
+        ({"reason": "10.4"}, "fraud", "accepted"),
+        ({"reason": "Item not received"}, None, "disputes"),
+        ({"reason": "Item not received", "label": "fraud"}, None, "disputes"),
+        ({"reason": "odd", "label": "fraud"}, None, "rejected"),
+        ({"reason": "odd", "label": "fraud", "source": "customer"}, "fraud", "accepted"),
+        ({"reason": "odd", "source": "customer"}, None, "rejected"),
+        ({"reason": "10.4", "label": "legitimate"}, "legitimate", "accepted"),
+    ],
+)
+def test_only_a_fraud_reason_labels_fraud(api, fields, label, counted):
+    api.send([payment()])
+    body = {"labels": [{"id": "t1", "source": "chargeback"} | fields]}
+    assert api.post("labels", body)[counted] == 1
+    assert api.payment()["label"] == label
+    assert api.post("labels", body)["accepted"] == 0
+
+
+def test_a_dispute_overturns_neither_a_chargeback_nor_a_verdict(api, queue):
+    api.decide(queue[0], "fraud")
+    api.label("t1", "fraud", reason="fraudulent")
+    for id in ("t0", "t1", "t2"):
+        api.label(id, "fraud", reason="13.1")
+    assert [api.payment(id)["label"] for id in ("t0", "t1", "t2")] == ["fraud", "fraud", None]
+    assert api.get("metrics")["tp"] == 2
+
+
+def test_an_upload_lists_what_matches_no_payment_until_it_comes(api, boss, desk):
+    api.send([payment()])
+    page = upload(
+        boss, "Transaction ID;Reason code;Date\nt1;10,4;01.04.2026\nt2;4837;\nt3;other;\n"
+    )
+    assert "2 stored, 0 known already and 1 rejected" in page.text
+    assert "whether the reason &#x27;other&#x27; means fraud" in page.text
+    assert (api.payment()["label"], listed(desk, "unmatched")) == ("fraud", ["t2"])
+
+    api.send([payment("t2")])
+    assert (listed(desk, "unmatched"), listed(desk, "all")) == ([], ["t2", "t1"])
+
+
+def test_an_admin_says_what_the_teams_own_reasons_mean(boss):
+    assert "in both lists" in boss.post("/outcomes/reasons", fraud="Other", other="other").text
+    boss.post("/outcomes/reasons", fraud="Code  A", other="other\nunrecognized")
+    upload(boss, "id,reason\na,code a\nb,Other\nc,unrecognized\n")
+    assert listed(boss, "disputes") == ["c", "b"]
+    assert Label.objects.get(external_id="a").value == "fraud"
+
+
+def test_retracting_on_the_page_lets_the_verdict_stand_again(api, queue, boss):
+    api.decide(queue[0], "legitimate")
+    api.label("t0", "fraud")
+    boss.post(f"/outcomes/{Label.objects.latest('pk').pk}/retract")
+    assert api.payment("t0")["label"] == "legitimate"
+
+
+def test_a_file_that_cannot_be_read_stores_nothing_and_a_card_in_a_reason_is_cut(boss):
+    assert "Nothing was stored. No column is named id" in upload(boss, "a,b\n1,2\n").text
+    upload(boss, "id,reason\nt1,stolen card 4111 1111 1111 1111\n")
+    assert Label.objects.get().reason == "stolen card ****1111"
