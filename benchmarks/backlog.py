@@ -35,8 +35,12 @@ def prepare() -> str:
     prepare_database()
     if not Transaction.objects.exists():
         _fill()
+    return session_for(User.objects.get(username="analyst"))
+
+
+def session_for(user: User) -> str:
     client = Client()
-    client.force_login(User.objects.get(username="analyst"))
+    client.force_login(user)
     return str(client.session.session_key)
 
 
@@ -48,52 +52,61 @@ def _fill() -> None:
     policy = Policy.objects.create(
         number=1, version=version, threshold=1 - ALERTS / PAYMENTS, predicted={}, **vars(Inputs())
     )
-    random, start = np.random.default_rng(7), timezone.now() - timedelta(days=DAYS)
+    random = np.random.default_rng(7)
     reasons = [
         Reason(input="Amount", text="The amount is $500.00; usually about $40.00", weight=1)
     ] * 4
     for first in range(0, PAYMENTS, AT_ONCE):
         numbers = range(first, first + AT_ONCE)
-        who = random.integers(CUSTOMERS, size=AT_ONCE).tolist()
-        amounts = (random.lognormal(4, 1, AT_ONCE).round(2) * money.SCALE).astype(int).tolist()
-        own = {
-            entity: [f"{entity[0]}{each}" for each in who]
-            for entity in ("customer", "device", "email", "address")
-        }
-        columns: dict[str, Sequence[Any]] = {
-            **own,
-            "external_id": [f"p{number}" for number in numbers],
-            "occurred_at": [start + timedelta(days=DAYS * number / PAYMENTS) for number in numbers],
-            "amount": amounts,
-            "reporting_amount": amounts,
-            "card": [f"{each:032x}" for each in who],
-            "card_last4": [f"{each % 10_000:04d}" for each in who],
-            # Ten customers share each address. The busiest merchant has a third of payments.
-            "ip": [f"ip{each // 10}" for each in who],
-            "merchant": [f"m{each % 5_000}" for each in random.zipf(1.5, AT_ONCE).tolist()],
-        }
         scores = (random.permutation(AT_ONCE) + 0.5) / AT_ONCE
         with pipeline_transaction():
-            insert_columns(
-                Transaction,
-                columns,
-                batch_id=batch.pk,
-                content_digest="",
-                currency="USD",
-                status="authorised",
-                arrived_authorised=True,
-                card_first6="999900",
-                attributes_json=json.dumps({f"attribute {each}": "value" for each in range(10)}),
-            )
+            ids = insert_payments(batch, numbers, PAYMENTS, DAYS, random)
             append_labels(
                 [Statement(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
             )
-            by_id = {
-                number + 1: score for number, score in zip(numbers, scores.tolist(), strict=True)
-            }
-            screen(by_id, dict.fromkeys(by_id, reasons), policy)
+            screen(
+                dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy
+            )
     # Half are overdue.
     Alert.objects.filter(pk__lte=ALERTS // 2).update(raised_at=timezone.now() - timedelta(days=2))
     if connection.vendor == "postgresql":
         # What autovacuum would have done, had the rows come over three months.
         connection.cursor().execute("VACUUM ANALYZE")
+
+
+def insert_payments(
+    batch: Batch, numbers: range, total: int, days: int, random: np.random.Generator
+) -> list[int]:
+    """Some of `total` payments that are spread over the last so many days. Returns their ids."""
+    start, count = timezone.now() - timedelta(days=days), len(numbers)
+    who = random.integers(CUSTOMERS, size=count).tolist()
+    amounts = (random.lognormal(4, 1, count).round(2) * money.SCALE).astype(int).tolist()
+    others = {f"attribute {each}": "value" for each in range(9)}
+    attributes = [json.dumps(others | {"channel": each}) for each in ("web", "web", "app")]
+    columns: dict[str, Sequence[Any]] = {
+        **{
+            entity: [f"{entity[0]}{each}" for each in who]
+            for entity in ("customer", "device", "email", "address")
+        },
+        "external_id": [f"p{number}" for number in numbers],
+        "occurred_at": [start + timedelta(days=days * number / total) for number in numbers],
+        "amount": amounts,
+        "reporting_amount": amounts,
+        "card": [f"{each:032x}" for each in who],
+        "card_last4": [f"{each % 10_000:04d}" for each in who],
+        # Ten customers share each address. The busiest merchant has a third of payments.
+        "ip": [f"ip{each // 10}" for each in who],
+        "merchant": [f"m{each % 5_000}" for each in random.zipf(1.5, count).tolist()],
+        "attributes_json": [attributes[each % 3] for each in who],
+    }
+    insert_columns(
+        Transaction,
+        columns,
+        batch_id=batch.pk,
+        content_digest="",
+        currency="USD",
+        status="authorised",
+        arrived_authorised=True,
+        card_first6="999900",
+    )
+    return sorted(Transaction.objects.order_by("-pk").values_list("pk", flat=True)[:count])

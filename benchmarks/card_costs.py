@@ -23,16 +23,28 @@ TUTORIAL_RECALL, TARGET = 0.8, 0.3
 
 def measure(data: Path) -> Iterator[Result]:
     every = cards.read_cards(data)
-    on_folds = pd.concat(_row_costs(*fold) for fold in cards.folds(every))
-    yield from _results("Cards, 5 folds", on_folds, has_target=True)
-    yield from _results("Cards, last 20%", _row_costs(*cards.by_time(every)), has_target=False)
-
-
-def _row_costs(history: pd.DataFrame, testing: pd.DataFrame) -> pd.DataFrame:
+    # These folds ignore time, so both sides fit and hold out the same rows of each.
+    on_folds = [_row_costs(rest, _random_split(rest), fold) for rest, fold in cards.folds(every)]
+    yield from _results("Cards, 5 folds", pd.concat(on_folds), has_target=True)
+    history, live = cards.by_time(every)
     split = split_by_time(len(history))
-    calibration = history.iloc[split.calibration]
+    in_time = _row_costs(history, (history.iloc[split.fit], history.iloc[split.calibration]), live)
+    yield from _results("Cards, last 20%", in_time, has_target=False)
+
+
+def _random_split(history: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    fitting, held = train_test_split(
+        history, test_size=0.2, stratify=history["Class"], random_state=7
+    )
+    return fitting.sort_index(), held.sort_index()
+
+
+def _row_costs(
+    history: pd.DataFrame, split: tuple[pd.DataFrame, pd.DataFrame], testing: pd.DataFrame
+) -> pd.DataFrame:
+    fitting, calibration = split
     columns, truth = cards.columns_of(calibration), _is_fraud(calibration)
-    model = cards.fit_as_the_product_does(history.iloc[split.fit]).calibrated(columns, truth).model
+    model = cards.fit_as_the_product_does(fitting).calibrated(columns, truth).model
     curve = CostCurve(Curve(model.score(columns), truth), _amounts(calibration), STARTING_COSTS)
     scores, amounts = model.score(cards.columns_of(testing)), _amounts(testing)
     flags = {
@@ -51,9 +63,7 @@ def _row_costs(history: pd.DataFrame, testing: pd.DataFrame) -> pd.DataFrame:
 
 def _tutorial_flags(history: pd.DataFrame, testing: pd.DataFrame) -> Mask:
     """The threshold comes from a held-out fifth, and the forest is then fitted again on all."""
-    fitting, held = train_test_split(
-        history, test_size=0.2, stratify=history["Class"], random_state=7
-    )
+    fitting, held = _random_split(history)
     curve = Curve(cards.forest_scores(fitting, held), _is_fraud(held))
     threshold = best_precision(curve, TUTORIAL_RECALL)
     assert threshold is not None

@@ -1,11 +1,12 @@
 """Print each model target beside its baseline."""
 
 import argparse
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import cards, handbook
+from benchmarks.results import Result, report
 
 MEASUREMENTS = {
     "protocol": handbook.protocol,
@@ -16,21 +17,19 @@ MEASUREMENTS = {
 }
 
 
+def measure(names: list[str], data: Path) -> Iterator[Result]:
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from MEASUREMENTS[name](data, Path(scratch))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"a folder with {cards.FILE} and {handbook.FILE}")
     parser.add_argument("--only", nargs="+", choices=list(MEASUREMENTS), default=list(MEASUREMENTS))
     options = parser.parse_args()
 
-    print("| Figure | Measured | Target | Baseline | |\n|---|---|---|---|---|")
-    missed = False
-    for name in options.only:
-        with tempfile.TemporaryDirectory() as scratch:
-            for *cells, met in MEASUREMENTS[name](options.data, Path(scratch)):
-                verdict = "" if met is None else "met" if met else "MISSED"
-                missed |= verdict == "MISSED"
-                print(f"| {' | '.join(map(str, cells))} | {verdict} |", flush=True)
-    sys.exit(missed)
+    report(measure(options.only, options.data))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from scoring.intervals import Z_95, gamma_interval
 from scoring.metrics import Curve
 
 
-
 @dataclass(frozen=True)
 class Costs:
     review: int

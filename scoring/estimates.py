@@ -49,7 +49,8 @@ def figures(flagged: Tally, passed: Tally) -> Figures:
     is_partial = sum(each.rows for each in settled) < flagged.rows + passed.rows
     sees_all = not passed.frauds.unsupported
     recall, f1 = (
-        _better(measure(*settled), measure(*every), is_partial, sees_all) for measure in (_recall, _f1)
+        _better(measure(*settled), measure(*every), is_partial, sees_all)
+        for measure in (_recall, _f1)
     )
     return Figures(counts, fraud_share(flagged), recall, f1, _recall(*every))
 
@@ -62,7 +63,7 @@ def figures_from_each(ascending: list[Tally]) -> list[Figures]:
 
 
 def fraud_share(group: Tally) -> Estimate:
-    """The share of a group that is fraud. Its interval holds however the unknown rows turn out."""
+    """The share of a group that is fraud. Its interval allows for the unknown rows."""
     frauds = group.frauds
     if not frauds.rows:
         return Estimate(missing=NO_ROWS)
@@ -74,14 +75,20 @@ def fraud_share(group: Tally) -> Estimate:
     low, high = _interval(frauds.low, frauds.rows, frauds.high, frauds.rows)
     if (share := _share(frauds)) is not None:
         return Estimate(share, min(low, share), max(high, share), frauds.labelled)
-    if (share := _share(group.settled_frauds)) is None:
+    settled = group.settled_frauds
+    if (share := _share(settled)) is None:
         return Estimate(None, low, high, frauds.labelled, missing)
-    # The other days may pull the settled days' rate down, or up to what is certain.
-    share = min(
-        share, frauds.estimate / (frauds.rows - frauds.unsupported), frauds.high / frauds.rows
-    )
-    share = max(share, frauds.low / frauds.rows)
-    return Estimate(share, low, high, group.settled_frauds.labelled, is_partial=True)
+
+    # The fair days speak for the payments that nobody was sent, though not for the backlog.
+    _, fair_high = wilson_interval(settled.high, settled.rows)
+    _, certain_high = wilson_interval(frauds.low, frauds.rows)
+    high = min(high, max(fair_high + group.unreviewed_alerts / frauds.rows, certain_high))
+    # They may not hide that the other days' labels are worse, nor go against what is certain.
+    allowed = min(share, frauds.known / frauds.labelled, frauds.high / frauds.rows)
+    allowed = max(allowed, frauds.low / frauds.rows)
+    if allowed != share:
+        return Estimate(allowed, low, high, frauds.labelled)
+    return Estimate(share, low, high, settled.labelled, is_partial=True)
 
 
 def _share(frauds: Frauds) -> float | None:

@@ -34,7 +34,8 @@ HISTORY_DAYS, LIVE_DAYS = 30, 12
 OPEN_DAYS = 3
 UNSURE_SHARE, MISTAKE_SHARE = 0.02, 0.04
 SECOND_REVIEW_SHARE = 0.25
-CHARGEBACK_DELAY_DAYS = (5, 40)
+DISPUTES = 20
+CHARGEBACK_DELAY_DAYS = (2, 14)
 
 
 def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -> None:
@@ -64,7 +65,9 @@ def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -
     _date_alerts_by_their_payments()
     change_desk(second_review_share=0.05, hours_allowed=60, actor=DEMO)
     let_through = [row for row in live if row["label"] == "fraud" and row["id"] not in stopped]
-    if chargebacks := _chargebacks(let_through, today, random):
+    good = random.sample([row for row in live if row["label"] != "fraud"], DISPUTES)
+    chargebacks = _chargebacks(let_through, "10.4 Other fraud, card absent", today, random)
+    if chargebacks := chargebacks + _chargebacks(good, "13.1 Item not received", today, random):
         record_outcomes(_table(chargebacks), actor=DEMO)
 
 
@@ -108,12 +111,12 @@ def _date_alerts_by_their_payments() -> None:
         events.filter(action="alert.raised").update(created_at=alert.raised_at)
 
 
-def _chargebacks(frauds: list[Row], today: datetime, random: Random) -> list[Row]:
+def _chargebacks(rows: list[Row], reason: str, today: datetime, random: Random) -> list[Row]:
     due = [
-        (row, _time(row) + timedelta(days=random.uniform(*CHARGEBACK_DELAY_DAYS))) for row in frauds
+        (row, _time(row) + timedelta(days=random.uniform(*CHARGEBACK_DELAY_DAYS))) for row in rows
     ]
     return [
-        {"id": row["id"], "label": "fraud", "source": "chargeback", "labelled_at": at.isoformat()}
+        {"id": row["id"], "reason": reason, "source": "chargeback", "labelled_at": at.isoformat()}
         for row, at in due
         if at < today
     ]

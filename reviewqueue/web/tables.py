@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from reviewqueue import money
 from reviewqueue.reports.spreadsheets import csv_text
-from reviewqueue.web.formats import daily, interval, percent
+from reviewqueue.web.formats import daily, percent
 from scoring.intervals import Estimate
 
 NOT_KNOWN = "not known"
@@ -74,7 +74,9 @@ def share_cell(share: float | None, link: str = "") -> Cell:
 
 def rate_cell(estimate: Estimate, link: str = "") -> Cell:
     """A rate with its count and interval beside it."""
-    note = "" if estimate.value is None else f"of {estimate.count:,} ({interval(estimate)})"
+    note = "" if estimate.low is None else f"({percent(estimate.low)} to {percent(estimate.high)})"
+    if estimate.value is not None:
+        note = f"of {estimate.count:,} {note}"
     return share_cell(estimate.value, link)._replace(note=note)
 
 
@@ -88,7 +90,8 @@ def estimate_columns(name: str) -> list[str]:
 
 def estimate_cells(estimate: Estimate, link: str = "") -> list[Cell]:
     ends = (Cell("") if end is None else share_cell(end) for end in (estimate.low, estimate.high))
-    return [share_cell(estimate.value, link), *ends]
+    note = "fair days" if estimate.is_partial else ""
+    return [share_cell(estimate.value, link)._replace(note=note), *ends]
 
 
 def page_or_table(

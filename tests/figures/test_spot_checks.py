@@ -52,7 +52,9 @@ def test_a_budget_of_nothing_draws_none(api):
 def test_a_refund_or_a_decline_is_never_drawn(api):
     api.flag_from(0.5)
     stopped = [payment("a", score=0.1, status="declined"), payment("b", score=0.1, amount="-5")]
-    assert api.send([*stopped, *(payment(f"t{n}", score=0.9) for n in range(40))])["spot_checks"] == 0
+    assert (
+        api.send([*stopped, *(payment(f"t{n}", score=0.9) for n in range(40))])["spot_checks"] == 0
+    )
 
 
 def test_it_holds_nothing_and_is_not_marked_until_decided(api, drawn, desk):

@@ -5,8 +5,8 @@ from reviewqueue.database import CHUNK_ROWS
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring
-from reviewqueue.policy.models import Policy
 from reviewqueue.pipeline.scoring import SCORE_TASK
+from reviewqueue.policy.models import Policy
 from tests.support.api import run_jobs
 from tests.support.payments import payment
 

@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 
 from reviewqueue.errors import Refusal
+from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import report_of
-from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import change_team
 from scoring.candidates import EVERY_CANDIDATE

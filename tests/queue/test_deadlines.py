@@ -18,7 +18,12 @@ def late(queue, admin):
     expire_alerts()
     assert not Alert.objects.filter(status="expired").exists()
     Pages(admin).post(
-        "/settings", save="desk", hours_allowed=4, expire_after_hours=12, second_review_share=0, spot_check_share=0
+        "/settings",
+        save="desk",
+        hours_allowed=4,
+        expire_after_hours=12,
+        second_review_share=0,
+        spot_check_share=0,
     )
     return queue
 

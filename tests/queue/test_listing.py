@@ -70,7 +70,9 @@ def test_markup_shows_as_text_everywhere(api, admin):
 
 
 @pytest.mark.parametrize("size", [3, 60])
-def test_query_counts_are_pinned_whatever_the_size(api, desk, django_assert_num_queries, monkeypatch, size):
+def test_query_counts_are_pinned_whatever_the_size(
+    api, desk, django_assert_num_queries, monkeypatch, size
+):
     monkeypatch.setattr("reviewqueue.alerts.claims.SPOT_CHECK_TURNS", 0)
     api.flag_from(0.5)
     api.send_scores([0.9] * size, customer="c", card="token", device="d")

@@ -138,7 +138,7 @@ def sensitivity(proposal: Proposal, currency: str) -> Table | None:
         )
     columns = [
         "If it were really",
-        "Cheapest threshold",
+        "Lowest-cost threshold",
         "Alerts a day",
         "The proposal would cost more by",
     ]

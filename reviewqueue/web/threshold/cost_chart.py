@@ -14,6 +14,7 @@ from reviewqueue.web.charts import Area, Axis, Chart, Point, Series, threshold_a
 from reviewqueue.web.formats import daily, interval, percent
 from reviewqueue.web.tables import Cell, daily_cell, money_cell, share_cell
 from reviewqueue.web.threshold.forms import preview_link
+from scoring.arrays import Floats
 from scoring.costs import CostCurve
 from scoring.intervals import Estimate, proportion
 from scoring.metrics import spread_thresholds
@@ -41,8 +42,18 @@ def cost_chart(
             else marks | {"Now": present.threshold}
         )
     best = cheapest(curve)
-    thresholds = _shown_thresholds(curve, [*marks.values(), best], is_saving)
-    good = curve.about_as_good(best, np.array(thresholds))
+    spread = [
+        spread_thresholds(each, POINTS) for each in (curve.curve.legitimate, curve.curve.frauds)
+    ]
+    good = curve.about_as_good(best, np.concatenate(spread))
+    thresholds = _shown_thresholds(
+        curve, np.concatenate(spread), [*marks.values(), best], is_saving
+    )
+    lines = []
+    if cutoff_of(present).measure != inputs.measure:
+        # It flags by another measure, so it has a cost but no place on this axis.
+        level = sample.at(cutoff_of(present)).cost(inputs.costs).total / money.SCALE
+        lines = [Series("Total now", [thresholds[0], thresholds[-1]], [level, level])]
 
     volume.ascending(inputs.measure)
     costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
@@ -86,9 +97,10 @@ def cost_chart(
                 stacked=True,
             )
             for name, part in PARTS.items()
-        ],
+        ]
+        + lines,
         [Point(name, each, costs[each].total / money.SCALE) for name, each in marks.items()],
-        [Area("About as good", *good)],
+        [Area("About as good", max(good[0], thresholds[0]), min(good[1], thresholds[-1]))],
     )
     first = thresholds.index(proposal.choice.threshold)
     return {
@@ -106,12 +118,13 @@ def _rate(name: str, estimate: Estimate) -> dict[str, str]:
     return {name: percent(estimate.value), f"{name}_note": note}
 
 
-def _shown_thresholds(curve: CostCurve, marks: list[float], is_saving: bool) -> list[float]:
-    frauds, legitimate = curve.curve.frauds, curve.curve.legitimate
-    spread = [spread_thresholds(values, POINTS) for values in (legitimate, frauds)]
-    thresholds = np.union1d(np.concatenate(spread), marks)
+def _shown_thresholds(
+    curve: CostCurve, spread: Floats, marks: list[float], is_saving: bool
+) -> list[float]:
+    thresholds, marked = np.union1d(spread, marks), curve.totals(np.array(marks)).max()
     # Reviewing everything costs so much that it would flatten the part that matters.
-    ceiling = 1.5 * max(curve.at(marks[0]).with_no_review, *curve.totals(np.array(marks)))
+    no_review = curve.at(marks[0]).with_no_review
+    ceiling = max(1.5 * marked, min(1.5 * no_review, max(4 * marked, no_review / 4)))
     is_shown = curve.totals(thresholds) <= ceiling
     if is_saving and len(paying := thresholds[thresholds > 0]):
         # And a few very large payments would stretch this axis.

@@ -27,7 +27,7 @@ function runs(values) {
 
 function traces({ name, x, y, low, high, links, stacked }, index) {
   const color = token(`--series-${index + 1}`);
-  const style = { color, width: 2, dash: ["solid", "dash", "dot"][index] };
+  const style = { color, width: 2, dash: ["solid", "dash", "dot", "dash"][index] };
   if (stacked) {
     const fillpattern = { shape: ["", "/", "."][index], fgcolor: color, bgcolor: `${color}33`, size: 6, solidity: 0.15 };
     return [{ name, x, y, mode: "lines", line: { color, width: 1 }, stackgroup: "all", fillcolor: `${color}55`, fillpattern }];
