@@ -28,6 +28,7 @@ class Scenario:
     reviewed_share: float = 1.0
     answered_share: float = 1.0
     has_chargebacks: bool = False
+    is_ever_complete: bool = True
     # Unreviewed alerts stay on hold, and so never get an outcome.
     alerts_expire: bool = False
     # A chance of fraud that every payment has and the model does not see.
@@ -41,6 +42,12 @@ SCENARIOS = (
     Scenario("Backlog", reviewed_share=0.5, answered_share=0.7),
     Scenario("Miscalibrated", spot_check_share=0.3, unseen_risk=0.004),
     Scenario("Late outcomes", has_chargebacks=True),
+    Scenario(
+        "Late outcomes, never complete, 100% spot checks",
+        spot_check_share=1,
+        has_chargebacks=True,
+        is_ever_complete=False,
+    ),
     Scenario(
         "Late outcomes, backlog, miscalibrated",
         reviewed_share=0.5,
@@ -98,7 +105,7 @@ def _work_the_queue(
 
     held = flagged & ~reviewed & scenario.alerts_expire
     is_due = days + random.uniform(5, LONGEST_DELAY, rows) < DAYS
-    charged_back = is_fraud & ~(flagged & reviewed) & ~held & is_due & scenario.has_chargebacks
+    charged_back = is_fraud & ~reviewed & ~held & is_due & scenario.has_chargebacks
     record = Record(
         counts=np.ones(rows, bool),
         periods=days,
@@ -112,9 +119,12 @@ def _work_the_queue(
         bands=bands,
         weights=weights,
         is_drawn=drawn,
+        has_verdict=reviewed,
     )
     is_old = days < DAYS - LONGEST_DELAY
-    return weigh(record, (is_old, is_old) if scenario.has_chargebacks else None)
+    return weigh(
+        record, (is_old, is_old) if scenario.has_chargebacks and scenario.is_ever_complete else None
+    )
 
 
 def measure(runs: int = RUNS) -> Iterator[Result]:

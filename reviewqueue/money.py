@@ -1,14 +1,15 @@
 """Money is an integer of ten-thousandths of a unit. It is rounded here and nowhere else."""
 
 from decimal import ROUND_HALF_EVEN, Decimal
+from functools import cache
 
 from babel import Locale
-from babel.numbers import format_currency, parse_pattern
+from babel.numbers import format_currency, get_currency_symbol
 
 SCALE = 10_000
 LIMIT = Decimal(10) ** 12
 _LARGEST_STORABLE = 2**63 - 1
-_ENGLISH, _WHOLE_UNITS = Locale("en"), parse_pattern("¤#,##0")
+_ENGLISH = Locale("en")
 
 
 def from_decimal(amount: Decimal) -> int:
@@ -38,6 +39,10 @@ def display(units: int, currency: str) -> str:
 
 def display_rounded(units: int, currency: str) -> str:
     """A sum or an estimate, in whole units."""
-    return format_currency(
-        to_decimal(units), currency, _WHOLE_UNITS, _ENGLISH, currency_digits=False
-    )
+    whole = round(to_decimal(units))
+    return f"{'-' if whole < 0 else ''}{_symbol(currency)}{abs(whole):,}"
+
+
+@cache
+def _symbol(currency: str) -> str:
+    return get_currency_symbol(currency, _ENGLISH)

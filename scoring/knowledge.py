@@ -32,8 +32,9 @@ class Route(IntEnum):
 
 
 ROUTES = Route.SAMPLED + BANDS
-# A row's state is its label plus one, or this for a spot check with no answer yet.
-UNANSWERED, STATES = 3, 4
+# A row's state is its label plus one. In a band that is so only of the undrawn unknown rows and the
+# answered spot checks: others are checks that wait, or rows known by an outcome and no check.
+UNANSWERED, CLEARED, REPORTED, STATES = 3, 4, 5, 6
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Record:
     bands: Codes
     weights: Floats
     is_drawn: Mask
+    has_verdict: Mask
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,12 @@ class Knowledge:
     def fair(self) -> Mask:
         """The labelled rows that can stand for all the rows of their period."""
         return self.kinds < STATES
+
+    @property
+    def is_held_unreviewed(self) -> Mask:
+        """Left unknown in a period whose other outcomes are complete."""
+        unknown: Mask = self.kinds == Route.HELD * STATES + UNKNOWN + 1
+        return unknown
 
     def of(self, rows: Ints) -> "Knowledge":
         return Knowledge(self.labels.take(rows), self.kinds.take(rows), self.weights.take(rows))
@@ -86,8 +94,7 @@ def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
         fair = is_old & (is_complete | fair) & ~is_doubtful
         held = is_complete & is_doubtful
 
-    # A row with an outcome needs no estimate, so it is out of the pool whether drawn or not.
-    in_pool = (record.bands >= 0) & (record.sources <= Source.VERDICT) & ~fair & ~held
+    in_pool = (record.bands >= 0) & ~fair & ~held
     routes = np.int8(Route.UNSEEN) - record.is_flagged.view(np.int8)
     for rows, route in (
         (in_pool, record.bands + np.int8(Route.SAMPLED)),
@@ -95,8 +102,10 @@ def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
         (fair, np.int8(Route.FAIR)),
     ):
         routes += rows.view(np.int8) * (route - routes)
-    is_unanswered = in_pool & record.is_drawn & (labels == UNKNOWN)
-    states = labels + np.int8(1) + is_unanswered.view(np.int8) * np.int8(UNANSWERED)
+    is_check = record.is_drawn & ((labels == UNKNOWN) | record.has_verdict)
+    # Moves a check with no label to `UNANSWERED`, and a label with no check to the states after it.
+    is_moved = in_pool & (is_check == (labels == UNKNOWN))
+    states = labels + np.int8(1) + is_moved.view(np.int8) * np.int8(UNANSWERED)
     return Knowledge(labels, routes * np.int8(STATES) + states, record.weights)
 
 

@@ -29,11 +29,11 @@ class BySaving:
     unit: int = 1
 
     def values(self, scores: Floats, amounts: Ints) -> Floats:
+        # In place, and rearranged to need no second array: this runs over millions of rows.
         savings = self.costs.loss(amounts)
+        savings += self.costs.false_alarm
         savings *= scores
-        if self.costs.false_alarm:
-            savings -= (1 - scores) * self.costs.false_alarm
-        savings -= self.costs.review
+        savings -= self.costs.false_alarm + self.costs.review
         savings /= self.unit
         savings[scores >= ALWAYS_FLAGGED_FROM] = np.inf
         return savings

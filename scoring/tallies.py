@@ -7,7 +7,7 @@ import numpy as np
 
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.intervals import gamma_interval
-from scoring.knowledge import ROUTES, STATES, UNANSWERED, Knowledge, Route
+from scoring.knowledge import CLEARED, REPORTED, ROUTES, STATES, UNANSWERED, Knowledge, Route
 
 # With fewer of a band's spot checks answered, the answered ones may be no fair sample of it.
 MIN_ANSWERED_SHARE = 0.5
@@ -61,11 +61,11 @@ class Tally:
 
     @property
     def fraud(self) -> int:
-        return self._by_state[FRAUD + 1]
+        return self._by_state[FRAUD + 1] + self._by_state[REPORTED]
 
     @property
     def legitimate(self) -> int:
-        return self._by_state[LEGITIMATE + 1]
+        return self._by_state[LEGITIMATE + 1] + self._by_state[CLEARED]
 
     @property
     def unknown(self) -> int:
@@ -78,7 +78,7 @@ class Tally:
     @cached_property
     def settled_frauds(self) -> Frauds:
         """Within the periods that have a fair sample of labels."""
-        unknown, legitimate, known, _ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
+        unknown, legitimate, known, *_ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
         labelled = legitimate + known
         return Frauds(
             labelled + unknown, labelled, known, known, known + unknown, known, unknown, 0
@@ -89,7 +89,7 @@ class Tally:
         total = squares = heaviest = 0.0
         found = sampled = answered_checks = 0
         for route in range(Route.SAMPLED, ROUTES):
-            undrawn, legitimate, fraud, unanswered = self.counts[route].tolist()
+            undrawn, legitimate, fraud, unanswered, _, reported = self.counts[route].tolist()
             answered, unknown = legitimate + fraud, undrawn + unanswered
             answered_checks += answered
             if not unknown or answered < MIN_ANSWERED_SHARE * (answered + unanswered):
@@ -99,7 +99,8 @@ class Tally:
             total += scale * float(self.weights[route])
             squares += scale**2 * float(self.squares[route])
             heaviest = max(heaviest, min(scale * float(self.heaviest[route]), unknown))
-            found, sampled = found + fraud, sampled + unknown
+            # Chargebacks are only a floor, since a check that finds a fraud may prevent its own.
+            found, sampled = found + fraud + reported, sampled + unknown
 
         low, high, estimate = (
             self.fraud + min(max(each - found, 0), sampled)

@@ -1,7 +1,7 @@
 """The arrays that hold a row for each stored payment."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -51,7 +51,8 @@ class Columns:
 
     labels: Codes = field(default_factory=_none(np.int8))
     sources: Codes = field(default_factory=_none(np.int8))
-    labelled_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
+    # The date of its first chargeback for fraud that has not been retracted, or 0.
+    charged_back_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
 
     # The id of the policy that screened it, or 0.
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
@@ -68,17 +69,24 @@ class Columns:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def extended(self, ids: Ints, **values: ArrayLike) -> "Columns":
-        if not len(ids):
-            return self
-        grown = {}
-        for each in fields(self):
-            present = getattr(self, each.name)
-            new = (values | {"ids": ids}).get(each.name, _BLANKS.get(each.name, 0))
-            grown[each.name] = np.concatenate(
-                [present, np.broadcast_to(np.asarray(new, present.dtype), len(ids))]
-            )
-        return Columns(**grown)
+    @classmethod
+    def of(cls, ids: Ints, **values: ArrayLike) -> "Columns":
+        given, blank = values | {"ids": ids}, vars(cls())
+        return cls(
+            **{
+                name: np.full(len(ids), given.get(name, _BLANKS.get(name, 0)), each.dtype)
+                for name, each in blank.items()
+            }
+        )
+
+    @classmethod
+    def joined(cls, parts: list["Columns"]) -> "Columns":
+        """Empties the list as it goes, so that little is held twice."""
+        arrays = [dict(vars(each)) for each in parts]
+        parts.clear()
+        return cls(
+            **{name: np.concatenate([each.pop(name) for each in arrays]) for name in vars(cls())}
+        )
 
     def updated(self, ids: Ints, **values: ArrayLike) -> "Columns":
         """Ids that are not held yet are passed over: they are read whole when they are added."""

@@ -33,7 +33,8 @@ def to_microseconds(moment: datetime) -> int:
 def outcomes_span(span: Period | None, labels: pd.DataFrame, columns: Columns) -> Period | None:
     """From the oldest outcome to the newest, with these labels taken in."""
     outcomes = labels[(labels["source"] != LabelSource.VERDICT.value) & (labels["value"] != "")]
-    is_dated = outcomes["labelled_at"].notna()
+    # A date in the future is a slip, and must not make every day complete.
+    is_dated = outcomes["labelled_at"] <= outcomes["recorded_at"] + timedelta(days=1)
     # An undated outcome shows only that the list reaches its own payment.
     rows, _ = columns.find(outcomes["id"][~is_dated].dropna().to_numpy(np.int64))
     times = np.concatenate([microseconds(outcomes["labelled_at"][is_dated]), columns.times[rows]])

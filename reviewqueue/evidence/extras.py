@@ -2,7 +2,6 @@
 
 import json
 import threading
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -41,7 +40,7 @@ class Extras:
         self._lock = threading.RLock()
         self._scores: dict[int, tuple[Floats, int]] = {}
         self._parts: dict[int, Codes] = {}
-        self._live_rows_trained_on: dict[int, Ints] = {}
+        self._last_trained_on: dict[int, int] = {}
         self._categories: dict[str, tuple[NDArray[np.int32], dict[str, int]]] = {}
 
     def scores(self, version: ModelVersion, columns: Columns, last_score: int) -> Floats:
@@ -66,16 +65,15 @@ class Extras:
             _keep(self._parts, version.pk, parts, KEPT_VERSIONS)
             return _padded(parts, len(columns), Part.NONE)[: len(columns)]
 
-    def live_rows_trained_on(self, columns: Columns) -> Callable[[int], Ints]:
-        def of_version(version_id: int) -> Ints:
-            with self._lock:
-                if version_id not in self._live_rows_trained_on:
-                    parts = self.parts(ModelVersion.objects.get(pk=version_id), columns)
-                    ids = columns.ids[(parts >= Part.CALIBRATION.value) & ~columns.is_history]
-                    self._live_rows_trained_on[version_id] = ids
-                return self._live_rows_trained_on[version_id]
-
-        return of_version
+    def were_trained_on(self, version_id: int, ids: Ints) -> Mask:
+        """Which of these payments the version was fitted or calibrated on."""
+        with self._lock:
+            if ids.min() > self._last_trained_on.get(version_id, np.inf):
+                return np.zeros(len(ids), bool)
+            rows = training_rows(ModelVersion.objects.get(pk=version_id))
+            seen = np.concatenate([rows.fit, rows.calibration])
+            self._last_trained_on[version_id] = int(seen.max(initial=0))
+            return np.isin(ids, seen)
 
     def having(self, name: str, value: str, columns: Columns) -> Mask:
         """The payments whose attribute, currency or merchant has this value, in any letter case."""

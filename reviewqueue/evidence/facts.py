@@ -11,6 +11,7 @@ from reviewqueue.evidence.columns import Columns, Review
 from reviewqueue.evidence.completeness import Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from scoring.arrays import Ints, Mask
+from scoring.estimates import MOST_UNSUPPORTED
 from scoring.knowledge import Knowledge, Record, weigh
 
 RECENT_DAYS = 28
@@ -62,8 +63,23 @@ class Facts:
             bands=columns.bands,
             weights=columns.weights,
             is_drawn=~columns.is_flagged & (columns.reviews != Review.NONE.value),
+            has_verdict=columns.reviews >= Review.FRAUD.value,
         )
         return weigh(record, completeness)
+
+    @cached_property
+    def judges_thresholds(self) -> Mask:
+        """The fair labels, less any day's on which many alerts were left on hold unreviewed.
+
+        What is left of such a day's alerts is their top, which would make any threshold look good.
+        """
+        periods, fair = self.columns.periods, self.counts & self.knowledge.fair
+        left = periods[self.columns.is_flagged & self.knowledge.is_held_unreviewed]
+        if not len(left):
+            return fair
+        flagged = np.bincount(periods[self.columns.is_flagged], minlength=periods.max() + 1)
+        is_sound = np.bincount(left, minlength=len(flagged)) <= MOST_UNSUPPORTED * flagged
+        return fair & is_sound.take(periods)
 
     @cached_property
     def payments_per_day(self) -> float:

@@ -7,8 +7,9 @@ scores by their ids, and everything else by its events.
 import threading
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from reviewqueue.database import chunked
 from reviewqueue.events.feed import feed, last_place
@@ -20,6 +21,8 @@ from reviewqueue.evidence.facts import Facts, Marks
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.models import Label, Transaction
 from reviewqueue.transactions.team import current_team
+
+ROWS_AT_ONCE = 100_000
 
 _lock = threading.Lock()
 # With the count of times that stored payments had been rewritten when they were read.
@@ -66,27 +69,37 @@ def _present_marks() -> Marks:
 
 
 def _brought_up_to(marks: Marks, facts: Facts) -> Facts:
-    seen, columns, outcomes = facts.marks, facts.columns, facts.outcomes
-    arrived = Transaction.objects.filter(pk__gt=seen.payment, pk__lte=marks.payment)
-    if marks.payment > seen.payment:
-        columns = reading.with_payments(columns, arrived)
-        trained_on = facts.extras.live_rows_trained_on(columns)
-        columns = reading.with_screenings(columns, arrived, trained_on)
-        alerted = Transaction.objects.filter(alert__transaction__gt=seen.payment)
-        columns = reading.with_alerts(columns, alerted)
-    if (marks.label, marks.payment) != (seen.label, seen.payment):
-        labels = Label.objects.all()
-        if seen.label:
-            news = labels.filter(pk__gt=seen.label).values("external_id")
-            labels = labels.filter(
-                external_id__in=news.union(arrived.values("external_id"), all=True)
-            )
-        frame = reading.read_labels(labels)
-        columns = reading.with_labels(columns, frame)
-        outcomes = outcomes_span(outcomes, frame, columns)
+    seen, parts, outcomes = facts.marks, [facts.columns], facts.outcomes
+    for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
+        span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
+        arrived = Transaction.objects.filter(pk__range=span)
+        part = reading.with_screenings(reading.read_payments(arrived), arrived, facts.extras)
+        alerted = Transaction.objects.filter(
+            alert__transaction__gte=span[0], alert__transaction__lte=span[1]
+        )
+        part, outcomes = _labelled(reading.with_alerts(part, alerted), outcomes, arrived)
+        parts.append(part)
+    columns = Columns.joined(parts) if len(parts) > 1 else facts.columns
+
+    if marks.label > seen.label:
+        # Of a first reading's labels, only late ones may have had no payment to be read with.
+        news = Label.objects.filter(pk__gt=seen.label)
+        if not seen.payment:
+            news = Label.objects.filter(is_late=True)
+        columns, outcomes = _labelled(columns, outcomes, news)
     if seen.payment:
         columns = _with_changes(columns, facts, marks.event)
     return replace(facts, columns=columns, marks=marks, outcomes=outcomes)
+
+
+def _labelled(
+    columns: Columns, outcomes: Period | None, named_by: QuerySet[Any]
+) -> tuple[Columns, Period | None]:
+    """With every label of the payments that these rows name."""
+    labels = reading.read_labels(
+        Label.objects.filter(external_id__in=named_by.values("external_id"))
+    )
+    return reading.with_labels(columns, labels), outcomes_span(outcomes, labels, columns)
 
 
 def _with_changes(columns: Columns, before: Facts, last_event: int) -> Columns:
@@ -103,11 +116,11 @@ def _with_changes(columns: Columns, before: Facts, last_event: int) -> Columns:
         if first is not None and first <= before.marks.payment:
             spans.append((first, min(last, before.marks.payment)))
 
-    payments, trained_on = Transaction.objects.all(), before.extras.live_rows_trained_on(columns)
+    payments = Transaction.objects.all()
     if spans:
         firsts, lasts = zip(*spans, strict=True)
         screened = payments.filter(pk__range=(min(firsts), max(lasts)))
-        columns = reading.with_screenings(columns, screened, trained_on)
+        columns = reading.with_screenings(columns, screened, before.extras)
     for ids in chunked(changed["alert"]):
         columns = reading.with_alerts(columns, payments.filter(alert__in=ids))
     for ids in chunked(changed["transaction"]):

@@ -1,6 +1,6 @@
 """Reading payments, and all that has become of them, into columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from reviewqueue.database import read_frame
 from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review
+from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import (
     Label,
@@ -25,7 +26,7 @@ _UNDECIDED = {"open": Review.OPEN, "escalated": Review.STALLED, "expired": Revie
 _DECIDED = {"fraud": Review.FRAUD, "legitimate": Review.LEGITIMATE}
 
 
-def with_payments(columns: Columns, payments: TransactionQuerySet) -> Columns:
+def read_payments(payments: TransactionQuerySet) -> Columns:
     frame = read_frame(
         payments.order_by("pk"),
         id="pk",
@@ -37,7 +38,7 @@ def with_payments(columns: Columns, payments: TransactionQuerySet) -> Columns:
         status="status",
     )
     times, is_history = microseconds(frame["occurred_at"]), frame["is_history"].astype(bool)
-    return columns.extended(
+    return Columns.of(
         _ids(frame),
         times=times,
         periods=2 * (times // MICROSECONDS_A_DAY) + is_history,
@@ -65,23 +66,25 @@ def read_labels(labels: QuerySet[Label]) -> pd.DataFrame:
         source="source",
         ranked_at="ranked_at",
         labelled_at="labelled_at",
+        recorded_at="recorded_at",
     )
 
 
 def with_labels(columns: Columns, labels: pd.DataFrame) -> Columns:
-    frame = _one_row_a_payment(labels[labels["id"].notna()])
+    labels = labels[labels["id"].notna()]
+    if labels.empty:
+        return columns
+    frame = _one_row_a_payment(labels)
     truths = _coded(frame["value"], _TRUTHS, UNKNOWN)
     return columns.updated(
         _ids(frame),
         labels=truths,
         sources=np.where(truths == UNKNOWN, Source.NONE, _coded(frame["source"], _SOURCES, 0)),
-        labelled_seconds=_seconds(frame["ranked_at"]),
+        charged_back_seconds=_first_chargebacks(labels).reindex(frame["id"], fill_value=0),
     )
 
 
-def with_screenings(
-    columns: Columns, payments: TransactionQuerySet, trained_on: Callable[[int], Ints]
-) -> Columns:
+def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Extras) -> Columns:
     frame = read_frame(
         payments.filter(screening__isnull=False),
         id="pk",
@@ -93,7 +96,7 @@ def with_screenings(
     )
     was_trained_on = np.zeros(len(frame), bool)
     for version, ids in frame.groupby("version")["id"]:
-        was_trained_on[ids.index] = np.isin(ids, trained_on(int(version)))
+        was_trained_on[ids.index] = extras.were_trained_on(int(version), ids.to_numpy())
     return columns.updated(
         _ids(frame),
         policies=frame["policy"],
@@ -146,6 +149,16 @@ def _ids(frame: pd.DataFrame) -> Ints:
 
 def _coded(texts: pd.Series, codes: Mapping[str, int], otherwise: int) -> Ints:
     return np.select([texts == text for text in codes], list(codes.values()), otherwise)
+
+
+def _first_chargebacks(labels: pd.DataFrame) -> pd.Series:
+    retractions = labels[(labels["value"] == "") & (labels["source"] != LabelSource.VERDICT.value)]
+    frauds = labels[
+        (labels["source"] == LabelSource.CHARGEBACK.value) & (labels["value"] == Truth.FRAUD.value)
+    ]
+    retracted_at = retractions.groupby("id")["ranked_at"].max().reindex(frauds["id"])
+    standing = frauds[~(frauds["ranked_at"].array <= retracted_at.array)]
+    return pd.Series(_seconds(standing["ranked_at"]), index=standing["id"]).groupby(level=0).min()
 
 
 def _one_row_a_payment(labels: pd.DataFrame) -> pd.DataFrame:

@@ -142,7 +142,7 @@ class Grounds:
             len(latest),
             facts.payments_per_day,
         )
-        fair = evidence.usable & facts.knowledge.fair
+        fair = evidence.usable & facts.judges_thresholds
         is_held_out = evidence.test if also_held_out is None else evidence.test | also_held_out
         self.rows = {"chosen_on": fair & ~is_held_out, "held_out": fair & is_held_out}
         self.chosen_on = self._sample("chosen_on", MIN_FRAUDS_FOR_ANOMALY * self.version.is_anomaly)

@@ -67,7 +67,7 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     # History can hold columns that live payments lack, so it serves only until there are some.
     is_live = bool((shared & ~columns.is_history).any())
     shared = shared & ~columns.is_history if is_live else shared
-    fair = shared & ours.facts.knowledge.fair
+    fair = shared & ours.facts.judges_thresholds
 
     def chosen(evidence: Evidence, without: Mask | None) -> Cutoff:
         return propose_for_new_scores(Grounds(evidence, also_held_out=without), inputs)[0].cutoff

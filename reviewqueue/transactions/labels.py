@@ -101,6 +101,10 @@ def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
         if not statement.value:
             # It retracts what every source said, so any of them may say it again.
             by_source.clear()
+        elif statement.source != LabelSource.VERDICT:
+            # And now there is something to retract again.
+            for source in [source for source, value in by_source.items() if not value]:
+                del by_source[source]
         by_source[statement.source] = statement.value
         return True
 

@@ -97,7 +97,10 @@ def estimate_cells(estimate: Estimate, link: str = "") -> list[Cell]:
 def page_or_table(
     request: HttpRequest, template: str, context: Mapping[str, Any]
 ) -> HttpResponseBase:
-    """The page, or with `?csv=ID` that one of its tables."""
+    """The page, or with `?csv=ID` that one of its tables.
+
+    Keep the ledger's arrays out of the context: it is freed only by the garbage collector.
+    """
     if "csv" not in request.GET:
         return render(request, template, {**context, "downloadable": True})
     for each in context.values():

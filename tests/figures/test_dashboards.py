@@ -152,7 +152,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
     api.label("too-late", F, labelled_at="2026-03-05")
     for name in ("passed", "unreviewed", "missed"):
         api.label(name, F)
-    for name in ("confirmed", "waiting", "refunded"):
+    for name in ("confirmed", "too-late", "waiting", "refunded"):
         api.label(name, F, "customer")
     api.send([payment("refunded", amount=200 * 2**8, status="refunded")])
     api.post("policies", {"review_cost": 1000}, 201)

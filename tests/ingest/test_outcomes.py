@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reviewqueue.transactions.models import Label
 from reviewqueue.transactions.reading.reasons import is_fraud_reason
+from reviewqueue.transactions.team import change_team
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -23,10 +24,13 @@ def listed(pages, view):
 
 def test_reasons_are_told_apart_and_never_guessed():
     meanings = {
-        True: "fraudulent|10.4|10,4|Visa 10.4 Other Fraud|4837|F29|UA02|Unauthorized|Stolen card",
+        True: "fraudulent|10.4|10,4|Visa 10.4 Other Fraud|4837|F29|UA02|Unauthorized|Stolen card"
+        "|card cancelled after it was stolen|scam - refund issued",
         False: "item not received|product_not_received|13.1|12.6.1|4853|C08|Duplicate|not fraud"
         "|Friendly fraud|counterfeit merchandise|13.4 - Counterfeit|credit_not_processed",
-        None: "other|99.9|10.45|fraud, and item not received|at the customer's wish",
+        None: "other|99.9|10.45|fraud, and item not received|at the customer's wish"
+        "|R10 Customer advises not authorized|R29|No evidence of fraud|fraud ruled out"
+        "|gift card lost in the post|parcel stolen|13.1 stolen card",
     }
     for meaning, reasons in meanings.items():
         for reason in reasons.split("|"):
@@ -94,3 +98,19 @@ def test_a_file_that_cannot_be_read_stores_nothing_and_a_card_in_a_reason_is_cut
     assert "Nothing was stored. No column is named id" in upload(boss, "a,b\n1,2\n").text
     upload(boss, "id,reason\nt1,stolen card 4111 1111 1111 1111\n")
     assert Label.objects.get().reason == "stolen card ****1111"
+
+
+def test_what_is_reported_again_after_a_retraction_can_be_retracted_again(api):
+    api.send([payment()])
+    for source in ("chargeback", "customer"):
+        api.label("t1", "fraud", source)
+        api.label("t1", None, "import")
+        assert api.payment()["label"] is None
+
+
+def test_a_date_in_the_future_makes_no_day_complete(api):
+    api.send([payment(score=0.1)])
+    change_team(outcomes_complete_after_days=10, actor="admin")
+    api.label("early", "fraud", labelled_at="2026-03-02")
+    api.label("slip", "fraud", labelled_at="2099-03-02")
+    assert api.get("metrics")["unknown"] == 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewqueue.evidence.completeness import Period
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
@@ -37,6 +38,17 @@ class Band(NamedTuple):
     fraud_share: Estimate
 
 
+class About(NamedTuple):
+    version: ModelVersion
+    policy: Policy | None
+    cutoff: Cutoff
+    is_tried: bool
+    payments: int
+    test_payments: int
+    includes_chosen_on: bool
+    complete_period: Period | None
+
+
 class Replay:
     """Over the payments in scope that the version was neither fitted nor calibrated on."""
 
@@ -65,9 +77,17 @@ class Replay:
             return self.scores >= self.cutoff.threshold
         return self.cutoff.flags(self.scores, self.facts.columns.amounts.take(self.rows))
 
-    @property
-    def test_payments(self) -> int:
-        return int(np.count_nonzero(self.evidence.test & self._in_scope))
+    def about(self) -> About:
+        return About(
+            self.version,
+            self.policy,
+            self.cutoff,
+            self.is_tried,
+            len(self.rows),
+            int(np.count_nonzero(self.evidence.test & self._in_scope)),
+            self._includes_chosen_on(),
+            self.facts.complete_period,
+        )
 
     @property
     def frauds_let_through(self) -> int:
@@ -76,8 +96,7 @@ class Replay:
         passed = self._in_scope & (columns.policies > 0) & ~columns.is_flagged
         return int(np.count_nonzero(passed & (columns.labels == FRAUD)))
 
-    @property
-    def includes_chosen_on(self) -> bool:
+    def _includes_chosen_on(self) -> bool:
         """Whether the threshold was tuned to any labels that are judged here."""
         policy = self.policy
         if self.is_tried or not policy or not policy.is_tuned:

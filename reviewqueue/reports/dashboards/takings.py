@@ -65,9 +65,10 @@ class Entries:
             by_id[[each.pk for each in policies]] = [getattr(each, name) for each in policies]
             return by_id[columns.policies[rows]]
 
-        is_fraud, is_charged_back = labels == FRAUD, sources == Source.CHARGEBACK.value
+        is_fraud, charged_back = labels == FRAUD, columns.charged_back_seconds[rows]
+        is_charged_back = charged_back > 0
         # A verdict given after the chargeback saved nothing.
-        is_late = is_charged_back & (columns.labelled_seconds[rows] < columns.decided_seconds[rows])
+        is_late = is_charged_back & (charged_back < columns.decided_seconds[rows])
         is_waiting = np.isin(reviews, (Review.OPEN, Review.STALLED)) & ~is_charged_back
         caught = is_fraud & flagged & (reviews == Review.FRAUD.value) & ~is_late
         on_hold = is_fraud & flagged & is_waiting

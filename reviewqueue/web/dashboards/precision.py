@@ -37,7 +37,8 @@ def precision(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]
     axis = threshold_axis(list(curve), is_calibrated=replay.version.is_calibrated)
     a_day = replay.a_day(here.counts.flagged)
     return {
-        "replay": replay,
+        "replay": replay.about(),
+        "let_through": replay.frauds_let_through,
         "figures": here,
         "alerts_per_day": a_day,
         "flagged_link": form.behind(flagged=True),

@@ -51,7 +51,7 @@ def scores(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
     ]
     columns = [*COUNTS, *estimate_columns("Precision")]
     return {
-        "replay": replay,
+        "replay": replay.about(),
         "bands": Table("bands", "Precision by score band", ["Score", *columns], band_rows),
         "bands_missing": sorted({each.fraud_share.missing for each in bands} - {None}, key=str),
         "tops": Table(

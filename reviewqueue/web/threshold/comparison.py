@@ -77,7 +77,12 @@ def comparison(
         if sample := getattr(grounds, name):
             rows = _sample_rows([sample.at(each.cutoff) for each in columns], proposal, currency)
             link = f"{reverse('payments_behind')}?{urlencode({'of': name})}"
-            about = {"sample": sample, "span": grounds.span_of(name), "link": link}
+            about = {
+                "payments": sample.payments,
+                "frauds": sample.frauds,
+                "span": grounds.span_of(name),
+                "link": link,
+            }
             sections.append({"table": Table("", title, [], rows), **about})
             whole += [[f"{title}: {first}", *rest] for first, *rest in rows]
     if len(sections) == 1:

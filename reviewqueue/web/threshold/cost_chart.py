@@ -1,6 +1,7 @@
 """Cost against threshold, and what each point along it would do."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
 
@@ -55,12 +56,14 @@ def cost_chart(
         level = sample.at(cutoff_of(present)).cost(inputs.costs).total / money.SCALE
         lines = [Series("Total now", [thresholds[0], thresholds[-1]], [level, level])]
 
+    # Sorted once, so that each point is a look-up.
     volume.ascending(inputs.measure)
+    by_hand = preview_link(inputs.aiming_at(Objective.MANUAL))
     costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
     for threshold, cost in costs.items():
         cutoff, counts = Cutoff(inputs.measure, threshold), curve.curve.at(threshold)
         shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
-        link = preview_link(inputs.aiming_at(Objective.MANUAL, threshold))
+        link = f"{by_hand}&{urlencode({'target': threshold})}"
         amounts = (cost.reviews, cost.false_alarms, cost.missed_fraud, cost.total)
         rows.append(
             [

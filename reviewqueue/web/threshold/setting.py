@@ -50,7 +50,7 @@ def threshold(request: SignedInRequest) -> HttpResponseBase:
                 present, proposal = propose_change(form.changes() if previewing else {})
                 context |= _preview(present, proposal, context["currency"])
         except Refusal as refusal:
-            context["refusal"] = refusal
+            context["refusal"] = str(refusal)
     return page_or_table(request, "threshold/setting.html", context)
 
 
@@ -99,7 +99,11 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
     open_alerts, passing = open_alerts_under(proposal)
     seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
     return chart | {
-        "proposal": proposal,
+        "proposal": {
+            "choice": proposal.choice,
+            "inputs": proposal.inputs,
+            "cutoff": proposal.cutoff,
+        },
         "offer_link": shortfall and preview_link(shortfall.offer),
         "offer_aim": shortfall and shortfall.offer.objective,
         "columns": columns,
