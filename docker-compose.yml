@@ -9,6 +9,7 @@ x-app: &app
     REVIEWQUEUE_SECRET_KEY: ${REVIEWQUEUE_SECRET_KEY:?set it in .env}
     REVIEWQUEUE_CARD_KEY: ${REVIEWQUEUE_CARD_KEY:?set it in .env}
     REVIEWQUEUE_PUBLIC_URL: ${REVIEWQUEUE_PUBLIC_URL:-}
+    REVIEWQUEUE_WEBHOOK_NETWORKS: ${REVIEWQUEUE_WEBHOOK_NETWORKS:-}
   depends_on:
     postgres:
       condition: service_healthy

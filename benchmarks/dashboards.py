@@ -25,14 +25,15 @@ from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Ruling, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database import chunked, pipeline_transaction
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import ingest
+from reviewqueue.pipeline.ingest import Consignment, ingest, read_payments
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.transactions.labels import Statement, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.json_reader import parse_json, read_json
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.team import change_team
 from scoring.candidates import LOGISTIC
 
@@ -104,8 +105,10 @@ def _rows(count: int, random: np.random.Generator, age: timedelta) -> list[dict[
 def _fill() -> None:
     """A small real model scores what arrives while timing. The rest have simulated scores."""
     random, admin = np.random.default_rng(7), create_user("admin", "admin", actor=ACTOR)
-    history = json.dumps({"rows": _rows(HISTORY, random, timedelta(days=DAYS))}).encode()
-    ingest(read_json(parse_json(history), "rows"), name="Simulated", is_history=True, actor=ACTOR)
+    history = bytes_source(
+        "history.json", json.dumps(_rows(HISTORY, random, timedelta(days=DAYS))).encode()
+    )
+    ingest(read_payments(history, Mapping()), Consignment("Simulated", True, ACTOR))
     policy = activate(train_version(actor=ACTOR, candidates=[LOGISTIC]), actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     for first in range(0, PAYMENTS, AT_ONCE):
@@ -127,7 +130,7 @@ def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Gener
     scores = dict(zip(ids, chances.tolist(), strict=True))
     frauds = set(np.compress(random.random(len(ids)) < chances, ids).tolist())
     store_scores(policy.version, scores)
-    if allowance := earn_spot_checks(ids, len(screen(scores, {}, policy))):
+    if allowance := earn_spot_checks(ids, len(screen(scores, {}, policy).suspects)):
         store_drawing(draw_spot_checks(allowance), {})
 
     alerts = Alert.objects.filter(transaction__gte=ids[0]).values_list("pk", "transaction")

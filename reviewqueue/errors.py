@@ -7,6 +7,14 @@ class Refusal(Exception):
     http_status = 422
 
 
+class BadRow(Refusal):
+    """With a `field`, `code` and `message` for each fault."""
+
+    def __init__(self, errors: list[dict[str, object]]) -> None:
+        super().__init__(" ".join(f"{each['field']}: {each['message']}" for each in errors))
+        self.errors = errors
+
+
 class Unreadable(Refusal):
     http_status = 400
 

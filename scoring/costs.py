@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoring.arrays import Floats, Ints, Mask
-from scoring.intervals import Z_95, gamma_interval
+from scoring.intervals import gamma_interval
 from scoring.metrics import Curve
+
+# A small difference: this share of the lowest cost, or this of the cost with no review.
+NEAR_BEST, NEAR_NOTHING = 0.1, 0.01
 
 
 @dataclass(frozen=True)
@@ -77,27 +80,21 @@ class CostCurve:
 
     def totals(self, thresholds: Floats) -> Floats:
         tp, fp = self.curve.flagged(thresholds)
-        missed = self._sum_over_missed(self._losses, tp)
+        missed: Floats = np.concatenate([[0.0], np.cumsum(self._losses)])[len(self._losses) - tp]
         spent: Floats = float(self._costs.review) * (tp + fp) + float(self._costs.false_alarm) * fp
         return spent + missed
 
     def about_as_good(self, best: float, thresholds: Floats) -> tuple[float, float]:
-        """The lowest and highest of these that are dearer than `best` by no more than chance."""
-        thresholds = np.union1d(thresholds, [best])
-        place = int(np.searchsorted(thresholds, best))
-        tp, fp = self.curve.flagged(thresholds)
-        # Only the rows between two thresholds tell them apart.
-        squares = self._sum_over_missed((self._losses - self._costs.review) ** 2, tp)
-        squares -= float(self._costs.review + self._costs.false_alarm) ** 2 * fp
-        variance = abs(squares - squares[place])
-        totals = self.totals(thresholds)
-        close = thresholds[totals - totals[place] <= Z_95 * np.sqrt(variance)]
-        return float(close[0]), float(close[-1])
-
-    @staticmethod
-    def _sum_over_missed(per_fraud: Floats, tp: Ints) -> Floats:
-        sums: Floats = np.concatenate([[0.0], np.cumsum(per_fraud)])[len(per_fraud) - tp]
-        return sums
+        """The unbroken run of these, around `best`, that costs little more than it does."""
+        thresholds, cost = np.union1d(thresholds, [best]), self.at(best)
+        slack = max(NEAR_BEST * cost.total, NEAR_NOTHING * cost.with_no_review)
+        dearer = thresholds[self.totals(thresholds) > cost.total + slack]
+        low, high = (
+            dearer[dearer < best].max(initial=-np.inf),
+            dearer[dearer > best].min(initial=np.inf),
+        )
+        run = thresholds[(low < thresholds) & (thresholds < high)]
+        return float(run[0]), float(run[-1])
 
 
 def row_costs(flagged: Mask, is_fraud: Mask, amounts: Ints, costs: Costs) -> Floats:

@@ -86,9 +86,7 @@ def fraud_share(group: Tally) -> Estimate:
     # They may not hide that the other days' labels are worse, nor go against what is certain.
     allowed = min(share, frauds.known / frauds.labelled, frauds.high / frauds.rows)
     allowed = max(allowed, frauds.low / frauds.rows)
-    if allowed != share:
-        return Estimate(allowed, low, high, frauds.labelled)
-    return Estimate(share, low, high, settled.labelled, is_partial=True)
+    return Estimate(allowed, low, high, settled.labelled, is_partial=True)
 
 
 def _share(frauds: Frauds) -> float | None:

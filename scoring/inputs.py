@@ -69,15 +69,6 @@ def fittable(matrix: Floats) -> Floats:
     return np.where(is_empty, 0, matrix) if is_empty.any() else matrix
 
 
-def absent_inputs(inputs: list[Input], matrix: Floats) -> list[str]:
-    """Inputs that no row has, though by their usual share some row all but surely would."""
-    return [
-        each.name
-        for each, column in zip(inputs, matrix.T, strict=True)
-        if np.isnan(column).all() and (1 - each.present_share) ** len(column) < 1e-6
-    ]
-
-
 def _numbers(column: pd.Series) -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)

@@ -5,10 +5,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.decisions import announce
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.database import chunked
 from reviewqueue.events.log import record_events
-from reviewqueue.evidence.columns import Review
+from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
 from scoring.arrays import FRAUD, Ints
@@ -17,13 +18,14 @@ from scoring.arrays import FRAUD, Ints
 def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
     """How many flagged alerts are open, and the ids of the payments that it would not flag.
 
-    A known fraud is never among those, whatever its score.
+    A known fraud is never among those, nor one that a rule says to review.
     """
     evidence = proposal.grounds.evidence
     columns = evidence.facts.columns
     rows = np.flatnonzero(columns.is_flagged & (columns.reviews == Review.OPEN.value))
     values = proposal.inputs.measure.values(evidence.scores[rows], columns.amounts[rows])
     passes = (values < proposal.choice.threshold) & (columns.labels[rows] != FRAUD)
+    passes &= columns.ruled[rows] == Ruled.NONE.value
     return len(rows), columns.ids[rows[passes]]
 
 
@@ -34,8 +36,9 @@ def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:
     cleared = 0
     for some in chunked(payment_ids.tolist()):
         locked = free.filter(transaction__in=some).select_for_update(skip_locked=True)
-        ids = list(locked.values_list("pk", flat=True))
+        ids = dict(locked.values_list("pk", "transaction"))
         cleared += Alert.objects.filter(pk__in=ids).update(status=AlertStatus.CLEARED, **UNHELD)
         changes = [(f"alert:{pk}", {"policy": policy.number}) for pk in ids]
         record_events("alert.cleared", changes, actor=actor)
+        announce(ids.values(), "cleared")
     return cleared

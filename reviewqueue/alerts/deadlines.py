@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.decisions import announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Desk
 from reviewqueue.database import give_way
@@ -28,11 +29,15 @@ def expire_alerts() -> None:
     stale = Alert.objects.filter(is_free, status=AlertStatus.OPEN, raised_at__lt=cutoff)
     while True:
         with transaction.atomic():
-            locked = stale.select_for_update(skip_locked=True).values_list("pk", flat=True)
-            if not (ids := list(locked[:EXPIRED_AT_ONCE])):
+            locked = stale.select_for_update(skip_locked=True).values_list("pk", "transaction")
+            if not (payments := dict(locked[:EXPIRED_AT_ONCE])):
                 return
-            Alert.objects.filter(pk__in=ids).update(status=AlertStatus.EXPIRED, **UNHELD)
-            record_events("alert.expired", [(f"alert:{pk}", {}) for pk in ids], actor=SYSTEM)
+            status = AlertStatus.EXPIRED
+            Alert.objects.filter(pk__in=payments).update(
+                status=status, fallback=fallback_for(status), **UNHELD
+            )
+            record_events("alert.expired", [(f"alert:{pk}", {}) for pk in payments], actor=SYSTEM)
+            announce(payments.values(), "expired")
         give_way()
 
 

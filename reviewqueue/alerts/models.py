@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.models import Action, Policy
 from reviewqueue.transactions.models import Transaction
 
 MAX_NOTE_LENGTH = 2_000
@@ -33,6 +33,14 @@ class Answer(models.TextChoices):
     UNSURE = "unsure"
 
 
+class Fallback(models.TextChoices):
+    """The decision on an alert that has no answer of fraud or legitimate."""
+
+    HOLD = "hold", "Stays on hold"
+    APPROVE = "approve", "Is approved"
+    REJECT = "reject", "Is rejected"
+
+
 def starting_reasons() -> list[str]:
     return [
         *("Stolen card", "Account takeover", "Card testing"),
@@ -48,6 +56,8 @@ class Desk(models.Model):
     second_review_share = models.FloatField(default=0.05)
     verdict_reasons = models.JSONField(default=starting_reasons)
     spot_check_share = models.FloatField(default=0.05)
+    when_unsure = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
+    when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
 
 
 class SpotBudget(models.Model):
@@ -65,6 +75,9 @@ class Screening(models.Model):
     policy = models.ForeignKey(Policy, models.PROTECT, db_index=False)
     score = models.FloatField()
     flagged = models.BooleanField()
+    # What the review rules that it met came to, and whether that went against the threshold.
+    ruling = models.CharField(max_length=10, choices=Action, blank=True, default="")
+    overruled = models.BooleanField(default=False)
     # Set once an unflagged payment has been in a draw for spot checks, drawn or not.
     band = models.PositiveSmallIntegerField(null=True)
     chance = models.FloatField(null=True)
@@ -83,6 +96,7 @@ class Alert(models.Model):
     status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
     raised_at = models.DateTimeField(default=timezone.now)
     is_spot_check = models.BooleanField(default=False)
+    fallback = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     # One-to-one, so the database itself holds each user to one claim.
     held_by = models.OneToOneField(User, models.PROTECT, null=True, related_name="+")
     held_since = models.DateTimeField(null=True)

@@ -1,29 +1,45 @@
-"""Applying a policy to scored payments, and the decision that follows."""
+"""Applying the policy and the review rules to scored payments."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import compress
-from typing import Literal
 
 import numpy as np
 
 from reviewqueue.alerts.claims import UNHELD
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Screening
+from reviewqueue.alerts.decisions import announce
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.policy.inputs import cutoff_of
-from reviewqueue.policy.models import Policy, Rule
-from reviewqueue.transactions.models import PaymentStatus, Transaction
+from reviewqueue.policy.models import Action, Policy, ReviewRule, Rule, RuleHit
+from reviewqueue.policy.review_rules import rules_met_by
+from reviewqueue.transactions.models import Transaction
 from scoring.wording import Reason
 
-Decision = Literal["pending", "approve", "hold", "reject"]
+
+@dataclass(frozen=True)
+class Sifting:
+    """By payment id: what reaches the threshold, what the rules say, and what gets an alert."""
+
+    over_threshold: set[int]
+    hits: dict[ReviewRule, list[int]]
+    rulings: dict[int, str]
+    suspects: list[Suspect]
 
 
-def suspects_among(scores: Mapping[int, float], policy: Policy) -> list[Suspect]:
-    """The payments, scored by id, that the policy flags."""
+def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
+    hits = rules_met_by(scores.keys())
+    # "Always" comes last, since where rules disagree a needless review is the smaller harm.
+    rulings = {
+        pk: rule.action
+        for rule in sorted(hits, key=lambda rule: rule.action == Action.ALWAYS)
+        for pk in hits[rule]
+    }
     ids = list(scores)
     if policy.rule == Rule.SCORE:
-        ids = [pk for pk in ids if scores[pk] >= policy.threshold]
+        ids = [pk for pk in ids if scores[pk] >= policy.threshold or pk in rulings]
     at_risk = Transaction.objects.at_risk().filter(pk__in=ids).order_by("pk")
     rows = [
         Suspect(pk, scores[pk], amount or 0)
@@ -32,25 +48,44 @@ def suspects_among(scores: Mapping[int, float], policy: Policy) -> list[Suspect]
     flags = cutoff_of(policy).flags(
         np.array([each.score for each in rows]), np.array([each.amount for each in rows])
     )
-    return list(compress(rows, flags))
+    over = {each.payment_id for each in compress(rows, flags)}
+    always, never = (
+        {pk for pk, each in rulings.items() if each == action}
+        for action in (Action.ALWAYS, Action.NEVER)
+    )
+    flagged = (over - never) | always
+    return Sifting(over, hits, rulings, [each for each in rows if each.payment_id in flagged])
 
 
 def screen(
     scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
-) -> set[int]:
-    """Screen live payments, by id, and return those flagged. Call inside `pipeline_transaction`."""
-    suspects = suspects_among(scores, policy)
-    flagged = {each.payment_id for each in suspects}
+) -> Sifting:
+    """Screen live payments, by id. Call inside `pipeline_transaction`."""
+    sifting = sift(scores, policy)
+    flagged = {each.payment_id for each in sifting.suspects}
+    overruled = flagged ^ sifting.over_threshold
     insert_columns(
         Screening,
         {
             "transaction_id": list(scores),
             "score": list(scores.values()),
             "flagged": [pk in flagged for pk in scores],
+            "ruling": [sifting.rulings.get(pk, "") for pk in scores],
+            "overruled": [pk in overruled for pk in scores],
         },
         policy_id=policy.pk,
     )
-    raise_alerts(suspects, reasons, policy)
+    reasons = dict(reasons)
+    for rule, ids in sifting.hits.items():
+        insert_columns(RuleHit, {"transaction_id": ids}, rule_id=rule.pk)
+        for pk in ids if rule.action == Action.ALWAYS else ():
+            others = reasons.get(pk, [])
+            weight = others[0]["weight"] if others else 1.0
+            reasons[pk] = [
+                Reason(input="Rule", text=f"Always reviewed: {rule.name}", weight=weight),
+                *others,
+            ]
+    raise_alerts(sifting.suspects, reasons, policy)
     record_event(
         "payments.screened",
         "payments",
@@ -61,27 +96,19 @@ def screen(
         payments=len(scores),
         flagged=len(flagged),
     )
-    return flagged
+    announce(scores.keys(), "scored")
+    return sifting
 
 
-def cancel_alerts(transaction_ids: list[int], *, actor: str) -> None:
-    """Close the undecided alerts of payments that can no longer lose money."""
-    undecided = Alert.objects.filter(transaction__in=transaction_ids, status__in=UNDECIDED)
-    alerts = list(undecided.order_by("pk").select_for_update())
-    undecided.update(status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD)
-    record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
-
-
-def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) -> Decision | None:
-    """What the payment system should do. History is past deciding."""
-    if payment.batch.is_history:
-        return None
-    if not is_screened:
-        return "pending"
-    if payment.status != PaymentStatus.AUTHORISED:
-        return "reject"
-    if alert and alert.status in UNDECIDED:
-        return "approve" if alert.is_spot_check else "hold"
-    return (
-        "reject" if alert and alert.verdict and alert.verdict.answer == Answer.FRAUD else "approve"
+def stop_payments(payment_ids: list[int], *, actor: str) -> None:
+    """Close the undecided alerts of payments that can no longer lose money, and say so."""
+    if not payment_ids:
+        return
+    theirs = Alert.objects.filter(transaction__in=payment_ids)
+    # Decided ones are locked too, or a correction could be announced at the same moment.
+    alerts = [each for each in theirs.order_by("pk").select_for_update() if each.is_undecided]
+    theirs.filter(status__in=UNDECIDED).update(
+        status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD
     )
+    record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
+    announce(payment_ids, "status")

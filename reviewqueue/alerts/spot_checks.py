@@ -106,6 +106,7 @@ def _pool(allowance: Allowance) -> QuerySet[Screening]:
         pk__lte=allowance.last_id,
         flagged=False,
         chance=None,
+        ruling="",
         transaction__status=PaymentStatus.AUTHORISED,
         transaction__amount__gte=0,
     )

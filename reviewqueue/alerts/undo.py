@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
+from reviewqueue.alerts.decisions import announce, count_sent, fallback_for
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database import lock_labels
@@ -30,6 +31,14 @@ class Step:
     others: int
 
 
+@dataclass(frozen=True)
+class Undone:
+    alerts: list[Alert]
+    # How many decisions changed, and how many of the old ones had gone out by webhook.
+    corrected: int
+    were_sent: int
+
+
 def last_step(user: User) -> Step | None:
     """The latest in which something can still be undone."""
     standing = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
@@ -38,7 +47,7 @@ def last_step(user: User) -> Step | None:
 
 
 @transaction.atomic
-def undo_step(step: UUID, *, actor: User) -> list[Alert]:
+def undo_step(step: UUID, *, actor: User) -> Undone:
     """Restore the alerts whose verdict is still this step's, and repair their labels."""
     take_turn(actor)
     lock_labels()
@@ -58,16 +67,21 @@ def undo_step(step: UUID, *, actor: User) -> list[Alert]:
         if status in UNDECIDED and each.alert.transaction.status != PaymentStatus.AUTHORISED:
             status = AlertStatus.CANCELLED
         Alert.objects.filter(pk=each.alert_id).update(
-            status=status, verdict=each.replaces, assigned_to=each.assigned_before_id, **UNHELD
+            status=status,
+            fallback=fallback_for(status),
+            verdict=each.replaces,
+            assigned_to=each.assigned_before_id,
+            **UNHELD,
         )
     Verdict.objects.filter(pk__in=[each.pk for each in verdicts]).update(undone_at=timezone.now())
     relabel([(each.alert, each, each.replaces) for each in verdicts])
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
+    overtaken = announce([each.alert.transaction_id for each in verdicts], "undo")
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
-    return [each.alert for each in verdicts]
+    return Undone([each.alert for each in verdicts], len(overtaken), count_sent(overtaken))
 
 
 def _undoable(user: User) -> QuerySet[Verdict]:

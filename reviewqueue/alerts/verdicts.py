@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
+from reviewqueue.alerts.decisions import Cause, announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
@@ -77,11 +78,17 @@ def record_verdicts(
     )
     status = AlertStatus.ESCALATED if ruling.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
-        status=status, assigned_to=None, **UNHELD
+        status=status, fallback=fallback_for(status), assigned_to=None, **UNHELD
     )
     update_column(Alert, "verdict_id", [(each.alert_id, each.pk) for each in verdicts])
     relabel([(each.alert, each.replaces, each) for each in verdicts])
     _record(verdicts, actor)
+    causes: dict[Cause, list[int]] = {}
+    for each in verdicts:
+        cause: Cause = "correction" if each.status_before == AlertStatus.DECIDED else "verdict"
+        causes.setdefault(cause, []).append(each.alert.transaction_id)
+    for cause, ids in causes.items():
+        announce(ids, cause)
     if ruling.note:
         note_alerts(alerts, ruling.note, actor=actor)
     draw_second_reviews(verdicts, desk.second_review_share)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.conf import settings
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
-from rest_framework.permissions import BasePermission
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
+from rest_framework.throttling import UserRateThrottle
 
 from reviewqueue.accounts.keys import user_for_key
 from reviewqueue.accounts.models import User
@@ -41,8 +43,17 @@ class RolePermission(BasePermission):
 
     def has_permission(self, request: Request, view: object) -> bool:
         roles: Roles = getattr(view, "roles", frozenset())
+        if request.method not in SAFE_METHODS:
+            roles = getattr(view, "roles_to_change", roles)
         self.message = f"This needs a key with one of these roles: {', '.join(sorted(roles))}."
         return isinstance(request.user, User) and request.user.role in roles
+
+
+class RateLimit(UserRateThrottle):
+    """For each user, counted in each server process."""
+
+    def get_rate(self) -> str:
+        return f"{settings.REQUESTS_A_MINUTE}/min"
 
 
 def caller(request: Request) -> User:

@@ -1,7 +1,6 @@
 """Reading request bodies, within limits."""
 
-import io
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import IO, Any
 
 from rest_framework.exceptions import UnsupportedMediaType
@@ -9,12 +8,18 @@ from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
 from reviewqueue.errors import TooLarge, Unreadable
-from reviewqueue.transactions.reading.csv_reader import read_csv
-from reviewqueue.transactions.reading.json_reader import parse_json, read_json
-from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.json_reader import parse_json
+from reviewqueue.transactions.reading.table import Source
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
+MAX_OBJECT_BYTES = 4 * 1024 * 1024
 MAX_ROWS = 100_000
+SUFFIXES = {
+    "application/json": ".json",
+    **dict.fromkeys(("application/x-ndjson", "application/ndjson", "application/jsonl"), ".ndjson"),
+    "text/csv": ".csv",
+}
 
 
 class ExactJSONParser(BaseParser):
@@ -26,25 +31,29 @@ class ExactJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        document = parse_json(_read(stream))
+        document = parse_json(_read(stream, MAX_OBJECT_BYTES))
         if not isinstance(document, dict):
             raise Unreadable("The body must be a JSON object.")
         return document
 
 
-def read_table(request: Request, *, json_key: str, known_names: Collection[str]) -> Table:
+def body_source(request: Request) -> Source:
+    """The body, named as the file that it would be."""
     media_type = request.content_type.partition(";")[0].strip().lower()
-    if media_type not in ("application/json", "text/csv"):
-        message = "Send the body with Content-Type application/json or text/csv."
-        raise UnsupportedMediaType(media_type, message)
-    content = _read(request.stream)
-    if media_type == "text/csv":
-        return read_csv(lambda: io.BytesIO(content), known_names, max_rows=MAX_ROWS)
-    return read_json(parse_json(content), json_key, max_rows=MAX_ROWS)
+    encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
+    if media_type not in SUFFIXES:
+        raise UnsupportedMediaType(
+            media_type, f"Send one of these as the Content-Type: {', '.join(SUFFIXES)}."
+        )
+    if encoding not in ("identity", "gzip"):
+        raise UnsupportedMediaType(encoding, "The only Content-Encoding that is read is gzip.")
+    name = f"body{SUFFIXES[media_type]}{'.gz' * (encoding == 'gzip')}"
+    content = _read(request.stream, MAX_BODY_BYTES)
+    return bytes_source(name, content, most_bytes=MAX_BODY_BYTES, most_rows=MAX_ROWS)
 
 
-def _read(stream: IO[bytes] | None) -> bytes:
-    content = stream.read(MAX_BODY_BYTES + 1) if stream else b""
-    if len(content) > MAX_BODY_BYTES:
-        raise TooLarge(f"The body is over {MAX_BODY_BYTES // 2**20} MB. Send smaller batches.")
+def _read(stream: IO[bytes] | None, most: int) -> bytes:
+    content = stream.read(most + 1) if stream else b""
+    if len(content) > most:
+        raise TooLarge(f"The body is over {most // 2**20} MB. Send less at once.")
     return content

@@ -1,23 +1,35 @@
 """Routes for sending payments and labels, and reading what became of them."""
 
+from typing import Any
+
+import orjson
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiExample, extend_schema
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from reviewqueue.accounts.roles import EVERY_ROLE, SENDERS
+from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, SENDERS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
-from reviewqueue.api.bodies import read_table
-from reviewqueue.pipeline.ingest import ingest
-from reviewqueue.pipeline.outcomes import record_outcomes
-from reviewqueue.reports.batches import describe_batch
-from reviewqueue.reports.results import results_for
-from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.layouts import header_names, label_header_names
+from reviewqueue.api.bodies import body_source
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.ingest import (
+    Consignment,
+    earlier_batch,
+    fingerprint,
+    ingest,
+    read_payments,
+)
+from reviewqueue.pipeline.one_payment import change_status, score_now
+from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes
+from reviewqueue.pipeline.withdrawal import withdraw_batch
+from reviewqueue.reports.batches import batch_state, describe_batch
+from reviewqueue.reports.results import reasons_for, results_for
+from reviewqueue.transactions.models import MAX_IDEMPOTENCY_KEY_LENGTH, Batch, Transaction
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.table import UNSTORABLE
 
 _EXAMPLE = {
@@ -28,6 +40,12 @@ _EXAMPLE = {
     "customer": "c-17",
     "attributes": {"country": "DE", "channel": "web"},
 }
+_TEXT_BODIES = dict.fromkeys(("text/csv", "application/x-ndjson"), OpenApiTypes.STR)
+_IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location=OpenApiParameter.HEADER,
+    description="A retry with the same key and content gets the first answer.",
+)
 
 
 class BatchesView(APIView):
@@ -35,18 +53,42 @@ class BatchesView(APIView):
 
     @extend_schema(
         summary="Send payments",
-        parameters=[requests.BatchQuery],
-        request={"application/json": requests.BatchRequest, "text/csv": OpenApiTypes.STR},
+        parameters=[requests.BatchQuery, _IDEMPOTENCY_KEY],
+        request={"application/json": requests.BatchRequest, **_TEXT_BODIES},
         responses={202: replies.BatchReply} | replies.PROBLEMS,
         examples=[OpenApiExample("One payment", {"transactions": [_EXAMPLE]}, request_only=True)],
     )
     def post(self, request: Request) -> Response:
         """Good rows are stored before the reply is sent. Each bad row is named in `errors`."""
-        is_history = requests.BatchQuery.read(request.query_params)["history"]
-        table = read_table(request, json_key="transactions", known_names=header_names({}))
-        batch = ingest(table, name="API", is_history=is_history, actor=caller(request).username)
-        location = {"Location": f"{request.path}/{batch.pk}"}
-        return Response(replies.BatchReply(describe_batch(batch)).data, 202, headers=location)
+        query, source = requests.BatchQuery.read(request.query_params), body_source(request)
+        key = request.headers.get("Idempotency-Key", "").strip()
+        if len(key) > MAX_IDEMPOTENCY_KEY_LENGTH or UNSTORABLE.search(key):
+            raise Refusal(
+                f"An Idempotency-Key is text of up to {MAX_IDEMPOTENCY_KEY_LENGTH} characters."
+            )
+        identity = key and fingerprint(source, source.name, sorted(query.items()))
+        consignment = Consignment("API", query["history"], caller(request).username, identity, key)
+
+        batch = earlier_batch(consignment)
+        if batch is None or not batch.first_reply:
+            mapping = Mapping(date_order=query["date_order"], decimal_mark=query["decimal_mark"])
+            batch = ingest(read_payments(source, mapping, saved=query["mapping"]), consignment)
+        return Response(
+            _first_reply(batch), 202, headers={"Location": f"{request.path}/{batch.pk}"}
+        )
+
+
+def _first_reply(batch: Batch) -> Any:
+    if not batch.first_reply:
+        reply = replies.BatchReply(describe_batch(batch)).data
+        if not batch.idempotency_key:
+            return reply
+        # Of two that finish together, both give the answer that was kept.
+        Batch.objects.filter(pk=batch.pk, first_reply="").update(
+            first_reply=orjson.dumps(reply).decode()
+        )
+        batch.refresh_from_db(fields=["first_reply"])
+    return orjson.loads(batch.first_reply)
 
 
 class BatchView(APIView):
@@ -57,19 +99,75 @@ class BatchView(APIView):
         return Response(replies.BatchReply(describe_batch(get_object_or_404(Batch, pk=id))).data)
 
 
+class WithdrawView(APIView):
+    roles = ADMINS
+
+    @extend_schema(
+        summary="Withdraw a batch",
+        request=None,
+        responses={202: replies.BatchReply} | replies.PROBLEMS,
+    )
+    def post(self, request: Request, id: int) -> Response:
+        """Its payments go, with their scores, alerts and verdicts. This cannot be undone."""
+        withdraw_batch(get_object_or_404(Batch, pk=id), actor=caller(request).username)
+        return Response(replies.BatchReply(describe_batch(Batch.objects.get(pk=id))).data, 202)
+
+
+class ScoreView(APIView):
+    roles = SENDERS
+
+    @extend_schema(
+        summary="Score one payment now",
+        request=requests.PaymentRow,
+        responses={200: replies.ScoreReply, 202: replies.ScoreReply} | replies.PROBLEMS,
+        examples=[OpenApiExample("A payment", _EXAMPLE, request_only=True)],
+    )
+    def post(self, request: Request) -> Response:
+        """It is stored too, and a retry is safe. 202 if it must wait for a model or a rate."""
+        payment = score_now(dict(request.data), actor=caller(request).username)
+        (result,) = results_for([payment])
+        is_waiting = result.decision == "pending"
+        reply = replies.describe_result(result) | {
+            "reasons": reasons_for(result),
+            "waiting_for": batch_state(payment.batch).waiting_for if is_waiting else None,
+            **Batch.objects.values("missing_inputs", "changed_inputs").get(pk=payment.batch_id),
+        }
+        return Response(replies.ScoreReply(reply).data, 202 if is_waiting else 200)
+
+
 class TransactionView(APIView):
     roles = EVERY_ROLE
+    roles_to_change = SENDERS
 
     @extend_schema(
         summary="Read a payment's score and decision",
         responses={200: replies.TransactionReply} | replies.PROBLEMS,
     )
     def get(self, request: Request, id: str) -> Response:
-        found = Transaction.objects.select_related("batch").filter(external_id=id)
-        if UNSTORABLE.search(id) or not (payments := list(found)):
-            raise Http404("No payment has this id.")
-        (result,) = results_for(payments)
-        return Response(replies.TransactionReply(replies.describe_result(result)).data)
+        return _described(_payment(id))
+
+    @extend_schema(
+        summary="Say that a payment was declined, cancelled or refunded",
+        request=requests.StatusRequest,
+        responses={200: replies.TransactionReply} | replies.PROBLEMS,
+    )
+    def patch(self, request: Request, id: str) -> Response:
+        """Its open alert closes."""
+        payment, status = _payment(id), requests.StatusRequest.read(request.data)["status"]
+        change_status(payment, status, actor=caller(request).username)
+        return _described(payment)
+
+
+def _payment(id: str) -> Transaction:
+    found = Transaction.objects.select_related("batch").filter(external_id=id)
+    if UNSTORABLE.search(id) or not (payment := found.first()):
+        raise Http404("No payment has this id.")
+    return payment
+
+
+def _described(payment: Transaction) -> Response:
+    (result,) = results_for([payment])
+    return Response(replies.TransactionReply(replies.describe_result(result)).data)
 
 
 class LabelsView(APIView):
@@ -77,11 +175,13 @@ class LabelsView(APIView):
 
     @extend_schema(
         summary="Send late outcomes",
-        request={"application/json": requests.LabelsRequest, "text/csv": OpenApiTypes.STR},
+        parameters=[requests.DateOrderQuery],
+        request={"application/json": requests.LabelsRequest, **_TEXT_BODIES},
         responses={200: replies.LabelsReply} | replies.PROBLEMS,
     )
     def post(self, request: Request) -> Response:
         """A label may arrive before its payment. A null label retracts."""
-        table = read_table(request, json_key="labels", known_names=label_header_names())
-        counts = record_outcomes(table, actor=caller(request).username)
+        order = requests.DateOrderQuery.read(request.query_params)["date_order"]
+        table = read_outcomes(body_source(request))
+        counts = record_outcomes(table, actor=caller(request).username, date_order=order)
         return Response(replies.LabelsReply(counts).data)

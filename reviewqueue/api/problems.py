@@ -3,10 +3,17 @@
 from http import HTTPStatus
 from typing import Any, cast
 
+from django.conf import settings
 from django.http import Http404, JsonResponse
-from rest_framework.exceptions import APIException, ErrorDetail, NotAuthenticated, ValidationError
+from rest_framework.exceptions import (
+    APIException,
+    ErrorDetail,
+    NotAuthenticated,
+    Throttled,
+    ValidationError,
+)
 
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import BadRow, Refusal
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -22,6 +29,15 @@ def problem_response(status: int, detail: str, **extensions: object) -> JsonResp
 
 
 def handle_exception(error: Exception, context: Any) -> JsonResponse:
+    if isinstance(error, BadRow):
+        return problem_response(error.http_status, str(error), errors=error.errors)
+    if isinstance(error, Throttled):
+        seconds = getattr(error, "wait", None) or 1
+        response = problem_response(
+            429, f"Over {settings.REQUESTS_A_MINUTE:,} requests a minute. Wait, or send batches."
+        )
+        response["Retry-After"] = str(seconds)
+        return response
     if isinstance(error, Refusal):
         return problem_response(error.http_status, str(error))
     if isinstance(error, Http404):

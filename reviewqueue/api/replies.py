@@ -6,9 +6,10 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers as fields
 
 from reviewqueue import money
+from reviewqueue.alerts.decisions import Cause, Decision
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer
-from reviewqueue.alerts.screening import Decision
 from reviewqueue.api.problems import MEDIA_TYPE
+from reviewqueue.events.messages import DECIDED, INPUTS_CHANGED, WITHDRAWN
 from reviewqueue.policy.models import Basis, Objective, Rule
 from reviewqueue.reports.batches import BATCH_STATUSES
 from reviewqueue.reports.results import Result, results_for
@@ -46,21 +47,29 @@ class CountsReply(Reply):
     errors = RowErrorReply(many=True)  # type: ignore[assignment]
 
 
-class BatchReply(CountsReply):
+class InputFaultsReply(Reply):
+    missing_inputs = fields.ListField(
+        child=fields.CharField(), help_text="Attributes that the model needs and did not get."
+    )
+    changed_inputs = fields.ListField(
+        child=fields.CharField(), help_text="Those that came with another type."
+    )
+
+
+class BatchReply(CountsReply, InputFaultsReply):
     id = fields.IntegerField()
     status = fields.ChoiceField(BATCH_STATUSES)
     waiting_for = fields.CharField(allow_null=True)
     failure = fields.CharField(allow_null=True)
     history = fields.BooleanField()
-    missing_inputs = fields.ListField(
-        child=fields.CharField(), help_text="Attributes that the model needs and the batch lacks."
-    )
+    frauds = fields.IntegerField(help_text="The rows stored that came labelled as fraud.")
     scored = fields.IntegerField()
     alerts = fields.IntegerField(help_text="For the payments that were flagged.")
     spot_checks = fields.IntegerField(help_text="Further alerts, drawn from those that were not.")
 
 
 class LabelsReply(CountsReply):
+    columns = fields.DictField(child=fields.CharField(), help_text="What each field was read from.")
     unmatched = fields.IntegerField(help_text="Kept, though no payment has their id yet.")
     unmatched_ids = fields.ListField(child=fields.CharField(), help_text="The first thousand.")
     disputes = fields.IntegerField(help_text="Kept, but not about fraud, so they label nothing.")
@@ -103,6 +112,40 @@ class TransactionReply(Reply):
     decision = fields.ChoiceField(get_args(Decision), allow_null=True)
     alert = AlertSummaryReply(allow_null=True)
     label = fields.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
+
+
+class ScoreReply(TransactionReply, InputFaultsReply):
+    reasons = ReasonReply(many=True)
+    waiting_for = fields.CharField(allow_null=True)
+
+
+class EventDataReply(Reply):
+    id = fields.CharField(required=False, help_text="The payment's.")
+    sequence = fields.IntegerField(
+        required=False, help_text="From 1 for each payment. The highest stands."
+    )
+    decision = fields.ChoiceField(get_args(Decision), required=False, allow_null=True)
+    previous = fields.ChoiceField(get_args(Decision), required=False, allow_null=True)
+    cause = fields.ChoiceField(get_args(Cause), required=False)
+    score = fields.FloatField(required=False)
+    verdict = fields.ChoiceField(Answer.choices, required=False, allow_null=True)
+    reason = fields.CharField(required=False, allow_null=True)
+    batch = fields.IntegerField(required=False)
+    missing_inputs = fields.ListField(child=fields.CharField(), required=False)
+    changed_inputs = fields.ListField(child=fields.CharField(), required=False)
+
+
+class EventReply(Reply):
+    id = fields.CharField(help_text="The same as its `webhook-id`.")
+    type = fields.ChoiceField([DECIDED, WITHDRAWN, INPUTS_CHANGED])
+    timestamp = fields.DateTimeField()
+    data = EventDataReply()  # type: ignore[assignment]
+
+
+class EventListReply(Reply):
+    results = EventReply(many=True)
+    cursor = fields.CharField(help_text="Keep it, and send it as `after` next time.")
+    next = fields.URLField(allow_null=True, help_text="Null once there are no more for now.")
 
 
 class AlertReply(AlertSummaryReply):

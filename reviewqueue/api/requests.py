@@ -10,7 +10,9 @@ from rest_framework import serializers
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer
 from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_REASON_LENGTH
 from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.reports.exports import MEDIA_TYPES
 from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
+from reviewqueue.transactions.reading.mappings import DATE_ORDERS, DECIMAL_MARKS
 from reviewqueue.transactions.reading.table import BadValue
 from reviewqueue.transactions.reading.times import TimeReader
 from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
@@ -88,8 +90,35 @@ class VerdictRequest(Strict):
     note = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
 
 
-class BatchQuery(Strict):
+class StatusRequest(Strict):
+    status = serializers.ChoiceField(PaymentStatus.choices)
+
+
+class DateOrderQuery(Strict):
+    date_order = serializers.ChoiceField(
+        DATE_ORDERS, default="", help_text="For dates such as 03/04/2026."
+    )
+
+
+class BatchQuery(DateOrderQuery):
     history = serializers.BooleanField(default=False, help_text="History raises no alerts.")
+    mapping = serializers.CharField(
+        default="", help_text="The name of one saved on the upload page."
+    )
+    decimal_mark = serializers.ChoiceField(
+        DECIMAL_MARKS, default="", help_text="For amounts such as 1,234."
+    )
+
+
+class EventQuery(Strict):
+    after = serializers.IntegerField(
+        min_value=0, max_value=2**62, default=0, help_text="The `cursor` of the last reply."
+    )
+    limit = serializers.IntegerField(min_value=1, max_value=1_000, default=100)
+
+
+class ExportQuery(Strict):
+    format = serializers.ChoiceField(list(MEDIA_TYPES), default="csv")
 
 
 class AlertQuery(Strict):

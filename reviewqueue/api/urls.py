@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.authentication import SessionAuthentication
 
 from reviewqueue.accounts.roles import EVERY_ROLE
-from reviewqueue.api import alerts, payments, thresholds
+from reviewqueue.api import alerts, feeds, payments, thresholds
 from reviewqueue.api.access import KeyAuthentication, RolePermission
 
 
@@ -17,11 +17,15 @@ class SchemaView(SpectacularJSONAPIView):
 urlpatterns = [
     path("batches", payments.BatchesView.as_view()),
     path("batches/<int:id>", payments.BatchView.as_view()),
+    path("batches/<int:id>/withdraw", payments.WithdrawView.as_view()),
+    path("score", payments.ScoreView.as_view()),
     path("transactions/<path:id>", payments.TransactionView.as_view()),
     path("labels", payments.LabelsView.as_view()),
     path("alerts", alerts.AlertsView.as_view()),
     path("alerts/next", alerts.NextAlertView.as_view()),
     path("alerts/<int:id>/verdict", alerts.VerdictView.as_view()),
+    path("events", feeds.EventsView.as_view()),
+    path("exports/<slug:kind>", feeds.ExportView.as_view()),
     path("metrics", thresholds.MetricsView.as_view()),
     path("policies", thresholds.PoliciesView.as_view()),
     path("policies/preview", thresholds.PreviewView.as_view()),

@@ -12,6 +12,7 @@ from django.db import OperationalError
 
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.errors import Refusal, describe_os_error
+from reviewqueue.transactions.reading.mappings import DATE_ORDERS
 
 ERRORS_SHOWN = 20
 
@@ -56,6 +57,12 @@ class ProductCommand(BaseCommand, ABC):
 
 def add_json_argument(parser: CommandParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_date_order_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--date-order", choices=DATE_ORDERS, default="", help="for dates such as 03/04/2026"
+    )
 
 
 def fail_if_rejected(counts: dict[str, Any]) -> None:

@@ -15,7 +15,6 @@ from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
-from reviewqueue.api.bodies import MAX_BODY_BYTES
 from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
@@ -58,8 +57,8 @@ class Server:
         """Serve until interrupted."""
         # Imports the views now, or the first visitor would wait for that.
         reverse("queue")
-        # A larger body than the API takes still reaches it, to be refused in the API's words.
-        body_limit = 2 * MAX_BODY_BYTES
+        # A little over the largest upload, so that most refusals come in our own words.
+        body_limit = settings.FILE_UPLOAD_MAX_MEMORY_SIZE + 2**24
         server = waitress.create_server(
             get_wsgi_application(),
             sockets=[self._socket],

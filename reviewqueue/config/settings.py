@@ -1,6 +1,7 @@
 """Settings from REVIEWQUEUE_* variables. Business settings live in the database."""
 
 from importlib.resources import files
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +22,19 @@ BROKER_URL: str = env.str("BROKER_URL", "")
 PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
 DEMO_NOTICE: str = env.str("DEMO_NOTICE", "")
 MIN_SECRET_LENGTH = 32
+
+try:
+    WEBHOOK_NETWORKS = [
+        ip_network(each.strip()) for each in env.list("WEBHOOK_NETWORKS", default=[])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(
+        f"REVIEWQUEUE_WEBHOOK_NETWORKS must list networks such as 10.0.0.0/8: {error}."
+    ) from None
+_rate_limit: str = env.str("REQUESTS_A_MINUTE", "") or "12000"
+if not (_rate_limit.isdecimal() and int(_rate_limit)):
+    raise ImproperlyConfigured("REVIEWQUEUE_REQUESTS_A_MINUTE must be a whole number above 0.")
+REQUESTS_A_MINUTE = int(_rate_limit)
 
 
 def _secret(name: str) -> str:
@@ -153,7 +167,7 @@ TEMPLATES = [
 ]
 # No handler that writes to a temporary file, since an upload may hold card numbers.
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
-FILE_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
+FILE_UPLOAD_MAX_MEMORY_SIZE = 256 * 2**20
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [("plotly", str(files("plotly") / "package_data"))]
@@ -183,6 +197,7 @@ ACCOUNT_SESSION_REMEMBER = True
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["reviewqueue.api.access.KeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["reviewqueue.api.access.RolePermission"],
+    "DEFAULT_THROTTLE_CLASSES": ["reviewqueue.api.access.RateLimit"],
     "DEFAULT_PARSER_CLASSES": ["reviewqueue.api.bodies.ExactJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
@@ -197,6 +212,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "ENUM_NAME_OVERRIDES": {
         "LabelEnum": "reviewqueue.transactions.models.Truth",
+        "DecisionEnum": ["pending", "approve", "hold", "reject"],
         "VerdictEnum": "reviewqueue.alerts.models.Answer",
         "AlertStatusEnum": "reviewqueue.alerts.models.AlertStatus",
         "BatchStatusEnum": "reviewqueue.reports.batches.BATCH_STATUSES",

@@ -6,10 +6,11 @@ from reviewqueue.database import chunked
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import store_batch
+from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.reading.layouts import payment_layout
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import CheckedChunk, Payment, check_payments
 from reviewqueue.transactions.reading.table import Problem, Table
 from reviewqueue.transactions.team import current_team
@@ -25,8 +26,8 @@ def fill_from_table(
     cut = int(len(payments) * HISTORY_SHARE)
 
     def store(chunks: list[CheckedChunk], length: int, part: str, *, is_history: bool) -> None:
-        name = f"{source[:200]}, {part}"
-        store_batch(chunks, length, name=name, is_history=is_history, actor=DEMO, progress=progress)
+        consignment = Consignment(f"{source[:200]}, {part}", is_history, DEMO)
+        store_chunks(open_batch(consignment, length, []), chunks, progress)
 
     rejected = len({problem.row for problem in problems})
     history = [CheckedChunk([], problems), *_in_chunks(payments[:cut])]
@@ -41,7 +42,7 @@ def fill_from_table(
 def _check(table: Table, progress: Progress) -> tuple[list[Payment], list[Problem]]:
     payments: list[Payment] = []
     problems: list[Problem] = []
-    for chunk in check_payments(table, payment_layout(table, {}), current_team()):
+    for chunk in check_payments(payment_layout(table, Mapping()), current_team()):
         payments += chunk.payments
         problems += chunk.problems
         progress("Checking", len(payments), table.length)

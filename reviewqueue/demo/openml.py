@@ -13,8 +13,8 @@ import pandas as pd
 
 from reviewqueue.errors import Refusal
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.csv_reader import read_csv
-from reviewqueue.transactions.reading.layouts import CARD_FILE_COLUMNS
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.parquet_reader import read_parquet
 from reviewqueue.transactions.reading.table import Table
 
 MAX_BYTES = 200 * 2**20
@@ -54,8 +54,7 @@ def fetch_table(expected: DataSet, folder: Path, progress: Progress) -> Table:
         # An interrupted write fails its checksum next time, and is fetched again.
         kept.write_bytes(content)
     progress("Reading", 0, None)
-    text = frame.to_csv(index=False).encode()
-    return read_csv(lambda: io.BytesIO(text), CARD_FILE_COLUMNS)
+    return read_parquet(bytes_source(kept.name, content))
 
 
 def _download(expected: DataSet, progress: Progress) -> bytes:

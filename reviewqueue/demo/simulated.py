@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from decimal import Decimal
 from random import Random
 
 from django.db.models import OuterRef, Subquery
@@ -19,12 +20,16 @@ from reviewqueue.demo.simulation import Row, Shop
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import ingest
+from reviewqueue.pipeline.ingest import Consignment, ingest
 from reviewqueue.pipeline.outcomes import record_outcomes
 from reviewqueue.pipeline.training import train_version
+from reviewqueue.policy.policies import apply_policy, propose_change
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.reading.csv_reader import read_csv
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.layouts import payment_layout
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.table import Table
 from scoring.candidates import BOOSTING, LOGISTIC
 
@@ -34,6 +39,7 @@ HISTORY_DAYS, LIVE_DAYS = 30, 12
 OPEN_DAYS = 3
 UNSURE_SHARE, MISTAKE_SHARE = 0.02, 0.04
 SECOND_REVIEW_SHARE = 0.25
+LATER_COSTS = {"review_cost": Decimal(4), "false_alarm_cost": Decimal(2), "daily_capacity": 25}
 DISPUTES = 20
 CHARGEBACK_DELAY_DAYS = (2, 14)
 
@@ -47,16 +53,18 @@ def fill_with_simulation(progress: Progress, await_scores: Callable[[], None]) -
     history = [row for row in rows if _time(row) < live_from]
     live = [row for row in rows if _time(row) >= live_from]
 
-    ingest(
-        _table(history), name="Simulated history", is_history=True, actor=DEMO, progress=progress
-    )
+    _send(history, "Simulated history", progress, is_history=True)
     # The quick candidates, so that the demo is ready in time. The Models page can try the rest.
     activate(
         train_version(actor=DEMO, candidates=(BOOSTING, LOGISTIC), progress=progress), actor=DEMO
     )
-    unlabelled = _table([row | {"label": ""} for row in live])
-    ingest(unlabelled, name="Simulated payments", is_history=False, actor=DEMO, progress=progress)
-    await_scores()
+    halves = live[: len(live) // 2], live[len(live) // 2 :]
+    for name, half in zip(("earlier", "later"), halves, strict=True):
+        if name == "later":
+            present, proposal = propose_change(LATER_COSTS)
+            apply_policy(proposal, replacing=present, reason="Simulated costs", actor=DEMO)
+        _send([row | {"label": ""} for row in half], f"Simulated {name} payments", progress)
+        await_scores()
 
     random = Random(SEED)
     truth = {row["id"]: row["label"] for row in live}
@@ -122,6 +130,10 @@ def _chargebacks(rows: list[Row], reason: str, today: datetime, random: Random) 
     ]
 
 
+def _send(rows: list[Row], name: str, progress: Progress, *, is_history: bool = False) -> None:
+    ingest(payment_layout(_table(rows), Mapping()), Consignment(name, is_history, DEMO), progress)
+
+
 def _time(row: Row) -> datetime:
     return datetime.fromisoformat(row["occurred_at"])
 
@@ -132,5 +144,4 @@ def _table(rows: list[Row]) -> Table:
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
     writer.writerows(rows)
-    content = text.getvalue().encode()
-    return read_csv(lambda: io.BytesIO(content), ["id"])
+    return read_csv(bytes_source("simulated", text.getvalue().encode()), ["id", "amount", "reason"])

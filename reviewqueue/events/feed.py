@@ -1,23 +1,33 @@
-"""Events in commit order, so that a reader who follows their places misses none."""
+"""Events and messages in commit order, so that a reader who follows their places misses none."""
+
+from typing import TypeVar
 
 from django.db import connection, transaction
 from django.db.models import F, Max, Min, QuerySet
 
 from reviewqueue.database import lock_feed
-from reviewqueue.events.models import Event
+from reviewqueue.events.models import Event, Message
+
+Row = TypeVar("Row", Event, Message)
 
 
-def feed(*, after: int, up_to: int) -> QuerySet[Event]:
-    """The events between two places, in order. `last_place` says how far there are any."""
+def feed(model: type[Row], *, after: int, up_to: int) -> QuerySet[Row]:
+    """The rows between two places, in order. `last_place` says how far there are any."""
     column = _place_column()
-    return Event.objects.filter(**{f"{column}__range": (after + 1, up_to)}).order_by(column)
+    return model.objects.filter(**{f"{column}__gt": after, f"{column}__lte": up_to}).order_by(
+        column
+    )
 
 
-def last_place() -> int:
+def last_place(model: type[Row]) -> int:
     if connection.vendor == "postgresql":
-        _place_new_events()
-    last: int | None = Event.objects.aggregate(last=Max(_place_column()))["last"]
+        _place_new_rows(model)
+    last: int | None = model.objects.aggregate(last=Max(_place_column()))["last"]
     return last or 0
+
+
+def place_of(row: Event | Message) -> int:
+    return int(getattr(row, _place_column()))
 
 
 def _place_column() -> str:
@@ -25,13 +35,13 @@ def _place_column() -> str:
     return "pk" if connection.vendor == "sqlite" else "position"
 
 
-def _place_new_events() -> None:
+def _place_new_rows(model: type[Row]) -> None:
     """Readers do this. Were writers to queue for a place instead, they could deadlock."""
-    unplaced = Event.objects.filter(position=None)
+    unplaced = model.objects.filter(position=None)
     if not unplaced.exists():
         return
     with transaction.atomic():
         lock_feed()
         if (first := unplaced.aggregate(first=Min("pk"))["first"]) is not None:
-            last = Event.objects.aggregate(last=Max("position"))["last"] or 0
+            last = model.objects.aggregate(last=Max("position"))["last"] or 0
             unplaced.filter(pk__gte=first).update(position=F("pk") + max(last + 1 - first, 0))

@@ -2,8 +2,18 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
+MAX_URL_LENGTH = 2_000
 
-class Event(models.Model):
+
+class Placed(models.Model):
+    # On PostgreSQL, its place in commit order, which `feed` gives it when it is first read.
+    position = models.BigIntegerField(null=True, unique=True)
+
+    class Meta:
+        abstract = True
+
+
+class Event(Placed):
     """An append-only record of a change. `subject` is a kind and an id, such as `alert:7`."""
 
     action = models.CharField(max_length=50)
@@ -11,5 +21,60 @@ class Event(models.Model):
     actor = models.CharField(max_length=150)
     snapshot = models.JSONField(encoder=DjangoJSONEncoder)
     created_at = models.DateTimeField(default=timezone.now)
-    # On PostgreSQL, its place in commit order, which `feed` gives it when it is first read.
-    position = models.BigIntegerField(null=True, unique=True)
+
+
+class Message(Placed):
+    """What other systems are told of a change. It commits with the change, and never alters."""
+
+    type = models.CharField(max_length=50)
+    # Where it is about a payment: the sender's id, and a count from 1 of that id's messages.
+    subject = models.TextField()
+    sequence = models.PositiveIntegerField(null=True)
+    data_json = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["subject", "sequence"], name="one_message_a_turn")
+        ]
+
+
+class Endpoint(models.Model):
+    url = models.CharField(max_length=MAX_URL_LENGTH)
+    secret = models.CharField(max_length=100)
+    is_paused = models.BooleanField(default=False)
+    # The place in the feed up to which its deliveries have been made out.
+    cursor = models.BigIntegerField()
+    # When a worker may next take it. That is both the lease and the pause after a failure.
+    next_turn = models.DateTimeField(default=timezone.now)
+    failures = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def subject(self) -> str:
+        return f"webhook:{self.pk}"
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+
+
+class Delivery(models.Model):
+    """One message owed to one endpoint, and how its latest attempt went."""
+
+    endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="deliveries")
+    message = models.ForeignKey(Message, models.CASCADE, db_index=False)
+    status = models.CharField(max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
+    queued_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveIntegerField(default=0)
+    attempted_at = models.DateTimeField(null=True)
+    result = models.CharField(max_length=200, default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["message", "endpoint"], name="one_delivery_each")
+        ]
+        indexes = [models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status")]

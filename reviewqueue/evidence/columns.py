@@ -18,12 +18,22 @@ class Review(IntEnum):
 
     NONE = 0
     OPEN = 1
-    # Escalated or expired.
+    # Escalated or expired, and not approved for that.
     STALLED = 2
-    # Taken out of the queue unreviewed.
+    # Approved or cancelled with no answer.
     CLOSED = 3
     FRAUD = 4
     LEGITIMATE = 5
+
+
+class Ruled(IntEnum):
+    """What a review rule did."""
+
+    NONE = 0
+    # It would have raised the alert that the threshold did.
+    AGREED = 1
+    RAISED = 2
+    SUPPRESSED = 3
 
 
 def _none(kind: type) -> Callable[[], Any]:
@@ -56,7 +66,9 @@ class Columns:
 
     # The id of the policy that screened it, or 0.
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
+    # By the threshold, and with an alert to show for it.
     is_flagged: Mask = field(default_factory=_none(bool))
+    ruled: Codes = field(default_factory=_none(np.int8))
     # It waited for a model, and was then screened by one that had been trained on it.
     was_trained_on: Mask = field(default_factory=_none(bool))
     bands: Codes = field(default_factory=_none(np.int8))

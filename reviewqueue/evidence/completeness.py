@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from django.utils import timezone
 
-from reviewqueue.evidence.columns import Columns
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns
 from reviewqueue.evidence.reading import microseconds
 from reviewqueue.transactions.models import LabelSource
 from reviewqueue.transactions.reading.times import EPOCH
@@ -33,11 +33,18 @@ def to_microseconds(moment: datetime) -> int:
 def outcomes_span(span: Period | None, labels: pd.DataFrame, columns: Columns) -> Period | None:
     """From the oldest outcome to the newest, with these labels taken in."""
     outcomes = labels[(labels["source"] != LabelSource.VERDICT.value) & (labels["value"] != "")]
-    # A date in the future is a slip, and must not make every day complete.
-    is_dated = outcomes["labelled_at"] <= outcomes["recorded_at"] + timedelta(days=1)
+    rows, is_matched = columns.find(outcomes["id"].fillna(0).to_numpy(np.int64))
+    paid, dated = np.full(len(outcomes), -1), microseconds(outcomes["labelled_at"])
+    paid[is_matched] = columns.times[rows]
+    # A date in the future, or before the payment, is a slip that must not stretch the span.
+    is_dated = (
+        dated.clip(
+            paid - MICROSECONDS_A_DAY, microseconds(outcomes["recorded_at"]) + MICROSECONDS_A_DAY
+        )
+        == dated
+    )
     # An undated outcome shows only that the list reaches its own payment.
-    rows, _ = columns.find(outcomes["id"][~is_dated].dropna().to_numpy(np.int64))
-    times = np.concatenate([microseconds(outcomes["labelled_at"][is_dated]), columns.times[rows]])
+    times = np.where(is_dated, dated, paid)[is_dated | is_matched]
     ends = [
         *(span or ()),
         *(map(from_microseconds, (times.min(), times.max())) if len(times) else ()),

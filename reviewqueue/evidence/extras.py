@@ -3,6 +3,7 @@
 import json
 import threading
 from enum import IntEnum
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from reviewqueue.evidence.columns import Columns
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
+from reviewqueue.transactions.reading.table import normal_name
 from scoring.arrays import Codes, Floats, Ints, Mask
 
 FIELD_CATEGORIES = ("currency", "merchant")
@@ -77,6 +79,7 @@ class Extras:
 
     def having(self, name: str, value: str, columns: Columns) -> Mask:
         """The payments whose attribute, currency or merchant has this value, in any letter case."""
+        name = normal_name(name)
         with self._lock:
             codes, known = self._categories.get(name, (np.empty(0, np.int32), {}))
             parts = [codes]
@@ -101,11 +104,12 @@ def category_text(value: object) -> str:
 def _values_of(name: str, payments: TransactionQuerySet) -> list[tuple[int, str]]:
     if name in FIELD_CATEGORIES:
         return list(payments.values_list("pk", name))
-    return [
-        (pk, category_text(value))
-        for pk, attributes in payments.values_list("pk", "attributes_json")
-        if (value := orjson.loads(attributes).get(name)) is not None
-    ]
+    found, is_it = [], cache(lambda sent: normal_name(sent) == name)
+    for pk, text in payments.values_list("pk", "attributes_json"):
+        attributes = orjson.loads(text)
+        if sent := name if name in attributes else next(filter(is_it, attributes), None):
+            found.append((pk, category_text(attributes[sent])))
+    return found
 
 
 def _padded(values: NDArray[Any], length: int, blank: float) -> NDArray[Any]:

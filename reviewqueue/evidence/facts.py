@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reviewqueue.evidence.columns import Columns, Review
+from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from scoring.arrays import Ints, Mask
@@ -52,17 +52,18 @@ class Facts:
             start, end = map(to_microseconds, self.complete_period)
             is_old = columns.times <= end
             completeness = is_old, is_old & (columns.times >= start)
+        is_alerted = columns.is_flagged | (columns.ruled == Ruled.RAISED.value)
         record = Record(
             counts=self.counts,
             periods=columns.periods,
             labels=columns.labels,
             sources=columns.sources,
-            is_flagged=columns.is_flagged,
-            is_held=columns.is_flagged & (columns.reviews == Review.STALLED.value),
+            is_flagged=is_alerted,
+            is_held=is_alerted & (columns.reviews <= Review.STALLED.value),
             went_through=columns.went_through,
             bands=columns.bands,
             weights=columns.weights,
-            is_drawn=~columns.is_flagged & (columns.reviews != Review.NONE.value),
+            is_drawn=~is_alerted & (columns.reviews != Review.NONE.value),
             has_verdict=columns.reviews >= Review.FRAUD.value,
         )
         return weigh(record, completeness)

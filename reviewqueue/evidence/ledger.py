@@ -13,6 +13,7 @@ from django.db.models import Max, QuerySet
 
 from reviewqueue.database import chunked
 from reviewqueue.events.feed import feed, last_place
+from reviewqueue.events.models import Event
 from reviewqueue.evidence import reading
 from reviewqueue.evidence.columns import Columns
 from reviewqueue.evidence.completeness import Period, complete_period, outcomes_span
@@ -61,7 +62,7 @@ def forget_facts() -> None:
 
 def _present_marks() -> Marks:
     # Payments last, so that whatever the other marks reach has its payment within that one.
-    event = last_place()
+    event = last_place(Event)
     others = (
         model.objects.aggregate(last=Max("pk"))["last"] for model in (Score, Label, Transaction)
     )
@@ -105,7 +106,7 @@ def _labelled(
 def _with_changes(columns: Columns, before: Facts, last_event: int) -> Columns:
     changed: dict[str, set[int]] = defaultdict(set)
     spans = []
-    events = feed(after=before.marks.event, up_to=last_event)
+    events = feed(Event, after=before.marks.event, up_to=last_event)
     for subject, first, last in events.values_list(
         "subject", "snapshot__first_payment", "snapshot__last_payment"
     ):

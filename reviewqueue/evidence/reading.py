@@ -7,7 +7,7 @@ import pandas as pd
 from django.db.models import QuerySet
 
 from reviewqueue.database import read_frame
-from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import (
@@ -91,16 +91,21 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
         policy="screening__policy",
         version="screening__policy__version",
         flagged="screening__flagged",
+        ruling="screening__ruling",
+        overruled="screening__overruled",
         band="screening__band",
         chance="screening__chance",
     )
     was_trained_on = np.zeros(len(frame), bool)
     for version, ids in frame.groupby("version")["id"]:
         was_trained_on[ids.index] = extras.were_trained_on(int(version), ids.to_numpy())
+    flagged, overruled = (frame[name].to_numpy(bool) for name in ("flagged", "overruled"))
+    ruled = [overruled & flagged, overruled, flagged & (frame["ruling"] != "").to_numpy(bool)]
     return columns.updated(
         _ids(frame),
         policies=frame["policy"],
-        is_flagged=frame["flagged"],
+        is_flagged=flagged & ~overruled,
+        ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
         was_trained_on=was_trained_on,
         bands=frame["band"].astype(float).fillna(-1),
         weights=(1 / frame["chance"].astype(float)).fillna(0),
@@ -113,6 +118,7 @@ def with_alerts(columns: Columns, payments: TransactionQuerySet) -> Columns:
         payments,
         id="pk",
         status="alert__status",
+        fallback="alert__fallback",
         answer="alert__verdict__answer",
         decided_at="alert__verdict__given_at",
         given="alert__verdicts__pk",
@@ -125,7 +131,7 @@ def with_alerts(columns: Columns, payments: TransactionQuerySet) -> Columns:
     reviews = np.where(
         frame["status"] == "decided",
         _coded(frame["answer"], _DECIDED, Review.CLOSED),
-        _coded(frame["status"], _UNDECIDED, Review.CLOSED),
+        _coded(frame["status"].mask(frame["fallback"] == "approve", ""), _UNDECIDED, Review.CLOSED),
     )
     return columns.updated(
         _ids(frame),

@@ -1,13 +1,17 @@
 """The scored payments by which a version may be judged."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
+from reviewqueue.evidence.columns import Columns, Ruled
+from reviewqueue.evidence.completeness import to_microseconds
 from reviewqueue.evidence.extras import Part
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.versions import report_of
 from scoring.arrays import Floats, Mask
 
 
@@ -18,7 +22,7 @@ class Evidence:
     version: ModelVersion
     facts: Facts
     scores: Floats
-    # Scored, and not fitted on.
+    # Scored, not fitted on, and not kept from review by a rule.
     usable: Mask
     calibration: Mask
     test: Mask
@@ -34,5 +38,15 @@ def evidence_for(version: ModelVersion, facts: Facts | None = None) -> Evidence:
     scores = facts.extras.scores(version, facts.columns, facts.marks.score)
     parts = facts.extras.parts(version, facts.columns)
     usable = facts.counts & ~np.isnan(scores) & (parts != Part.FIT.value)
+    usable &= facts.columns.ruled != Ruled.SUPPRESSED.value
+    if version.lost_rows_at:
+        usable &= ~_may_have_been_trained_on(version, facts.columns)
     calibration, test = (usable & (parts == part.value) for part in (Part.CALIBRATION, Part.TEST))
     return Evidence(version, facts, scores, usable, calibration, test)
+
+
+def _may_have_been_trained_on(version: ModelVersion, columns: Columns) -> Mask:
+    until = to_microseconds(datetime.fromisoformat(report_of(version)["rows"]["test"]["to"]))
+    return (columns.ids > (version.lost_rows_at or 0)) & (
+        columns.is_history | (columns.times <= until)
+    )

@@ -51,11 +51,11 @@ class Lease:
             raise LeaseLost
 
 
-def run_job(job_id: int, handler: Callable[..., None]) -> None:
-    """Call `handler(lease, **arguments)` if the job is due and nobody else holds it."""
+def run_job(job_id: int, handler: Callable[..., None], *, even_if_held: bool = False) -> None:
+    """Call `handler(lease, **arguments)` if the job is due and nobody else has its lease."""
     lease = Lease(job_id, uuid.uuid4())
     taken = (
-        due_jobs()
+        (Job.objects.filter(status=JobStatus.QUEUED) if even_if_held else due_jobs())
         .filter(pk=job_id)
         .update(
             status=JobStatus.RUNNING,

@@ -13,7 +13,7 @@ from reviewqueue.policy.proposals import Proposal, propose, propose_for_new_scor
 from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import challenger, external_version, load_model, set_challenger
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Batch, Transaction
 from scoring.model import UnusableModel
 
 # With fewer scores there is no top 1%.
@@ -76,6 +76,12 @@ def adopt_external_scores(*, with_new_history: bool = False) -> None:
     present, version = active_policy(), external_version()
     scored = Transaction.objects.reviewable().converted().filter(scores__version=version)
     if present is None:
+        is_due = scored.exists()
+    elif (
+        present.applied_by == SYSTEM
+        and Batch.objects.filter(is_single=False, withdrawn_at__gt=present.applied_at).exists()
+    ):
+        # It may have been chosen on scores that are gone.
         is_due = scored.exists()
     elif present.applied_by == SYSTEM and present.basis == Basis.TOP_SHARE:
         chosen_from = present.predicted["scored_payments"]

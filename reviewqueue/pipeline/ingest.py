@@ -1,11 +1,14 @@
 """Taking in a table of payments."""
 
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from reviewqueue.alerts.screening import cancel_alerts
+from reviewqueue.alerts.screening import stop_payments
 from reviewqueue.database import pipeline_transaction
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, release, wake_waiting_jobs
 from reviewqueue.pipeline.activation import adopt_external_scores
@@ -13,79 +16,145 @@ from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
+from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
 from reviewqueue.transactions.models import Batch
-from reviewqueue.transactions.reading.layouts import payment_layout
+from reviewqueue.transactions.reading.files import read_table
+from reviewqueue.transactions.reading.layouts import Layout, partial_layout, payment_layout
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import CheckedChunk, check_payments
-from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.rejects import kept_columns
+from reviewqueue.transactions.reading.table import Source, quote
+from reviewqueue.transactions.saved_mappings import known_header_names, mapping_named, saved_for
 from reviewqueue.transactions.storing import store_chunk
 from reviewqueue.transactions.team import current_team
 
 
-def ingest(
-    table: Table,
-    *,
-    name: str,
-    is_history: bool,
-    actor: str,
-    mapping: Mapping[str, str] | None = None,
-    progress: Progress = silent,
-) -> Batch:
-    """Check and store a table, and leave jobs that will score it."""
-    chunks = check_payments(table, payment_layout(table, mapping or {}), current_team())
-    return store_batch(
-        chunks, table.length, name=name, is_history=is_history, actor=actor, progress=progress
+@dataclass(frozen=True)
+class Consignment:
+    """Who sent what. One with the fingerprint of a batch that was cut short carries that on."""
+
+    name: str
+    is_history: bool
+    sent_by: str
+    fingerprint: str = ""
+    idempotency_key: str = ""
+    is_single: bool = False
+
+
+def read_payments(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
+    """Read by a saved mapping if one is named, and by `mapping` wherever that says anything."""
+    mapping = mapping_named(saved).overlaid(mapping) if saved else mapping
+    table = read_table(source, json_key="transactions", known_names=known_header_names(mapping))
+    # Unasked, a saved mapping reads only what could not be read otherwise, so it changes nothing.
+    if not saved and partial_layout(table, mapping).missing and (fitting := saved_for(table)):
+        mapping = Mapping(**fitting.settings).overlaid(mapping)
+    return payment_layout(table, mapping)
+
+
+def fingerprint(source: Source, *reading: object) -> str:
+    """Keyed, since a plain digest of a small file would give away its card numbers."""
+    with source.reading() as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    return keyed_hash(f"{digest} {reading!r}")
+
+
+def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
+    """The same on the page and in the command, so that either can carry on what the other began."""
+    reading = replace(layout.mapping, fields={}, dropped=[])
+    return fingerprint(
+        source, sorted(layout.fields.items()), layout.attributes, reading, is_history
     )
 
 
-def store_batch(
-    chunks: Iterable[CheckedChunk],
-    length: int,
-    *,
-    name: str,
-    is_history: bool,
-    actor: str,
-    progress: Progress = silent,
-) -> Batch:
-    """Commit each chunk with its scoring job. If this is cut short, sending again adds the rest."""
-    with transaction.atomic():
-        # A file's name need not be valid text.
-        name = name.encode(errors="replace").decode()
-        batch = Batch.objects.create(name=name, is_history=is_history, sent_by=actor)
-        record_event("batch.received", batch.subject, actor=actor, history=is_history, rows=length)
+def ingest(layout: Layout, consignment: Consignment, progress: Progress = silent) -> Batch:
+    """Check and store a table, and leave jobs that will score it."""
+    batch = open_batch(consignment, layout.table.length, kept_columns(layout))
+    return store_rest(batch, layout, progress)
 
-    has_scores = held = False
+
+def store_rest(batch: Batch, layout: Layout, progress: Progress = silent) -> Batch:
+    return store_chunks(
+        batch, check_payments(layout, current_team(), skip_rows=batch.received), progress
+    )
+
+
+def earlier_batch(consignment: Consignment) -> Batch | None:
+    """The batch that this repeats, by its key, or that it would carry on."""
+    if key := consignment.idempotency_key:
+        batch = Batch.objects.filter(sent_by=consignment.sent_by, idempotency_key=key).first()
+        if batch and batch.fingerprint != consignment.fingerprint:
+            raise Refusal(
+                f"The Idempotency-Key {quote(key)} was used for other content, batch {batch.pk}."
+            )
+        return batch
+    cut_short = Batch.objects.filter(
+        is_stored=False, withdrawn_at=None, fingerprint=consignment.fingerprint
+    )
+    return cut_short.first() if consignment.fingerprint else None
+
+
+def open_batch(consignment: Consignment, rows: int, columns: list[str]) -> Batch:
+    # Under the lock only where two at once must come to one batch.
+    with pipeline_transaction() if consignment.fingerprint else transaction.atomic():
+        if batch := earlier_batch(consignment):
+            return batch
+        # A file's name need not be valid text.
+        name = mask_card_numbers(consignment.name.encode(errors="replace").decode())[:255]
+        batch = Batch.objects.create(
+            **vars(consignment) | {"name": name}, expected=rows, columns=columns
+        )
+        record_event(
+            "batch.received",
+            batch.subject,
+            actor=batch.sent_by,
+            history=batch.is_history,
+            rows=rows,
+        )
+    return batch
+
+
+def store_chunks(
+    batch: Batch, chunks: Iterable[CheckedChunk], progress: Progress = silent
+) -> Batch:
+    """Commit each chunk with its scoring job, going on from the rows that the batch has had."""
+    has_scores = held = (done := batch.received) > 0
     # Each chunk is checked between two commits, which is also other writers' turn on SQLite.
     for chunk in chunks:
+        has_scores |= any(each.score is not None for each in chunk.payments)
+        # Later chunks may hold an entity's earlier payments, or move a first threshold.
+        held = (
+            held
+            or has_scores
+            or batch.is_single
+            or any(each.has_entities for each in chunk.payments)
+        )
         with pipeline_transaction():
-            stored = store_chunk(batch, chunk)
-            cancel_alerts(stored.stopped_ids, actor=actor)
-            has_scores |= bool(stored.scores)
-            if (
-                stored.scores
-                and store_scores(external_version(), stored.scores)
-                and batch.duplicates
-            ):
-                wake_waiting_jobs()
-            if ids := stored.new_ids:
-                # Later chunks may hold an entity's earlier payments, or move a first threshold.
-                held = held or has_scores or any(each.has_entities for each in chunk.payments)
-                span = {"first_id": ids[0], "last_id": ids[-1]}
-                enqueue(SCORE_TASK, subject=batch.subject, held=held, **span)
-        progress("Storing", batch.received, length)
+            batch.refresh_from_db()
+            if batch.withdrawn_at:
+                raise Conflict(f"Batch {batch.pk} has been withdrawn.")
+            # Otherwise a second sending of the same thing has stored this chunk already.
+            if batch.received == done:
+                _store(batch, chunk, held=held)
+        done += chunk.rows
+        progress("Storing", done, batch.expected)
 
     # Only now, so that the first threshold is chosen on the whole batch.
     if has_scores:
-        adopt_external_scores(with_new_history=is_history)
+        adopt_external_scores(with_new_history=batch.is_history)
     with transaction.atomic():
-        batch.is_stored = True
-        batch.save(update_fields=["is_stored"])
-        release(batch.subject)
-        record_event(
-            "batch.stored",
-            batch.subject,
-            actor=actor,
-            accepted=batch.accepted,
-            duplicates=batch.duplicates,
-            rejected=batch.rejected,
-        )
+        if Batch.objects.filter(pk=batch.pk, is_stored=False).update(is_stored=True):
+            counts = {name: getattr(batch, name) for name in ("accepted", "duplicates", "rejected")}
+            record_event("batch.stored", batch.subject, actor=batch.sent_by, **counts)
+        if not batch.is_single:
+            release(batch.subject)
+    batch.is_stored = True
     return batch
+
+
+def _store(batch: Batch, chunk: CheckedChunk, *, held: bool) -> None:
+    stored = store_chunk(batch, chunk)
+    stop_payments(stored.stopped_ids, actor=batch.sent_by)
+    if stored.scores and store_scores(external_version(), stored.scores) and batch.duplicates:
+        wake_waiting_jobs()
+    if ids := stored.new_ids:
+        enqueue(SCORE_TASK, subject=batch.subject, held=held, first_id=ids[0], last_id=ids[-1])

@@ -6,9 +6,15 @@ from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import record_event
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
-from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Transaction
+from reviewqueue.transactions.models import DISPUTE, Label, Transaction
+from reviewqueue.transactions.reading.files import read_table
+from reviewqueue.transactions.reading.outcome_layouts import (
+    HEADER_NAMES,
+    outcome_fields,
+    source_by_names,
+)
 from reviewqueue.transactions.reading.outcomes import check_labels
-from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.table import Source, Table
 from reviewqueue.transactions.team import current_team
 
 MOST_IDS_LISTED = 1_000
@@ -17,6 +23,8 @@ MOST_IDS_LISTED = 1_000
 @dataclass
 class LabelCounts:
     received: int
+    # The column that each field was read from.
+    columns: dict[str, str]
     accepted: int = 0
     duplicates: int = 0
     rejected: int = 0
@@ -28,12 +36,17 @@ class LabelCounts:
     errors: list[dict[str, object]] = field(default_factory=list)
 
 
+def read_outcomes(source: Source) -> Table:
+    return read_table(source, json_key="labels", known_names=HEADER_NAMES)
+
+
 def record_outcomes(
-    table: Table, *, actor: str, source: str = LabelSource.IMPORT.value, progress: Progress = silent
+    table: Table, *, actor: str, source: str = "", date_order: str = "", progress: Progress = silent
 ) -> LabelCounts:
     """`source` is for the rows that name none."""
-    counts = LabelCounts(received=table.length)
-    for statements, problems in check_labels(table, current_team(), source):
+    fields = outcome_fields(table)
+    counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
+    for statements, problems in check_labels(table, fields, current_team(), source, date_order):
         with pipeline_transaction():
             if news := without_repeats(statements):
                 append_labels(news, are_late=True)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import Count
 
-from reviewqueue.alerts.screening import screen, suspects_among
+from reviewqueue.alerts.screening import screen, sift
 from reviewqueue.alerts.spot_checks import earn_spot_checks
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, requeue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.pipeline.input_faults import report_input_faults
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
@@ -40,6 +41,8 @@ class Computed:
     assessment: Assessment | None = None
     reasons: dict[int, list[Reason]] = field(default_factory=dict)
     shadow_scores: dict[int, float] = field(default_factory=dict)
+    # The inputs that are missing, and those of another type.
+    faults: tuple[list[str], list[str]] = ([], [])
     needed_model: str = "a model"
 
 
@@ -96,8 +99,9 @@ def _compute(
     columns = stored_columns(payments, set().union(*(model.entities for model in models)))
     if policy and active:
         computed.assessment = assess(active, columns)
+        computed.faults = computed.assessment.faulty_attributes()
         if is_live:
-            suspects = suspects_among(computed.assessment.scores_by_id, policy)
+            suspects = sift(computed.assessment.scores_by_id, policy).suspects
             computed.reasons = computed.assessment.reasons([each.payment_id for each in suspects])
     try:
         if shadow:
@@ -115,15 +119,12 @@ def _store(
     if assessment:
         scores = assessment.scores_by_id
         store_scores(policy.version, scores)
-        if absent := assessment.absent_attributes():
-            batch.refresh_from_db(fields=["missing_inputs"])
-            batch.missing_inputs = sorted({*batch.missing_inputs, *absent})
-            batch.save(update_fields=["missing_inputs"])
+        report_input_faults(batch, *computed.faults)
     elif policy.version.is_external:
         own = unscreened.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))
     if scores and not batch.is_history:
-        flagged = screen(scores, computed.reasons, policy)
+        flagged = screen(scores, computed.reasons, policy).over_threshold
         share = policy.predicted["share_flagged"]
         add_to_tallies(policy.version, list(scores), flagged, share, assessment)
         if allowance := earn_spot_checks(scores.keys(), len(flagged)):

@@ -99,7 +99,7 @@ def _refuse_unless_a_stopgap_helps(
             + (
                 f"Another {rateless:,} wait for a rate, which an admin sets under Settings."
                 if rateless
-                else "Import history with `import_transactions FILE --history`."
+                else "Upload history, or use `import_transactions FILE --history`."
             )
         )
     if ready.needs_completeness:

@@ -1,7 +1,11 @@
 from django.db import models
 from django.utils import timezone
 
+from reviewqueue.accounts.models import User
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.transactions.models import Transaction
+
+MAX_RULE_NAME_LENGTH = 80
 
 
 class Rule(models.TextChoices):
@@ -70,3 +74,40 @@ class Policy(CostFields):
             Objective.COST,
         )
         return bool(self.predicted["chosen_on"]) and not is_given
+
+
+class Action(models.TextChoices):
+    ALWAYS = "always", "Always review"
+    NEVER = "never", "Never review"
+
+
+class ReviewRule(models.Model):
+    """A list or a simple rule. Only its expiry ever changes."""
+
+    name = models.CharField(max_length=MAX_RULE_NAME_LENGTH)
+    action = models.CharField(max_length=10, choices=Action)
+    # As in `conditions.Condition`. A payment must meet them all.
+    conditions = models.JSONField()
+    owner = models.ForeignKey(User, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField()
+    created_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def subject(self) -> str:
+        return f"rule:{self.pk}"
+
+    @property
+    def raises(self) -> bool:
+        return self.action == Action.ALWAYS
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.expires_at > timezone.now()
+
+
+class RuleHit(models.Model):
+    """A live payment that met a rule when it was screened."""
+
+    rule = models.ForeignKey(ReviewRule, models.PROTECT)
+    transaction = models.ForeignKey(Transaction, models.CASCADE)

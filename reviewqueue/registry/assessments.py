@@ -1,16 +1,22 @@
 """A model's scores for some payments, and what can be said about them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
 
 from reviewqueue import money
+from reviewqueue.registry.columns import stored_columns
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.versions import load_model
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from scoring import wording
 from scoring.arrays import Floats
 from scoring.features import is_attribute
-from scoring.inputs import absent_inputs, encode
-from scoring.model import Model
+from scoring.input_faults import absent_inputs, retyped_inputs
+from scoring.inputs import encode
+from scoring.model import Model, UnusableModel
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,23 @@ class Assessment:
 
         return dict(zip(high.index.tolist(), wording.reasons(self.model, high, show), strict=True))
 
-    def absent_attributes(self) -> list[str]:
-        return [
-            name for name in absent_inputs(self.model.inputs, self.matrix) if is_attribute(name)
-        ]
+    def faulty_attributes(self) -> tuple[list[str], list[str]]:
+        """Those that have gone missing, and those that now come with another type."""
+        inputs = [each for each in self.model.inputs if is_attribute(each.name)]
+        return absent_inputs(inputs, self.columns), retyped_inputs(inputs, self.columns)
 
 
 def assess(model: Model, columns: pd.DataFrame) -> Assessment:
     matrix = encode(model.inputs, columns)
     return Assessment(model, columns, matrix, model.score_matrix(matrix))
+
+
+def reasons_by(version: ModelVersion, ids: list[int]) -> dict[int, list[wording.Reason]]:
+    """For stored payments. There are none for your own scores, or if the model is damaged."""
+    if not version.is_external:
+        with suppress(UnusableModel):
+            model = load_model(version)
+            return assess(
+                model, stored_columns(Transaction.objects.filter(pk__in=ids), model.entities)
+            ).reasons(ids)
+    return {}

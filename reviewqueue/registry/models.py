@@ -22,6 +22,9 @@ class ModelVersion(models.Model):
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
 
+    # The last payment id when training rows of its were withdrawn. They may return under new ids.
+    lost_rows_at = models.BigIntegerField(null=True)
+
     objects = ModelVersionQuerySet.as_manager()
 
     @property

@@ -1,21 +1,28 @@
 """Where a batch stands."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+import orjson
 from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.database import CHUNK_ROWS, chunked
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.reading.layouts import REJECTION_COLUMNS
 from reviewqueue.transactions.reading.table import Problem
 
-BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed"]
+BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
+MOST_ERRORS_LISTED = 100_000
 ABANDONED_AFTER = timedelta(minutes=5)
-CUT_SHORT = "Storing stopped part-way. Send it again: what is already stored will not be doubled."
+CUT_SHORT = "Storing stopped part-way. Send it again, and it carries on. Nothing is doubled."
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ def batch_state(batch: Batch) -> BatchState:
     statuses = {job.status for job in jobs}
     if parked := [job for job in jobs if job.status == JobStatus.PARKED]:
         return BatchState("failed", failure=parked[0].error, can_retry=True)
+    if batch.withdrawn_at:
+        return BatchState("withdrawn" if statuses <= {JobStatus.DONE} else "running")
     if not batch.is_stored:
         abandoned = timezone.now() - batch.progressed_at > ABANDONED_AFTER
         return BatchState("failed", failure=CUT_SHORT) if abandoned else BatchState("running")
@@ -81,23 +90,36 @@ def describe_batch(batch: Batch) -> dict[str, Any]:
         "waiting_for": state.waiting_for,
         "failure": state.failure,
         "history": batch.is_history,
-        "missing_inputs": Batch.objects.values_list("missing_inputs", flat=True).get(pk=batch.pk),
+        **Batch.objects.values("missing_inputs", "changed_inputs").get(pk=batch.pk),
         "received": batch.received,
         "accepted": batch.accepted,
         "duplicates": batch.duplicates,
         "rejected": batch.rejected,
+        "frauds": batch.frauds,
         **scoring_counts(batch),
-        "errors": list(batch.errors.order_by("pk").values(*Problem._fields)),
+        "errors": list(batch.errors.order_by("pk").values(*Problem._fields)[:MOST_ERRORS_LISTED]),
     }
 
 
-def batch_missing_inputs() -> Batch | None:
-    """The newest live batch of the past day that came without some of the model's inputs."""
-    recent = Batch.objects.filter(
-        is_history=False, received_at__gte=timezone.now() - timedelta(days=1)
+def batch_with_input_faults() -> Batch | None:
+    """The newest live batch of the past day that did not have the model's inputs as it should."""
+    faulty = Batch.objects.filter(has_input_faults=True, is_history=False, withdrawn_at=None)
+    batch = faulty.order_by("-pk").first()
+    return batch if batch and timezone.now() - batch.received_at < timedelta(days=1) else None
+
+
+def rejected_rows(batch: Batch) -> Iterator[list[object]]:
+    """A header, then each rejected row with why. The first two columns are not the file's."""
+    yield [*REJECTION_COLUMNS, *batch.columns]
+    errors = batch.errors.order_by("pk").values_list("row", "field", "message").iterator(CHUNK_ROWS)
+    reasons = (
+        (row, " ".join(f"{field}: {message}" if field else message for _, field, message in each))
+        for row, each in groupby(errors, key=itemgetter(0))
     )
-    # A trial payment or two is reported on its own batch, and a stream of them shows as drift.
-    return recent.filter(accepted__gte=10).exclude(missing_inputs=[]).order_by("-pk").first()
+    for some in chunked(reasons):
+        kept = batch.rejected_rows.filter(row__range=(some[0][0], some[-1][0]))
+        cells = dict(kept.values_list("row", "cells_json"))
+        yield from ([row, why, *orjson.loads(cells.get(row, "[]"))] for row, why in some)
 
 
 def _scoring_jobs(*statuses: str) -> QuerySet[Job]:

@@ -1,14 +1,23 @@
-"""Scores, alerts and labels as CSV, in the order they were stored."""
+"""Scores, alerts, labels and the audit log, streamed in the order they were stored."""
 
+import io
 from collections.abc import Callable, Iterator
-from typing import IO, TypeVar
+from decimal import Decimal
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+from django.db import transaction
 from django.db.models import Model, QuerySet
+from django.http import StreamingHttpResponse
 
 from reviewqueue import money
 from reviewqueue.alerts.claims import alerts_in_full
-from reviewqueue.database import CHUNK_ROWS
-from reviewqueue.progress import Progress
+from reviewqueue.database import CHUNK_ROWS, chunked
+from reviewqueue.events.log import record_event
+from reviewqueue.events.models import Event
 from reviewqueue.reports.results import results_for
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.labels import labels_for
@@ -17,12 +26,23 @@ from reviewqueue.transactions.models import Label, Transaction
 M = TypeVar("M", bound=Model)
 Rows = Iterator[tuple[object, ...]]
 
+MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "parquet": "application/vnd.apache.parquet"}
+ROWS_A_GROUP = 50_000
+# Every other column is text.
+_TYPES = {
+    **dict.fromkeys(("alert", "policy", "event"), pa.int64()),
+    **dict.fromkeys(("score", "spot_check_chance"), pa.float64()),
+    **dict.fromkeys(("flagged", "stands", "by_rule"), pa.bool_()),
+    "amount": pa.decimal128(18, 4),
+}
+
+
+class Export(NamedTuple):
+    columns: str
+    rows: Callable[[], Rows]
+
 
 def _scores() -> Rows:
-    yield (
-        *("id", "occurred_at", "amount", "currency"),
-        *("score", "model_version", "flagged", "decision", "label"),
-    )
     for payments in _in_chunks(
         Transaction.objects.prefetch_related("batch").defer("attributes_json")
     ):
@@ -35,14 +55,9 @@ def _scores() -> Rows:
 
 
 def _alerts() -> Rows:
-    yield (
-        *("alert", "id", "occurred_at", "amount", "currency", "score", "model_version", "policy"),
-        *("raised_at", "status", "verdict", "decided_by", "decided_at", "reason"),
-        "spot_check_chance",
-    )
     for alerts in _in_chunks(alerts_in_full().select_related("transaction__screening")):
         for alert in alerts:
-            verdict = alert.verdict
+            verdict, screening = alert.verdict, alert.transaction.screening
             yield (
                 alert.pk,
                 *_payment(alert.transaction),
@@ -50,12 +65,12 @@ def _alerts() -> Rows:
                 *(alert.raised_at, alert.status),
                 *((verdict.answer, verdict.analyst.username) if verdict else (None, None)),
                 *((verdict.given_at, verdict.reason) if verdict else (None, None)),
-                alert.transaction.screening.chance if alert.shows_as_spot_check else None,
+                screening.chance if alert.shows_as_spot_check else None,
+                screening.overruled,
             )
 
 
 def _labels() -> Rows:
-    yield "id", "label", "source", "labelled_at", "recorded_at", "stands", "reason"
     for labels in _in_chunks(Label.objects.all()):
         standing = {
             each.label_id for each in labels_for({row.external_id for row in labels}).values()
@@ -67,17 +82,62 @@ def _labels() -> Rows:
             )
 
 
-EXPORTS: dict[str, Callable[[], Rows]] = {"scores": _scores, "alerts": _alerts, "labels": _labels}
+def _audit() -> Rows:
+    for event in chain.from_iterable(_in_chunks(Event.objects.all())):
+        details = orjson.dumps(event.snapshot).decode()
+        yield event.pk, event.created_at, event.actor, event.action, event.subject, details
 
 
-def write_csv(kind: str, output: IO[str], progress: Progress) -> None:
-    for piece, text in enumerate(csv_text(EXPORTS[kind]())):
-        output.write(text)
-        progress("Exporting", piece * CHUNK_ROWS, None)
+EXPORTS = {
+    "scores": Export(
+        "id occurred_at amount currency score model_version flagged decision label", _scores
+    ),
+    "alerts": Export(
+        "alert id occurred_at amount currency score model_version policy raised_at status "
+        "verdict decided_by decided_at reason spot_check_chance by_rule",
+        _alerts,
+    ),
+    "labels": Export("id label source labelled_at recorded_at stands reason", _labels),
+    "audit": Export("event created_at actor action subject details", _audit),
+}
 
 
-def _payment(payment: Transaction) -> tuple[object, ...]:
-    return payment.external_id, payment.occurred_at, money.to_text(payment.amount), payment.currency
+def export(kind: str, format: str) -> Iterator[bytes]:
+    """A piece for every few thousand rows, so that memory does not follow the table."""
+    columns, rows = EXPORTS[kind].columns.split(), EXPORTS[kind].rows()
+    if format == "csv":
+        return (text.encode() for text in csv_text(chain([columns], rows)))
+    return _parquet(columns, rows)
+
+
+def download(kind: str, format: str, *, actor: str) -> StreamingHttpResponse:
+    with transaction.atomic():
+        record_event("export.made", "exports", actor=actor, kind=kind, format=format)
+    disposition = {"Content-Disposition": f'attachment; filename="{kind}.{format}"'}
+    return StreamingHttpResponse(export(kind, format), MEDIA_TYPES[format], headers=disposition)
+
+
+def _parquet(columns: list[str], rows: Rows) -> Iterator[bytes]:
+    time, sink = pa.timestamp("us", "UTC"), io.BytesIO()
+    schema = pa.schema(
+        (name, time if name.endswith("_at") else _TYPES.get(name, pa.string())) for name in columns
+    )
+    with pq.ParquetWriter(sink, schema) as writer:
+        for some in chunked(rows, ROWS_A_GROUP):
+            writer.write_table(pa.table(list(map(list, zip(*some, strict=True))), schema=schema))
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
+
+
+def _payment(payment: Transaction) -> tuple[str, object, Decimal, str]:
+    return (
+        payment.external_id,
+        payment.occurred_at,
+        money.to_decimal(payment.amount),
+        payment.currency,
+    )
 
 
 def _in_chunks(rows: QuerySet[M]) -> Iterator[list[M]]:

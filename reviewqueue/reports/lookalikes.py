@@ -36,7 +36,7 @@ def compare_with_others(payment: Transaction, *, blind: bool = False) -> Compari
     distances = dict(sample.nearest(columns, NEAREST_A_CLASS))
     rows = rows_for(Transaction.objects.filter(pk__in=distances), blind=blind)
     # The sample may be minutes old, but each label shown is the one that stands now.
-    nearest = [(rows[pk], distance) for pk, distance in distances.items() if rows[pk].label]
+    nearest = [(rows[pk], each) for pk, each in distances.items() if pk in rows and rows[pk].label]
     return Comparison(sample.oddities(columns)[:MOST_ODDITIES], nearest)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reviewqueue.alerts.decisions import decision
 from reviewqueue.alerts.models import Alert, Screening
-from reviewqueue.alerts.screening import Decision, decision
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.registry.models import EXTERNAL, Score
+from reviewqueue.registry.assessments import reasons_by
+from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
 from reviewqueue.transactions.labels import StandingLabel, labels_for
 from reviewqueue.transactions.models import Transaction
+from scoring.wording import Reason
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Result:
     score: float | None
     model_version: str | None
     flagged: bool | None
-    decision: Decision | None
+    decision: str | None
     alert: Alert | None
     label: StandingLabel | None
 
@@ -62,3 +64,15 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
         )
 
     return [result(payment) for payment in payments]
+
+
+def reasons_for(result: Result) -> list[Reason]:
+    """An alert's were kept. Any other's are worked out, by the version that screened it."""
+    if result.alert:
+        reasons: list[Reason] = result.alert.reasons
+        return reasons
+    if result.model_version in (None, EXTERNAL):
+        return []
+    return reasons_by(ModelVersion.objects.get(name=result.model_version), [result.payment.pk]).get(
+        result.payment.pk, []
+    )

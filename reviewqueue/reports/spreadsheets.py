@@ -8,7 +8,7 @@ from datetime import datetime
 
 from reviewqueue.database import chunked
 
-_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?$)[=+\-@\t\r]")
+_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?\Z)(\s*[-=+@\uff0b\uff0d\uff1d\uff20]|[\t\r\n])")
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """Scoring one typed or held-out payment. Nothing is stored."""
 
 import random
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
@@ -17,8 +16,9 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model, report_of
 from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
 from reviewqueue.transactions.models import Transaction, Truth
-from reviewqueue.transactions.reading.json_reader import read_json
+from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.team import current_team
 from scoring.arrays import FRAUD, LEGITIMATE
@@ -43,16 +43,15 @@ class Trial:
 
 
 def try_typed(
-    version: ModelVersion, row: Mapping[str, object], truth: str, *, card_of: int | None
+    version: ModelVersion, row: dict[str, object], truth: str, *, card_of: int | None
 ) -> Trial:
     """Score a row shaped as the API takes it, in the reporting currency, against stored history.
 
     A row with no card takes that of the stored payment `card_of`.
     """
-    table = read_json({"rows": [dict(row)]}, "rows")
-    (checked,) = check_payments(table, payment_layout(table, {}), current_team())
+    (checked,) = check_payments(payment_layout(read_records([row]), Mapping()), current_team())
     if checked.problems:
-        raise Refusal(" ".join(f"{each.field}: {each.message}" for each in checked.problems))
+        raise BadRow([each._asdict() for each in checked.problems])
     (payment,) = checked.payments
     if payment.amount < 0:
         raise Refusal("A negative amount is a refund, and a refund never raises an alert.")

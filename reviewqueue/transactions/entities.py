@@ -13,12 +13,11 @@ MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)"
 
 def links_of(payment: Transaction) -> list[str]:
     """Its entities, without any whose value is blank or masked."""
-    values = {entity: getattr(payment, entity) for entity in ENTITIES}
-    return [
-        entity
-        for entity, value in values.items()
-        if value.lower() not in PLACEHOLDERS and not re.search(MASKED, value)
-    ]
+    return [entity for entity in ENTITIES if is_link(getattr(payment, entity))]
+
+
+def is_link(value: str) -> bool:
+    return value.lower() not in PLACEHOLDERS and not re.search(MASKED, value)
 
 
 def payments_with(column: str, value: str) -> TransactionQuerySet:

@@ -58,6 +58,7 @@ def append_labels(
     *,
     undated_at: Sequence[datetime] | None = None,
     are_late: bool = False,
+    batch_id: int | None = None,
 ) -> None:
     """Store labels. An undated one ranks as of now, or as of its entry in `undated_at`."""
     lock_labels()
@@ -75,6 +76,7 @@ def append_labels(
         },
         recorded_at=now,
         is_late=are_late,
+        batch_id=batch_id,
     )
 
 

@@ -9,6 +9,8 @@ MAX_ID_LENGTH = 200
 # What fits in a PostgreSQL index entry, at four bytes a character.
 MAX_ENTITY_LENGTH = 500
 MAX_REASON_LENGTH = 500
+MAX_IDEMPOTENCY_KEY_LENGTH = 255
+MAX_MAPPING_NAME_LENGTH = 60
 # The value of an outcome that is not about fraud. It is kept, and labels nothing.
 DISPUTE = "dispute"
 
@@ -74,8 +76,39 @@ class Batch(models.Model):
     accepted = models.PositiveIntegerField(default=0)
     duplicates = models.PositiveIntegerField(default=0)
     rejected = models.PositiveIntegerField(default=0)
-    # What the model usually reads, and a whole chunk of this batch came without.
+    # The rows that there are to store, and how many of those stored came labelled as fraud.
+    expected = models.PositiveIntegerField(default=0)
+    frauds = models.PositiveIntegerField(default=0)
+    # Of its rejected rows.
+    columns = models.JSONField(default=list)
+    # What the model usually reads, and a chunk of this batch came without or with another type.
     missing_inputs = models.JSONField(default=list)
+    changed_inputs = models.JSONField(default=list)
+    has_input_faults = models.BooleanField(default=False)
+    # One payment, scored while its sender waited.
+    is_single = models.BooleanField(default=False)
+    # A keyed hash of its content and of how that was to be read.
+    fingerprint = models.CharField(max_length=32, default="")
+    idempotency_key = models.CharField(max_length=MAX_IDEMPOTENCY_KEY_LENGTH, default="")
+    first_reply = models.TextField(default="")
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["sent_by", "idempotency_key"],
+                condition=models.Q(idempotency_key__gt=""),
+                name="one_batch_a_key",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=condition, name=f"batches_{name}")
+            for name, condition in {
+                "cut_short": models.Q(is_stored=False),
+                "with_faults": models.Q(has_input_faults=True),
+                "of_many": models.Q(is_single=False),
+            }.items()
+        ]
 
     @property
     def received(self) -> int:
@@ -92,6 +125,26 @@ class RowError(models.Model):
     field = models.TextField()
     code = models.CharField(max_length=20)
     message = models.TextField()
+
+
+class RejectedRow(models.Model):
+    """Its cells, with card numbers masked."""
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="rejected_rows", db_index=False)
+    row = models.PositiveIntegerField()
+    cells_json = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["batch", "row"])]
+
+
+class SavedMapping(models.Model):
+    name = models.CharField(max_length=MAX_MAPPING_NAME_LENGTH, unique=True)
+    # The normal names of the columns of the file that it was saved from.
+    columns = models.JSONField()
+    settings = models.JSONField()
+    saved_by = models.CharField(max_length=150)
+    saved_at = models.DateTimeField(default=timezone.now)
 
 
 class TransactionQuerySet(models.QuerySet["Transaction"]):
@@ -191,6 +244,8 @@ class Label(models.Model):
     reason = models.TextField(default="")
     # Sent as an outcome, and not as a verdict or along with its payment.
     is_late = models.BooleanField(default=False)
+    # The batch that it came in, if any, so that it can be withdrawn with that.
+    batch_id = models.BigIntegerField(null=True)
     # When the sender says it became known. Null if they did not say.
     labelled_at = models.DateTimeField(null=True)
     # Its place in "the latest wins", which an undated label needs too.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import orjson
 from django.db.models import Max
 from django.utils import timezone
 
@@ -13,8 +14,10 @@ from reviewqueue.transactions.models import (
     Batch,
     LabelSource,
     PaymentStatus,
+    RejectedRow,
     RowError,
     Transaction,
+    Truth,
 )
 from reviewqueue.transactions.rates import Converter
 from reviewqueue.transactions.reading.payments import CheckedChunk, Payment
@@ -25,7 +28,7 @@ _COLUMNS = (
     *ENTITIES,
     *("card_first6", "card_last4", "attributes_json"),
 )
-_CONFLICT = "A payment with this id is already stored, with other content or another mapping."
+CONFLICT = "A payment with this id is already stored, with other content or another mapping."
 
 
 @dataclass
@@ -53,16 +56,23 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
         elif digests[payment.external_id] == payment.content_digest:
             repeats.append(payment)
         else:
-            problems.append(Problem(payment.row, "id", "conflict", _CONFLICT))
+            problems.append(Problem(payment.row, "id", "conflict", CONFLICT))
 
     result = StoredChunk(_insert(batch, new))
     ids |= {payment.external_id: pk for payment, pk in zip(new, result.new_ids, strict=True)}
     for payment in new + repeats:
         if payment.score is not None:
             result.scores.setdefault(ids[payment.external_id], payment.score)
-    _store_labels(new, repeats)
-    result.stopped_ids = _apply_statuses(repeats, ids, actor=batch.sent_by)
-    _count(batch, accepted=len(new), duplicates=len(repeats), problems=problems)
+    _store_labels(new, repeats, batch)
+    statuses = {ids[each.external_id]: each.status for each in repeats}
+    result.stopped_ids = apply_statuses(statuses, actor=batch.sent_by)
+    _store_problems(batch, problems, chunk)
+    batch.accepted += len(new)
+    batch.duplicates += len(repeats)
+    batch.rejected += len({problem.row for problem in problems})
+    batch.frauds += sum(each.label == Truth.FRAUD for each in new + repeats)
+    batch.progressed_at = timezone.now()
+    batch.save(update_fields=["accepted", "duplicates", "rejected", "frauds", "progressed_at"])
     return result
 
 
@@ -84,7 +94,7 @@ def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
     return list(inserted.order_by("pk").values_list("pk", flat=True))
 
 
-def _store_labels(new: list[Payment], repeats: list[Payment]) -> None:
+def _store_labels(new: list[Payment], repeats: list[Payment], batch: Batch) -> None:
     def statements(payments: list[Payment]) -> list[Statement]:
         source = LabelSource.IMPORT.value
         return [
@@ -97,16 +107,13 @@ def _store_labels(new: list[Payment], repeats: list[Payment]) -> None:
     # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
     paid_at = {each.external_id: each.occurred_at for each in new + repeats}
     news = statements(new) + without_repeats(statements(repeats))
-    append_labels(news, undated_at=[paid_at[each.external_id] for each in news])
+    append_labels(news, undated_at=[paid_at[each.external_id] for each in news], batch_id=batch.pk)
 
 
-def _apply_statuses(repeats: list[Payment], ids: dict[str, int], *, actor: str) -> list[int]:
+def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
+    """By payment id. Returns those that changed. Call inside `pipeline_transaction`."""
     # Nothing returns to authorised, so sending an old file again revives no payment.
-    wanted = {
-        ids[each.external_id]: each.status
-        for each in repeats
-        if each.status != PaymentStatus.AUTHORISED
-    }
+    wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
     present = Transaction.objects.filter(pk__in=wanted).values_list("pk", "status")
     changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
     update_column(Transaction, "status", changes.items())
@@ -118,15 +125,15 @@ def _apply_statuses(repeats: list[Payment], ids: dict[str, int], *, actor: str) 
     return list(changes)
 
 
-def _count(batch: Batch, *, accepted: int, duplicates: int, problems: list[Problem]) -> None:
+def _store_problems(batch: Batch, problems: list[Problem], chunk: CheckedChunk) -> None:
+    if not problems:
+        return
     problems.sort(key=lambda problem: problem.row)
     insert_columns(
         RowError,
         {name: [getattr(problem, name) for problem in problems] for name in Problem._fields},
         batch_id=batch.pk,
     )
-    batch.accepted += accepted
-    batch.duplicates += duplicates
-    batch.rejected += len({problem.row for problem in problems})
-    batch.progressed_at = timezone.now()
-    batch.save(update_fields=["accepted", "duplicates", "rejected", "progressed_at"])
+    cells = chunk.cells_of({problem.row for problem in problems})
+    texts = [orjson.dumps(each).decode() for each in cells.values()]
+    insert_columns(RejectedRow, {"row": list(cells), "cells_json": texts}, batch_id=batch.pk)

@@ -9,8 +9,29 @@ from reviewqueue.reports.audit import PAGE_SIZE, search_events
 from reviewqueue.web.access import SignedInRequest, page
 
 KINDS = (
-    *("alert", "batch", "desk", "entity", "key", "labels", "model"),
-    *("payments", "policy", "rate", "spot_checks", "team", "training", "transaction", "user"),
+    *(
+        "alert",
+        "batch",
+        "desk",
+        "entity",
+        "export",
+        "key",
+        "labels",
+        "mapping",
+        "model",
+        "payments",
+    ),
+    *(
+        "policy",
+        "rate",
+        "rule",
+        "spot_checks",
+        "team",
+        "training",
+        "transaction",
+        "user",
+        "webhook",
+    ),
 )
 
 

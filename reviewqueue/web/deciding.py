@@ -126,13 +126,23 @@ def undo(request: SignedInRequest) -> HttpResponse:
     try:
         if not form.is_valid():
             raise Refusal("There is nothing to undo.")
-        alerts = undo_step(form.cleaned_data["step"], actor=request.user)
+        undone = undo_step(form.cleaned_data["step"], actor=request.user)
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect(queue_url(ListingForm(request.GET).query))
-    messages.success(
-        request, f"Your verdict on {len(alerts)} alert{pluralize(len(alerts))} is undone."
+    alerts, text = (
+        undone.alerts,
+        f"Your verdict on {len(undone.alerts)} alert{pluralize(undone.alerts)} is undone.",
     )
+    if undone.were_sent:
+        messages.warning(
+            request,
+            f"{text} It had already been sent to the payment system, which may have acted on it. "
+            "A correction follows.",
+        )
+    else:
+        also = " If the payment system has read it, it will find a correction."
+        messages.success(request, text + also * bool(undone.corrected))
     return _go_to(request, alerts[0].pk)
 
 

@@ -12,16 +12,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.outcomes import record_outcomes, retract_outcomes
+from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes, retract_outcomes
 from reviewqueue.reports.outcomes import VIEWS, late_outcomes, outcome_rows
 from reviewqueue.transactions.models import Label, LabelSource
-from reviewqueue.transactions.reading.files import read_bytes
-from reviewqueue.transactions.reading.layouts import label_header_names
 from reviewqueue.transactions.reading.reasons import reason_key
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.tables import csv_download
-from reviewqueue.web.uploads import UploadField
+from reviewqueue.web.upload.files import UploadField
+from reviewqueue.web.upload.forms import MappingForm
 
 PAGE_SIZE, ERRORS_SHOWN = 50, 100
 
@@ -41,6 +40,7 @@ class UploadForm(forms.Form):
         ],
         help_text="For the rows that name no source.",
     )
+    date_order = MappingForm.base_fields["date_order"]
 
 
 def _reasons(label: str) -> forms.CharField:
@@ -75,12 +75,14 @@ def upload(request: SignedInRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES)
     if not form.is_valid():
         return _show(request, upload_form=form)
-    file, source = form.cleaned_data["file"], form.cleaned_data["source"]
+    given = form.cleaned_data
     try:
-        table = read_bytes(
-            file.name, file.read(), json_key="labels", known_names=label_header_names()
+        counts = record_outcomes(
+            read_outcomes(given["file"]),
+            actor=request.user.username,
+            source=given["source"],
+            date_order=given["date_order"],
         )
-        counts = record_outcomes(table, actor=request.user.username, source=source)
     except Refusal as refusal:
         form.add_error("file", f"Nothing was stored. {refusal}")
         return _show(request, upload_form=form)

@@ -21,10 +21,11 @@ from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.reports.batches import batch_missing_inputs, parked_jobs, waiting_for
+from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
+from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.entities import links_of, payments_with
-from reviewqueue.transactions.models import ENTITIES, Batch, Transaction
+from reviewqueue.transactions.models import ENTITIES, Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
@@ -61,7 +62,8 @@ def queue(request: SignedInRequest) -> HttpResponse:
         listing.counts(),
         SavedView.objects.filter(owner=request.user).order_by("name"),
     )
-    context = _rows(request, shown.alerts, listing, form.query) | {
+    rows = _rows(request, shown.alerts, listing, form.query)
+    context = rows | {
         "form": form,
         "page": shown,
         "until": shown.next_cursor or "",
@@ -82,10 +84,10 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "desk": desk,
         "found_entities": _entities_named(listing.search),
         "last_step": last_step(request.user),
-        "has_batches": bool(shown.alerts) or Batch.objects.exists(),
+        "steps": None if shown.alerts else first_steps(rows["policy"]),
         "waiting_for": waiting_for(),
         "parked_jobs": parked_jobs(),
-        "lacking": batch_missing_inputs(),
+        "lacking": batch_with_input_faults(),
     }
     return render(request, "queue/list.html", context)
 

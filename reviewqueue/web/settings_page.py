@@ -1,6 +1,7 @@
 """The settings page: the desk, learning from labels, currency and rates."""
 
 from decimal import Decimal
+from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
@@ -11,7 +12,7 @@ from django.shortcuts import redirect, render
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.alerts.desk import change_desk, current_desk
-from reviewqueue.alerts.models import MAX_REASON_LENGTH
+from reviewqueue.alerts.models import MAX_REASON_LENGTH, Fallback
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import present_complete_period
 from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
@@ -30,7 +31,19 @@ class CurrencyField(forms.RegexField):
         return str(value or "").strip().upper()
 
 
-class TeamForm(forms.Form):
+class SettingsForm(forms.Form):
+    """Saves only what was edited, so that it undoes nothing that another admin did meanwhile."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def edits(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+class TeamForm(SettingsForm):
     reporting_currency = CurrencyField(
         "Reporting currency", "Costs and sums are in it. It is fixed once payments are."
     )
@@ -46,7 +59,7 @@ def _days(label: str, help_text: str, least: int = 0) -> forms.IntegerField:
     )
 
 
-class LearningForm(forms.Form):
+class LearningForm(SettingsForm):
     outcomes_complete_after_days = _days(
         "Outcomes are complete after (days)",
         "By then nearly every chargeback has come, often 90 to 120 days. Older payments with none "
@@ -68,14 +81,21 @@ def _hours(label: str, help_text: str) -> forms.FloatField:
     )
 
 
-class DeskForm(forms.Form):
+def _fallback(label: str) -> forms.ChoiceField:
+    help_text = "From now on. The alert can still be decided, which sends a correction."
+    return forms.ChoiceField(label=label, help_text=help_text, choices=Fallback.choices)
+
+
+class DeskForm(SettingsForm):
     hours_allowed = _hours(
         "Hours allowed for an alert", "After this it is overdue, and stands out."
     )
     expire_after_hours = _hours(
         "Hours until it expires",
-        "It then leaves the queue unreviewed, and its payment stays on hold. Blank for never.",
+        "It then leaves the queue unreviewed. Blank for never.",
     )
+    when_expired = _fallback("A payment whose alert expires")
+    when_unsure = _fallback("A payment that an analyst is unsure of")
     second_review_share = forms.FloatField(
         label="Share reviewed twice",
         help_text="From 0 to 1. A second analyst answers without seeing the first verdict.",
@@ -142,16 +162,18 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
     desk_form = DeskForm(request.POST if saving == "desk" else None, initial=shown)
     try:
         if desk_form.is_valid():
-            change_desk(**desk_form.cleaned_data, actor=actor)
+            change_desk(**desk_form.edits(), actor=actor)
             messages.success(request, "The settings are saved.")
             return redirect("settings")
         if team_form.is_valid():
-            set_reporting_currency(team_form.cleaned_data["reporting_currency"], actor=actor)
-            change_team(time_zone=team_form.cleaned_data["time_zone"], actor=actor)
+            edits = team_form.edits()
+            if currency := edits.pop("reporting_currency", None):
+                set_reporting_currency(currency, actor=actor)
+            change_team(**edits, actor=actor)
             messages.success(request, "The settings are saved.")
             return redirect("settings")
         if learning_form.is_valid():
-            change_team(**learning_form.cleaned_data, actor=actor)
+            change_team(**learning_form.edits(), actor=actor)
             messages.success(request, "The settings are saved. Train a model to make use of them.")
             return redirect("settings")
         if rate_form.is_valid():

@@ -1,6 +1,6 @@
 """Tables as plain data, so that one definition is both shown and downloaded."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ class Cell(NamedTuple):
     value: object = None
     link: str = ""
     note: str = ""
+    is_total: bool = False
 
     @property
     def html(self) -> SafeString:
@@ -33,6 +34,8 @@ class Cell(NamedTuple):
             text = f'<span class="muted">{text}</span>'
         elif self.link:
             text = f'<a href="{escape(self.link)}">{text}</a>'
+        if self.is_total:
+            text = f"<b>{text}</b>"
         return mark_safe(
             text + f' <span class="note-on">{escape(self.note)}</span>' * bool(self.note)
         )
@@ -58,6 +61,19 @@ class Table:
             for first, *rest in self.rows
         )
         return mark_safe("".join(rows))
+
+    def exact_rows(self) -> Iterator[list[object]]:
+        """With the header, and after the rest a column for each that has notes."""
+        rows = [
+            [cell if isinstance(cell, Cell) else Cell(cell, cell) for cell in row]
+            for row in self.rows
+        ]
+        noted = [
+            place for place in range(len(self.columns)) if any(row[place].note for row in rows)
+        ]
+        yield [*self.columns, *(f"{self.columns[place]}, note" for place in noted)]
+        for row in rows:
+            yield [*(cell.value for cell in row), *(row[place].note for place in noted)]
 
 
 def count_cell(count: int, link: str = "") -> Cell:
@@ -105,10 +121,7 @@ def page_or_table(
         return render(request, template, {**context, "downloadable": True})
     for each in context.values():
         if isinstance(each, Table) and each.id == request.GET["csv"]:
-            rows = (
-                [cell if isinstance(cell, str) else cell.value for cell in row] for row in each.rows
-            )
-            return csv_download(each.id, [each.columns, *rows])
+            return csv_download(each.id, each.exact_rows())
     raise Http404
 
 

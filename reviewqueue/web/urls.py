@@ -8,6 +8,7 @@ from reviewqueue.web import (
     batches,
     deciding,
     entities,
+    exports,
     failures,
     lifecycle,
     model_pages,
@@ -18,10 +19,12 @@ from reviewqueue.web import (
     staff,
     team,
     trial,
+    webhooks,
     welcome,
 )
 from reviewqueue.web.dashboards import money, over_time, payments, precision, scores
-from reviewqueue.web.threshold import history, setting
+from reviewqueue.web.threshold import history, rules, setting
+from reviewqueue.web.upload import pages as upload
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -55,6 +58,9 @@ urlpatterns = [
     path("threshold/apply", setting.apply, name="apply_policy"),
     path("policies", history.policies, name="policies"),
     path("policies/<int:number>/revert", history.revert, name="revert_policy"),
+    path("rules", rules.rules, name="rules"),
+    path("rules/new", rules.new_rule, name="new_rule"),
+    path("rules/<int:rule_id>", rules.change_rule, name="change_rule"),
     path("welcome", welcome.welcome, name="welcome"),
     path("outcomes", outcomes.outcomes, name="outcomes"),
     path("outcomes/upload", outcomes.upload, name="upload_outcomes"),
@@ -63,6 +69,16 @@ urlpatterns = [
     path("batches", batches.batches, name="batches"),
     path("batches/<int:batch_id>", batches.batch_page, name="batch"),
     path("batches/<int:batch_id>/retry", batches.retry, name="retry_batch"),
+    path("batches/<int:batch_id>/withdraw", batches.withdraw, name="withdraw_batch"),
+    path("upload", upload.choose_file, name="upload"),
+    path("upload/<slug:token>", upload.map_file, name="map_file"),
+    path("mappings/<int:mapping_id>/remove", upload.forget_mapping, name="forget_mapping"),
+    path("webhooks", webhooks.webhooks, name="webhooks"),
+    path("webhooks/<int:endpoint_id>", webhooks.webhook, name="webhook"),
+    path(
+        "webhooks/<int:endpoint_id>/<slug:action>", webhooks.change_webhook, name="change_webhook"
+    ),
+    path("exports", exports.exports, name="exports"),
     path("models", lifecycle.models, name="models"),
     path("training", lifecycle.training_progress, name="training_progress"),
     path("training/start", lifecycle.train, name="train"),

@@ -16,6 +16,7 @@ from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.worker.children import exit_with_parent
+from reviewqueue.worker.couriers import dispatch_forever
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ def run_worker(name: str) -> None:
         forget_sent_messages()
         exit_with_parent()
     threading.Thread(target=_sweep_forever, daemon=True).start()
+    threading.Thread(target=dispatch_forever, daemon=True).start()
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     # Threads, not prefork: a model that was used before a fork hangs the child.

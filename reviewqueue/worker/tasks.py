@@ -6,6 +6,7 @@ from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
+from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK, remove_payments
 from reviewqueue.worker.trainer import supervise_training
 
 
@@ -17,6 +18,11 @@ def score_chunk_task(job_id: int) -> None:
 @shared_task(name=SPOT_CHECK_TASK)  # type: ignore[untyped-decorator]
 def spot_check_task(job_id: int) -> None:
     run_job(job_id, spot_check)
+
+
+@shared_task(name=WITHDRAW_TASK)  # type: ignore[untyped-decorator]
+def withdraw_task(job_id: int) -> None:
+    run_job(job_id, remove_payments)
 
 
 @shared_task(name=TRAIN_TASK)  # type: ignore[untyped-decorator]

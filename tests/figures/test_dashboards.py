@@ -166,7 +166,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
         "Net gain over reviewing nothing": ("193.00", "110.00"),
         "Fraud flagged but let through": ("2830.00", "0.00"),
         "Fraud missed": ("12810.00", "0.00"),
-        "Fraud flagged and still on hold": ("3210.00", "0.00"),
+        "Fraud on hold, or rejected unreviewed": ("3210.00", "0.00"),
         "Fraud that was cancelled or refunded anyway": ("25610.00", "0.00"),
     }
     let_through = ids(boss, "/dashboard/payments?of=live&parts=let_through")

@@ -12,6 +12,7 @@ from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.events.feed import feed, last_place
 from reviewqueue.events.log import record_event
+from reviewqueue.events.models import Event
 from reviewqueue.evidence.ledger import current_facts, forget_facts
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.currency import set_rate
@@ -75,8 +76,8 @@ def test_the_feed_skips_no_event_that_commits_late():
         written.wait()
         with transaction.atomic():
             record_event("quick", "test", actor="test")
-        seen = last_place()
-        first = [each.action for each in feed(after=0, up_to=seen)]
+        seen = last_place(Event)
+        first = [each.action for each in feed(Event, after=0, up_to=seen)]
         may_commit.set()
-    rest = [each.action for each in feed(after=seen, up_to=last_place())]
+    rest = [each.action for each in feed(Event, after=seen, up_to=last_place(Event))]
     assert sorted(first + rest) == ["quick", "slow"]

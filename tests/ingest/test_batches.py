@@ -115,8 +115,8 @@ def test_the_card_files_layout_needs_no_flags(api):
     [
         (" ", "application/json", 400, "not valid JSON"),
         ('{"transactions": [], "transactions": []}', "application/json", 400, "twice"),
-        ("[]", "application/json", 400, '"transactions"'),
-        ("[" * 100_000, "application/json", 400, "nested"),
+        ("{}", "application/json", 400, '"transactions"'),
+        ("[" * 100_000, "application/json", 422, "nested"),
         (b"\xff\xfe\xfd", "application/json", 400, "UTF-8"),
         ("\n", "text/csv", 400, "nothing to read"),
         ("when,total\n1,2\n", "text/csv", 400, "No column is named occurred_at or amount"),

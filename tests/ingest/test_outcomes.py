@@ -24,7 +24,8 @@ def listed(pages, view):
 
 def test_reasons_are_told_apart_and_never_guessed():
     meanings = {
-        True: "fraudulent|10.4|10,4|Visa 10.4 Other Fraud|4837|F29|UA02|Unauthorized|Stolen card"
+        True: "fraudulent|4837.0|10.40|10.4|10,4|Visa 10.4 Other Fraud"
+        "|4837|F29|UA02|Unauthorized|Stolen card"
         "|card cancelled after it was stolen|scam - refund issued",
         False: "item not received|product_not_received|13.1|12.6.1|4853|C08|Duplicate|not fraud"
         "|Friendly fraud|counterfeit merchandise|13.4 - Counterfeit|credit_not_processed",

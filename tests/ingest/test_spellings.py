@@ -67,21 +67,21 @@ def test_a_row_of_the_wrong_width_is_rejected_not_shifted(api):
     ],
 )
 def test_amounts(text, amount):
-    assert money.to_text(read_amount(text, decimal_comma=False).units) == amount
+    assert money.to_text(read_amount(text).units) == amount
 
 
 @pytest.mark.parametrize(
-    ("text", "decimal_comma"),
+    ("text", "has_semicolons"),
     [("1,234", False), ("1.234", True), ("1.00001", False), ("1,2,3", False), ("--1", False)],
 )
-def test_an_unclear_amount_is_refused(text, decimal_comma):
+def test_an_unclear_amount_is_refused(text, has_semicolons):
     with pytest.raises(BadValue):
-        read_amount(text, decimal_comma=decimal_comma)
+        read_amount(text, has_semicolons=has_semicolons)
 
 
 @given(st.integers(-(10**16) + 1, 10**16 - 1))
 def test_any_amount_survives_being_written_and_read(units):
-    assert read_amount(money.to_text(units), decimal_comma=False).units == units
+    assert read_amount(money.to_text(units)).units == units
 
 
 @pytest.mark.parametrize(

@@ -126,14 +126,14 @@ def test_a_tie_at_the_edge_of_the_top_share_is_left_out():
     assert top_share(np.array([0.1] * 999 + [0.9]), 0.01) == 0.9
 
 
-def test_the_range_that_is_about_as_good_narrows_as_evidence_grows():
-    def width(rows):
-        random = np.random.default_rng(0)
-        scores = random.random(rows)
-        curve = Curve(scores, random.random(rows) < scores)
-        costs = CostCurve(curve, np.full(rows, 10), Costs(3, 0, 0, 1.0))
-        low, high = costs.about_as_good(cheapest(costs), np.linspace(0, 1, 201))
-        assert low <= 0.3 <= high
-        return high - low
+def test_the_range_that_is_about_as_good_holds_nothing_much_dearer():
+    random, thresholds = np.random.default_rng(0), np.linspace(0, 1, 201)
+    scores = random.random(5_000)
+    curve = Curve(scores, random.random(5_000) < scores)
+    costs = CostCurve(curve, np.full(5_000, 10), Costs(3, 0, 0, 1.0))
 
-    assert width(50_000) < width(500) / 2
+    low, high = costs.about_as_good(best := cheapest(costs), thresholds)
+
+    inside = costs.totals(thresholds[(low <= thresholds) & (thresholds <= high)])
+    assert inside.max() <= 1.1 * costs.at(best).total < costs.at(high + 0.006).total
+    assert low < 0.3 < high

@@ -72,7 +72,7 @@ def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue
     metrics = api.get("metrics", **{"from": day(0.55)})
     assert (metrics["tn"], metrics["unknown"]) == (1, 1)
     metrics = api.get("metrics", **{"from": day(0), "to": day(1)})
-    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"]) == (2, 2, 1)
+    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"]) == (2, 0, 3)
 
 
 def test_payments_from_before_the_chargeback_list_began_stay_unknown(api):

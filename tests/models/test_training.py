@@ -127,7 +127,7 @@ def test_a_batch_that_lacks_a_model_input_says_so_everywhere(api, viewer, client
         "missing_inputs"
     ] == ["risk"]
     client.force_login(viewer)
-    assert "without inputs that the model needs" in client.get("/").text
+    assert "may have passed" in client.get("/").text
 
 
 def test_a_leaking_column_is_kept_out_and_named_until_an_admin_overrules(api, admin, client):

@@ -37,6 +37,8 @@ def test_an_admin_edits_the_reasons_and_old_verdicts_keep_theirs(queue, desk, ad
         save="desk",
         second_review_share=0,
         spot_check_share=0,
+        when_unsure="hold",
+        when_expired="hold",
         verdict_reasons="Hunch\r\n\r\n Hunch \r\nMule",
     )
     assert desk.get(f"/alerts/{queue[1]}").context["desk"].verdict_reasons == ["Hunch", "Mule"]

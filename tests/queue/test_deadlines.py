@@ -24,6 +24,8 @@ def late(queue, admin):
         expire_after_hours=12,
         second_review_share=0,
         spot_check_share=0,
+        when_unsure="hold",
+        when_expired="hold",
     )
     return queue
 
@@ -47,7 +49,7 @@ def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
     for id, date in (("t0", "2026-03-05"), ("unmatched", "2026-06-01")):
         api.label(id, "fraud", labelled_at=date)
     metrics = api.get("metrics", threshold=0.7)
-    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"], metrics["tn"]) == (1, 0, 2, 3)
+    assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"], metrics["tn"]) == (1, 0, 2, 1)
     assert metrics["precision"]["value"] is None
 
 

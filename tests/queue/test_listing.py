@@ -85,7 +85,7 @@ def test_query_counts_are_pinned_whatever_the_size(
         desk.get("/")
     with django_assert_num_queries(17):
         desk.get(f"/alerts/{alert}")
-    with django_assert_num_queries(30 + locks):
+    with django_assert_num_queries(33 + locks):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 

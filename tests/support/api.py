@@ -22,11 +22,23 @@ class Api:
     def get(self, path, expect=200, **query):
         return self._checked(self.client.get(f"/api/v1/{path}", query), expect)
 
-    def post(self, path, body=None, expect=200, content_type="application/json"):
+    def post(self, path, body=None, expect=200, content_type="application/json", **headers):
         data = json.dumps(body) if isinstance(body, dict | list) else body or b""
-        return self._checked(
-            self.client.generic("POST", f"/api/v1/{path}", data, content_type), expect
+        response = self.client.generic(
+            "POST", f"/api/v1/{path}", data, content_type, headers=headers
         )
+        return self._checked(response, expect)
+
+    def set_status(self, id, status, expect=200):
+        response = self.client.patch(
+            f"/api/v1/transactions/{id}", {"status": status}, "application/json"
+        )
+        return self._checked(response, expect)
+
+    def said(self, id):
+        """The feed's messages about one payment, as (decision, cause)."""
+        data = [each["data"] for each in self.get("events")["results"]]
+        return [(each["decision"], each.get("cause")) for each in data if each.get("id") == id]
 
     def store(self, rows, *, history=False):
         """Send a list as JSON, or text or bytes as CSV. Nothing is scored yet."""

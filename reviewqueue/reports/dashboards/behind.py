@@ -9,13 +9,14 @@ from django.db.models import F
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database import chunked
-from reviewqueue.evidence.columns import Review
+from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.models import Policy, ReviewRule
 from reviewqueue.policy.samples import Grounds
 from reviewqueue.reports.dashboards.realised import Realised
 from reviewqueue.reports.dashboards.replay import Replay
 from reviewqueue.reports.dashboards.scope import Scope
+from reviewqueue.reports.rule_results import rows_met
 from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.knowledge import Source
@@ -42,6 +43,8 @@ class Subset:
     # Live payments only: without those that their own model had been trained on.
     judged: bool = False
     reviewed: bool = False
+    rule: ReviewRule | None = None
+    overruled: bool = False
 
 
 class Line(NamedTuple):
@@ -71,9 +74,13 @@ class Behind:
             payments = stored.defer("attributes_json").in_bulk(ids)
             # A link from an unflagged payment would give an undecided spot check away.
             shown = columns.is_flagged[rows] | (columns.reviews[rows] >= Review.FRAUD.value)
+            shown |= columns.ruled[rows] == Ruled.RAISED.value
             linked = Alert.objects.filter(transaction__in=columns.ids[rows[shown]].tolist())
             alerts = dict(linked.values_list("transaction", "pk"))
             for place, row, pk in zip(places, rows.tolist(), ids, strict=True):
+                if pk not in payments:
+                    # Withdrawn since the list was made.
+                    continue
                 label, source = self.facts.knowledge.labels[row], Source(columns.sources[row])
                 silence = "no outcome came" if label == LEGITIMATE else ""
                 yield Line(
@@ -124,5 +131,11 @@ def _live(scope: Scope, subset: Subset) -> Behind:
         within = [realised.entries.within(part, subset.asserted) for part in subset.parts]
         rows = realised.entries.rows[np.any(within, axis=0)]
     if subset.judged:
-        rows = rows[~columns.was_trained_on.take(rows)]
+        rows = rows[~columns.was_trained_on.take(rows) & (columns.ruled[rows] != Ruled.SUPPRESSED)]
+    if subset.rule:
+        rows = np.intersect1d(rows, rows_met(subset.rule, realised.facts))
+    if subset.rule and subset.overruled:
+        rows = rows[
+            columns.ruled[rows] == (Ruled.RAISED if subset.rule.raises else Ruled.SUPPRESSED)
+        ]
     return Behind(realised.facts, rows, columns.is_flagged.take(rows), None)

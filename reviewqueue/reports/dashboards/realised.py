@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewqueue.evidence.columns import Review
+from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.completeness import from_microseconds
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.models import Policy
@@ -23,7 +23,7 @@ _FIRST_MONDAY = 4
 
 @dataclass(frozen=True)
 class Group:
-    """Some live payments. `figures` leave out any that their own model had been trained on."""
+    """Some live payments. `figures` omit any that a rule suppressed or their model trained on."""
 
     payments: int
     flagged: int
@@ -87,19 +87,23 @@ class Realised:
     def takings_by_step(self) -> list[Takings]:
         return self.entries.by_group(self._places(self.entries.rows), len(self.steps))
 
-    def workload_by_step(self) -> list[tuple[int, int, int | None]]:
-        """The spot checks drawn, the alerts reviewed, and the capacity at the step's end."""
+    def workload_by_step(self) -> list[tuple[int, int, int, int | None]]:
+        """Spot checks, rules' alerts, alerts reviewed, and the capacity at the step's end."""
         columns, count = self.facts.columns, len(self.steps)
         rows = self.entries.rows[columns.reviews[self.entries.rows] != Review.NONE.value]
-        places = self._places(rows)
-        drawn, reviewed = (
+        places, by_rule = self._places(rows), columns.ruled[rows] == Ruled.RAISED.value
+        counts = (
             np.bincount(places[which], minlength=count).tolist()
-            for which in (~columns.is_flagged[rows], columns.times_reviewed[rows] > 0)
+            for which in (
+                ~columns.is_flagged[rows] & ~by_rule,
+                by_rule,
+                columns.times_reviewed[rows] > 0,
+            )
         )
         latest = np.zeros(count, np.int32)
         np.maximum.at(latest, self._places(self.rows), columns.policies.take(self.rows))
         capacities = {each.pk: each.daily_capacity for each in self.policies}
-        return list(zip(drawn, reviewed, map(capacities.get, latest.tolist()), strict=True))
+        return list(zip(*counts, map(capacities.get, latest.tolist()), strict=True))
 
     def by_policy(self) -> dict[Policy, tuple[Group, Takings]]:
         """Those that screened any of these payments."""
@@ -135,7 +139,8 @@ class Realised:
 
     def _groups(self, places: Ints, count: int) -> list[Group]:
         columns = self.facts.columns
-        sides = columns.is_flagged.view(np.int8) + 2 * columns.was_trained_on.view(np.int8)
+        is_left_out = columns.was_trained_on | (columns.ruled == Ruled.SUPPRESSED.value)
+        sides = columns.is_flagged.view(np.int8) + 2 * is_left_out.view(np.int8)
         tallies = tally(
             self.facts.knowledge.of(self.rows), 4 * places + sides.take(self.rows), 4 * count
         )
@@ -161,13 +166,11 @@ class Realised:
         return by_day.take(self.facts.days.take(rows))
 
 
-def _group(
-    passed: Tally, flagged: Tally, passed_in_training: Tally, flagged_in_training: Tally
-) -> Group:
-    every = passed + flagged + passed_in_training + flagged_in_training
+def _group(passed: Tally, flagged: Tally, passed_left_out: Tally, flagged_left_out: Tally) -> Group:
+    every = passed + flagged + passed_left_out + flagged_left_out
     return Group(
         payments=every.rows,
-        flagged=flagged.rows + flagged_in_training.rows,
+        flagged=flagged.rows + flagged_left_out.rows,
         figures=figures(flagged, passed),
         is_maturing=every.settled_frauds.rows < every.rows,
     )

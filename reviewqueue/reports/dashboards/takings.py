@@ -4,15 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewqueue.evidence.columns import Review
+from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.policy.models import Policy
 from scoring.arrays import FRAUD, LEGITIMATE, Floats, Ints, Mask
 from scoring.knowledge import Source
 
-FRAUD_PARTS = ("caught", "let_through", "missed", "on_hold", "stopped")
-COST_PARTS = ("reviews", "spot_checks", "false_alarms")
-PARTS = (*FRAUD_PARTS, *COST_PARTS)
+CAUGHT_PARTS = ("caught", "caught_by_rules")
+LOST_PARTS = ("let_through", "missed", "passed_by_rules")
+FRAUD_PARTS = (*CAUGHT_PARTS, *LOST_PARTS, "on_hold", "stopped")
+COST_PARTS = ("reviews", "spot_checks", "false_alarms", "rules")
+# What the threshold alone has cost: a fraud that only a rule caught is one that it missed.
+THRESHOLD_COST_PARTS = (
+    "let_through",
+    "missed",
+    "caught_by_rules",
+    "reviews",
+    "spot_checks",
+    "false_alarms",
+)
 
 
 @dataclass(frozen=True)
@@ -37,17 +47,21 @@ class Takings:
         )
 
     @property
+    def confirmed_catch(self) -> int:
+        return sum(self.confirmed[part].amount for part in CAUGHT_PARTS)
+
+    @property
+    def asserted_catch(self) -> int:
+        return sum(self.asserted[part].amount for part in CAUGHT_PARTS)
+
+    @property
     def confirmed_net(self) -> int:
-        return self.confirmed["caught"].amount - self.total(*COST_PARTS).amount
+        return self.confirmed_catch - self.total(*COST_PARTS).amount
 
     @property
     def net(self) -> int:
         """The gain over reviewing nothing."""
-        return self.confirmed_net + self.asserted["caught"].amount
-
-    @property
-    def cost(self) -> int:
-        return self.total("let_through", "missed", *COST_PARTS).amount
+        return self.confirmed_net + self.asserted_catch
 
 
 class Entries:
@@ -58,7 +72,11 @@ class Entries:
         matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
         self.rows = rows = np.flatnonzero(screened & matters)
         labels, sources = facts.knowledge.labels[rows], columns.sources[rows]
-        flagged, reviews = columns.is_flagged[rows], columns.reviews[rows]
+        by_threshold, reviews = columns.is_flagged[rows], columns.reviews[rows]
+        by_rule, suppressed = (
+            columns.ruled[rows] == each for each in (Ruled.RAISED, Ruled.SUPPRESSED)
+        )
+        flagged = by_threshold | by_rule
 
         def priced(name: str) -> Floats:
             by_id = np.zeros(max(each.pk for each in policies) + 1)
@@ -77,16 +95,21 @@ class Entries:
         looks = columns.times_reviewed[rows]
         spent = looks * priced("review_cost")
 
+        is_good, trouble = labels == LEGITIMATE, priced("false_alarm_cost")
+
         self.is_asserted = is_fraud & (sources == Source.VERDICT.value)
         self._parts: dict[str, tuple[Mask, Floats]] = {
-            "caught": (caught, losses),
+            "caught": (caught & by_threshold, losses),
+            "caught_by_rules": (caught & by_rule, losses),
             "let_through": (lost & flagged, losses),
-            "missed": (lost & ~flagged, losses),
+            "missed": (lost & ~flagged & ~suppressed, losses),
+            "passed_by_rules": (lost & suppressed, losses),
             "on_hold": (on_hold, losses),
             "stopped": (is_fraud & ~caught & ~on_hold & ~lost, losses),
-            "reviews": (flagged & (looks > 0), spent),
+            "reviews": (by_threshold & (looks > 0), spent),
             "spot_checks": (~flagged & (looks > 0), spent),
-            "false_alarms": (flagged & (labels == LEGITIMATE), priced("false_alarm_cost")),
+            "false_alarms": (by_threshold & is_good, trouble),
+            "rules": (by_rule, spent + is_good * trouble),
         }
 
     def within(self, part: str, is_asserted: bool | None = None) -> Mask:

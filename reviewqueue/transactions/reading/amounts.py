@@ -1,12 +1,14 @@
 """Reading amounts exactly. A spelling that could mean two amounts is refused, never guessed."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from babel.numbers import get_currency_symbol
+from babel.numbers import get_currency_precision, get_currency_symbol
 
 from reviewqueue import money
+from reviewqueue.transactions.reading.mappings import COMMA, POINT
 from reviewqueue.transactions.reading.table import BadValue, quote
 
 _UNIT = r"[A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₪₫₱]"
@@ -19,6 +21,7 @@ _POINT = re.compile(
     r"|[0-9]+(\.[0-9]+)?[eE][-+]?[0-9]+"
 )
 _COMMA = re.compile(r"([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
+_THREE_AFTER_A_MARK = re.compile(r"[.,][0-9]{3}(?![0-9.,])")
 # What printing a binary float leaves behind, as in 0.30000000000000004.
 _FLOAT_NOISE = Decimal("1e-14")
 
@@ -29,14 +32,26 @@ class Amount(NamedTuple):
     unit: str
 
 
-def read_amount(text: str, *, decimal_comma: bool) -> Amount:
-    plain = re.sub(r"\s", " ", text.replace("\N{MINUS SIGN}", "-").replace("\u2019", "'"))
-    if plain.startswith("(") and plain.endswith(")"):
-        plain = "-" + plain[1:-1]
-    parts = _DECORATED.fullmatch(plain)
-    if not parts or (parts["sign"] and parts["inner_sign"]) or (parts["before"] and parts["after"]):
+def read_amount(
+    text: str, mark: Callable[[], str] = str, *, stated: str = "", has_semicolons: bool = False
+) -> Amount:
+    """`mark` gives the file's decimal mark, or a blank. `stated` is one that a person gave."""
+    parts = _parts(text)
+    if parts is None or not (readings := _readings(parts["number"])):
         raise BadValue(f"{quote(text)} is not an amount such as 129.90.")
-    value = _number(parts["number"], text, decimal_comma)
+    if stated and stated not in readings:
+        raise BadValue(f"{quote(text)} is not an amount with a decimal {stated}.")
+    value = readings.get(POINT, readings.get(COMMA, Decimal()))
+    if len(set(readings.values())) > 1:
+        # With no proof, 1.234 is plain unless the file has semicolons. 1,234 never is.
+        is_plain = "," not in text and not has_semicolons
+        if not (chosen := mark() or POINT * is_plain):
+            raise BadValue(
+                f"{quote(text)} could be {readings[POINT]} or {readings[COMMA]}. Say which the "
+                "decimal mark is: on the upload page, or with --decimal-mark or ?decimal_mark=.",
+                "ambiguous",
+            )
+        value = readings[chosen]
     if value >= money.LIMIT:
         raise BadValue(f"An amount must be below {money.LIMIT:,}.", "out_of_range")
     units = money.from_decimal(value)
@@ -53,21 +68,43 @@ def unit_fits(unit: str, currency: str) -> bool:
     return get_currency_symbol(currency, locale="en").endswith(unit)
 
 
-def _number(number: str, text: str, decimal_comma: bool) -> Decimal:
-    with_point = with_comma = None
+def in_major_units(units: int, currency: str) -> int:
+    """What an amount comes to if it counts cents, or whatever the currency's smallest unit is."""
+    if units % money.SCALE:
+        raise BadValue(f"{money.to_text(units)} is not a whole number of minor units.")
+    return units // int(10 ** get_currency_precision(currency))
+
+
+def mark_proved_by(text: str) -> str:
+    """The decimal mark, if this amount can be read with only one."""
+    parts = None if text.isdigit() else _parts(text)
+    readings = _readings(parts["number"]) if parts and "e" not in parts["number"].lower() else {}
+    return next(iter(readings)) if len(readings) == 1 else ""
+
+
+def is_doubtful_amount(text: str) -> bool:
+    """Whether it comes to one amount with a decimal point, and to another with a comma."""
+    parts = _THREE_AFTER_A_MARK.search(text) and _parts(text)
+    return parts is not None and len(set(_readings(parts["number"]).values())) > 1
+
+
+def _parts(text: str) -> re.Match[str] | None:
+    plain = re.sub(r"\s", " ", text.replace("\N{MINUS SIGN}", "-").replace("\u2019", "'"))
+    if plain.startswith("(") and plain.endswith(")"):
+        plain = "-" + plain[1:-1]
+    elif plain.endswith("-"):
+        plain = "-" + plain[:-1]
+    parts = _DECORATED.fullmatch(plain)
+    is_doubled = parts and (
+        (parts["sign"] and parts["inner_sign"]) or (parts["before"] and parts["after"])
+    )
+    return None if is_doubled else parts
+
+
+def _readings(number: str) -> dict[str, Decimal]:
+    readings = {}
     if _POINT.fullmatch(number):
-        with_point = Decimal(re.sub(r"[,' ]", "", number))
+        readings[POINT] = Decimal(re.sub(r"[,' ]", "", number))
     if _COMMA.fullmatch(number):
-        with_comma = Decimal(re.sub(r"[.' ]", "", number).replace(",", "."))
-    if with_point is None:
-        if with_comma is None:
-            raise BadValue(f"{quote(text)} is not an amount such as 129.90.")
-        return with_comma
-    # 1.234 is plain unless the file uses decimal commas; 1,234 never is.
-    if with_comma not in (None, with_point) and (decimal_comma or "," in number):
-        raise BadValue(
-            f"{quote(text)} could be {with_point} or {with_comma}. "
-            "Write it with no thousands separator, and with two or four decimal places.",
-            "ambiguous",
-        )
-    return with_point
+        readings[COMMA] = Decimal(re.sub(r"[.' ]", "", number).replace(",", "."))
+    return readings

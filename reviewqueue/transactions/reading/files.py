@@ -1,39 +1,64 @@
-"""Opening a file by its name."""
+"""Reading a file or a request's body, in the format that its name or type says."""
 
 import gzip
 import io
-from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import IO
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.csv_reader import read_csv
-from reviewqueue.transactions.reading.json_reader import parse_json, read_json
-from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.excel_reader import read_excel
+from reviewqueue.transactions.reading.json_reader import read_json_file, read_ndjson
+from reviewqueue.transactions.reading.parquet_reader import read_parquet
+from reviewqueue.transactions.reading.table import Source, Table
 
-UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".ndjson", ".jsonl", ".zip")
+MAX_UNZIPPED_FILE = 50 * 2**30
+UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".pdf")
 
 
-def read_file(path: Path, *, json_key: str, known_names: Collection[str]) -> Table:
+def file_source(path: Path) -> Source:
     if not path.is_file():
         raise Unreadable(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-    return _read(path.name, lambda: path.open("rb"), json_key, known_names)
+    return Source(path.name, lambda: path.open("rb"), MAX_UNZIPPED_FILE)
 
 
-def read_bytes(name: str, content: bytes, *, json_key: str, known_names: Collection[str]) -> Table:
-    return _read(name, lambda: io.BytesIO(content), json_key, known_names)
+def bytes_source(
+    name: str, content: bytes, *, most_bytes: int | None = None, most_rows: int | None = None
+) -> Source:
+    return Source(name, lambda: io.BytesIO(content), most_bytes, most_rows)
 
 
-def _read(
-    name: str, opener: Callable[[], IO[bytes]], json_key: str, known_names: Collection[str]
-) -> Table:
-    """Read `.json`, or else CSV, which is gzipped if the name ends in `.gz`."""
-    suffix = Path(name).suffix.lower()
-    if suffix in UNREAD_SUFFIXES:
-        raise Unreadable(f"{suffix} files cannot be read. Save it as CSV.")
-    if suffix == ".json":
-        with opener() as file:
-            return read_json(parse_json(file.read()), json_key)
-    if suffix == ".gz":
-        return read_csv(lambda: gzip.GzipFile(fileobj=opener()), known_names)
-    return read_csv(opener, known_names)
+def read_table(source: Source, *, json_key: str, known_names: Collection[str]) -> Table:
+    """Any name but those below is CSV. `.gz` may follow that of any text format."""
+    name = PurePath(source.name.lower())
+    if name.suffix == ".gz":
+        source, name = _unzipped(source), PurePath(name.stem)
+    if name.suffix in UNREAD_SUFFIXES:
+        raise Unreadable(f"{name.suffix} files cannot be read. Save it as .xlsx, .csv or .csv.gz.")
+    match name.suffix:
+        case ".xlsx" | ".xlsm":
+            return read_excel(source, known_names)
+        case ".parquet" | ".pq":
+            return read_parquet(source)
+        case ".json":
+            return read_json_file(source, json_key)
+        case ".ndjson" | ".jsonl":
+            return read_ndjson(source)
+    return read_csv(source, known_names)
+
+
+def _unzipped(source: Source) -> Source:
+    class Unzipping(gzip.GzipFile):
+        def __init__(self) -> None:
+            super().__init__(fileobj=source.open())
+            # So that closing this closes the file under it.
+            self.myfileobj = self.fileobj  # type: ignore[assignment]
+
+    unzipped = replace(source, opener=Unzipping)
+    with unzipped.reading() as file:
+        size = 0
+        while block := file.read(2**22):
+            size += len(block)
+            source.require_within_limit(size)
+    return unzipped

@@ -1,120 +1,156 @@
 """Deciding which column is which."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import CARD_COLUMN
-from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.reading.guesses import guess_fields
 from reviewqueue.transactions.reading.json_reader import NESTED
-from reviewqueue.transactions.reading.table import Table, normal_name, quote
-
-PAYMENT_FIELDS = (
-    *("id", "occurred_at", "amount", "currency"),
-    *ENTITIES,
-    *("status", "label", "labelled_at", "score"),
+from reviewqueue.transactions.reading.known_layouts import (
+    CARD_FILE,
+    KNOWN_LAYOUTS,
+    KnownLayout,
+    known_layout,
 )
-LABEL_FIELDS = ("id", "label", "source", "labelled_at", "reason")
+from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, PAYMENT_FIELDS, Mapping
+from reviewqueue.transactions.reading.table import Chunk, Table, normal_name, quote
 
-LABEL_SYNONYMS = {
-    "id": ("transaction_id", "payment_id"),
-    "labelled_at": ("labeled_at", "chargeback_date", "dispute_date", "reported_at", "date"),
-    "reason": ("reason_code", "chargeback_reason", "dispute_reason"),
-}
-# The public card data from Worldline and the ULB Machine Learning Group.
-CARD_FILE_COLUMNS = frozenset({"time", "amount", *(f"v{number}" for number in range(1, 29))})
-CARD_FILE_FIELDS = {"occurred_at": "time", "label": "class"}
+REQUIRED = ("occurred_at", "amount")
+# What a download of rejected rows adds, which is no part of them when they come back.
+REJECTION_COLUMNS = ("rejected_row", "rejected_because")
 # Taken for attributes, these would lose the link between payments, or a whole file's labels.
-USUAL_NAMES = {"card": CARD_COLUMN, "label": re.compile(r"(is_?|tx_)?fraud(ulent)?\??")}
+SURE_NAMES = {"card": CARD_COLUMN, "label": re.compile(r"(is_?|tx_)?fraud(ulent)?\??")}
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A table, with any columns that its known layout makes, and what each column is."""
+
+    table: Table
+    mapping: Mapping
+    known: KnownLayout | None
     # Field name to column name.
     fields: dict[str, str]
     # Column name to attribute name.
     attributes: dict[str, str]
-    relative_time: bool
+    seconds_a_step: int | None
+
+    @property
+    def missing(self) -> list[str]:
+        return [field for field in REQUIRED if field not in self.fields]
 
 
-def header_names(mapping: Mapping[str, str]) -> set[str]:
+def header_names(*mappings: Mapping) -> set[str]:
     """The names by which a header of payments is recognised."""
-    return {*PAYMENT_FIELDS, *CARD_FILE_COLUMNS, *map(normal_name, mapping.values())}
+    mapped = (normal_name(column) for each in mappings for column in each.fields.values() if column)
+    return {*PAYMENT_FIELDS, *mapped}.union(*(each.signature for each in KNOWN_LAYOUTS))
 
 
-def payment_layout(table: Table, mapping: Mapping[str, str]) -> Layout:
-    """Match columns to fields: by `mapping`, then by the field's own name, then a known layout."""
-    columns = _by_normal_name(table)
-    is_card_file = columns.keys() >= CARD_FILE_COLUMNS
-    mapped = {field: _mapped_column(field, column, columns) for field, column in mapping.items()}
-    known = _present(CARD_FILE_FIELDS if is_card_file else {}, columns)
-    known = _by_usual_names(columns) | known
-    named = _present({field: field for field in PAYMENT_FIELDS}, columns)
-    fields = {
-        field: column for field, column in (known | named).items() if column not in mapped.values()
-    } | mapped
-    if table.has_header:
-        _require(("occurred_at", "amount"), fields, table, "Rename one, or use --map FIELD=COLUMN.")
+def payment_layout(table: Table, mapping: Mapping) -> Layout:
+    """The same, but refusing a file that lacks a field which every row needs."""
+    layout = partial_layout(table, mapping)
+    if table.has_header and layout.missing:
+        guesses = guess_fields(columns_of(table), layout.fields)
+        pairs = " ".join(
+            f"{field}={quote(guesses[field]) if field in guesses else 'COLUMN'}"
+            for field in layout.missing
+        )
+        refuse_without(
+            layout.missing, table, f"Rename one, use --map {pairs}, or map it on the upload page."
+        )
+    return layout
+
+
+def partial_layout(table: Table, mapping: Mapping) -> Layout:
+    """Match columns to fields: by the mapping, the field's own name, then a known layout."""
+    known = known_layout(columns_of(table))
+    if known and known.made:
+        table = _with_made_columns(table, known.made)
+    columns = columns_of(table)
+    mapped = {field: _mapped_column(field, name, columns) for field, name in mapping.fields.items()}
+    dropped = {columns.get(normal_name(name)) for name in (*mapping.dropped, *REJECTION_COLUMNS)}
+    found = _by_sure_names(columns)
+    named = {field: columns[field] for field in PAYMENT_FIELDS if field in columns}
+    # Whoever names the time and the amount has a reading of their own, which must not change.
+    if known and (known is CARD_FILE or not all(field in named | mapped for field in REQUIRED)):
+        dropped |= {columns.get(name) for name in known.dropped}
+        named = {field: column for field, column in named.items() if column not in dropped}
+        for field, names in known.fields.items():
+            if present := [columns[name] for name in names.split() if name in columns]:
+                found[field] = present[0]
+    taken = dropped | set(mapped.values())
+    fields = {field: each for field, each in (found | named).items() if each not in taken} | mapped
+    fields = {field: column for field, column in fields.items() if column}
+
+    left_out = {*fields.values(), *dropped, *(known.made if known else ())}
     attributes = {
         name: name.removeprefix(NESTED).strip() or "unnamed"
         for name in table.names
-        if name not in fields.values()
+        if name not in left_out
     }
-    return Layout(fields, attributes, is_card_file and fields.get("occurred_at") == columns["time"])
+    is_its_time = (
+        known and normal_name(fields.get("occurred_at", "")) == known.fields["occurred_at"]
+    )
+    return Layout(
+        table,
+        mapping,
+        known,
+        fields,
+        attributes,
+        known.seconds_a_step if known and is_its_time else None,
+    )
 
 
-def label_header_names() -> set[str]:
-    return {*LABEL_FIELDS, *(name for names in LABEL_SYNONYMS.values() for name in names)}
-
-
-def label_fields(table: Table) -> dict[str, str]:
-    columns, fields = _by_normal_name(table), {}
-    for field in LABEL_FIELDS:
-        names = (field, *LABEL_SYNONYMS.get(field, ()))
-        if found := next((columns[name] for name in names if name in columns), None):
-            fields[field] = found
-    if table.length:
-        needed = ("id",) if "reason" in fields else ("id", "label")
-        _require(needed, fields, table, "Outcomes need the payment's id, and a label or a reason.")
-    return fields
-
-
-def _by_normal_name(table: Table) -> dict[str, str]:
+def columns_of(table: Table) -> dict[str, str]:
+    """By their normal names."""
     columns: dict[str, str] = {}
     for name in table.names:
         first = columns.setdefault(normal_name(name), name)
-        if first != name and normal_name(name) in (*PAYMENT_FIELDS, *LABEL_FIELDS):
+        if first != name and normal_name(name) in (*PAYMENT_FIELDS, "source", "reason"):
             raise Unreadable(f"{quote(first)} and {quote(name)} are one field. Spell it one way.")
     return columns
 
 
-def _by_usual_names(columns: Mapping[str, str]) -> dict[str, str]:
+def _with_made_columns(table: Table, made: dict[str, str]) -> Table:
+    columns = columns_of(table)
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in table.chunks():
+            for name, template in made.items():
+                parts = re.findall(r"\{(\w+)", template)
+                rows = zip(
+                    *(map(str.strip, chunk.columns[columns[part]]) for part in parts), strict=True
+                )
+                chunk.columns[name] = [
+                    template.format_map(dict(zip(parts, row, strict=True))) if all(row) else ""
+                    for row in rows
+                ]
+            yield chunk
+
+    return replace(table, names=[*table.names, *made], chunks=chunks)
+
+
+def _by_sure_names(columns: dict[str, str]) -> dict[str, str]:
     return {
         field: column
         for name, column in reversed(list(columns.items()))
-        for field, pattern in USUAL_NAMES.items()
+        for field, pattern in SURE_NAMES.items()
         if pattern.fullmatch(name)
     }
 
 
-def _present(names_by_field: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
-    return {field: columns[name] for field, name in names_by_field.items() if name in columns}
-
-
-def _mapped_column(field: str, column: str, columns: Mapping[str, str]) -> str:
-    if field not in PAYMENT_FIELDS:
-        raise Refusal(f"{quote(field)} is not a field. The fields are {', '.join(PAYMENT_FIELDS)}.")
-    if normal_name(column) not in columns:
+def _mapped_column(field: str, column: str, columns: dict[str, str]) -> str:
+    if field not in MAPPED_FIELDS:
+        raise Refusal(f"{quote(field)} is not a field. The fields are {', '.join(MAPPED_FIELDS)}.")
+    if column and normal_name(column) not in columns:
         raise Refusal(f"There is no column {quote(column)}. {_listing(columns.values())}")
-    return columns[normal_name(column)]
+    return column and columns[normal_name(column)]
 
 
-def _require(needed: Collection[str], fields: Mapping[str, str], table: Table, fix: str) -> None:
-    if missing := [field for field in needed if field not in fields]:
-        raise Unreadable(
-            f"No column is named {' or '.join(missing)}. {_listing(table.names)} {fix}"
-        )
+def refuse_without(missing: list[str], table: Table, fix: str) -> None:
+    raise Unreadable(f"No column is named {' or '.join(missing)}. {_listing(table.names)} {fix}")
 
 
 def _listing(names: Collection[str]) -> str:

@@ -7,23 +7,25 @@ from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import Statement
 from reviewqueue.transactions.models import DISPUTE, MAX_REASON_LENGTH, LabelSource, Team, Truth
 from reviewqueue.transactions.reading import values
-from reviewqueue.transactions.reading.layouts import label_fields
+from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.reasons import is_fraud_reason, reason_key
 from reviewqueue.transactions.reading.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.reading.times import TimeReader
 
 
 def check_labels(
-    table: Table, team: Team, usual_source: str
+    table: Table, fields: dict[str, str], team: Team, usual_source: str, date_order: str
 ) -> Iterator[tuple[list[Statement], list[Problem]]]:
-    fields = label_fields(table)
+    conventions = Conventions(table, fields, Mapping(date_order=date_order))
+    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order)
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
         ids = checker.read("id", values.read_id, required=True)
         labels = checker.read("label", _read_label)
         sources = [each or usual_source for each in checker.read("source", values.read_source)]
         reasons = [each or "" for each in checker.read("reason", _read_reason)]
-        times = checker.read("labelled_at", TimeReader(ZoneInfo(team.time_zone)))
+        times = checker.read("labelled_at", read_time)
         # Only an explicit null retracts: a cell that someone forgot must not erase a chargeback.
         nulls = chunk.nulls.get(fields.get("label", ""), set())
 

@@ -2,14 +2,14 @@
 
 import hashlib
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from reviewqueue.database import CHUNK_ROWS
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
@@ -19,11 +19,15 @@ from reviewqueue.transactions.cards import (
 )
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
-from reviewqueue.transactions.reading.amounts import read_amount, unit_fits
+from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
+from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.layouts import Layout
-from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, Table, normal_name
+from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
+from reviewqueue.transactions.reading.rejects import masked_rows
+from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, normal_name
 from reviewqueue.transactions.reading.times import TimeReader, read_relative_time
+from reviewqueue.transactions.reading.twins import TwinCounter
 
 _NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 
@@ -61,65 +65,125 @@ class Payment(NamedTuple):
 class CheckedChunk:
     payments: list[Payment]
     problems: list[Problem]
+    # Given row numbers, their cells with card numbers masked.
+    cells_of: Callable[[Collection[int]], dict[int, list[str]]] = lambda rows: {}
+
+    @property
+    def rows(self) -> int:
+        return len(self.payments) + len({problem.row for problem in self.problems})
 
 
-def check_payments(table: Table, layout: Layout, team: Team) -> Iterator[CheckedChunk]:
-    twins: Counter[str] = Counter()
-    for chunk in table.chunks():
-        checker = values.ColumnChecker(chunk, layout.fields)
-        columns = _read_fields(checker, chunk, table, layout, team)
-        attributes = read_attributes(chunk, layout.attributes, decimal_comma=table.decimal_comma)
-        columns |= {"row": chunk.rows, "attributes_json": attributes.stored}
-        digests = _digests(columns, attributes.content)
-        good = checker.good_positions()
-        for position in good:
-            if columns["external_id"][position] is None:
-                digest = digests[position]
-                twins[digest] += 1
-                columns["external_id"][position] = f"{digest[:20]}-{twins[digest]}"
-        columns["content_digest"] = digests
-        columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
-        rows = list(zip(*(columns[name] for name in Payment._fields), strict=True))
-        yield CheckedChunk([Payment._make(rows[position]) for position in good], checker.problems)
+def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterator[CheckedChunk]:
+    """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
+    conventions, twins = Conventions(layout.table, layout.fields, layout.mapping), TwinCounter()
+    for number, chunk in enumerate(layout.table.chunks()):
+        is_skipped = number * CHUNK_ROWS < skip_rows
+        # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
+        if is_skipped and "id" in layout.fields:
+            continue
+        checked = check_chunk(chunk, layout, conventions, team, twins)
+        if not is_skipped:
+            yield checked
+
+
+def check_chunk(
+    chunk: Chunk, layout: Layout, conventions: Conventions, team: Team, twins: TwinCounter
+) -> CheckedChunk:
+    checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
+    columns = _read_fields(checker, layout, conventions, team)
+    attributes = read_attributes(
+        chunk, layout.attributes, decimal_comma=conventions.has_decimal_commas
+    )
+    columns |= {"row": chunk.rows, "attributes_json": attributes.stored}
+    columns["content_digest"] = digests = _digests(columns, attributes.content)
+
+    good = checker.good_positions()
+    if "id" not in layout.fields:
+        for position, made in zip(
+            good, twins.ids_for([digests[each] for each in good]), strict=True
+        ):
+            columns["external_id"][position] = made
+    columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
+    rows = list(zip(*(columns[name] for name in Payment._fields), strict=True))
+    payments = [Payment._make(rows[position]) for position in good]
+    return CheckedChunk(payments, checker.problems, partial(masked_rows, chunk, layout))
+
+
+def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
+    if TIME_OF_DAY not in layout.fields or "occurred_at" not in layout.fields:
+        return chunk
+    dates, clocks = layout.fields["occurred_at"], layout.fields[TIME_OF_DAY]
+    # A spreadsheet's date is a time at midnight.
+    joined = [
+        f"{date.strip().removesuffix('T00:00:00')} {clock.strip()}" if date.strip() else ""
+        for date, clock in zip(chunk.columns[dates], chunk.columns[clocks], strict=True)
+    ]
+    return replace(chunk, columns=chunk.columns | {dates: joined})
 
 
 def _read_fields(
-    checker: values.ColumnChecker, chunk: Chunk, table: Table, layout: Layout, team: Team
+    checker: values.ColumnChecker, layout: Layout, conventions: Conventions, team: Team
 ) -> dict[str, list[Any]]:
-    zone = ZoneInfo(team.time_zone)
-    read_time = read_relative_time if layout.relative_time else TimeReader(zone)
+    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order)
+    step, words = layout.seconds_a_step, layout.mapping.words
     ids = checker.read("id", values.read_id, required="id" in layout.fields)
-    times = checker.read("occurred_at", read_time, required=True)
-    amounts = checker.read(
-        "amount", partial(read_amount, decimal_comma=table.decimal_comma), required=True
+    times = checker.read(
+        "occurred_at",
+        partial(read_relative_time, seconds_a_step=step) if step else read_time,
+        required=True,
     )
-    currencies = [
-        named or team.reporting_currency for named in checker.read("currency", values.read_currency)
-    ]
-    for position, (amount, currency) in enumerate(zip(amounts, currencies, strict=True)):
-        if amount and amount.unit and not unit_fits(amount.unit, currency):
-            message = f"The amount is marked {amount.unit}, not {currency}. Name its currency."
-            checker.reject(position, "amount", BadValue(message))
+    amounts, currencies = _read_money(checker, layout, conventions, team)
     cards = checker.read("card", str)
     for position, (given_id, card) in enumerate(zip(ids, cards, strict=True)):
         if given_id and holds_card(given_id, card):
             checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
     reduced = [card or Card() for card in checker.read("card", reduce_card)]
-    statuses = checker.read("status", values.read_status)
+    statuses = checker.read(
+        "status", values.in_own_words(values.read_status, words.get("status", {}))
+    )
     return {
         "external_id": ids,
         "occurred_at": times,
-        "amount": [amount and amount.units for amount in amounts],
+        "amount": amounts,
         "currency": currencies,
         "status": [status or PaymentStatus.AUTHORISED.value for status in statuses],
         "card": [card.hash for card in reduced],
         "card_first6": [card.first6 for card in reduced],
         "card_last4": [card.last4 for card in reduced],
         **{entity: _read_entity(checker, layout, entity, cards) for entity in _NAMED_ENTITIES},
-        "label": checker.read("label", values.read_label),
-        "labelled_at": checker.read("labelled_at", TimeReader(zone)),
+        "label": checker.read(
+            "label", values.in_own_words(values.read_label, words.get("label", {}))
+        ),
+        "labelled_at": checker.read("labelled_at", read_time),
         "score": checker.read("score", values.read_score),
     }
+
+
+def _read_money(
+    checker: values.ColumnChecker, layout: Layout, conventions: Conventions, team: Team
+) -> tuple[list[int | None], list[str]]:
+    mapping = layout.mapping
+    read = partial(
+        read_amount,
+        mark=lambda: conventions.decimal_mark,
+        stated=mapping.decimal_mark,
+        has_semicolons=layout.table.has_semicolons,
+    )
+    amounts = checker.read("amount", read, required=True)
+    usual = mapping.currency or team.reporting_currency
+    currencies = [named or usual for named in checker.read("currency", values.read_currency)]
+    units = [amount and amount.units for amount in amounts]
+    for position, (amount, currency) in enumerate(zip(amounts, currencies, strict=True)):
+        try:
+            if amount and amount.unit and not unit_fits(amount.unit, currency):
+                raise BadValue(
+                    f"The amount is marked {amount.unit}, not {currency}. Name its currency."
+                )
+            if amount and mapping.minor_units:
+                units[position] = in_major_units(amount.units, currency)
+        except BadValue as fault:
+            checker.reject(position, "amount", fault)
+    return units, currencies
 
 
 def _read_entity(

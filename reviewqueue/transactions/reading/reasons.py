@@ -33,7 +33,8 @@ _DOUBT = re.compile(
 
 def is_fraud_reason(reason: str) -> bool | None:
     """None where the reason is not known, or says both."""
-    text = reason.casefold().strip()
+    # A spreadsheet may have taken a code for a number, and given it decimals.
+    text = re.sub(r"^([0-9]{4})[.,]0+$|^(1[0-3][.,][1-9])0+$", r"\1\2", reason.casefold().strip())
     words = " ".join(re.findall(r"[^\W_]+", text))
     coded = [
         is_fraud

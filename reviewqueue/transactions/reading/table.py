@@ -1,16 +1,22 @@
 """What every reader produces: columns of text, in chunks."""
 
+import io
 import re
+import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import repeat
+from typing import IO, NamedTuple, cast
 
 from reviewqueue.errors import TooLarge, Unreadable
-from reviewqueue.transactions.cards import mask_long_numbers
+from reviewqueue.transactions.cards import mask_card_numbers, mask_long_numbers
 
 MAX_COLUMNS = 500
 MAX_NAME_LENGTH = 200
 MAX_VALUE_LENGTH = 4_000
+MAX_LINE_LENGTH = 4 * 2**20
 # PostgreSQL cannot store these, so SQLite is not given them either.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -28,6 +34,51 @@ class BadValue(Exception):
         self.code = code
 
 
+@dataclass(frozen=True)
+class Source:
+    """Bytes that can be read more than once, and the limits on what they unzip to and hold."""
+
+    name: str
+    opener: Callable[[], IO[bytes] | io.BufferedIOBase]
+    most_bytes: int | None = None
+    most_rows: int | None = None
+
+    def open(self) -> IO[bytes]:
+        return cast(IO[bytes], self.opener())
+
+    @contextmanager
+    def reading(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.open() as file:
+                yield file
+        except UnicodeDecodeError:
+            raise Unreadable(
+                'This is not UTF-8 text. Save it as "CSV UTF-8", or as .xlsx.'
+            ) from None
+        except (OSError, EOFError, zlib.error) as error:
+            raise Unreadable(f"The file cannot be read: {error}.") from None
+
+    def lines(self) -> Iterator[str]:
+        with (
+            self.reading() as file,
+            io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text,
+        ):
+            while line := text.readline(MAX_LINE_LENGTH):
+                if len(line) == MAX_LINE_LENGTH:
+                    raise TooLarge(f"A line is longer than {MAX_LINE_LENGTH:,} characters.")
+                yield line
+
+    def require_within_limit(self, unzipped_bytes: int) -> None:
+        if self.most_bytes and unzipped_bytes > self.most_bytes:
+            raise TooLarge(f"It unzips to over {self.most_bytes // 2**20:,} MB. Send it in parts.")
+
+    def require_few_enough(self, rows: int) -> None:
+        if self.most_rows and rows > self.most_rows:
+            raise TooLarge(
+                f"There are more than {self.most_rows:,} rows. Send them in smaller batches."
+            )
+
+
 @dataclass
 class Chunk:
     """Rows that have the right shape, and the problems of those that do not.
@@ -42,6 +93,8 @@ class Chunk:
     quoted: dict[str, set[int]] = field(default_factory=dict)
     # And of the blank cells that were an explicit JSON null.
     nulls: dict[str, set[int]] = field(default_factory=dict)
+    # The cells of the other rows, by row number.
+    misshapen: dict[int, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,7 +104,8 @@ class Table:
     names: list[str]
     length: int
     chunks: Callable[[], Iterator[Chunk]]
-    decimal_comma: bool = False
+    # The mark of a place where the comma is for decimals.
+    has_semicolons: bool = False
     # Without one, as in JSON, a missing field is each row's fault and not the table's.
     has_header: bool = True
 
@@ -82,3 +136,35 @@ def cell_problem(row: int, name: str, cell: str) -> Problem | None:
     if UNSTORABLE.search(cell):
         return Problem(row, name, "invalid", "Holds a NUL or half of a surrogate pair.")
     return None
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    names = [
+        mask_card_numbers(cell.strip()) or f"column {position}"
+        for position, cell in enumerate(header, start=1)
+    ]
+    check_names(names)
+    for name, count in Counter(map(normal_name, names)).most_common(1):
+        if count > 1:
+            raise Unreadable(f"The header has {count} columns named {quote(name)}.")
+    return names
+
+
+def chunk_of_records(names: list[str], numbered: Sequence[tuple[int, Sequence[str]]]) -> Chunk:
+    chunk, records, width = Chunk([], {}, []), [], len(names)
+    for row, record in numbered:
+        found, joined = [], "".join(record)
+        if len(record) < width or any(map(str.strip, record[width:])):
+            message = f"The row has {len(record)} values, and the header has {width}."
+            found = [Problem(row, "", "shape", message)]
+        elif len(joined) > MAX_VALUE_LENGTH or "\x00" in joined:
+            found = list(filter(None, map(cell_problem, repeat(row), names, record)))
+        if found:
+            chunk.problems += found
+            chunk.misshapen[row] = record
+        else:
+            chunk.rows.append(row)
+            records.append(record)
+    columns = zip(*records, strict=False) if records else repeat(())
+    chunk.columns = dict(zip(names, columns, strict=False))
+    return chunk

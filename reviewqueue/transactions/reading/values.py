@@ -17,8 +17,12 @@ _LABELS = {
     ),
 }
 _STATUSES = {status.value: status for status in PaymentStatus} | {
-    "authorized": PaymentStatus.AUTHORISED,
-    "canceled": PaymentStatus.CANCELLED,
+    **dict.fromkeys(
+        ("authorized", "approved", "succeeded", "paid", "captured", "settled"),
+        PaymentStatus.AUTHORISED,
+    ),
+    **dict.fromkeys(("failed", "refused"), PaymentStatus.DECLINED),
+    **dict.fromkeys(("canceled", "voided"), PaymentStatus.CANCELLED),
 }
 OUTCOME_SOURCES = {source.value: source for source in LabelSource if source != LabelSource.VERDICT}
 
@@ -83,6 +87,13 @@ def read_status(text: str) -> str:
 
 def read_label(text: str) -> str:
     return _choice(text, _LABELS, "fraud or legitimate (or 1 or 0, true or false, yes or no)")
+
+
+def in_own_words(
+    read: Callable[[str], str], words: Mapping[str, str]
+) -> Callable[[str], str | None]:
+    """A reader that first looks a cell up among a team's own words, where a blank means none."""
+    return lambda text: words[word] or None if (word := text.casefold()) in words else read(text)
 
 
 def read_source(text: str) -> str:

@@ -5,7 +5,13 @@ from typing import Any
 from reviewqueue.money import SCALE
 from reviewqueue.policy.models import Policy
 from reviewqueue.reports.dashboards.realised import Realised
-from reviewqueue.reports.dashboards.takings import COST_PARTS, FRAUD_PARTS, Takings
+from reviewqueue.reports.dashboards.takings import (
+    CAUGHT_PARTS,
+    COST_PARTS,
+    FRAUD_PARTS,
+    LOST_PARTS,
+    Takings,
+)
 from reviewqueue.web.charts import Axis, Chart, Series
 from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.dashboards.frame import tab
@@ -14,15 +20,18 @@ from reviewqueue.web.tables import Row, Table, count_cell, money_cell
 
 PART_TITLES = {
     "caught": "Fraud caught",
+    "caught_by_rules": "Fraud caught by rules alone",
+    "passed_by_rules": "Fraud that a rule kept from review",
+    "rules": "Spent on rules' own alerts",
     "let_through": "Fraud flagged but let through",
     "missed": "Fraud missed",
-    "on_hold": "Fraud flagged and still on hold",
+    "on_hold": "Fraud on hold, or rejected unreviewed",
     "stopped": "Fraud that was cancelled or refunded anyway",
     "reviews": "Spent on reviewing alerts",
     "spot_checks": "Spent on spot checks",
     "false_alarms": "Cost of troubling good customers",
 }
-NET_PARTS = ",".join(("caught", *COST_PARTS))
+CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PARTS, *COST_PARTS)))
 
 
 @tab("money", is_replay=False)
@@ -33,11 +42,11 @@ def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
     takings, timeline = realised.entries.in_all(), Timeline.of(realised)
     return {
         "takings": takings,
-        "caught": takings.total("caught"),
-        "lost": takings.total("let_through", "missed"),
+        "caught": takings.total(*CAUGHT_PARTS),
+        "lost": takings.total(*LOST_PARTS),
         "links": {
-            "caught": form.behind(of="live", parts="caught"),
-            "lost": form.behind(of="live", parts="let_through,missed"),
+            "caught": form.behind(of="live", parts=CAUGHT),
+            "lost": form.behind(of="live", parts=LOST),
             "net": form.behind(of="live", parts=NET_PARTS),
             "unknown": form.behind(of="live", flagged=False, label="unknown", judged=True),
         },
@@ -68,6 +77,9 @@ def _statement(takings: Takings, form: FilterForm, currency: str) -> Table:
             total,
         ]
 
+    def shown(*parts: str) -> list[str]:
+        return [part for part in parts if "rules" not in part or takings.total(part).payments]
+
     nets = takings.confirmed_net, takings.net - takings.confirmed_net, takings.net
     link = form.behind(of="live", parts=NET_PARTS)
     return Table(
@@ -75,13 +87,13 @@ def _statement(takings: Takings, form: FilterForm, currency: str) -> Table:
         f"Where the money went, in {currency}",
         ["", "Payments", "Confirmed", "Only a verdict says so", "Total"],
         [
-            *map(line, ("caught", *COST_PARTS)),
+            *map(line, shown(*CAUGHT_PARTS, *COST_PARTS)),
             [
                 "Net gain over reviewing nothing",
                 "",
-                *(money_cell(each, currency, link) for each in nets),
+                *(money_cell(each, currency, link)._replace(is_total=True) for each in nets),
             ],
-            *map(line, FRAUD_PARTS[1:]),
+            *map(line, shown(*FRAUD_PARTS[len(CAUGHT_PARTS) :])),
         ],
     )
 
@@ -99,19 +111,19 @@ def _chart(timeline: Timeline, takings: list[Takings], form: FilterForm, currenc
 
     columns = {
         "Caught, confirmed": column(
-            "caught", [each.confirmed["caught"].amount for each in takings], asserted=False
+            CAUGHT, [each.confirmed_catch for each in takings], asserted=False
         ),
         "Caught, by verdict only": column(
-            "caught", [each.asserted["caught"].amount for each in takings], asserted=True
+            CAUGHT, [each.asserted_catch for each in takings], asserted=True
         ),
         "Let through": total("let_through"),
-        "Missed": total("missed"),
+        "Missed": total("missed", "passed_by_rules"),
         "Spent": total(*COST_PARTS),
         "Net": column(NET_PARTS, [each.net for each in takings]),
     }
     drawn = {
-        "Caught": total("caught"),
-        "Missed or let through": total("let_through", "missed"),
+        "Caught": total(*CAUGHT_PARTS),
+        "Missed or let through": total(*LOST_PARTS),
         "Spent": columns["Spent"],
     }
     rows = [

@@ -74,7 +74,7 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
 def _workload_chart(timeline: Timeline, realised: Realised, form: FilterForm) -> Chart:
     rows: list[Row] = []
     links, raised, reviewed, capacities = [], [], [], []
-    for step, group, (drawn, done, capacity) in zip(
+    for step, group, (drawn, by_rule, done, capacity) in zip(
         timeline.steps, timeline.groups, realised.workload_by_step(), strict=True
     ):
         links.append(form.behind_days(step.first, step.last, flagged=True))
@@ -87,6 +87,7 @@ def _workload_chart(timeline: Timeline, realised: Realised, form: FilterForm) ->
                 count_cell(group.payments, form.behind_days(step.first, step.last)),
                 daily_cell(raised[-1], links[-1]),
                 daily_cell(drawn / step.days),
+                daily_cell(by_rule / step.days),
                 daily_cell(reviewed[-1], form.behind_days(step.first, step.last, reviewed=True)),
                 Cell("no limit") if capacity is None else count_cell(capacity),
             ]
@@ -100,7 +101,15 @@ def _workload_chart(timeline: Timeline, realised: Realised, form: FilterForm) ->
     return Chart(
         "workload",
         "Alerts a day, against capacity",
-        ["From", "Payments", "Flagged a day", "Spot checks a day", "Reviewed a day", "Capacity"],
+        [
+            "From",
+            "Payments",
+            "Flagged a day",
+            "Spot checks a day",
+            "By rules a day",
+            "Reviewed a day",
+            "Capacity",
+        ],
         rows[::-1],
         timeline.axis,
         Axis("Alerts a day"),

@@ -11,6 +11,7 @@ from django.shortcuts import render
 from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.errors import Refusal
+from reviewqueue.policy.models import ReviewRule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
 from reviewqueue.reports.dashboards.behind import LABELS, SAMPLES, Behind, Subset, payments_behind
@@ -41,6 +42,8 @@ class SubsetForm(FilterForm):
     asserted = forms.NullBooleanField(required=False)
     judged = forms.BooleanField(required=False)
     reviewed = forms.BooleanField(required=False)
+    rule = forms.ModelChoiceField(ReviewRule.objects.all(), required=False)
+    overruled = forms.BooleanField(required=False)
 
     def clean_of(self) -> str:
         return str(self.cleaned_data["of"] or Subset.of)
@@ -68,6 +71,8 @@ class SubsetForm(FilterForm):
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
             subset.fair and "on days with a fair sample of labels",
             subset.reviewed and "reviewed",
+            subset.rule and f"meeting the rule “{subset.rule.name}”",
+            subset.overruled and "against the threshold",
             subset.low is not None and f"score from {number(subset.low)}",
             subset.high is not None and f"score under {number(subset.high)}",
             subset.top and f"each day's top {subset.top}",

@@ -89,7 +89,12 @@ def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, marks: list[Point])
             count_cell(each.precision.count),
             *estimate_cells(each.precision, link),
             count_cell(each.recall.count),
-            *estimate_cells(each.recall, form.behind(threshold=threshold, label="fraud")),
+            *estimate_cells(
+                each.recall,
+                form.behind(
+                    threshold=threshold, label="fraud", fair=each.recall.is_partial or None
+                ),
+            ),
         ]
         for (threshold, each), link in zip(curve.items(), links, strict=True)
     ]

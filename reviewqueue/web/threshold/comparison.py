@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import repeat
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -10,19 +11,19 @@ from reviewqueue import money
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
 from reviewqueue.policy.models import Objective, Policy, Rule
 from reviewqueue.policy.proposals import Proposal, propose
-from reviewqueue.policy.samples import Grounds, Outcome
+from reviewqueue.policy.samples import Grounds, Sample
 from reviewqueue.policy.sensitivity import variations
 from reviewqueue.policy.wording import threshold_text
 from reviewqueue.web.formats import percent
 from reviewqueue.web.tables import Cell, Row, Table, daily_cell, money_cell, rate_cell
 from reviewqueue.web.threshold.forms import CostsForm, preview_link
-from scoring.costs import Cost
+from scoring.costs import Cost, Costs
 from scoring.estimates import figures
-from scoring.rules import Cutoff
+from scoring.rules import ByScore, Cutoff
 from scoring.tallies import tally
 
 SAMPLE_TITLES = {
-    "chosen_on": "Where the threshold is chosen, so a little high",
+    "chosen_on": "On the payments that it is chosen on, which flatter it a little",
     "held_out": "On test payments, which take no part in the choice",
 }
 
@@ -75,8 +76,8 @@ def comparison(
     whole = list(head)
     for name, title in SAMPLE_TITLES.items():
         if sample := getattr(grounds, name):
-            rows = _sample_rows([sample.at(each.cutoff) for each in columns], proposal, currency)
             link = f"{reverse('payments_behind')}?{urlencode({'of': name})}"
+            rows = _sample_rows(sample, columns, link, proposal.inputs.costs, currency)
             about = {
                 "payments": sample.payments,
                 "frauds": sample.frauds,
@@ -92,23 +93,37 @@ def comparison(
     return Table("comparison", "", ["", *(each.title for each in columns)], whole), sections
 
 
-def _sample_rows(outcomes: list[Outcome], proposal: Proposal, currency: str) -> list[Row]:
-    costs = [each.cost(proposal.inputs.costs) for each in outcomes]
+def _sample_rows(
+    sample: Sample, columns: list[Column], link: str, prices: Costs, currency: str
+) -> list[Row]:
+    outcomes = [sample.at(each.cutoff) for each in columns]
+    costs = [each.cost(prices) for each in outcomes]
 
-    def amounts(title: str, part: Callable[[Cost], int]) -> Row:
-        return [title, *(money_cell(part(each), currency) for each in costs)]
+    def links(query: str) -> list[str]:
+        # The list can replay a threshold on scores, but not one on savings at costs never applied.
+        return [
+            f"{link}&{urlencode({'threshold': each.cutoff.threshold})}&{query}"
+            * isinstance(each.cutoff.measure, ByScore)
+            for each in columns
+        ]
+
+    def amounts(title: str, part: Callable[[Cost], int], query: str) -> Row:
+        return [title, *map(money_cell, map(part, costs), repeat(currency), links(query))]
 
     def total(cost: Cost) -> Cell:
         low, high = (money.display_rounded(end, currency) for end in (cost.low, cost.high))
         return money_cell(cost.total, currency)._replace(note=f"({low} to {high})")
 
     return [
-        ["Precision", *(rate_cell(each.precision) for each in outcomes)],
-        ["Recall", *(rate_cell(each.recall) for each in outcomes)],
-        amounts("Fraud caught", lambda cost: cost.caught_fraud),
-        amounts("Fraud missed", lambda cost: cost.missed_fraud),
+        [
+            "Precision",
+            *map(rate_cell, (each.precision for each in outcomes), links("flagged=True")),
+        ],
+        ["Recall", *map(rate_cell, (each.recall for each in outcomes), links("label=fraud"))],
+        amounts("Fraud caught", lambda cost: cost.caught_fraud, "label=fraud&flagged=True"),
+        amounts("Fraud missed", lambda cost: cost.missed_fraud, "label=fraud&flagged=False"),
         ["Total cost", *map(total, costs)],
-        amounts("Saved over reviewing nothing", lambda cost: cost.saving),
+        amounts("Saved over no review", lambda cost: cost.saving, "flagged=True"),
     ]
 
 

@@ -20,7 +20,7 @@ from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.reports.dashboards.realised import Group, Realised
 from reviewqueue.reports.dashboards.scope import Scope
-from reviewqueue.reports.dashboards.takings import COST_PARTS, Takings
+from reviewqueue.reports.dashboards.takings import THRESHOLD_COST_PARTS, Takings
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.tables import (
@@ -53,12 +53,11 @@ def policies(request: SignedInRequest) -> HttpResponseBase:
     latest_first = realised.policies[::-1]
     listing = Paginator(latest_first, PAGE_SIZE).get_page(request.GET.get("page"))
     results = realised.by_policy() if latest_first else {}
-    rows = [
-        row
-        for each in (latest_first if "csv" in request.GET else listing)
-        if each in results
-        for row in (_predicted(each, currency), _realised(each, *results[each], currency))
-    ]
+    rows = []
+    for each in latest_first if "csv" in request.GET else listing:
+        rows.append(_predicted(each, currency))
+        if each in results:
+            rows.append(_realised(each, *results[each], currency))
     columns = [
         "Policy",
         "Payments",
@@ -121,8 +120,8 @@ def _realised(policy: Policy, group: Group, takings: Takings, currency: str) -> 
         query = {"of": "live", "policy": policy.number, **subset}
         return f"{reverse('payments_behind')}?{urlencode(query)}"
 
-    parts = ",".join(("let_through", "missed", *COST_PARTS))
-    cost = money_cell(takings.cost * PER // group.payments, currency, behind(parts=parts))
+    spent, parts = takings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
+    cost = money_cell(spent * PER // group.payments, currency, behind(parts=parts))
     return [
         f"{policy.number}, realised",
         count_cell(group.payments, behind()),

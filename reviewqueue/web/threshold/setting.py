@@ -111,6 +111,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "sections": sections,
         "sensitivity": sensitivity(proposal, currency),
         "spot_check_share": current_desk().spot_check_share,
+        "flags_nothing": not grounds.volume.flagged(proposal.cutoff),
         "open_alerts": open_alerts,
         "clearable": len(passing),
         "apply_form": ApplyForm(initial=seen),

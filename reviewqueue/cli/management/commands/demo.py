@@ -13,7 +13,7 @@ from reviewqueue.demo.openml import CARD_DATA, fetch_table
 from reviewqueue.demo.simulated import fill_with_simulation
 from reviewqueue.demo.visitors import DEMO, admit_visitors
 from reviewqueue.transactions.rates import set_reporting_currency
-from reviewqueue.transactions.reading.files import read_file
+from reviewqueue.transactions.reading.files import file_source, read_table
 from reviewqueue.transactions.reading.layouts import header_names
 from reviewqueue.worker.embedded import embedded_worker
 from reviewqueue.worker.inline import finish_present_jobs
@@ -62,7 +62,9 @@ def _fill(source: Path | None) -> None:
             fill_from_table(table, "OpenML 1597", progress, await_scores)
         elif source:
             progress("Reading", 0, None)
-            table = read_file(source, json_key="transactions", known_names=header_names({}))
+            table = read_table(
+                file_source(source), json_key="transactions", known_names=header_names()
+            )
             fill_from_table(table, source.name, progress, await_scores)
         else:
             fill_with_simulation(progress, await_scores)

@@ -7,22 +7,35 @@ from django.core.management.base import CommandParser
 
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.progress import show_progress
+from reviewqueue.errors import Refusal
 from reviewqueue.progress import silent
-from reviewqueue.reports.exports import EXPORTS, write_csv
+from reviewqueue.reports.exports import EXPORTS, MEDIA_TYPES, export
 
 
 class Command(ProductCommand):
-    help = "Write scores, alerts or labels as CSV, in the order they were stored."
+    help = "Write scores, alerts, labels or the audit log, in the order they were stored."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("kind", choices=list(EXPORTS))
         parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+        parser.add_argument(
+            "--format", choices=list(MEDIA_TYPES), help="default: csv, unless FILE ends in .parquet"
+        )
 
     def run(self, **options: Any) -> None:
-        if path := options["output"]:
-            with path.open("w", encoding="utf-8", newline="") as file, show_progress() as progress:
-                write_csv(options["kind"], file, progress)
-        else:
+        path: Path | None = options["output"]
+        format = options["format"] or (
+            "parquet" if path and path.suffix.lower() == ".parquet" else "csv"
+        )
+        on_screen = path is None and sys.stdout.isatty()
+        if on_screen and format == "parquet":
+            raise Refusal("Parquet is not text. Name a file with --output.")
+        with (
+            path.open("wb") if path else nullcontext(sys.stdout.buffer) as file,
             # A bar would be drawn among the rows.
-            with nullcontext(silent) if sys.stdout.isatty() else show_progress() as progress:
-                write_csv(options["kind"], sys.stdout, progress)
+            nullcontext(silent) if on_screen else show_progress() as progress,
+        ):
+            for number, piece in enumerate(export(options["kind"], format)):
+                file.write(piece)
+                progress("Exporting", number, None)
+            file.flush()

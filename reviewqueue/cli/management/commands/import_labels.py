@@ -4,12 +4,17 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from reviewqueue.cli.base import ERRORS_SHOWN, ProductCommand, add_json_argument, fail_if_rejected
+from reviewqueue.cli.base import (
+    ERRORS_SHOWN,
+    ProductCommand,
+    add_date_order_argument,
+    add_json_argument,
+    fail_if_rejected,
+)
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.outcomes import record_outcomes
-from reviewqueue.transactions.reading.files import read_file
-from reviewqueue.transactions.reading.layouts import label_header_names
+from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes
+from reviewqueue.transactions.reading.files import file_source
 from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
 
 
@@ -21,18 +26,20 @@ class Command(ProductCommand):
         parser.add_argument(
             "--source",
             choices=list(OUTCOME_SOURCES),
-            default="import",
-            help="for rows that name none; default: %(default)s",
+            default="",
+            help="for rows that name none",
         )
+        add_date_order_argument(parser)
         add_json_argument(parser)
 
     def run(self, **options: Any) -> None:
         with show_progress() as progress:
-            table = read_file(options["file"], json_key="labels", known_names=label_header_names())
+            table, reading = (
+                read_outcomes(file_source(options["file"])),
+                {name: options[name] for name in ("source", "date_order")},
+            )
             counts = asdict(
-                record_outcomes(
-                    table, actor=COMMAND_LINE, source=options["source"], progress=progress
-                )
+                record_outcomes(table, actor=COMMAND_LINE, progress=progress, **reading)
             )
         if options["json"]:
             self.print_json(counts)
@@ -40,8 +47,10 @@ class Command(ProductCommand):
             self.print_counts(
                 counts, ("received", "accepted", "duplicates", "rejected", "unmatched")
             )
+            if counts["received"] and "labelled_at" not in counts["columns"]:
+                self.stdout.write("No column was read as labelled_at, so these count from now.")
             if counts["disputes"]:
-                self.stdout.write(f"{counts['disputes']:,} are not about fraud, and label nothing.")
+                self.stdout.write(f"Not about fraud, and so no label: {counts['disputes']:,}")
             if ids := counts["unmatched_ids"]:
                 more = ", and more on the Outcomes page" * (len(ids) > ERRORS_SHOWN)
                 self.stdout.write(f"No payment yet: {', '.join(ids[:ERRORS_SHOWN])}{more}")

@@ -4,18 +4,25 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from reviewqueue.cli.base import ProductCommand, add_json_argument, fail_if_rejected
+from reviewqueue.cli.base import (
+    ProductCommand,
+    add_date_order_argument,
+    add_json_argument,
+    fail_if_rejected,
+)
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.ingest import ingest
+from reviewqueue.pipeline.ingest import Consignment, ingest, layout_fingerprint, read_payments
 from reviewqueue.reports.batches import describe_batch
-from reviewqueue.transactions.reading.files import read_file
-from reviewqueue.transactions.reading.layouts import header_names
+from reviewqueue.transactions.reading.files import file_source
+from reviewqueue.transactions.reading.mappings import DECIMAL_MARKS, Mapping
+from reviewqueue.transactions.reading.table import BadValue
+from reviewqueue.transactions.reading.values import read_currency
 from reviewqueue.worker.inline import finish_present_jobs
 
 
 class Command(ProductCommand):
-    help = "Store a file of payments (.csv, .csv.gz or .json) and, if it is live, score it."
+    help = "Store a file of payments (CSV, Excel, Parquet, JSON or NDJSON) and, if live, score it."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
@@ -29,19 +36,43 @@ class Command(ProductCommand):
             metavar="FIELD=COLUMN",
             help="read a field from a column of another name",
         )
+        parser.add_argument(
+            "--mapping", default="", metavar="NAME", help="one saved on the upload page"
+        )
+        parser.add_argument(
+            "--drop",
+            action="extend",
+            nargs="+",
+            default=[],
+            metavar="COLUMN",
+            help="do not store it",
+        )
+        add_date_order_argument(parser)
+        parser.add_argument(
+            "--decimal-mark", choices=DECIMAL_MARKS, default="", help="for amounts such as 1,234"
+        )
+        parser.add_argument("--minor-units", action="store_true", help="amounts are in cents")
+        parser.add_argument(
+            "--currency", type=_currency, default=None, help="for rows that name none"
+        )
         add_json_argument(parser)
 
     def run(self, **options: Any) -> None:
-        path, mapping = options["file"], dict(options["map"])
+        source, is_history = file_source(options["file"]), options["history"]
+        mapping = Mapping(
+            dict(options["map"]),
+            options["drop"],
+            options["date_order"],
+            options["decimal_mark"],
+            options["minor_units"],
+            options["currency"] or "",
+        )
         with show_progress() as progress:
             progress("Reading", 0, None)
+            layout = read_payments(source, mapping, saved=options["mapping"])
+            identity = layout_fingerprint(source, layout, is_history)
             batch = ingest(
-                read_file(path, json_key="transactions", known_names=header_names(mapping)),
-                name=path.name,
-                is_history=options["history"],
-                actor=COMMAND_LINE,
-                mapping=mapping,
-                progress=progress,
+                layout, Consignment(source.name, is_history, COMMAND_LINE, identity), progress
             )
             # Not only this batch's: it may have released others, or be resuming one cut short.
             finish_present_jobs(progress)
@@ -55,17 +86,28 @@ class Command(ProductCommand):
             self.print_counts(
                 reply, ("received", "accepted", "duplicates", "rejected", "scored", "alerts")
             )
+            if reply["frauds"]:
+                self.stdout.write(f"{reply['frauds']:,} came labelled as fraud.")
             if reply["spot_checks"]:
                 self.stdout.write(f"{reply['spot_checks']:,} more were drawn as spot checks.")
         if missing := ", ".join(reply["missing_inputs"]):
             self.stderr.write(f"Warning: scored without inputs that the model needs: {missing}.")
+        if changed := ", ".join(reply["changed_inputs"]):
+            self.stderr.write(f"Warning: these inputs came with another type: {changed}.")
         if reply["failure"]:
             raise CommandError(f"The rows are stored, but scoring failed: {reply['failure']}")
         fail_if_rejected(reply)
 
 
 def _pair(text: str) -> tuple[str, str]:
-    field, _, column = text.partition("=")
-    if not field or not column:
+    field, equals, column = text.partition("=")
+    if not field or not equals:
         raise ArgumentTypeError(f"expected FIELD=COLUMN, such as amount=total, not {text!r}")
     return field.strip().lower(), column
+
+
+def _currency(text: str) -> str:
+    try:
+        return read_currency(text)
+    except BadValue as fault:
+        raise ArgumentTypeError(str(fault)) from None

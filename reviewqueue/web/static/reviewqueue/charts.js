@@ -71,6 +71,7 @@ function draw(element, cursor) {
     mode: "markers+text",
     textposition: index % 2 ? "bottom center" : "top center",
     marker: { color: ink, size: 10, symbol: ["circle", "diamond-open", "square-open"][index] },
+    textfont: { color: ink, weight: 600, shadow: `0 0 3px ${token("--surface")}` },
     cliponaxis: false,
     showlegend: false,
   }));
@@ -80,7 +81,7 @@ function draw(element, cursor) {
     yaxis: { rangemode: "tozero", ...axis(chart.y) },
     shapes: [
       ...chart.areas.map(({ name, start, end }) => ({
-        ...upright, type: "rect", x0: start, x1: end, layer: "below", fillcolor: `${token("--edge")}26`, line: { width: 0 },
+        ...upright, type: "rect", x0: start, x1: end, layer: "below", fillcolor: `${token("--edge")}33`, line: { width: 0 },
         name, showlegend: start === chart.areas[0].start,
       })),
       ...rules.map(({ name, x }, index) => ({

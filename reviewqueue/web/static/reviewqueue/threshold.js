@@ -9,6 +9,20 @@ objective?.addEventListener("change", () => {
 });
 
 const slider = document.getElementById("stop");
+
+// Apply does what was previewed, so it waits while the page shows anything else.
+let isEdited = false;
+function markStale() {
+  const stale = document.getElementById("stale");
+  if (!stale) return;
+  stale.hidden = !isEdited && slider?.value === slider?.defaultValue;
+  document.querySelector("#apply button").disabled = !stale.hidden;
+}
+document.getElementById("inputs")?.addEventListener("input", () => {
+  isEdited = true;
+  markStale();
+});
+
 if (slider) {
   const stops = JSON.parse(document.getElementById("stops").textContent);
   const chart = document.getElementById("cost-chart");
@@ -18,6 +32,7 @@ if (slider) {
     slider.setAttribute("aria-valuetext", stop.threshold);
     document.getElementById("use-stop").href = stop.link;
     chart.dispatchEvent(new CustomEvent("cursor", { detail: stop.x }));
+    markStale();
   };
   slider.addEventListener("input", move);
   chart.addEventListener("picked", ({ detail }) => {

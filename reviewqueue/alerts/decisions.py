@@ -1,0 +1,95 @@
+"""What the payment system should do with a payment, and telling it when that changes."""
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
+from reviewqueue.events.messages import DECIDED, last_said, publish_about_payments
+from reviewqueue.events.models import Delivery
+from reviewqueue.transactions.models import PaymentStatus, Transaction
+
+Decision = Literal["pending", "approve", "hold", "reject"]
+Cause = Literal["scored", "verdict", "correction", "undo", "expired", "cleared", "status"]
+
+
+class Standing(NamedTuple):
+    """All that a screened payment's decision follows from. With no alert, the rest are None."""
+
+    payment_status: str
+    alert_status: str | None = None
+    is_spot_check: bool | None = None
+    fallback: str | None = None
+    answer: str | None = None
+
+    @property
+    def decision(self) -> str:
+        if self.payment_status != PaymentStatus.AUTHORISED:
+            return "reject"
+        if self.alert_status in UNDECIDED:
+            return "approve" if self.is_spot_check else self.fallback or "hold"
+        return "reject" if self.answer == Answer.FRAUD else "approve"
+
+
+def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) -> str | None:
+    """History is past deciding."""
+    if payment.batch.is_history:
+        return None
+    if not is_screened:
+        return "pending"
+    if alert is None:
+        return Standing(payment.status).decision
+    answer = alert.verdict.answer if alert.verdict else None
+    return Standing(
+        payment.status, alert.status, alert.is_spot_check, alert.fallback, answer
+    ).decision
+
+
+def fallback_for(status: str) -> str:
+    """What an alert comes to on reaching this status. A later change of setting leaves it so."""
+    if status not in (AlertStatus.ESCALATED, AlertStatus.EXPIRED):
+        return Fallback.HOLD.value
+    desk = current_desk()
+    return desk.when_unsure if status == AlertStatus.ESCALATED else desk.when_expired
+
+
+def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
+    """Publish each of these payments' decisions that is news, in the caller's transaction.
+
+    Hold their alerts' locks, or the pipeline's for those with none. Returns, by the sender's id,
+    the sequence of each message that has now been overtaken.
+    """
+    rows = list(
+        Transaction.objects.filter(pk__in=payment_ids, screening__isnull=False)
+        .order_by("pk")
+        .values_list(
+            *("external_id", "screening__score", "alert__verdict__reason"),
+            *(
+                "status",
+                "alert__status",
+                "alert__is_spot_check",
+                "alert__fallback",
+                "alert__verdict__answer",
+            ),
+        )
+    )
+    said, news = last_said([row[0] for row in rows]), {}
+    for id, score, reason, *facts in rows:
+        standing, previous = Standing(*facts), said.get(id, {}).get("decision")
+        if standing.decision != previous:
+            news[id] = {
+                "decision": standing.decision,
+                "previous": previous,
+                "cause": cause,
+                "score": score,
+                "verdict": standing.answer,
+                "reason": reason or None,
+            }
+    publish_about_payments(DECIDED, news, said)
+    return {id: said[id]["sequence"] for id in news if id in said}
+
+
+def count_sent(sequences: dict[str, int]) -> int:
+    """How many of these messages a webhook may have received."""
+    tried = Delivery.objects.filter(message__subject__in=sequences, attempts__gt=0)
+    return len(sequences.items() & set(tried.values_list("message__subject", "message__sequence")))

@@ -1,0 +1,33 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from reviewqueue.cli.base import ProductCommand
+from reviewqueue.cli.progress import show_progress
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import COMMAND_LINE
+from reviewqueue.pipeline.withdrawal import versions_trained_on, withdraw_batch
+from reviewqueue.reports.batches import batch_state
+from reviewqueue.transactions.models import Batch
+from reviewqueue.worker.inline import finish_present_jobs
+
+
+class Command(ProductCommand):
+    help = "Remove a batch's payments, with their scores, alerts and verdicts. There is no undo."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("batch", type=int)
+
+    def run(self, **options: Any) -> None:
+        if (batch := Batch.objects.filter(pk=options["batch"]).first()) is None:
+            raise Refusal(f"There is no batch {options['batch']}.")
+        trained = [each.name for each in versions_trained_on(batch) if each.name]
+        withdraw_batch(batch, actor=COMMAND_LINE)
+        with show_progress() as progress:
+            finish_present_jobs(progress, "Withdrawing")
+        batch.refresh_from_db()
+        if failure := batch_state(batch).failure:
+            raise Refusal(f"Withdrawing stopped part-way: {failure}")
+        self.stdout.write(f"Batch {batch.pk} is withdrawn, with its {batch.accepted:,} payments.")
+        if trained:
+            self.stdout.write(f"Trained on them, and to be replaced: {', '.join(trained)}.")

@@ -1,0 +1,69 @@
+"""The feed that other systems read, by webhook or by asking."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import orjson
+from django.conf import settings
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from reviewqueue.database import insert_columns
+from reviewqueue.events.feed import feed, last_place, place_of
+from reviewqueue.events.models import Message
+
+DECIDED, WITHDRAWN = "transaction.decided", "transaction.withdrawn"
+INPUTS_CHANGED, TEST = "batch.inputs_changed", "webhook.test"
+
+
+class Page(NamedTuple):
+    messages: list[Message]
+    cursor: int
+    has_more: bool
+
+
+def last_said(ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """The data of each payment's latest message."""
+    said = Message.objects.filter(subject__in=ids).order_by("sequence")
+    return {id: orjson.loads(data) for id, data in said.values_list("subject", "data_json")}
+
+
+def publish_about_payments(
+    type: str, news: Mapping[str, dict[str, Any]], said: Mapping[str, dict[str, Any]]
+) -> None:
+    """By the sender's id. Hold a lock that keeps others from publishing about these payments."""
+    sequences = [said[id]["sequence"] + 1 if id in said else 1 for id in news]
+    texts = [
+        orjson.dumps({"id": id, "sequence": sequence} | data).decode()
+        for (id, data), sequence in zip(news.items(), sequences, strict=True)
+    ]
+    columns: dict[str, list[Any]] = {
+        "subject": list(news),
+        "sequence": sequences,
+        "data_json": texts,
+    }
+    insert_columns(Message, columns, type=type, created_at=timezone.now())
+
+
+def publish(type: str, **data: object) -> Message:
+    return Message.objects.create(type=type, subject="", data_json=orjson.dumps(data).decode())
+
+
+def read_feed(*, after: int, most: int) -> Page:
+    last = last_place(Message)
+    # A test is for its own endpoint alone.
+    found = list(feed(Message, after=after, up_to=last).exclude(type=TEST)[: most + 1])
+    if len(found) > most:
+        return Page(found[:most], place_of(found[most - 1]), True)
+    return Page(found, max(last, after), False)
+
+
+def envelope(message: Message) -> dict[str, Any]:
+    # With the installation's mark, so that a receiver never takes a new one's for a repeat.
+    mark = salted_hmac("message ids", "", secret=settings.CARD_KEY).hexdigest()[:8]
+    return {
+        "id": f"msg_{mark}_{message.pk}",
+        "type": message.type,
+        "timestamp": message.created_at.isoformat().replace("+00:00", "Z"),
+        "data": orjson.loads(message.data_json),
+    }

@@ -1,0 +1,1 @@
+"""Pushing the feed to other systems, as Standard Webhooks."""

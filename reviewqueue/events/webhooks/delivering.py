@@ -1,0 +1,108 @@
+"""Working through what an endpoint is owed. All of it is rows, so any process may die."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
+from http import HTTPStatus
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from reviewqueue.events.feed import last_place
+from reviewqueue.events.log import SYSTEM
+from reviewqueue.events.messages import TEST, read_feed
+from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint, Message
+from reviewqueue.events.webhooks.endpoints import set_paused
+from reviewqueue.events.webhooks.sending import Result, send
+
+RETRY_SECONDS = (2, 5, 15, 60, 300, 1_800, 3_600)
+GIVE_UP_AFTER = timedelta(days=3)
+LEASE_TIME, LONGEST_PAUSE_SECONDS = timedelta(seconds=30), 30
+AT_ONCE, A_ROUND, MADE_OUT_AT_ONCE = 8, 16, 1_000
+
+
+def endpoints_with_work() -> list[int]:
+    free = Endpoint.objects.filter(is_paused=False, next_turn__lte=timezone.now())
+    if not free.exists():
+        return []
+    has_work = Q(cursor__lt=last_place(Message)) | Exists(_due().filter(endpoint=OuterRef("pk")))
+    return list(free.filter(has_work).values_list("pk", flat=True))
+
+
+def deliver_some(endpoint_id: int) -> bool:
+    """Take the endpoint for one round. False if there was nothing to send, or it is not free."""
+    now, this = timezone.now(), Endpoint.objects.filter(pk=endpoint_id)
+    if not this.filter(is_paused=False, next_turn__lte=now).update(next_turn=now + LEASE_TIME):
+        return False
+    endpoint = this.get()
+    _make_out_deliveries(endpoint)
+    due = _due().filter(endpoint=endpoint).select_related("message").order_by("pk")
+    # One is enough to learn whether a receiver that was down is back.
+    deliveries = list(due[: 1 if endpoint.failures else A_ROUND])
+    # An admin is waiting for a test, so it goes ahead of any backlog.
+    deliveries += due.filter(message__subject="", message__type=TEST).exclude(
+        pk__in=[each.pk for each in deliveries]
+    )
+    by_payment = defaultdict(list)
+    for each in deliveries:
+        by_payment[each.message.subject or each.pk].append(each)
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        runs = pool.map(partial(_send_in_order, endpoint), by_payment.values())
+        _record(endpoint, [attempt for run in runs for attempt in run])
+    return bool(deliveries)
+
+
+def _due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(status=DeliveryStatus.PENDING, due_at__lte=timezone.now())
+
+
+def _make_out_deliveries(endpoint: Endpoint) -> None:
+    page = read_feed(after=endpoint.cursor, most=MADE_OUT_AT_ONCE)
+    if page.cursor == endpoint.cursor:
+        return
+    with transaction.atomic():
+        # Unless a replay has moved the cursor meanwhile.
+        if Endpoint.objects.filter(pk=endpoint.pk, cursor=endpoint.cursor).update(
+            cursor=page.cursor
+        ):
+            owed = (Delivery(endpoint=endpoint, message=each) for each in page.messages)
+            Delivery.objects.bulk_create(owed, ignore_conflicts=True)
+
+
+def _send_in_order(endpoint: Endpoint, deliveries: list[Delivery]) -> list[tuple[Delivery, Result]]:
+    attempts = []
+    for each in deliveries:
+        attempts.append((each, result := send(endpoint, each.message)))
+        if not result.status:
+            break
+    return attempts
+
+
+@transaction.atomic
+def _record(endpoint: Endpoint, attempts: list[tuple[Delivery, Result]]) -> None:
+    now, failures = timezone.now(), endpoint.failures
+    if attempts:
+        failures = 0 if any(result.is_delivered for _, result in attempts) else failures + 1
+    pause = min(2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS) if failures else 0
+    Endpoint.objects.filter(pk=endpoint.pk).update(
+        failures=failures, next_turn=now + timedelta(seconds=pause)
+    )
+    if endpoint.failures and not failures:
+        # It is back, so nothing need wait out its back-off.
+        endpoint.deliveries.filter(status=DeliveryStatus.PENDING, due_at__gt=now).update(due_at=now)
+
+    for delivery, result in attempts:
+        is_last = delivery.message.type == TEST or now - delivery.queued_at > GIVE_UP_AFTER
+        status = DeliveryStatus.FAILED if is_last else DeliveryStatus.PENDING
+        wait = RETRY_SECONDS[min(delivery.attempts, len(RETRY_SECONDS) - 1)]
+        Delivery.objects.filter(pk=delivery.pk).update(
+            status=DeliveryStatus.DELIVERED if result.is_delivered else status,
+            attempts=F("attempts") + 1,
+            attempted_at=now,
+            due_at=now + timedelta(seconds=wait),
+            result=result.text[:200],
+        )
+    if any(result.status == HTTPStatus.GONE for _, result in attempts):
+        set_paused(endpoint, True, actor=SYSTEM)

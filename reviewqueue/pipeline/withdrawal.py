@@ -1,0 +1,101 @@
+"""Taking out a batch that was loaded by mistake."""
+
+import numpy as np
+from django.db.models import F, Max
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
+from reviewqueue.database import CHUNK_ROWS, give_way, lock_labels, pipeline_transaction
+from reviewqueue.errors import Conflict
+from reviewqueue.events.log import record_event
+from reviewqueue.events.messages import WITHDRAWN, last_said, publish_about_payments
+from reviewqueue.jobs.dispatch import enqueue
+from reviewqueue.jobs.leases import Lease
+from reviewqueue.jobs.models import Job
+from reviewqueue.pipeline.runs import unfinished_runs
+from reviewqueue.registry.models import DailyTally, ModelVersion
+from reviewqueue.registry.versions import training_rows
+from reviewqueue.transactions.models import Batch, Label, Team, Transaction
+
+WITHDRAW_TASK = "reviewqueue.withdraw_batch"
+
+
+def versions_trained_on(batch: Batch) -> list[ModelVersion]:
+    ids = np.fromiter(
+        batch.transactions.values_list("pk", flat=True).iterator(CHUNK_ROWS), np.int64
+    )
+    later = ModelVersion.objects.filter(
+        storedmodel__isnull=False, created_at__gte=batch.received_at
+    )
+    return [each for each in later if np.isin(np.concatenate(training_rows(each)), ids).any()]
+
+
+def withdraw_batch(batch: Batch, *, actor: str) -> None:
+    """Stop its storing and scoring at once, and leave a job that removes its payments."""
+    trained = [each.pk for each in versions_trained_on(batch)]
+    with pipeline_transaction():
+        if unfinished_runs().exists():
+            raise Conflict("A model is being trained. Withdraw the batch when that has ended.")
+        if not Batch.objects.filter(pk=batch.pk, withdrawn_at=None).update(
+            withdrawn_at=timezone.now()
+        ):
+            return
+        last = Transaction.objects.aggregate(last=Max("pk"))["last"]
+        ModelVersion.objects.filter(pk__in=trained, lost_rows_at=None).update(lost_rows_at=last)
+        # A worker that holds one of these then fails to end its lease, and so stores nothing.
+        Job.objects.filter(subject=batch.subject).delete()
+        enqueue(WITHDRAW_TASK, subject=batch.subject, batch_id=batch.pk)
+        record_event("batch.withdrawn", batch.subject, actor=actor, payments=batch.accepted)
+
+
+def remove_payments(lease: Lease, *, batch_id: int) -> None:
+    batch = Batch.objects.get(pk=batch_id)
+    while True:
+        with pipeline_transaction():
+            lock_labels()
+            Team.objects.update(rewrites=F("rewrites") + 1)
+            if ids := list(batch.transactions.values_list("pk", flat=True)[:CHUNK_ROWS]):
+                _remove(ids, batch)
+            else:
+                # What it said of payments that were stored already.
+                Label.objects.filter(batch_id=batch.pk).delete()
+                batch.errors.all().delete()
+                batch.rejected_rows.all().delete()
+                lease.finish()
+                return
+        give_way()
+
+
+def _remove(ids: list[int], batch: Batch) -> None:
+    payments, alerts = (
+        Transaction.objects.filter(pk__in=ids),
+        Alert.objects.filter(transaction__in=ids),
+    )
+    alerts = Alert.objects.filter(
+        pk__in=list(alerts.order_by("pk").select_for_update().values_list("pk", flat=True))
+    )
+    names = list(payments.values_list("external_id", flat=True))
+    said = last_said(names)
+    news = {
+        id: {"decision": None, "previous": data["decision"]}
+        for id, data in said.items()
+        if data["decision"]
+    }
+    publish_about_payments(WITHDRAWN, news, said)
+    if not batch.is_history:
+        # Their share of each day's counts cannot be told from the rest.
+        DailyTally.objects.filter(day__in=list(payments.dates("occurred_at", "day"))).delete()
+
+    verdicts = Verdict.objects.filter(alert__in=alerts)
+    alerts.update(verdict=None)
+    verdicts.update(replaces=None)
+    for rows in (
+        SecondReview.objects.filter(verdict__in=verdicts),
+        verdicts,
+        Note.objects.filter(alert__in=alerts),
+        alerts,
+    ):
+        rows.delete()
+    # Late outcomes stay, since they are true of the payment whenever it is sent again.
+    Label.objects.filter(external_id__in=names, is_late=False).delete()
+    payments.only("pk", "external_id").delete()

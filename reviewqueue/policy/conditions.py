@@ -1,0 +1,136 @@
+"""The conditions of a review rule: reading them, wording them, and finding what meets them."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from reviewqueue import money
+from reviewqueue.database import read_frame
+from reviewqueue.errors import Refusal
+from reviewqueue.evidence.extras import category_text
+from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
+from reviewqueue.transactions.entities import is_link, payments_with, shown_value
+from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
+from reviewqueue.transactions.reading.amounts import read_amount
+from reviewqueue.transactions.reading.table import BadValue, normal_name, quote
+from scoring.arrays import Mask
+
+# What may be tested beside attributes, and its column.
+FIELDS = {name: name for name in (*ENTITIES, "card_first6", "currency")} | {
+    "amount": "reporting_amount"
+}
+TESTS = {"in": "is", "not_in": "is not", "at_least": "is at least", "at_most": "is at most"}
+MOST_VALUES, SHOWN_VALUES = 10_000, 3
+
+
+class Condition(TypedDict):
+    field: str
+    test: str
+    # As payments hold them, and as people know them.
+    values: list[Any]
+    shown: list[str]
+
+
+def read_condition(field: str, test: str, text: str) -> Condition:
+    """`text` has one value on each line. A card is kept as a keyed hash, as in payments."""
+    field, lines = (
+        mask_card_numbers(normal_name(field)),
+        list(dict.fromkeys(filter(None, map(str.strip, text.splitlines())))),
+    )
+    is_bound = test in ("at_least", "at_most")
+    if not 0 < len(lines) <= (1 if is_bound else MOST_VALUES):
+        raise Refusal(
+            "Give one number."
+            if is_bound
+            else f"Give up to {MOST_VALUES:,} values, one on each line."
+        )
+    if is_bound and field in FIELDS.keys() - {"amount"}:
+        raise Refusal(f"A {field} is no number, so it can only be, or not be, a value.")
+    try:
+        values, shown = zip(*(_read_value(field, line, is_bound) for line in lines), strict=True)
+    except BadValue as fault:
+        raise Refusal(str(fault)) from None
+    return {"field": field, "test": test, "values": list(values), "shown": list(shown)}
+
+
+def condition_text(condition: Condition) -> str:
+    shown, more = condition["shown"][:SHOWN_VALUES], len(condition["shown"]) - SHOWN_VALUES
+    values = " or ".join(shown) + f" or {more:,} more" * (more > 0)
+    return f"{condition['field'].replace('_', ' ')} {TESTS[condition['test']]} {values}"
+
+
+def read_for(conditions: Sequence[Condition], payments: TransactionQuerySet) -> pd.DataFrame:
+    """The payments' `id`, and a column for each field that these conditions name."""
+    names = {each["field"] for each in conditions}
+    columns = {f"field_{name}_": FIELDS[name] for name in names & FIELDS.keys()}
+    attributes = names - FIELDS.keys()
+    frame = read_frame(
+        payments, id="pk", **columns, **({"attributes": "attributes_json"} if attributes else {})
+    )
+    if attributes:
+        rows = list(map(orjson.loads, frame["attributes"].tolist()))
+        spellings = {name: normal_name(name) for name in set().union(*rows)}
+        for name in attributes:
+            sent = [each for each, normal in spellings.items() if normal == name]
+            values = (next((row[each] for each in sent if each in row), None) for row in rows)
+            frame[f"field_{name}_"] = [
+                "" if each is None else category_text(each) for each in values
+            ]
+    return frame
+
+
+def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
+    """The rows of a `read_for` frame that meet them all. A missing value meets no condition."""
+    met = np.ones(len(frame), bool)
+    for each in conditions:
+        field, values = each["field"], each["values"]
+        column = frame[f"field_{field}_"]
+        if each["test"] == "at_least":
+            met &= _numbers(column) >= values[0]
+        elif each["test"] == "at_most":
+            met &= _numbers(column) <= values[0]
+        else:
+            is_listed = (
+                column.isin(values)
+                if field in FIELDS
+                else _comparable(column).isin(_comparable(pd.Series(values)))
+            )
+            met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
+    return met
+
+
+def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
+    if len(text) > MAX_ENTITY_LENGTH:
+        raise BadValue(f"A value can have at most {MAX_ENTITY_LENGTH} characters.")
+    if field == "amount":
+        units = read_amount(text).units
+        return units, money.to_text(units)
+    if is_bound:
+        if not np.isfinite(number := _numbers(pd.Series([text]))[0]):
+            raise BadValue(f"{quote(text)} is not a number such as 12.5.")
+        return float(number), mask_card_numbers(text)
+    if field == "card" and (stored := payments_with("card", text).first()):
+        return text, shown_value(stored, "card")
+    if field == "card" or (field in ENTITIES and is_card_number(text)):
+        if not (card := reduce_card(text)).hash:
+            raise BadValue(f"{quote(text)} is masked or rounded, so it names no one card.")
+        return card.hash, f"•••• {card.last4}" if card.last4 else f"token {card.hash[:6]}"
+    if field in ENTITIES and not is_link(text):
+        raise BadValue(f"{quote(text)} is blank or masked, so it names nobody.")
+    kept = unicodedata.normalize(
+        "NFC", {"email": text.lower(), "currency": text.upper()}.get(field, text)
+    )
+    return kept if field in ENTITIES else mask_card_numbers(kept), mask_card_numbers(text)
+
+
+def _numbers(column: pd.Series) -> Any:
+    return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+
+
+def _comparable(texts: pd.Series) -> pd.Series:
+    """An attribute is the same in any letter case, and 7.0 is 7."""
+    return texts.astype("str").str.casefold().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)

@@ -1,0 +1,19 @@
+"""How far a new installation has come towards its first alert."""
+
+from reviewqueue.alerts.models import Alert
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.models import Policy
+from reviewqueue.transactions.models import Batch
+
+
+def first_steps(policy: Policy | None) -> dict[str, bool] | None:
+    """Whether each is done. None once there has been an alert."""
+    if Alert.objects.exists():
+        return None
+    stored = Batch.objects.filter(accepted__gt=0, withdrawn_at=None)
+    return {
+        "costs": not Inputs.of(policy).costs_are_placeholders,
+        "history": policy is not None or stored.filter(is_history=True).exists(),
+        "model": policy is not None,
+        "live": stored.filter(is_history=False).exists(),
+    }

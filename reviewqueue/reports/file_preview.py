@@ -1,0 +1,194 @@
+"""How a file would be read, worked out without storing any of it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+
+from reviewqueue.transactions.models import Transaction, Truth
+from reviewqueue.transactions.rates import Converter
+from reviewqueue.transactions.reading import values
+from reviewqueue.transactions.reading.amounts import is_doubtful_amount
+from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.guesses import MINOR_UNITS, guess_fields
+from reviewqueue.transactions.reading.layouts import Layout, columns_of, partial_layout
+from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
+from reviewqueue.transactions.reading.payments import Payment, check_chunk
+from reviewqueue.transactions.reading.rejects import masked_cell
+from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, Table, normal_name
+from reviewqueue.transactions.reading.times import is_doubtful_date
+from reviewqueue.transactions.reading.twins import TwinCounter
+from reviewqueue.transactions.team import current_team
+
+DOUBTFUL = {
+    "occurred_at": is_doubtful_date,
+    "labelled_at": is_doubtful_date,
+    "amount": is_doubtful_amount,
+}
+SHOWN_ROWS, SHOWN_PROBLEMS, MOST_WORDS = 5, 5, 20
+WORD_READERS: dict[str, Callable[[str], str]] = {
+    "label": values.read_label,
+    "status": values.read_status,
+}
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Of the file's first few thousand rows."""
+
+    checked: int
+    # Each with its time, amount and label as they are written.
+    examples: list[tuple[Payment, dict[str, str]]]
+    problems: list[Problem]
+    rejected: int
+    frauds: int
+    legitimate: int
+    unlabelled: int
+    rateless: list[str]
+    known_already: int
+    rounded_cards: int
+    # From here on, of the whole file. Its own labels and statuses, by field.
+    unknown_words: dict[str, list[str]]
+    # What it cannot settle by itself, `date_order` or `decimal_mark`, with a value in doubt.
+    questions: dict[str, str]
+    proved_order: str
+    amounts_are_whole: bool
+
+
+def proposed_mapping(table: Table) -> Mapping:
+    """Every field is named, or is blank."""
+    layout = partial_layout(table, Mapping())
+    fields = layout.fields
+    if not layout.known:
+        fields = guess_fields(columns_of(table), fields) | fields
+        dates = next(table.chunks()).columns.get(fields.get("occurred_at", ""), ())
+        if any(
+            (":" in each and "T00:00:00" not in each) or (each.isdigit() and len(each) > 8)
+            for each in dates[:50]
+        ):
+            fields.pop(TIME_OF_DAY, None)
+    used = {*fields.values(), *layout.attributes}
+    return Mapping(
+        fields=dict.fromkeys(MAPPED_FIELDS, "") | fields,
+        dropped=[name for name in layout.table.names if name not in used],
+        minor_units=bool(MINOR_UNITS.search(normal_name(fields.get("amount", "")))),
+    )
+
+
+def sample_cells(layout: Layout, chunk: Chunk) -> dict[str, list[str]]:
+    """A few different values of each column."""
+    cards = (
+        chunk.columns[layout.fields["card"]] if "card" in layout.fields else [""] * len(chunk.rows)
+    )
+    return {
+        name: list(
+            dict.fromkeys(
+                masked_cell(name, cell, card)
+                for cell, card in zip(cells[:50], cards, strict=False)
+                if cell.strip()
+            )
+        )[:3]
+        for name, cells in chunk.columns.items()
+    }
+
+
+def has_labels(layout: Layout) -> bool:
+    return "label" in layout.fields and any(
+        next(layout.table.chunks()).columns[layout.fields["label"]]
+    )
+
+
+def preview_file(layout: Layout, chunk: Chunk) -> Preview:
+    conventions = Conventions(layout.table, layout.fields, layout.mapping)
+    checked = check_chunk(chunk, layout, conventions, current_team(), TwinCounter())
+    payments, converter = checked.payments, Converter()
+    later_frauds = (each for each in payments[SHOWN_ROWS:] if each.label == Truth.FRAUD)
+    labels, survey = Counter(each.label for each in payments), _Survey(layout, conventions)
+
+    def cell(payment: Payment, field: str) -> str:
+        column = layout.fields.get(field)
+        return chunk.columns[column][places[payment.row]].strip() if column else ""
+
+    places = {row: place for place, row in enumerate(chunk.rows)}
+    shown = ("occurred_at", TIME_OF_DAY, "amount", "label")
+    return Preview(
+        checked=checked.rows,
+        examples=[
+            (each, {field: masked_cell("", cell(each, field), None) for field in shown})
+            for each in (*payments[:SHOWN_ROWS], *islice(later_frauds, 1))
+        ],
+        problems=sorted(checked.problems)[:SHOWN_PROBLEMS],
+        rejected=checked.rows - len(payments),
+        frauds=labels[Truth.FRAUD],
+        legitimate=labels[Truth.LEGITIMATE],
+        unlabelled=labels[None],
+        rateless=sorted(
+            {
+                each.currency
+                for each in payments
+                if converter.convert(0, each.currency, each.occurred_at) is None
+            }
+        ),
+        known_already=Transaction.objects.filter(
+            external_id__in=[each.external_id for each in payments]
+        ).count(),
+        rounded_cards=sum(bool(cell(each, "card")) and not each.card for each in payments),
+        unknown_words=survey.unknown_words(),
+        questions=survey.questions(),
+        proved_order=""
+        if layout.mapping.date_order or not survey.doubts["occurred_at"]
+        else conventions.date_order,
+        amounts_are_whole=bool(payments)
+        and all(cell(each, "amount").lstrip("-").isdigit() for each in payments),
+    )
+
+
+class _Survey:
+    """One pass through the whole file, for what must be asked before any of it is stored."""
+
+    def __init__(self, layout: Layout, conventions: Conventions) -> None:
+        self._layout, self._conventions = layout, conventions
+        self._words: dict[str, set[str]] = {field: set() for field in WORD_READERS}
+        self.doubts: dict[str, str] = dict.fromkeys(DOUBTFUL, "")
+        for chunk in layout.table.chunks():
+            for field in layout.fields.keys() & {*self._words, *self.doubts}:
+                cells = set(map(str.strip, chunk.columns[layout.fields[field]])) - {""}
+                if field in self.doubts:
+                    self.doubts[field] = self.doubts[field] or min(
+                        filter(DOUBTFUL[field], cells), default=""
+                    )
+                elif len(self._words[field]) <= MOST_WORDS:
+                    self._words[field] |= {
+                        each.casefold() for each in cells if not _is_read(each, WORD_READERS[field])
+                    }
+
+    def unknown_words(self) -> dict[str, list[str]]:
+        """Where there are a great many, it is the column that is wrong."""
+        return {
+            field: sorted(word for word in words if masked_cell("", word, None) == word)
+            for field, words in self._words.items()
+            if len(words) <= MOST_WORDS
+        }
+
+    def questions(self) -> dict[str, str]:
+        date, amount = (
+            self.doubts["occurred_at"] or self.doubts["labelled_at"],
+            self.doubts["amount"],
+        )
+        is_plain = "," not in amount and not self._layout.table.has_semicolons
+        asked = {
+            "date_order": date and not self._conventions.date_order and date,
+            "decimal_mark": amount
+            and not is_plain
+            and not self._conventions.decimal_mark
+            and amount,
+        }
+        return {name: masked_cell("", value, None) for name, value in asked.items() if value}
+
+
+def _is_read(word: str, read: Callable[[str], str]) -> bool:
+    try:
+        read(word)
+    except BadValue:
+        return False
+    return True

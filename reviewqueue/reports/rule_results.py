@@ -1,0 +1,93 @@
+"""What a review rule has found, and what it would have found in past payments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewqueue.database import chunked, read_frame
+from reviewqueue.evidence.columns import Ruled
+from reviewqueue.evidence.facts import Facts
+from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.policy.conditions import Condition, meeting, read_for
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import ReviewRule, RuleHit
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.transactions.models import Transaction
+from scoring.arrays import FRAUD, Ints
+from scoring.estimates import fraud_share
+from scoring.intervals import Estimate
+from scoring.tallies import tally
+
+PREVIEW_ROWS, READ_AT_ONCE, EXAMPLES = 200_000, 20_000, 8
+
+
+@dataclass(frozen=True)
+class Findings:
+    payments: int
+    frauds: int
+    fraud_amount: int
+    unknown: int
+    fraud_share: Estimate
+
+
+@dataclass(frozen=True)
+class Preview:
+    looked_at: int
+    a_day: float
+    matched: Findings
+    # Those that the active threshold flags, and those that it passes. Neither has unscored ones.
+    flagged: Findings
+    passed: Findings
+    example_ids: list[int]
+
+    @property
+    def scored(self) -> int:
+        return self.flagged.payments + self.passed.payments
+
+
+def rows_met(rule: ReviewRule, facts: Facts) -> Ints:
+    hits = read_frame(RuleHit.objects.filter(rule=rule), id="transaction")
+    return np.sort(facts.columns.find(hits["id"].to_numpy(np.int64))[0])
+
+
+def results_of(rule: ReviewRule, facts: Facts) -> tuple[Findings, Findings]:
+    """Among all the live payments that met it, and among those where it overruled the threshold."""
+    rows = rows_met(rule, facts)
+    is_its_doing = facts.columns.ruled[rows] == (Ruled.RAISED if rule.raises else Ruled.SUPPRESSED)
+    return _findings(facts, rows), _findings(facts, rows[is_its_doing])
+
+
+def preview(conditions: list[Condition]) -> Preview:
+    """Over the latest stored payments, history among them."""
+    policy, facts = active_policy(), current_facts()
+    latest = facts.columns.ids[facts.counts][-PREVIEW_ROWS:]
+    ids: list[int] = []
+    for some in chunked(latest.tolist(), READ_AT_ONCE):
+        payments = (
+            Transaction.objects.reviewable().converted().filter(pk__range=(some[0], some[-1]))
+        )
+        frame = read_for(conditions, payments)
+        ids += frame["id"][meeting(conditions, frame)].tolist()
+    rows = np.sort(facts.columns.find(np.array(ids, np.int64))[0])
+    flagged, passed = rows[:0], rows[:0]
+    if policy:
+        evidence = evidence_for(policy.version, facts)
+        scored = rows[evidence.usable[rows]]
+        flags = cutoff_of(policy).flags(evidence.scores[scored], facts.columns.amounts[scored])
+        flagged, passed = scored[flags], scored[~flags]
+    return Preview(
+        len(latest),
+        len(rows) / max(len(latest), 1) * facts.payments_per_day,
+        _findings(facts, rows),
+        _findings(facts, flagged),
+        _findings(facts, passed),
+        example_ids=facts.columns.ids[rows[::-1][:EXAMPLES]].tolist(),
+    )
+
+
+def _findings(facts: Facts, rows: Ints) -> Findings:
+    known = facts.knowledge.of(rows)
+    (group,) = tally(known, np.zeros(len(rows), bool), 1)
+    amount = int(facts.columns.amounts[rows[known.labels == FRAUD]].sum())
+    return Findings(group.rows, group.fraud, amount, group.unknown, fraud_share(group))

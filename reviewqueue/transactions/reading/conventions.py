@@ -1,0 +1,56 @@
+"""How a file writes dates and decimals, where one of its own values proves it."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from reviewqueue.transactions.reading.amounts import mark_proved_by
+from reviewqueue.transactions.reading.mappings import COMMA, Mapping
+from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.times import order_proved_by
+
+
+class Conventions:
+    """Each is blank if nothing proves it, or the file has it both ways.
+
+    A proof means reading the whole file, so it is sought only once a value is in doubt.
+    """
+
+    def __init__(self, table: Table, fields: dict[str, str], mapping: Mapping) -> None:
+        self._table, self._fields, self.stated = table, fields, mapping
+
+    @cached_property
+    def date_order(self) -> str:
+        return self.stated.date_order or self._proved(
+            ("occurred_at", "labelled_at"), order_proved_by
+        )
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        return self.stated.decimal_mark or self._proved(("amount",), mark_proved_by)
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        """Whether a cell such as 0,5 is a number."""
+        if self.stated.decimal_mark:
+            return self.stated.decimal_mark == COMMA
+        if self._table.has_semicolons or not self._table.has_header:
+            return self._table.has_semicolons
+        first, column = next(self._table.chunks(), None), self._fields.get("amount")
+        return bool(
+            first
+            and column
+            and set(map(mark_proved_by, set(first.columns[column]))) - {""} == {COMMA}
+        )
+
+    def _proved(self, fields: Iterable[str], proof: Callable[[str], str]) -> str:
+        # Rows of JSON need not come from one place, so one proves nothing about another.
+        if not self._table.has_header:
+            return ""
+        columns = [self._fields[field] for field in fields if field in self._fields]
+        found = {
+            proof(cell.strip())
+            for chunk in self._table.chunks()
+            for column in columns
+            for cell in set(chunk.columns[column])
+        } - {""}
+        return found.pop() if len(found) == 1 else ""

@@ -1,0 +1,45 @@
+"""What is kept of a rejected row, so that it can be downloaded, corrected and sent again."""
+
+from collections.abc import Collection
+
+from reviewqueue.transactions.cards import (
+    CARD_COLUMN,
+    holds_card,
+    mask_card_numbers,
+    mask_long_numbers,
+)
+from reviewqueue.transactions.reading.layouts import Layout
+from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, normal_name
+
+
+def kept_columns(layout: Layout) -> list[str]:
+    """The file's own, without those that are dropped."""
+    made = layout.known.made if layout.known else {}
+    used = {*layout.fields.values(), *layout.attributes}
+    # A made column needs its parts, which count as dropped.
+    return [name for name in layout.table.names if name not in made and (made or name in used)]
+
+
+def masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
+    """By row number, with a cell for each kept column and no card number in any."""
+    names, card_column = kept_columns(layout), layout.fields.get("card")
+    masked = {}
+    for row, cells in chunk.misshapen.items():
+        # Its values may have slipped a column, so any of them may be the card.
+        by_name = dict(zip(layout.table.names, cells, strict=False))
+        whole = [*(by_name.get(name, "") for name in names), *cells[len(layout.table.names) :]]
+        masked[row] = [_storable(mask_long_numbers(cell)) for cell in whole[: 2 * len(names)]]
+    for position, row in enumerate(chunk.rows):
+        if row in rows:
+            card = chunk.columns[card_column][position] if card_column else None
+            masked[row] = [masked_cell(name, chunk.columns[name][position], card) for name in names]
+    return masked
+
+
+def masked_cell(name: str, cell: str, card: str | None) -> str:
+    is_card = cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name))
+    return mask_long_numbers(cell) if is_card else mask_card_numbers(cell)
+
+
+def _storable(cell: str) -> str:
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", cell[:MAX_VALUE_LENGTH])

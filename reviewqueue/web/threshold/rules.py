@@ -1,0 +1,217 @@
+"""Lists and simple rules: adding one with a preview, and what each has found."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import ADMINS, PEOPLE, REVIEWERS
+from reviewqueue.errors import Refusal
+from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.policy.conditions import FIELDS, TESTS, condition_text, read_condition
+from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, Action, ReviewRule
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.review_rules import add_rule, set_expiry
+from reviewqueue.reports import rule_results
+from reviewqueue.reports.payment_rows import rows_for
+from reviewqueue.transactions.cards import keyed_hash
+from reviewqueue.transactions.entities import links_of
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.team import current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.tables import Row, Table, count_cell, money_cell, page_or_table, rate_cell
+
+CONDITIONS, PAGE_SIZE = 3, 25
+USUAL_LIFE, LONGEST_LIFE = timedelta(days=90), timedelta(days=730)
+
+
+class RuleForm(forms.Form):
+    name = forms.CharField(
+        max_length=MAX_RULE_NAME_LENGTH, help_text="Analysts see it on the alerts that it raises."
+    )
+    action = forms.ChoiceField(
+        label="What it does",
+        choices=Action.choices,
+        help_text="Where two rules disagree, the payment is reviewed.",
+    )
+    owner = forms.ModelChoiceField(
+        User.objects.filter(role__in=REVIEWERS, is_active=True).order_by("username"),
+        empty_label=None,
+        help_text="Who answers for it.",
+    )
+    last_day = forms.DateField(
+        label="Expires after",
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}),
+        help_text="At the end of this UTC day. It can be renewed.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for place in range(CONDITIONS):
+            names = forms.TextInput({"list": "names", "autocomplete": "off"})
+            self.fields |= {
+                f"field{place}": forms.CharField(
+                    label="And" if place else "Where",
+                    max_length=200,
+                    required=not place,
+                    widget=names,
+                ),
+                f"test{place}": forms.ChoiceField(
+                    label="Test", choices=list(TESTS.items()), required=False
+                ),
+                f"values{place}": forms.CharField(
+                    label="Values, one on each line",
+                    required=False,
+                    widget=forms.Textarea({"rows": 2 if place else 4, "autocomplete": "off"}),
+                ),
+            }
+
+    def sections(self) -> dict[str, Any]:
+        parts = ("field", "test", "values")
+        return {
+            "about": [self[name] for name in self.base_fields],
+            "conditions": [
+                [self[f"{part}{place}"] for part in parts] for place in range(CONDITIONS)
+            ],
+        }
+
+    def clean_last_day(self) -> datetime:
+        day: date = self.cleaned_data["last_day"]
+        if not timedelta() <= day - timezone.now().date() <= LONGEST_LIFE:
+            raise forms.ValidationError("Choose a day from today to two years ahead.")
+        return datetime.combine(day, time(23, 59, 59), UTC)
+
+    def clean(self) -> dict[str, Any]:
+        conditions = []
+        for place in range(CONDITIONS):
+            field, test, text = (
+                self.cleaned_data.get(f"{part}{place}", "") for part in ("field", "test", "values")
+            )
+            try:
+                if text and not field:
+                    raise Refusal("Say what these are values of.")
+                if field:
+                    conditions.append(read_condition(field, test or "in", text))
+            except Refusal as refusal:
+                self.add_error(f"values{place}", str(refusal))
+        return self.cleaned_data | {"conditions": conditions}
+
+
+@page(PEOPLE)
+def rules(request: SignedInRequest) -> HttpResponseBase:
+    listed = ReviewRule.objects.select_related("owner").order_by("-expires_at")
+    listing, currency = (
+        Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
+        current_team().reporting_currency,
+    )
+    facts = current_facts() if listing else None
+    rows = (
+        [_results(each, *rule_results.results_of(each, facts), currency) for each in listing]
+        if facts
+        else []
+    )
+    columns = [
+        "Rule",
+        "Payments that met it",
+        "Share that is fraud",
+        "Against the threshold",
+        "Share of those that is fraud",
+        "Their known fraud",
+    ]
+    context = {
+        "policy": active_policy(),
+        "currency": currency,
+        "page": listing,
+        "rules": [(each, list(map(condition_text, each.conditions))) for each in listing],
+        "results": Table("rules", "What each rule has found", columns, rows),
+    }
+    return page_or_table(request, "threshold/rules.html", context)
+
+
+@page(ADMINS, "GET", "POST")
+def new_rule(request: SignedInRequest) -> HttpResponse:
+    initial = {"owner": request.user, "last_day": (timezone.now() + USUAL_LIFE).date().isoformat()}
+    form = RuleForm(request.POST or None, initial=initial | _about_an_entity(request))
+    latest = Transaction.objects.order_by("-pk").first()
+    context: dict[str, Any] = {
+        "policy": active_policy(),
+        "currency": current_team().reporting_currency,
+        "names": [*FIELDS, *(latest.attributes if latest else ())],
+    }
+    if form.is_valid():
+        given = form.cleaned_data
+        # Only what was previewed is saved.
+        seen = context["seen"] = keyed_hash(repr((given["action"], given["conditions"])))
+        if request.POST.get("save") == seen:
+            add_rule(
+                given["name"],
+                given["action"],
+                given["conditions"],
+                owner=given["owner"],
+                expires_at=given["last_day"],
+                actor=request.user.username,
+            )
+            messages.success(request, "The rule applies to payments scored from now on.")
+            return redirect("rules")
+        preview, raises = (
+            rule_results.preview(given["conditions"]),
+            given["action"] == Action.ALWAYS,
+        )
+        examples = rows_for(Transaction.objects.filter(pk__in=preview.example_ids).order_by("-pk"))
+        context |= {
+            "preview": preview,
+            "examples": list(examples.values()),
+            "raises": raises,
+            "changed": preview.passed if raises else preview.flagged,
+            "tests": list(map(condition_text, given["conditions"])),
+        }
+    return render(request, "threshold/new_rule.html", context | form.sections())
+
+
+@page(ADMINS, "POST")
+def change_rule(request: SignedInRequest, rule_id: int) -> HttpResponse:
+    rule, now = get_object_or_404(ReviewRule, pk=rule_id), timezone.now()
+    expires_at = (
+        max(now + USUAL_LIFE, rule.expires_at)
+        if "renew" in request.POST
+        else min(now, rule.expires_at)
+    )
+    set_expiry(rule, expires_at, actor=request.user.username)
+    return redirect("rules")
+
+
+def _about_an_entity(request: SignedInRequest) -> dict[str, str]:
+    """From an entity's page, by way of a payment, which keeps personal data out of the address."""
+    id, entity = request.GET.get("payment", ""), request.GET.get("entity", "")
+    payment = (
+        Transaction.objects.filter(pk=id).first()
+        if id.isdecimal() and id.isascii() and len(id) < 19
+        else None
+    )
+    return (
+        {"field0": entity, "values0": getattr(payment, entity)}
+        if payment and entity in links_of(payment)
+        else {}
+    )
+
+
+def _results(
+    rule: ReviewRule, met: rule_results.Findings, overruled: rule_results.Findings, currency: str
+) -> Row:
+    link = f"{reverse('payments_behind')}?{urlencode({'of': 'live', 'rule': rule.pk})}"
+    against = f"{link}&overruled=True"
+    return [
+        rule.name,
+        *(count_cell(met.payments, link), rate_cell(met.fraud_share, link)),
+        *(count_cell(overruled.payments, against), rate_cell(overruled.fraud_share, against)),
+        money_cell(overruled.fraud_amount, currency, f"{against}&label=fraud"),
+    ]

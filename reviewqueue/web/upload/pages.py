@@ -1,0 +1,177 @@
+"""Choosing a file, seeing how it would be read, and storing it."""
+
+import logging
+import threading
+from contextlib import closing
+from pathlib import PurePath
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import connection
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.ingest import Consignment, layout_fingerprint, open_batch, store_rest
+from reviewqueue.reports import file_preview
+from reviewqueue.transactions import saved_mappings
+from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, Batch, SavedMapping
+from reviewqueue.transactions.reading.files import read_table
+from reviewqueue.transactions.reading.layouts import Layout, partial_layout
+from reviewqueue.transactions.reading.mappings import Mapping
+from reviewqueue.transactions.reading.rejects import kept_columns
+from reviewqueue.transactions.team import current_team
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.upload.files import HeldFile, UploadField, held, hold, let_go
+from reviewqueue.web.upload.forms import FIELD_TITLES, MEANINGS, MappingForm, word_field
+
+logger = logging.getLogger(__name__)
+
+
+class FileForm(forms.Form):
+    file = UploadField(
+        help_text="CSV, Excel (.xlsx), Parquet, JSON or NDJSON. Text files may be gzipped."
+    )
+
+
+@page(ADMINS, "GET", "POST")
+def choose_file(request: SignedInRequest) -> HttpResponse:
+    form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
+    if form.is_valid():
+        source = form.cleaned_data["file"]
+        try:
+            names = saved_mappings.known_header_names(Mapping())
+            table = read_table(source, json_key="transactions", known_names=names)
+            if not table.length or not partial_layout(table, Mapping()).table.names:
+                raise Refusal("There are no rows in it.")
+        except Refusal as refusal:
+            form.add_error("file", str(refusal))
+        else:
+            return redirect("map_file", hold(HeldFile(source, table, request.user.pk)))
+    return render(
+        request,
+        "upload/choose.html",
+        {"form": form, "saved": SavedMapping.objects.order_by("name")},
+    )
+
+
+@page(ADMINS, "GET", "POST")
+def map_file(request: SignedInRequest, token: str) -> HttpResponse:
+    if (file := held(token, request.user.pk)) is None:
+        messages.warning(
+            request, "That file has been stored, or is no longer held. Choose it again."
+        )
+        response = redirect("upload")
+        return (
+            HttpResponseClientRedirect(response.url)
+            if "HX-Request" in request.headers
+            else response
+        )
+    team, bare = current_team(), partial_layout(file.table, Mapping())
+    columns, saved = bare.table.names, saved_mappings.saved_for(file.table)
+    form = MappingForm(
+        request.POST or _proposal(file, columns, saved, team.reporting_currency), columns
+    )
+    layout = (
+        partial_layout(file.table, form.mapping(team.reporting_currency))
+        if form.is_valid()
+        else None
+    )
+    context = _preview(layout or bare, form, can_read=layout is not None)
+    if layout and "store" in request.POST and context["is_ready"]:
+        let_go(token)
+        return _store(request, file, layout, form.cleaned_data)
+    context |= {
+        "form": form,
+        "file_name": file.source.name,
+        "rows": file.table.length,
+        "saved": saved,
+        "zone": team.time_zone,
+    }
+    return render(request, "upload/map.html", context)
+
+
+@page(ADMINS, "POST")
+def forget_mapping(request: SignedInRequest, mapping_id: int) -> HttpResponse:
+    saved_mappings.forget_mapping(
+        get_object_or_404(SavedMapping, pk=mapping_id), actor=request.user.username
+    )
+    return redirect("upload")
+
+
+def _proposal(
+    file: HeldFile, columns: list[str], saved: SavedMapping | None, currency: str
+) -> dict[str, str]:
+    mapping = Mapping(**saved.settings) if saved else file_preview.proposed_mapping(file.table)
+    name = (
+        saved.name
+        if saved
+        else saved_mappings.unused_name(
+            PurePath(file.source.name).name.partition(".")[0][: MAX_MAPPING_NAME_LENGTH - 5]
+        )
+    )
+    kind = "history" if file_preview.has_labels(partial_layout(file.table, mapping)) else "live"
+    return MappingForm.entries(mapping, columns, currency) | {"name": name, "kind": kind}
+
+
+def _preview(layout: Layout, form: MappingForm, *, can_read: bool) -> dict[str, Any]:
+    """Nothing in it holds on to the file, since a template's context is slow to be freed."""
+    chunk = next(layout.table.chunks())
+    cells = file_preview.sample_cells(layout, chunk)
+    context: dict[str, Any] = {
+        "known": layout.known and layout.known.name,
+        "columns": [(form[f"use-{place}"], cells[name]) for place, name in enumerate(form.columns)],
+        "missing": [FIELD_TITLES[field] for field in layout.missing] if can_read else [],
+        "has_ids": "id" in layout.fields,
+        "is_ready": False,
+    }
+    if not can_read or layout.missing:
+        return context
+    preview = file_preview.preview_file(layout, chunk)
+    words = [
+        {
+            "field": field,
+            "word": word,
+            "name": word_field(field, word),
+            "choices": MEANINGS[field],
+            "chosen": form.data.get(word_field(field, word), ""),
+        }
+        for field, unknown in preview.unknown_words.items()
+        for word in unknown
+    ]
+    is_ready = (
+        not preview.questions
+        and all(each["chosen"] for each in words)
+        and preview.rejected < preview.checked
+    )
+    return context | {"preview": preview, "words": words, "is_ready": is_ready}
+
+
+def _store(
+    request: SignedInRequest, file: HeldFile, layout: Layout, given: dict[str, Any]
+) -> HttpResponse:
+    actor, is_history = request.user.username, given["kind"] == "history"
+    if given["name"]:
+        saved_mappings.save_mapping(given["name"], layout.mapping, file.table, actor=actor)
+    consignment = Consignment(
+        file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
+    )
+    batch = open_batch(consignment, layout.table.length, kept_columns(layout))
+    if layout.table.length <= CHUNK_ROWS:
+        store_rest(batch, layout)
+    else:
+        # Here and not in a worker, since the file may be written nowhere until it is masked.
+        threading.Thread(target=_store_in_background, args=[batch, layout], daemon=True).start()
+    return redirect("batch", batch.pk)
+
+
+def _store_in_background(batch: Batch, layout: Layout) -> None:
+    with closing(connection):
+        try:
+            store_rest(batch, layout)
+        except Refusal as refusal:
+            logger.info("Batch %s was not stored to its end: %s", batch.pk, refusal)
