@@ -1,0 +1,179 @@
+"""However a table is saved, it reads as the same payments."""
+
+import csv
+import gzip
+import io
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviewqueue import money
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.ingest import read_payments
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.mappings import Mapping
+from reviewqueue.transactions.reading.payments import check_payments
+from reviewqueue.transactions.team import current_team
+
+pytestmark = pytest.mark.django_db
+
+MOMENTS = st.integers(10**9, 19 * 10**8).map(lambda each: datetime.fromtimestamp(each, UTC))
+ROWS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "id": st.from_regex(r"0[0-9]{0,6}|9[0-9]{18}", fullmatch=True),
+            "occurred_at": MOMENTS,
+            "amount": st.decimals(-(10**7), 10**7, places=2),
+            "customer": st.from_regex(r'c[a-zé,;"\t]{0,6}[0-9]', fullmatch=True),
+            "label": st.booleans(),
+        }
+    ),
+    min_size=1,
+    max_size=6,
+    unique_by=lambda row: row["id"],
+)
+
+
+def read(name, content, **mapping):
+    layout = read_payments(bytes_source(name, content), Mapping(**mapping))
+    chunks = list(check_payments(layout, current_team()))
+    payments = [each for chunk in chunks for each in chunk.payments]
+    return payments, [each for chunk in chunks for each in chunk.problems]
+
+
+def require_same(rows, name, content, **mapping):
+    payments, problems = read(name, content, **mapping)
+    assert problems == []
+    assert [
+        (each.external_id, each.occurred_at, money.to_decimal(each.amount), each.label == "fraud")
+        for each in payments
+    ] == [(row["id"], row["occurred_at"], row["amount"], row["label"]) for row in rows]
+
+
+def workbook(*rows):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def as_excel(rows):
+    cells = [row | {"occurred_at": row["occurred_at"].replace(tzinfo=None)} for row in rows]
+    return workbook(["March"], [], list(rows[0]), *(list(row.values()) for row in cells))
+
+
+def as_parquet(rows):
+    saved = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows), saved)
+    return saved.getvalue()
+
+
+def as_ndjson(rows):
+    return "".join(json.dumps(row, default=str) + "\r\n\n" for row in rows).encode()
+
+
+WRITERS = {
+    "a.xlsx": as_excel,
+    "a.parquet": as_parquet,
+    "a.ndjson": as_ndjson,
+    "a.JSONL.gz": lambda rows: gzip.compress(as_ndjson(rows), mtime=0),
+    "a.json": lambda rows: json.dumps(rows, default=str).encode("utf-8-sig"),
+}
+TIMES = {
+    "%Y-%m-%dT%H:%M:%SZ": "",
+    "%d.%m.%Y %H:%M:%S": "",
+    "%b %d, %Y %I:%M:%S %p": "",
+    "%d/%m/%Y %H:%M:%S": "day-first",
+    "%m/%d/%y %I:%M:%S %p": "month-first",
+    "{seconds}": "",
+    "{seconds}000": "",
+}
+AMOUNTS = (
+    str,
+    "${:,}".format,
+    lambda amount: f"{amount:,}".translate(str.maketrans(",.", ".,")),
+    lambda amount: f"({-amount})" if amount < 0 else f"{amount} USD",
+)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@settings(max_examples=25)
+@given(ROWS)
+def test_every_format(name, rows):
+    require_same(rows, name, WRITERS[name](rows))
+
+
+@given(ROWS, st.data())
+def test_csv_as_people_save_it(rows, data):
+    def one_of(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    time, amount, case = one_of(*TIMES), one_of(*AMOUNTS), one_of(str, str.upper, str.title)
+    words, gap = one_of(("0", "1"), ("No", "Yes"), ("FALSE", "TRUE")), one_of([], [[]], [[""] * 5])
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=one_of(*",;\t|"), lineterminator=one_of("\n", "\r\n"))
+    writer.writerows([*one_of([], [["Payments in March"]]), *gap, list(map(case, rows[0]))])
+    for id, moment, value, customer, label in (map(row.get, rows[0]) for row in rows):
+        written = moment.strftime(time).format(seconds=int(moment.timestamp()))
+        cells = {"id": id, "occurred_at": written, "amount": amount(value)}
+        cells |= {"customer": customer, "label": words[label]}
+        writer.writerows([[cells[name] for name in rows[0]], *gap])
+    content = text.getvalue().encode(one_of("utf-8", "utf-8-sig"))
+    require_same(rows, "a.csv", content, date_order=TIMES[time])
+
+
+@pytest.mark.parametrize("name", [*WRITERS, "a.csv"])
+@settings(max_examples=40)
+@given(st.floats(0, 1), st.binary(max_size=8), st.integers(0, 40))
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(name, place, junk, lost):
+    row = {"id": "1", "occurred_at": datetime(2026, 3, 1, tzinfo=UTC), "amount": Decimal(5)}
+    whole = WRITERS.get(name, lambda _: b"id,occurred_at,amount\n1,2026-03-01,5\n")([row])
+    cut = int(place * len(whole))
+    with suppress(Refusal):
+        payments, _ = read(name, whole[:cut] + junk + whole[cut + lost :])
+        assert len(payments) <= 2
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "proof", "stated", "meaning"),
+    [
+        ("03/04/2026;5", "13/04/2026;5", {"date_order": "day-first"}, (4, 5)),
+        ("03/04/2026;5", "04/13/2026;5", {"date_order": "month-first"}, (3, 5)),
+        ("2026-01-01;1,234", "2026-01-01;9.50", {"decimal_mark": "point"}, (1, 1234)),
+        ("2026-01-01;1.234", "2026-01-01;9,50", {"decimal_mark": "comma"}, (1, 1234)),
+    ],
+)
+def test_a_doubtful_value_needs_proof_or_an_answer(doubtful, proof, stated, meaning):
+    content = f"occurred_at;amount\n{doubtful}\n".encode()
+    assert [each.code for each in read("a.csv", content)[1]] == ["ambiguous"]
+    for payments, _ in (read("a.csv", content, **stated), read("a.csv", content + proof.encode())):
+        assert (payments[0].occurred_at.month, money.to_decimal(payments[0].amount)) == meaning
+
+
+def test_a_file_that_proves_both_orders_settles_neither():
+    content = b"occurred_at,amount\n03/04/2026,5\n13/04/2026,5\n04/13/2026,5\n"
+    assert [(each.row, each.code) for each in read("a.csv", content)[1]] == [(1, "ambiguous")]
+
+
+def test_minor_units_follow_the_currency():
+    content = b"occurred_at,amount,currency\n" + b"".join(
+        b"2026-03-01,1250,%s\n" % code for code in (b"USD", b"JPY", b"KWD")
+    )
+    amounts = [money.to_text(each.amount) for each in read("a.csv", content, minor_units=True)[0]]
+    assert amounts == ["12.50", "1250.00", "1.25"]
+
+
+def test_a_card_that_excel_held_as_a_number_links_nobody():
+    content = workbook(["occurred_at", "amount", "card"], ["2026-03-01", 5, 4111111111111110])
+    assert not read("a.xlsx", content)[0][0].has_entities

@@ -1,0 +1,53 @@
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from reviewqueue.api import bodies
+from reviewqueue.errors import TooLarge
+from reviewqueue.pipeline.ingest import read_payments
+from reviewqueue.transactions.reading.files import bytes_source
+from reviewqueue.transactions.reading.mappings import Mapping
+from tests.support.api import Api
+from tests.support.payments import as_csv, payment
+
+GZIP = {"Content-Encoding": "gzip"}
+
+
+def test_a_gzipped_body_is_limited_by_what_it_unzips_to(api, monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_BODY_BYTES", 2**20)
+    text = as_csv([payment()]).encode()
+    assert api.post("batches", gzip.compress(text), 202, "text/csv", **GZIP)["accepted"] == 1
+    api.post("batches", gzip.compress(text + b"\n" * 2**20), 413, "text/csv", **GZIP)
+    api.post("batches", gzip.compress(text)[:-9], 400, "text/csv", **GZIP)
+
+
+def test_so_is_a_workbook(db):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/worksheets/sheet1.xml", " " * 2**21)
+    with pytest.raises(TooLarge):
+        read_payments(bytes_source("a.xlsx", packed.getvalue(), most_bytes=2**20), Mapping())
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"note": "x" * 4_001}, 422),
+        ({"attributes": {"basket": {"items": []}}}, 422),
+        ({"attributes": {f"c{number}": 1 for number in range(501)}}, 413),
+        ({"note": "x" * 2**22}, 413),
+    ],
+    ids=["long", "nested", "wide", "large"],
+)
+def test_one_payment_past_a_limit(api, fields, status):
+    assert api.post("score", payment(**fields), status)["status"] == status
+
+
+def test_too_many_requests_stop_that_user_alone(api, viewer, settings):
+    settings.REQUESTS_A_MINUTE = 2
+    replies = [api.client.get("/api/v1/events") for _ in range(3)]
+    assert [each.status_code for each in replies] == [200, 200, 429]
+    assert 0 < int(replies[2]["Retry-After"]) <= 60
+    Api(viewer).get("events")

@@ -1,0 +1,169 @@
+import socket
+from datetime import timedelta
+from ipaddress import ip_network
+
+import pytest
+from django.utils import timezone
+from standardwebhooks import Webhook
+
+from reviewqueue.errors import Refusal
+from reviewqueue.events.models import Delivery, Endpoint
+from reviewqueue.events.webhooks.addresses import vetted
+from reviewqueue.events.webhooks.delivering import deliver_some, endpoints_with_work
+from reviewqueue.events.webhooks.endpoints import add_endpoint
+from tests.support.pages import Pages
+from tests.support.receiver import Receiver
+
+
+@pytest.fixture
+def receiver(api, settings):
+    settings.WEBHOOK_NETWORKS = [ip_network("127.0.0.1/32")]
+    api.flag_from(0.5)
+    receiver = Receiver()
+    receiver.endpoint = add_endpoint(receiver.url, actor="admin")
+    receiver.page = f"/webhooks/{receiver.endpoint.pk}"
+    yield receiver
+    receiver.stop()
+
+
+def deliver():
+    while work := endpoints_with_work():
+        deliver_some(work[0])
+
+
+def deliver_after_the_wait():
+    Endpoint.objects.update(next_turn=timezone.now())
+    Delivery.objects.update(due_at=timezone.now())
+    deliver()
+
+
+def test_what_is_pushed_is_signed_and_is_what_the_feed_lists(api, receiver):
+    api.send_scores([0.9, 0.1])
+    api.decide(api.payment("t0")["alert"]["id"], "fraud")
+    assert receiver.requests == []
+    deliver()
+    verifier = Webhook(receiver.endpoint.secret)
+    pushed = {
+        headers["webhook-id"]: verifier.verify(body, headers)
+        for _, headers, body in receiver.requests
+    }
+    assert pushed == {each["id"]: each for each in api.get("events")["results"]}
+    about_one = [each["data"] for each in receiver.events if each["data"]["id"] == "t0"]
+    assert [(each["sequence"], each["decision"]) for each in about_one] == [
+        (1, "hold"),
+        (2, "reject"),
+    ]
+
+
+def test_a_failure_backs_off_and_is_retried_under_the_same_id(api, receiver):
+    api.send_scores([0.9])
+    receiver.status, waits = 503, []
+    for _ in range(4):
+        deliver_after_the_wait()
+        delivery = Delivery.objects.get()
+        waits.append((delivery.due_at - delivery.attempted_at).seconds)
+    assert (waits, delivery.status, delivery.result) == ([2, 5, 15, 60], "pending", "HTTP 503")
+    receiver.status = 204
+    deliver_after_the_wait()
+    assert Delivery.objects.get().status == "delivered"
+    assert receiver.events == receiver.events[:1] * 5
+
+
+def test_one_given_up_on_can_be_replayed(api, admin, receiver):
+    api.send_scores([0.9])
+    receiver.status = 500
+    deliver()
+    Delivery.objects.update(queued_at=timezone.now() - timedelta(days=4))
+    deliver_after_the_wait()
+    pages = Pages(admin)
+    assert "HTTP 500" in pages.get(f"{receiver.page}?status=failed").text
+    receiver.status = 200
+    assert "1 message will be sent again" in pages.post(f"{receiver.page}/replay").text
+    deliver()
+    assert Delivery.objects.get().status == "delivered"
+
+
+def test_replay_reaches_back_before_the_address_was_added(api, admin, receiver):
+    api.send_scores([0.9, 0.1])
+    receiver.endpoint.delete()
+    later = add_endpoint(receiver.url, actor="admin")
+    deliver()
+    assert receiver.events == []
+    Pages(admin).post(f"/webhooks/{later.pk}/replay", since="2020-01-01")
+    deliver()
+    assert {each["data"]["id"] for each in receiver.events} == {"t0", "t1"}
+
+
+def test_a_redirect_is_not_followed(api, receiver):
+    api.send_scores([0.9])
+    receiver.status = 307
+    deliver()
+    assert [path for path, _, _ in receiver.requests] == ["/hooks"]
+    assert Delivery.objects.get().status == "pending"
+
+
+def test_gone_pauses_and_resuming_loses_nothing(api, admin, receiver):
+    api.send_scores([0.9])
+    receiver.status = 410
+    deliver()
+    api.send_scores([0.1], prefix="later")
+    deliver_after_the_wait()
+    assert len(receiver.events) == 1
+    receiver.status = 200
+    Pages(admin).post(f"{receiver.page}/resume")
+    deliver_after_the_wait()
+    assert {each["data"]["id"] for each in receiver.events[1:]} == {"t0", "later0"}
+
+
+def test_a_test_goes_to_its_address_and_not_into_the_feed(api, admin, receiver):
+    Pages(admin).post(f"{receiver.page}/test")
+    deliver()
+    assert [each["type"] for each in receiver.events] == ["webhook.test"]
+    assert api.get("events")["results"] == []
+
+
+def test_undoing_a_sent_verdict_says_so_and_sends_the_correction(api, desk, receiver):
+    api.send_scores([0.9])
+    alert = api.payment("t0")["alert"]["id"]
+    desk.decide(alert, "legitimate")
+    assert "already been sent" not in desk.undo().text
+    desk.decide(alert, "fraud")
+    deliver()
+    assert "already been sent" in desk.undo().text
+    deliver()
+    last = receiver.events[-1]["data"]
+    assert (last["decision"], last["previous"], last["cause"]) == ("hold", "reject", "undo")
+
+
+def resolve_to(monkeypatch, *addresses):
+    found = [(0, 0, 0, "", (each, 443)) for each in addresses]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "10.1.2.3", "192.168.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1"),
+        *("::1", "fd00::1", "fe80::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"),
+    ],
+)
+def test_a_name_with_any_private_address_is_refused(monkeypatch, address):
+    resolve_to(monkeypatch, "93.184.215.14", address)
+    with pytest.raises(Refusal, match="private address"):
+        vetted("https://shop.example/hooks")
+
+
+@pytest.mark.parametrize("url", ["http://shop.example", "ftp://shop.example", "https://a:b@c", "x"])
+def test_an_address_is_plain_https(monkeypatch, url):
+    resolve_to(monkeypatch, "93.184.215.14")
+    assert vetted("https://shop.example/hooks")[1] == ["93.184.215.14"]
+    with pytest.raises(Refusal, match="https"):
+        vetted(url)
+
+
+def test_an_address_is_checked_again_at_each_attempt(api, receiver, settings):
+    api.send_scores([0.9])
+    settings.WEBHOOK_NETWORKS = []
+    deliver()
+    assert receiver.requests == []
+    assert "private address" in Delivery.objects.get().result
