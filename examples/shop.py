@@ -68,7 +68,7 @@ def ask_again_forever() -> None:
 
 
 def obey(event: dict[str, Any]) -> None:
-    if event["type"] != "transaction.decided":
+    if event["type"] not in ("transaction.decided", "transaction.withdrawn"):
         return
     data = event["data"]
     with orders() as db:
@@ -76,7 +76,7 @@ def obey(event: dict[str, Any]) -> None:
         db.execute(
             "UPDATE orders SET state = :state, sequence = :sequence"
             " WHERE id = :id AND sequence < :sequence",
-            data | {"state": STATES[data["decision"]]},
+            data | {"state": STATES.get(data["decision"], "withdrawn")},
         )
 
 

@@ -6,7 +6,8 @@ from scipy.special import bdtr
 
 from scoring.inputs import NUMERIC_SHARE, Input
 
-BY_CHANCE = 1e-6
+# A run is looked for at every payment, so it must be rarer still.
+BY_CHANCE, RUN_BY_CHANCE = 1e-6, 1e-9
 # Among so few, a batch with none of them has not merely met some new ones.
 FEW_CATEGORIES, ENOUGH_ROWS = 10, 20
 _NO_VALUE = ("-", "?", "n/a", "na", "nan", "none", "null", "unknown")
@@ -23,6 +24,17 @@ def absent_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
         if is_rare and bdtr(present, rows, each.present_share) < BY_CHANCE:
             absent.append(each.name)
     return absent
+
+
+def stopped_inputs(inputs: list[Input], latest: pd.DataFrame) -> list[str]:
+    """Inputs that too many of the last rows in a row lack, for payments that come one by one."""
+    stopped = []
+    for each in inputs:
+        places = np.flatnonzero(latest[each.name].notna() if each.name in latest else [])
+        run = len(latest) - 1 - max(places, default=-1)
+        if (1 - each.present_share) ** run < RUN_BY_CHANCE:
+            stopped.append(each.name)
+    return stopped
 
 
 def retyped_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:

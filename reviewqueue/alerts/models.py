@@ -166,6 +166,7 @@ class Verdict(models.Model):
     # What an undo restores.
     replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     status_before = models.CharField(max_length=10, choices=AlertStatus)
+    fallback_before = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     assigned_before = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     undone_at = models.DateTimeField(null=True)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
-from reviewqueue.alerts.decisions import announce, count_sent, fallback_for
+from reviewqueue.alerts.decisions import announce, count_sent
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database import lock_labels
@@ -68,7 +68,7 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
             status = AlertStatus.CANCELLED
         Alert.objects.filter(pk=each.alert_id).update(
             status=status,
-            fallback=fallback_for(status),
+            fallback=each.fallback_before,
             verdict=each.replaces,
             assigned_to=each.assigned_before_id,
             **UNHELD,

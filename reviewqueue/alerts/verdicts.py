@@ -72,6 +72,7 @@ def record_verdicts(
             step=step,
             replaces=alert.verdict,
             status_before=alert.status,
+            fallback_before=alert.fallback,
             assigned_before_id=alert.assigned_to_id,
         )
         for alert in alerts

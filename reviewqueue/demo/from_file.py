@@ -9,7 +9,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.layouts import payment_layout
+from reviewqueue.transactions.reading.layouts import Layout, payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import CheckedChunk, Payment, check_payments
 from reviewqueue.transactions.reading.table import Problem, Table
@@ -21,13 +21,14 @@ HISTORY_SHARE = 0.8
 def fill_from_table(
     table: Table, source: str, progress: Progress, await_scores: Callable[[], None]
 ) -> None:
-    payments, problems = _check(table, progress)
+    layout = payment_layout(table, Mapping())
+    payments, problems = _check(layout, progress)
     payments.sort(key=lambda payment: payment.occurred_at)
     cut = int(len(payments) * HISTORY_SHARE)
 
     def store(chunks: list[CheckedChunk], length: int, part: str, *, is_history: bool) -> None:
         consignment = Consignment(f"{source[:200]}, {part}", is_history, DEMO)
-        store_chunks(open_batch(consignment, length, []), chunks, progress)
+        store_chunks(open_batch(consignment, layout, length), chunks, progress)
 
     rejected = len({problem.row for problem in problems})
     history = [CheckedChunk([], problems), *_in_chunks(payments[:cut])]
@@ -39,13 +40,13 @@ def fill_from_table(
     await_scores()
 
 
-def _check(table: Table, progress: Progress) -> tuple[list[Payment], list[Problem]]:
+def _check(layout: Layout, progress: Progress) -> tuple[list[Payment], list[Problem]]:
     payments: list[Payment] = []
     problems: list[Problem] = []
-    for chunk in check_payments(payment_layout(table, Mapping()), current_team()):
+    for chunk in check_payments(layout, current_team()):
         payments += chunk.payments
         problems += chunk.problems
-        progress("Checking", len(payments), table.length)
+        progress("Checking", len(payments), layout.table.length)
     if problems and not payments:
         first = min(problems)
         raise Refusal(f"No row can be read. Row {first.row}, {first.field}: {first.message}")

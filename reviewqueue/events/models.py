@@ -77,4 +77,9 @@ class Delivery(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["message", "endpoint"], name="one_delivery_each")
         ]
-        indexes = [models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status")]
+        indexes = [
+            models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status"),
+            models.Index(
+                fields=["endpoint", "status", "attempts", "id"], name="deliveries_in_turn"
+            ),
+        ]

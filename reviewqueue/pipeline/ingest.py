@@ -13,18 +13,29 @@ from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, release, wake_waiting_jobs
 from reviewqueue.pipeline.activation import adopt_external_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK
+from reviewqueue.pipeline.withdrawal import hasten_withdrawal
 from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.reading.files import read_table
-from reviewqueue.transactions.reading.layouts import Layout, partial_layout, payment_layout
+from reviewqueue.transactions.reading.layouts import (
+    Layout,
+    partial_layout,
+    payment_layout,
+    require_columns,
+)
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import CheckedChunk, check_payments
 from reviewqueue.transactions.reading.rejects import kept_columns
 from reviewqueue.transactions.reading.table import Source, quote
-from reviewqueue.transactions.saved_mappings import known_header_names, mapping_named, saved_for
+from reviewqueue.transactions.saved_mappings import (
+    fitted,
+    known_header_names,
+    mapping_named,
+    saved_for,
+)
 from reviewqueue.transactions.storing import store_chunk
 from reviewqueue.transactions.team import current_team
 
@@ -43,12 +54,13 @@ class Consignment:
 
 def read_payments(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
     """Read by a saved mapping if one is named, and by `mapping` wherever that says anything."""
-    mapping = mapping_named(saved).overlaid(mapping) if saved else mapping
+    chosen = mapping_named(saved) if saved else None
     table = read_table(source, json_key="transactions", known_names=known_header_names(mapping))
+    require_columns(table, mapping.dropped)
     # Unasked, a saved mapping reads only what could not be read otherwise, so it changes nothing.
-    if not saved and partial_layout(table, mapping).missing and (fitting := saved_for(table)):
-        mapping = Mapping(**fitting.settings).overlaid(mapping)
-    return payment_layout(table, mapping)
+    if not chosen and partial_layout(table, mapping).missing:
+        chosen = saved_for(table)
+    return payment_layout(table, fitted(chosen, table).overlaid(mapping) if chosen else mapping)
 
 
 def fingerprint(source: Source, *reading: object) -> str:
@@ -68,7 +80,7 @@ def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
 
 def ingest(layout: Layout, consignment: Consignment, progress: Progress = silent) -> Batch:
     """Check and store a table, and leave jobs that will score it."""
-    batch = open_batch(consignment, layout.table.length, kept_columns(layout))
+    batch = open_batch(consignment, layout)
     return store_rest(batch, layout, progress)
 
 
@@ -93,7 +105,8 @@ def earlier_batch(consignment: Consignment) -> Batch | None:
     return cut_short.first() if consignment.fingerprint else None
 
 
-def open_batch(consignment: Consignment, rows: int, columns: list[str]) -> Batch:
+def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None) -> Batch:
+    """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
     with pipeline_transaction() if consignment.fingerprint else transaction.atomic():
         if batch := earlier_batch(consignment):
@@ -101,14 +114,17 @@ def open_batch(consignment: Consignment, rows: int, columns: list[str]) -> Batch
         # A file's name need not be valid text.
         name = mask_card_numbers(consignment.name.encode(errors="replace").decode())[:255]
         batch = Batch.objects.create(
-            **vars(consignment) | {"name": name}, expected=rows, columns=columns
+            **vars(consignment) | {"name": name},
+            expected=layout.table.length if rows is None else rows,
+            columns=kept_columns(layout),
+            has_semicolons=layout.table.has_semicolons,
         )
         record_event(
             "batch.received",
             batch.subject,
             actor=batch.sent_by,
             history=batch.is_history,
-            rows=rows,
+            rows=batch.expected,
         )
     return batch
 
@@ -152,6 +168,7 @@ def store_chunks(
 
 
 def _store(batch: Batch, chunk: CheckedChunk, *, held: bool) -> None:
+    hasten_withdrawal([each.external_id for each in chunk.payments])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)
     if stored.scores and store_scores(external_version(), stored.scores) and batch.duplicates:

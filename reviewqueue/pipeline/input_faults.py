@@ -17,9 +17,10 @@ def report_input_faults(batch: Batch, missing: list[str], changed: list[str]) ->
         "changed_inputs": sorted({*batch.changed_inputs, *changed}),
     }
     # A stream of small batches with one fault is told of once an hour, not once each.
-    last = Batch.objects.filter(has_input_faults=True, is_history=False).order_by("-pk").first()
     this_hour = timezone.now().replace(minute=0, second=0, microsecond=0)
-    is_told = last and last.received_at >= this_hour and vars(last) | faults == vars(last)
+    is_told = Batch.objects.filter(
+        has_input_faults=True, is_history=False, received_at__gte=this_hour, **faults
+    ).exists()
     Batch.objects.filter(pk=batch.pk).update(has_input_faults=True, **faults)
     if not (is_told or batch.is_history):
         record_event(INPUTS_CHANGED, batch.subject, actor=SYSTEM, **faults)

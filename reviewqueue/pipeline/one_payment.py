@@ -16,7 +16,6 @@ from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.reading.rejects import kept_columns
 from reviewqueue.transactions.storing import CONFLICT, apply_statuses
 from reviewqueue.transactions.team import current_team
 
@@ -34,7 +33,7 @@ def score_now(row: dict[str, Any], *, actor: str) -> Transaction:
     if checked.problems:
         raise BadRow([problem._asdict() for problem in checked.problems])
     consignment = Consignment("Scored on request", False, actor, is_single=True)
-    batch = store_chunks(open_batch(consignment, 1, kept_columns(layout)), [checked])
+    batch = store_chunks(open_batch(consignment, layout), [checked])
     if batch.rejected:
         raise Conflict(CONFLICT)
 

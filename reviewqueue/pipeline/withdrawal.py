@@ -11,7 +11,7 @@ from reviewqueue.events.log import record_event
 from reviewqueue.events.messages import WITHDRAWN, last_said, publish_about_payments
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
-from reviewqueue.jobs.models import Job
+from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.runs import unfinished_runs
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
@@ -52,8 +52,7 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
     batch = Batch.objects.get(pk=batch_id)
     while True:
         with pipeline_transaction():
-            lock_labels()
-            Team.objects.update(rewrites=F("rewrites") + 1)
+            _begin_rewriting()
             if ids := list(batch.transactions.values_list("pk", flat=True)[:CHUNK_ROWS]):
                 _remove(ids, batch)
             else:
@@ -66,6 +65,25 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
         give_way()
 
 
+def hasten_withdrawal(external_ids: list[str]) -> None:
+    """Free ids that are being sent again, or they would count as duplicates and then be removed.
+
+    Call inside `pipeline_transaction`.
+    """
+    under_way = [each for each in JobStatus if each != JobStatus.DONE]
+    for job in Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way):
+        batch = Batch.objects.get(pk=job.subject.removeprefix("batch:"))
+        resent = batch.transactions.filter(external_id__in=external_ids)
+        if ids := list(resent.values_list("pk", flat=True)):
+            _begin_rewriting()
+            _remove(ids, batch)
+
+
+def _begin_rewriting() -> None:
+    lock_labels()
+    Team.objects.update(rewrites=F("rewrites") + 1)
+
+
 def _remove(ids: list[int], batch: Batch) -> None:
     payments, alerts = (
         Transaction.objects.filter(pk__in=ids),
@@ -75,14 +93,12 @@ def _remove(ids: list[int], batch: Batch) -> None:
         pk__in=list(alerts.order_by("pk").select_for_update().values_list("pk", flat=True))
     )
     names = list(payments.values_list("external_id", flat=True))
-    said = last_said(names)
-    news = {
-        id: {"decision": None, "previous": data["decision"]}
-        for id, data in said.items()
-        if data["decision"]
-    }
-    publish_about_payments(WITHDRAWN, news, said)
     if not batch.is_history:
+        said = last_said(names)
+        news = {
+            id: {"decision": None, "previous": said.get(id, {}).get("decision")} for id in names
+        }
+        publish_about_payments(WITHDRAWN, news, said)
         # Their share of each day's counts cannot be told from the rest.
         DailyTally.objects.filter(day__in=list(payments.dates("occurred_at", "day"))).delete()
 

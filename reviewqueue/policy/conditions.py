@@ -14,10 +14,12 @@ from reviewqueue.errors import Refusal
 from reviewqueue.evidence.extras import category_text
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
 from reviewqueue.transactions.entities import is_link, payments_with, shown_value
+from reviewqueue.transactions.history.arrays import entity_codes
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
 from reviewqueue.transactions.reading.amounts import read_amount
 from reviewqueue.transactions.reading.table import BadValue, normal_name, quote
 from scoring.arrays import Mask
+from scoring.history import NO_ENTITY
 
 # What may be tested beside attributes, and its column.
 FIELDS = {name: name for name in (*ENTITIES, "card_first6", "currency")} | {
@@ -100,6 +102,8 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
                 else _comparable(column).isin(_comparable(pd.Series(values)))
             )
             met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
+            if field in ENTITIES:
+                met &= entity_codes(column) != NO_ENTITY
     return met
 
 

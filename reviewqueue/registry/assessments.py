@@ -14,9 +14,12 @@ from reviewqueue.transactions.team import current_team
 from scoring import wording
 from scoring.arrays import Floats
 from scoring.features import is_attribute
-from scoring.input_faults import absent_inputs, retyped_inputs
+from scoring.input_faults import absent_inputs, retyped_inputs, stopped_inputs
 from scoring.inputs import encode
 from scoring.model import Model, UnusableModel
+
+# A batch with fewer is judged together with the payments before it.
+LATEST_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,17 @@ class Assessment:
     def faulty_attributes(self) -> tuple[list[str], list[str]]:
         """Those that have gone missing, and those that now come with another type."""
         inputs = [each for each in self.model.inputs if is_attribute(each.name)]
-        return absent_inputs(inputs, self.columns), retyped_inputs(inputs, self.columns)
+        absent, rows = absent_inputs(inputs, self.columns), self.columns
+        lacking = [
+            each
+            for each in inputs
+            if each.name not in absent and (each.name not in rows or not rows[each.name].count())
+        ]
+        if lacking and 0 < len(rows) < LATEST_ROWS:
+            last = rows.index.max()
+            latest = Transaction.objects.filter(pk__range=(last - LATEST_ROWS + 1, last))
+            absent += stopped_inputs(lacking, stored_columns(latest, ()).sort_index())
+        return absent, retyped_inputs(inputs, self.columns)
 
 
 def assess(model: Model, columns: pd.DataFrame) -> Assessment:

@@ -8,7 +8,7 @@ from itertools import islice
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.rates import Converter
 from reviewqueue.transactions.reading import values
-from reviewqueue.transactions.reading.amounts import is_doubtful_amount
+from reviewqueue.transactions.reading.amounts import is_doubtful_amount, is_plain_amount
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.guesses import MINOR_UNITS, guess_fields
 from reviewqueue.transactions.reading.layouts import Layout, columns_of, partial_layout
@@ -137,7 +137,7 @@ def preview_file(layout: Layout, chunk: Chunk) -> Preview:
         questions=survey.questions(),
         proved_order=""
         if layout.mapping.date_order or not survey.doubts["occurred_at"]
-        else conventions.date_order,
+        else conventions.date_order("occurred_at"),
         amounts_are_whole=bool(payments)
         and all(cell(each, "amount").lstrip("-").isdigit() for each in payments),
     )
@@ -171,19 +171,15 @@ class _Survey:
         }
 
     def questions(self) -> dict[str, str]:
-        date, amount = (
-            self.doubts["occurred_at"] or self.doubts["labelled_at"],
-            self.doubts["amount"],
-        )
-        is_plain = "," not in amount and not self._layout.table.has_semicolons
-        asked = {
-            "date_order": date and not self._conventions.date_order and date,
-            "decimal_mark": amount
-            and not is_plain
-            and not self._conventions.decimal_mark
-            and amount,
-        }
-        return {name: masked_cell("", value, None) for name, value in asked.items() if value}
+        conventions, amount = self._conventions, self.doubts["amount"]
+        asked = {}
+        for field in ("labelled_at", "occurred_at"):
+            if self.doubts[field] and not conventions.date_order(field):
+                asked["date_order"] = self.doubts[field]
+        is_plain = is_plain_amount(amount, self._layout.table.may_group_by_points)
+        if amount and not is_plain and not conventions.decimal_mark:
+            asked["decimal_mark"] = amount
+        return {name: masked_cell("", value, None) for name, value in asked.items()}
 
 
 def _is_read(word: str, read: Callable[[str], str]) -> bool:

@@ -11,11 +11,12 @@ from reviewqueue.database import chunked
 _FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?\Z)(\s*[-=+@\uff0b\uff0d\uff1d\uff20]|[\t\r\n])")
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+def csv_text(rows: Iterable[Sequence[object]], delimiter: str = ",") -> Iterator[str]:
     """A piece for every few thousand rows."""
     for some in chunked(rows):
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in some)
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        writer.writerows(map(_cell, row) for row in some)
         yield text.getvalue()
 
 

@@ -21,6 +21,8 @@ CARD_COLUMN = re.compile(
 )
 _MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"})
+# As a spreadsheet or a statistics package writes a card number, with nearly all its digits.
+_EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
 _LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}")
 
 
@@ -50,7 +52,12 @@ def mask_card_numbers(text: str) -> str:
     """Hide anything in the text that passes a card number's check digit."""
     if _HEX_ID.fullmatch(text):
         return text
+    text = round_exponent_form(text)
     return CARD_LIKE.sub(lambda found: _last4(found) if _luhn(found[0]) else found[0], text)
+
+
+def round_exponent_form(text: str) -> str:
+    return _EXPONENT_FORM.sub(r"\1\2", text)
 
 
 def is_card_number(text: str) -> bool:

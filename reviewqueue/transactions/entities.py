@@ -8,7 +8,7 @@ from django.db import connection
 from reviewqueue.transactions.cards import PLACEHOLDERS
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
 
-MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)"
+MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
 
 
 def links_of(payment: Transaction) -> list[str]:

@@ -81,6 +81,7 @@ class Batch(models.Model):
     frauds = models.PositiveIntegerField(default=0)
     # Of its rejected rows.
     columns = models.JSONField(default=list)
+    has_semicolons = models.BooleanField(default=False)
     # What the model usually reads, and a chunk of this batch came without or with another type.
     missing_inputs = models.JSONField(default=list)
     changed_inputs = models.JSONField(default=list)

@@ -1,6 +1,6 @@
 """Mappings that are kept for the next file."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain, count
 
 from django.db import transaction
@@ -9,9 +9,12 @@ from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.models import SavedMapping
-from reviewqueue.transactions.reading.layouts import columns_of, header_names
+from reviewqueue.transactions.reading.layouts import columns_of, header_names, partial_layout
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.table import UNSTORABLE, Table, quote
+from reviewqueue.transactions.reading.table import UNSTORABLE, Table, normal_name, quote
+
+# A file of history has these, and the live files that follow it need not.
+OF_HISTORY = ("label", "labelled_at", "score")
 
 
 @transaction.atomic
@@ -32,7 +35,7 @@ def forget_mapping(saved: SavedMapping, *, actor: str) -> None:
     saved.delete()
 
 
-def mapping_named(name: str) -> Mapping:
+def mapping_named(name: str) -> SavedMapping:
     saved = (
         None if UNSTORABLE.search(name) else SavedMapping.objects.filter(name__iexact=name).first()
     )
@@ -41,7 +44,19 @@ def mapping_named(name: str) -> Mapping:
         raise Refusal(
             f"No mapping is saved as {quote(name)}. Those saved on the upload page: {names}."
         )
-    return Mapping(**saved.settings)
+    return saved
+
+
+def fitted(saved: SavedMapping, table: Table) -> Mapping:
+    """It speaks only for the columns that it was saved with. A new one is read by its name."""
+    mapping, present = Mapping(**saved.settings), set(columns_of(table))
+    new, gone = present.difference(saved.columns), set(saved.columns) - present
+    found = partial_layout(table, Mapping()).fields
+    fields = dict(mapping.fields)
+    for field, column in mapping.fields.items():
+        if not column or (field in OF_HISTORY and normal_name(column) in gone):
+            fields[field] = found[field] if normal_name(found.get(field, "")) in new else ""
+    return replace(mapping, fields=fields)
 
 
 def unused_name(wanted: str) -> str:
@@ -52,12 +67,16 @@ def unused_name(wanted: str) -> str:
 
 
 def saved_for(table: Table) -> SavedMapping | None:
-    """The latest one that was saved from a file with these columns, or failing that, with fewer."""
+    """Of those whose columns the table has, the latest that knows most of them."""
     present = set(columns_of(table))
-    fitting = [
-        each for each in SavedMapping.objects.order_by("-pk") if present.issuperset(each.columns)
-    ]
-    return max(fitting, key=lambda each: len(each.columns), default=None)
+    fitting = [each for each in SavedMapping.objects.order_by("-pk") if present >= _needed(each)]
+    return max(fitting, key=lambda each: len(present.intersection(each.columns)), default=None)
+
+
+def _needed(saved: SavedMapping) -> set[str]:
+    mapping = Mapping(**saved.settings)
+    spare = (*mapping.dropped, *(mapping.fields.get(field, "") for field in OF_HISTORY))
+    return set(saved.columns).difference(map(normal_name, spare))
 
 
 def known_header_names(mapping: Mapping) -> set[str]:

@@ -56,7 +56,8 @@ def batches(request: SignedInRequest) -> HttpResponse:
 def batch_page(request: SignedInRequest, batch_id: int) -> HttpResponseBase:
     batch = get_object_or_404(Batch, pk=batch_id)
     if "csv" in request.GET:
-        return csv_download(f"batch-{batch.pk}-rejected", rejected_rows(batch))
+        delimiter = ";" if batch.has_semicolons else ","
+        return csv_download(f"batch-{batch.pk}-rejected", rejected_rows(batch), delimiter)
     context = {
         "batch": batch,
         "state": batch_state(batch),

@@ -125,10 +125,12 @@ def page_or_table(
     raise Http404
 
 
-def csv_download(name: str, rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:
+def csv_download(
+    name: str, rows: Iterable[Sequence[object]], delimiter: str = ","
+) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, f"{name}.csv") or ""
     return StreamingHttpResponse(
-        csv_text(rows),
+        csv_text(rows, delimiter),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": disposition},
     )

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from reviewqueue import money
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.ingest import read_payments
+from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
@@ -25,17 +26,16 @@ from reviewqueue.transactions.team import current_team
 
 pytestmark = pytest.mark.django_db
 
+FIELDS = ("id", "occurred_at", "amount", "customer", "label")
 MOMENTS = st.integers(10**9, 19 * 10**8).map(lambda each: datetime.fromtimestamp(each, UTC))
 ROWS = st.lists(
-    st.fixed_dictionaries(
-        {
-            "id": st.from_regex(r"0[0-9]{0,6}|9[0-9]{18}", fullmatch=True),
-            "occurred_at": MOMENTS,
-            "amount": st.decimals(-(10**7), 10**7, places=2),
-            "customer": st.from_regex(r'c[a-zé,;"\t]{0,6}[0-9]', fullmatch=True),
-            "label": st.booleans(),
-        }
-    ),
+    st.tuples(
+        st.from_regex(r"0[0-9]{0,6}|9[0-9]{18}", fullmatch=True),
+        MOMENTS,
+        st.decimals(-(10**7), 10**7, places=2),
+        st.from_regex(r'c[a-zé,;"\t]{0,6}[0-9]', fullmatch=True),
+        st.booleans(),
+    ).map(lambda row: dict(zip(FIELDS, row, strict=True))),
     min_size=1,
     max_size=6,
     unique_by=lambda row: row["id"],
@@ -124,11 +124,9 @@ def test_csv_as_people_save_it(rows, data):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=one_of(*",;\t|"), lineterminator=one_of("\n", "\r\n"))
     writer.writerows([*one_of([], [["Payments in March"]]), *gap, list(map(case, rows[0]))])
-    for id, moment, value, customer, label in (map(row.get, rows[0]) for row in rows):
+    for id, moment, value, customer, label in map(dict.values, rows):
         written = moment.strftime(time).format(seconds=int(moment.timestamp()))
-        cells = {"id": id, "occurred_at": written, "amount": amount(value)}
-        cells |= {"customer": customer, "label": words[label]}
-        writer.writerows([[cells[name] for name in rows[0]], *gap])
+        writer.writerows([[id, written, amount(value), customer, words[label]], *gap])
     content = text.getvalue().encode(one_of("utf-8", "utf-8-sig"))
     require_same(rows, "a.csv", content, date_order=TIMES[time])
 
@@ -168,12 +166,41 @@ def test_a_file_that_proves_both_orders_settles_neither():
 
 def test_minor_units_follow_the_currency():
     content = b"occurred_at,amount,currency\n" + b"".join(
-        b"2026-03-01,1250,%s\n" % code for code in (b"USD", b"JPY", b"KWD")
+        b"2026-03-01,1250,%s\n" % code for code in (b"USD", b"JPY", b"KWD", b"HUF")
     )
     amounts = [money.to_text(each.amount) for each in read("a.csv", content, minor_units=True)[0]]
-    assert amounts == ["12.50", "1250.00", "1.25"]
+    assert amounts == ["12.50", "1250.00", "1.25", "12.50"]
 
 
-def test_a_card_that_excel_held_as_a_number_links_nobody():
-    content = workbook(["occurred_at", "amount", "card"], ["2026-03-01", 5, 4111111111111110])
-    assert not read("a.xlsx", content)[0][0].has_entities
+def test_a_card_that_excel_held_as_a_number_links_nobody_and_cannot_be_recovered():
+    names = ["occurred_at", "amount", "card", "customer", "memo"]
+    (read_row,), _ = read("a.xlsx", workbook(names, ["2026-03-01", 5, *[4012888888881881] * 3]))
+    assert not read_row.card
+    assert not is_link(read_row.customer)
+    assert "4012888" not in f"{read_row.customer} {read_row.attributes_json}".replace(".", "")
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.json"])
+def test_a_typed_number_never_has_a_thousands_mark(name):
+    rows = [{"id": "1", "occurred_at": datetime(2026, 3, 1, tzinfo=UTC), "amount": 1.234}]
+    assert money.to_text(read(name, WRITERS[name](rows))[0][0].amount) == "1.234"
+    assert read(name, WRITERS[name](rows), decimal_mark="comma")[0] == []
+
+
+def test_a_labels_date_proves_nothing_about_the_payments():
+    (payment,), _ = read("a.csv", b"occurred_at,amount,labelled_at\n01.03.2026,5,04/13/2026\n")
+    assert (payment.occurred_at.month, payment.labelled_at.month) == (3, 4)
+
+
+def test_a_row_of_usual_words_is_not_the_header():
+    content = b"Date,Total,Method,Channel\n2026-03-02,11.00,card,store\n"
+    assert len(read("a.csv", content, fields={"occurred_at": "Date", "amount": "Total"})[0]) == 1
+    with pytest.raises(Refusal, match="The columns are 'Date'"):
+        read("a.csv", content)
+
+
+def test_a_column_to_drop_must_be_there():
+    content = b'[{"occurred_at": "2026-03-01", "amount": 5, "attributes": {"ssn": "1"}}]'
+    assert read("a.json", content, dropped=["SSN"])[0][0].attributes_json == "{}"
+    with pytest.raises(Refusal, match="no column 'sn'"):
+        read("a.json", content, dropped=["sn"])

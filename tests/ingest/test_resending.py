@@ -72,7 +72,7 @@ def test_withdrawing_stops_scoring_and_spares_what_it_only_repeated(api, queue):
     api.post(f"batches/{wrong['id']}/withdraw", expect=202)
     run_jobs()
     api.get("transactions/new", 404)
-    assert (api.payment("t0")["decision"], api.said("new")) == ("hold", [])
+    assert (api.payment("t0")["decision"], api.said("new")) == ("hold", [(None, None)])
 
 
 def test_withdrawing_names_a_model_that_was_trained_on_it(api, admin):
@@ -83,3 +83,10 @@ def test_withdrawing_names_a_model_that_was_trained_on_it(api, admin):
     run_jobs()
     assert not Transaction.objects.exists()
     assert "withdrawn" in pages.get(f"/models/{version.name}").text
+
+
+def test_what_is_sent_again_before_the_withdrawal_has_ended_is_kept(api, queue):
+    wrong = api.send([payment("again", score=0.9)])
+    api.post(f"batches/{wrong['id']}/withdraw", expect=202)
+    assert api.send([payment("again", score=0.9, label="fraud")])["accepted"] == 1
+    assert (api.payment("again")["decision"], api.payment("again")["label"]) == ("hold", "fraud")

@@ -71,12 +71,12 @@ def test_amounts(text, amount):
 
 
 @pytest.mark.parametrize(
-    ("text", "has_semicolons"),
+    ("text", "may_group_by_points"),
     [("1,234", False), ("1.234", True), ("1.00001", False), ("1,2,3", False), ("--1", False)],
 )
-def test_an_unclear_amount_is_refused(text, has_semicolons):
+def test_an_unclear_amount_is_refused(text, may_group_by_points):
     with pytest.raises(BadValue):
-        read_amount(text, has_semicolons=has_semicolons)
+        read_amount(text, may_group_by_points=may_group_by_points)
 
 
 @given(st.integers(-(10**16) + 1, 10**16 - 1))

@@ -65,9 +65,30 @@ def test_rejected_rows_download_with_reasons_and_go_back_in(pages):
     assert "not an amount" in text
     assert "'=009" in text
     assert CARD not in text
-    corrected = text.replace("lots", "5", 1).replace("'=009", "009")
+    corrected = text.replace(";lots;", ";5;")
     assert Upload(pages, corrected).answer(store="", kind="history").context["batch"].accepted == 1
-    assert Transaction.objects.get(external_id="009").attributes == {"Memo": "****1111"}
+    assert Transaction.objects.get(external_id="=009").attributes == {"Memo": "****1111"}
+
+
+def test_rejected_rows_keep_their_ids_and_are_not_read_another_way(pages, api):
+    id = "4000000000000000006"
+    batch = api.store(f'id,occurred_at,amount\n{id},never,1.234\nb,2026-03-01,"12,50"\n')
+    text = pages.get(f"/batches/{batch['id']}?csv").getvalue().decode()
+    corrected = text.replace(",never,", ",2026-03-01,")
+    assert api.store(corrected)["errors"][0]["code"] == "ambiguous"
+    api.post("batches?decimal_mark=comma", corrected, 202, "text/csv")
+    assert api.payment(id)["amount"] == "1234.00"
+
+
+def test_a_mapping_lets_a_later_file_add_fields_and_leave_out_the_label(pages, api):
+    Upload(pages, EXPORT).answer(store="", **ANSWERS)
+    live = (
+        "Order ID;Created;Total;Buyer email;Memo;Currency;Status\n1;03/04/2026;500;;;JPY;declined"
+    )
+    assert Upload(pages, live).page.context["form"].data["use-5"] == "currency"
+    api.store(live)
+    read = api.payment("1")
+    assert (read["amount"], read["currency"], read["status"]) == ("500.00", "JPY", "declined")
 
 
 def test_a_held_file_is_its_owners_and_is_stored_once(pages):
@@ -89,8 +110,8 @@ def test_a_file_that_cannot_be_read_says_why(pages, name, text, cause):
 
 def test_the_checklist_leads_to_the_first_alert(pages, api):
     assert 'href="/upload"' in pages.get("/").text
-    assert not any(pages.get("/").context["first_steps"].values())
+    assert not any(pages.get("/").context["steps"].values())
     api.flag_from(0.5)
-    assert pages.get("/").context["first_steps"]["model"]
+    assert pages.get("/").context["steps"]["model"]
     api.send_scores([0.9])
-    assert not pages.get("/").context.get("first_steps")
+    assert not pages.get("/").context.get("steps")

@@ -65,6 +65,12 @@ def test_every_condition_must_hold_and_a_missing_value_meets_none(api, add):
     ) == {"abroad"}
 
 
+def test_a_placeholder_is_no_entity(api, add):
+    add("never", ("customer", "not_in", "c1"))
+    high = {"score": 0.9}
+    assert held(api, a=high | {"customer": "unknown"}, b=high | {"customer": "c2"}) == {"a"}
+
+
 def test_a_listed_card_is_matched_and_its_number_is_not_kept(api, add):
     add("always", ("card", "in", CARD))
     assert held(api, listed={"card": "4111 1111 1111 1111"}, other={}) == {"listed"}

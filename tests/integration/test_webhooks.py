@@ -69,6 +69,18 @@ def test_a_failure_backs_off_and_is_retried_under_the_same_id(api, receiver):
     assert receiver.events == receiver.events[:1] * 5
 
 
+@pytest.mark.parametrize("status", [404, 500])
+def test_messages_that_it_refuses_hold_up_no_others(api, receiver, status):
+    api.send_scores([0.1] * 40)
+    receiver.status = status
+    deliver()
+    api.send_scores([0.1], prefix="later")
+    receiver.status, receiver.requests = 200, []
+    Endpoint.objects.update(next_turn=timezone.now())
+    deliver_some(receiver.endpoint.pk)
+    assert "later0" in [each["data"]["id"] for each in receiver.events]
+
+
 def test_one_given_up_on_can_be_replayed(api, admin, receiver):
     api.send_scores([0.9])
     receiver.status = 500

@@ -61,4 +61,17 @@ class Migration(migrations.Migration):
                 max_length=10,
             ),
         ),
+        migrations.AddField(
+            model_name="verdict",
+            name="fallback_before",
+            field=models.CharField(
+                choices=[
+                    ("hold", "Stays on hold"),
+                    ("approve", "Is approved"),
+                    ("reject", "Is rejected"),
+                ],
+                default="hold",
+                max_length=10,
+            ),
+        ),
     ]

@@ -96,7 +96,10 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status")
+                    models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status"),
+                    models.Index(
+                        fields=["endpoint", "status", "attempts", "id"], name="deliveries_in_turn"
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(

@@ -38,15 +38,20 @@ def deliver_some(endpoint_id: int) -> bool:
         return False
     endpoint = this.get()
     _make_out_deliveries(endpoint)
-    due = _due().filter(endpoint=endpoint).select_related("message").order_by("pk")
-    # One is enough to learn whether a receiver that was down is back.
-    deliveries = list(due[: 1 if endpoint.failures else A_ROUND])
+    due = _due().filter(endpoint=endpoint).select_related("message")
+    # The least tried go first, so that those it refuses hold up no others. One is enough to learn
+    # whether a receiver that was down is back.
+    deliveries = list(
+        due.order_by("attempts", "-pk")[:1]
+        if endpoint.failures
+        else due.order_by("attempts", "pk")[:A_ROUND]
+    )
     # An admin is waiting for a test, so it goes ahead of any backlog.
     deliveries += due.filter(message__subject="", message__type=TEST).exclude(
         pk__in=[each.pk for each in deliveries]
     )
     by_payment = defaultdict(list)
-    for each in deliveries:
+    for each in sorted(deliveries, key=lambda each: each.message_id):
         by_payment[each.message.subject or each.pk].append(each)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = pool.map(partial(_send_in_order, endpoint), by_payment.values())
@@ -84,7 +89,7 @@ def _send_in_order(endpoint: Endpoint, deliveries: list[Delivery]) -> list[tuple
 def _record(endpoint: Endpoint, attempts: list[tuple[Delivery, Result]]) -> None:
     now, failures = timezone.now(), endpoint.failures
     if attempts:
-        failures = 0 if any(result.is_delivered for _, result in attempts) else failures + 1
+        failures = failures + 1 if all(result.may_be_down for _, result in attempts) else 0
     pause = min(2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS) if failures else 0
     Endpoint.objects.filter(pk=endpoint.pk).update(
         failures=failures, next_turn=now + timedelta(seconds=pause)

@@ -40,6 +40,9 @@ def remove_endpoint(endpoint: Endpoint, *, actor: str) -> None:
 def set_paused(endpoint: Endpoint, is_paused: bool, *, actor: str) -> None:
     """What happens meanwhile is kept, and sent on resuming."""
     Endpoint.objects.filter(pk=endpoint.pk).update(is_paused=is_paused, next_turn=timezone.now())
+    if not is_paused:
+        # Or the time spent paused would count towards giving up.
+        endpoint.deliveries.filter(status=DeliveryStatus.PENDING).update(queued_at=timezone.now())
     record_event(
         "webhook.paused" if is_paused else "webhook.resumed", endpoint.subject, actor=actor
     )

@@ -36,6 +36,11 @@ class Result(NamedTuple):
     def is_delivered(self) -> bool:
         return 200 <= self.status < 300
 
+    @property
+    def may_be_down(self) -> bool:
+        """As against refusing this one message."""
+        return not self.is_delivered and self.status not in (400, 404, 409, 422)
+
 
 def send(endpoint: Endpoint, message: Message) -> Result:
     try:

@@ -75,6 +75,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="batch",
+            name="has_semicolons",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="batch",
             name="idempotency_key",
             field=models.CharField(default="", max_length=255),
         ),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from babel.numbers import get_currency_precision, get_currency_symbol
+from babel.numbers import get_currency_symbol
 
 from reviewqueue import money
 from reviewqueue.transactions.reading.mappings import COMMA, POINT
@@ -24,6 +24,13 @@ _COMMA = re.compile(r"([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
 _THREE_AFTER_A_MARK = re.compile(r"[.,][0-9]{3}(?![0-9.,])")
 # What printing a binary float leaves behind, as in 0.30000000000000004.
 _FLOAT_NOISE = Decimal("1e-14")
+# By ISO 4217, where not two. Babel has the digits that are shown, which differ for HUF and others.
+_MINOR_DIGITS = {
+    **dict.fromkeys(("BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG"), 0),
+    **dict.fromkeys(("RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF", "XPF"), 0),
+    **dict.fromkeys(("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"), 3),
+    **dict.fromkeys(("CLF", "UYW"), 4),
+}
 
 
 class Amount(NamedTuple):
@@ -33,7 +40,7 @@ class Amount(NamedTuple):
 
 
 def read_amount(
-    text: str, mark: Callable[[], str] = str, *, stated: str = "", has_semicolons: bool = False
+    text: str, mark: Callable[[], str] = str, *, stated: str = "", may_group_by_points: bool = False
 ) -> Amount:
     """`mark` gives the file's decimal mark, or a blank. `stated` is one that a person gave."""
     parts = _parts(text)
@@ -43,9 +50,7 @@ def read_amount(
         raise BadValue(f"{quote(text)} is not an amount with a decimal {stated}.")
     value = readings.get(POINT, readings.get(COMMA, Decimal()))
     if len(set(readings.values())) > 1:
-        # With no proof, 1.234 is plain unless the file has semicolons. 1,234 never is.
-        is_plain = "," not in text and not has_semicolons
-        if not (chosen := mark() or POINT * is_plain):
+        if not (chosen := mark() or POINT * is_plain_amount(text, may_group_by_points)):
             raise BadValue(
                 f"{quote(text)} could be {readings[POINT]} or {readings[COMMA]}. Say which the "
                 "decimal mark is: on the upload page, or with --decimal-mark or ?decimal_mark=.",
@@ -61,6 +66,11 @@ def read_amount(
     return Amount(-units if negative else units, parts["before"] or parts["after"] or "")
 
 
+def is_plain_amount(text: str, may_group_by_points: bool) -> bool:
+    """With no proof, 1.234 is mostly what it seems. 1,234 never is."""
+    return "," not in text and not may_group_by_points
+
+
 def unit_fits(unit: str, currency: str) -> bool:
     """Whether a sign or code written with an amount can mean this currency."""
     if unit in ("", currency) or (unit, currency) == ("US$", "USD"):
@@ -72,7 +82,7 @@ def in_major_units(units: int, currency: str) -> int:
     """What an amount comes to if it counts cents, or whatever the currency's smallest unit is."""
     if units % money.SCALE:
         raise BadValue(f"{money.to_text(units)} is not a whole number of minor units.")
-    return units // int(10 ** get_currency_precision(currency))
+    return units // int(10 ** _MINOR_DIGITS.get(currency, 2))
 
 
 def mark_proved_by(text: str) -> str:

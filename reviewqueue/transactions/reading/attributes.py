@@ -15,7 +15,7 @@ from reviewqueue.transactions.reading.table import Chunk, normal_name
 # Digits with a leading zero, or too many for a float, are an id and stay text.
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
-_MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}"
+_MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
 
 
 class Attributes(NamedTuple):

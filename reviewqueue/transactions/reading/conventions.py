@@ -1,6 +1,6 @@
 """How a file writes dates and decimals, where one of its own values proves it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 
 from reviewqueue.transactions.reading.amounts import mark_proved_by
@@ -17,16 +17,16 @@ class Conventions:
 
     def __init__(self, table: Table, fields: dict[str, str], mapping: Mapping) -> None:
         self._table, self._fields, self.stated = table, fields, mapping
+        self._proofs: dict[str, str] = {}
 
-    @cached_property
-    def date_order(self) -> str:
-        return self.stated.date_order or self._proved(
-            ("occurred_at", "labelled_at"), order_proved_by
-        )
+    def date_order(self, field: str) -> str:
+        """Labels may follow their payments' way, but often come from elsewhere, so never lead."""
+        own = self.stated.date_order or self._proved(field, order_proved_by)
+        return own or self._proved("occurred_at", order_proved_by)
 
     @cached_property
     def decimal_mark(self) -> str:
-        return self.stated.decimal_mark or self._proved(("amount",), mark_proved_by)
+        return self.stated.decimal_mark or self._proved("amount", mark_proved_by)
 
     @cached_property
     def has_decimal_commas(self) -> bool:
@@ -42,15 +42,12 @@ class Conventions:
             and set(map(mark_proved_by, set(first.columns[column]))) - {""} == {COMMA}
         )
 
-    def _proved(self, fields: Iterable[str], proof: Callable[[str], str]) -> str:
+    def _proved(self, field: str, proof: Callable[[str], str]) -> str:
         # Rows of JSON need not come from one place, so one proves nothing about another.
-        if not self._table.has_header:
+        if not self._table.has_header or field not in self._fields:
             return ""
-        columns = [self._fields[field] for field in fields if field in self._fields]
-        found = {
-            proof(cell.strip())
-            for chunk in self._table.chunks()
-            for column in columns
-            for cell in set(chunk.columns[column])
-        } - {""}
-        return found.pop() if len(found) == 1 else ""
+        if field not in self._proofs:
+            columns = (chunk.columns[self._fields[field]] for chunk in self._table.chunks())
+            found = {proof(cell.strip()) for cells in columns for cell in set(cells)} - {""}
+            self._proofs[field] = found.pop() if len(found) == 1 else ""
+        return self._proofs[field]

@@ -19,7 +19,7 @@ from reviewqueue.transactions.reading.csv_reader import (
     header_merit,
     read_csv,
 )
-from reviewqueue.transactions.reading.table import MAX_COLUMNS, Source, Table, quote
+from reviewqueue.transactions.reading.table import MAX_COLUMNS, Source, Table, quote, unmistakable
 
 # Excel keeps fifteen digits of a number, and writes zeros for the rest.
 ROUNDED_FROM = 10**15
@@ -93,4 +93,4 @@ def _text(cell: Any) -> str:
         # An id may be a number that is only shown with its leading zeros.
         shown = cell.number_format
         return str(int(value)).zfill(len(shown) if re.fullmatch("0+", shown) else 0)
-    return f"{value:.15g}"
+    return unmistakable(f"{value:.15g}")

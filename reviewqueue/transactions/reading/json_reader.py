@@ -58,7 +58,9 @@ def parse_json(content: bytes | str) -> Any:
 def read_json_file(source: Source, key: str) -> Table:
     """Read a list of objects, alone or under `key`. Unlike the other formats, it is held whole."""
     with source.reading() as file:
-        document = parse_json(file.read())
+        content = file.read()
+    source.require_within_limit(len(content))
+    document = parse_json(content)
     records = document.get(key) if isinstance(document, dict) else document
     if not isinstance(records, list):
         raise Unreadable(f'Expected a JSON list, alone or in an object under "{key}".')

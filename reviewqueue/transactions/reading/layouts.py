@@ -20,6 +20,7 @@ from reviewqueue.transactions.reading.table import Chunk, Table, normal_name, qu
 REQUIRED = ("occurred_at", "amount")
 # What a download of rejected rows adds, which is no part of them when they come back.
 REJECTION_COLUMNS = ("rejected_row", "rejected_because")
+_GUARD = re.compile(r"^'(?=\s*[-=+@])")
 # Taken for attributes, these would lose the link between payments, or a whole file's labels.
 SURE_NAMES = {"card": CARD_COLUMN, "label": re.compile(r"(is_?|tx_)?fraud(ulent)?\??")}
 
@@ -65,12 +66,14 @@ def payment_layout(table: Table, mapping: Mapping) -> Layout:
 
 def partial_layout(table: Table, mapping: Mapping) -> Layout:
     """Match columns to fields: by the mapping, the field's own name, then a known layout."""
+    if REJECTION_COLUMNS[0] in columns_of(table):
+        table = _as_first_sent(table)
     known = known_layout(columns_of(table))
     if known and known.made:
         table = _with_made_columns(table, known.made)
     columns = columns_of(table)
     mapped = {field: _mapped_column(field, name, columns) for field, name in mapping.fields.items()}
-    dropped = {columns.get(normal_name(name)) for name in (*mapping.dropped, *REJECTION_COLUMNS)}
+    dropped = {_column(name, columns) for name in (*mapping.dropped, *REJECTION_COLUMNS)}
     found = _by_sure_names(columns)
     named = {field: columns[field] for field in PAYMENT_FIELDS if field in columns}
     # Whoever names the time and the amount has a reading of their own, which must not change.
@@ -111,6 +114,30 @@ def columns_of(table: Table) -> dict[str, str]:
         if first != name and normal_name(name) in (*PAYMENT_FIELDS, "source", "reason"):
             raise Unreadable(f"{quote(first)} and {quote(name)} are one field. Spell it one way.")
     return columns
+
+
+def require_columns(table: Table, names: Collection[str]) -> None:
+    for name in names:
+        if not _column(name, columns_of(table)):
+            raise Refusal(f"There is no column {quote(name)}. {_listing(table.names)}")
+
+
+def _column(name: str, columns: dict[str, str]) -> str | None:
+    return columns.get(normal_name(name)) or columns.get(normal_name(NESTED + name))
+
+
+def _as_first_sent(table: Table) -> Table:
+    """Rejected rows that have come back, without the apostrophes that their download added."""
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in table.chunks():
+            columns = chunk.columns.items()
+            chunk.columns = {
+                name: [_GUARD.sub("", each) for each in cells] for name, cells in columns
+            }
+            yield chunk
+
+    return replace(table, chunks=chunks, is_excerpt=True)
 
 
 def _with_made_columns(table: Table, made: dict[str, str]) -> Table:

@@ -18,7 +18,7 @@ def check_labels(
     table: Table, fields: dict[str, str], team: Team, usual_source: str, date_order: str
 ) -> Iterator[tuple[list[Statement], list[Problem]]]:
     conventions = Conventions(table, fields, Mapping(date_order=date_order))
-    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order)
+    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order("labelled_at"))
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
         ids = checker.read("id", values.read_id, required=True)

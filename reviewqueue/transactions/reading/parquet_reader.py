@@ -68,10 +68,17 @@ def _as_text(table: pa.Table) -> pa.Table:
 
 
 def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_decimal(column.type):
+        return _unmistakable(column)
     if not pa.types.is_floating(column.type):
         return column.cast(pa.string())
     numbers = pc.if_else(pc.is_nan(column), None, column)
     is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), EXACT_BELOW))
     # Or an id or a time of eleven digits would come out with an exponent.
     whole = pc.if_else(is_whole, numbers, None).cast(pa.int64()).cast(pa.string())
-    return pc.coalesce(whole, pc.ascii_upper(numbers.cast(pa.string())))
+    return pc.coalesce(whole, pc.ascii_upper(_unmistakable(numbers)))
+
+
+def _unmistakable(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spelled so that the point cannot be taken for a thousands mark."""
+    return pc.replace_substring_regex(numbers.cast(pa.string()), r"(\.[0-9]{3})$", r"\10")

@@ -16,16 +16,24 @@ from reviewqueue.transactions.cards import (
     holds_card,
     is_card_number,
     reduce_card,
+    round_exponent_form,
 )
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
 from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.json_reader import Number
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
 from reviewqueue.transactions.reading.rejects import masked_rows
-from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, normal_name
+from reviewqueue.transactions.reading.table import (
+    BadValue,
+    Chunk,
+    Problem,
+    normal_name,
+    unmistakable,
+)
 from reviewqueue.transactions.reading.times import TimeReader, read_relative_time
 from reviewqueue.transactions.reading.twins import TwinCounter
 
@@ -89,7 +97,9 @@ def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterato
 def check_chunk(
     chunk: Chunk, layout: Layout, conventions: Conventions, team: Team, twins: TwinCounter
 ) -> CheckedChunk:
-    checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
+    checker = values.ColumnChecker(
+        _with_typed_amounts(_with_whole_times(chunk, layout), layout), layout.fields
+    )
     columns = _read_fields(checker, layout, conventions, team)
     attributes = read_attributes(
         chunk, layout.attributes, decimal_comma=conventions.has_decimal_commas
@@ -121,10 +131,22 @@ def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
     return replace(chunk, columns=chunk.columns | {dates: joined})
 
 
+def _with_typed_amounts(chunk: Chunk, layout: Layout) -> Chunk:
+    if layout.table.has_header or (column := layout.fields.get("amount")) is None:
+        return chunk
+    cells = [
+        unmistakable(each) if isinstance(each, Number) else each for each in chunk.columns[column]
+    ]
+    return replace(chunk, columns=chunk.columns | {column: cells})
+
+
 def _read_fields(
     checker: values.ColumnChecker, layout: Layout, conventions: Conventions, team: Team
 ) -> dict[str, list[Any]]:
-    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order)
+    read_time, read_label_time = (
+        TimeReader(ZoneInfo(team.time_zone), partial(conventions.date_order, field))
+        for field in ("occurred_at", "labelled_at")
+    )
     step, words = layout.seconds_a_step, layout.mapping.words
     ids = checker.read("id", values.read_id, required="id" in layout.fields)
     times = checker.read(
@@ -154,7 +176,7 @@ def _read_fields(
         "label": checker.read(
             "label", values.in_own_words(values.read_label, words.get("label", {}))
         ),
-        "labelled_at": checker.read("labelled_at", read_time),
+        "labelled_at": checker.read("labelled_at", read_label_time),
         "score": checker.read("score", values.read_score),
     }
 
@@ -167,7 +189,7 @@ def _read_money(
         read_amount,
         mark=lambda: conventions.decimal_mark,
         stated=mapping.decimal_mark,
-        has_semicolons=layout.table.has_semicolons,
+        may_group_by_points=layout.table.may_group_by_points,
     )
     amounts = checker.read("amount", read, required=True)
     usual = mapping.currency or team.reporting_currency
@@ -197,6 +219,7 @@ def _read_entity(
             raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
         if all_cards or is_card_number(text):
             return reduce_card(text).hash
+        text = round_exponent_form(text)
         return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
 
     return [

@@ -5,9 +5,12 @@ from collections.abc import Collection
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     holds_card,
+    is_card_number,
     mask_card_numbers,
     mask_long_numbers,
+    round_exponent_form,
 )
+from reviewqueue.transactions.models import ENTITIES
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, normal_name
 
@@ -23,7 +26,7 @@ def kept_columns(layout: Layout) -> list[str]:
 def masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
     """By row number, with a cell for each kept column and no card number in any."""
     names, card_column = kept_columns(layout), layout.fields.get("card")
-    masked = {}
+    masked, keys = {}, {layout.fields.get(field) for field in ("id", *ENTITIES)}
     for row, cells in chunk.misshapen.items():
         # Its values may have slipped a column, so any of them may be the card.
         by_name = dict(zip(layout.table.names, cells, strict=False))
@@ -32,13 +35,19 @@ def masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int
     for position, row in enumerate(chunk.rows):
         if row in rows:
             card = chunk.columns[card_column][position] if card_column else None
-            masked[row] = [masked_cell(name, chunk.columns[name][position], card) for name in names]
+            masked[row] = [
+                masked_cell(name, chunk.columns[name][position], card, is_key=name in keys)
+                for name in names
+            ]
     return masked
 
 
-def masked_cell(name: str, cell: str, card: str | None) -> str:
-    is_card = cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name))
-    return mask_long_numbers(cell) if is_card else mask_card_numbers(cell)
+def masked_cell(name: str, cell: str, card: str | None, *, is_key: bool = False) -> str:
+    """An id or an entity is kept as its payment would keep it, though its check digit passes."""
+    if cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name)):
+        return mask_long_numbers(cell)
+    is_kept = is_key and not is_card_number(cell.strip())
+    return round_exponent_form(cell) if is_kept else mask_card_numbers(cell)
 
 
 def _storable(cell: str) -> str:

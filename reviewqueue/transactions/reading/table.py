@@ -70,7 +70,9 @@ class Source:
 
     def require_within_limit(self, unzipped_bytes: int) -> None:
         if self.most_bytes and unzipped_bytes > self.most_bytes:
-            raise TooLarge(f"It unzips to over {self.most_bytes // 2**20:,} MB. Send it in parts.")
+            raise TooLarge(
+                f"Unzipped, it is over {self.most_bytes // 2**20:,} MB. Send it in parts."
+            )
 
     def require_few_enough(self, rows: int) -> None:
         if self.most_rows and rows > self.most_rows:
@@ -108,10 +110,22 @@ class Table:
     has_semicolons: bool = False
     # Without one, as in JSON, a missing field is each row's fault and not the table's.
     has_header: bool = True
+    # Rows of a larger file, without whatever in that showed how it writes numbers.
+    is_excerpt: bool = False
+
+    @property
+    def may_group_by_points(self) -> bool:
+        """Whether there is any cause to think that 1.234 is over a thousand."""
+        return self.has_semicolons or self.is_excerpt
 
 
 def normal_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def unmistakable(number: str) -> str:
+    """A typed number, spelled so that its point cannot be taken for a thousands mark."""
+    return number + "0" * (number[-4:-3] == ".")
 
 
 def quote(text: str) -> str:

@@ -72,6 +72,8 @@ def read_id(text: str) -> str:
         raise BadValue("An id cannot hold a line break or another control character.")
     if re.fullmatch(r"[0-9][.,][0-9]+E\+[0-9]{2}", text):
         raise BadValue(f"{quote(text)} is an id that a spreadsheet has rounded. Export it as text.")
+    if re.fullmatch(r"\*{4}[0-9]{4}", text):
+        raise BadValue(f"{quote(text)} is an id that has been masked. Put the whole one back.")
     return text
 
 

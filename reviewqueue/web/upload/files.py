@@ -12,6 +12,8 @@ from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.table import Source, Table
 
 MAX_UNZIPPED_UPLOAD = 2 * 2**30
+# It is parsed whole, into six times its size.
+MAX_JSON_UPLOAD = 64 * 2**20
 MOST_HELD, HELD_SECONDS = 3, 1_800
 
 
@@ -24,7 +26,9 @@ class UploadField(forms.FileField):
 
     def clean(self, data: Any, initial: Any = None) -> Source:
         file = super().clean(data, initial)
-        return bytes_source(file.name, file.read(), most_bytes=MAX_UNZIPPED_UPLOAD)
+        is_json = file.name.lower().endswith((".json", ".json.gz"))
+        most = MAX_JSON_UPLOAD if is_json else MAX_UNZIPPED_UPLOAD
+        return bytes_source(file.name, file.read(), most_bytes=most)
 
 
 @dataclass(frozen=True)

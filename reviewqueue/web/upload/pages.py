@@ -23,7 +23,6 @@ from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, Batch, Save
 from reviewqueue.transactions.reading.files import read_table
 from reviewqueue.transactions.reading.layouts import Layout, partial_layout
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.rejects import kept_columns
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.upload.files import HeldFile, UploadField, held, hold, let_go
@@ -106,7 +105,11 @@ def forget_mapping(request: SignedInRequest, mapping_id: int) -> HttpResponse:
 def _proposal(
     file: HeldFile, columns: list[str], saved: SavedMapping | None, currency: str
 ) -> dict[str, str]:
-    mapping = Mapping(**saved.settings) if saved else file_preview.proposed_mapping(file.table)
+    mapping = (
+        saved_mappings.fitted(saved, file.table)
+        if saved
+        else file_preview.proposed_mapping(file.table)
+    )
     name = (
         saved.name
         if saved
@@ -160,7 +163,7 @@ def _store(
     consignment = Consignment(
         file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
     )
-    batch = open_batch(consignment, layout.table.length, kept_columns(layout))
+    batch = open_batch(consignment, layout)
     if layout.table.length <= CHUNK_ROWS:
         store_rest(batch, layout)
     else:
