@@ -21,6 +21,13 @@ def overdue_before(desk: Desk) -> datetime | None:
     return _hours_ago(desk.hours_allowed)
 
 
+def open_for_longer_than(hours: float | None) -> int:
+    cutoff = _hours_ago(hours)
+    return (
+        Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff).count() if cutoff else 0
+    )
+
+
 def expire_alerts() -> None:
     """Safe to call at any time, from any number of workers. An alert being read is left alone."""
     if (cutoff := _hours_ago(current_desk().expire_after_hours)) is None:

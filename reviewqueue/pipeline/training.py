@@ -95,7 +95,7 @@ def _refuse_unless_a_stopgap_helps(
     if len(labelled) < MIN_PAYMENTS:
         rateless = Transaction.objects.filter(reporting_amount=None).count()
         raise Refusal(
-            f"Cannot train: {len(labelled)} payments are stored, and {MIN_PAYMENTS} are needed. "
+            f"Cannot train: {len(labelled)} payments can be used, and {MIN_PAYMENTS} are needed. "
             + (
                 f"Another {rateless:,} wait for a rate, which an admin sets under Settings."
                 if rateless

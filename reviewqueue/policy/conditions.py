@@ -111,6 +111,8 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
     if len(text) > MAX_ENTITY_LENGTH:
         raise BadValue(f"A value can have at most {MAX_ENTITY_LENGTH} characters.")
     if field == "amount":
+        if "," in text:
+            raise BadValue("Write an amount with no commas, as in 1000.50.")
         units = read_amount(text).units
         return units, money.to_text(units)
     if is_bound:

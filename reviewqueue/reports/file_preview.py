@@ -1,7 +1,8 @@
 """How a file would be read, worked out without storing any of it."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -25,6 +26,7 @@ DOUBTFUL = {
     "labelled_at": is_doubtful_date,
     "amount": is_doubtful_amount,
 }
+_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}($|[T ])")
 SHOWN_ROWS, SHOWN_PROBLEMS, MOST_WORDS = 5, 5, 20
 WORD_READERS: dict[str, Callable[[str], str]] = {
     "label": values.read_label,
@@ -61,7 +63,11 @@ def proposed_mapping(table: Table) -> Mapping:
     fields = layout.fields
     if not layout.known:
         fields = guess_fields(columns_of(table), fields) | fields
-        dates = next(table.chunks()).columns.get(fields.get("occurred_at", ""), ())
+        columns = next(table.chunks()).columns
+        if "occurred_at" not in fields:
+            free = (name for name in layout.attributes if name not in fields.values())
+            fields["occurred_at"] = next((name for name in free if _are_dates(columns[name])), "")
+        dates = columns.get(fields["occurred_at"], ())
         if any(
             (":" in each and "T00:00:00" not in each) or (each.isdigit() and len(each) > 8)
             for each in dates[:50]
@@ -73,6 +79,10 @@ def proposed_mapping(table: Table) -> Mapping:
         dropped=[name for name in layout.table.names if name not in used],
         minor_units=bool(MINOR_UNITS.search(normal_name(fields.get("amount", "")))),
     )
+
+
+def _are_dates(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(_DATE.match(each.strip()) for each in cells[:20])
 
 
 def sample_cells(layout: Layout, chunk: Chunk) -> dict[str, list[str]]:
@@ -92,10 +102,11 @@ def sample_cells(layout: Layout, chunk: Chunk) -> dict[str, list[str]]:
     }
 
 
-def has_labels(layout: Layout) -> bool:
-    return "label" in layout.fields and any(
-        next(layout.table.chunks()).columns[layout.fields["label"]]
-    )
+def is_likely_history(layout: Layout) -> bool:
+    """It has labels, or it is the first file and nothing could score it."""
+    if "label" in layout.fields:
+        return any(next(layout.table.chunks()).columns[layout.fields["label"]])
+    return "score" not in layout.fields and not Transaction.objects.exists()
 
 
 def preview_file(layout: Layout, chunk: Chunk) -> Preview:

@@ -9,7 +9,14 @@ from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.models import SavedMapping
-from reviewqueue.transactions.reading.layouts import columns_of, header_names, partial_layout
+from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.layouts import (
+    REJECTION_COLUMNS,
+    Layout,
+    columns_of,
+    header_names,
+    partial_layout,
+)
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.table import UNSTORABLE, Table, normal_name, quote
 
@@ -18,12 +25,34 @@ OF_HISTORY = ("label", "labelled_at", "score")
 
 
 @transaction.atomic
-def save_mapping(name: str, mapping: Mapping, table: Table, *, actor: str) -> SavedMapping:
-    """One of the same name is replaced."""
-    name = mask_card_numbers(name)
-    SavedMapping.objects.filter(name__iexact=name).delete()
+def save_mapping(name: str, layout: Layout, table: Table, *, actor: str) -> SavedMapping:
+    """With what the file proved about its dates and decimals, which the next one may not.
+
+    One of the same name is replaced, but its words and its columns of history carry over.
+    """
+    name, mapping = (
+        mask_card_numbers(name),
+        Conventions(layout.table, layout.fields, layout.mapping).settled(),
+    )
+    columns = [each for each in columns_of(table) if each not in REJECTION_COLUMNS]
+    if earlier := SavedMapping.objects.filter(name__iexact=name).first():
+        old = Mapping(**earlier.settings)
+        kept = {
+            field: column
+            for field in OF_HISTORY
+            if (column := old.fields.get(field))
+            and not mapping.fields.get(field)
+            and normal_name(column) not in columns
+        }
+        words = {
+            field: old.words.get(field, {}) | mapping.words.get(field, {})
+            for field in old.words | mapping.words
+        }
+        mapping = replace(mapping, fields=mapping.fields | kept, words=words)
+        columns += map(normal_name, kept.values())
+        earlier.delete()
     saved = SavedMapping.objects.create(
-        name=name, columns=list(columns_of(table)), settings=asdict(mapping), saved_by=actor
+        name=name, columns=columns, settings=asdict(mapping), saved_by=actor
     )
     record_event("mapping.saved", f"mapping:{saved.pk}", actor=actor, name=name)
     return saved

@@ -11,6 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.alerts.deadlines import open_for_longer_than
 from reviewqueue.alerts.desk import change_desk, current_desk
 from reviewqueue.alerts.models import MAX_REASON_LENGTH, Fallback
 from reviewqueue.errors import Refusal
@@ -45,7 +46,7 @@ class SettingsForm(forms.Form):
 
 class TeamForm(SettingsForm):
     reporting_currency = CurrencyField(
-        "Reporting currency", "Costs and sums are in it. It is fixed once payments are."
+        "Reporting currency", "Costs and sums are in it. It cannot change once payments are stored."
     )
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
@@ -130,6 +131,20 @@ class DeskForm(SettingsForm):
         if hours and hours < (self.cleaned_data.get("hours_allowed") or 0):
             raise forms.ValidationError("An alert cannot expire before it is overdue.")
         return hours
+
+    def clean(self) -> dict[str, Any]:
+        """A new expiry can decide a whole backlog of payments, so that must be agreed to."""
+        given = self.cleaned_data
+        fallback = given.get("when_expired", Fallback.HOLD)
+        is_edited = {"expire_after_hours", "when_expired"}.intersection(self.changed_data)
+        decides = is_edited and fallback != Fallback.HOLD and "expire_now" not in self.data
+        if decides and (count := open_for_longer_than(given.get("expire_after_hours"))):
+            self.fields["expire_now"] = forms.BooleanField(label=f"Yes, {fallback} them")
+            raise forms.ValidationError(
+                f"Open alerts that would expire at once: {count:,}. To {fallback} their "
+                "payments, tick the box below and save again."
+            )
+        return given
 
 
 class RateForm(forms.Form):

@@ -1,5 +1,6 @@
 """The admin's pages for webhooks."""
 
+import json
 from datetime import UTC, datetime, time
 
 from django import forms
@@ -11,6 +12,7 @@ from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
+from reviewqueue.events.messages import TEST, envelope
 from reviewqueue.events.models import MAX_URL_LENGTH, Delivery, DeliveryStatus, Endpoint
 from reviewqueue.events.webhooks import endpoints
 from reviewqueue.web.access import SignedInRequest, page
@@ -65,7 +67,9 @@ def webhook(request: SignedInRequest, endpoint_id: int) -> HttpResponse:
         "endpoint": endpoint,
         "owed": _owed(endpoint),
         "form": form,
-        "deliveries": deliveries[:PAGE_SIZE],
+        "deliveries": [
+            (each, json.dumps(envelope(each.message))) for each in deliveries[:PAGE_SIZE]
+        ],
         "older": deliveries[PAGE_SIZE - 1].pk if len(deliveries) > PAGE_SIZE else None,
     }
     return render(request, "admin/webhook.html", context)
@@ -108,4 +112,4 @@ def _replay(endpoint: Endpoint, form: ActionForm, actor: str) -> int:
 
 def _owed(endpoint: Endpoint) -> dict[str, int]:
     unsent = endpoint.deliveries.filter(status__in=[DeliveryStatus.PENDING, DeliveryStatus.FAILED])
-    return dict(unsent.values_list("status").annotate(Count("pk")))
+    return dict(unsent.exclude(message__type=TEST).values_list("status").annotate(Count("pk")))

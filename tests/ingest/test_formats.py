@@ -183,8 +183,8 @@ def test_a_card_that_excel_held_as_a_number_links_nobody_and_cannot_be_recovered
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.json"])
 def test_a_typed_number_never_has_a_thousands_mark(name):
     rows = [{"id": "1", "occurred_at": datetime(2026, 3, 1, tzinfo=UTC), "amount": 1.234}]
-    assert money.to_text(read(name, WRITERS[name](rows))[0][0].amount) == "1.234"
-    assert read(name, WRITERS[name](rows), decimal_mark="comma")[0] == []
+    (payment,), _ = read(name, WRITERS[name](rows), decimal_mark="comma")
+    assert money.to_text(payment.amount) == "1.234"
 
 
 def test_a_labels_date_proves_nothing_about_the_payments():

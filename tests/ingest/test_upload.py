@@ -91,6 +91,27 @@ def test_a_mapping_lets_a_later_file_add_fields_and_leave_out_the_label(pages, a
     assert (read["amount"], read["currency"], read["status"]) == ("500.00", "JPY", "declined")
 
 
+def test_a_mapping_remembers_what_its_file_proved_and_saving_again_forgets_nothing(pages, api):
+    header = "Booked on;Total;Weight"
+    first = Upload(pages, f"{header};Outcome\n13/04/2026;5;4,5;bad")
+    first.answer(store="", name="Shop", **{"use-3": "label", "word:label:bad": "fraud"})
+    second = Upload(pages, f"{header}\n14/04/2026;5;1")
+    assert second.page.context["form"].data["name"] == ""
+    second.answer(store="", name="Shop")
+
+    row = {"id": "a", "Booked on": "03/04/2026", "Total": 2.5, "Weight": "4,5", "Outcome": "bad"}
+    api.post("batches?mapping=Shop", [row], 202)
+    read = api.payment("a")
+    assert (read["occurred_at"][:10], read["amount"]) == ("2026-04-03", "2.50")
+    assert (read["label"], read["attributes"]) == ("fraud", {"Weight": "4.5"})
+
+
+def test_rows_with_a_word_that_nobody_knows_can_be_rejected(pages):
+    answers = ANSWERS | {"word:label:bad": "reject"}
+    batch = Upload(pages, EXPORT).answer(store="", **answers).context["batch"]
+    assert (batch.accepted, batch.rejected) == (1, 2)
+
+
 def test_a_held_file_is_its_owners_and_is_stored_once(pages):
     upload = Upload(pages, EXPORT)
     other = Pages(create_user("other", "admin", actor="the tests"))

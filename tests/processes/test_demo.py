@@ -10,6 +10,7 @@ from tests.support.product import Remote
 
 @pytest.mark.long
 def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(small, page):
+    small.env["REVIEWQUEUE_WEBHOOK_NETWORKS"] = "127.0.0.1/32"
     _, url, password, key = start_demo(small)
     page.goto(url)
     expect(page.locator(".demo-notice")).to_contain_text("simulated")
@@ -20,6 +21,22 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
     counts = matrix(page, url)
     assert min(counts.values()) > 0
 
+    page.goto(f"{url}/webhooks")
+    # The server itself, which will refuse it.
+    page.get_by_label("Address").fill(f"{url}/nowhere")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Send a test").click()
+    expect(page.locator("#log")).to_contain_text("HTTP 404")
+
+    page.goto(f"{url}/upload")
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"Date;Total\n03/04/2026;1,50"}
+    page.get_by_label("File").set_input_files(file)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_role("button", name="Store")).to_be_disabled()
+    page.get_by_label("03/04 is").select_option("day-first")
+    expect(page.locator("#examples")).to_contain_text("3 April 2026")
+    require_accessible(page)
+
     entity = f"/payments/{Remote(url, key).call('batches/1')['accepted'] + 1}/customer"
     tabs = [
         f"/models/v1{tab}" for tab in ("", "/candidates", "/inputs", "/try?example=fraud", "/drift")
@@ -28,7 +45,8 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
         *("/", "/?view=decided&min_amount=1", "/?view=mine", alert, entity, "/dashboard", "/team"),
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
         *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
-        *("/dashboard/payments?flagged=True&label=fraud", "/welcome"),
+        *("/dashboard/payments?flagged=True&label=fraud", "/welcome", "/rules", "/rules/new"),
+        *("/upload", "/batches/1/withdraw", "/exports", "/webhooks", "/webhooks/1"),
         *("/batches", "/batches/1", "/settings", "/users", "/keys", "/audit", "/api/v1/docs"),
     ):
         page.goto(url + path)

@@ -44,7 +44,6 @@ def test_through_the_command_and_then_to_a_model(small, sample):
     # Nearly all of Amazon's payments are in other currencies.
     lacks_rates = sample.name.startswith("amazon")
     result = small.run("train", expect=int(lacks_rates))
-    print(result.stdout, result.stderr[-600:])
     assert re.search("rate" if lacks_rates else "v1", result.stdout + result.stderr)
 
 

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert
 from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.transactions.models import Transaction
@@ -58,3 +59,15 @@ def test_an_alert_cannot_be_set_to_expire_before_it_is_overdue(admin):
         "/settings", save="desk", hours_allowed=4, expire_after_hours=1, second_review_share=0
     )
     assert "cannot expire before" in page.text
+
+
+def test_a_setting_that_would_reject_a_backlog_asks_first(api, admin, late):
+    settings = {"save": "desk", "expire_after_hours": 12, "when_expired": "reject"}
+    settings |= {"second_review_share": 0, "spot_check_share": 0, "when_unsure": "hold"}
+    page = Pages(admin).post("/settings", **settings).text
+    assert "would expire at once: 3" in page
+    assert 'name="expire_now"' in page
+    assert current_desk().when_expired == "hold"
+    Pages(admin).post("/settings", **settings, expire_now="on")
+    expire_alerts()
+    assert api.payment("t0")["decision"] == "reject"

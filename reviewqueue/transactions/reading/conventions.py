@@ -1,10 +1,11 @@
 """How a file writes dates and decimals, where one of its own values proves it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from reviewqueue.transactions.reading.amounts import mark_proved_by
-from reviewqueue.transactions.reading.mappings import COMMA, Mapping
+from reviewqueue.transactions.reading.mappings import COMMA, POINT, Mapping
 from reviewqueue.transactions.reading.table import Table
 from reviewqueue.transactions.reading.times import order_proved_by
 
@@ -40,6 +41,15 @@ class Conventions:
             first
             and column
             and set(map(mark_proved_by, set(first.columns[column]))) - {""} == {COMMA}
+        )
+
+    def settled(self) -> Mapping:
+        """The mapping, saying outright what the file has shown."""
+        return replace(
+            self.stated,
+            date_order=self.date_order("occurred_at"),
+            decimal_mark=COMMA * (self.has_decimal_commas and self.decimal_mark != POINT)
+            or self.stated.decimal_mark,
         )
 
     def _proved(self, field: str, proof: Callable[[str], str]) -> str:

@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import date, time
 from itertools import islice
 from typing import Any
@@ -45,7 +46,7 @@ def read_excel(source: Source, known_names: Collection[str]) -> Table:
         ) from error
     content = packed.getvalue()
     unpacked = Source(source.name, lambda: gzip.GzipFile(fileobj=io.BytesIO(content)))
-    return read_csv(unpacked, known_names, delimiters=",")
+    return replace(read_csv(unpacked, known_names, delimiters=","), has_types=True)
 
 
 def _sheet_with_rows(book: Any, known_names: Collection[str]) -> Any:

@@ -106,7 +106,7 @@ def _table(records: Callable[[], Iterator[Record]]) -> Table:
     def chunks() -> Iterator[Chunk]:
         return (_chunk(names, each) for each in chunked(enumerate(records(), start=1)))
 
-    return Table(list(names.values()), length, chunks, has_header=False)
+    return Table(list(names.values()), length, chunks, has_header=False, has_types=True)
 
 
 def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:

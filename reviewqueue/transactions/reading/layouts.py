@@ -59,7 +59,9 @@ def payment_layout(table: Table, mapping: Mapping) -> Layout:
             for field in layout.missing
         )
         refuse_without(
-            layout.missing, table, f"Rename one, use --map {pairs}, or map it on the upload page."
+            layout.missing,
+            table,
+            f"Save a mapping on the upload page, rename one, or give the command --map {pairs}.",
         )
     return layout
 

@@ -39,7 +39,7 @@ def read_parquet(source: Source) -> Table:
     def chunks() -> Iterator[Chunk]:
         return (chunk_of_records(names, each) for each in chunked(enumerate(records(), start=1)))
 
-    return Table(names, length, chunks)
+    return Table(names, length, chunks, has_types=True)
 
 
 @contextmanager

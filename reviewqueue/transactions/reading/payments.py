@@ -188,7 +188,7 @@ def _read_money(
     read = partial(
         read_amount,
         mark=lambda: conventions.decimal_mark,
-        stated=mapping.decimal_mark,
+        stated="" if layout.table.has_types else mapping.decimal_mark,
         may_group_by_points=layout.table.may_group_by_points,
     )
     amounts = checker.read("amount", read, required=True)

@@ -110,6 +110,8 @@ class Table:
     has_semicolons: bool = False
     # Without one, as in JSON, a missing field is each row's fault and not the table's.
     has_header: bool = True
+    # Its numbers are spelled by the reader, with a point, whatever the sender's way.
+    has_types: bool = False
     # Rows of a larger file, without whatever in that showed how it writes numbers.
     is_excerpt: bool = False
 

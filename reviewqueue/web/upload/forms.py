@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 
 from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, PaymentStatus, Truth
+from reviewqueue.transactions.reading.layouts import REJECTION_COLUMNS
 from reviewqueue.transactions.reading.mappings import (
     COMMA,
     DAY_FIRST,
@@ -73,7 +74,7 @@ class MappingForm(forms.Form):
 
     @staticmethod
     def entries(mapping: Mapping, columns: list[str], currency: str) -> dict[str, str]:
-        uses = dict.fromkeys(map(normal_name, mapping.dropped), DROP)
+        uses = dict.fromkeys(map(normal_name, (*mapping.dropped, *REJECTION_COLUMNS)), DROP)
         uses |= {normal_name(column): field for field, column in mapping.fields.items()}
         return {
             "date_order": mapping.date_order,

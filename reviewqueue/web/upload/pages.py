@@ -110,14 +110,12 @@ def _proposal(
         if saved
         else file_preview.proposed_mapping(file.table)
     )
-    name = (
-        saved.name
-        if saved
-        else saved_mappings.unused_name(
-            PurePath(file.source.name).name.partition(".")[0][: MAX_MAPPING_NAME_LENGTH - 5]
-        )
+    stem = PurePath(file.source.name).name.partition(".")[0][: MAX_MAPPING_NAME_LENGTH - 5]
+    # Other senders may rely on a saved one, so it changes only if its name is typed.
+    name = "" if saved else saved_mappings.unused_name(stem)
+    kind = (
+        "history" if file_preview.is_likely_history(partial_layout(file.table, mapping)) else "live"
     )
-    kind = "history" if file_preview.has_labels(partial_layout(file.table, mapping)) else "live"
     return MappingForm.entries(mapping, columns, currency) | {"name": name, "kind": kind}
 
 
@@ -140,7 +138,7 @@ def _preview(layout: Layout, form: MappingForm, *, can_read: bool) -> dict[str, 
             "field": field,
             "word": word,
             "name": word_field(field, word),
-            "choices": MEANINGS[field],
+            "choices": [*MEANINGS[field], ("reject", "Reject these rows")],
             "chosen": form.data.get(word_field(field, word), ""),
         }
         for field, unknown in preview.unknown_words.items()
@@ -159,7 +157,7 @@ def _store(
 ) -> HttpResponse:
     actor, is_history = request.user.username, given["kind"] == "history"
     if given["name"]:
-        saved_mappings.save_mapping(given["name"], layout.mapping, file.table, actor=actor)
+        saved_mappings.save_mapping(given["name"], layout, file.table, actor=actor)
     consignment = Consignment(
         file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
     )

@@ -1,5 +1,6 @@
 from argparse import ArgumentTypeError
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -81,7 +82,7 @@ class Command(ProductCommand):
         if options["json"]:
             self.print_json(reply)
         else:
-            waiting = f" for {reply['waiting_for']}" if reply["waiting_for"] else ""
+            waiting = f" for {shorten(reply['waiting_for'], 150)}" if reply["waiting_for"] else ""
             self.stdout.write(f"Batch {batch.pk}: {reply['status']}{waiting}")
             self.print_counts(
                 reply, ("received", "accepted", "duplicates", "rejected", "scored", "alerts")

@@ -28,6 +28,6 @@ class Command(ProductCommand):
         batch.refresh_from_db()
         if failure := batch_state(batch).failure:
             raise Refusal(f"Withdrawing stopped part-way: {failure}")
-        self.stdout.write(f"Batch {batch.pk} is withdrawn, with its {batch.accepted:,} payments.")
+        self.stdout.write(f"Batch {batch.pk} is withdrawn. Payments removed: {batch.accepted:,}.")
         if trained:
             self.stdout.write(f"Trained on them, and to be replaced: {', '.join(trained)}.")
