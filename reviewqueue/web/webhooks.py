@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -112,4 +112,8 @@ def _replay(endpoint: Endpoint, form: ActionForm, actor: str) -> int:
 
 def _owed(endpoint: Endpoint) -> dict[str, int]:
     unsent = endpoint.deliveries.filter(status__in=[DeliveryStatus.PENDING, DeliveryStatus.FAILED])
-    return dict(unsent.exclude(message__type=TEST).values_list("status").annotate(Count("pk")))
+    return unsent.exclude(message__type=TEST).aggregate(
+        pending=Count("pk", filter=Q(status=DeliveryStatus.PENDING)),
+        retrying=Count("pk", filter=Q(status=DeliveryStatus.PENDING, attempts__gt=0)),
+        failed=Count("pk", filter=Q(status=DeliveryStatus.FAILED)),
+    )
