@@ -5,10 +5,18 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import ApiKey, User
+from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event, record_events
+
+OVERLAP = timedelta(days=1)
+
+
+def working_keys() -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(Q(revoked_at=None) | Q(revoked_at__gt=timezone.now()))
 
 
 @transaction.atomic
@@ -20,8 +28,19 @@ def create_api_key(user: User, *, actor: str) -> str:
 
 
 @transaction.atomic
+def rotate_api_key(old: ApiKey, *, actor: str) -> str:
+    """The old one works a while longer, so that its sender can change over with no gap."""
+    if not ApiKey.objects.filter(pk=old.pk, revoked_at=None).update(
+        revoked_at=timezone.now() + OVERLAP
+    ):
+        raise Conflict("That key has been rotated or revoked already.")
+    record_event("key.rotated", f"user:{old.user_id}", actor=actor, prefix=old.prefix)
+    return create_api_key(old.user, actor=actor)
+
+
+@transaction.atomic
 def revoke_api_keys(user: User, *, only: ApiKey | None = None, actor: str) -> int:
-    working = user.keys.filter(revoked_at=None, **({"pk": only.pk} if only else {}))
+    working = working_keys().filter(user=user, **({"pk": only.pk} if only else {}))
     prefixes = list(working.values_list("prefix", flat=True))
     working.update(revoked_at=timezone.now())
     record_events(
@@ -31,7 +50,7 @@ def revoke_api_keys(user: User, *, only: ApiKey | None = None, actor: str) -> in
 
 
 def user_for_key(key: str) -> User | None:
-    working = ApiKey.objects.filter(sha256=_digest(key), revoked_at=None, user__is_active=True)
+    working = working_keys().filter(sha256=_digest(key), user__is_active=True)
     stored, now = working.select_related("user").first(), timezone.now()
     # Not on every call, or each read would become a write.
     if stored and (

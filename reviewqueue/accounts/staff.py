@@ -3,6 +3,7 @@
 from reviewqueue.accounts.keys import revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
+from reviewqueue.accounts.ways_in import end_other_ways_in
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
@@ -13,6 +14,7 @@ def change_role(user: User, role: str, *, actor: str) -> None:
         user.role = role
         if role == Role.INTEGRATION:
             user.set_unusable_password()
+            end_other_ways_in(user)
         user.save(update_fields=["role", "password"])
         _require_an_admin(user, actor)
         record_event(
@@ -26,6 +28,7 @@ def set_active(user: User, is_active: bool, *, actor: str) -> None:
         user.is_active = is_active
         if not is_active:
             user.set_unusable_password()
+            end_other_ways_in(user)
             revoke_api_keys(user, actor=actor)
         user.save(update_fields=["is_active", "password"])
         _require_an_admin(user, actor)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
+from reviewqueue.accounts.ways_in import end_other_ways_in
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -37,8 +38,10 @@ def find_user(username: str) -> User:
 
 @transaction.atomic
 def set_password(user: User, password: str, *, actor: str) -> None:
+    """A link from an admin is how a lost phone or a stolen account is recovered from."""
     user.set_password(password)
     user.save(update_fields=["password"])
+    end_other_ways_in(user)
     record_event("user.password_set", f"user:{user.pk}", actor=actor, username=user.username)
 
 

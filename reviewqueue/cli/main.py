@@ -28,7 +28,10 @@ Usage: reviewqueue COMMAND [--help]
   import_labels         Store a file of late outcomes
   train                 Train a model on the stored labels
   export                Write scores, alerts, labels or the audit log
-  add_webhook           Send decisions to an address, and print its secret"""
+  add_webhook           Send decisions to an address, and print its secret
+
+  backup                Write everything to a new folder, while it runs
+  restore               Fill a new installation from a backup"""
 
 
 def main() -> None:

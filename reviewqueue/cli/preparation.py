@@ -1,14 +1,17 @@
 """Bringing the database up to date before any command runs."""
 
 import fcntl
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
+from reviewqueue.backups.schema import is_behind, migrate
+from reviewqueue.backups.taking import back_up
+from reviewqueue.transactions.models import Team
 from reviewqueue.transactions.team import verify_card_key
 
 _MIGRATION_LOCK = 0x7271_0000
@@ -16,10 +19,20 @@ _MIGRATION_LOCK = 0x7271_0000
 
 def prepare_database() -> None:
     with _alone():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+        if is_behind():
+            if (
+                connection.vendor == "sqlite"
+                and Team._meta.db_table in connection.introspection.table_names()
+            ):
+                _back_up_first()
+            migrate()
         verify_card_key()
+
+
+def _back_up_first() -> None:
+    folder = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y-%m-%d-%H%M%S}"
+    print(f"Backing up to {folder}, and then upgrading the database.", file=sys.stderr)
+    back_up(folder)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Settings from REVIEWQUEUE_* variables. Business settings live in the database."""
 
+import hashlib
 from importlib.resources import files
 from ipaddress import ip_network
 from pathlib import Path
@@ -85,7 +86,10 @@ if PUBLIC_URL:
         raise ImproperlyConfigured("REVIEWQUEUE_PUBLIC_URL must look like https://example.com.")
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
+# These ask that the rule bind other hosts of the domain, which are not ours to speak for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SESSION_COOKIE_NAME = "reviewqueue_demo_session" if DEMO_NOTICE else "reviewqueue_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 CSRF_COOKIE_HTTPONLY = True
@@ -122,11 +126,15 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "reviewqueue.web.middleware.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -193,6 +201,31 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_USER_MODEL_EMAIL_FIELD = None
 ACCOUNT_SESSION_REMEMBER = True
+# Before a change to how someone signs in, so that an unattended browser cannot make one.
+ACCOUNT_REAUTHENTICATION_REQUIRED = True
+MFA_SUPPORTED_TYPES = ["totp"]
+MFA_TOTP_ISSUER = "reviewqueue"
+MFA_TOTP_TOLERANCE = 1
+
+OIDC_URL: str = env.str("OIDC_URL", "")
+OIDC_NAME: str = OIDC_URL and (env.str("OIDC_NAME", "") or "single sign-on")
+OIDC_ID = hashlib.sha256(OIDC_URL.rstrip("/").encode()).hexdigest()[:8]
+SOCIALACCOUNT_ADAPTER = "reviewqueue.web.account.ProviderAdapter"
+SOCIALACCOUNT_PROVIDERS = {}
+if OIDC_URL:
+    _issuer = urlsplit(OIDC_URL)
+    _client = {name: env.str(f"OIDC_{name.upper()}", "") for name in ("client_id", "secret")}
+    if not all(_client.values()) or not (
+        _issuer.scheme == "https" or (_issuer.scheme, _issuer.hostname) == ("http", "127.0.0.1")
+    ):
+        raise ImproperlyConfigured(
+            "REVIEWQUEUE_OIDC_URL must be an https:// address, and needs "
+            "REVIEWQUEUE_OIDC_CLIENT_ID and REVIEWQUEUE_OIDC_SECRET."
+        )
+    _asking = {"server_url": OIDC_URL.rstrip("/"), "scope": ["openid"], "oauth_pkce_enabled": True}
+    # Named after its address, so that another provider's account ids never match this one's.
+    _app = {"provider_id": OIDC_ID, "name": OIDC_NAME, "settings": _asking, **_client}
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_app]}}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["reviewqueue.api.access.KeyAuthentication"],
@@ -241,11 +274,14 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if BROKER_URL else 0
 _log_level = env.str("LOG_LEVEL", "WARNING").upper()
 if _log_level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
     raise ImproperlyConfigured("REVIEWQUEUE_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR.")
+_log_format = env.str("LOG_FORMAT", "").lower() or "plain"
+if _log_format not in ("plain", "json"):
+    raise ImproperlyConfigured("REVIEWQUEUE_LOG_FORMAT must be plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"line": {"()": f"reviewqueue.config.logs.{_log_format.title()}Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": _log_level},
     "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

@@ -1,11 +1,13 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
+from reviewqueue.api.monitoring import PrometheusView
 from reviewqueue.api.problems import problem_response
 from reviewqueue.web.failures import failure_page
 
 urlpatterns = [
     path("api/v1/", include("reviewqueue.api.urls")),
+    path("metrics", PrometheusView.as_view()),
     path("", include("reviewqueue.web.urls")),
 ]
 

@@ -28,3 +28,8 @@ class Job(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["status", "due_at"])]
+
+
+class Heartbeat(models.Model):
+    worker = models.TextField(unique=True)
+    seen_at = models.DateTimeField(default=timezone.now)

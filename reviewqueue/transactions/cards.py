@@ -44,8 +44,8 @@ def reduce_card(value: str) -> Card:
     return Card(keyed_hash(compact), first6, last4)
 
 
-def keyed_hash(text: str) -> str:
-    return hmac.digest(settings.CARD_KEY.encode(), text.encode(), "sha256").hex()[:32]
+def keyed_hash(text: str, key: str = "") -> str:
+    return hmac.digest((key or settings.CARD_KEY).encode(), text.encode(), "sha256").hex()[:32]
 
 
 def mask_card_numbers(text: str) -> str:

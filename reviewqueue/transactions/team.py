@@ -1,5 +1,7 @@
 """The team's settings, and the check on the card key."""
 
+from django.conf import settings
+
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
@@ -8,27 +10,29 @@ from reviewqueue.transactions.models import Team
 
 
 def current_team() -> Team:
-    return Team.objects.get_or_create(pk=1, defaults={"card_key_check": _card_key_check()})[0]
+    return Team.objects.get_or_create(
+        pk=1, defaults={"card_key_check": card_key_check(settings.CARD_KEY)}
+    )[0]
 
 
 def verify_card_key() -> None:
     """Refuse another key: under it, no new payment would link to a card already stored."""
-    if current_team().card_key_check != _card_key_check():
+    if current_team().card_key_check != card_key_check(settings.CARD_KEY):
         raise Refusal(
             "The card key is not the one that this database was started with. Restore "
             "REVIEWQUEUE_CARD_KEY, or the card_key file in the data folder."
         )
 
 
-def change_team(*, actor: str, **settings: object) -> None:
+def change_team(*, actor: str, **wanted: object) -> None:
     with pipeline_transaction():
         team = current_team()
         if changes := {
-            name: value for name, value in settings.items() if getattr(team, name) != value
+            name: value for name, value in wanted.items() if getattr(team, name) != value
         }:
             Team.objects.update(**changes)
             record_event("team.changed", "team:1", actor=actor, **changes)
 
 
-def _card_key_check() -> str:
-    return keyed_hash("card key check")
+def card_key_check(key: str) -> str:
+    return keyed_hash("card key check", key)

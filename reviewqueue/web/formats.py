@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django import template
 from django.conf import settings
+from django.core.cache import cache
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -12,6 +13,7 @@ from reviewqueue import money
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
 from scoring import wording
@@ -42,6 +44,17 @@ ACTIONS = {
     "alert.cleared": "Cleared by a new policy",
     "alert.cancelled": "Closed: the payment was stopped",
 }
+
+
+@register.simple_tag
+def recent_status() -> Status | None:
+    """Every page shows it, and most cannot spare the queries."""
+    return cache.get_or_set("status", present_status, 10)
+
+
+@register.simple_tag
+def single_sign_on() -> dict[str, str] | None:
+    return {"id": settings.OIDC_ID, "name": settings.OIDC_NAME} if settings.OIDC_URL else None
 
 
 @register.simple_tag

@@ -1,9 +1,14 @@
+import time
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
+from prometheus_client import Histogram
 
 Handler = Callable[[HttpRequest], HttpResponse]
+REQUEST_SECONDS = Histogram(
+    "reviewqueue_request_seconds", "Time to answer, in this server.", ["route", "status"]
+)
 
 
 def keep_out_of_caches(get_response: Handler) -> Handler:
@@ -12,6 +17,18 @@ def keep_out_of_caches(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         add_never_cache_headers(response)
+        return response
+
+    return middleware
+
+
+def time_requests(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        started, response = time.perf_counter(), get_response(request)
+        # By pattern, since a path may hold an id or a token.
+        route = request.resolver_match.route if request.resolver_match else "other"
+        timer = REQUEST_SECONDS.labels(route, f"{response.status_code // 100}xx")
+        timer.observe(time.perf_counter() - started)
         return response
 
     return middleware

@@ -97,6 +97,10 @@ class DeskForm(SettingsForm):
     )
     when_expired = _fallback("A payment whose alert expires")
     when_unsure = _fallback("A payment that an analyst is unsure of")
+    silent_after_hours = _hours(
+        "Hours of silence allowed",
+        "With no live payment for longer, every page says so. Blank for any.",
+    )
     second_review_share = forms.FloatField(
         label="Share reviewed twice",
         help_text="From 0 to 1. A second analyst answers without seeing the first verdict.",

@@ -87,12 +87,17 @@ def api_keys(request: SignedInRequest) -> HttpResponse:
             )
     except Refusal as refusal:
         messages.error(request, str(refusal))
-    context = {
-        "new_key": new_key,
-        "keys": ApiKey.objects.filter(revoked_at=None).select_related("user").order_by("-pk"),
-        "people": User.objects.filter(is_active=True).order_by("username"),
-    }
-    return render(request, "admin/keys.html", context)
+    return _keys_page(request, new_key)
+
+
+@page(ADMINS, "POST")
+def rotate_key(request: SignedInRequest, key_id: int) -> HttpResponse:
+    old = get_object_or_404(ApiKey, pk=key_id)
+    try:
+        return _keys_page(request, keys.rotate_api_key(old, actor=request.user.username))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("keys")
 
 
 @page(ADMINS, "POST")
@@ -116,3 +121,12 @@ def _users_page(request: SignedInRequest, **context: Any) -> HttpResponse:
         "admin/users.html",
         {"form": InviteForm(), "people": people, "roles": Role.values} | context,
     )
+
+
+def _keys_page(request: SignedInRequest, new_key: str | None) -> HttpResponse:
+    context = {
+        "new_key": new_key,
+        "keys": keys.working_keys().select_related("user").order_by("-pk"),
+        "people": User.objects.filter(is_active=True).order_by("username"),
+    }
+    return render(request, "admin/keys.html", context)

@@ -1,7 +1,11 @@
-from allauth.account.views import LoginView, LogoutView
+from allauth.account.views import LoginView, LogoutView, reauthenticate
+from allauth.mfa.base import views as code_views
+from allauth.mfa.totp import views as totp_views
+from allauth.socialaccount.providers.openid_connect import views as provider_views
 from django.urls import path
 
 from reviewqueue.web import (
+    account,
     alert,
     api_docs,
     audit,
@@ -9,7 +13,6 @@ from reviewqueue.web import (
     deciding,
     entities,
     exports,
-    failures,
     lifecycle,
     model_pages,
     outcomes,
@@ -17,6 +20,7 @@ from reviewqueue.web import (
     settings_page,
     sign_in,
     staff,
+    status,
     team,
     trial,
     webhooks,
@@ -47,6 +51,7 @@ urlpatterns = [
     path("users", staff.users, name="users"),
     path("users/<int:user_id>", staff.change_user, name="change_user"),
     path("keys", staff.api_keys, name="keys"),
+    path("keys/<int:key_id>/rotate", staff.rotate_key, name="rotate_key"),
     path("keys/<int:key_id>/revoke", staff.revoke_key, name="revoke_key"),
     path("audit", audit.audit_log, name="audit"),
     path("dashboard", precision.precision, name="dashboard"),
@@ -93,9 +98,27 @@ urlpatterns = [
     path("models/<slug:name>/shadow", lifecycle.shadow, name="shadow"),
     path("settings", settings_page.team_settings, name="settings"),
     path("api/v1/docs", api_docs.api_docs, name="api_docs"),
-    path("sign-in", LoginView.as_view(), name="account_login"),
+    path("sign-in", account.may_post_to_provider(LoginView.as_view()), name="account_login"),
     path("sign-out", LogoutView.as_view(http_method_names=["post"]), name="account_logout"),
     path("setup/<str:token>", sign_in.first_admin, name="first_admin"),
     path("password/<int:user_id>/<str:token>", sign_in.choose_password, name="choose_password"),
-    path("healthz", failures.health),
+    path("sign-in/code", code_views.authenticate, name="mfa_authenticate"),
+    path("sign-in/<slug:provider_id>", account.go_to_provider, name="openid_connect_login"),
+    path(
+        "sign-in/<slug:provider_id>/callback",
+        account.audited(provider_views.callback),
+        name="openid_connect_callback",
+    ),
+    path("account", account.account, name="mfa_index"),
+    path("account/password", account.own_page(reauthenticate), name="account_reauthenticate"),
+    path("account/code", account.own_page(code_views.reauthenticate), name="mfa_reauthenticate"),
+    path("account/codes/on", account.own_page(totp_views.activate_totp), name="mfa_activate_totp"),
+    path(
+        "account/codes/off",
+        account.own_page(totp_views.deactivate_totp),
+        name="mfa_deactivate_totp",
+    ),
+    path("status", status.status, name="status"),
+    path("healthz", status.health),
+    path("readyz", status.readiness),
 ]

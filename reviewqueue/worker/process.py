@@ -14,6 +14,7 @@ from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
+from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.couriers import dispatch_forever
@@ -30,13 +31,14 @@ def run_worker(name: str) -> None:
     if not settings.BROKER_URL:
         forget_sent_messages()
         exit_with_parent()
-    threading.Thread(target=_sweep_forever, daemon=True).start()
+    hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
+    threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     # Threads, not prefork: a model that was used before a fork hangs the child.
     worker = current_app.Worker(
-        hostname=f"{name}@{socket.gethostname()}",
+        hostname=hostname,
         pool_cls="threads",
         concurrency=THREADS,
         loglevel=logging.getLogger().level,
@@ -49,7 +51,7 @@ def run_worker(name: str) -> None:
     sys.exit(worker.exitcode)
 
 
-def _sweep_forever() -> None:
+def _sweep_forever(hostname: str) -> None:
     # With a broker, jobs are published as they are made. Without one, this is their only way in.
     interval = 1.0 if settings.BROKER_URL else 0.1
     schedule_due = 0.0
@@ -57,6 +59,7 @@ def _sweep_forever() -> None:
         try:
             sweep()
             if time.monotonic() >= schedule_due:
+                beat(hostname)
                 start_scheduled_training()
                 expire_alerts()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS

@@ -1,10 +1,15 @@
+from datetime import timedelta
+
 import pytest
 from django.apps import apps
+from django.db.models import F
 
 from reviewqueue.accounts import users
-from reviewqueue.accounts.keys import revoke_api_keys
+from reviewqueue.accounts.keys import revoke_api_keys, user_for_key
+from reviewqueue.accounts.models import ApiKey
 from reviewqueue.cli.links import password_link
 from reviewqueue.errors import Refusal
+from tests.support.pages import Pages
 
 PASSWORD = "a long enough password"
 TWICE = {"password": PASSWORD, "again": PASSWORD}
@@ -51,4 +56,19 @@ def test_a_key_is_not_stored_and_can_be_revoked(api, admin):
     assert api.key not in repr([list(model.objects.values()) for model in apps.get_models()])
     api.get("alerts")
     revoke_api_keys(admin, actor="admin")
+    api.get("alerts", 401)
+
+
+def test_a_rotated_key_works_beside_its_successor_for_a_day(api, admin):
+    old, pages = ApiKey.objects.get(), Pages(admin)
+    new = pages.post(f"/keys/{old.pk}/rotate").context["new_key"]
+    assert "rotated or revoked already" in pages.post(f"/keys/{old.pk}/rotate").text
+    assert user_for_key(api.key) == user_for_key(new) == admin
+    ApiKey.objects.update(revoked_at=F("revoked_at") - timedelta(days=1))
+    assert (user_for_key(api.key), user_for_key(new)) == (None, admin)
+
+
+def test_revoking_ends_a_rotated_key_at_once(api, admin):
+    Pages(admin).post(f"/keys/{ApiKey.objects.get().pk}/rotate")
+    assert revoke_api_keys(admin, actor="admin") == 2
     api.get("alerts", 401)

@@ -4,6 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from reviewqueue.accounts.users import set_password
 from tests.support.api import Api
 
 ADMINS = {"admin"}
@@ -12,7 +13,8 @@ PEOPLE = REVIEWERS | {"viewer"}
 SENDERS = ADMINS | {"integration"}
 EVERYONE = PEOPLE | SENDERS
 
-OPEN = {"sign-in", "sign-out", "setup/1", "password/1/1", "healthz"}
+OPEN = {"sign-in", "sign-out", "setup/1", "password/1/1", "healthz", "readyz"}
+OPEN |= {"sign-in/code", "sign-in/1", "sign-in/1/callback"}
 PAGES = {
     "": ("GET", PEOPLE),
     "alerts/next": ("POST", REVIEWERS),
@@ -35,6 +37,13 @@ PAGES = {
     "users/1": ("POST", ADMINS),
     "keys": ("GET", ADMINS),
     "keys/1/revoke": ("POST", ADMINS),
+    "keys/1/rotate": ("POST", ADMINS),
+    "status": ("GET", ADMINS),
+    "account": ("GET", PEOPLE),
+    "account/password": ("GET", PEOPLE),
+    "account/code": ("GET", PEOPLE),
+    "account/codes/on": ("GET", PEOPLE),
+    "account/codes/off": ("GET", PEOPLE),
     "audit": ("GET", ADMINS),
     "dashboard": ("GET", PEOPLE),
     "dashboard/scores": ("GET", PEOPLE),
@@ -80,6 +89,7 @@ PAGES = {
     "api/v1/docs": ("GET", PEOPLE),
 }
 API = {
+    "metrics": ("GET", EVERYONE),
     "api/v1/batches": ("POST", SENDERS),
     "api/v1/batches/1": ("GET", EVERYONE),
     "api/v1/transactions/1": ("GET", EVERYONE),
@@ -111,6 +121,7 @@ def test_every_route_is_listed_here():
 @pytest.mark.parametrize("role", sorted(EVERYONE))
 def test_each_role_reaches_only_its_routes(role, request, client):
     user = request.getfixturevalue(role)
+    set_password(user, "a long enough password", actor=role)
     client.force_login(user)
     for table in (PAGES, API):
         caller = client if table is PAGES else Api(user).client

@@ -119,7 +119,7 @@ def test_a_run_cancelled_at_the_last_moment_leaves_no_version(api, boss, monkeyp
 def test_a_run_that_cannot_train_says_why(boss):
     boss.post("/training/start")
     runs.carry_out(TrainingRun.objects.get().pk)
-    assert "0 payments are stored" in boss.get("/models").text
+    assert "0 payments can be used" in boss.get("/models").text
 
 
 def test_the_schedule_trains_once_a_period_and_promotes_nothing(api, boss):

@@ -133,7 +133,7 @@ def test_verdicts_alone_never_pass_for_enough_labels(api):
     ("rows", "options", "cause"),
     [
         ([row | {"label": "fraud"} for row in learnable()], {}, "one class teaches nothing"),
-        (learnable(99), {}, "99 payments are stored, and 100 are needed"),
+        (learnable(99), {}, "99 payments can be used, and 100 are needed"),
         (learnable(300), {"candidates": EVERY_CANDIDATE}, "Cannot compare"),
     ],
     ids=["all fraud", "few payments", "compare"],

@@ -1,6 +1,9 @@
 import socket
 
 import pytest
+import urllib3
+
+from tests.processes.conftest import free_port
 
 
 def last_line(result):
@@ -31,3 +34,15 @@ def test_a_port_in_use_is_named(small):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = small.run("serve", "--bind", f"127.0.0.1:{taken.getsockname()[1]}", expect=1)
     assert "already in use" in last_line(result)
+
+
+def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_plain_http_is_served(small):
+    small.env["REVIEWQUEUE_PUBLIC_URL"] = "https://fraud.example.com"
+    small.run("check", "--deploy", "--fail-level", "WARNING")
+    small.start("serve", "--bind", f"127.0.0.1:{(port := free_port())}").printed("(Serving)")
+    headers = {"Host": "fraud.example.com"}
+    reply = urllib3.request(
+        "GET", f"http://127.0.0.1:{port}/sign-in", headers=headers, redirect=False
+    )
+    assert (reply.status, reply.headers["Strict-Transport-Security"]) == (200, "max-age=31536000")
+    assert "Secure" in reply.headers["Set-Cookie"]

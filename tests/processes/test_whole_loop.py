@@ -15,7 +15,7 @@ from tests.support.payments import as_csv, learnable
 
 def test_from_an_empty_install_to_a_new_threshold(product, page):
     server, url, api = start_as_first_admin(product, page)
-    expect(page.get_by_text("No payments yet")).to_be_visible()
+    expect(page.get_by_text("From here to the first alert")).to_be_visible()
 
     today = learnable(400, prefix="today-", seed=1, first_day=10, labelled=False)
     batch = api.call("batches", {"transactions": today})

@@ -7,6 +7,7 @@ from django.utils import timezone
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, SavedView
 from reviewqueue.alerts.queue import SORTS
+from reviewqueue.web.formats import recent_status
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -79,6 +80,8 @@ def test_query_counts_are_pinned_whatever_the_size(
     change_desk(hours_allowed=1, second_review_share=0, actor="admin")
     # PostgreSQL takes the lock on labels with a query of its own, and does so twice.
     locks = 2 * (connection.vendor == "postgresql")
+    # The banners' queries are made only every few seconds.
+    recent_status()
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
     with django_assert_num_queries(20):

@@ -53,11 +53,12 @@ class Process:
 class Product:
     def __init__(self, folder, **settings):
         self.folder = folder
+        folder.mkdir(exist_ok=True)
         self.data = folder / "data"
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("REVIEWQUEUE_")
         } | {"REVIEWQUEUE_DATA_DIR": str(self.data), "PYTHONPATH": str(ROOT), **settings}
-        del self.env["DJANGO_SETTINGS_MODULE"]
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self._processes = []
 
     def run(self, *arguments, expect=0, **settings):

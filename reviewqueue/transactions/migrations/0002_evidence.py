@@ -5,7 +5,8 @@ from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 def mark_late_outcomes(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     labels, payments = (
-        apps.get_model("transactions", name).objects for name in ("Label", "Transaction")
+        apps.get_model("transactions", name).objects.using(schema_editor.connection.alias)
+        for name in ("Label", "Transaction")
     )
     # Any other imported label may have come along with its payment.
     is_unmatched = ~models.Exists(payments.filter(external_id=models.OuterRef("external_id")))

@@ -1,0 +1,40 @@
+"""Where a database stands against this release's migrations."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.migrations.executor import MigrationExecutor
+
+from reviewqueue.errors import Refusal
+
+BACKUP = "backup"
+
+
+def is_behind(alias: str = DEFAULT_DB_ALIAS) -> bool:
+    """Refuses one that is ahead, since this release would misread it."""
+    executor = MigrationExecutor(connections[alias])
+    loader = executor.loader
+    if loader.applied_migrations.keys() - loader.disk_migrations.keys():
+        raise Refusal("This data has been opened by a later release. Use that one, or a later.")
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def migrate(alias: str = DEFAULT_DB_ALIAS) -> None:
+    call_command("migrate", database=alias, verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def migrated_file(path: Path) -> Iterator[str]:
+    """A SQLite file as a second database, made or brought up to date. Yields its alias."""
+    added = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
+    connections.settings[BACKUP] = connections.configure_settings(added)[DEFAULT_DB_ALIAS]
+    try:
+        if is_behind(BACKUP):
+            migrate(BACKUP)
+        yield BACKUP
+    finally:
+        connections[BACKUP].close()
+        del connections[BACKUP], connections.settings[BACKUP]

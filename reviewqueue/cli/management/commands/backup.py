@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.db import transaction
+
+from reviewqueue.backups.taking import back_up, is_generated
+from reviewqueue.cli.base import ProductCommand
+from reviewqueue.cli.progress import show_progress
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import COMMAND_LINE, record_event
+from reviewqueue.events.models import Event
+
+
+class Command(ProductCommand):
+    help = "Write everything to a new folder. It is safe while servers and workers run."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path)
+
+    def run(self, **options: Any) -> None:
+        # A job run from the wrong folder would otherwise back up a new installation every night.
+        if not Event.objects.exists():
+            raise Refusal(
+                "There is nothing to back up. Check REVIEWQUEUE_DATA_DIR or the database."
+            )
+        with show_progress() as progress:
+            back_up(options["folder"], progress)
+        with transaction.atomic():
+            record_event("backup.taken", "team:1", actor=COMMAND_LINE)
+        self.stdout.write(f"The backup is in {options['folder']}.")
+        if not is_generated("CARD_KEY"):
+            self.stdout.write("Keep REVIEWQUEUE_CARD_KEY too: it cannot be restored without that.")

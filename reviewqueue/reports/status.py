@@ -1,0 +1,56 @@
+"""Whether the installation is doing its work."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, Min, OuterRef
+from django.utils import timezone
+
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint
+from reviewqueue.jobs.dispatch import due_jobs
+from reviewqueue.jobs.heartbeats import GONE_AFTER, live_workers
+from reviewqueue.jobs.models import Heartbeat
+from reviewqueue.transactions.models import Batch
+
+LATE_AFTER = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Status:
+    workers: list[Heartbeat]
+    is_stalled: bool
+    # How long the oldest job that could run has waited to.
+    lag: timedelta
+    last_live_payment: datetime | None
+    is_silent: bool
+    failing_webhooks: list[int]
+
+    @property
+    def is_late(self) -> bool:
+        return self.lag > LATE_AFTER
+
+
+def present_status() -> Status:
+    now, workers = timezone.now(), list(live_workers())
+    oldest = due_jobs().aggregate(oldest=Min("due_at"))["oldest"]
+    lag = now - oldest if oldest else timedelta()
+    live = Batch.objects.filter(is_history=False, accepted__gt=0).order_by("-pk")
+    last, hours = (
+        live.values_list("received_at", flat=True).first(),
+        current_desk().silent_after_hours,
+    )
+    retried = Delivery.objects.filter(
+        endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING, attempts__gt=1
+    )
+    return Status(
+        workers,
+        # With none ever seen and nothing to do, the first is only starting.
+        not workers and (lag > GONE_AFTER or Heartbeat.objects.exists()),
+        lag,
+        last,
+        bool(last and hours and now - last > timedelta(hours=hours)),
+        list(
+            Endpoint.objects.filter(Exists(retried), is_paused=False).values_list("pk", flat=True)
+        ),
+    )

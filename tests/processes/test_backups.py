@@ -1,0 +1,106 @@
+import json
+import secrets
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from tests.support.payments import as_csv, learnable, payment
+from tests.support.product import Product, Remote
+
+EVERY_ROW = """
+import json
+from reviewqueue.backups.tables import copied_models
+rows = {each.__name__: list(each.objects.order_by("pk").values()) for each in copied_models()}
+print(json.dumps(rows, default=lambda v: v.hex() if isinstance(v, bytes | memoryview) else str(v)))
+"""
+# What taking a backup and restoring it themselves change.
+RUNNING = ("Event", "Heartbeat", "Job", "Endpoint")
+
+
+def tables(product):
+    return json.loads(product.run("shell", "-v0", "-c", EVERY_ROW).stdout)
+
+
+def serve(product, key):
+    server = product.start("serve", "--bind", "127.0.0.1:0")
+    return Remote(server.printed(r"Serving at (\S+) "), key)
+
+
+@pytest.mark.long
+def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, large, tmp_path):
+    small.env["REVIEWQUEUE_WEBHOOK_NETWORKS"] = "127.0.0.1/32"
+    api = serve(small, key := small.admin_key())
+    api.call("batches?history=true", as_csv(learnable(800)))
+    small.run("train", "--activate")
+    row = payment(card="4111111111111111", risk=9, channel="phone", note='Zoë\'s\n"gift"')
+    first = api.call("score", row)
+    api.call(f"alerts/{first['alert']['id']}/verdict", {"verdict": "fraud", "note": "Stolen"})
+    last = api.call("score", row | {"id": "mistake"})
+    small.run("withdraw_batch", last["batch"])
+    small.run("add_webhook", f"{api.url}/nowhere")
+    feed = api.call("events")
+    small.stop()
+    small.run("backup", "first")
+
+    large.env["REVIEWQUEUE_DATA_DIR"] = str(tmp_path / "large")
+    assert "another card key" in large.run("restore", "first", expect=1).stderr
+    large.run(
+        "shell", "-c", "from reviewqueue.transactions.models import *; Team.objects.all().delete()"
+    )
+    large.env["REVIEWQUEUE_CARD_KEY"] = (tmp_path / "first/card_key").read_text()
+    assert "webhooks are paused" in large.run("restore", "first").stdout
+    before, after = tables(small), tables(large)
+    assert before["StoredModel"]
+    assert {name for name in before if before[name] != after[name]} <= set(RUNNING)
+    assert after["Event"][: len(before["Event"]) - 1] == before["Event"][:-1]
+    assert "overwrites nothing" in large.run("restore", "first", expect=1).stderr
+
+    api = serve(large, key)
+    assert api.call("events") == feed
+    later = api.call("score", row | {"id": "later"})
+    assert (later["card"], later["model_version"]) == (first["card"], "v1")
+    assert later["alert"]["id"] > last["alert"]["id"]
+    assert len(api.call(f"events?after={feed['cursor']}")["results"]) == 1
+
+    large.run("backup", "second")
+    copy = Product(tmp_path / "copy", REVIEWQUEUE_CARD_KEY=large.env["REVIEWQUEUE_CARD_KEY"])
+    copy.run("restore", tmp_path / "second")
+    before, after = tables(large), tables(copy)
+    assert {name for name in before if before[name] != after[name]} <= set(RUNNING)
+
+
+def test_a_backup_taken_under_load_is_of_one_moment(product, tmp_path):
+    api = serve(product, product.admin_key())
+    api.call("score", payment("first", score=0.9))
+    with ThreadPoolExecutor() as pool:
+        taking = pool.submit(product.run, "backup", "taken")
+        for number in count():
+            api.call("score", payment(f"t{number}", score=0.95))
+            if taking.done():
+                break
+    taking.result()
+    assert (tmp_path / "taken").stat().st_mode & 0o077 == 0
+    with closing(sqlite3.connect(tmp_path / "taken/reviewqueue.sqlite3")) as database:
+        assert database.execute("PRAGMA foreign_key_check").fetchall() == []
+        counts = {
+            database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+            for table in ("alerts_alert", "alerts_screening", "events_message")
+        }
+    assert len(counts) == 1
+    assert counts.pop() > 1
+
+
+def test_a_restore_brings_the_generated_keys_and_refuses_what_is_no_backup(small, tmp_path):
+    assert "nothing to back up" in small.run("backup", "taken", expect=1).stderr
+    small.run("create_user", "someone", "--role", "viewer")
+    small.run("backup", "taken")
+    fresh = Product(tmp_path / "fresh")
+    (damaged := tmp_path / "damaged").mkdir()
+    (damaged / "reviewqueue.sqlite3").write_bytes(secrets.token_bytes(5000))
+    assert "is damaged" in fresh.run("restore", damaged, expect=1).stderr
+    fresh.run("restore", tmp_path / "taken")
+    assert "/password/" in fresh.run("reset_password", "someone").stdout
+    assert not [each for each in fresh.data.rglob("*") if each.stat().st_mode & 0o077]

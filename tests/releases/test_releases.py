@@ -1,0 +1,50 @@
+"""What each release stored opens in this one, and reads as it did."""
+
+import csv
+import io
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.releases.record import live_file
+from tests.support.product import Product, Remote
+
+RECORDINGS = sorted(Path(__file__).parent.glob("*.tar.gz"))
+
+
+def within(old, new):
+    """Whether the new says all that the old did. It may say more."""
+    if isinstance(old, dict):
+        return all(within(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.name)
+def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
+    with tarfile.open(recording) as archive:
+        archive.extractall(tmp_path, filter="data")
+    answers = json.loads((tmp_path / "answers.json").read_text())
+    product = Product(tmp_path, REVIEWQUEUE_CARD_KEY="c" * 32)
+    try:
+        server = product.start("serve", "--bind", "127.0.0.1:0")
+        api = Remote(server.printed(r"Serving at (\S+) "), answers["key"])
+        for path, reply in answers["replies"].items():
+            assert within(reply, api.call(path)), path
+
+        # Through the backup that it took first, so that restoring an earlier release is tried too.
+        (backup,) = product.data.glob("before-upgrade-*")
+        restored = Product(tmp_path / "restored", REVIEWQUEUE_CARD_KEY="c" * 32)
+        restored.run("restore", backup)
+        for kind, text in answers["exports"].items():
+            exports = (text, restored.run("export", kind).stdout)
+            assert within(*(list(csv.DictReader(io.StringIO(each))) for each in exports)), kind
+
+        again = api.call("batches", live_file())
+        assert (again["accepted"], again["duplicates"]) == (0, 62)
+        assert api.call("metrics")["tp"]
+    finally:
+        product.stop()
