@@ -107,9 +107,10 @@ def _with_changes(columns: Columns, before: Facts, last_event: int) -> Columns:
     changed: dict[str, set[int]] = defaultdict(set)
     spans = []
     events = feed(Event, after=before.marks.event, up_to=last_event)
-    for subject, first, last in events.values_list(
-        "subject", "snapshot__first_payment", "snapshot__last_payment"
-    ):
+    # Not by `snapshot__first_payment`: for such a lookup Django keeps an exception, and with it
+    # every caller's arrays, until the garbage collector runs.
+    for subject, snapshot in events.values_list("subject", "snapshot"):
+        first, last = snapshot.get("first_payment"), snapshot.get("last_payment")
         kind, _, number = subject.partition(":")
         if kind in ("alert", "transaction"):
             changed[kind].add(int(number))

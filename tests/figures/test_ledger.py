@@ -1,3 +1,5 @@
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import date
@@ -81,3 +83,19 @@ def test_the_feed_skips_no_event_that_commits_late():
         may_commit.set()
     rest = [each.action for each in feed(Event, after=seen, up_to=last_place(Event))]
     assert sorted(first + rest) == ["quick", "slow"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/dashboard", "/dashboard/scores", "/dashboard/money", "/threshold", "/policies"]
+)
+def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, desk, path):
+    gc.disable()
+    try:
+        outdated = []
+        for alert in queue[:3]:
+            api.decide(alert, "fraud")
+            desk.get(path)
+            outdated.append(weakref.ref(current_facts()))
+        assert [each() is None for each in outdated] == [True, True, False]
+    finally:
+        gc.enable()
