@@ -9,11 +9,10 @@ demo: install
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
-# One at a time, since each keeps two cores busy by itself.
 test-long: .venv/dev-installed
-	$(BIN)/python -m pytest -m long $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m long $(ARGS)
 
 test-cards: .venv/dev-installed
 	CARD_DATA="$(CARD_DATA)" $(BIN)/python -m pytest -n 2 -m card_data $(ARGS)

@@ -1,5 +1,6 @@
 """Where a database stands against this release's migrations."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from reviewqueue.errors import Refusal
 
@@ -20,6 +22,12 @@ def is_behind(alias: str = DEFAULT_DB_ALIAS) -> bool:
     if loader.applied_migrations.keys() - loader.disk_migrations.keys():
         raise Refusal("This data has been opened by a later release. Use that one, or a later.")
     return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def schema_mark() -> str:
+    """The same for every release that has the same tables."""
+    latest = sorted(MigrationLoader(None).graph.leaf_nodes())
+    return hashlib.sha256(repr(latest).encode()).hexdigest()[:6]
 
 
 def migrate(alias: str = DEFAULT_DB_ALIAS) -> None:

@@ -29,9 +29,12 @@ class ProductCommand(BaseCommand, ABC):
     @abstractmethod
     def run(self, **options: Any) -> None: ...
 
+    def prepare(self) -> None:
+        prepare_database()
+
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            prepare_database()
+            self.prepare()
             self.run(**options)
         except BrokenPipeError:
             # The reader, such as `head`, has had all that it wants.

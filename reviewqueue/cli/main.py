@@ -10,6 +10,7 @@ from django.core.management import execute_from_command_line
 
 from reviewqueue.cli.demo_folder import enter_demo_folder
 from reviewqueue.cli.memory import share_one_heap
+from reviewqueue.config.logs import log_uncaught_errors
 from reviewqueue.errors import Refusal, describe_os_error
 
 USAGE = """\
@@ -58,6 +59,7 @@ def main() -> None:
         sys.exit(f"CommandError: {error}")
     except OSError as error:
         sys.exit(f"CommandError: {describe_os_error(error)}")
+    log_uncaught_errors()
     try:
         execute_from_command_line()
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from reviewqueue.backups.schema import is_behind, migrate
+from reviewqueue.backups.schema import is_behind, migrate, schema_mark
 from reviewqueue.backups.taking import back_up
 from reviewqueue.transactions.models import Team
 from reviewqueue.transactions.team import verify_card_key
@@ -19,20 +19,33 @@ _MIGRATION_LOCK = 0x7271_0000
 
 def prepare_database() -> None:
     with _alone():
-        if is_behind():
-            if (
-                connection.vendor == "sqlite"
-                and Team._meta.db_table in connection.introspection.table_names()
-            ):
-                _back_up_first()
-            migrate()
+        _upgrade()
         verify_card_key()
 
 
+def prepare_tables() -> None:
+    """For a restore, which brings its own card key."""
+    with _alone():
+        _upgrade()
+
+
+def needs_upgrade() -> bool:
+    return is_behind() and Team._meta.db_table in connection.introspection.table_names()
+
+
+def _upgrade() -> None:
+    if is_behind():
+        if connection.vendor == "sqlite" and needs_upgrade():
+            _back_up_first()
+        migrate()
+
+
 def _back_up_first() -> None:
-    folder = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y-%m-%d-%H%M%S}"
-    print(f"Backing up to {folder}, and then upgrading the database.", file=sys.stderr)
-    back_up(folder)
+    """Once a day for each release, or an upgrade that keeps failing would fill the disk."""
+    folder = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y-%m-%d}-{schema_mark()}"
+    if not folder.exists():
+        print(f"Backing up to {folder}, and then upgrading the database.", file=sys.stderr)
+        back_up(folder)
 
 
 @contextmanager

@@ -3,13 +3,15 @@
 import json
 import logging
 import re
+import sys
+import threading
 import traceback
 from datetime import UTC, datetime
 from typing import Any
 
 from django.db import OperationalError
 
-from reviewqueue.transactions.cards import mask_long_numbers
+from reviewqueue.transactions.cards import mask_card_numbers
 
 _SECRETS = re.compile(r"(\brq_|\bwhsec_|/setup/|/password/|://[^/:\s]*:(?=[^/\s]*@))[^\s@]+")
 # These speak of the machine. Any other may quote the value that it choked on.
@@ -28,8 +30,7 @@ class PlainFormatter(logging.Formatter):
             "message": _scrubbed(_message(record)),
         }
         if record.exc_info and (error := record.exc_info[1]):
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            parts["exception"] = f"\nTraceback:\n{frames}{_scrubbed(_described(error))}"
+            parts["exception"] = "".join(map(_traceback, filter(None, (error.__cause__, error))))
         return parts
 
 
@@ -38,12 +39,32 @@ class JsonFormatter(PlainFormatter):
         return json.dumps({name: each.strip() for name, each in self.parts(record).items()})
 
 
+def log_uncaught_errors() -> None:
+    """Python would print them whole."""
+
+    def log(kind: Any, error: Any, trace: Any) -> None:
+        if kind is not SystemExit:
+            logging.getLogger(__name__).error("Uncaught error.", exc_info=(kind, error, trace))
+
+    sys.excepthook = log
+    threading.excepthook = lambda each: log(each.exc_type, each.exc_value, each.exc_traceback)
+    logging.captureWarnings(True)
+
+
+def _traceback(error: BaseException) -> str:
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return f"\nTraceback:\n{frames}{_scrubbed(_described(error))}"
+
+
 def _message(record: logging.LogRecord) -> str:
     def safe(value: Any) -> Any:
         return _described(value) if isinstance(value, BaseException) else value
 
     if record.args and isinstance(record.args, tuple):
         return str(record.msg) % tuple(map(safe, record.args))
+    # Celery gives a task's error as text.
+    if isinstance(record.args, dict) and "exc" in record.args:
+        return str(record.msg) % (record.args | {"exc": "an error"})
     return record.getMessage()
 
 
@@ -58,4 +79,4 @@ def _described(error: BaseException) -> str:
 
 
 def _scrubbed(text: str) -> str:
-    return mask_long_numbers(_SECRETS.sub(r"\1…", text))
+    return mask_card_numbers(_SECRETS.sub(r"\1…", text))

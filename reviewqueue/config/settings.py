@@ -203,6 +203,9 @@ ACCOUNT_USER_MODEL_EMAIL_FIELD = None
 ACCOUNT_SESSION_REMEMBER = True
 # Before a change to how someone signs in, so that an unattended browser cannot make one.
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
+if PUBLIC_URL:
+    # Behind a proxy everyone has one address, and the usual ten failures would lock them all out.
+    ACCOUNT_RATE_LIMITS = {"login": "600/m/ip", "login_failed": "300/m/ip,5/300s/key"}
 MFA_SUPPORTED_TYPES = ["totp"]
 MFA_TOTP_ISSUER = "reviewqueue"
 MFA_TOTP_TOLERANCE = 1
@@ -222,7 +225,12 @@ if OIDC_URL:
             "REVIEWQUEUE_OIDC_URL must be an https:// address, and needs "
             "REVIEWQUEUE_OIDC_CLIENT_ID and REVIEWQUEUE_OIDC_SECRET."
         )
-    _asking = {"server_url": OIDC_URL.rstrip("/"), "scope": ["openid"], "oauth_pkce_enabled": True}
+    _asking = {
+        "server_url": OIDC_URL.rstrip("/"),
+        "scope": ["openid"],
+        "fetch_userinfo": False,
+        "oauth_pkce_enabled": True,
+    }
     # Named after its address, so that another provider's account ids never match this one's.
     _app = {"provider_id": OIDC_ID, "name": OIDC_NAME, "settings": _asking, **_client}
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_app]}}
@@ -283,5 +291,10 @@ LOGGING = {
     "formatters": {"line": {"()": f"reviewqueue.config.logs.{_log_format.title()}Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": _log_level},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        # These would log webhooks' addresses and the provider's tokens.
+        **{name: {"level": "ERROR"} for name in ("urllib3", "oauthlib")},
+    },
 }

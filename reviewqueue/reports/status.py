@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, Min, OuterRef
+from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
 from reviewqueue.alerts.desk import current_desk
@@ -40,8 +40,11 @@ def present_status() -> Status:
         live.values_list("received_at", flat=True).first(),
         current_desk().silent_after_hours,
     )
-    retried = Delivery.objects.filter(
-        endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING, attempts__gt=1
+    owed = Delivery.objects.filter(endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING)
+    is_failing = Q(failures__gt=1) | Exists(owed.filter(attempts__gt=1))
+    # One that an admin paused is no news, unlike one that its receiver did.
+    failing = Endpoint.objects.filter(
+        (Q(is_paused=False) & is_failing) | Exists(owed.filter(attempts__gt=0, result="HTTP 410"))
     )
     return Status(
         workers,
@@ -50,7 +53,5 @@ def present_status() -> Status:
         lag,
         last,
         bool(last and hours and now - last > timedelta(hours=hours)),
-        list(
-            Endpoint.objects.filter(Exists(retried), is_paused=False).values_list("pk", flat=True)
-        ),
+        list(failing.values_list("pk", flat=True)),
     )

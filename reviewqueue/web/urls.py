@@ -3,6 +3,7 @@ from allauth.mfa.base import views as code_views
 from allauth.mfa.totp import views as totp_views
 from allauth.socialaccount.providers.openid_connect import views as provider_views
 from django.urls import path
+from django.views.decorators.http import require_POST
 
 from reviewqueue.web import (
     account,
@@ -103,10 +104,14 @@ urlpatterns = [
     path("setup/<str:token>", sign_in.first_admin, name="first_admin"),
     path("password/<int:user_id>/<str:token>", sign_in.choose_password, name="choose_password"),
     path("sign-in/code", code_views.authenticate, name="mfa_authenticate"),
-    path("sign-in/<slug:provider_id>", account.go_to_provider, name="openid_connect_login"),
+    path(
+        "sign-in/<slug:provider_id>",
+        require_POST(account.asks_provider(provider_views.login)),
+        name="openid_connect_login",
+    ),
     path(
         "sign-in/<slug:provider_id>/callback",
-        account.audited(provider_views.callback),
+        account.audited(account.asks_provider(provider_views.callback)),
         name="openid_connect_callback",
     ),
     path("account", account.account, name="mfa_index"),

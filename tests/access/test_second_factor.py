@@ -3,6 +3,7 @@ import time
 import pytest
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from allauth.socialaccount.models import SocialAccount
+from django.test import Client
 
 from reviewqueue.accounts import users
 from reviewqueue.accounts.ways_in import ways_in
@@ -68,3 +69,20 @@ def test_a_password_link_or_deactivation_ends_every_other_way_in(
     else:
         deactivate(analyst, actor="admin")
     assert ways_in(analyst) == {"codes": False, "provider": False}
+
+
+@pytest.fixture
+def thief(analyst):
+    browser = Client()
+    users.set_password(analyst, PASSWORD, actor="analyst")
+    browser.post("/sign-in", CREDENTIALS)
+    return browser
+
+
+def test_turning_codes_on_signs_out_every_other_browser(analyst, thief, client):
+    client.post("/sign-in", CREDENTIALS)
+    client.post("/account/password", {"password": PASSWORD})
+    secret = client.get("/account/codes/on").context["form"].secret
+    assert thief.get("/").status_code == 200
+    client.post("/account/codes/on", code(secret))
+    assert (client.get("/").status_code, thief.get("/").status_code) == (200, 302)

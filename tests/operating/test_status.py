@@ -10,6 +10,7 @@ from reviewqueue.alerts.desk import change_desk
 from reviewqueue.events.models import Delivery, Endpoint, Message
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.jobs.models import Heartbeat, Job
+from reviewqueue.reports.status import present_status
 from reviewqueue.transactions.models import Batch
 from tests.support.pages import Pages
 from tests.support.payments import payment
@@ -81,3 +82,18 @@ def test_a_server_is_not_ready_on_a_later_releases_data_or_a_full_disk(db, clien
     MigrationRecorder.Migration.objects.create(app="alerts", name="9999_later")
     response = client.get("/readyz")
     assert (response.status_code, "later release" in response.text) == (503, True)
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "delivery", "is_failing"),
+    [
+        ({"failures": 9}, {"attempts": 1}, True),
+        ({"is_paused": True}, {"attempts": 1, "result": "HTTP 410"}, True),
+        ({"is_paused": True, "failures": 9}, {"attempts": 5}, False),
+        ({"failures": 1}, {"attempts": 1}, False),
+    ],
+)
+def test_what_counts_as_a_failing_webhook(trouble, endpoint, delivery, is_failing):
+    Endpoint.objects.update(**endpoint)
+    Delivery.objects.update(**delivery)
+    assert bool(present_status().failing_webhooks) == is_failing

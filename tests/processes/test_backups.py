@@ -47,9 +47,6 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
 
     large.env["REVIEWQUEUE_DATA_DIR"] = str(tmp_path / "large")
     assert "another card key" in large.run("restore", "first", expect=1).stderr
-    large.run(
-        "shell", "-c", "from reviewqueue.transactions.models import *; Team.objects.all().delete()"
-    )
     large.env["REVIEWQUEUE_CARD_KEY"] = (tmp_path / "first/card_key").read_text()
     assert "webhooks are paused" in large.run("restore", "first").stdout
     before, after = tables(small), tables(large)

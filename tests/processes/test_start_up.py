@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -46,3 +47,11 @@ def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_plain_http_is_serv
     )
     assert (reply.status, reply.headers["Strict-Transport-Security"]) == (200, "max-age=31536000")
     assert "Secure" in reply.headers["Set-Cookie"]
+
+
+def test_an_uncaught_error_is_logged_without_its_text(small):
+    result = small.run(
+        "shell", "-c", "float('ali' + 'ce')", expect=1, REVIEWQUEUE_LOG_FORMAT="json"
+    )
+    assert json.loads(result.stderr)["exception"].endswith("ValueError")
+    assert "alice" not in result.stderr

@@ -2,10 +2,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from django.db import transaction
+from django.db import connection, transaction
 
 from reviewqueue.backups.taking import back_up, is_generated
 from reviewqueue.cli.base import ProductCommand
+from reviewqueue.cli.preparation import needs_upgrade
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE, record_event
@@ -17,6 +18,14 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path)
+
+    def prepare(self) -> None:
+        if connection.vendor == "postgresql" and needs_upgrade():
+            raise Refusal(
+                "This database is of an earlier release, and would be upgraded first. "
+                "Back it up with that release, or with pg_dump."
+            )
+        super().prepare()
 
     def run(self, **options: Any) -> None:
         # A job run from the wrong folder would otherwise back up a new installation every night.
