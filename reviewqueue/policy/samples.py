@@ -66,13 +66,21 @@ class Sample:
         return len(self.scores)
 
     @cached_property
+    def _fraud_rows(self) -> Ints:
+        return np.flatnonzero(self.is_fraud)
+
+    @property
     def frauds(self) -> int:
-        return int(np.count_nonzero(self.is_fraud))
+        return len(self._fraud_rows)
 
     def at(self, cutoff: Cutoff) -> Outcome:
-        flagged = cutoff.flags(self.scores, self.amounts)
-        is_caught, amounts = flagged[self.is_fraud], self.amounts[self.is_fraud]
-        false_alarms = int(np.count_nonzero(flagged)) - int(is_caught.sum())
+        amounts = self.amounts.take(self._fraud_rows)
+        is_caught = cutoff.flags(self.scores.take(self._fraud_rows), amounts)
+        if curve := self._curves.get(cutoff.measure):
+            false_alarms = curve.at(cutoff.threshold).fp
+        else:
+            flagged = np.count_nonzero(cutoff.flags(self.scores, self.amounts))
+            false_alarms = int(flagged - is_caught.sum())
         return Outcome(false_alarms, amounts[is_caught], amounts[~is_caught])
 
     def curve(self, measure: Measure, costs: Costs) -> CostCurve:

@@ -90,6 +90,7 @@ def test_a_backup_taken_under_load_is_of_one_moment(product, tmp_path):
     assert counts.pop() > 1
 
 
+@pytest.mark.long
 def test_a_restore_brings_the_generated_keys_and_refuses_what_is_no_backup(small, tmp_path):
     assert "nothing to back up" in small.run("backup", "taken", expect=1).stderr
     small.run("create_user", "someone", "--role", "viewer")

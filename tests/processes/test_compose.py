@@ -55,7 +55,9 @@ def test_its_commands_score_with_no_shared_disk_and_outlive_redis(large, redis):
         env = large.env | {"PATH": path}
         return subprocess.run(command, env=env, capture_output=True).returncode == 0
 
-    assert set(SERVICES["web"]["environment"]) - set(large.env) == {"REVIEWQUEUE_PUBLIC_URL"}
+    given = SERVICES["web"]["environment"]
+    large.env |= {name: "" for name, value in given.items() if value.endswith(":-}")}
+    assert set(given) <= set(large.env)
     assert not is_healthy("web")
     # All at once on an empty database, as Compose starts them.
     for service, folder in (("web", "web"), ("worker", "one"), ("worker", "two")):

@@ -24,6 +24,7 @@ def open_shop(tmp_path):
         shop.stop()
 
 
+@pytest.mark.long
 def test_the_shop_releases_and_cancels_orders_through_its_own_outage(product, open_shop):
     product.env["REVIEWQUEUE_WEBHOOK_NETWORKS"] = "127.0.0.1/32"
     port, key = free_port(), product.admin_key()

@@ -14,6 +14,7 @@ def provider(small):
     provider.stop()
 
 
+@pytest.mark.long
 def test_only_a_connected_account_signs_in_through_the_provider(small, provider, page):
     _, url, _ = start_as_first_admin(small, page)
 

@@ -23,6 +23,7 @@ def within(old, new):
     return old == new
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.name)
 def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
     with tarfile.open(recording) as archive:
