@@ -143,7 +143,7 @@ class Grounds:
             raise Conflict(
                 f"Version {self.version.name} has scored no payment that could be flagged."
             )
-        latest = np.flatnonzero(evidence.usable)[-VOLUME_ROWS:]
+        self.latest = latest = np.flatnonzero(evidence.usable)[-VOLUME_ROWS:]
         self.volume = Volume(
             evidence.scores.take(latest),
             facts.columns.amounts.take(latest),

@@ -134,3 +134,34 @@ def test_costs_entered_at_set_up_choose_the_threshold(api, boss, has_scores):
     policy = Policy.objects.latest("number")
     assert (policy.threshold, policy.costs_are_placeholders) == (1, False)
     assert current_team().reporting_currency == ("USD" if has_scores else "EUR")
+
+
+@pytest.mark.parametrize("rule", ["score", "saving"])
+def test_each_figure_of_a_preview_opens_its_payments_at_costs_never_applied(model, boss, rule):
+    def amounts(cell):
+        lines = boss.download(f"{cell.link}&csv=1")
+        return [(float(line["amount"]), line["label"], line["flagged"]) for line in lines]
+
+    page = boss.get(f"/threshold?{FORM}&rule={rule}").context
+    column = 2 if rule == "score" else 3
+    for section in page["sections"][1:]:
+        cells = {row[0]: row[column] for row in section["table"].rows}
+        flagged = [label for _, label, _ in amounts(cells["Precision"])]
+        assert cells["Precision"].value == flagged.count("fraud") / len(flagged)
+        total = sum(
+            9 + (label != "fraud") if is_flagged == "true" else amount / 2 + 20
+            for amount, label, is_flagged in amounts(cells["Total cost"])
+        )
+        assert float(cells["Total cost"].value) == pytest.approx(total)
+    # The model scored 600 payments that it was not fitted on, and 200 come a day.
+    a_day = page["comparison"].rows[2][column]
+    assert len(amounts(a_day)) / 600 == pytest.approx(a_day.value / 200)
+    for row in page["chart"].rows[::20]:
+        if (missed := row[6]).link:
+            lost = sum(amount / 2 + 20 for amount, _, _ in amounts(missed))
+            assert float(missed.value) == pytest.approx(lost)
+
+
+def test_the_list_of_payments_refuses_a_saving_that_it_cannot_work_out(queue, boss):
+    assert "are ranks" in boss.get(f"/dashboard/payments?{FORM}&threshold=0", 404).text
+    assert "incomplete" in boss.get("/dashboard/payments?review_cost=3", 400).text

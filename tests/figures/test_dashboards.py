@@ -1,6 +1,4 @@
-import csv
 import html
-import io
 import re
 
 import pytest
@@ -31,10 +29,6 @@ def two_days(api):
         api.post("policies", {"target": 0.55, "daily_capacity": 7}, 201)
 
 
-def download(pages, path):
-    return list(csv.DictReader(io.StringIO(pages.get(path).getvalue().decode())))
-
-
 def tables(response):
     return [each for each in response.context[0].flatten().values() if isinstance(each, Table)]
 
@@ -51,7 +45,7 @@ def test_every_table_downloads_whole(boss, two_days, path):
     ]
     assert sorted(links) == sorted(f"?csv={each.id}" for each in tables(page))
     for table in tables(page):
-        assert len(download(boss, f"{path}?csv={table.id}")) == len(table.rows) > 0
+        assert len(boss.download(f"{path}?csv={table.id}")) == len(table.rows) > 0
 
 
 @pytest.mark.parametrize("path", [*TABS, "/policies"])
@@ -102,12 +96,12 @@ def test_a_categorys_alerts_a_day_are_its_part_of_the_whole(boss, two_days):
 
 
 def test_the_top_of_each_day_and_each_band(boss, two_days):
-    top = download(boss, "/dashboard/scores?origin=live&k=1&csv=top")
+    top = boss.download("/dashboard/scores?origin=live&k=1&csv=top")
     assert [(row["Each day"], row["Payments"], row["Precision"]) for row in top[:2]] == [
         ("Top 1", "2", "1.0"),
         ("Top 5", "8", "0.5"),
     ]
-    bands = download(boss, "/dashboard/scores?origin=live&csv=bands")
+    bands = boss.download("/dashboard/scores?origin=live&csv=bands")
     assert (bands[0]["Score"], bands[0]["Precision"]) == ("0.9 or more", "1.0")
 
 
@@ -121,7 +115,7 @@ def test_time_charts_mark_changes_and_what_is_still_maturing(api, boss, two_days
     assert [(each.start[:10], each.end[:10]) for each in page["rates_chart"].areas] == [
         ("2026-03-03", "2026-03-04")
     ]
-    assert [row["Capacity"] for row in download(boss, "/dashboard/time?csv=workload")] == [
+    assert [row["Capacity"] for row in boss.download("/dashboard/time?csv=workload")] == [
         "7",
         "7",
         "",
@@ -157,7 +151,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
     api.send([payment("refunded", amount=200 * 2**8, status="refunded")])
     api.post("policies", {"review_cost": 1000}, 201)
 
-    rows = download(boss, "/dashboard/money?csv=statement")
+    rows = boss.download("/dashboard/money?csv=statement")
     assert {row[""]: (row["Confirmed"], row["Only a verdict says so"]) for row in rows} == {
         "Fraud caught": ("210.00", "110.00"),
         "Spent on reviewing alerts": ("10.00", ""),
@@ -175,7 +169,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
 
 def test_a_download_of_payments_is_safe_in_a_spreadsheet(api, boss):
     api.send([payment("=1+1", score=0.9)])
-    assert download(boss, "/dashboard/payments?csv=1")[0]["id"] == "'=1+1"
+    assert boss.download("/dashboard/payments?csv=1")[0]["id"] == "'=1+1"
 
 
 def test_a_model_gets_no_credit_for_live_payments_that_it_was_trained_on(api, boss):
@@ -183,10 +177,10 @@ def test_a_model_gets_no_credit_for_live_payments_that_it_was_trained_on(api, bo
     activate(train(api, []), actor="admin")
     api.send([])
 
-    rows = download(boss, "/dashboard/time?csv=precision-over-time")
+    rows = boss.download("/dashboard/time?csv=precision-over-time")
     assert [row["Precision"] for row in rows[2:]] == [""] * 8
     assert all(
-        row["Flagged a day"] != "0.0" for row in download(boss, "/dashboard/time?csv=workload")
+        row["Flagged a day"] != "0.0" for row in boss.download("/dashboard/time?csv=workload")
     )
-    calibration = download(boss, "/dashboard/scores?csv=calibration")
+    calibration = boss.download("/dashboard/scores?csv=calibration")
     assert sum(int(row["Payments"]) for row in calibration) == 300

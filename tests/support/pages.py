@@ -1,3 +1,6 @@
+import csv
+import io
+
 from django.test import Client
 
 from reviewqueue.alerts.models import Alert
@@ -11,10 +14,13 @@ class Pages:
         self.user, self.client = user, Client()
         self.client.force_login(user)
 
-    def get(self, path):
+    def get(self, path, expect=200):
         response = self.client.get(path)
-        assert response.status_code == 200, path
+        assert response.status_code == expect, path
         return response
+
+    def download(self, path):
+        return list(csv.DictReader(io.StringIO(self.get(path).getvalue().decode())))
 
     def post(self, path, **fields):
         response = self.client.post(path, fields, follow=True)

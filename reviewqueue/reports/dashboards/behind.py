@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import F
 
+from reviewqueue import money
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database import chunked
+from reviewqueue.errors import Refusal
 from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.policy.models import Policy, ReviewRule
@@ -19,10 +21,12 @@ from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.reports.rule_results import rows_met
 from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Floats, Ints, Mask
+from scoring.costs import Costs
 from scoring.knowledge import Source
+from scoring.rules import BySaving, Cutoff
 
 LABELS = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE, "unknown": UNKNOWN}
-SAMPLES = ("chosen_on", "held_out")
+SAMPLES = ("chosen_on", "held_out", "latest")
 _WORDS = {code: word for word, code in LABELS.items()}
 
 
@@ -32,7 +36,11 @@ class Subset:
 
     of: str = "replay"
     threshold: float | None = None
+    # With these, the threshold is on expected saving.
+    costs: Costs | None = None
     flagged: bool | None = None
+    # Flagged or fraud: the payments that a total cost is made of.
+    costly: bool = False
     label: str = ""
     fair: bool = False
     low: float | None = None
@@ -98,6 +106,8 @@ def payments_behind(scope: Scope, subset: Subset, active: Policy) -> Behind:
     knowledge, kept = found.facts.knowledge, np.ones(len(found.rows), bool)
     if subset.flagged is not None:
         kept &= found.flagged == subset.flagged
+    if subset.costly:
+        kept &= found.flagged | (knowledge.labels.take(found.rows) == FRAUD)
     if subset.label:
         kept &= knowledge.labels.take(found.rows) == LABELS[subset.label]
     if subset.fair:
@@ -115,12 +125,16 @@ def _replayed(scope: Scope, subset: Subset, active: Policy) -> Behind:
     replay = Replay(scope, active, subset.threshold)
     evidence, rows = replay.evidence, replay.rows
     if subset.of in SAMPLES:
-        rows = np.flatnonzero(Grounds(evidence).rows[subset.of])
+        grounds = Grounds(evidence)
+        rows = grounds.latest if subset.of == "latest" else np.flatnonzero(grounds.rows[subset.of])
     elif subset.top:
         rows = rows[np.sort(replay.daily_top(subset.top)[0])]
-    flagged = replay.cutoff.flags(
-        evidence.scores.take(rows), replay.facts.columns.amounts.take(rows)
-    )
+    cutoff = replay.cutoff
+    if subset.costs:
+        if not replay.version.is_calibrated:
+            raise Refusal(f"The scores of {replay.version.name} are ranks, and give no saving.")
+        cutoff = Cutoff(BySaving(subset.costs, money.SCALE), subset.threshold or 0)
+    flagged = cutoff.flags(evidence.scores.take(rows), replay.facts.columns.amounts.take(rows))
     return Behind(replay.facts, rows, flagged, evidence.scores)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.core.paginator import Paginator
 from django.http import HttpResponseBase
 from django.shortcuts import render
@@ -11,6 +12,7 @@ from django.shortcuts import render
 from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.errors import Refusal
+from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
@@ -20,6 +22,7 @@ from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, Filte
 from reviewqueue.web.dashboards.money import PART_TITLES
 from reviewqueue.web.failures import failure_page
 from reviewqueue.web.tables import csv_download
+from reviewqueue.web.threshold.forms import CostsForm
 
 PAGE_SIZE = 100
 KINDS = {
@@ -27,12 +30,14 @@ KINDS = {
     "live": "Live payments",
     SAMPLES[0]: "The payments that the threshold is chosen on",
     SAMPLES[1]: "The test payments, which take no part in the choice",
+    SAMPLES[2]: "The latest scored payments, by which alerts a day are foreseen",
 }
 
 
 class SubsetForm(FilterForm):
     of = forms.ChoiceField(choices=list(KINDS.items()), required=False)
     flagged = forms.NullBooleanField(required=False)
+    costly = forms.BooleanField(required=False)
     label = forms.ChoiceField(choices=[(each, each) for each in LABELS], required=False)
     fair = forms.BooleanField(required=False)
     low = forms.FloatField(required=False)
@@ -54,6 +59,13 @@ class SubsetForm(FilterForm):
             raise forms.ValidationError(f"The parts are {', '.join(PART_TITLES)}.")
         return parts
 
+    def clean(self) -> None:
+        self.cleaned_data["costs"] = None
+        if "review_cost" in self.data:
+            if not (entered := CostsForm(self.data)).is_valid():
+                raise forms.ValidationError("The costs in this address are incomplete.")
+            self.cleaned_data["costs"] = Inputs().with_changes(entered.cleaned_data).costs
+
     @property
     def subset(self) -> Subset:
         return Subset(**{each.name: self.cleaned_data[each.name] for each in fields(Subset)})
@@ -61,13 +73,12 @@ class SubsetForm(FilterForm):
     def conditions(self) -> list[str]:
         """Each filter in words."""
         given, subset = self.cleaned_data, self.subset
-        at = (
-            ""
-            if subset.threshold is None or subset.of == "live"
-            else f" at {number(subset.threshold)}"
-        )
+        at = ""
+        if subset.threshold is not None and subset.of != "live":
+            at = f" at {'an expected saving of ' * bool(subset.costs)}{number(subset.threshold)}"
         said = [
             subset.flagged is not None and f"{'flagged' if subset.flagged else 'not flagged'}{at}",
+            subset.costly and f"fraud, or flagged{at}",
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
             subset.fair and "on days with a fair sample of labels",
             subset.reviewed and "reviewed",
@@ -93,7 +104,8 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     form, policy = SubsetForm(request.GET), active_policy()
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
-        return failure_page(400, f"The filter {name} cannot be used. {errors[0]}")
+        which = "filters" if name == NON_FIELD_ERRORS else f"filter {name}"
+        return failure_page(400, f"The {which} cannot be used. {errors[0]}")
     try:
         if policy is None:
             raise Refusal("No payment has been scored yet.")

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import repeat
-from urllib.parse import urlencode
-
-from django.urls import reverse
 
 from reviewqueue import money
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
@@ -17,9 +15,10 @@ from reviewqueue.policy.wording import threshold_text
 from reviewqueue.web.formats import percent
 from reviewqueue.web.tables import Cell, Row, Table, daily_cell, money_cell, rate_cell
 from reviewqueue.web.threshold.forms import CostsForm, preview_link
+from reviewqueue.web.threshold.links import cutoff_link, sample_link
 from scoring.costs import Cost, Costs
 from scoring.estimates import figures
-from scoring.rules import ByScore, Cutoff
+from scoring.rules import Cutoff
 from scoring.tallies import tally
 
 SAMPLE_TITLES = {
@@ -69,20 +68,19 @@ def comparison(
         ["Chosen as", *(each.chosen_as for each in columns)],
         [
             "Alerts a day",
-            *(daily_cell(grounds.volume.alerts_per_day(each.cutoff)) for each in columns),
+            *(_a_day(grounds.volume.alerts_per_day(each.cutoff), each.cutoff) for each in columns),
         ],
     ]
     sections: list[dict[str, object]] = [{"table": Table("", "", [], head)}]
     whole = list(head)
     for name, title in SAMPLE_TITLES.items():
         if sample := getattr(grounds, name):
-            link = f"{reverse('payments_behind')}?{urlencode({'of': name})}"
-            rows = _sample_rows(sample, columns, link, proposal.inputs.costs, currency)
+            rows = _sample_rows(sample, columns, name, proposal.inputs.costs, currency)
             about = {
                 "payments": sample.payments,
                 "frauds": sample.frauds,
                 "span": grounds.span_of(name),
-                "link": link,
+                "link": sample_link(name),
             }
             sections.append({"table": Table("", title, [], rows), **about})
             whole += [[f"{title}: {first}", *rest] for first, *rest in rows]
@@ -93,26 +91,28 @@ def comparison(
     return Table("comparison", "", ["", *(each.title for each in columns)], whole), sections
 
 
+def _a_day(alerts: float, cutoff: Cutoff) -> Cell:
+    return daily_cell(alerts, cutoff_link("latest", cutoff, "flagged=True"))
+
+
+def _links(of: str, columns: list[Column], query: str) -> list[str]:
+    return [cutoff_link(of, each.cutoff, query) for each in columns]
+
+
 def _sample_rows(
-    sample: Sample, columns: list[Column], link: str, prices: Costs, currency: str
+    sample: Sample, columns: list[Column], of: str, prices: Costs, currency: str
 ) -> list[Row]:
     outcomes = [sample.at(each.cutoff) for each in columns]
     costs = [each.cost(prices) for each in outcomes]
 
-    def links(query: str) -> list[str]:
-        # The list can replay a threshold on scores, but not one on savings at costs never applied.
-        return [
-            f"{link}&{urlencode({'threshold': each.cutoff.threshold})}&{query}"
-            * isinstance(each.cutoff.measure, ByScore)
-            for each in columns
-        ]
+    links = partial(_links, of, columns)
 
     def amounts(title: str, part: Callable[[Cost], int], query: str) -> Row:
         return [title, *map(money_cell, map(part, costs), repeat(currency), links(query))]
 
-    def total(cost: Cost) -> Cell:
+    def total(cost: Cost, link: str) -> Cell:
         low, high = (money.display_rounded(end, currency) for end in (cost.low, cost.high))
-        return money_cell(cost.total, currency)._replace(note=f"({low} to {high})")
+        return money_cell(cost.total, currency, link)._replace(note=f"({low} to {high})")
 
     return [
         [
@@ -122,7 +122,7 @@ def _sample_rows(
         ["Recall", *map(rate_cell, (each.recall for each in outcomes), links("label=fraud"))],
         amounts("Fraud caught", lambda cost: cost.caught_fraud, "label=fraud&flagged=True"),
         amounts("Fraud missed", lambda cost: cost.missed_fraud, "label=fraud&flagged=False"),
-        ["Total cost", *map(total, costs)],
+        ["Total cost", *map(total, costs, links("costly=True"))],
         amounts("Saved over no review", lambda cost: cost.saving, "flagged=True"),
     ]
 
@@ -135,9 +135,13 @@ def _estimated_rows(columns: list[Column], grounds: Grounds) -> list[Row]:
         tally(known, each.cutoff.flags(evidence.scores.take(rows), amounts), 2) for each in columns
     )
     estimates = [figures(flagged, passed) for passed, flagged in sides]
+    links = partial(_links, "replay", columns)
     return [
-        ["Precision", *(rate_cell(each.precision) for each in estimates)],
-        ["Recall", *(rate_cell(each.recall) for each in estimates)],
+        [
+            "Precision",
+            *map(rate_cell, (each.precision for each in estimates), links("flagged=True")),
+        ],
+        ["Recall", *map(rate_cell, (each.recall for each in estimates), links("label=fraud"))],
     ]
 
 
@@ -152,7 +156,7 @@ def sensitivity(proposal: Proposal, currency: str) -> Table | None:
             [
                 f"{CostsForm.base_fields[each.name].label}: {times}, {shown}",
                 Cell(threshold_text(cutoff, currency), each.threshold, preview_link(each.inputs)),
-                daily_cell(each.alerts_per_day),
+                _a_day(each.alerts_per_day, cutoff),
                 money_cell(each.regret, currency),
             ]
         )

@@ -1,7 +1,7 @@
 """Cost against threshold, and what each point along it would do."""
 
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from reviewqueue.web.charts import Area, Axis, Chart, Point, Series, threshold_a
 from reviewqueue.web.formats import daily, interval, percent
 from reviewqueue.web.tables import Cell, daily_cell, money_cell, share_cell
 from reviewqueue.web.threshold.forms import preview_link
+from reviewqueue.web.threshold.links import sample_link
 from scoring.arrays import Floats
 from scoring.costs import CostCurve
 from scoring.intervals import Estimate, proportion
@@ -59,17 +60,24 @@ def cost_chart(
     # Sorted once, so that each point is a look-up.
     volume.ascending(inputs.measure)
     by_hand = preview_link(inputs.aiming_at(Objective.MANUAL))
+    latest, chosen_on = (sample_link(of, inputs.measure) for of in ("latest", "chosen_on"))
     costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
     for threshold, cost in costs.items():
         cutoff, counts = Cutoff(inputs.measure, threshold), curve.curve.at(threshold)
         shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
-        link = f"{by_hand}&{urlencode({'target': threshold})}"
-        amounts = (cost.reviews, cost.false_alarms, cost.missed_fraud, cost.total)
+        at = quote_plus(str(threshold))
+        link, behind = f"{by_hand}&target={at}", f"{chosen_on}&threshold={at}"
+        flagged = f"{behind}&flagged=True"
         rows.append(
             [
-                *(Cell(shown, threshold, link), daily_cell(a_day)),
-                *(share_cell(counts.precision), share_cell(counts.recall)),
-                *(money_cell(each, currency) for each in amounts),
+                Cell(shown, threshold, link),
+                daily_cell(a_day, f"{latest}&threshold={at}&flagged=True"),
+                share_cell(counts.precision, flagged),
+                share_cell(counts.recall, f"{behind}&label=fraud"),
+                money_cell(cost.reviews, currency, flagged),
+                money_cell(cost.false_alarms, currency, f"{flagged}&label=legitimate"),
+                money_cell(cost.missed_fraud, currency, f"{behind}&flagged=False&label=fraud"),
+                money_cell(cost.total, currency, f"{behind}&costly=True"),
             ]
         )
         is_over = inputs.daily_capacity is not None and a_day > inputs.daily_capacity

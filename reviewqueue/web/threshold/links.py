@@ -1,0 +1,25 @@
+"""Addresses of the payments behind the threshold page's figures."""
+
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from reviewqueue import money
+from scoring.rules import BySaving, Cutoff, Measure
+
+
+def sample_link(of: str, measure: Measure | None = None) -> str:
+    """The list of these payments. A saving depends on costs, so its address carries them."""
+    query: dict[str, object] = {"of": of}
+    if isinstance(measure, BySaving):
+        query |= {
+            "review_cost": money.to_text(measure.costs.review),
+            "false_alarm_cost": money.to_text(measure.costs.false_alarm),
+            "fraud_fee": money.to_text(measure.costs.fraud_fee),
+            "loss_rate": measure.costs.loss_rate,
+        }
+    return f"{reverse('payments_behind')}?{urlencode(query)}"
+
+
+def cutoff_link(of: str, cutoff: Cutoff, query: str) -> str:
+    return f"{sample_link(of, cutoff.measure)}&{urlencode({'threshold': cutoff.threshold})}&{query}"
