@@ -95,15 +95,18 @@ def last_fifth(data: Path, scratch: Path) -> Iterator[Result]:
     yield Result(f"`train` on {len(history):,} card payments", f"{training.seconds:.0f} s")
 
 
-def forest_scores(fitting: pd.DataFrame, testing: pd.DataFrame) -> Floats:
+def fit_forest(cards: pd.DataFrame) -> RandomForestClassifier:
     """The usual tutorial's model."""
-    forest = RandomForestClassifier(
+    return RandomForestClassifier(
         120,
         max_depth=12,
         min_samples_leaf=2,
         class_weight="balanced_subsample",
         random_state=7,
         n_jobs=-1,
-    ).fit(fitting.drop(columns="Class"), fitting["Class"])
-    scores: Floats = forest.predict_proba(testing.drop(columns="Class"))[:, 1]
+    ).fit(cards.drop(columns="Class"), cards["Class"])
+
+
+def forest_scores(fitting: pd.DataFrame, testing: pd.DataFrame) -> Floats:
+    scores: Floats = fit_forest(fitting).predict_proba(testing.drop(columns="Class"))[:, 1]
     return scores

@@ -30,7 +30,7 @@ FIELDS = {
 
 
 def protocol(data: Path, scratch: Path) -> Iterator[Result]:
-    rows = _read(data)
+    rows = read_handbook(data)
     times = rows["occurred_at"].dt.as_unit("ms").astype(np.int64).to_numpy()
     entities = {name: rows[name].to_numpy() + 1 for name in ("customer", "merchant")}
     cents = (rows["amount"] * 100).round().astype(np.int64).to_numpy()
@@ -63,7 +63,7 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
 
 def through_commands(data: Path, scratch: Path) -> Iterator[Result]:
     """The three columns that leak or count time are left in, for the guard to find."""
-    rows = _read(data)
+    rows = read_handbook(data)
     rows["labelled_at"] = rows["occurred_at"] + pd.Timedelta(days=DELAY_DAYS)
     day, product = rows["TX_TIME_DAYS"], Installation(scratch)
     unlabelled = rows.drop(columns=["label", "labelled_at"])
@@ -90,7 +90,7 @@ def through_commands(data: Path, scratch: Path) -> Iterator[Result]:
 
 def late_labels(data: Path, scratch: Path) -> Iterator[Result]:
     """Chargebacks alone, each 10 to 90 days late. Train on 08-01, and run for two weeks."""
-    rows, product = _read(data), Installation(scratch)
+    rows, product = read_handbook(data), Installation(scratch)
     frauds = rows[rows["label"] == 1]
     delays = pd.to_timedelta(np.random.default_rng(7).uniform(10, 90, len(frauds)), unit="D")
     arrivals = (frauds["occurred_at"] + delays).dt.floor("s")
@@ -114,7 +114,7 @@ def late_labels(data: Path, scratch: Path) -> Iterator[Result]:
     )
 
 
-def _read(data: Path) -> pd.DataFrame:
+def read_handbook(data: Path) -> pd.DataFrame:
     rows = pd.read_parquet(data / FILE).rename(columns=FIELDS)
     return rows.assign(amount=rows["amount"].round(2)).reset_index(drop=True)
 

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,17 +26,37 @@ class Run(NamedTuple):
 
 
 class Installation:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, **settings: str) -> None:
+        """`settings` are named without their prefix."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.data = folder, folder / "data"
         self._env = {
-            name: value for name, value in os.environ.items() if not name.startswith("REVIEWQUEUE_")
-        } | {"REVIEWQUEUE_DATA_DIR": str(folder / "data")}
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("REVIEWQUEUE_", "DJANGO_"))
+        } | {
+            f"REVIEWQUEUE_{name}": value
+            for name, value in ({"DATA_DIR": str(self.data)} | settings).items()
+        }
+
+    def start(self, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([sys.executable, str(MANAGE), *arguments], env=self._env, **options)
+
+    @contextmanager
+    def running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+        with self.start(*arguments, stdout=subprocess.DEVNULL) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def shell(self, code: str) -> str:
+        return self.run("shell", "-v0", "--no-imports", "-c", code).output
 
     def run(self, *arguments: str) -> Run:
         started = time.monotonic()
-        command = [sys.executable, str(MANAGE), *arguments]
-        with subprocess.Popen(command, env=self._env, stdout=subprocess.PIPE, text=True) as child:
-            output = child.stdout.read() if child.stdout else ""
+        with self.start(*arguments, stdout=subprocess.PIPE) as child:
+            output = child.stdout.read().decode() if child.stdout else ""
             _, status, usage = os.wait4(child.pid, 0)
         if status:
             raise SystemExit(f"{' '.join(arguments)} failed: {output[:500]}")
@@ -42,7 +64,7 @@ class Installation:
         return Run(output, time.monotonic() - started, peak_bytes / 1e9)
 
     def load(self, command: str, rows: pd.DataFrame, *flags: str) -> Run:
-        path = self._folder / "rows.csv"
+        path = self.folder / "rows.csv"
         rows.to_csv(path, index=False)
         return self.run(command, str(path), *flags)
 
@@ -52,9 +74,9 @@ class Installation:
             "from reviewqueue.transactions.team import change_team\n"
             f"change_team(actor='benchmark', **{settings})"
         )
-        self.run("shell", "--no-imports", "-c", code)
+        self.shell(code)
 
     def scores(self, *, last: int) -> pd.Series:
-        path = self._folder / "scores.csv"
+        path = self.folder / "scores.csv"
         self.run("export", "scores", "--output", str(path))
         return pd.read_csv(path, usecols=["score"])["score"].tail(last)

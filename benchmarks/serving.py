@@ -76,15 +76,14 @@ class Browser:
         response, _ = self._send(path, body, self._headers)
         return self.visit(location) if (location := response.getheader("Location")) else path
 
-    def call(self, path: str, body: object = None) -> Any:
-        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        _, content = self._send(
-            f"/api/v1/{path}", None if body is None else json.dumps(body), headers
-        )
+    def call(self, path: str, body: object = None, media_type: str = "application/json") -> Any:
+        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": media_type}
+        encoded = body if isinstance(body, bytes | None) else json.dumps(body)
+        _, content = self._send(f"/api/v1/{path}", encoded, headers)
         return json.loads(content or "null")
 
     def _send(
-        self, path: str, body: str | None, headers: dict[str, str]
+        self, path: str, body: str | bytes | None, headers: dict[str, str]
     ) -> tuple[http.client.HTTPResponse, bytes]:
         self._connection.request("POST" if body else "GET", path, body, headers)
         response = self._connection.getresponse()

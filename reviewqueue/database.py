@@ -4,17 +4,23 @@ import itertools
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC
 from typing import Any, TypeVar
 
+import orjson
 import pandas as pd
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
+from django.db.models.expressions import RawSQL
 
 # Rows to a commit, a job and an `IN (...)`: few enough that no verdict waits long behind them.
 CHUNK_ROWS = 5_000
+# Each connection keeps its latest statements, so they must stay small.
+_MOST_PARAMETERS = 2_000
 _PIPELINE_LOCK, _LABELS_LOCK, _FEED_LOCK = 0x7271_0001, 0x7271_0002, 0x7271_0003
 
 T = TypeVar("T")
+Line = tuple[Any, ...]
 
 
 @contextmanager
@@ -53,6 +59,16 @@ def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
         yield chunk
 
 
+def listed(values: Iterable[int] | Iterable[str]) -> RawSQL | list[int]:
+    """For `__in`, as one parameter: the ORM takes longer over each value than the database does."""
+    if not (items := list(values)):
+        return []
+    if connection.vendor == "postgresql":
+        kind = "text" if isinstance(items[0], str) else "bigint"
+        return RawSQL(f"SELECT unnest(%s::{kind}[])", [items])
+    return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(items).decode()])
+
+
 def insert_columns(
     model: type[models.Model], columns: Mapping[str, Sequence[Any]], **shared: object
 ) -> None:
@@ -60,19 +76,39 @@ def insert_columns(
     rows = len(next(iter(columns.values())))
     if not rows:
         return
-    values = {name: _adapted(model, name, column) for name, column in columns.items()}
-    values |= {name: [*_adapted(model, name, [value])] * rows for name, value in shared.items()}
-    quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, values))})"
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in zip(*values.values(), strict=True):
-                    copy.write_row(row)
+    varying, same = {}, {}
+    for name, column in {**columns, **{name: [each] for name, each in shared.items()}}.items():
+        if column[0] == column[-1] and column.count(column[0]) == len(column):
+            (same[name],) = _adapted(model, name, column[:1])
         else:
-            slots = ", ".join(["%s"] * len(values))
-            cursor.executemany(
-                f"INSERT INTO {target} VALUES ({slots})", list(zip(*values.values(), strict=True))
+            varying[name] = _adapted(model, name, column)
+    quote = connection.ops.quote_name
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, same | varying))})"
+    lines = zip(*varying.values(), strict=True) if varying else itertools.repeat((), rows)
+    insert = _copy if connection.vendor == "postgresql" else _insert_many_at_once
+    insert(target, tuple(same.values()), lines, len(varying))
+
+
+def _copy(target: str, same: Line, lines: Iterable[Line], width: int) -> None:
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY {target} FROM STDIN") as copy,
+    ):
+        for line in lines:
+            copy.write_row(same + line)
+
+
+def _insert_many_at_once(target: str, same: Line, lines: Iterable[Line], width: int) -> None:
+    """With `executemany`, each row would wait for Python's lock while holding SQLite's."""
+    slots = f"({', '.join(['%s'] * width) or 0})"
+    chosen = ", ".join(["%s"] * len(same) + [f"column{place + 1}" for place in range(width)])
+    with connection.cursor() as cursor:
+        for some in chunked(lines, _MOST_PARAMETERS // (width + 1)):
+            values = ", ".join([slots] * len(some))
+            cursor.execute(
+                f"INSERT INTO {target} SELECT {chosen} FROM (VALUES {values})",
+                [*same, *itertools.chain.from_iterable(some)],
             )
 
 
@@ -88,6 +124,14 @@ def update_column(
         )
 
 
+def read_rows(rows: models.QuerySet[Any], *columns: Any) -> Iterator[list[Any]]:
+    """Lists of tuples, straight from the cursor: converting each value in the ORM is slow."""
+    with suppress(EmptyResultSet), connection.cursor() as cursor:
+        cursor.execute(*rows.values_list(*columns).query.sql_with_params())
+        while records := cursor.fetchmany(100_000):
+            yield records
+
+
 def read_frame(rows: models.QuerySet[Any], **columns: str) -> pd.DataFrame:
     """A frame with a column for each `name="lookup"`. Names that end in `_at` are UTC times."""
 
@@ -98,20 +142,17 @@ def read_frame(rows: models.QuerySet[Any], **columns: str) -> pd.DataFrame:
             **{at: pd.to_datetime(part[at], utc=True).dt.as_unit("us") for at in times}
         )
 
-    # Straight from the cursor, since converting each value in the ORM is the slow part.
-    parts = []
-    with suppress(EmptyResultSet), connection.cursor() as cursor:
-        cursor.execute(*rows.values_list(*columns.values()).query.sql_with_params())
-        while records := cursor.fetchmany(100_000):
-            parts.append(frame(records))
+    parts = list(map(frame, read_rows(rows, *columns.values())))
     return pd.concat(parts, ignore_index=True) if parts else frame([])
 
 
 def _adapted(model: type[models.Model], name: str, column: Sequence[Any]) -> Sequence[Any]:
-    if not isinstance(model._meta.get_field(name), models.DateTimeField):
+    is_time = isinstance(model._meta.get_field(name), models.DateTimeField)
+    if not is_time or connection.vendor == "postgresql":
         return column
-    stored = {value: connection.ops.adapt_datetimefield_value(value) for value in set(column)}
-    return [stored[value] for value in column]
+    # As Django spells a time for SQLite, in a fifth of its time.
+    stored = {at: at and at.astimezone(UTC).isoformat(" ")[:-6] for at in set(column)}
+    return list(map(stored.get, column))
 
 
 def _lock_until_commit(lock: int) -> None:

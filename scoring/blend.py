@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from scoring.arrays import Floats, Mask
 from scoring.inputs import fittable
+from scoring.trees import forest_votes, leaf_tables
 
 HARD_ROWS, EASY_ROWS = 5_000, 15_000
 # A hundred trees cannot vouch for a chance below this.
@@ -46,16 +47,16 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, matrix: Floats) -> Floats:
-        votes = self.trees_.predict_proba(_filled(matrix))[:, 1]
+        votes = forest_votes(self.trees_, _filled(matrix))
         trees = logit(TREE_FLOOR + votes * (1 - 2 * TREE_FLOOR))
-        boosted = self.plain_.decision_function(matrix) + self.weighted_.decision_function(matrix)
+        boosted = leaf_tables(self.plain_, self.weighted_).log_odds(matrix)
         fraud = expit(trees / 2 + boosted / 4)
         return np.column_stack([1 - fraud, fraud])
 
 
 def _filled(matrix: Floats) -> Floats:
     """Gaps as a value below every count and category, which a tree can split off."""
-    return np.nan_to_num(matrix, nan=-1)
+    return np.where(np.isnan(matrix), -1, matrix)
 
 
 def _coarse(matrix: Floats, weights: Floats) -> Floats:

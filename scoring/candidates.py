@@ -14,6 +14,7 @@ from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import Pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from joblib import parallel_config
+from scipy.special import expit
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -28,6 +29,7 @@ from scoring.arrays import Floats, Mask
 from scoring.blend import Blend
 from scoring.focal import FocalLogistic
 from scoring.inputs import Input, fittable
+from scoring.trees import leaf_tables
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,12 @@ class Candidate:
 
 def raw_scores(pipeline: Any, matrix: Floats) -> Floats:
     """Uncalibrated scores (n,) from 0 to 1, higher for more likely fraud."""
-    if hasattr(pipeline, "predict_proba"):
-        chances: Floats = pipeline.predict_proba(matrix)[:, 1]
+    model = pipeline[0] if isinstance(pipeline, Pipeline) and len(pipeline) == 1 else pipeline
+    if isinstance(model, HistGradientBoostingClassifier):
+        boosted: Floats = expit(leaf_tables(model).log_odds(matrix))
+        return boosted
+    if hasattr(model, "predict_proba"):
+        chances: Floats = model.predict_proba(matrix)[:, 1]
         return chances
     oddness: Floats = -pipeline.score_samples(matrix)
     return oddness

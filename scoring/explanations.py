@@ -7,7 +7,7 @@ from scoring.arrays import Floats
 from scoring.model import Model
 
 # Experiments to a call of the model, which bounds memory.
-_AT_ONCE = 10_000
+_AT_ONCE = 5_000
 
 
 def contributions(model: Model, matrix: Floats) -> Floats:
@@ -21,16 +21,16 @@ def contributions(model: Model, matrix: Floats) -> Floats:
     is_usual = (matrix == usual) | (np.isnan(matrix) & np.isnan(usual))
     rows, inputs = np.nonzero(~is_usual)
 
-    def log_odds(payments: Floats) -> Floats:
-        values: Floats = logit(model.score_matrix(payments))
-        return values
-
-    (base,), actual = log_odds(usual[None]), log_odds(matrix)
     pushes = np.zeros(matrix.shape)
     for start in range(0, len(rows), _AT_ONCE):
         row, position = rows[start : start + _AT_ONCE], inputs[start : start + _AT_ONCE]
-        own = position[:, None] == np.arange(len(usual))
-        removed = actual[row] - log_odds(np.where(own, usual, matrix[row]))
-        added = log_odds(np.where(own, matrix[row], usual)) - base
-        pushes[row, position] = (removed + added) / 2
+        own, (distinct, places) = (
+            position[:, None] == np.arange(len(usual)),
+            np.unique(row, return_inverse=True),
+        )
+        experiments = [np.where(own, usual, matrix[row]), np.where(own, matrix[row], usual)]
+        # In one call, since for a single payment each call costs more than its rows.
+        log_odds = logit(model.score_matrix(np.vstack([*experiments, matrix[distinct], usual])))
+        without, alone, actual, base = np.split(log_odds, [len(row), 2 * len(row), -1])
+        pushes[row, position] = (actual[places] - without + alone - base) / 2
     return pushes

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from scoring.arrays import Floats
 
@@ -16,9 +17,12 @@ def is_attribute(column: str) -> bool:
 
 
 def payment_columns(
-    occurred_at: pd.Series, amounts: Floats, attributes: Sequence[Mapping[str, object]]
+    occurred_at: ArrayLike, amounts: Floats, attributes: Sequence[Mapping[str, object]]
 ) -> pd.DataFrame:
-    """One row for each payment: its amount, its hour and its attributes."""
+    """One row for each payment: its amount, its hour and its attributes. Times are in UTC."""
+    own = {AMOUNT: amounts, HOUR: pd.DatetimeIndex(occurred_at).hour.to_numpy()}
+    if not any(attributes):
+        return pd.DataFrame(own)
     columns = pd.DataFrame(list(attributes), index=range(len(amounts)))
     merged: dict[str, pd.Series] = {}
     for name in columns:
@@ -27,5 +31,4 @@ def payment_columns(
         merged[name.casefold()] = (
             column if earlier is None else earlier.astype(object).where(earlier.notna(), column)
         )
-    own = {AMOUNT: amounts, HOUR: occurred_at.dt.hour.to_numpy()}
     return pd.DataFrame(own | dict(sorted(merged.items())))

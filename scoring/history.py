@@ -4,7 +4,7 @@ A feature depends only on payments and labels strictly earlier than its own paym
 computed in integers. So it is the same in training and live, however the rows are batched.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from scoring.timeline import (
     count_open,
     keys_of,
     start_of_time,
+    time_in,
 )
 
 SPANS = {"10m": 10 * MINUTE, "1h": HOUR, "1d": DAY, "7d": 7 * DAY, "14d": 14 * DAY, "30d": 30 * DAY}
@@ -35,6 +36,8 @@ SHARED_BY_CARDS = ("customer", "device", "ip", BIN)
 NO_ENTITY = 0
 
 Column = Floats | Ints
+# Given an entity and the positions of some payments, whether each one's was seen before `past`.
+SeenEarlier = Callable[[str, Ints], Mask]
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,19 @@ class Frauds:
 
 
 def history_columns(
-    payments: Payments, past: Payments, frauds: Frauds, entities: Iterable[str], *, unit: int
+    payments: Payments,
+    past: Payments,
+    frauds: Frauds,
+    entities: Iterable[str],
+    *,
+    unit: int,
+    seen_earlier: SeenEarlier | None = None,
 ) -> dict[str, NDArray[np.float32]]:
     """Columns (n,) named `Entity: feature`, NaN where a payment has no such entity.
 
-    `past` must reach `PAYMENT_HORIZON` behind each payment, and hold one older payment for any
-    entity that has one. `frauds` must hold those that became known within `LABEL_HORIZON`.
-    Mean amounts come out divided by `unit`.
+    `past` must reach `PAYMENT_HORIZON` behind each payment, and with no `seen_earlier` to the very
+    start. `frauds` must hold those that became known within `LABEL_HORIZON`. Mean amounts come out
+    divided by `unit`.
     """
     columns = {}
     for entity in entities:
@@ -93,12 +102,14 @@ def history_columns(
         # Sorted searches walk memory in order, which is several times faster.
         order = np.argsort(moments)
         rows, moments = rows[order], moments[order]
-        for name, values in _features(
-            entity, pd.Index(codes), moments, payments.amounts[rows], past, frauds
-        ):
+        for name, values in _features(entity, codes, moments, payments.amounts[rows], past, frauds):
             column = np.full(len(payments.times), np.nan, np.float32)
             column[rows] = values / unit if name.startswith("mean_amount") else values
             columns[column_name(entity, name)] = column
+        if seen_earlier and entity != BIN:
+            known_for = columns[column_name(entity, "days_known")]
+            look_new = rows[~(known_for[rows] >= MONTH / DAY)]
+            known_for[look_new[seen_earlier(entity, look_new)]] = MONTH / DAY
     return columns
 
 
@@ -120,10 +131,14 @@ def split_name(column: str) -> tuple[str, str] | None:
 
 
 def _features(
-    entity: str, codes: pd.Index, moments: Ints, amounts: Ints, past: Payments, frauds: Frauds
+    entity: str, codes: Ints, moments: Ints, amounts: Ints, past: Payments, frauds: Frauds
 ) -> Iterator[tuple[str, Column]]:
     def of_these_entities(payments: Payments) -> tuple[Ints, Ints]:
-        index = codes.get_indexer(payments.entities[entity])
+        if len(codes) == 1:
+            # A single payment must not wait for the whole past to be hashed.
+            rows = np.flatnonzero(payments.entities[entity] == codes[0])
+            return rows, np.zeros(len(rows), np.int64)
+        index = pd.Index(codes).get_indexer(payments.entities[entity])
         rows = np.flatnonzero(index >= 0)
         return rows, index[rows]
 
@@ -171,8 +186,14 @@ def _habit(
     week_ago = moments - SPANS["7d"]
     yield "week_ratio", _ratio(mean(moments, week_ago), mean(week_ago, moments - MONTH))
 
-    was_large = past[line.order] > LARGE_MULTIPLE * mean(line.keys, line.keys - MONTH)
-    large = Timeline(line.keys[was_large])
+    earliest = time_in(moments).min(initial=np.iinfo(np.int64).max) - SPANS["14d"]
+    recent = np.flatnonzero(time_in(line.keys) >= earliest)
+    keys = line.keys[recent]
+    # Without a search: the line before a payment ends where its run of equal keys begins.
+    end = np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) > 0, recent, 0))
+    start = line.before(keys - MONTH)
+    usual = _ratio(total[end] - total[start], end - start)
+    large = Timeline(keys[past[line.order[recent]] > LARGE_MULTIPLE * usual])
     for name in ("7d", "14d"):
         yield f"large_payments_{name}", large.count(moments, SPANS[name])
 

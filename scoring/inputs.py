@@ -57,9 +57,19 @@ def describe_input(name: str, column: pd.Series) -> Input:
 def encode(inputs: list[Input], columns: pd.DataFrame) -> Floats:
     """The matrix (rows, inputs), with NaN for what is missing."""
     matrix = np.full((len(columns), len(inputs)), np.nan)
+    places = {name: place for place, name in enumerate(columns.columns.tolist())}
+    holds_numbers = [kind.kind in "fiu" for kind in columns.dtypes.tolist()]
+    plain = {}
     for position, each in enumerate(inputs):
-        if each.name in columns:
+        if (place := places.get(each.name)) is None:
+            continue
+        if each.categories is None and holds_numbers[place]:
+            plain[position] = place
+        else:
             matrix[:, position] = each.encode(columns[each.name])
+    # Together, since taking each column out of a frame costs more than one payment's scoring.
+    numbers = columns.take(list(plain.values()), axis=1).to_numpy(np.float64, na_value=np.nan)
+    matrix[:, list(plain)] = _bounded(numbers)
     return matrix
 
 
@@ -71,6 +81,10 @@ def fittable(matrix: Floats) -> Floats:
 
 def _numbers(column: pd.Series) -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    return _bounded(numbers)
+
+
+def _bounded(numbers: Floats) -> Floats:
     return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import joblib
@@ -28,7 +29,7 @@ class Model:
     # Without one, scores are only ranks.
     sigmoid: Sigmoid | None
 
-    @property
+    @cached_property
     def entities(self) -> set[str]:
         """Those whose history it reads."""
         return {parts[0] for each in self.inputs if (parts := split_name(each.name))}

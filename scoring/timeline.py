@@ -24,6 +24,11 @@ def start_of_time(keys: Ints) -> Ints:
     return keys >> _TIME_BITS << _TIME_BITS
 
 
+def time_in(keys: Ints) -> Ints:
+    """Comparable across entities."""
+    return keys & ((1 << _TIME_BITS) - 1)
+
+
 class Timeline:
     """Sorted keys. A window runs from `span` before a moment up to, but not including, it.
 
@@ -48,7 +53,10 @@ class Timeline:
 
     def key_at(self, positions: Ints) -> Ints:
         """The keys at these positions, with one far from any moment for a position off the end."""
-        return np.append(self.keys, -1)[np.where(positions < 0, len(self.keys), positions)]
+        if not len(self.keys):
+            return np.full(len(positions), -1)
+        is_within = (positions >= 0) & (positions < len(self.keys))
+        return np.where(is_within, self.keys.take(positions, mode="clip"), -1)
 
 
 def count_open(starts: Ints, ends: Ints, moments: Ints) -> Ints:

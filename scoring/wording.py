@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
+from scoring.arrays import Floats
 from scoring.explanations import contributions
 from scoring.features import AMOUNT, HOUR
 from scoring.history import SPANS, column_name, split_name
@@ -90,17 +91,21 @@ def title(column: str) -> str:
     return f"{history.noun[0].upper()}{history.noun[1:]}: {FEATURES[history.feature][0]}{period}"
 
 
-def reasons(model: Model, columns: pd.DataFrame, money: Money) -> list[list[Reason]]:
-    """For each row, what raised its score most, strongest first."""
-    pushes = contributions(model, encode(model.inputs, columns))
-    explained = []
-    for row, push in zip(columns.to_dict("records"), pushes, strict=True):
+def reasons(
+    model: Model, columns: pd.DataFrame, money: Money, matrix: Floats | None = None
+) -> list[list[Reason]]:
+    """For each row, what raised its score most, strongest first. `matrix` is the rows, encoded."""
+    pushes = contributions(model, encode(model.inputs, columns) if matrix is None else matrix)
+    names, explained = columns.columns.tolist(), []
+    for values, push in zip(columns.to_numpy(object), pushes, strict=True):
+        row, noise = (
+            dict(zip(names, values, strict=True)),
+            MIN_SHARE_OF_STRONGEST * max(push.max(), 0),
+        )
         by_theme: dict[str, Reason] = {}
         for position in np.argsort(-push, kind="stable"):
             each, weight = model.inputs[position], float(push[position])
-            if len(by_theme) == MOST_REASONS or weight <= MIN_SHARE_OF_STRONGEST * max(
-                push.max(), 0
-            ):
+            if len(by_theme) == MOST_REASONS or weight <= noise:
                 break
             theme, text = _reason(each, row, money)
             # A customer's card, email and device often tell one story, and once is enough.

@@ -17,7 +17,7 @@ if os.environ.get("TEST_DATABASE") == "postgresql":
 from reviewqueue.config.settings import *  # noqa: E402, F403
 from reviewqueue.config.settings import DATABASES  # noqa: E402
 
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+if DATABASES["default"]["ENGINE"].endswith("sqlite"):
     # A file, as in production: threads lock a database in memory differently.
     DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/tests.sqlite3"}
     DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL;PRAGMA synchronous=0"

@@ -1,10 +1,11 @@
 """What the payment system should do with a payment, and telling it when that changes."""
 
-from collections.abc import Collection
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
+from reviewqueue.database import listed, read_rows
 from reviewqueue.events.messages import DECIDED, last_said, publish_about_payments
 from reviewqueue.events.models import Delivery
 from reviewqueue.transactions.models import PaymentStatus, Transaction
@@ -60,7 +61,7 @@ def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
     the sequence of each message that has now been overtaken.
     """
     rows = list(
-        Transaction.objects.filter(pk__in=payment_ids, screening__isnull=False)
+        Transaction.objects.filter(pk__in=listed(payment_ids), screening__isnull=False)
         .order_by("pk")
         .values_list(
             *("external_id", "screening__score", "alert__verdict__reason"),
@@ -73,12 +74,33 @@ def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
             ),
         )
     )
+    return _publish(
+        [(id, score, reason, Standing(*facts)) for id, score, reason, *facts in rows], cause
+    )
+
+
+def announce_screened(scores: Mapping[int, float], flagged: Collection[int]) -> None:
+    """The same for payments that have just been screened, whose alerts need not be read back."""
+    rows = Transaction.objects.filter(pk__in=listed(scores)).order_by("pk")
+    passed = {status: Standing(status) for status in PaymentStatus.values}
+    held = Standing(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
+    standings = [
+        (id, scores[pk], None, held if pk in flagged else passed[status])
+        for some in read_rows(rows, "pk", "external_id", "status")
+        for pk, id, status in some
+    ]
+    _publish(standings, "scored")
+
+
+def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> dict[str, int]:
+    """Each row is the sender's id, the score, the verdict's reason and the standing."""
+    decisions = {each: each.decision for each in {row[-1] for row in rows}}
     said, news = last_said([row[0] for row in rows]), {}
-    for id, score, reason, *facts in rows:
-        standing, previous = Standing(*facts), said.get(id, {}).get("decision")
-        if standing.decision != previous:
+    for id, score, reason, standing in rows:
+        previous = said[id].get("decision") if id in said else None
+        if (present := decisions[standing]) != previous:
             news[id] = {
-                "decision": standing.decision,
+                "decision": present,
                 "previous": previous,
                 "cause": cause,
                 "score": score,

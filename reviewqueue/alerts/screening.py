@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from reviewqueue.alerts.claims import UNHELD
-from reviewqueue.alerts.decisions import announce
+from reviewqueue.alerts.decisions import announce, announce_screened
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database import insert_columns
+from reviewqueue.database import insert_columns, listed
 from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Action, Policy, ReviewRule, Rule, RuleHit
@@ -39,8 +39,11 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
     }
     ids = list(scores)
     if policy.rule == Rule.SCORE:
-        ids = [pk for pk in ids if scores[pk] >= policy.threshold or pk in rulings]
-    at_risk = Transaction.objects.at_risk().filter(pk__in=ids).order_by("pk")
+        lowest = policy.threshold
+        ids = [pk for pk, score in scores.items() if score >= lowest or pk in rulings]
+    if not ids:
+        return Sifting(set(), hits, rulings, [])
+    at_risk = Transaction.objects.at_risk().filter(pk__in=listed(ids)).order_by("pk")
     rows = [
         Suspect(pk, scores[pk], amount or 0)
         for pk, amount in at_risk.values_list("pk", "reporting_amount")
@@ -96,7 +99,7 @@ def screen(
         payments=len(scores),
         flagged=len(flagged),
     )
-    announce(scores.keys(), "scored")
+    announce_screened(scores, flagged)
     return sifting
 
 

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database import chunked, read_frame
+from reviewqueue.database import listed, read_frame
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import PaymentStatus
@@ -84,8 +84,7 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
     if not set(_pool(span).values_list("pk", flat=True)).issuperset(pool["id"]):
         return False
     for (band, chance), ids in pool.groupby(["band", "chance"])["id"]:
-        for some in chunked(ids.tolist()):
-            Screening.objects.filter(pk__in=some).update(band=band, chance=chance)
+        Screening.objects.filter(pk__in=listed(ids.tolist())).update(band=band, chance=chance)
     for policy, suspects in drawing.drawn_by_policy().items():
         raise_alerts(suspects, reasons, policy, as_spot_checks=True)
     record_event(

@@ -124,13 +124,14 @@ class ScoreView(APIView):
     )
     def post(self, request: Request) -> Response:
         """It is stored too, and a retry is safe. 202 if it must wait for a model or a rate."""
-        payment = score_now(dict(request.data), actor=caller(request).username)
+        payment, reasons = score_now(dict(request.data), actor=caller(request).username)
         (result,) = results_for([payment])
         is_waiting = result.decision == "pending"
         reply = replies.describe_result(result) | {
-            "reasons": reasons_for(result),
+            "reasons": reasons_for(result) if result.alert or reasons is None else reasons,
             "waiting_for": batch_state(payment.batch).waiting_for if is_waiting else None,
-            **Batch.objects.values("missing_inputs", "changed_inputs").get(pk=payment.batch_id),
+            "missing_inputs": payment.batch.missing_inputs,
+            "changed_inputs": payment.batch.changed_inputs,
         }
         return Response(replies.ScoreReply(reply).data, 202 if is_waiting else 200)
 

@@ -41,6 +41,8 @@ def main() -> None:
     os.umask(0o077)
     # A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
     gc.set_threshold(100_000)
+    # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     # Threads that spin long while they wait make training many times slower beside other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"
@@ -48,7 +50,7 @@ def main() -> None:
     if command in ("help", "--help", "-h") and not arguments:
         print(USAGE)
         return
-    if command in ("serve", "demo"):
+    if command in ("serve", "demo", "worker", "import_transactions"):
         share_one_heap()
     try:
         if command == "demo":

@@ -67,11 +67,14 @@ if _database_url := env.str("DATABASE_URL", ""):
         )
     _database = env.db_url_config(_database_url)
 if _database["ENGINE"].endswith("sqlite3"):
-    # A deferred transaction that goes on to write fails at once instead of waiting its turn.
+    _database["ENGINE"] = "reviewqueue.config.sqlite"
     _database["OPTIONS"] = {
+        # A deferred transaction that goes on to write fails at once instead of waiting its turn.
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536",
+        # With a longer log, an index page that every batch changes is copied back less often.
+        "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536;"
+        "PRAGMA wal_autocheckpoint=40000; PRAGMA journal_size_limit=256000000",
     }
 else:
     _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from reviewqueue.database import insert_columns
+from reviewqueue.database import insert_columns, listed
 from reviewqueue.events.feed import feed, last_place, place_of
 from reviewqueue.events.models import Message
 
@@ -24,7 +24,7 @@ class Page(NamedTuple):
 
 def last_said(ids: Collection[str]) -> dict[str, dict[str, Any]]:
     """The data of each payment's latest message."""
-    said = Message.objects.filter(subject__in=ids).order_by("sequence")
+    said = Message.objects.filter(subject__in=listed(ids)).order_by("sequence")
     return {id: orjson.loads(data) for id, data in said.values_list("subject", "data_json")}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any, TypeVar
 
 from django.db import DatabaseError, connection
 from django.db.models import F
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 LEASE_TIME = timedelta(seconds=30)
 MAX_ATTEMPTS = 5
+
+T = TypeVar("T")
 
 
 class LeaseLost(Exception):
@@ -51,27 +54,35 @@ class Lease:
             raise LeaseLost
 
 
-def run_job(job_id: int, handler: Callable[..., None], *, even_if_held: bool = False) -> None:
+def run_job(job_id: int, handler: Callable[..., object]) -> None:
     """Call `handler(lease, **arguments)` if the job is due and nobody else has its lease."""
-    lease = Lease(job_id, uuid.uuid4())
-    taken = (
-        (Job.objects.filter(status=JobStatus.QUEUED) if even_if_held else due_jobs())
-        .filter(pk=job_id)
-        .update(
-            status=JobStatus.RUNNING,
-            lease=lease.token,
-            due_at=timezone.now() + LEASE_TIME,
-            sent_at=None,
-            attempts=F("attempts") + 1,
-        )
+    taken = _taken()
+    if due_jobs().filter(pk=job_id).update(**taken, sent_at=None, attempts=F("attempts") + 1):
+        for job in Job.objects.filter(pk=job_id, lease=taken["lease"]):
+            carry_out(job, handler)
+
+
+def enqueue_leased(task: str, *, subject: str, **arguments: object) -> Job:
+    """Add a job for the caller to `carry_out` once it has committed. If it dies, a worker will."""
+    return Job.objects.create(
+        task=task, subject=subject, arguments=arguments, attempts=1, **_taken()
     )
-    if not taken:
-        return
+
+
+def carry_out(job: Job, handler: Callable[..., T]) -> T | None:
+    """The handler's result, or None if it failed or lost the lease."""
+    assert job.lease
     try:
-        with _renewed(lease):
-            _attempt(Job.objects.get(pk=job_id), lease, handler)
+        with _renewed(lease := Lease(job.pk, job.lease)):
+            return _attempt(job, lease, handler)
     except LeaseLost:
-        logger.warning("Job %s was taken over by another worker.", job_id)
+        logger.warning("Job %s was taken over by another worker.", job.pk)
+        return None
+
+
+def _taken() -> dict[str, Any]:
+    due_at = timezone.now() + LEASE_TIME
+    return {"status": JobStatus.RUNNING, "lease": uuid.uuid4(), "due_at": due_at}
 
 
 @contextmanager
@@ -91,13 +102,13 @@ def _renewed(lease: Lease) -> Iterator[None]:
         finished.set()
 
 
-def _attempt(job: Job, lease: Lease, handler: Callable[..., None]) -> None:
+def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
     if job.attempts > MAX_ATTEMPTS:
         # Only a job that kills its worker gets here, since one that raises is parked below.
         lease.end(status=JobStatus.PARKED, error="Each worker that took this job stopped.")
-        return
+        return None
     try:
-        handler(lease, **job.arguments)
+        return handler(lease, **job.arguments)
     except LeaseLost:
         raise
     except Exception as error:
@@ -107,3 +118,4 @@ def _attempt(job: Job, lease: Lease, handler: Callable[..., None]) -> None:
             due_at=timezone.now() + timedelta(seconds=2 ** (job.attempts - 1)),
             error=f"{type(error).__name__}: {error}"[:500],
         )
+        return None

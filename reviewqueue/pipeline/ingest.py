@@ -49,7 +49,6 @@ class Consignment:
     sent_by: str
     fingerprint: str = ""
     idempotency_key: str = ""
-    is_single: bool = False
 
 
 def read_payments(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
@@ -119,13 +118,7 @@ def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None
             columns=kept_columns(layout),
             has_semicolons=layout.table.has_semicolons,
         )
-        record_event(
-            "batch.received",
-            batch.subject,
-            actor=batch.sent_by,
-            history=batch.is_history,
-            rows=batch.expected,
-        )
+        record_received(batch)
     return batch
 
 
@@ -138,19 +131,16 @@ def store_chunks(
     for chunk in chunks:
         has_scores |= any(each.score is not None for each in chunk.payments)
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
-        held = (
-            held
-            or has_scores
-            or batch.is_single
-            or any(each.has_entities for each in chunk.payments)
-        )
+        held = held or has_scores or chunk.has_entities
         with pipeline_transaction():
             batch.refresh_from_db()
             if batch.withdrawn_at:
                 raise Conflict(f"Batch {batch.pk} has been withdrawn.")
             # Otherwise a second sending of the same thing has stored this chunk already.
-            if batch.received == done:
-                _store(batch, chunk, held=held)
+            if batch.received == done and (ids := store_checked(batch, chunk)):
+                enqueue(
+                    SCORE_TASK, subject=batch.subject, held=held, first_id=ids[0], last_id=ids[-1]
+                )
         done += chunk.rows
         progress("Storing", done, batch.expected)
 
@@ -159,19 +149,27 @@ def store_chunks(
         adopt_external_scores(with_new_history=batch.is_history)
     with transaction.atomic():
         if Batch.objects.filter(pk=batch.pk, is_stored=False).update(is_stored=True):
-            counts = {name: getattr(batch, name) for name in ("accepted", "duplicates", "rejected")}
-            record_event("batch.stored", batch.subject, actor=batch.sent_by, **counts)
-        if not batch.is_single:
-            release(batch.subject)
+            record_stored(batch)
+        release(batch.subject)
     batch.is_stored = True
     return batch
 
 
-def _store(batch: Batch, chunk: CheckedChunk, *, held: bool) -> None:
+def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
+    """The ids of the new payments, which need a job. Call inside `pipeline_transaction`."""
     hasten_withdrawal([each.external_id for each in chunk.payments])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)
     if stored.scores and store_scores(external_version(), stored.scores) and batch.duplicates:
         wake_waiting_jobs()
-    if ids := stored.new_ids:
-        enqueue(SCORE_TASK, subject=batch.subject, held=held, first_id=ids[0], last_id=ids[-1])
+    return stored.new_ids
+
+
+def record_received(batch: Batch) -> None:
+    facts = {"history": batch.is_history, "rows": batch.expected}
+    record_event("batch.received", batch.subject, actor=batch.sent_by, **facts)
+
+
+def record_stored(batch: Batch) -> None:
+    counts = {name: getattr(batch, name) for name in ("accepted", "duplicates", "rejected")}
+    record_event("batch.stored", batch.subject, actor=batch.sent_by, **counts)

@@ -1,28 +1,43 @@
 """Storing and scoring one payment while its sender waits, and changing its status later."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
+
+from django.utils import timezone
 
 from reviewqueue.alerts.screening import stop_payments
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import BadRow, Conflict
 from reviewqueue.jobs.dispatch import unfinished_jobs
-from reviewqueue.jobs.leases import run_job
-from reviewqueue.jobs.models import JobStatus
-from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
+from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
+from reviewqueue.pipeline.activation import adopt_external_scores
+from reviewqueue.pipeline.ingest import (
+    record_received,
+    record_stored,
+    store_checked,
+)
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
-from reviewqueue.transactions.models import PaymentStatus, Transaction
+from reviewqueue.transactions.models import Batch, PaymentStatus, Transaction
 from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
+from reviewqueue.transactions.reading.rejects import kept_columns
 from reviewqueue.transactions.storing import CONFLICT, apply_statuses
 from reviewqueue.transactions.team import current_team
+from scoring.wording import Reason
 
 LONGEST_WAIT_SECONDS = 2
 
 
-def score_now(row: dict[str, Any], *, actor: str) -> Transaction:
+class Scored(NamedTuple):
+    # With its batch.
+    payment: Transaction
+    # None unless this request worked them out.
+    reasons: list[Reason] | None
+
+
+def score_now(row: dict[str, Any], *, actor: str) -> Scored:
     """A batch of one, whose job is run here. If this process dies, a worker takes the job."""
     # Made from its content, an id would take a second payment that is alike for a retry.
     layout = payment_layout(
@@ -32,17 +47,34 @@ def score_now(row: dict[str, Any], *, actor: str) -> Transaction:
     (checked,) = check_payments(layout, current_team())
     if checked.problems:
         raise BadRow([problem._asdict() for problem in checked.problems])
-    consignment = Consignment("Scored on request", False, actor, is_single=True)
-    batch = store_chunks(open_batch(consignment, layout), [checked])
+    with pipeline_transaction():
+        batch = Batch.objects.create(
+            name="Scored on request",
+            sent_by=actor,
+            is_history=False,
+            is_single=True,
+            is_stored=True,
+            expected=1,
+            columns=kept_columns(layout),
+        )
+        record_received(batch)
+        jobs = [
+            enqueue_leased(SCORE_TASK, subject=batch.subject, first_id=pk, last_id=pk)
+            for pk in store_checked(batch, checked)
+        ]
+        record_stored(batch)
     if batch.rejected:
         raise Conflict(CONFLICT)
+    (sent,) = checked.payments
+    if sent.score is not None:
+        adopt_external_scores(with_new_history=False)
 
-    payment = Transaction.objects.select_related("batch").get(
-        external_id=checked.payments[0].external_id
-    )
-    if payment.batch.is_single:
-        _finish_scoring(payment.batch.subject)
-    return payment
+    reasons = carry_out(jobs[0], score_chunk) if jobs else None
+    stored = Transaction.objects.select_related("batch").filter(external_id=sent.external_id)
+    if reasons is None and (first := stored.get().batch).is_single:
+        _finish_scoring(first.subject)
+    payment = stored.get()
+    return Scored(payment, (reasons or {}).get(payment.pk))
 
 
 def change_status(payment: Transaction, status: str, *, actor: str) -> None:
@@ -61,7 +93,7 @@ def _finish_scoring(subject: str) -> None:
         unfinished_jobs().filter(task=SCORE_TASK, subject=subject),
     )
     while (job := pending.first()) and not job.error and time.monotonic() < deadline:
-        if job.status == JobStatus.QUEUED:
-            run_job(job.pk, score_chunk, even_if_held=True)
+        if job.due_at <= timezone.now():
+            run_job(job.pk, score_chunk)
         else:
             time.sleep(0.01)

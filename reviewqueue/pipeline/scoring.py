@@ -17,7 +17,7 @@ from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.input_faults import report_input_faults
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
-from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import ModelVersion
@@ -46,20 +46,21 @@ class Computed:
     needed_model: str = "a model"
 
 
-def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
+def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[Reason]] | None:
+    """Returns the reasons that it worked out, or None if it is to run again."""
     payments = Transaction.objects.filter(pk__range=(first_id, last_id))
     batch = Batch.objects.get(transactions=first_id)
     unscreened = payments.filter(screening=None).converted()
 
     # The slow part holds no lock, so workers score side by side.
     policy, rival, rateless = active_policy(), challenger(), _currencies_without_a_rate(payments)
-    computed = _compute(unscreened, policy, rival, is_live=not batch.is_history)
+    computed = _compute(unscreened, policy, rival, batch)
 
     with pipeline_transaction():
         # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
-        if active_policy() != policy or _currencies_without_a_rate(payments) != rateless:
+        if not is_active(policy) or (rateless and _currencies_without_a_rate(payments) != rateless):
             lease.run_again()
-            return
+            return None
         scored = _store(computed, unscreened, batch, policy) if policy else set()
         if rival:
             shadow = computed.shadow_scores.items()
@@ -67,22 +68,22 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> None:
                 rival, {pk: each for pk, each in shadow if batch.is_history or pk in scored}
             )
         needs = [f"a rate for {currency}" for currency in rateless]
-        if not batch.is_history and unscreened.exists():
+        if not (batch.is_history or computed.assessment) and unscreened.exists():
             needs.insert(0, computed.needed_model)
         if needs:
             lease.wait_for(needs)
         else:
             lease.finish()
+    return computed.reasons
 
 
 def _compute(
     payments: TransactionQuerySet,
     policy: Policy | None,
     rival: ModelVersion | None,
-    *,
-    is_live: bool,
+    batch: Batch,
 ) -> Computed:
-    computed, active, shadow = Computed(), None, None
+    computed, active, shadow, is_live = Computed(), None, None, not batch.is_history
     if policy and policy.version.is_external:
         computed.needed_model = "a model or their own scores"
     elif policy:
@@ -100,7 +101,9 @@ def _compute(
     if policy and active:
         computed.assessment = assess(active, columns)
         computed.faults = computed.assessment.faulty_attributes()
-        if is_live:
+        if batch.is_single:
+            computed.reasons = computed.assessment.reasons(columns.index.tolist())
+        elif is_live:
             suspects = sift(computed.assessment.scores_by_id, policy).suspects
             computed.reasons = computed.assessment.reasons([each.payment_id for each in suspects])
     try:

@@ -103,7 +103,7 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
             )
             met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
             if field in ENTITIES:
-                met &= entity_codes(column) != NO_ENTITY
+                met &= entity_codes(column.tolist()) != NO_ENTITY
     return met
 
 

@@ -26,6 +26,11 @@ def active_policy() -> Policy | None:
     return Policy.objects.select_related("version").order_by("-number").first()
 
 
+def is_active(policy: Policy | None) -> bool:
+    """None is active until there is a first."""
+    return not Policy.objects.filter(number__gt=policy.number if policy else 0).exists()
+
+
 def propose_change(changes: Mapping[str, Any]) -> tuple[Policy, Proposal]:
     """The active policy, and what it would become with these inputs changed."""
     policy = active_policy()

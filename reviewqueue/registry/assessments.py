@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import pandas as pd
 
@@ -35,14 +36,16 @@ class Assessment:
         return dict(zip(self.columns.index.tolist(), self.scores.tolist(), strict=True))
 
     def reasons(self, ids: list[int]) -> dict[int, list[wording.Reason]]:
-        high, currency = self.columns.loc[ids], current_team().reporting_currency
-        if high.empty:
+        if not ids:
             return {}
+        rows, currency = self.columns.index.get_indexer(ids), current_team().reporting_currency
 
+        @cache
         def show(amount: float) -> str:
             return money.display(round(amount * 100) * money.SCALE // 100, currency)
 
-        return dict(zip(high.index.tolist(), wording.reasons(self.model, high, show), strict=True))
+        worded = wording.reasons(self.model, self.columns.take(rows), show, self.matrix[rows])
+        return dict(zip(ids, worded, strict=True))
 
     def faulty_attributes(self) -> tuple[list[str], list[str]]:
         """Those that have gone missing, and those that now come with another type."""

@@ -1,25 +1,30 @@
 """What a model may read of a payment. Training, live scoring and trials all come through here."""
 
+import sys
 from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 import orjson
 import pandas as pd
 
 from reviewqueue import money
-from reviewqueue.database import chunked
+from reviewqueue.database import chunked, listed, read_rows
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.history.arrays import read_payments
+from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, Rows
 from reviewqueue.transactions.history.features import entities_in, history_features
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
 from scoring.arrays import Ints
 from scoring.features import payment_columns
+from scoring.history import Payments
+
+ATTRIBUTES = "attributes_json"
 
 
-def model_columns(frame: pd.DataFrame, entities: Collection[str]) -> pd.DataFrame:
-    """Columns, indexed by id, for a `read_payments` frame that also has `attributes`."""
-    parts = [_own_columns(frame), history_features(frame, entities)]
-    return pd.concat(parts, axis=1).set_axis(frame["id"])
+def model_columns(rows: Rows, entities: Collection[str]) -> pd.DataFrame:
+    """Columns, indexed by id, for rows that were read with their `ATTRIBUTES`."""
+    history = history_features(rows.payments, rows.texts, entities)
+    return pd.concat([_own_columns(rows), history], axis=1).set_axis(rows.ids)
 
 
 def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> pd.DataFrame:
@@ -28,26 +33,31 @@ def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> 
 
 def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress) -> pd.DataFrame:
     """The same for any number of ids, in their order. With None, every entity present is used."""
-    frames, own_parts = [], []
+    parts, own_parts = [], []
+    values: dict[str, list[str]] = {entity: [] for entity in ENTITY_COLUMNS}
     for chunk in chunked(np.sort(ids).tolist()):
-        frame = _read(Transaction.objects.filter(pk__in=chunk))
-        own_parts.append(_own_columns(frame))
-        frames.append(frame.drop(columns="attributes"))
-        progress("Reading payments", sum(map(len, frames)), len(ids))
-    frame = pd.concat(frames, ignore_index=True)
+        rows = _read(Transaction.objects.filter(pk__in=listed(chunk)))
+        own_parts.append(_own_columns(rows).set_axis(rows.ids))
+        parts.append(rows.payments)
+        for entity, texts in values.items():
+            # One copy of each value, however many payments have it.
+            texts += map(sys.intern, rows.texts[entity])
+        progress("Reading payments", sum(map(len, own_parts)), len(ids))
+    own, payments = pd.concat(own_parts), Payments.joined(parts)
     progress("Computing history features", 0, None)
-    history = history_features(frame, entities_in(frame) if entities is None else entities)
-    columns = pd.concat([pd.concat(own_parts, ignore_index=True), history], axis=1)
-    return columns.set_axis(frame["id"]).loc[ids]
+    wanted = entities_in(payments) if entities is None else entities
+    history = history_features(payments, values, wanted).set_axis(own.index)
+    return pd.concat([own, history], axis=1).loc[ids]
 
 
-def _read(payments: TransactionQuerySet) -> pd.DataFrame:
-    return read_payments(payments.order_by("pk"), attributes="attributes_json")
+def _read(payments: TransactionQuerySet) -> Rows:
+    parts = read_rows(payments.converted().order_by("pk"), *COLUMNS, ATTRIBUTES)
+    return Rows.of(list(chain.from_iterable(parts)), ATTRIBUTES)
 
 
-def _own_columns(frame: pd.DataFrame) -> pd.DataFrame:
+def _own_columns(rows: Rows) -> pd.DataFrame:
     return payment_columns(
-        frame["occurred_at"],
-        frame["amount"].to_numpy(dtype=float) / money.SCALE,
-        [orjson.loads(attributes) for attributes in frame["attributes"].tolist()],
+        rows.payments.times.astype("datetime64[ms]"),
+        rows.payments.amounts / money.SCALE,
+        list(map(orjson.loads, rows.texts[ATTRIBUTES])),
     )

@@ -1,11 +1,16 @@
 """Counting, as payments are scored, what drift is later judged by."""
 
+from collections import defaultdict
+from itertools import repeat
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db.models import TextField
+from django.db.models.functions import Cast, Left
 
-from reviewqueue.database import read_frame
+from reviewqueue.database import read_rows
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import reference_of
@@ -40,18 +45,22 @@ def add_to_tallies(
 ) -> None:
     """Count newly screened payments. Call inside `pipeline_transaction`."""
     stored = Transaction.objects.reviewable().filter(pk__range=(min(ids), max(ids)))
-    payments = read_frame(stored, id="pk", occurred_at="occurred_at")
-    payments = payments[payments["id"].isin(ids)]
+    places, by_day = {pk: place for place, pk in enumerate(ids)}, defaultdict(list)
+    # Both databases spell a time in UTC, with its date first.
+    for some in read_rows(stored, "pk", Left(Cast("occurred_at", TextField()), 10)):
+        for pk, day in some:
+            if pk in places:
+                by_day[day].append(pk)
     reference, values = reference_of(version), _values(assessment) if assessment else {}
-    for day, of_day in payments.groupby(payments["occurred_at"].dt.floor("D"))["id"]:
-        tally, _ = DailyTally.objects.get_or_create(version=version, day=day.date())
+    for day, of_day in by_day.items():
+        tally, _ = DailyTally.objects.get_or_create(version=version, day=day)
         tally.payments += len(of_day)
-        tally.alerts += int(of_day.isin(flagged).sum())
+        tally.alerts += len(flagged.intersection(of_day))
         tally.expected_alerts += expected_share * len(of_day)
-        rows = pd.Index(ids).get_indexer(of_day)
+        rows = np.array([places[pk] for pk in of_day])
         for name, bins in reference.items():
             counts = drift.tally(values[name][rows], bins["edges"])
-            tally.counts[name] = np.add(counts, tally.counts.get(name, 0)).tolist()
+            tally.counts[name] = list(map(add, counts, tally.counts.get(name, repeat(0))))
         tally.save()
 
 

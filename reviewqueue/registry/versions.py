@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -84,14 +84,12 @@ def report_of(version: ModelVersion) -> dict[str, Any]:
 
 def reference_of(version: ModelVersion) -> dict[str, dict[str, Any]]:
     """Empty for `external`, which was not trained here."""
-    stored = StoredModel.objects.filter(version=version)
-    return stored.values_list("reference", flat=True).first() or {}
+    return {} if version.is_external else _reference_once(version.pk, version.created_at)
 
 
 def load_model(version: ModelVersion) -> Model:
     """The version's model. Raises `UnusableModel` if it is damaged or from another library."""
-    stored = StoredModel.objects.filter(version=version)
-    return _load_once(*stored.values_list("pk", "sha256").get())
+    return _load_once(version.pk, version.created_at)
 
 
 def training_rows(version: ModelVersion) -> Rows:
@@ -102,7 +100,14 @@ def training_rows(version: ModelVersion) -> Rows:
         return Rows(**parts)
 
 
+# A version never changes. Its time is in the key because a draft's id can be used again.
 @lru_cache(maxsize=3)
-def _load_once(version_id: int, sha256: str) -> Model:
+def _load_once(version_id: int, created_at: datetime) -> Model:
     stored = StoredModel.objects.defer("rows", "report", "reference").get(pk=version_id)
-    return load(Artifact(bytes(stored.content), sha256, stored.sklearn_version))
+    return load(Artifact(bytes(stored.content), stored.sha256, stored.sklearn_version))
+
+
+@lru_cache(maxsize=3)
+def _reference_once(version_id: int, created_at: datetime) -> dict[str, dict[str, Any]]:
+    stored = StoredModel.objects.filter(pk=version_id)
+    return stored.values_list("reference", flat=True).first() or {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from reviewqueue.alerts.decisions import decision
 from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.database import listed
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
@@ -40,14 +41,13 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     alerts = Alert.objects.filter(transaction__in=ids).select_related("verdict")
     alerts_by_payment = {alert.transaction_id: alert for alert in alerts}
     labels = labels_for([payment.external_id for payment in payments])
-    policy = active_policy()
-    active = policy.version.name if policy else EXTERNAL
-    history = [payment.pk for payment in payments if payment.batch.is_history]
-    history_scores = Score.objects.filter(version__name=active, transaction__in=history)
-    scored: dict[int, tuple[float, str | None, bool | None]] = {
-        pk: (score, active, None)
-        for pk, score in history_scores.values_list("transaction", "value")
-    }
+    scored: dict[int, tuple[float, str | None, bool | None]] = {}
+    if history := [payment.pk for payment in payments if payment.batch.is_history]:
+        active = policy.version.name if (policy := active_policy()) else EXTERNAL
+        scores = Score.objects.filter(version__name=active, transaction__in=listed(history))
+        scored = {
+            pk: (score, active, None) for pk, score in scores.values_list("transaction", "value")
+        }
     scored.update(screenings)
 
     def result(payment: Transaction) -> Result:

@@ -11,10 +11,10 @@ from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import assess
-from reviewqueue.registry.columns import model_columns, stored_columns
+from reviewqueue.registry.columns import ATTRIBUTES, model_columns, stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model, report_of
-from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
+from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, Rows
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
@@ -57,17 +57,10 @@ def try_typed(
         raise Refusal("A negative amount is a refund, and a refund never raises an alert.")
     if not payment.card and (example := Transaction.objects.filter(pk=card_of or 0).first()):
         payment = payment._replace(card=example.card, card_first6=example.card_first6)
-    frame = pd.DataFrame(
-        {entity: [getattr(payment, column)] for entity, column in ENTITY_COLUMNS.items()}
-    ).assign(
-        id=0,
-        occurred_at=pd.Timestamp(payment.occurred_at),
-        amount=payment.amount,
-        attributes=payment.attributes_json,
-    )
-    return _trial(
-        version, model_columns(frame, load_model(version).entities), payment.amount, truth
-    )
+    entities = (getattr(payment, column) for column in ENTITY_COLUMNS.values())
+    record = 0, payment.occurred_at, payment.amount, *entities, payment.attributes_json
+    rows = Rows.of([record], ATTRIBUTES)
+    return _trial(version, model_columns(rows, load_model(version).entities), payment.amount, truth)
 
 
 def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]:

@@ -8,7 +8,9 @@ from django.db import connection
 from reviewqueue.transactions.cards import PLACEHOLDERS
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
 
-MASKED = r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
+_MASKED = re.compile(
+    r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
+)
 
 
 def links_of(payment: Transaction) -> list[str]:
@@ -17,7 +19,7 @@ def links_of(payment: Transaction) -> list[str]:
 
 
 def is_link(value: str) -> bool:
-    return value.lower() not in PLACEHOLDERS and not re.search(MASKED, value)
+    return value.lower() not in PLACEHOLDERS and not _MASKED.search(value)
 
 
 def payments_with(column: str, value: str) -> TransactionQuerySet:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from reviewqueue.database import insert_columns, lock_labels
+from reviewqueue.database import insert_columns, listed, lock_labels
 from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Truth
 
 
@@ -46,7 +46,7 @@ def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
 def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
     """The label that stands for each of these ids that has one."""
     by_payment = defaultdict(list)
-    stored = Label.objects.filter(external_id__in=external_ids).order_by("ranked_at", "pk")
+    stored = Label.objects.filter(external_id__in=listed(external_ids)).order_by("ranked_at", "pk")
     for external_id, *fields in stored.values_list("external_id", "pk", "value", "source"):
         by_payment[external_id].append(StandingLabel._make(fields))
     standing = {external_id: standing_label(labels) for external_id, labels in by_payment.items()}
@@ -82,7 +82,9 @@ def append_labels(
 
 def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
     """Drop what has been said before, so that sending an old file again overturns nothing."""
-    stored = Label.objects.filter(external_id__in={each.external_id for each in statements})
+    if not statements:
+        return []
+    stored = Label.objects.filter(external_id__in=listed(each.external_id for each in statements))
     said: set[Statement] = set()
     last_words: dict[str, dict[str, str]] = defaultdict(dict)
 

@@ -6,7 +6,7 @@ import orjson
 from django.db.models import Max
 from django.utils import timezone
 
-from reviewqueue.database import insert_columns, update_column
+from reviewqueue.database import insert_columns, listed, update_column
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
@@ -42,7 +42,9 @@ class StoredChunk:
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     """Store a chunk and count it in its batch. Call inside `pipeline_transaction`."""
-    stored = Transaction.objects.filter(external_id__in=[row.external_id for row in chunk.payments])
+    stored = Transaction.objects.filter(
+        external_id__in=listed(row.external_id for row in chunk.payments)
+    )
     digests: dict[str, str] = {}
     ids: dict[str, int] = {}
     for external_id, pk, digest in stored.values_list("external_id", "pk", "content_digest"):
@@ -70,7 +72,7 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     batch.accepted += len(new)
     batch.duplicates += len(repeats)
     batch.rejected += len({problem.row for problem in problems})
-    batch.frauds += sum(each.label == Truth.FRAUD for each in new + repeats)
+    batch.frauds += [each.label for each in new + repeats].count(Truth.FRAUD)
     batch.progressed_at = timezone.now()
     batch.save(update_fields=["accepted", "duplicates", "rejected", "frauds", "progressed_at"])
     return result
@@ -81,8 +83,8 @@ def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
         return []
     convert = Converter().convert
     columns = dict(zip(Payment._fields, zip(*payments, strict=True), strict=True))
-    converted = [convert(each.amount, each.currency, each.occurred_at) for each in payments]
-    authorised = [each.status == PaymentStatus.AUTHORISED for each in payments]
+    converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
+    authorised = list(map(PaymentStatus.AUTHORISED.value.__eq__, columns["status"]))
     last_id = Transaction.objects.aggregate(last=Max("pk"))["last"] or 0
     insert_columns(
         Transaction,
@@ -105,8 +107,9 @@ def _store_labels(new: list[Payment], repeats: list[Payment], batch: Batch) -> N
 
     # An undated label that comes with its payment is as old as the payment, so a file of history
     # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
+    if not (news := statements(new) + without_repeats(statements(repeats))):
+        return
     paid_at = {each.external_id: each.occurred_at for each in new + repeats}
-    news = statements(new) + without_repeats(statements(repeats))
     append_labels(news, undated_at=[paid_at[each.external_id] for each in news], batch_id=batch.pk)
 
 
@@ -114,7 +117,9 @@ def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
     """By payment id. Returns those that changed. Call inside `pipeline_transaction`."""
     # Nothing returns to authorised, so sending an old file again revives no payment.
     wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
-    present = Transaction.objects.filter(pk__in=wanted).values_list("pk", "status")
+    if not wanted:
+        return []
+    present = Transaction.objects.filter(pk__in=listed(wanted)).values_list("pk", "status")
     changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
     update_column(Transaction, "status", changes.items())
     record_events(

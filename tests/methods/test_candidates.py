@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
@@ -13,12 +15,14 @@ from scoring.candidates import (
     ISOLATION_FOREST,
     LOGISTIC,
     Candidate,
+    Recipe,
     raw_scores,
 )
 from scoring.comparison import Problem, Standing, compare, pick
 from scoring.evaluation import ranking_quality
 from scoring.focal import FocalLogistic
 from scoring.inputs import Input
+from scoring.trees import LeafTables, forest_votes
 
 INPUTS = [Input("signal"), Input("gappy"), Input("kind", ("a", "b")), Input("late")]
 
@@ -141,3 +145,37 @@ def test_the_interval_for_average_precision_holds_the_truth():
         for seed in range(200)
     ]
     assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.9
+
+
+@pytest.mark.parametrize("is_category", [[False] * 4, [False, True, False, True]])
+def test_the_quick_trees_give_scikit_learns_own_scores(is_category):
+    random = np.random.default_rng(0)
+
+    def rows(count, codes):
+        matrix = random.normal(size=(count, 4)).round(1)
+        matrix[:, 1::2] = random.choice(codes, (count, 2))
+        matrix[:, :2][random.random((count, 2)) < 0.2] = np.nan
+        return matrix
+
+    matrix = rows(3000, np.arange(0, 80, 2))
+    signal = (
+        np.nan_to_num(matrix[:, 0], nan=2)
+        + matrix[:, 2]
+        + (matrix[:, 1] % 6 == 0)
+        + (matrix[:, 3] % 10 == 4)
+    )
+    is_fraud = signal + random.normal(size=3000) > 2
+    boosting = Recipe(is_category, 0, 0, 7).boosting().set_params(max_iter=40)
+    # The second has met fewer categories.
+    few = matrix[:, 3] < 50
+    models = clone(boosting).fit(matrix, is_fraud), clone(boosting).fit(matrix[few], is_fraud[few])
+    forest = ExtraTreesClassifier(5, min_samples_leaf=3).fit(np.nan_to_num(matrix), is_fraud)
+
+    unseen = rows(1000, [*range(-1, 90), np.nan])
+    unseen[:40, 0] = [
+        tree.nodes[0]["num_threshold"].clip(max=1e15) for (tree,) in models[0]._predictors
+    ]
+    expected = sum(each.decision_function(unseen) for each in models)
+    np.testing.assert_allclose(LeafTables(*models).log_odds(unseen), expected, rtol=0, atol=1e-12)
+    filled = np.nan_to_num(unseen)
+    np.testing.assert_allclose(forest_votes(forest, filled), forest.predict_proba(filled)[:, 1])

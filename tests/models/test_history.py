@@ -215,8 +215,9 @@ def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, monkeyp
     rows_read, read = [], window.read_payments
 
     def counting(payments):
-        rows_read.append(len(frame := read(payments)))
-        return frame
+        parts = list(read(payments))
+        rows_read.extend(len(each.ids) for each in parts)
+        return parts
 
     monkeypatch.setattr(window, "read_payments", counting)
     for number in range(3):

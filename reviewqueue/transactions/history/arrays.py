@@ -1,44 +1,55 @@
 """Payments as the integer columns that history features are computed from."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database import read_frame
-from reviewqueue.transactions.cards import PLACEHOLDERS
-from reviewqueue.transactions.entities import MASKED
+from reviewqueue.database import read_rows
+from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.models import ENTITIES, TransactionQuerySet
 from scoring.arrays import Ints
 from scoring.history import BIN, NO_ENTITY, Payments
 
 # The stored column for each entity.
 ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
+COLUMNS = ("pk", "occurred_at", "reporting_amount", *ENTITY_COLUMNS.values())
 
 
-def read_payments(payments: TransactionQuerySet, **more_columns: str) -> pd.DataFrame:
-    return read_frame(
-        payments.converted(),
-        id="pk",
-        occurred_at="occurred_at",
-        amount="reporting_amount",
-        **ENTITY_COLUMNS,
-        **more_columns,
-    ).astype({"id": np.int64, "amount": np.int64})
+class Rows(NamedTuple):
+    ids: Ints
+    payments: Payments
+    # Each entity's values as they are stored, and then any further columns.
+    texts: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def of(cls, records: Sequence[Sequence[Any]], *more: str) -> "Rows":
+        """From records of `COLUMNS`, and then of `more`."""
+        names = [*ENTITY_COLUMNS, *more]
+        ids, times, amounts, *rest = (
+            zip(*records, strict=True) if records else [()] * (3 + len(names))
+        )
+        texts = dict(zip(names, rest, strict=True))
+        payments = Payments(
+            pd.DatetimeIndex(times, dtype="datetime64[us, UTC]").asi8 // 1000,
+            np.array(amounts, np.int64),
+            {entity: entity_codes(texts[entity]) for entity in ENTITY_COLUMNS},
+        )
+        return cls(np.array(ids, np.int64), payments, texts)
 
 
-def as_arrays(frame: pd.DataFrame) -> Payments:
-    entities = {entity: entity_codes(frame[entity]) for entity in ENTITY_COLUMNS}
-    return Payments(milliseconds(frame["occurred_at"]), frame["amount"].to_numpy(), entities)
+def read_payments(payments: TransactionQuerySet, *more: str) -> Iterator[Rows]:
+    """In parts, so that the text of many payments is never held at once."""
+    for records in read_rows(payments.converted(), *COLUMNS, *more):
+        yield Rows.of(records, *more)
 
 
-def entity_codes(values: pd.Series) -> Ints:
-    """A 64-bit hash of each value. A blank or masked one links nothing."""
-    positions, distinct = pd.factorize(values.astype("str"))
-    codes = pd.util.hash_array(distinct.to_numpy(object), categorize=False).view(np.int64)
-    links_nothing = distinct.str.lower().isin(PLACEHOLDERS) | distinct.str.contains(MASKED)
-    linked: Ints = np.where(links_nothing, NO_ENTITY, codes)[positions]
-    return linked
+def entity_codes(values: Sequence[str]) -> Ints:
+    """A 64-bit hash of each, good in this process only. A blank or masked one links nothing."""
+    codes = {value: hash(value) if is_link(value) else NO_ENTITY for value in set(values)}
+    return np.fromiter(map(codes.__getitem__, values), np.int64, len(values))
 
 
 def milliseconds(times: pd.Series) -> Ints:

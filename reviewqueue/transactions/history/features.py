@@ -5,21 +5,20 @@ The work follows the batch and the weeks just before it, however long the table 
 
 import threading
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from django.db import connection
 
 from reviewqueue import money
 from reviewqueue.database import chunked
-from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, as_arrays, as_time, entity_codes
-from reviewqueue.transactions.history.window import Window, purchases
+from reviewqueue.transactions.history.arrays import as_time
+from reviewqueue.transactions.history.window import Window
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
+from scoring.arrays import Ints, Mask
 from scoring.history import (
-    BIN,
-    MONTH,
-    NO_ENTITY,
     PAYMENT_HORIZON,
     Frauds,
     Payments,
@@ -35,30 +34,44 @@ _windows: deque[Window] = deque(maxlen=2)
 _lock = threading.Lock()
 
 
-def history_features(frame: pd.DataFrame, entities: Collection[str]) -> pd.DataFrame:
-    """A row for each row of a `read_payments` frame, in its order."""
-    if not entities or frame.empty:
-        return pd.DataFrame(index=range(len(frame)))
-    payments = as_arrays(frame)
+def history_features(
+    payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
+) -> pd.DataFrame:
+    """A row for each payment, in their order. `values` are each entity's, as they are stored."""
+    if not entities or not len(payments.times):
+        return pd.DataFrame(index=range(len(payments.times)))
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
     gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
-    parts, clusters = [], np.split(in_order, gaps)
+    clusters = np.split(in_order, gaps)
     main = max(clusters, key=len)
-    for rows in clusters:
-        some = payments.at(rows)
-        past, frauds, reaches_back_to = _past(
-            int(some.times[0]), int(some.times[-1]), keep=rows is main
-        )
-        older = _seen_earlier(frame.iloc[rows], some, past, entities, reaches_back_to)
-        past = Payments.joined([past, *older]) if older else past
-        columns = history_columns(some, past, frauds, sorted(entities), unit=money.SCALE)
-        parts.append(pd.DataFrame(columns, index=rows))
-    return pd.concat(parts).sort_index()
+    parts = [_of_cluster(payments, values, entities, rows, keep=rows is main) for rows in clusters]
+    return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
 
 
-def entities_in(frame: pd.DataFrame) -> set[str]:
-    return {entity for entity in ENTITY_COLUMNS if entity_codes(frame[entity]).any()}
+def _of_cluster(
+    payments: Payments,
+    values: Mapping[str, Sequence[str]],
+    entities: Collection[str],
+    rows: Ints,
+    *,
+    keep: bool,
+) -> pd.DataFrame:
+    rows = np.sort(rows)
+    some = payments.at(rows)
+    past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), keep=keep)
+
+    def seen_earlier(entity: str, places: Ints) -> Mask:
+        return _were_seen([values[entity][row] for row in rows[places].tolist()], entity, begins)
+
+    columns = history_columns(
+        some, past, frauds, sorted(entities), unit=money.SCALE, seen_earlier=seen_earlier
+    )
+    return pd.DataFrame(np.stack(list(columns.values())).T, rows, list(columns), copy=False)
+
+
+def entities_in(payments: Payments) -> set[str]:
+    return {entity for entity, codes in payments.entities.items() if codes.any()}
 
 
 def forget_history() -> None:
@@ -82,27 +95,19 @@ def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
         return window.payments, window.frauds, window.reaches_back_to
 
 
-def _seen_earlier(
-    frame: pd.DataFrame, payments: Payments, past: Payments, entities: Collection[str], before: int
-) -> list[Payments]:
-    """A stand-in payment, just outside the window, for each entity that is older than it looks."""
-    earlier = purchases(Transaction.objects.filter(occurred_at__lt=as_time(before)))
-    if not earlier.exists():
-        return []
-    is_old = past.times <= payments.times[0] - MONTH
-    stand_ins = []
-    for entity in set(entities) - {BIN}:
-        codes = payments.entities[entity]
-        looks_new = (codes != NO_ENTITY) & ~pd.Series(codes).isin(
-            past.entities[entity][is_old]
-        ).to_numpy()
-        for values in chunked(frame[entity][looks_new].unique().tolist()):
-            # The comparison with "" lets the database use the entity's partial index.
-            matching = earlier.filter(**{f"{entity}__in": values, f"{entity}__gt": ""})
-            found = entity_codes(
-                pd.Series(list(matching.values_list(entity, flat=True).distinct()))
+def _were_seen(values: list[str], entity: str, before: int) -> Mask:
+    """Whether each of these had one of the `purchases` before the window began."""
+    at = connection.ops.adapt_datetimefield_value(as_time(before))
+    found: set[str] = set()
+    for some in chunked(set(values)):
+        # A probe each, since a busy merchant's earlier payments are too many to read.
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT column1 FROM (VALUES {', '.join(['(%s)'] * len(some))}) AS wanted"
+                f" WHERE (SELECT 1 FROM {Transaction._meta.db_table}"
+                f" WHERE {entity} = column1 AND {entity} > '' AND occurred_at < %s"
+                " AND amount >= 0 AND reporting_amount IS NOT NULL LIMIT 1) IS NOT NULL",
+                [*some, at],
             )
-            zeros = np.zeros(len(found), np.int64)
-            linked = dict.fromkeys(ENTITY_COLUMNS, zeros) | {entity: found}
-            stand_ins.append(Payments(zeros + before - 1, zeros, linked))
-    return stand_ins
+            found.update(value for (value,) in cursor.fetchall())
+    return np.array([value in found for value in values], bool)

@@ -1,14 +1,17 @@
 """The payments and labels behind one stretch of time, held in memory and topped up by id."""
 
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from django.db.models import Max, Q, QuerySet
+from django.db import connection
+from django.db.models import Q, QuerySet
 
-from reviewqueue.database import chunked
+from reviewqueue.database import listed
 from reviewqueue.transactions.history.arrays import (
-    as_arrays,
+    ENTITY_COLUMNS,
+    Rows,
     as_time,
     read_payments,
 )
@@ -19,6 +22,32 @@ from scoring.history import LABEL_HORIZON, PAYMENT_HORIZON, Frauds, Payments
 
 # After a bulk import, most of what is new may lie outside the window, and loading anew is quicker.
 MOST_TO_TOP_UP = 200_000
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Ids, times, amounts and entity codes, with room to spare so that a new row copies nothing."""
+
+    lines: Ints = field(default_factory=lambda: np.empty((3 + len(ENTITY_COLUMNS), 0), np.int64))
+    size: int = 0
+
+    def extended(self, rows: Rows) -> "_Table":
+        """This one stays as it is, since only its spare room is written to."""
+        lines, size, new = self.lines, self.size + len(rows.ids), rows.payments
+        if size > lines.shape[1]:
+            lines = np.empty((len(lines), int(size * 1.25)), np.int64)
+            lines[:, : self.size] = self.lines[:, : self.size]
+        lines[:, self.size : size] = rows.ids, new.times, new.amounts, *new.entities.values()
+        return _Table(lines, size)
+
+    @property
+    def ids(self) -> Ints:
+        return self.lines[0, : self.size]
+
+    @property
+    def payments(self) -> Payments:
+        _, times, amounts, *codes = self.lines[:, : self.size]
+        return Payments(times, amounts, dict(zip(ENTITY_COLUMNS, codes, strict=True)))
 
 
 class Window:
@@ -51,15 +80,21 @@ class Window:
             self._load()
             return
         arrived = Transaction.objects.filter(pk__gt=seen_payment, pk__lte=last_payment)
-        relabelled = Label.objects.filter(pk__gt=seen_label).values("external_id")
-        either = relabelled.union(arrived.values("external_id"), all=True)
-        touched = Label.objects.filter(value=Truth.FRAUD, external_id__in=either).values(
-            "external_id"
-        )
-        labels = Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment)
-        replaced = list(labels.values_list("payment__pk", flat=True))
-        kept = self._spells[~self._spells["payment"].isin(replaced)]
-        self._take(self._ids, self.payments, kept, arrived, labels)
+        # A label may have come before its payment.
+        frauds = Label.objects.filter(value=Truth.FRAUD)
+        touched = frauds.filter(external_id__in=arrived.values("external_id"))
+        ids = set(touched.values_list("external_id", flat=True))
+        if last_label > seen_label:
+            relabelled = Label.objects.filter(pk__gt=seen_label).values("external_id")
+            ids |= set(
+                frauds.filter(external_id__in=relabelled).values_list("external_id", flat=True)
+            )
+        labels = None
+        if ids:
+            labels = Label.objects.filter(
+                external_id__in=listed(ids), payment__pk__lte=last_payment
+            )
+        self._take(self._table, arrived, labels, self._spells)
         self._last_payment, self._last_label = last_payment, last_label
 
     def _load(self) -> None:
@@ -72,43 +107,46 @@ class Window:
             ways.append(Q(payment__occurred_at__range=(since, end)))
         # A union, since an OR would use none of the three indexes.
         touched = frauds.none().union(*(frauds.filter(way) for way in ways), all=True)
-        nothing = read_payments(Transaction.objects.none())
         self._take(
-            nothing["id"].to_numpy(),
-            as_arrays(nothing),
-            None,
-            Transaction.objects.filter(pk__lte=last_payment),
+            _Table(),
+            # In order of time, which makes each later sort quick.
+            Transaction.objects.filter(pk__lte=last_payment).order_by("occurred_at"),
             Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment),
+            None,
         )
         self._last_payment, self._last_label = last_payment, last_label
 
     def _take(
         self,
-        ids: Ints,
-        payments: Payments,
-        spells: pd.DataFrame | None,
+        table: _Table,
         new_payments: TransactionQuerySet,
-        new_labels: QuerySet[Label],
+        new_labels: QuerySet[Label] | None,
+        spells: pd.DataFrame | None,
     ) -> None:
+        """Nothing is replaced until the end, so a failure half-way leaves the window as it was."""
         span = as_time(self.reaches_back_to), as_time(self.end + 1)
-        frames = [read_payments(purchases(new_payments).filter(occurred_at__range=span))]
-        fresh = read_spells(new_labels, self._delay_days)
-        fresh = fresh[fresh["known_from"].between(self.start - LABEL_HORIZON, self.end)]
-        # A chargeback can be for a payment long before the window.
-        older = np.setdiff1d(fresh["payment"], np.concatenate([ids, frames[0]["id"]]))
-        for chunk in chunked(older.tolist()):
-            frames.append(read_payments(purchases(Transaction.objects.filter(pk__in=chunk))))
-        ids = np.concatenate([ids, *(frame["id"] for frame in frames)])
-        payments = Payments.joined([payments, *map(as_arrays, frames)])
+        for rows in read_payments(purchases(new_payments).filter(occurred_at__range=span)):
+            table = table.extended(rows)
+        if new_labels is not None:
+            fresh = read_spells(new_labels, self._delay_days)
+            fresh = fresh[fresh["known_from"].between(self.start - LABEL_HORIZON, self.end)]
+            if spells is not None:
+                replaced = [*new_labels.values_list("payment__pk", flat=True), *fresh["payment"]]
+                fresh = pd.concat([spells[~spells["payment"].isin(replaced)], fresh])
+            # A chargeback can be for a payment long before the window.
+            older = fresh["payment"][~np.isin(fresh["payment"], table.ids)].unique().tolist()
+            for rows in read_payments(purchases(Transaction.objects.filter(pk__in=listed(older)))):
+                table = table.extended(rows)
+            (held,) = np.isin(table.ids, fresh["payment"]).nonzero()
+            places = pd.Index(table.ids[held]).get_indexer(fresh["payment"])
+            spells = fresh[places >= 0]
+            columns = (spells[name].to_numpy() for name in ("known_from", "known_until"))
+            self.frauds = Frauds(table.payments.at(held[places[places >= 0]]), *columns)
+        self._table, self._spells = table, spells
 
-        if spells is not None:
-            fresh = pd.concat([spells[~spells["payment"].isin(fresh["payment"])], fresh])
-        positions = pd.Index(ids).get_indexer(fresh["payment"])
-        spells = fresh[positions >= 0]
-        columns = (spells[name].to_numpy() for name in ("known_from", "known_until"))
-        frauds = Frauds(payments.at(positions[positions >= 0]), *columns)
-        # Replaced whole and last, so a failure half-way leaves the window as it was.
-        self._ids, self.payments, self._spells, self.frauds = ids, payments, spells, frauds
+    @property
+    def payments(self) -> Payments:
+        return self._table.payments
 
 
 def purchases(payments: TransactionQuerySet) -> TransactionQuerySet:
@@ -117,7 +155,8 @@ def purchases(payments: TransactionQuerySet) -> TransactionQuerySet:
 
 
 def _last_ids() -> tuple[int, int]:
-    payment, label = (
-        model.objects.aggregate(last=Max("pk"))["last"] for model in (Transaction, Label)
-    )
+    lasts = (f"(SELECT max(id) FROM {model._meta.db_table})" for model in (Transaction, Label))
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(lasts)}")
+        payment, label = cursor.fetchone()
     return payment or 0, label or 0

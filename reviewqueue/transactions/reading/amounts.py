@@ -21,6 +21,8 @@ _POINT = re.compile(
     r"|[0-9]+(\.[0-9]+)?[eE][-+]?[0-9]+"
 )
 _COMMA = re.compile(r"([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
+# Nearly every amount is spelled so, and can mean only one thing.
+_WITH_CENTS = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,2}))?")
 _THREE_AFTER_A_MARK = re.compile(r"[.,][0-9]{3}(?![0-9.,])")
 # What printing a binary float leaves behind, as in 0.30000000000000004.
 _FLOAT_NOISE = Decimal("1e-14")
@@ -43,6 +45,8 @@ def read_amount(
     text: str, mark: Callable[[], str] = str, *, stated: str = "", may_group_by_points: bool = False
 ) -> Amount:
     """`mark` gives the file's decimal mark, or a blank. `stated` is one that a person gave."""
+    if stated != COMMA and (usual := _WITH_CENTS.fullmatch(text)):
+        return Amount(int(usual[1] + (usual[2] or "").ljust(4, "0")), "")
     parts = _parts(text)
     if parts is None or not (readings := _readings(parts["number"])):
         raise BadValue(f"{quote(text)} is not an amount such as 129.90.")

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,11 @@ from reviewqueue.transactions.reading.table import Chunk, normal_name
 
 # Digits with a leading zero, or too many for a float, are an id and stay text.
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
+# Too few digits before the point to be a card. Columns of these alone need none of the other care.
+_SMALL_NUMBER = r"^-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?$"
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
 _MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
+_NOTHING = pa.scalar("", pa.string())
 
 
 class Attributes(NamedTuple):
@@ -29,18 +32,22 @@ def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bo
     """Encode the chunk's columns that `names` maps to an attribute name. Blanks are left out."""
     stored, content = [], []
     for column, name in names.items():
-        cells = _without_cards(name, chunk.columns[column])
-        as_sent, canonical = _literals(cells, chunk.quoted.get(column, ()), decimal_comma)
-        stored.append(_member(name, as_sent))
-        content.append((normal_name(name), _member(normal_name(name), canonical)))
+        cells, quoted = pa.array(chunk.columns[column], pa.string()), chunk.quoted.get(column, ())
+        is_card = bool(CARD_COLUMN.fullmatch(normal_name(name)))
+        if is_card or quoted or not pc.all(pc.match_substring_regex(cells, _SMALL_NUMBER)).as_py():
+            as_sent, canonical = _literals(_without_cards(cells, is_card), quoted, decimal_comma)
+        else:
+            as_sent, canonical = cells, _bits(cells)
+        stored.append((name, as_sent))
+        content.append((normal_name(name), canonical))
     content.sort(key=lambda named: named[0])
     rows = len(chunk.rows)
-    return Attributes(_objects(stored, rows), _objects([member for _, member in content], rows))
+    return Attributes(_objects(stored, rows), _objects(content, rows))
 
 
-def _without_cards(name: str, column: Sequence[str]) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(pa.array(column, pa.string()))
-    if CARD_COLUMN.fullmatch(normal_name(name)):
+def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    if is_card_column:
         return _replaced(cells, pc.not_equal(cells, ""), mask_long_numbers)
     return _replaced(cells, pc.match_substring_regex(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
 
@@ -57,9 +64,7 @@ def _literals(
     is_text = pc.and_not(pc.is_valid(cells), pc.or_(is_number, is_boolean))
     literals = _replaced(pc.if_else(is_boolean, pc.ascii_lower(cells), cells), is_text, _string)
 
-    # A float's bits, since no library promises to keep printing floats the same way.
-    numbers = pc.add(pc.cast(pc.if_else(is_number, cells, None), pa.float64()), 0.0)
-    canonical = pc.coalesce(pc.cast(numbers.view(pa.int64()), pa.string()), literals)
+    canonical = pc.coalesce(_bits(pc.if_else(is_number, cells, None)), literals)
 
     if quoted:
         was_string = np.zeros(len(cells), dtype=bool)
@@ -67,6 +72,11 @@ def _literals(
         in_quotes = pc.binary_join_element_wise('"', cells, '"', "")
         literals = pc.if_else(pc.and_not(pa.array(was_string), is_text), in_quotes, literals)
     return literals, canonical
+
+
+def _bits(numbers: pa.Array) -> pa.Array:
+    """Each as a float's bits, since no library promises to keep printing floats the same way."""
+    return pc.cast(pc.add(pc.cast(numbers, pa.float64()), 0.0).view(pa.int64()), pa.string())
 
 
 def _replaced(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) -> pa.Array:
@@ -79,11 +89,16 @@ def _string(text: str) -> str:
     return json.dumps(unicodedata.normalize("NFC", text), ensure_ascii=False)
 
 
-def _member(name: str, literals: pa.Array) -> pa.Array:
-    return pc.fill_null(pc.binary_join_element_wise(f",{_string(name)}:", literals, ""), "")
-
-
-def _objects(members: list[pa.Array], rows: int) -> list[str]:
+def _objects(members: list[tuple[str, pa.Array]], rows: int) -> list[str]:
     if not members:
         return ["{}"] * rows
-    return [f"{{{row[1:]}}}" for row in pc.binary_join_element_wise(*members, "").to_pylist()]
+    parts = []
+    for name, literals in members:
+        key = pa.scalar(f",{_string(name)}:", pa.string())
+        if literals.null_count:
+            parts.append(
+                pc.fill_null(pc.binary_join_element_wise(key, literals, _NOTHING), _NOTHING)
+            )
+        else:
+            parts += [key, literals]
+    return [f"{{{row[1:]}}}" for row in pc.binary_join_element_wise(*parts, _NOTHING).to_pylist()]

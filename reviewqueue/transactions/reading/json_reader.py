@@ -2,14 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, repeat
+from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 from reviewqueue.database import chunked
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.reading.table import (
+    MAX_VALUE_LENGTH,
+    UNSTORABLE,
     Chunk,
     Problem,
     Source,
@@ -23,8 +27,8 @@ from reviewqueue.transactions.reading.table import (
 NESTED = "attributes."
 
 
-# A row, or why it is not one.
-Record = dict[str, Any] | str
+# A row's own members and its attributes, or why it is not a row.
+Record = tuple[dict[str, Any], dict[str, Any]] | str
 _NOT_AN_OBJECT = 'A row must be a JSON object, and so must its "attributes".'
 
 
@@ -69,8 +73,8 @@ def read_json_file(source: Source, key: str) -> Table:
 
 
 def read_records(records: list[Any]) -> Table:
-    flat = [_flatten(record) for record in records]
-    return _table(lambda: iter(flat))
+    split = list(map(_split, records))
+    return _table(lambda: iter(split))
 
 
 def read_ndjson(source: Source) -> Table:
@@ -78,7 +82,7 @@ def read_ndjson(source: Source) -> Table:
 
     def record(line: str) -> Record:
         try:
-            return _flatten(parse_json(line))
+            return _split(parse_json(line))
         except Refusal as refusal:
             return str(refusal).replace("line 1, ", "")
 
@@ -94,17 +98,23 @@ def read_ndjson(source: Source) -> Table:
 
 
 def _table(records: Callable[[], Iterator[Record]]) -> Table:
-    sent_names: dict[str, Any] = {}
+    sent_names: dict[str, None] = {}
+    own: set[str] = set()
+    nested: set[str] = set()
     length = 0
     for record in records():
         length += 1
-        if isinstance(record, dict) and not sent_names.keys() >= record.keys():
-            sent_names |= dict.fromkeys(record)
-            check_names(list(sent_names))
+        if isinstance(record, str) or (own.issuperset(record[0]) and nested.issuperset(record[1])):
+            continue
+        own.update(record[0])
+        nested.update(record[1])
+        sent_names |= dict.fromkeys([*record[0], *(NESTED + name for name in record[1])])
+        check_names(list(sent_names))
     names = {name: mask_card_numbers(name) for name in sent_names}
 
     def chunks() -> Iterator[Chunk]:
-        return (_chunk(names, each) for each in chunked(enumerate(records(), start=1)))
+        numbered = chunked(enumerate(records(), start=1))
+        return (_chunk(names, list(own), list(nested), each) for each in numbered)
 
     return Table(list(names.values()), length, chunks, has_header=False, has_types=True)
 
@@ -117,40 +127,64 @@ def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return unique
 
 
-def _flatten(record: Any) -> Record:
+def _split(record: Any) -> Record:
     if not isinstance(record, dict):
         return _NOT_AN_OBJECT
-    attributes = record.get("attributes")
-    if not isinstance(attributes, dict | None):
+    own = record.copy()
+    attributes = own.pop("attributes", None)
+    if attributes is not None and not isinstance(attributes, dict):
         return _NOT_AN_OBJECT
-    flat = {name: value for name, value in record.items() if name != "attributes"}
-    return flat | {NESTED + name: value for name, value in (attributes or {}).items()}
+    return own, attributes or {}
 
 
-def _chunk(names: dict[str, str], numbered: list[tuple[int, Record]]) -> Chunk:
-    chunk = Chunk([], {}, [])
-    records = []
-    for row, record in numbered:
-        if isinstance(record, str):
-            chunk.problems.append(Problem(row, "", "shape", record))
-        elif found := [
-            problem
-            for name, value in record.items()
-            if (problem := _value_problem(row, names[name], value))
-        ]:
-            chunk.problems += found
-            chunk.misshapen[row] = [_text(record.get(name)) for name in names]
-        else:
-            chunk.rows.append(row)
-            records.append(record)
+def _chunk(
+    names: dict[str, str], own: list[str], nested: list[str], numbered: list[tuple[int, Record]]
+) -> Chunk:
+    problems = [Problem(row, "", "shape", each) for row, each in numbered if isinstance(each, str)]
+    records = {row: each for row, each in numbered if not isinstance(each, str)}
+    sent = _columns([each[0] for each in records.values()], own)
+    for name, values in _columns([each[1] for each in records.values()], nested).items():
+        if twin := sent.get(NESTED + name):
+            values = [b if a == "" else a for a, b in zip(values, twin, strict=True)]
+        sent[NESTED + name] = values
+
+    kinds = {name: set(map(type, values)) for name, values in sent.items()}
+    for name in names:
+        if _may_have_problems(sent[name], kinds[name]):
+            found = map(_value_problem, records, repeat(names[name]), sent[name])
+            problems += filter(None, found)
+    problems.sort(key=lambda problem: problem.row)
+    bad = {problem.row for problem in problems}
+    chunk = Chunk([row for row in records if row not in bad], {}, problems)
+    for place, row in enumerate(records if bad else ()):
+        if row in bad:
+            chunk.misshapen[row] = [_text(sent[name][place]) for name in names]
     for sent_name, name in names.items():
-        values = [record.get(sent_name, "") for record in records]
-        chunk.columns[name] = [
-            value if isinstance(value, str) else _text(value) for value in values
-        ]
-        chunk.quoted[name] = {at for at, value in enumerate(values) if type(value) is str}
-        chunk.nulls[name] = {at for at, value in enumerate(values) if value is None}
+        values, kind = sent[sent_name], kinds[sent_name]
+        if bad:
+            values = [each for row, each in zip(records, values, strict=True) if row not in bad]
+        chunk.columns[name] = values if kind <= {str, Number} else list(map(_text, values))
+        if str in kind:
+            chunk.quoted[name] = {at for at, value in enumerate(values) if type(value) is str}
+        if NoneType in kind:
+            chunk.nulls[name] = {at for at, value in enumerate(values) if value is None}
     return chunk
+
+
+def _columns(objects: list[dict[str, Any]], names: list[str]) -> dict[str, Sequence[Any]]:
+    """`names` are all that any object has. What one lacks is blank."""
+    if len(names) < 2 or not objects:
+        return {name: [each.get(name, "") for each in objects] for name in names}
+    blanks, width = dict.fromkeys(names, ""), len(names)
+    filled = (each if len(each) == width else blanks | each for each in objects)
+    return dict(zip(names, zip(*map(itemgetter(*names), filled), strict=True), strict=True))
+
+
+def _may_have_problems(values: Sequence[Any], kinds: set[type]) -> bool:
+    if not kinds <= {str, Number}:
+        return True
+    is_long = max(map(len, values), default=0) > MAX_VALUE_LENGTH
+    return is_long or (str in kinds and bool(UNSTORABLE.search("".join(values))))
 
 
 def _text(value: Any) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -38,6 +39,7 @@ from reviewqueue.transactions.reading.times import TimeReader, read_relative_tim
 from reviewqueue.transactions.reading.twins import TwinCounter
 
 _NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
+_NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
 
 
 class Payment(NamedTuple):
@@ -64,10 +66,6 @@ class Payment(NamedTuple):
     labelled_at: datetime | None
     score: float | None
 
-    @property
-    def has_entities(self) -> bool:
-        return any(getattr(self, entity) for entity in ENTITIES)
-
 
 @dataclass(frozen=True)
 class CheckedChunk:
@@ -75,6 +73,10 @@ class CheckedChunk:
     problems: list[Problem]
     # Given row numbers, their cells with card numbers masked.
     cells_of: Callable[[Collection[int]], dict[int, list[str]]] = lambda rows: {}
+
+    @property
+    def has_entities(self) -> bool:
+        return any(map(any, map(attrgetter(*ENTITIES), self.payments)))
 
     @property
     def rows(self) -> int:
@@ -114,8 +116,8 @@ def check_chunk(
         ):
             columns["external_id"][position] = made
     columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
-    rows = list(zip(*(columns[name] for name in Payment._fields), strict=True))
-    payments = [Payment._make(rows[position]) for position in good]
+    rows = list(map(Payment._make, zip(*(columns[name] for name in Payment._fields), strict=True)))
+    payments = [rows[position] for position in good]
     return CheckedChunk(payments, checker.problems, partial(masked_rows, chunk, layout))
 
 
@@ -157,9 +159,9 @@ def _read_fields(
     amounts, currencies = _read_money(checker, layout, conventions, team)
     cards = checker.read("card", str)
     for position, (given_id, card) in enumerate(zip(ids, cards, strict=True)):
-        if given_id and holds_card(given_id, card):
+        if card and given_id and holds_card(given_id, card):
             checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
-    reduced = [card or Card() for card in checker.read("card", reduce_card)]
+    reduced = [card or _NO_CARD for card in checker.read("card", reduce_card)]
     statuses = checker.read(
         "status", values.in_own_words(values.read_status, words.get("status", {}))
     )
@@ -168,7 +170,7 @@ def _read_fields(
         "occurred_at": times,
         "amount": amounts,
         "currency": currencies,
-        "status": [status or PaymentStatus.AUTHORISED.value for status in statuses],
+        "status": [status or _AUTHORISED for status in statuses],
         "card": [card.hash for card in reduced],
         "card_first6": [card.first6 for card in reduced],
         "card_last4": [card.last4 for card in reduced],
@@ -212,7 +214,9 @@ def _read_entity(
     checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
 ) -> list[str]:
     """Teams with no customer id often use the card number as one. Then it is hashed too."""
-    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields.get(entity, "")))
+    if entity not in layout.fields:
+        return [""] * len(cards)
+    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields[entity]))
 
     def read(text: str) -> str:
         if len(text) > MAX_ENTITY_LENGTH:
@@ -223,7 +227,7 @@ def _read_entity(
         return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
 
     return [
-        reduce_card(value).hash if value and holds_card(value, card) else value or ""
+        reduce_card(value).hash if card and value and holds_card(value, card) else value or ""
         for value, card in zip(checker.read(entity, read), cards, strict=True)
     ]
 

@@ -31,6 +31,7 @@ _CLOCKS = (
     *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M%z", " %H:%M:%S%z", " %H:%M:%S %z"),
     *(" %I:%M %p", " %I:%M:%S %p"),
 )
+_IN_UTC = re.compile(r" ?(UTC|GMT|Z)$")
 _WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]* ")
 
 
@@ -58,7 +59,7 @@ class TimeReader:
         return moment
 
     def _written(self, text: str) -> datetime:
-        spelled = re.sub(r" ?(UTC|GMT|Z)$", "+00:00", text.upper())
+        spelled = _IN_UTC.sub("+00:00", text.upper())
         if parts := _YEAR_LAST.match(spelled):
             spelled = self._year_first(parts, text) + spelled[parts.end() :]
         if _ISO.fullmatch(spelled):

@@ -25,6 +25,8 @@ _STATUSES = {status.value: status for status in PaymentStatus} | {
     **dict.fromkeys(("canceled", "voided"), PaymentStatus.CANCELLED),
 }
 OUTCOME_SOURCES = {source.value: source for source in LabelSource if source != LabelSource.VERDICT}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_ROUNDED, _MASKED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}"), re.compile(r"\*{4}[0-9]{4}")
 
 
 class ColumnChecker:
@@ -40,6 +42,8 @@ class ColumnChecker:
     ) -> list[T | None]:
         """The field's value for each row: None where it is blank or bad."""
         column = self._columns_by_field.get(field)
+        if not (column or required):
+            return [None] * len(self._chunk.rows)
         cells = self._chunk.columns[column] if column else [""] * len(self._chunk.rows)
         values: dict[str, T] = {}
         faults: dict[str, BadValue] = {}
@@ -55,7 +59,7 @@ class ColumnChecker:
             for position, cell in enumerate(cells):
                 if cell in faults:
                     self.reject(position, field, faults[cell])
-        return [values.get(cell) for cell in cells]
+        return list(map(values.get, cells))
 
     def reject(self, position: int, field: str, fault: BadValue) -> None:
         self.problems.append(Problem(self._chunk.rows[position], field, fault.code, str(fault)))
@@ -68,11 +72,11 @@ class ColumnChecker:
 def read_id(text: str) -> str:
     if len(text) > MAX_ID_LENGTH:
         raise BadValue(f"An id can have at most {MAX_ID_LENGTH} characters.", "too_long")
-    if re.search(r"[\x00-\x1f\x7f]", text):
+    if _CONTROL.search(text):
         raise BadValue("An id cannot hold a line break or another control character.")
-    if re.fullmatch(r"[0-9][.,][0-9]+E\+[0-9]{2}", text):
+    if _ROUNDED.fullmatch(text):
         raise BadValue(f"{quote(text)} is an id that a spreadsheet has rounded. Export it as text.")
-    if re.fullmatch(r"\*{4}[0-9]{4}", text):
+    if _MASKED.fullmatch(text):
         raise BadValue(f"{quote(text)} is an id that has been masked. Put the whole one back.")
     return text
 
