@@ -20,6 +20,7 @@ _MOST_PARAMETERS = 2_000
 _PIPELINE_LOCK, _LABELS_LOCK, _FEED_LOCK = 0x7271_0001, 0x7271_0002, 0x7271_0003
 
 T = TypeVar("T")
+Row = TypeVar("Row", bound=models.Model)
 Line = tuple[Any, ...]
 
 
@@ -57,6 +58,11 @@ def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(itertools.islice(iterator, size)):
         yield chunk
+
+
+def only_row(model: type[Row]) -> Row | None:
+    """Of a table of settings. Building this query in the ORM takes longer than running it."""
+    return next(iter(model._default_manager.raw(f"SELECT * FROM {model._meta.db_table}")), None)
 
 
 def listed(values: Iterable[int] | Iterable[str]) -> RawSQL | list[int]:

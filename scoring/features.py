@@ -24,11 +24,15 @@ def payment_columns(
     if not any(attributes):
         return pd.DataFrame(own)
     columns = pd.DataFrame(list(attributes), index=range(len(amounts)))
-    merged: dict[str, pd.Series] = {}
-    for name in columns:
-        earlier = merged.get(name.casefold())
-        column = columns[name]
-        merged[name.casefold()] = (
-            column if earlier is None else earlier.astype(object).where(earlier.notna(), column)
-        )
-    return pd.DataFrame(own | dict(sorted(merged.items())))
+    names = [name.casefold() for name in columns.columns.tolist()]
+    columns = columns.set_axis(names, axis=1)
+    if len(set(names)) < len(names):
+        columns = pd.DataFrame({name: _first_given(columns[[name]]) for name in set(names)})
+    return pd.concat([pd.DataFrame(own), columns.sort_index(axis=1)], axis=1)
+
+
+def _first_given(spellings: pd.DataFrame) -> pd.Series:
+    merged, *others = (column for _, column in spellings.items())
+    for column in others:
+        merged = merged.astype(object).where(merged.notna(), column)
+    return merged

@@ -38,7 +38,9 @@ class Timeline:
     """
 
     def __init__(self, keys: Ints) -> None:
-        self.order = np.argsort(keys, kind="stable")
+        # One entity's keys come nearly in order, which the stable sort is quick to notice.
+        is_one = not len(keys) or keys.min() >> _TIME_BITS == keys.max() >> _TIME_BITS
+        self.order = np.argsort(keys, stable=is_one)
         self.keys = keys[self.order]
 
     def before(self, moments: Ints) -> Ints:

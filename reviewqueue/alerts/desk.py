@@ -3,11 +3,12 @@
 from django.db import transaction
 
 from reviewqueue.alerts.models import Desk
+from reviewqueue.database import only_row
 from reviewqueue.events.log import record_event
 
 
 def current_desk() -> Desk:
-    return Desk.objects.first() or Desk(pk=1)
+    return only_row(Desk) or Desk(pk=1)
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database import listed, read_frame
+from reviewqueue.database import listed, only_row, read_frame
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import PaymentStatus
@@ -49,7 +49,7 @@ class Drawing:
 
 def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
     """Add to the budget and the pool, and spend whole checks. Call in `pipeline_transaction`."""
-    budget, share = SpotBudget.objects.first() or SpotBudget(pk=1), current_desk().spot_check_share
+    budget, share = only_row(SpotBudget) or SpotBudget(pk=1), current_desk().spot_check_share
     if not share:
         SpotBudget.objects.all().delete()
         return None

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from celery import current_app
 from django.conf import settings
@@ -81,12 +81,19 @@ def _publish_after_commit(jobs: Sequence[tuple[int, str]]) -> None:
 
 
 def _publish(jobs: Sequence[tuple[int, str]]) -> None:
-    for job_id, task in jobs:
-        # Marked first, or this could overwrite the reset of a job that has already run again.
-        Job.objects.filter(pk=job_id).update(sent_at=timezone.now())
+    if not jobs:
+        return
+    # Marked first, or this could overwrite the reset of a job that has already run again.
+    _mark_sent(jobs, timezone.now())
+    for place, (job_id, task) in enumerate(jobs):
         try:
             current_app.send_task(task, args=[job_id], retry=False)
         except Exception as error:
-            Job.objects.filter(pk=job_id).update(sent_at=None)
+            _mark_sent(jobs[place:], None)
             logger.warning("The broker is unreachable, so job %s waits: %s", job_id, error)
             return
+
+
+@transaction.atomic
+def _mark_sent(jobs: Sequence[tuple[int, str]], at: datetime | None) -> None:
+    Job.objects.filter(pk__in=[pk for pk, _ in jobs]).update(sent_at=at)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -56,10 +56,12 @@ class Lease:
 
 def run_job(job_id: int, handler: Callable[..., object]) -> None:
     """Call `handler(lease, **arguments)` if the job is due and nobody else has its lease."""
-    taken = _taken()
-    if due_jobs().filter(pk=job_id).update(**taken, sent_at=None, attempts=F("attempts") + 1):
-        for job in Job.objects.filter(pk=job_id, lease=taken["lease"]):
-            carry_out(job, handler)
+    with transaction.atomic():
+        due = due_jobs().filter(pk=job_id)
+        if not due.update(**_taken(), sent_at=None, attempts=F("attempts") + 1):
+            return
+        job = Job.objects.get(pk=job_id)
+    carry_out(job, handler)
 
 
 def enqueue_leased(task: str, *, subject: str, **arguments: object) -> Job:

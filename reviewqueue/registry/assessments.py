@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from reviewqueue import money
@@ -49,7 +50,15 @@ class Assessment:
 
     def faulty_attributes(self) -> tuple[list[str], list[str]]:
         """Those that have gone missing, and those that now come with another type."""
-        inputs = [each for each in self.model.inputs if is_attribute(each.name)]
+        is_whole = np.isnan(self.matrix).sum(axis=0) == 0
+        kinds = dict(zip(self.columns.columns.tolist(), self.columns.dtypes.tolist(), strict=True))
+        # A number in every row is the usual case, and needs no closer look.
+        inputs = [
+            each
+            for each, whole in zip(self.model.inputs, is_whole.tolist(), strict=True)
+            if is_attribute(each.name)
+            and not (whole and each.categories is None and kinds.get(each.name) in (float, int))
+        ]
         absent, rows = absent_inputs(inputs, self.columns), self.columns
         lacking = [
             each

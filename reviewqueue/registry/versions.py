@@ -10,7 +10,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database import only_row, pipeline_transaction
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
 from scoring.arrays import Ints
@@ -64,7 +64,7 @@ def publish(draft: ModelVersion, report: dict[str, Any]) -> None:
 
 
 def challenger() -> ModelVersion | None:
-    return ModelVersion.objects.filter(challenger__isnull=False).first()
+    return chosen.version if (chosen := only_row(Challenger)) else None
 
 
 def set_challenger(version: ModelVersion | None, *, actor: str) -> None:

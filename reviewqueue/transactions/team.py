@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database import only_row, pipeline_transaction
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.transactions.cards import keyed_hash
@@ -10,9 +10,10 @@ from reviewqueue.transactions.models import Team
 
 
 def current_team() -> Team:
-    return Team.objects.get_or_create(
-        pk=1, defaults={"card_key_check": card_key_check(settings.CARD_KEY)}
-    )[0]
+    if team := only_row(Team):
+        return team
+    check = card_key_check(settings.CARD_KEY)
+    return Team.objects.get_or_create(pk=1, defaults={"card_key_check": check})[0]
 
 
 def verify_card_key() -> None:

@@ -82,7 +82,7 @@ def test_query_counts_are_pinned_whatever_the_size(
     locks = 2 * (connection.vendor == "postgresql")
     # The banners' queries are made only every few seconds.
     recent_status()
-    with django_assert_num_queries(7):
+    with django_assert_num_queries(6):
         alert = api.get("alerts")["results"][1]["id"]
     with django_assert_num_queries(20):
         desk.get("/")

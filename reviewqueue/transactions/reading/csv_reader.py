@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from reviewqueue.database import chunked
@@ -21,6 +21,8 @@ from reviewqueue.transactions.reading.table import (
 )
 
 MAX_LINES_ABOVE_HEADER = 20
+# A table no longer than this is parsed once.
+HELD_ROWS = 10_000
 _DATE_OR_AMOUNT = re.compile(r"([0-9]{1,4}[_/.]){2}[0-9].*|[0-9]+[.,][0-9]+")
 
 # A long cell should cost its row, not the whole file.
@@ -47,13 +49,19 @@ def read_csv(source: Source, known_names: Collection[str], *, delimiters: str = 
                 "Look for a quotation mark that is not closed."
             ) from None
 
-    def chunks() -> Iterator[Chunk]:
-        numbered = enumerate(islice(records(), 1, None), start=1)
-        return (chunk_of_records(names, each) for each in chunked(numbered))
+    def chunks(rows: Iterable[list[str]]) -> Iterator[Chunk]:
+        return (chunk_of_records(names, each) for each in chunked(enumerate(rows, start=1)))
 
-    length = sum(1 for _ in islice(records(), 1, source.most_rows and source.most_rows + 2))
+    rows = islice(records(), 1, source.most_rows and source.most_rows + 2)
+    first = list(islice(rows, HELD_ROWS))
+    length = len(first) + sum(1 for _ in rows)
     source.require_few_enough(length)
-    return Table(names, length, chunks, has_semicolons=delimiter == ";")
+    held = list(chunks(first)) if length == len(first) else None
+
+    def read() -> Iterator[Chunk]:
+        return chunks(islice(records(), 1, None)) if held is None else iter(held)
+
+    return Table(names, length, read, has_semicolons=delimiter == ";")
 
 
 def header_merit(cells: list[str], known_names: Collection[str]) -> int:
