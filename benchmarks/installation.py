@@ -13,6 +13,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
+# For `shell`: makes an admin, and prints their session and API key.
+SIGN_IN = """
+from django.test import Client
+from reviewqueue.accounts.keys import create_api_key
+from reviewqueue.accounts.users import create_user
+user, client = create_user("benchmark", "admin", actor="the benchmark"), Client()
+client.force_login(user)
+print(client.session.session_key, create_api_key(user, actor="the benchmark"))
+"""
 
 
 class Run(NamedTuple):

@@ -54,6 +54,19 @@ def give_way() -> None:
         time.sleep(0.025)
 
 
+def empty_the_log() -> None:
+    """After an erasure: SQLite's log still holds the pages as they were."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+            # Writers wait while this waits for readers, and a backup may be reading for minutes.
+            cursor.execute("PRAGMA busy_timeout=1000")
+            try:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                cursor.execute(f"PRAGMA busy_timeout={usual:d}")
+
+
 def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(itertools.islice(iterator, size)):

@@ -74,6 +74,9 @@ def load(artifact: Artifact) -> Model:
             f"it was trained with scikit-learn {artifact.sklearn_version}, "
             f"and {sklearn.__version__} is installed"
         )
-    stored = joblib.load(io.BytesIO(artifact.content))
+    try:
+        stored = joblib.load(io.BytesIO(artifact.content))
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise UnusableModel("the installed libraries cannot read it") from error
     inputs = [Input(**each) for each in stored["inputs"]]
     return Model(inputs, stored["estimator"], stored["sigmoid"] and Sigmoid(*stored["sigmoid"]))

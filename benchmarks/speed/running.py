@@ -13,20 +13,12 @@ import orjson
 import pandas as pd
 import psutil
 
-from benchmarks.installation import Installation
+from benchmarks.installation import SIGN_IN, Installation
 from benchmarks.services import free_port, wait_until
 from benchmarks.serving import Browser
 
 BATCH_ROWS = 10_000
 JSON, CSV = "application/json", "text/csv"
-SIGN_IN = """
-from django.test import Client
-from reviewqueue.accounts.keys import create_api_key
-from reviewqueue.accounts.users import create_user
-user, client = create_user("benchmark", "admin", actor="the benchmark"), Client()
-client.force_login(user)
-print(client.session.session_key, create_api_key(user, actor="the benchmark"))
-"""
 
 
 @dataclass(frozen=True)

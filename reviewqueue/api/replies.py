@@ -107,6 +107,7 @@ class TransactionReply(Reply):
     email = fields.CharField(allow_null=True)
     address = fields.CharField(allow_null=True)
     attributes = fields.DictField()
+    erased_at = fields.DateTimeField(allow_null=True, help_text="When its personal data went.")
     score = fields.FloatField(allow_null=True)
     model_version = fields.CharField(allow_null=True)
     decision = fields.ChoiceField(get_args(Decision), allow_null=True)
@@ -264,6 +265,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "batch": payment.batch_id,
         "amount": money.to_text(payment.amount),
         "attributes": payment.attributes,
+        "erased_at": payment.erased_at,
         "score": result.score,
         "model_version": result.model_version,
         "decision": result.decision,

@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.authentication import SessionAuthentication
 
 from reviewqueue.accounts.roles import EVERY_ROLE
-from reviewqueue.api import alerts, feeds, payments, thresholds
+from reviewqueue.api import alerts, erasures, feeds, payments, thresholds
 from reviewqueue.api.access import KeyAuthentication, RolePermission
 
 
@@ -24,6 +24,7 @@ urlpatterns = [
     path("alerts", alerts.AlertsView.as_view()),
     path("alerts/next", alerts.NextAlertView.as_view()),
     path("alerts/<int:id>/verdict", alerts.VerdictView.as_view()),
+    path("erasures", erasures.ErasuresView.as_view()),
     path("events", feeds.EventsView.as_view()),
     path("exports/<slug:kind>", feeds.ExportView.as_view()),
     path("metrics", thresholds.MetricsView.as_view()),

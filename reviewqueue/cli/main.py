@@ -32,6 +32,7 @@ Usage: reviewqueue COMMAND [--help]
   export                Write scores, alerts, labels or the audit log
   add_webhook           Send decisions to an address, and print its secret
 
+  erase_customer        Erase one customer's personal data
   backup                Write everything to a new folder, while it runs
   restore               Fill a new installation from a backup"""
 
@@ -41,8 +42,6 @@ def main() -> None:
     os.umask(0o077)
     # A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
     gc.set_threshold(100_000)
-    # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
-    sys.setswitchinterval(0.0005)
     # Threads that spin long while they wait make training many times slower beside other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"

@@ -74,6 +74,8 @@ class Server:
         )
         # What start-up made is here for good, and scanning it would stall a request now and then.
         gc.freeze()
+        # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
+        sys.setswitchinterval(0.0005)
         server.run()
 
 

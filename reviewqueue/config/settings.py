@@ -72,9 +72,11 @@ if _database["ENGINE"].endswith("sqlite3"):
         # A deferred transaction that goes on to write fails at once instead of waiting its turn.
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        # With a longer log, an index page that every batch changes is copied back less often.
-        "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536;"
-        "PRAGMA wal_autocheckpoint=40000; PRAGMA journal_size_limit=256000000",
+        "init_command": (
+            "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
+            # With a longer log, an index page that every batch changes is copied back less often.
+            "PRAGMA wal_autocheckpoint=40000; PRAGMA journal_size_limit=256000000"
+        ),
     }
 else:
     _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)

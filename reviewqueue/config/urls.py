@@ -1,3 +1,6 @@
+import sys
+
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
@@ -36,4 +39,9 @@ def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError):
+        detail = "The database is unreachable, busy or out of disk. It is safe to retry."
+        response = _failure(request, 503, detail)
+        response["Retry-After"] = "5"
+        return response
     return _failure(request, 500, "Something went wrong and has been logged. It is safe to retry.")

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from reviewqueue.database import read_frame
 from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
+from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Ints, Mask
 from scoring.estimates import MOST_UNSUPPORTED
 from scoring.knowledge import Knowledge, Record, weigh
@@ -91,7 +93,7 @@ class Facts:
         return float(counts[1:-1].mean() if len(counts) > 2 else counts.max(initial=0))
 
     def labelled_frame(self) -> pd.DataFrame:
-        """The payments that count, in time order.
+        """The payments that count and still have their inputs, in time order.
 
         Columns: `id`, `occurred_at`, `amount` in the reporting currency, `label` as in
         `scoring.arrays`, and `fair` where the label can stand for the other payments of its day.
@@ -105,4 +107,6 @@ class Facts:
                 "fair": self.knowledge.fair,
             }
         )
-        return frame[self.counts].sort_values(["occurred_at", "id"], ignore_index=True)
+        erased = read_frame(Transaction.objects.erased(), id="pk")["id"].to_numpy(np.int64)
+        has_inputs = ~np.isin(self.columns.ids, erased)
+        return frame[self.counts & has_inputs].sort_values(["occurred_at", "id"], ignore_index=True)

@@ -41,8 +41,9 @@ class Lease:
     def wait_for(self, needs: list[str]) -> None:
         self.end(status=JobStatus.WAITING, waiting_for=needs, error="")
 
-    def run_again(self) -> None:
-        self.end(status=JobStatus.QUEUED, due_at=timezone.now(), attempts=0)
+    def run_again(self, **new_arguments: object) -> None:
+        changes = {"arguments": new_arguments} if new_arguments else {}
+        self.end(status=JobStatus.QUEUED, due_at=timezone.now(), attempts=0, **changes)
 
     def renew(self) -> None:
         held = Job.objects.filter(pk=self.job_id, lease=self.token)

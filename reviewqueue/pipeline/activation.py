@@ -12,9 +12,13 @@ from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_poli
 from reviewqueue.policy.proposals import Proposal, propose, propose_for_new_scores
 from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.versions import challenger, external_version, load_model, set_challenger
+from reviewqueue.registry.versions import (
+    challenger,
+    external_version,
+    fault_of,
+    set_challenger,
+)
 from reviewqueue.transactions.models import Batch, Transaction
-from scoring.model import UnusableModel
 
 # With fewer scores there is no top 1%.
 ENOUGH_SCORES = 100
@@ -60,11 +64,8 @@ def start_shadow(version: ModelVersion, *, actor: str) -> None:
 
 
 def require_usable(version: ModelVersion) -> None:
-    try:
-        if not version.is_external:
-            load_model(version)
-    except UnusableModel as fault:
-        raise Conflict(f"Model {version.name} cannot be used: {fault}. Train a new one.") from None
+    if fault := fault_of(version):
+        raise Conflict(f"Model {version.name} cannot be used: {fault}. Train a new one.")
 
 
 def adopt_external_scores(*, with_new_history: bool = False) -> None:

@@ -50,7 +50,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
     """Returns the reasons that it worked out, or None if it is to run again."""
     payments = Transaction.objects.filter(pk__range=(first_id, last_id))
     batch = Batch.objects.get(transactions=first_id)
-    unscreened = payments.filter(screening=None).converted()
+    unscreened = payments.filter(screening=None, erased_at=None).converted()
 
     # The slow part holds no lock, so workers score side by side.
     policy, rival, rateless = active_policy(), challenger(), _currencies_without_a_rate(payments)

@@ -18,7 +18,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.readiness import Readiness, readiness
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
-from reviewqueue.registry.versions import Rows, publish, store_draft
+from reviewqueue.registry.versions import Rows, fault_of, publish, store_draft
 from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
@@ -108,7 +108,7 @@ def _refuse_unless_a_stopgap_helps(
             "from chargebacks alone, say under Settings after how many days outcomes are complete."
         )
     policy = active_policy()
-    has_better = policy and policy.version.is_calibrated
+    has_better = policy and policy.version.is_calibrated and not fault_of(policy.version)
     if compare or has_better or ready.usable_frauds == len(labelled):
         raise Refusal(f"Cannot {'compare' if compare else 'train'}: {ready.obstacle}.")
 
@@ -153,7 +153,8 @@ def _dumped_and_checked(model: Model, unseen: Assessment) -> Artifact:
 
 def _score_the_rest(version: ModelVersion, model: Model, ids: Rows, progress: Progress) -> None:
     # A live payment that still waits is scored when it is screened, with all known by then.
-    settled = Transaction.objects.converted().exclude(batch__is_history=False, screening=None)
+    settled = Transaction.objects.converted().filter(erased_at=None)
+    settled = settled.exclude(batch__is_history=False, screening=None)
     stored = np.fromiter(settled.order_by("occurred_at").values_list("pk", flat=True), np.int64)
     rest = stored[~np.isin(stored, np.concatenate(ids))]
     for start in range(0, len(rest), BACKFILL_ROWS):

@@ -61,7 +61,7 @@ def read_condition(field: str, test: str, text: str) -> Condition:
 
 def condition_text(condition: Condition) -> str:
     shown, more = condition["shown"][:SHOWN_VALUES], len(condition["shown"]) - SHOWN_VALUES
-    values = " or ".join(shown) + f" or {more:,} more" * (more > 0)
+    values = (" or ".join(shown) or "someone who was erased") + f" or {more:,} more" * (more > 0)
     return f"{condition['field'].replace('_', ' ')} {TESTS[condition['test']]} {values}"
 
 

@@ -82,7 +82,7 @@ class Action(models.TextChoices):
 
 
 class ReviewRule(models.Model):
-    """A list or a simple rule. Only its expiry ever changes."""
+    """A list or a simple rule. Only its expiry changes, or who is on it if they are erased."""
 
     name = models.CharField(max_length=MAX_RULE_NAME_LENGTH)
     action = models.CharField(max_length=10, choices=Action)

@@ -82,7 +82,7 @@ def reasons_by(version: ModelVersion, ids: list[int]) -> dict[int, list[wording.
     if not version.is_external:
         with suppress(UnusableModel):
             model = load_model(version)
-            return assess(
-                model, stored_columns(Transaction.objects.filter(pk__in=ids), model.entities)
-            ).reasons(ids)
+            payments = Transaction.objects.filter(pk__in=ids, erased_at=None)
+            columns = stored_columns(payments, model.entities)
+            return assess(model, columns).reasons(columns.index.tolist())
     return {}

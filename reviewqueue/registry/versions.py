@@ -14,7 +14,7 @@ from reviewqueue.database import only_row, pipeline_transaction
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
 from scoring.arrays import Ints
-from scoring.model import Artifact, Model, load
+from scoring.model import Artifact, Model, UnusableModel, load
 from scoring.training import Trained
 
 ABANDONED_AFTER = timedelta(days=1)
@@ -90,6 +90,16 @@ def reference_of(version: ModelVersion) -> dict[str, dict[str, Any]]:
 def load_model(version: ModelVersion) -> Model:
     """The version's model. Raises `UnusableModel` if it is damaged or from another library."""
     return _load_once(version.pk, version.created_at)
+
+
+def fault_of(version: ModelVersion) -> str:
+    """Why it cannot score, or a blank."""
+    try:
+        if not version.is_external:
+            load_model(version)
+    except UnusableModel as fault:
+        return str(fault)
+    return ""
 
 
 def training_rows(version: ModelVersion) -> Rows:

@@ -63,7 +63,7 @@ def _read_sample() -> Lookalikes:
             "-recorded_at" if truth == Truth.FRAUD else "-pk"
         )
         ids |= set(latest.values_list("external_id", flat=True)[:most])
-    payments = Transaction.objects.filter(external_id__in=ids)
+    payments = Transaction.objects.filter(external_id__in=ids, erased_at=None)
     columns = stored_columns(payments, ()).drop(columns=HOUR)
     names, standing = dict(payments.values_list("pk", "external_id")), labels_for(ids)
     codes: dict[str, int] = {Truth.FRAUD: FRAUD, Truth.LEGITIMATE: LEGITIMATE}

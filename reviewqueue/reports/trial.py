@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reviewqueue.database import listed
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
@@ -70,9 +71,11 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
     rows = np.flatnonzero(
         evidence.test & (labels == (FRAUD if truth == Truth.FRAUD else LEGITIMATE))
     )
-    if not len(rows):
-        raise Refusal(f"None of this model's test payments is labelled {truth}.")
-    chosen = Transaction.objects.filter(pk=evidence.facts.columns.ids[random.choice(rows)])
+    ids = evidence.facts.columns.ids[rows].tolist()
+    erased = Transaction.objects.erased().filter(pk__in=listed(ids)).values_list("pk", flat=True)
+    if not (ids := list(set(ids).difference(erased))):
+        raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
+    chosen = Transaction.objects.filter(pk=random.choice(ids))
     payment, columns = chosen.get(), stored_columns(chosen, load_model(version).entities)
     return payment, _trial(version, columns, payment.reporting_amount or 0, truth)
 

@@ -49,6 +49,10 @@ class Team(models.Model):
     input_overrides = models.JSONField(default=dict)
     # An outcome's reason, in lower case, to whether an admin says that it means fraud.
     outcome_reasons = models.JSONField(default=dict)
+    keep_personal_data_days = models.PositiveIntegerField(null=True)
+    keep_rejected_rows_days = models.PositiveIntegerField(null=True)
+    # The normal names of the attributes that identify nobody, which erasure leaves.
+    impersonal_attributes = models.JSONField(default=list)
 
 
 class Rate(models.Model):
@@ -93,6 +97,8 @@ class Batch(models.Model):
     idempotency_key = models.CharField(max_length=MAX_IDEMPOTENCY_KEY_LENGTH, default="")
     first_reply = models.TextField(default="")
     withdrawn_at = models.DateTimeField(null=True)
+    # When its retention period had ended and all its payments had been erased.
+    erased_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -108,6 +114,7 @@ class Batch(models.Model):
                 "cut_short": models.Q(is_stored=False),
                 "with_faults": models.Q(has_input_faults=True),
                 "of_many": models.Q(is_single=False),
+                "not_erased": models.Q(erased_at=None),
             }.items()
         ]
 
@@ -160,12 +167,15 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
         """
         return self.filter(arrived_authorised=True, amount__gte=0)
 
+    def erased(self) -> "TransactionQuerySet":
+        return self.filter(erased_at__isnull=False)
+
     def converted(self) -> "TransactionQuerySet":
         return self.filter(reporting_amount__isnull=False)
 
 
 class Transaction(models.Model):
-    """One payment. Only `status` and `reporting_amount` change once it is stored."""
+    """One payment. Until it is erased, only `status` and `reporting_amount` change."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
     batch = models.ForeignKey(Batch, models.PROTECT, related_name="transactions")
@@ -189,6 +199,8 @@ class Transaction(models.Model):
     address = models.TextField()
     # Text rather than a JSON column, so that numbers keep the spelling they came with.
     attributes_json = models.TextField()
+    # When its personal data was blanked. No model reads it after that.
+    erased_at = models.DateTimeField(null=True)
 
     objects = TransactionQuerySet.as_manager()
 
@@ -199,6 +211,9 @@ class Transaction(models.Model):
                 fields=["currency"],
                 condition=models.Q(reporting_amount=None),
                 name="payments_without_a_rate",
+            ),
+            models.Index(
+                fields=["id"], condition=models.Q(erased_at__isnull=False), name="erased_payments"
             ),
             *(
                 models.Index(

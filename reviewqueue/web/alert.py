@@ -75,5 +75,7 @@ def _about(alert: Alert, *, blind: bool) -> dict[str, Any]:
         "currency": currency,
         "blind": blind,
         "around": around,
-        "comparison": None if around.links else compare_with_others(payment, blind=blind),
+        "comparison": None
+        if around.links or payment.erased_at
+        else compare_with_others(payment, blind=blind),
     }

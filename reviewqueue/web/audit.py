@@ -12,6 +12,8 @@ KINDS = (
     *(
         "alert",
         "batch",
+        "backup",
+        "customer",
         "desk",
         "entity",
         "export",

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.alerts.notes import note_entity
+from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME
 from reviewqueue.reports.entities import profile_of
 from reviewqueue.transactions.entities import links_of, shown_value
 from reviewqueue.transactions.models import Transaction
@@ -24,6 +25,7 @@ def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpR
         "entity": entity,
         "noun": NOUNS.get(entity, entity),
         "value": shown_value(payment, entity),
+        "erasable_as": entity in WAYS_TO_NAME and getattr(payment, entity),
         "is_older": is_older,
         "profile": profile_of(payment, entity, before=payment if is_older else None),
         "currency": current_team().reporting_currency,

@@ -17,7 +17,7 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.readiness import readiness
-from reviewqueue.registry.versions import challenger, set_challenger
+from reviewqueue.registry.versions import challenger, fault_of, set_challenger
 from reviewqueue.reports.challenge import compare_with_active
 from reviewqueue.reports.drift import drift_of
 from reviewqueue.transactions.team import current_team
@@ -51,7 +51,7 @@ def models(request: SignedInRequest) -> HttpResponse:
                 require_usable(rival)
                 context["challenge"] = compare_with_active(rival, policy)
         except Refusal as refusal:
-            context["fault"] = refusal
+            context |= {"fault": str(refusal), "is_stopped": bool(fault_of(policy.version))}
     return render(request, "models/list.html", context)
 
 

@@ -15,6 +15,7 @@ from django.db import close_old_connections
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
 from reviewqueue.jobs.heartbeats import beat
+from reviewqueue.pipeline.erasure.retention import start_retention
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.couriers import dispatch_forever
@@ -62,6 +63,7 @@ def _sweep_forever(hostname: str) -> None:
                 beat(hostname)
                 start_scheduled_training()
                 expire_alerts()
+                start_retention()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

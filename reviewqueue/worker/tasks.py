@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from reviewqueue.jobs.leases import run_job
+from reviewqueue.pipeline.erasure.retention import RETENTION_TASK, apply_retention
 from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
@@ -28,3 +29,8 @@ def withdraw_task(job_id: int) -> None:
 @shared_task(name=TRAIN_TASK)  # type: ignore[untyped-decorator]
 def train_task(job_id: int) -> None:
     run_job(job_id, supervise_training)
+
+
+@shared_task(name=RETENTION_TASK)  # type: ignore[untyped-decorator]
+def retention_task(job_id: int) -> None:
+    run_job(job_id, apply_retention)

@@ -1,16 +1,19 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline import training
+from reviewqueue.pipeline import runs, training
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry import versions
-from reviewqueue.registry.models import ModelVersion, StoredModel
+from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.transactions.models import Transaction
 from tests.support.api import run_jobs
 from tests.support.models import train
+from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
 
 
@@ -100,13 +103,24 @@ def test_a_model_that_reloads_differently_is_not_stored(api, monkeypatch):
 @pytest.mark.parametrize(
     ("damage", "cause"), [({"content": b"junk"}, "damaged"), ({"sklearn_version": "0.1"}, "0.1")]
 )
-def test_an_unusable_model_is_never_unpickled_and_payments_wait(api, damage, cause):
+def test_with_an_unusable_model_payments_wait_and_one_button_retrains(api, admin, damage, cause):
     activate(train(api), actor="admin")
     StoredModel.objects.update(**damage)
     versions._load_once.cache_clear()
     batch = api.send([payment()])
     assert batch["status"] == "waiting"
     assert cause in batch["waiting_for"]
+    assert cause in api.post("score", payment("t2"), 202)["waiting_for"]
+
+    boss = Pages(admin)
+    assert 'href="/models">retrain' in boss.get("/").text
+    notice = re.search('(?s)id="fault".*?</form>', boss.get("/models").text)[0]
+    assert cause in notice and "Retrain</button>" in notice
+    boss.post(re.search('action="(.*?)"', notice)[1])
+    runs.carry_out(TrainingRun.objects.get().pk)
+    boss.post("/models/v2/activate")
+    run_jobs()
+    assert [api.payment(id)["model_version"] for id in ("t1", "t2")] == ["v2", "v2"]
 
 
 def test_a_rank_left_in_the_queue_does_not_outbid_expected_loss(api):

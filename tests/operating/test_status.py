@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.cache import cache
+from django.db import OperationalError
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
@@ -97,3 +98,12 @@ def test_what_counts_as_a_failing_webhook(trouble, endpoint, delivery, is_failin
     Endpoint.objects.update(**endpoint)
     Delivery.objects.update(**delivery)
     assert bool(present_status().failing_webhooks) == is_failing
+
+
+def test_a_database_that_fails_is_a_reason_to_retry(api, monkeypatch):
+    def full(*_, **__):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr("reviewqueue.pipeline.ingest.store_chunk", full)
+    api.client.raise_request_exception = False
+    assert "safe to retry" in api.post("score", payment(), 503)["detail"]

@@ -1,0 +1,1 @@
+"""Breaking a running installation in every way that it promises to survive."""

@@ -1,0 +1,94 @@
+"""An installation at either size, with its own services and disk, whose parts can be broken."""
+
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks.installation import Installation
+from benchmarks.services import PostgreSQL, Redis, free_port
+
+DISK_SIZE = "4g"
+
+
+class Stand:
+    def __init__(self, stack: ExitStack, *, workers: int) -> None:
+        """With no `workers` it is the small size: SQLite and the embedded worker."""
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o711)
+        (disk := folder / "disk").mkdir()
+        self.disk = stack.enter_context(_own_disk(disk))
+        self.log = stack.enter_context((folder / "log").open("a+"))
+        settings = {"DATA_DIR": str(disk / "data"), "WEBHOOK_NETWORKS": "127.0.0.1/32"}
+        if workers:
+            self.database = stack.enter_context(PostgreSQL(disk))
+            self.broker = stack.enter_context(Redis(folder))
+            settings |= {
+                "DATA_DIR": str(folder / "data"),
+                "DATABASE_URL": self.database.url,
+                "BROKER_URL": self.broker.url,
+                "SECRET_KEY": secrets.token_hex(32),
+                "CARD_KEY": secrets.token_hex(32),
+            }
+        self.product, self.address = Installation(folder, **settings), f"127.0.0.1:{free_port()}"
+        self.commands = {"web": ["serve", "--bind", self.address]} | {
+            f"worker {number}": ["worker"] for number in range(workers)
+        }
+        self.is_large = bool(workers)
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        stack.callback(self._stop)
+
+    def supervise(self) -> None:
+        """Start whatever is not running, as systemd or Compose would."""
+        if self.is_large:
+            for service in (self.database, self.broker):
+                if service.process.poll() is not None:
+                    service.start()
+        for name, command in self.commands.items():
+            if name not in self.processes or self.processes[name].poll() is not None:
+                self.processes[name] = self.product.start(
+                    *command, stdout=self.log, stderr=self.log
+                )
+
+    def kill(self, name: str) -> None:
+        self.processes[name].kill()
+        self.processes[name].wait()
+
+    def embedded_workers(self) -> list[psutil.Process]:
+        children = psutil.Process(self.processes["web"].pid).children()
+        return [each for each in children if each.status() != psutil.STATUS_ZOMBIE]
+
+    @contextmanager
+    def full_disk(self) -> Iterator[None]:
+        assert self.disk
+        # It cannot shrink below what is in use, and that may grow while it is being measured.
+        while _mount("-o", f"remount,size={psutil.disk_usage(str(self.disk)).used}", self.disk):
+            pass
+        try:
+            yield
+        finally:
+            _mount("-o", f"remount,size={DISK_SIZE}", self.disk)
+
+    def _stop(self) -> None:
+        for name in self.processes:
+            self.kill(name)
+
+
+@contextmanager
+def _own_disk(folder: Path) -> Iterator[Path | None]:
+    """A file system in memory, so that filling it harms nothing else. None without root."""
+    if _mount("-t", "tmpfs", "-o", f"size={DISK_SIZE},mode=711", "drill", folder):
+        yield None
+        return
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def _mount(*arguments: str | Path) -> int:
+    return subprocess.run(["mount", *arguments], capture_output=True).returncode

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from reviewqueue.cli.base import ProductCommand, add_json_argument
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import COMMAND_LINE
+from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME, Person, erase_person
+
+
+class Command(ProductCommand):
+    help = "Erase one customer's personal data. The figures and the audit log stay. No undo."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("value", help="their id, or what --by names")
+        parser.add_argument("--by", choices=WAYS_TO_NAME, default="customer")
+        add_json_argument(parser)
+
+    def run(self, **options: Any) -> None:
+        erased = erase_person(Person.named(options["by"], options["value"]), actor=COMMAND_LINE)
+        if options["json"]:
+            self.print_json(erased._asdict())
+        elif any(erased):
+            self.stdout.write(
+                f"Erased. Payments: {erased.payments:,}, rejected rows: {erased.rejected_rows:,}, "
+                f"rules: {erased.rules:,}."
+            )
+        if not any(erased):
+            raise Refusal(f"No payment has this {options['by']}. Check the spelling and the case.")

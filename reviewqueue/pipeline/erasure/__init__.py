@@ -1,0 +1,1 @@
+"""Removing personal data. Amounts, times, scores, verdicts, labels and events all stay."""

@@ -1,0 +1,75 @@
+"""Blanking what is personal in payments, notes and rejected rows."""
+
+from collections.abc import Collection
+
+import orjson
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.database import listed, lock_labels, update_column
+from reviewqueue.transactions.models import (
+    ENTITIES,
+    Batch,
+    Label,
+    RejectedRow,
+    RowError,
+    Transaction,
+)
+from reviewqueue.transactions.reading.json_reader import Number, parse_json
+from reviewqueue.transactions.reading.table import normal_name
+from reviewqueue.transactions.team import current_team
+
+# A merchant is the team's own side of a payment, and dashboards are filtered by it.
+PERSONAL_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
+ERASED = "[erased]"
+
+
+def erase_payments(ids: Collection[int]) -> None:
+    """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
+    lock_labels()
+    payments = Transaction.objects.filter(pk__in=listed(ids))
+    changes = dict.fromkeys((*PERSONAL_ENTITIES, "card_first6", "card_last4"), "")
+    if impersonal := current_team().impersonal_attributes:
+        stored = payments.values_list("pk", "attributes_json")
+        kept = [(pk, _only(impersonal, attributes)) for pk, attributes in stored]
+        update_column(Transaction, "attributes_json", kept)
+    else:
+        changes["attributes_json"] = "{}"
+    payments.update(**changes, erased_at=timezone.now())
+
+    alerts = Alert.objects.filter(transaction__in=listed(ids))
+    list(alerts.order_by("pk").select_for_update().values_list("pk"))
+    # Reasons quote the payment's values.
+    alerts.update(reasons=[])
+    erase_notes(Note.objects.filter(alert__in=alerts))
+    erase_reasons(Label.objects.filter(external_id__in=payments.values("external_id")))
+
+
+def erase_notes(notes: QuerySet[Note]) -> int:
+    """The rows stay, since events name them."""
+    return notes.exclude(text=ERASED, value="").update(text=ERASED, value="")
+
+
+def erase_reasons(labels: QuerySet[Label]) -> int:
+    return labels.exclude(reason="").update(reason="")
+
+
+def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
+    """With the errors that quote them. The batch still counts them as rejected."""
+    for model in (RejectedRow, RowError):
+        model.objects.filter(batch_id=batch_id, row__in=listed(rows)).delete()
+    this = Batch.objects.filter(pk=batch_id)
+    if first_reply := this.values_list("first_reply", flat=True).get():
+        reply, gone = orjson.loads(first_reply), set(rows)
+        reply["errors"] = [each for each in reply["errors"] if each["row"] not in gone]
+        this.update(first_reply=orjson.dumps(reply).decode())
+
+
+def _only(names: Collection[str], attributes_json: str) -> str:
+    kept = {
+        name: orjson.Fragment(str(value)) if isinstance(value, Number) else value
+        for name, value in parse_json(attributes_json).items()
+        if normal_name(name) in names
+    }
+    return orjson.dumps(kept).decode()

@@ -1,0 +1,238 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.db.models import F
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, Note, SavedView
+from reviewqueue.events.models import Event
+from reviewqueue.evidence.ledger import forget_facts
+from reviewqueue.jobs.dispatch import due_jobs
+from reviewqueue.jobs.leases import run_job
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.erasure import customers, retention
+from reviewqueue.pipeline.training import train_version
+from reviewqueue.policy.conditions import read_condition
+from reviewqueue.policy.models import ReviewRule
+from reviewqueue.policy.review_rules import add_rule
+from reviewqueue.registry.columns import stored_columns
+from reviewqueue.registry.models import Score
+from reviewqueue.registry.versions import training_rows
+from reviewqueue.transactions.cards import reduce_card
+from reviewqueue.transactions.models import Batch, Transaction
+from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.web.tables import Table
+from tests.support.api import run_jobs
+from tests.support.models import train
+from tests.support.pages import Pages
+from tests.support.payments import learnable, payment
+
+CARD = "4111111111111111"
+THEIRS = {
+    "customer": "cust-ann",
+    "email": "ann@example.test",
+    "address": "1 Elm Row",
+    "device": "phone-of-ann",
+    "surname": "Quillfeather",
+}
+SECRETS = [*THEIRS.values(), reduce_card(CARD).hash, "411111"]
+SHARED = {"ip": "203.0.113.7", "merchant": "shop", "channel": "web"}
+OTHER = {"customer": "cust-ann-2", "email": "jo.ann@example.test"}
+TABS = ["/dashboard", "/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies"]
+
+
+@pytest.fixture
+def boss(admin):
+    return Pages(admin)
+
+
+@pytest.fixture
+def story(api, admin, boss):
+    """Their details are in every place that can hold them."""
+    api.flag_from(0.5)
+    change_team(impersonal_attributes=["channel", "size"], actor="admin")
+    api.send_scores([0.9, 0.8, 0.1], prefix="a", card=CARD, size=1.50, **THEIRS, **SHARED)
+    api.send_scores([0.7], prefix="o", **OTHER, **SHARED)
+    bad = [payment("bad", amount="Quillfeather", **THEIRS), payment("odd", amount="x", **OTHER)]
+    api.post("batches", {"transactions": bad}, 202, **{"Idempotency-Key": "k"})
+    first, _, others = Alert.objects.order_by("pk")
+    Alert.objects.filter(pk=first.pk).update(
+        reasons=[{"input": "surname", "text": "Surname is Quillfeather", "weight": 1}]
+    )
+    boss.decide(first.pk, "fraud", note="Rang Quillfeather")
+    boss.post(f"/alerts/{others.pk}/note", note="Knows ANN@example.test, says jo.ann@example.test.")
+    for entity in ("customer", "card", "ip"):
+        boss.post(f"/payments/{first.transaction_id}/{entity}/note", note=f"About this {entity}")
+    api.label("a2", "fraud", "customer", reason="Quillfeather says the card was stolen")
+    SavedView.objects.create(owner=admin, name="Hers", query="q=ann%40example.test")
+    for name, field, values in (
+        ("Watch cust-ann", "card", CARD),
+        ("Both", "email", "ann@example.test\njo.ann@example.test"),
+    ):
+        tomorrow = timezone.now() + timedelta(days=1)
+        conditions = [read_condition(field, "in", values)]
+        add_rule(name, "always", conditions, owner=admin, expires_at=tomorrow, actor="admin")
+
+
+def still_stored(values):
+    everything = str([list(model._default_manager.values()) for model in apps.get_models()])
+    for others in OTHER.values():
+        everything = everything.replace(others, "")
+    return [each for each in values if each.lower() in everything.lower()]
+
+
+def figures(boss):
+    forget_facts()
+    pages = [boss.get(tab + query) for tab in TABS for query in ("", "?category=channel%3Dweb")]
+    contexts = (page.context[0].flatten().values() for page in pages)
+    return [
+        list(each.exact_rows()) for some in contexts for each in some if isinstance(each, Table)
+    ]
+
+
+def age(batches, days):
+    batches.update(progressed_at=F("progressed_at") - timedelta(days=days))
+
+
+def run_retention():
+    retention.start_retention()
+    while job := due_jobs().filter(task=retention.RETENTION_TASK).first():
+        run_job(job.pk, retention.apply_retention)
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"value": "cust-ann"},
+        {"by": "email", "value": "Ann@Example.test"},
+        {"by": "card", "value": CARD},
+    ],
+)
+def test_a_customer_goes_from_every_table_and_the_figures_and_audit_log_stay(
+    api, boss, story, named
+):
+    before, events = figures(boss), list(Event.objects.order_by("pk").values())
+    assert still_stored(SECRETS) == SECRETS
+
+    assert api.post("erasures", named) == {"payments": 3, "rejected_rows": 1, "rules": 2}
+
+    assert still_stored(SECRETS) == []
+    assert figures(boss) == before
+    assert list(Event.objects.order_by("pk").values())[: len(events)] == events
+    assert Event.objects.get(action="customer.erased").actor == "admin"
+    erased = api.payment("a0")
+    assert (erased["decision"], erased["label"], erased["merchant"]) == ("reject", "fraud", "shop")
+    assert (erased["attributes"], erased["ip"]) == ({"channel": "web", "size": 1.5}, None)
+    assert "was erased on" in boss.get(f"/alerts/{erased['alert']['id']}").text
+    assert "someone who was erased" in boss.get("/rules").text
+
+
+def test_what_is_someone_elses_stays(api, story):
+    api.post("erasures", {"value": "cust-ann"})
+    assert api.payment("o0")["ip"] == SHARED["ip"]
+    assert set(Note.objects.exclude(text="[erased]").values_list("text", flat=True)) == {
+        "About this ip",
+        "Knows [erased], says jo.ann@example.test.",
+    }
+    assert [
+        each["row"] for each in api.get(f"batches/{Batch.objects.latest('pk').pk}")["errors"]
+    ] == [2]
+    (rule,) = [each for each in ReviewRule.objects.all() if each.is_in_force]
+    assert rule.conditions[0]["values"] == [OTHER["email"]]
+
+
+def test_a_short_id_is_looked_for_only_in_its_own_column(api):
+    api.store(
+        [payment("a", amount="x", customer="17"), payment("b", amount="x", customer="9", n="17")]
+    )
+    assert api.post("erasures", {"value": "17"})["rejected_rows"] == 1
+    assert [each["row"] for each in api.get(f"batches/{Batch.objects.get().pk}")["errors"]] == [2]
+
+
+def test_a_resend_brings_nothing_back_and_a_new_payment_has_no_past(api, monkeypatch):
+    monkeypatch.setattr(customers, "CHUNK_ROWS", 2)
+    rows = [payment(f"t{number}", **THEIRS) for number in range(5)]
+    api.send(rows, history=True)
+    stored_columns(Transaction.objects.all(), {"customer"})
+    assert api.post("erasures", {"value": "cust-ann"})["payments"] == 5
+    assert api.send(rows, history=True)["duplicates"] == 5
+    assert still_stored(SECRETS) == []
+    api.store([payment("new", occurred_at="2026-03-02", **THEIRS)])
+    columns = stored_columns(Transaction.objects.filter(external_id="new"), {"customer"})
+    assert columns["Customer: payments_7d"].item() == 0
+
+
+def test_a_payment_that_waits_is_never_scored_on_blanks(api):
+    api.send([payment(**THEIRS)])
+    assert "wait to be scored" in api.post("erasures", {"value": "cust-ann"}, 409)["detail"]
+    change_team(keep_personal_data_days=60, actor="admin")
+    age(Batch.objects.all(), 61)
+    run_retention()
+    assert api.payment()["customer"] == "cust-ann"
+
+
+def test_the_page_asks_first(api, boss, story):
+    asked = boss.post("/privacy/erase", entity="card", value=CARD)
+    assert "3 payments" in asked.text and "1 of their alerts is undecided" in asked.text
+    assert CARD not in asked.text and not Transaction.objects.erased().exists()
+    done = boss.post(
+        "/privacy/erase", entity="card", value=asked.context["person"].value, confirmed=""
+    )
+    assert "Erased from 3 payments, 1 rejected row and 2 rules." in done.text
+    assert "names nobody" in boss.post("/privacy/erase", entity="customer", value="N/A").text
+
+
+def test_retention_erases_what_is_older_once_an_admin_has_agreed(api, boss, story, monkeypatch):
+    monkeypatch.setattr(retention, "CHUNK_ROWS", 2)
+    ReviewRule.objects.all().delete()
+    SavedView.objects.all().delete()
+    age(Batch.objects.exclude(transactions__external_id="o0"), 100)
+    Note.objects.update(written_at=timezone.now() - timedelta(days=100))
+    before = figures(boss)
+    run_retention()
+    assert still_stored(SECRETS) == SECRETS
+
+    assert "older already: 4" in boss.post("/privacy", keep_personal_data_days=90).text
+    boss.post("/privacy", keep_personal_data_days=60, erase_after_90="on")
+    assert current_team().keep_personal_data_days is None
+    boss.post("/privacy", keep_personal_data_days=90, erase_after_90="on")
+    run_retention()
+
+    assert still_stored(SECRETS) == []
+    assert api.payment("o0")["customer"] == OTHER["customer"]
+    assert figures(boss) == before
+    assert (
+        sum(each.snapshot["payments"] for each in Event.objects.filter(action="payments.erased"))
+        == 4
+    )
+
+
+def test_rejected_rows_may_go_sooner(api, boss, story):
+    age(Batch.objects.all(), 8)
+    boss.post("/privacy", keep_rejected_rows_days=7)
+    run_retention()
+    batch = api.get(f"batches/{Batch.objects.latest('pk').pk}")
+    assert (batch["rejected"], batch["errors"], api.payment("a0")["customer"]) == (
+        2,
+        [],
+        "cust-ann",
+    )
+
+
+def test_a_period_that_leaves_nothing_to_train_on_is_refused(boss):
+    change_team(outcomes_complete_after_days=120, actor="admin")
+    assert "nothing would be left" in boss.post("/privacy", keep_personal_data_days=90).text
+
+
+def test_no_model_learns_from_or_scores_an_erased_payment(api, boss):
+    api.send(learnable(400, prefix="old", first_day=-2), history=True)
+    activate(train(api), actor="admin")
+    change_team(keep_personal_data_days=60, actor="admin")
+    age(Batch.objects.filter(accepted=400), 61)
+    run_retention()
+    run_jobs()
+    version = train_version(actor="admin")
+    assert sum(map(len, training_rows(version))) == 2000
+    assert not Score.objects.filter(version=version, transaction__erased_at__isnull=False).exists()
+    assert boss.get("/models").context["challenge"]
