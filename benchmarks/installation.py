@@ -85,6 +85,16 @@ class Installation:
         )
         self.shell(code)
 
+    def database_bytes(self) -> int:
+        code = (
+            "from django.db import connection\n"
+            "sql = {'sqlite': 'SELECT * FROM pragma_page_count, pragma_page_size',"
+            " 'postgresql': 'SELECT pg_database_size(current_database()), 1'}[connection.vendor]\n"
+            "cursor = connection.cursor(); cursor.execute(sql); print(*cursor.fetchone())"
+        )
+        pages, size = map(int, self.shell(code).split())
+        return pages * size
+
     def scores(self, *, last: int) -> pd.Series:
         path = self.folder / "scores.csv"
         self.run("export", "scores", "--output", str(path))

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC
 from typing import Any, TypeVar
 
@@ -33,6 +33,13 @@ def pipeline_transaction() -> Iterator[None]:
     """
     with transaction.atomic():
         _lock_until_commit(_PIPELINE_LOCK)
+        yield
+
+
+@contextmanager
+def one_turn() -> Iterator[None]:
+    """On SQLite, makes several transactions one, since each could wait behind a bulk commit."""
+    with transaction.atomic() if connection.vendor == "sqlite" else nullcontext():
         yield
 
 

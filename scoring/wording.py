@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -65,6 +66,7 @@ class _History:
     days: float = 0
 
     @classmethod
+    @cache
     def of(cls, column: str) -> "_History | None":
         if (parts := split_name(column)) is None:
             return None

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from benchmarks.drill import audit
 from benchmarks.drill.faults import Faults
 from benchmarks.drill.stand import Stand
-from benchmarks.drill.traffic import Receiver, Traffic, keep_on, simulated
+from benchmarks.drill.traffic import Traffic, keep_on, simulated
 from benchmarks.installation import SIGN_IN
+from benchmarks.receiver import Receiver
 from benchmarks.services import wait_until
 
 # Every so many faults, the batch is one that takes two commits.
@@ -41,7 +42,6 @@ def drill(*, workers: int, faults: int | None, seed: int) -> Outcome:
     """With None for `faults`, one of each kind. The seed fixes the plan, but not the timing."""
     with ExitStack() as stack:
         stand, receiver = Stand(stack, workers=workers), stack.enter_context(Receiver())
-        stack.callback(receiver.shutdown)
         random = Random(seed)
         session, key = _set_up(stand, receiver, random)
         traffic = Traffic(stand.address, key)

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from random import Random
 from typing import Any
@@ -27,30 +26,6 @@ def simulated(id: str, minutes: float, random: Random) -> dict[str, Any]:
         "risk": round(random.gauss(2.5 * is_fraud, 1), 4),
         "label": is_fraud,
     }
-
-
-class Receiver(ThreadingHTTPServer):
-    request_queue_size = 64
-
-    def __init__(self) -> None:
-        self.received: set[str] = set()
-        received = self.received
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self) -> None:
-                received.add(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["id"])
-                self.send_response(204)
-                self.end_headers()
-
-            def log_message(self, *_: Any) -> None:
-                pass
-
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def handle_error(self, *_: Any) -> None:
-        """A worker was killed in mid-request."""
 
 
 class Traffic:

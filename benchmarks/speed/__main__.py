@@ -10,7 +10,16 @@ from benchmarks.results import report
 from benchmarks.speed.card_rows import CardRows
 from benchmarks.speed.handbook_rows import HandbookRows
 
-PARTS = ("yardsticks", "embedded", "large", "batches", "growth", "single_payments", "verdicts")
+PARTS = (
+    "yardsticks",
+    "embedded",
+    "large",
+    "webhooks",
+    "batches",
+    "growth",
+    "single_payments",
+    "verdicts",
+)
 
 
 def main() -> None:

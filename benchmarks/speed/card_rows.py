@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,9 @@ import pandas as pd
 
 from benchmarks.cards import read_cards
 from benchmarks.installation import Installation
+from benchmarks.receiver import Receiver
 from benchmarks.results import Result
-from benchmarks.services import PostgreSQL, Redis
+from benchmarks.services import PostgreSQL, Redis, wait_until
 from benchmarks.speed import yardsticks
 from benchmarks.speed.running import BATCH_ROWS, CSV, JSON, as_bodies, copy_of, prepared, running
 
@@ -72,6 +74,18 @@ class CardRows:
                 name = f"Cards as JSON, PostgreSQL, {workers} worker{'s' * (workers > 1)}"
                 yield self._timed(name, product, JSON, workers, target=5)
 
+    def webhooks(self) -> Iterator[Result]:
+        (body,) = as_bodies(self._live[:BATCH_ROWS], yardsticks.INPUTS)
+        with copy_of(self._trained) as copy, Receiver() as receiver:
+            product = Installation(copy.folder, WEBHOOK_NETWORKS="127.0.0.1/32")
+            product.run("add_webhook", receiver.url)
+            with running(product) as server:
+                server.send([body])
+                started, sent = time.perf_counter(), len(receiver.received)
+                wait_until(lambda: len(receiver.received) >= BATCH_ROWS, "webhooks")
+                rate = (BATCH_ROWS - sent) / (time.perf_counter() - started)
+        yield Result("Webhooks to one receiver on loopback", f"{rate:,.0f} a second")
+
     @cached_property
     def _trained(self) -> Path:
         def fill(product: Installation) -> None:
@@ -84,11 +98,13 @@ class CardRows:
         self, name: str, product: Installation, media_type: str, workers: int, *, target: int
     ) -> Result:
         first, *rest = as_bodies(self._live, yardsticks.INPUTS, media_type)
+        before = product.database_bytes()
         with running(product, workers) as server:
             server.send([first], media_type)
             seconds, alerts = server.send(rest, media_type)
-        rate = len(rest) * BATCH_ROWS / seconds
-        return self.beside_textbook(name, rate, target, f"{alerts:,} alerts")
+        size = (product.database_bytes() - before) // LIVE_ROWS
+        rate, note = len(rest) * BATCH_ROWS / seconds, f"{alerts:,} alerts; {size:,} bytes a row"
+        return self.beside_textbook(name, rate, target, note)
 
     def _yardstick_rate(self, name: str) -> float:
         bodies = as_bodies(self._live[: YARDSTICK_BATCHES * BATCH_ROWS], yardsticks.INPUTS)

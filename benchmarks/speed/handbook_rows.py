@@ -61,12 +61,13 @@ class HandbookRows:
         yield latency(f"`POST /score`, a merchant with {BUSY_PAYMENTS:,}", times[11::2], 30)
 
     def verdicts(self) -> Iterator[Result]:
-        bodies = as_bodies(self._live[: 20 * BATCH_ROWS], [])
+        bodies = as_bodies(self._live[: 29 * BATCH_ROWS], [])
         with copy_of(self._million) as product, running(product) as server:
-            server.send(bodies[:10])
-            rest = self._live[20 * BATCH_ROWS :]
+            server.send(bodies[:4])
+            # The same days again, under other ids.
+            rest = self._live.assign(id="again-" + self._live["id"].astype(str))
             loads: dict[str, Callable[[], object]] = {
-                "batches over HTTP": lambda: server.send(bodies[10:]),
+                "batches over HTTP": lambda: server.send(bodies[4:]),
                 "an import": lambda: product.load("import_transactions", rest),
                 "training": lambda: product.run("train"),
             }
@@ -135,6 +136,6 @@ def _verdicts_during(load: Callable[[], object], server: Running) -> list[float]
             at = browser.visit(f"{at}/verdict", verdict="legitimate")
             times.append(1000 * (time.perf_counter() - started))
             # Quicker than any analyst, and slow enough not to be the load itself.
-            time.sleep(0.25)
+            time.sleep(0.1)
         work.result()
     return times

@@ -1,95 +1,35 @@
-"""Settings from REVIEWQUEUE_* variables. Business settings live in the database."""
+"""Django's settings. Business settings live in the database."""
 
 import hashlib
 from importlib.resources import files
-from ipaddress import ip_network
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from csp.constants import NONE, SELF
-from django.core.exceptions import ImproperlyConfigured
 
 import reviewqueue.config.celery  # noqa: F401  Makes it the app that jobs are published to.
-from reviewqueue.config.data_folder import data_folder, stored_secret
-
-env = environ.Env()
-env.prefix = "REVIEWQUEUE_"
+from reviewqueue.config import environment
+from reviewqueue.config.data_folder import data_folder
 
 DATA_DIR = data_folder()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-BROKER_URL: str = env.str("BROKER_URL", "")
-PUBLIC_URL: str = env.str("PUBLIC_URL", "").rstrip("/")
-DEMO_NOTICE: str = env.str("DEMO_NOTICE", "")
-MIN_SECRET_LENGTH = 32
+BROKER_URL = environment.text("BROKER_URL")
+PUBLIC_URL = environment.public_url()
+DEMO_NOTICE = environment.text("DEMO_NOTICE")
+WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
+REQUESTS_A_MINUTE = environment.count("REQUESTS_A_MINUTE", 12_000)
+SECRET_KEY = environment.secret("SECRET_KEY", DATA_DIR)
+CARD_KEY = environment.secret("CARD_KEY", DATA_DIR)
 
-try:
-    WEBHOOK_NETWORKS = [
-        ip_network(each.strip()) for each in env.list("WEBHOOK_NETWORKS", default=[])
-    ]
-except ValueError as error:
-    raise ImproperlyConfigured(
-        f"REVIEWQUEUE_WEBHOOK_NETWORKS must list networks such as 10.0.0.0/8: {error}."
-    ) from None
-_rate_limit: str = env.str("REQUESTS_A_MINUTE", "") or "12000"
-if not (_rate_limit.isdecimal() and int(_rate_limit)):
-    raise ImproperlyConfigured("REVIEWQUEUE_REQUESTS_A_MINUTE must be a whole number above 0.")
-REQUESTS_A_MINUTE = int(_rate_limit)
-
-
-def _secret(name: str) -> str:
-    given: str = env.str(name, "")
-    if not given and BROKER_URL:
-        raise ImproperlyConfigured(
-            f"REVIEWQUEUE_{name} must be set when REVIEWQUEUE_BROKER_URL is, "
-            "to the same value for the web server and every worker."
-        )
-    if given and len(given) < MIN_SECRET_LENGTH:
-        raise ImproperlyConfigured(
-            f"REVIEWQUEUE_{name} needs at least {MIN_SECRET_LENGTH} characters. "
-            "`openssl rand -hex 32` makes one."
-        )
-    return given or stored_secret(DATA_DIR / name.lower())
-
-
-SECRET_KEY = _secret("SECRET_KEY")
-CARD_KEY = _secret("CARD_KEY")
-
-_database: dict[str, Any] = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": DATA_DIR / "reviewqueue.sqlite3",
+DATABASES = {
+    "default": environment.database(DATA_DIR) | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 }
-if _database_url := env.str("DATABASE_URL", ""):
-    if urlsplit(_database_url).scheme not in ("postgres", "postgresql", "sqlite"):
-        raise ImproperlyConfigured(
-            "REVIEWQUEUE_DATABASE_URL must be a postgres:// or sqlite:// URL."
-        )
-    _database = env.db_url_config(_database_url)
-if _database["ENGINE"].endswith("sqlite3"):
-    _database["ENGINE"] = "reviewqueue.config.sqlite"
-    _database["OPTIONS"] = {
-        # A deferred transaction that goes on to write fails at once instead of waiting its turn.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": (
-            "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
-            # With a longer log, an index page that every batch changes is copied back less often.
-            "PRAGMA wal_autocheckpoint=40000; PRAGMA journal_size_limit=256000000"
-        ),
-    }
-else:
-    _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
-DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.texts("ALLOWED_HOSTS")]
 if PUBLIC_URL:
-    _public = urlsplit(PUBLIC_URL)
-    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
-        raise ImproperlyConfigured("REVIEWQUEUE_PUBLIC_URL must look like https://example.com.")
-    ALLOWED_HOSTS.append(_public.hostname)
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
 SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
@@ -215,29 +155,14 @@ MFA_SUPPORTED_TYPES = ["totp"]
 MFA_TOTP_ISSUER = "reviewqueue"
 MFA_TOTP_TOLERANCE = 1
 
-OIDC_URL: str = env.str("OIDC_URL", "")
-OIDC_NAME: str = OIDC_URL and (env.str("OIDC_NAME", "") or "single sign-on")
+OIDC_URL = environment.text("OIDC_URL")
+OIDC_NAME = OIDC_URL and (environment.text("OIDC_NAME") or "single sign-on")
 OIDC_ID = hashlib.sha256(OIDC_URL.rstrip("/").encode()).hexdigest()[:8]
 SOCIALACCOUNT_ADAPTER = "reviewqueue.web.account.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = {}
 if OIDC_URL:
-    _issuer = urlsplit(OIDC_URL)
-    _client = {name: env.str(f"OIDC_{name.upper()}", "") for name in ("client_id", "secret")}
-    if not all(_client.values()) or not (
-        _issuer.scheme == "https" or (_issuer.scheme, _issuer.hostname) == ("http", "127.0.0.1")
-    ):
-        raise ImproperlyConfigured(
-            "REVIEWQUEUE_OIDC_URL must be an https:// address, and needs "
-            "REVIEWQUEUE_OIDC_CLIENT_ID and REVIEWQUEUE_OIDC_SECRET."
-        )
-    _asking = {
-        "server_url": OIDC_URL.rstrip("/"),
-        "scope": ["openid"],
-        "fetch_userinfo": False,
-        "oauth_pkce_enabled": True,
-    }
     # Named after its address, so that another provider's account ids never match this one's.
-    _app = {"provider_id": OIDC_ID, "name": OIDC_NAME, "settings": _asking, **_client}
+    _app = {"provider_id": OIDC_ID, "name": OIDC_NAME, **environment.provider_client()}
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_app]}}
 
 REST_FRAMEWORK = {
@@ -284,12 +209,8 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # With a limit, the in-memory transport idles for two seconds each time the limit is reached.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if BROKER_URL else 0
 
-_log_level = env.str("LOG_LEVEL", "WARNING").upper()
-if _log_level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
-    raise ImproperlyConfigured("REVIEWQUEUE_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR.")
-_log_format = env.str("LOG_FORMAT", "").lower() or "plain"
-if _log_format not in ("plain", "json"):
-    raise ImproperlyConfigured("REVIEWQUEUE_LOG_FORMAT must be plain or json.")
+_log_level = environment.choice("LOG_LEVEL", "WARNING", "DEBUG", "INFO", "ERROR")
+_log_format = environment.choice("LOG_FORMAT", "plain", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -1,6 +1,7 @@
 """The entities that link one payment to others."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.db import connection
@@ -18,6 +19,7 @@ def links_of(payment: Transaction) -> list[str]:
     return [entity for entity in ENTITIES if is_link(getattr(payment, entity))]
 
 
+@lru_cache(maxsize=2**16)
 def is_link(value: str) -> bool:
     return value.lower() not in PLACEHOLDERS and not _MASKED.search(value)
 

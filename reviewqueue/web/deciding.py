@@ -28,6 +28,7 @@ from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview, Verdict
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.undo import undo_step
 from reviewqueue.alerts.verdicts import record_verdicts
+from reviewqueue.database import one_turn
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.queue import queue_url
@@ -61,6 +62,7 @@ def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
 
 
 @page(REVIEWERS, "POST")
+@one_turn()
 def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
     alert = get_object_or_404(alerts_in_full(), pk=alert_id)
     seen = {alert.pk: 0} | ticked_alerts(request.POST)

@@ -1,6 +1,7 @@
 """A Celery worker with its sweeper. The embedded one differs only in its broker."""
 
 import logging
+import os
 import socket
 import sys
 import threading
@@ -32,6 +33,8 @@ def run_worker(name: str) -> None:
     if not settings.BROKER_URL:
         forget_sent_messages()
         exit_with_parent()
+        # It shares its cores with the server, whose analysts come first.
+        os.nice(5)
     hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
