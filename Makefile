@@ -12,7 +12,7 @@ test: .venv/dev-installed
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 test-long: .venv/dev-installed
-	$(BIN)/python -m pytest -n 2 --dist worksteal -m long $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist worksteal -m long $(ARGS)
 
 test-cards: .venv/dev-installed
 	CARD_DATA="$(CARD_DATA)" $(BIN)/python -m pytest -n 2 -m card_data $(ARGS)

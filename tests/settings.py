@@ -20,5 +20,7 @@ from reviewqueue.config.settings import DATABASES  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite"):
     # A file, as in production: threads lock a database in memory differently.
     DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/tests.sqlite3"}
-    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL;PRAGMA synchronous=0"
+    DATABASES["default"]["OPTIONS"]["init_command"] += (
+        ";PRAGMA journal_mode=WAL;PRAGMA synchronous=0"
+    )
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,7 +1,10 @@
+import subprocess
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -236,3 +239,18 @@ def test_no_model_learns_from_or_scores_an_erased_payment(api, boss):
     assert sum(map(len, training_rows(version))) == 2000
     assert not Score.objects.filter(version=version, transaction__erased_at__isnull=False).exists()
     assert boss.get("/models").context["challenge"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's files are ours")
+def test_sqlites_files_keep_no_copy(api):
+    def in_files():
+        # In another process: closing the file here would drop SQLite's locks on it.
+        database = Path(connection.settings_dict["NAME"])
+        files = database.parent.glob(f"{database.name}*")
+        return subprocess.run(["grep", "-q", "Inkhorn", *files]).returncode == 0
+
+    api.send([payment(customer="Inkhorn", surname="Inkhorn")], history=True)
+    assert in_files()
+    api.post("erasures", {"value": "Inkhorn"})
+    assert not in_files()

@@ -46,7 +46,15 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
         *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
         *("/dashboard/payments?flagged=True&label=fraud", "/welcome", "/rules", "/rules/new"),
-        *("/upload", "/batches/1/withdraw", "/exports", "/status", "/webhooks", "/webhooks/1"),
+        *(
+            "/upload",
+            "/privacy",
+            "/batches/1/withdraw",
+            "/exports",
+            "/status",
+            "/webhooks",
+            "/webhooks/1",
+        ),
         *("/batches", "/batches/1", "/settings", "/users", "/keys", "/audit", "/api/v1/docs"),
     ):
         page.goto(url + path)
