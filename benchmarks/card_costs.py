@@ -12,8 +12,8 @@ from benchmarks.results import Result
 from reviewqueue import money
 from scoring.arrays import Ints, Mask
 from scoring.costs import CostCurve, Costs, row_costs, total_with_interval
+from scoring.cutoffs import BySaving, Cutoff
 from scoring.metrics import Curve
-from scoring.rules import BySaving, Cutoff
 from scoring.splits import split_by_time
 from scoring.thresholds import best_precision, cheapest
 

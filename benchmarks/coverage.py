@@ -127,10 +127,10 @@ def _work_the_queue(
     )
 
 
-def measure(runs: int = RUNS) -> Iterator[Result]:
+def measure() -> Iterator[Result]:
     for scenario in SCENARIOS:
         by_figure = defaultdict(list)
-        for seed in range(runs):
+        for seed in range(RUNS):
             for name, outcome in simulate(scenario, seed).items():
                 by_figure[name].append(outcome)
         for name, outcomes in by_figure.items():

@@ -21,11 +21,11 @@ from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.screening import screen
 from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_drawing
-from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Ruling, record_verdicts
+from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Judgement, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database import chunked, pipeline_transaction
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import Consignment, ingest, read_payments
+from reviewqueue.pipeline.ingest import Consignment, ingest, read_layout
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
@@ -108,7 +108,7 @@ def _fill() -> None:
     history = bytes_source(
         "history.json", json.dumps(_rows(HISTORY, random, timedelta(days=DAYS))).encode()
     )
-    ingest(read_payments(history, Mapping()), Consignment("Simulated", True, ACTOR))
+    ingest(read_layout(history, Mapping()), Consignment("Simulated", True, ACTOR))
     policy = activate(train_version(actor=ACTOR, candidates=[LOGISTIC]), actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     for first in range(0, PAYMENTS, AT_ONCE):
@@ -138,7 +138,7 @@ def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Gener
     for answer in ("fraud", "legitimate"):
         chosen = [pk for pk, payment in decided if (payment in frauds) == (answer == "fraud")]
         for some in chunked(chosen, MOST_AT_ONCE):
-            record_verdicts(dict.fromkeys(some), Ruling(answer), actor=analyst)
+            record_verdicts(dict.fromkeys(some), Judgement(answer), actor=analyst)
     passed = Transaction.objects.filter(pk__in=frauds - {payment for _, payment in decided})
     append_labels(
         [

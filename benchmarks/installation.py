@@ -34,11 +34,17 @@ class Run(NamedTuple):
         return json.loads(self.output)
 
 
+def wait_for(process: subprocess.Popen[bytes]) -> tuple[int, float]:
+    """Its exit status, and the most gigabytes that it held."""
+    _, status, usage = os.wait4(process.pid, 0)
+    return status, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 class Installation:
     def __init__(self, folder: Path, **settings: str) -> None:
         """`settings` are named without their prefix."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.data = folder, folder / "data"
+        self.folder, self.data = folder, Path(settings.get("DATA_DIR", folder / "data"))
         self._env = {
             name: value
             for name, value in os.environ.items()
@@ -66,11 +72,10 @@ class Installation:
         started = time.monotonic()
         with self.start(*arguments, stdout=subprocess.PIPE) as child:
             output = child.stdout.read().decode() if child.stdout else ""
-            _, status, usage = os.wait4(child.pid, 0)
+            status, peak_gb = wait_for(child)
         if status:
             raise SystemExit(f"{' '.join(arguments)} failed: {output[:500]}")
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(output, time.monotonic() - started, peak_bytes / 1e9)
+        return Run(output, time.monotonic() - started, peak_gb)
 
     def load(self, command: str, rows: pd.DataFrame, *flags: str) -> Run:
         path = self.folder / "rows.csv"

@@ -1,11 +1,7 @@
 """Import a large file, kill the command half-way, and run it again."""
 
 import argparse
-import json
-import os
 import sqlite3
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.installation import MANAGE
+from benchmarks.installation import Installation, wait_for
 from benchmarks.results import Result, report
 
 AT_ONCE, MOST_MB = 100_000, 1_000
@@ -47,24 +43,20 @@ def stored(folder: Path) -> int:
     return 0
 
 
-def peak_mb(process: subprocess.Popen[bytes]) -> int:
-    return os.wait4(process.pid, 0)[2].ru_maxrss // 1024
-
-
 def measure(rows: int, folder: Path) -> Iterator[Result]:
     write_payments(path := folder / "payments.csv", rows)
-    command = [sys.executable, str(MANAGE), "import_transactions", str(path), "--history", "--json"]
-    env = {name: each for name, each in os.environ.items() if not name.startswith("REVIEWQUEUE_")}
-    env["REVIEWQUEUE_DATA_DIR"] = str(data := folder / "data")
-
-    started, first = time.perf_counter(), subprocess.Popen(command, env=env)
+    product, command = (
+        Installation(folder),
+        ("import_transactions", str(path), "--history", "--json"),
+    )
+    data, started, first = product.data, time.perf_counter(), product.start(*command)
     while stored(data) < rows // 2 and first.poll() is None:
         time.sleep(0.5)
     first.kill()
-    peak, at_kill = peak_mb(first), stored(data)
-    second = subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
-    batch = json.loads(second.stdout.read() if second.stdout else "")
-    peak, seconds = max(peak, peak_mb(second)), time.perf_counter() - started
+    peak, at_kill = wait_for(first)[1], stored(data)
+    second = product.run(*command)
+    batch, seconds = second.json, time.perf_counter() - started
+    peak = round(1000 * max(peak, second.peak_gb))
 
     yield Result("Peak memory", f"{peak} MB", f"{MOST_MB:,} MB", f"{seconds:.0f} s", peak < MOST_MB)
     is_whole = (batch["id"], batch["accepted"], stored(data)) == (1, rows, rows)

@@ -17,7 +17,7 @@ from django.db.models.expressions import RawSQL
 CHUNK_ROWS = 5_000
 # Each connection keeps its latest statements, so they must stay small.
 _MOST_PARAMETERS = 2_000
-_PIPELINE_LOCK, _LABELS_LOCK, _FEED_LOCK = 0x7271_0001, 0x7271_0002, 0x7271_0003
+MIGRATION_LOCK, _PIPELINE_LOCK, _LABELS_LOCK, _FEED_LOCK = range(0x7271_0000, 0x7271_0004)
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=models.Model)

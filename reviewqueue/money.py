@@ -1,4 +1,4 @@
-"""Money is an integer of ten-thousandths of a unit. It is rounded here and nowhere else."""
+"""Money is an integer of ten-thousandths of a unit."""
 
 from decimal import ROUND_HALF_EVEN, Decimal
 from functools import cache
@@ -35,6 +35,11 @@ def convert(units: int, rate: Decimal) -> int:
 def display(units: int, currency: str) -> str:
     """An amount as it was sent, with every digit."""
     return format_currency(to_decimal(units), currency, locale=_ENGLISH, decimal_quantization=False)
+
+
+def display_cents(amount: float, currency: str) -> str:
+    """A number of whole units that a model or a rule has worked out."""
+    return display(round(amount * 100) * SCALE // 100, currency)
 
 
 def display_rounded(units: int, currency: str) -> str:

@@ -25,7 +25,7 @@ Progress = Callable[[str, int, int | None], None]
 
 
 @dataclass(frozen=True)
-class Problem:
+class FitRows:
     """Fitting rows in time order. Each legitimate one stands for `legitimate_weight` payments."""
 
     inputs: list[Input]
@@ -57,7 +57,7 @@ def time_folds(is_fraud: Mask, seed: int) -> list[tuple[Ints, Ints]]:
 
 
 def compare(
-    problem: Problem, candidates: Sequence[Candidate], *, seed: int, progress: Progress
+    problem: FitRows, candidates: Sequence[Candidate], *, seed: int, progress: Progress
 ) -> list[Standing]:
     """The candidates, best first. Empty if no fold has enough frauds."""
     folds = time_folds(problem.is_fraud, seed)

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from scoring.intervals import Estimate, wilson_interval
 from scoring.metrics import Confusion
-from scoring.tallies import Frauds, Tally
+from scoring.tallies import FraudCount, Tally
 
 # Analysts take the top first, so a rate among the reviewed holds only if few were left.
 MOST_UNSUPPORTED = 0.1
@@ -89,7 +89,7 @@ def fraud_share(group: Tally) -> Estimate:
     return Estimate(allowed, low, high, settled.labelled, is_partial=True)
 
 
-def _share(frauds: Frauds) -> float | None:
+def _share(frauds: FraudCount) -> float | None:
     is_supported = (
         frauds.labelled
         and frauds.unsupported <= MOST_UNSUPPORTED * frauds.rows
@@ -98,7 +98,7 @@ def _share(frauds: Frauds) -> float | None:
     return frauds.estimate / (frauds.rows - frauds.unsupported) if is_supported else None
 
 
-def _recall(caught: Frauds, missed: Frauds) -> Estimate:
+def _recall(caught: FraudCount, missed: FraudCount) -> Estimate:
     if not _can_see(missed):
         return Estimate(missing=NEEDS_OUTCOMES)
     if not caught.known + missed.known:
@@ -106,7 +106,7 @@ def _recall(caught: Frauds, missed: Frauds) -> Estimate:
     return _ratio(caught, missed, beside=(caught.low, caught.estimate, caught.high))
 
 
-def _f1(caught: Frauds, missed: Frauds) -> Estimate:
+def _f1(caught: FraudCount, missed: FraudCount) -> Estimate:
     if not _can_see(missed) or not caught.labelled + missed.known:
         return Estimate(missing=NEEDS_OUTCOMES)
     # F1 is 2J / (1 + J) of the proportion J = tp / (tp + fp + fn), so J's interval carries over.
@@ -117,17 +117,17 @@ def _f1(caught: Frauds, missed: Frauds) -> Estimate:
     return replace(overlap, value=value, low=low, high=high, count=caught.labelled + missed.known)
 
 
-def _can_see(missed: Frauds) -> bool:
+def _can_see(missed: FraudCount) -> bool:
     """Whether anything speaks for the unflagged rows that have no label."""
     return bool(missed.answered_checks or missed.rows - missed.labelled <= missed.labelled)
 
 
-def _all_missed(missed: Frauds) -> float:
+def _all_missed(missed: FraudCount) -> float:
     """What nothing speaks for counts against the threshold, so that doubt never flatters."""
     return missed.estimate + missed.unsupported
 
 
-def _ratio(caught: Frauds, missed: Frauds, beside: tuple[float, float, float]) -> Estimate:
+def _ratio(caught: FraudCount, missed: FraudCount, beside: tuple[float, float, float]) -> Estimate:
     """Caught frauds, over missed ones plus `beside`, which is given low, as estimated and high."""
     fewest, likely, most = beside
     worst, best = fewest + missed.high, most + missed.low

@@ -16,7 +16,7 @@ _COMPARED = 12
 
 
 @dataclass(frozen=True)
-class Frauds:
+class FraudCount:
     """How many of a group's rows are fraud: `known` for sure, and from `low` to `high`."""
 
     rows: int
@@ -76,16 +76,16 @@ class Tally:
         return int(self.counts[[Route.HELD, Route.FLAGGED], UNKNOWN + 1].sum())
 
     @cached_property
-    def settled_frauds(self) -> Frauds:
+    def settled_frauds(self) -> FraudCount:
         """Within the periods that have a fair sample of labels."""
         unknown, legitimate, known, *_ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
         labelled = legitimate + known
-        return Frauds(
+        return FraudCount(
             labelled + unknown, labelled, known, known, known + unknown, known, unknown, 0
         )
 
     @cached_property
-    def frauds(self) -> Frauds:
+    def frauds(self) -> FraudCount:
         total = squares = heaviest = 0.0
         found = sampled = answered_checks = 0
         for route in range(Route.SAMPLED, ROUTES):
@@ -107,7 +107,7 @@ class Tally:
             for each in (*gamma_interval(total, squares, heaviest), total)
         )
         unsupported = self.unknown - sampled
-        return Frauds(
+        return FraudCount(
             rows=self.rows,
             labelled=self.fraud + self.legitimate,
             known=self.fraud,

@@ -9,7 +9,7 @@ import pandas as pd
 from scoring.arrays import Floats, Mask
 from scoring.calibration import fit_sigmoid
 from scoring.candidates import ISOLATION_FOREST, SHORTLIST, Candidate
-from scoring.comparison import Problem, Progress, Standing, compare, pick
+from scoring.comparison import FitRows, Progress, Standing, compare, pick
 from scoring.guard import choose_inputs
 from scoring.inputs import encode
 from scoring.model import Model
@@ -97,10 +97,10 @@ def fit_without_labels(
     return Trained(Model(problem.inputs, estimator, None), ISOLATION_FOREST.name, left_out)
 
 
-def _problem(examples: Examples, overrides: Mapping[str, bool]) -> tuple[Problem, dict[str, str]]:
+def _problem(examples: Examples, overrides: Mapping[str, bool]) -> tuple[FitRows, dict[str, str]]:
     inputs, left_out = choose_inputs(examples.columns, examples.is_fraud, examples.span, overrides)
     matrix = encode(inputs, examples.columns)
-    problem = Problem(
+    problem = FitRows(
         inputs, matrix, examples.is_fraud, examples.losses, examples.legitimate_weight
     )
     return problem, left_out

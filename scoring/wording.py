@@ -79,7 +79,11 @@ class _History:
 
     @property
     def noun(self) -> str:
-        return NOUNS.get(self.entity, self.entity)
+        return noun_for(self.entity)
+
+
+def noun_for(entity: str) -> str:
+    return NOUNS.get(entity, entity)
 
 
 def title(column: str) -> str:

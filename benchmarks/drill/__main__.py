@@ -13,6 +13,8 @@ def measure(options: argparse.Namespace) -> Iterator[Result]:
     for size in options.only:
         outcome = drill(workers=SIZES[size], faults=options.faults, seed=options.seed)
         kinds = ", ".join(f"{name} {count}" for name, count in sorted(outcome.faults.items()))
+        if "fill the disk" not in outcome.faults:
+            kinds += "; the disk was not filled, which takes root"
         yield Result(f"{size}: faults", str(outcome.faults.total()), beside=kinds)
         yield Result(
             f"{size}: acknowledged",

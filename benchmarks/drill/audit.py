@@ -1,14 +1,9 @@
 """Comparing what was acknowledged with what is in the tables."""
 
-import sqlite3
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable
 from typing import Any
 
-import psycopg
-
-from benchmarks.drill.stand import Stand
 from benchmarks.drill.traffic import Traffic
 
 _EACH_PAYMENT = """
@@ -25,19 +20,34 @@ LEFT JOIN alerts_screening AS screening ON screening.transaction_id = payment.id
 LEFT JOIN policy_policy AS policy ON policy.id = screening.policy_id
 """
 _EACH_VERDICT = """
-SELECT alert.id, verdict.answer FROM alerts_alert AS alert
-JOIN alerts_verdict AS verdict ON verdict.id = alert.verdict_id
+SELECT alert.id, standing.answer,
+  (SELECT count(*) FROM alerts_verdict AS verdict WHERE verdict.alert_id = alert.id),
+  (SELECT count(*) FROM transactions_label AS label
+     WHERE label.external_id = payment.external_id AND label.value = standing.answer),
+  (SELECT count(*) FROM events_event AS event
+     WHERE event.subject = 'alert:' || alert.id AND event.action = 'alert.decided'),
+  (SELECT count(*) FROM events_message AS message WHERE message.subject = payment.external_id
+     AND message.data_json LIKE '%"cause":"verdict"%'),
+  -- Clearing a spot check changes no decision, and so sends nothing.
+  CASE WHEN alert.is_spot_check AND standing.answer = 'legitimate' THEN 0 ELSE 1 END
+FROM alerts_alert AS alert
+JOIN alerts_verdict AS standing ON standing.id = alert.verdict_id
 JOIN transactions_transaction AS payment ON payment.id = alert.transaction_id
-JOIN transactions_label AS label
-  ON label.external_id = payment.external_id AND label.value = verdict.answer
 """
+# No constraint guards these sums, so work that took effect twice, or in part, would show in them.
+_EQUAL_TOTALS = (
+    (
+        "SELECT sum(accepted) FROM transactions_batch",
+        "SELECT count(*) FROM transactions_transaction",
+    ),
+    ("SELECT sum(payments) FROM registry_dailytally", "SELECT count(*) FROM alerts_screening"),
+    (
+        "SELECT count(*) FROM events_event WHERE action = 'alert.raised'",
+        "SELECT count(*) FROM alerts_alert",
+    ),
+)
 
-
-def query(stand: Stand, sql: str) -> list[Any]:
-    path = stand.product.folder / "disk/data/reviewqueue.sqlite3"
-    database: Any = psycopg.connect(stand.database.url) if stand.is_large else sqlite3.connect(path)
-    with closing(database):
-        return list(database.execute(sql).fetchall())
+Query = Callable[[str], list[Any]]
 
 
 def event_ids(traffic: Traffic) -> set[str]:
@@ -49,11 +59,15 @@ def event_ids(traffic: Traffic) -> set[str]:
     return ids
 
 
-def broken_promises(stand: Stand, traffic: Traffic, undelivered: set[str]) -> dict[str, list[Any]]:
+def broken_promises(query: Query, traffic: Traffic, undelivered: set[str]) -> dict[str, list[Any]]:
     """For each promise, the payments, alerts or events that break it."""
-    rows, verdicts = query(stand, _EACH_PAYMENT), query(stand, _EACH_VERDICT)
+    rows = query(_EACH_PAYMENT)
     stored, scores = Counter(row[0] for row in rows), {row[0]: row[1] for row in rows}
-    answers = Counter(map(tuple, verdicts))
+    whole = {
+        (alert, answer)
+        for alert, answer, *counts, messages, due in query(_EACH_VERDICT)
+        if counts == [1, 1, 1] and messages == due
+    }
     return {
         "rows not stored once": [id for id in traffic.payments if stored[id] != 1],
         "rows not scored once": [id for id, _, score, told, *_ in rows if (score, told) != (1, 1)],
@@ -63,20 +77,8 @@ def broken_promises(stand: Stand, traffic: Traffic, undelivered: set[str]) -> di
         "rows with two alerts, or flagged with none": [
             id for id, *_, alerts, flagged in rows if not bool(flagged) <= alerts <= 1
         ],
-        "verdicts lost or doubled": [
-            each for each in traffic.verdicts.items() if answers[each] != 1
-        ],
+        "verdicts lost or doubled": [*whole ^ traffic.verdicts.items(), *traffic.reopened],
         "events never delivered": sorted(undelivered),
-        "totals that disagree": list(_wrong_totals(stand, len(rows))),
-        "jobs not done": query(stand, "SELECT task, error FROM jobs_job WHERE status != 'done'"),
+        "totals that disagree": [one for one, other in _EQUAL_TOTALS if query(one) != query(other)],
+        "jobs not done": query("SELECT task, error FROM jobs_job WHERE status != 'done'"),
     }
-
-
-def _wrong_totals(stand: Stand, payments: int) -> Iterator[str]:
-    """No constraint guards these sums, so work that took effect twice would show in them."""
-    for sql in (
-        "SELECT sum(accepted) FROM transactions_batch WHERE NOT is_history",
-        "SELECT sum(payments) FROM registry_dailytally",
-    ):
-        if (total := query(stand, sql)[0][0]) != payments:
-            yield f"{sql}: {total}, not {payments}"

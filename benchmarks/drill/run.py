@@ -51,12 +51,12 @@ def drill(*, workers: int, faults: int | None, seed: int) -> Outcome:
         # A killed worker's jobs and webhooks wait for their leases to run out.
         busy = "SELECT 1 FROM jobs_job WHERE status IN ('queued', 'running') LIMIT 1"
         with suppress(TimeoutError):
-            wait_until(lambda: not audit.query(stand, busy), "the jobs", pause=0.5)
+            wait_until(lambda: not stand.query(busy), "the jobs", pause=0.5)
         events = audit.event_ids(traffic)
         with suppress(TimeoutError):
             while left := len(events - receiver.received):
                 wait_until(partial(_has_shrunk, events, receiver, left), "webhooks", pause=1)
-        broken = audit.broken_promises(stand, traffic, events - receiver.received)
+        broken = audit.broken_promises(stand.query, traffic, events - receiver.received)
         counts = len(traffic.payments), len(traffic.verdicts), len(events), traffic.unanswered
         return Outcome(struck, *counts, broken)
 

@@ -1,16 +1,20 @@
 """An installation at either size, with its own services and disk, whose parts can be broken."""
 
 import secrets
+import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
+import psycopg
 
 from benchmarks.installation import Installation
 from benchmarks.services import PostgreSQL, Redis, free_port
+from reviewqueue.config.data_folder import DATABASE_FILE
 
 DISK_SIZE = "4g"
 
@@ -53,6 +57,15 @@ class Stand:
                 self.processes[name] = self.product.start(
                     *command, stdout=self.log, stderr=self.log
                 )
+
+    def query(self, sql: str) -> list[Any]:
+        """Straight from the tables, so that the audit does not rest on the product's word."""
+        path = self.product.data / DATABASE_FILE
+        database: Any = (
+            psycopg.connect(self.database.url) if self.is_large else sqlite3.connect(path)
+        )
+        with closing(database):
+            return list(database.execute(sql).fetchall())
 
     def kill(self, name: str) -> None:
         self.processes[name].kill()

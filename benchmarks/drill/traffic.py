@@ -34,6 +34,7 @@ class Traffic:
         self.payments: set[str] = set()
         self.scores: dict[str, float] = {}
         self.verdicts: dict[int, str] = {}
+        self.reopened: list[int] = []
         self.unanswered = 0
 
     def call(self, path: str, body: object = None, **headers: str) -> tuple[int, Any]:
@@ -86,13 +87,12 @@ class Traffic:
 
     def decide_one(self, random: Random) -> None:
         if alert := self.insist("alerts/next", {}, expect={200, 204}):
+            if alert["id"] in self.verdicts:
+                self.reopened.append(alert["id"])
             answer = random.choice(["fraud", "legitimate"])
-            # A 409 follows a verdict that was stored and whose answer was lost.
-            reply = self.insist(
-                f"alerts/{alert['id']}/verdict", {"verdict": answer}, expect={200, 409}
-            )
-            if "verdict" in reply:
-                self.verdicts[alert["id"]] = answer
+            # There is one analyst, so a 409 says that a try whose answer was lost had been stored.
+            self.insist(f"alerts/{alert['id']}/verdict", {"verdict": answer}, expect={200, 409})
+            self.verdicts[alert["id"]] = answer
 
     def _payment(self, random: Random) -> dict[str, Any]:
         number = next(self._numbers)

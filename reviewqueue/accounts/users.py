@@ -4,9 +4,10 @@ from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from reviewqueue.accounts.models import User
-from reviewqueue.accounts.roles import Role
+from reviewqueue.accounts.roles import REVIEWERS, Role
 from reviewqueue.accounts.ways_in import end_other_ways_in
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
@@ -76,3 +77,7 @@ def create_first_admin(username: str, password: str) -> User:
         if has_admin():
             raise Conflict("There is an admin already. Sign in instead.")
         return create_user(username, Role.ADMIN, actor=username, password=password)
+
+
+def reviewers() -> QuerySet[User]:
+    return User.objects.filter(role__in=REVIEWERS, is_active=True).order_by("username")

@@ -25,10 +25,14 @@ def alerts_in_full() -> QuerySet[Alert]:
     )
 
 
+def is_unheld() -> Q:
+    return Q(held_by=None) | Q(held_until__lte=timezone.now())
+
+
 def available_to(user: User) -> QuerySet[Alert]:
     """The undecided alerts that this user may claim or decide now."""
     alerts = Alert.objects.filter(
-        Q(held_by=None) | Q(held_by=user) | Q(held_until__lte=timezone.now()),
+        is_unheld() | Q(held_by=user),
         Q(assigned_to=None) | Q(assigned_to=user),
         status__in=UNDECIDED,
     )

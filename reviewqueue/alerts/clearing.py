@@ -1,10 +1,8 @@
 """Looking again at open alerts when the policy changes."""
 
 import numpy as np
-from django.db.models import Q
-from django.utils import timezone
 
-from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.database import chunked
@@ -22,7 +20,7 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
     """
     evidence = proposal.grounds.evidence
     columns = evidence.facts.columns
-    rows = np.flatnonzero(columns.is_flagged & (columns.reviews == Review.OPEN.value))
+    rows = np.flatnonzero(columns.by_threshold & (columns.reviews == Review.OPEN.value))
     values = proposal.inputs.measure.values(evidence.scores[rows], columns.amounts[rows])
     passes = (values < proposal.choice.threshold) & (columns.labels[rows] != FRAUD)
     passes &= columns.ruled[rows] == Ruled.NONE.value
@@ -31,8 +29,7 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
 
 def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:
     """Take their alerts out of the queue, which approves them. Those in someone's hands stay."""
-    is_free = Q(held_by=None) | Q(held_until__lte=timezone.now())
-    free = Alert.objects.filter(is_free, status=AlertStatus.OPEN, assigned_to=None)
+    free = Alert.objects.filter(is_unheld(), status=AlertStatus.OPEN, assigned_to=None)
     cleared = 0
     for some in chunked(payment_ids.tolist()):
         locked = free.filter(transaction__in=some).select_for_update(skip_locked=True)

@@ -3,10 +3,9 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
-from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Desk
@@ -32,8 +31,7 @@ def expire_alerts() -> None:
     """Safe to call at any time, from any number of workers. An alert being read is left alone."""
     if (cutoff := _hours_ago(current_desk().expire_after_hours)) is None:
         return
-    is_free = Q(held_by=None) | Q(held_until__lte=timezone.now())
-    stale = Alert.objects.filter(is_free, status=AlertStatus.OPEN, raised_at__lt=cutoff)
+    stale = Alert.objects.filter(is_unheld(), status=AlertStatus.OPEN, raised_at__lt=cutoff)
     while True:
         with transaction.atomic():
             locked = stale.select_for_update(skip_locked=True).values_list("pk", "transaction")

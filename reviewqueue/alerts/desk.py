@@ -4,7 +4,7 @@ from django.db import transaction
 
 from reviewqueue.alerts.models import Desk
 from reviewqueue.database import only_row
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import TEAM, record_event
 
 
 def current_desk() -> Desk:
@@ -14,4 +14,4 @@ def current_desk() -> Desk:
 @transaction.atomic
 def change_desk(*, actor: str, **settings: object) -> None:
     Desk.objects.update_or_create(pk=1, defaults=settings)
-    record_event("desk.changed", "team:1", actor=actor, **settings)
+    record_event("desk.changed", TEAM, actor=actor, **settings)

@@ -7,7 +7,7 @@ from reviewqueue.policy.models import Action, Policy
 from reviewqueue.transactions.models import Transaction
 
 MAX_NOTE_LENGTH = 2_000
-MAX_REASON_LENGTH = 60
+MAX_VERDICT_REASON = 60
 
 
 class AlertStatus(models.TextChoices):
@@ -153,11 +153,11 @@ class Alert(models.Model):
 
 
 class Verdict(models.Model):
-    """Never deleted. The one that stands is the alert's `verdict`."""
+    """Deleted only with a withdrawn batch. The one that stands is the alert's `verdict`."""
 
     alert = models.ForeignKey(Alert, models.PROTECT, related_name="verdicts")
     answer = models.CharField(max_length=10, choices=Answer)
-    reason = models.CharField(max_length=MAX_REASON_LENGTH, blank=True)
+    reason = models.CharField(max_length=MAX_VERDICT_REASON, blank=True)
     analyst = models.ForeignKey(User, models.PROTECT)
     given_at = models.DateTimeField(default=timezone.now, db_index=True)
     # From claim to verdict. Null if the analyst did not hold the alert, as in a bulk verdict.

@@ -12,7 +12,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.errors import Unreadable
-from reviewqueue.transactions.entities import payments_with
+from reviewqueue.transactions.entities import payments_named
 from reviewqueue.transactions.models import ENTITIES, Transaction
 
 VIEWS = {
@@ -146,10 +146,7 @@ def _matching(text: str) -> QuerySet[Alert, Any]:
         Transaction.objects.filter(external_id=text)
         .values("pk")
         .union(
-            *(
-                payments_with(column, text.lower() if column == "email" else text).values("pk")
-                for column in (*ENTITIES, "card_last4")
-            ),
+            *(payments_named(column, text).values("pk") for column in (*ENTITIES, "card_last4")),
             all=True,
         )
     )

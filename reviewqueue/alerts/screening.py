@@ -6,14 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from reviewqueue.alerts.claims import UNHELD
-from reviewqueue.alerts.decisions import announce, announce_screened
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Screening
+from reviewqueue.alerts.decisions import announce_screened
+from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database import insert_columns, listed
-from reviewqueue.events.log import SYSTEM, record_event, record_events
+from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.inputs import cutoff_of
-from reviewqueue.policy.models import Action, Policy, ReviewRule, Rule, RuleHit
+from reviewqueue.policy.models import Action, FlagBy, Policy, ReviewRule, RuleHit
 from reviewqueue.policy.review_rules import rules_met_by
 from reviewqueue.transactions.models import Transaction
 from scoring.wording import Reason
@@ -38,7 +37,7 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
         for pk in hits[rule]
     }
     ids = list(scores)
-    if policy.rule == Rule.SCORE:
+    if policy.rule == FlagBy.SCORE:
         lowest = policy.threshold
         ids = [pk for pk, score in scores.items() if score >= lowest or pk in rulings]
     if not ids:
@@ -101,17 +100,3 @@ def screen(
     )
     announce_screened(scores, flagged)
     return sifting
-
-
-def stop_payments(payment_ids: list[int], *, actor: str) -> None:
-    """Close the undecided alerts of payments that can no longer lose money, and say so."""
-    if not payment_ids:
-        return
-    theirs = Alert.objects.filter(transaction__in=payment_ids)
-    # Decided ones are locked too, or a correction could be announced at the same moment.
-    alerts = [each for each in theirs.order_by("pk").select_for_update() if each.is_undecided]
-    theirs.filter(status__in=UNDECIDED).update(
-        status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD
-    )
-    record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
-    announce(payment_ids, "status")

@@ -108,4 +108,5 @@ def _pool(allowance: Allowance) -> QuerySet[Screening]:
         ruling="",
         transaction__status=PaymentStatus.AUTHORISED,
         transaction__amount__gte=0,
+        transaction__erased_at=None,
     )

@@ -24,20 +24,24 @@ MOST_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Judgement:
     answer: str
     reason: str = ""
     note: str = ""
 
 
-def record_verdict(alert: Alert, ruling: Ruling, *, actor: User) -> Verdict:
+def record_verdict(alert: Alert, judgement: Judgement, *, actor: User) -> Verdict:
     """Decide an undecided alert that the actor holds or that is free. Else raises `Conflict`."""
-    return record_verdicts({alert.pk: None}, ruling, actor=actor, required=alert)[0]
+    return record_verdicts({alert.pk: None}, judgement, actor=actor, required=alert)[0]
 
 
 @transaction.atomic
 def record_verdicts(
-    seen: Mapping[int, int | None], ruling: Ruling, *, actor: User, required: Alert | None = None
+    seen: Mapping[int, int | None],
+    judgement: Judgement,
+    *,
+    actor: User,
+    required: Alert | None = None,
 ) -> list[Verdict]:
     """Give one answer to several alerts as one step, leaving out any that cannot be had.
 
@@ -48,11 +52,11 @@ def record_verdicts(
     desk = current_desk()
     if len(seen) > MOST_AT_ONCE:
         raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
-    if ruling.reason and ruling.reason not in desk.verdict_reasons:
+    if judgement.reason and judgement.reason not in desk.verdict_reasons:
         raise Refusal(f"That reason is not on the list: {', '.join(desk.verdict_reasons)}.")
     take_turn(actor)
     lock_labels()
-    alerts = _decidable(seen, ruling, actor)
+    alerts = _decidable(seen, judgement, actor)
     if required and required not in alerts:
         raise unavailable(required)
 
@@ -62,8 +66,8 @@ def record_verdicts(
     verdicts = Verdict.objects.bulk_create(
         Verdict(
             alert=alert,
-            answer=ruling.answer,
-            reason=ruling.reason,
+            answer=judgement.answer,
+            reason=judgement.reason,
             analyst=actor,
             given_at=now,
             seconds=(now - alert.held_since).total_seconds()
@@ -77,7 +81,7 @@ def record_verdicts(
         )
         for alert in alerts
     )
-    status = AlertStatus.ESCALATED if ruling.answer == Answer.UNSURE else AlertStatus.DECIDED
+    status = AlertStatus.ESCALATED if judgement.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
         status=status, fallback=fallback_for(status), assigned_to=None, **UNHELD
     )
@@ -90,8 +94,8 @@ def record_verdicts(
         causes.setdefault(cause, []).append(each.alert.transaction_id)
     for cause, ids in causes.items():
         announce(ids, cause)
-    if ruling.note:
-        note_alerts(alerts, ruling.note, actor=actor)
+    if judgement.note:
+        note_alerts(alerts, judgement.note, actor=actor)
     draw_second_reviews(verdicts, desk.second_review_share)
     return verdicts
 
@@ -118,7 +122,7 @@ def may_correct(alert: Alert, user: User) -> bool:
     return user.is_admin or (user.can_review and alert.verdict.analyst_id == user.pk)
 
 
-def _decidable(seen: Mapping[int, int | None], ruling: Ruling, actor: User) -> list[Alert]:
+def _decidable(seen: Mapping[int, int | None], judgement: Judgement, actor: User) -> list[Alert]:
     # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
     wanted = Alert.objects.filter(pk__in=seen).order_by("pk")
     list(wanted.select_for_update().values_list("pk"))
@@ -128,8 +132,8 @@ def _decidable(seen: Mapping[int, int | None], ruling: Ruling, actor: User) -> l
         if seen[alert.pk] not in (None, alert.verdict_id or 0):
             return False
         if alert.verdict and (alert.verdict.answer, alert.verdict.reason) == (
-            ruling.answer,
-            ruling.reason,
+            judgement.answer,
+            judgement.reason,
         ):
             return False
         return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))

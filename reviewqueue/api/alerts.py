@@ -11,7 +11,7 @@ from reviewqueue.accounts.roles import EVERY_ROLE, REVIEWERS
 from reviewqueue.alerts.claims import alerts_in_full, claim_next_alert
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.queue import Listing
-from reviewqueue.alerts.verdicts import Ruling, record_verdict
+from reviewqueue.alerts.verdicts import Judgement, record_verdict
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 
@@ -62,8 +62,8 @@ class VerdictView(APIView):
         """409 if someone else holds the alert or has decided it."""
         alert = get_object_or_404(alerts_in_full(), pk=id)
         given = requests.VerdictRequest.read(request.data)
-        ruling = Ruling(given["verdict"], given["reason"], given["note"])
-        record_verdict(alert, ruling, actor=caller(request))
+        judgement = Judgement(given["verdict"], given["reason"], given["note"])
+        record_verdict(alert, judgement, actor=caller(request))
         return _reply(alerts_in_full().get(pk=id))
 
 

@@ -9,18 +9,19 @@ from rest_framework.views import APIView
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
-from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME, Person, erase_person
-from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
+from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES
 
 
 class ErasureRequest(requests.Strict):
-    by = serializers.ChoiceField(WAYS_TO_NAME, default="customer")
+    by = serializers.ChoiceField(PERSON_ENTITIES, default="customer")
     value = serializers.CharField(max_length=MAX_ENTITY_LENGTH)
 
 
 class ErasureReply(replies.Reply):
     payments = serializers.IntegerField()
     rejected_rows = serializers.IntegerField()
+    notes = serializers.IntegerField()
     rules = serializers.IntegerField()
 
 

@@ -1,8 +1,5 @@
 """Routes for sending payments and labels, and reading what became of them."""
 
-from typing import Any
-
-import orjson
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -21,13 +18,15 @@ from reviewqueue.pipeline.ingest import (
     earlier_batch,
     fingerprint,
     ingest,
-    read_payments,
+    read_layout,
 )
-from reviewqueue.pipeline.one_payment import change_status, score_now
+from reviewqueue.pipeline.one_payment import score_now
 from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes
+from reviewqueue.pipeline.statuses import change_status
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.reports.batches import batch_state, describe_batch
 from reviewqueue.reports.results import reasons_for, results_for
+from reviewqueue.transactions.first_replies import first_reply
 from reviewqueue.transactions.models import MAX_IDEMPOTENCY_KEY_LENGTH, Batch, Transaction
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.table import UNSTORABLE
@@ -72,23 +71,9 @@ class BatchesView(APIView):
         batch = earlier_batch(consignment)
         if batch is None or not batch.first_reply:
             mapping = Mapping(date_order=query["date_order"], decimal_mark=query["decimal_mark"])
-            batch = ingest(read_payments(source, mapping, saved=query["mapping"]), consignment)
-        return Response(
-            _first_reply(batch), 202, headers={"Location": f"{request.path}/{batch.pk}"}
-        )
-
-
-def _first_reply(batch: Batch) -> Any:
-    if not batch.first_reply:
-        reply = replies.BatchReply(describe_batch(batch)).data
-        if not batch.idempotency_key:
-            return reply
-        # Of two that finish together, both give the answer that was kept.
-        Batch.objects.filter(pk=batch.pk, first_reply="").update(
-            first_reply=orjson.dumps(reply).decode()
-        )
-        batch.refresh_from_db(fields=["first_reply"])
-    return orjson.loads(batch.first_reply)
+            batch = ingest(read_layout(source, mapping, saved=query["mapping"]), consignment)
+        reply = first_reply(batch, lambda: replies.BatchReply(describe_batch(batch)).data)
+        return Response(reply, 202, headers={"Location": f"{request.path}/{batch.pk}"})
 
 
 class BatchView(APIView):

@@ -10,7 +10,7 @@ from reviewqueue.alerts.decisions import Cause, Decision
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer
 from reviewqueue.api.problems import MEDIA_TYPE
 from reviewqueue.events.messages import DECIDED, INPUTS_CHANGED, WITHDRAWN
-from reviewqueue.policy.models import Basis, Objective, Rule
+from reviewqueue.policy.models import Basis, FlagBy, Objective
 from reviewqueue.reports.batches import BATCH_STATUSES
 from reviewqueue.reports.results import Result, results_for
 from reviewqueue.transactions.models import ENTITIES, PaymentStatus, Truth
@@ -177,7 +177,7 @@ class EstimateReply(Reply):
 class MetricsReply(Reply):
     model_version = fields.CharField(allow_null=True)
     threshold = fields.FloatField(allow_null=True)
-    rule = fields.ChoiceField(Rule.values)
+    rule = fields.ChoiceField(FlagBy.values)
     tp = fields.IntegerField()
     fp = fields.IntegerField()
     fn = fields.IntegerField()
@@ -219,7 +219,7 @@ class EffectReply(Reply):
 class ShortfallReply(Reply):
     reason = fields.CharField()
     rule = fields.ChoiceField(
-        Rule.values, help_text="With `objective`, the nearest that can be met."
+        FlagBy.values, help_text="With `objective`, the nearest that can be met."
     )
     objective = fields.ChoiceField(Objective.values)
 
@@ -234,7 +234,7 @@ class PreviewReply(Reply):
     loss_rate = fields.FloatField()
     daily_capacity = fields.IntegerField(allow_null=True)
     costs_are_placeholders = fields.BooleanField()
-    rule = fields.ChoiceField(Rule.values)
+    rule = fields.ChoiceField(FlagBy.values)
     objective = fields.ChoiceField(Objective.values)
     target = fields.FloatField(allow_null=True)
     shortfall = ShortfallReply(

@@ -8,8 +8,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer
-from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_REASON_LENGTH
-from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_POLICY_REASON
+from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.reports.exports import MEDIA_TYPES
 from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
 from reviewqueue.transactions.reading.mappings import DATE_ORDERS, DECIMAL_MARKS
@@ -66,14 +66,14 @@ class PolicyRequest(Strict):
     daily_capacity = serializers.IntegerField(
         min_value=0, max_value=MAX_CAPACITY, allow_null=True, required=False
     )
-    rule = serializers.ChoiceField(Rule.values, required=False)
+    rule = serializers.ChoiceField(FlagBy.values, required=False)
     objective = serializers.ChoiceField(Objective.values, required=False)
     target = FiniteField(
         allow_null=True,
         required=False,
         help_text="The recall or precision to reach, or if manual the threshold.",
     )
-    reason = serializers.CharField(max_length=MAX_REASON_LENGTH, allow_blank=True, default="")
+    reason = serializers.CharField(max_length=MAX_POLICY_REASON, allow_blank=True, default="")
     replaces = serializers.IntegerField(
         required=False, help_text="From the preview. 409 if another policy is active by now."
     )

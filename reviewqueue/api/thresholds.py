@@ -15,7 +15,7 @@ from reviewqueue.api.access import caller
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.effects import describe_effect
 from reviewqueue.policy.inputs import Inputs, cutoff_of
-from reviewqueue.policy.models import Policy, Rule
+from reviewqueue.policy.models import FlagBy, Policy
 from reviewqueue.policy.policies import (
     active_policy,
     describe_proposal,
@@ -41,10 +41,10 @@ class MetricsView(APIView):
         responses={200: replies.MetricsReply} | replies.PROBLEMS,
     )
     def get(self, request: Request) -> Response:
-        """For the active version and `score >= threshold`. A payment with no label is unknown."""
+        """Under the active policy, or for `score >= threshold`. No label counts as unknown."""
         query = requests.MetricsQuery.read(request.query_params)
         figures = Figures(Confusion(0, 0, 0, 0), *[Estimate(missing="No model is active.")] * 4)
-        threshold, rule = query.get("threshold"), Rule.SCORE.value
+        threshold, rule = query.get("threshold"), FlagBy.SCORE.value
         if policy := active_policy():
             replay = Replay(Scope(query.get("from"), query.get("to")), policy, threshold)
             figures, threshold = replay.figures(), replay.cutoff.threshold

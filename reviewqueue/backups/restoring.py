@@ -15,10 +15,10 @@ from reviewqueue.backups.tables import copied_models, copy_tables
 from reviewqueue.backups.taking import DATABASE_FILE, KEYS, is_generated
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.events.models import Endpoint, Message
 from reviewqueue.events.webhooks.endpoints import set_paused
-from reviewqueue.jobs.dispatch import forget_sent_messages
+from reviewqueue.jobs.dispatch import resend_all_jobs
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.models import Team
@@ -85,10 +85,10 @@ def _require_usable(backup: str, card_key: str) -> None:
 
 def _start_afresh(actor: str) -> int:
     Heartbeat.objects.all().delete()
-    forget_sent_messages()
+    resend_all_jobs()
     # A trial of a restore must not tell the real payment system anything.
     sending = list(Endpoint.objects.filter(is_paused=False))
     for endpoint in sending:
         set_paused(endpoint, True, actor=actor)
-    record_event("backup.restored", "team:1", actor=actor)
+    record_event("backup.restored", TEAM, actor=actor)
     return len(sending)

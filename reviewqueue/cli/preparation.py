@@ -11,10 +11,9 @@ from django.utils import timezone
 
 from reviewqueue.backups.schema import is_behind, migrate, schema_mark
 from reviewqueue.backups.taking import back_up
+from reviewqueue.database import MIGRATION_LOCK
 from reviewqueue.transactions.models import Team
 from reviewqueue.transactions.team import verify_card_key
-
-_MIGRATION_LOCK = 0x7271_0000
 
 
 def prepare_database() -> None:
@@ -53,11 +52,11 @@ def _alone() -> Iterator[None]:
     """Servers and workers often start together, and only one may migrate."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
             try:
                 yield
             finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
         return
     with (settings.DATA_DIR / "migration.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import waitress
 from django.conf import settings
 from django.core.management.base import CommandParser
-from django.core.wsgi import get_wsgi_application
+from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
 
 from reviewqueue.config.sqlite.base import DatabaseWrapper
@@ -61,7 +61,7 @@ class Server:
         # A little over the largest upload, so that most refusals come in our own words.
         body_limit = settings.FILE_UPLOAD_MAX_MEMORY_SIZE + 2**24
         server = waitress.create_server(
-            get_wsgi_application(),
+            get_internal_wsgi_application(),
             sockets=[self._socket],
             threads=THREADS,
             ident=None,

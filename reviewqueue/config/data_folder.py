@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+DATABASE_FILE = "reviewqueue.sqlite3"
+
 
 def data_folder() -> Path:
     return Path(os.environ.get("REVIEWQUEUE_DATA_DIR") or "reviewqueue-data").expanduser().resolve()

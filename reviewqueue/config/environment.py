@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from reviewqueue.config.data_folder import stored_secret
+from reviewqueue.config.data_folder import DATABASE_FILE, stored_secret
 
 MIN_SECRET_LENGTH = 32
 
@@ -72,7 +72,7 @@ def public_url() -> str:
 
 
 def database(data_dir: Path) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"NAME": data_dir / "reviewqueue.sqlite3"}
+    chosen: dict[str, Any] = {"NAME": data_dir / DATABASE_FILE}
     if url := text("DATABASE_URL"):
         if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
             _refuse("DATABASE_URL", "must be a postgres:// or sqlite:// URL.")

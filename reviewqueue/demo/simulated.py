@@ -15,7 +15,7 @@ from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, Answer, SecondReview, Verdict
-from reviewqueue.alerts.verdicts import Ruling, record_verdict
+from reviewqueue.alerts.verdicts import Judgement, record_verdict
 from reviewqueue.demo.simulation import Row, Shop
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.events.models import Event
@@ -96,7 +96,7 @@ def _play_verdicts(
 
     for done, alert in enumerate(earlier, start=1):
         first, second = random.sample(team, 2)
-        verdict = record_verdict(alert, Ruling(judge(alert)), actor=first)
+        verdict = record_verdict(alert, Judgement(judge(alert)), actor=first)
         if verdict.answer != Answer.UNSURE and random.random() < SECOND_REVIEW_SHARE:
             SecondReview.objects.create(verdict=verdict, analyst=second, answer=judge(alert))
         # Played in a moment, but dated as if the team had worked day by day.

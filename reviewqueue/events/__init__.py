@@ -1,1 +1,1 @@
-"""The audit log."""
+"""The audit log, messages for other systems, and webhooks."""

@@ -9,6 +9,8 @@ from reviewqueue.events.models import Event
 # Usernames have no spaces, so no user can pass for one of these.
 COMMAND_LINE = "command line"
 SYSTEM = "the system"
+# The subject of changes to the whole installation.
+TEAM = "team:1"
 
 
 def record_event(action: str, subject: str, *, actor: str, **snapshot: object) -> None:

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from reviewqueue.database import insert_columns, listed
-from reviewqueue.events.feed import feed, last_place, place_of
 from reviewqueue.events.models import Message
+from reviewqueue.events.ordering import feed, last_place, place_of
 
 DECIDED, WITHDRAWN = "transaction.decided", "transaction.withdrawn"
 INPUTS_CHANGED, TEST = "batch.inputs_changed", "webhook.test"

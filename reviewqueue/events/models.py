@@ -6,7 +6,7 @@ MAX_URL_LENGTH = 2_000
 
 
 class Placed(models.Model):
-    # On PostgreSQL, its place in commit order, which `feed` gives it when it is first read.
+    # On PostgreSQL, its place in commit order, which `ordering` gives it when it is first read.
     position = models.BigIntegerField(null=True, unique=True)
 
     class Meta:

@@ -67,7 +67,7 @@ class Columns:
     # The id of the policy that screened it, or 0.
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
     # By the threshold, and with an alert to show for it.
-    is_flagged: Mask = field(default_factory=_none(bool))
+    by_threshold: Mask = field(default_factory=_none(bool))
     ruled: Codes = field(default_factory=_none(np.int8))
     # It waited for a model, and was then screened by one that had been trained on it.
     was_trained_on: Mask = field(default_factory=_none(bool))

@@ -54,7 +54,7 @@ class Facts:
             start, end = map(to_microseconds, self.complete_period)
             is_old = columns.times <= end
             completeness = is_old, is_old & (columns.times >= start)
-        is_alerted = columns.is_flagged | (columns.ruled == Ruled.RAISED.value)
+        is_alerted = columns.by_threshold | (columns.ruled == Ruled.RAISED.value)
         record = Record(
             counts=self.counts,
             periods=columns.periods,
@@ -77,10 +77,10 @@ class Facts:
         What is left of such a day's alerts is their top, which would make any threshold look good.
         """
         periods, fair = self.columns.periods, self.counts & self.knowledge.fair
-        left = periods[self.columns.is_flagged & self.knowledge.is_held_unreviewed]
+        left = periods[self.columns.by_threshold & self.knowledge.is_held_unreviewed]
         if not len(left):
             return fair
-        flagged = np.bincount(periods[self.columns.is_flagged], minlength=periods.max() + 1)
+        flagged = np.bincount(periods[self.columns.by_threshold], minlength=periods.max() + 1)
         is_sound = np.bincount(left, minlength=len(flagged)) <= MOST_UNSUPPORTED * flagged
         return fair & is_sound.take(periods)
 

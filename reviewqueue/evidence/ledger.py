@@ -12,8 +12,8 @@ from typing import Any
 from django.db.models import Max, QuerySet
 
 from reviewqueue.database import chunked
-from reviewqueue.events.feed import feed, last_place
 from reviewqueue.events.models import Event
+from reviewqueue.events.ordering import feed, last_place
 from reviewqueue.evidence import reading
 from reviewqueue.evidence.columns import Columns
 from reviewqueue.evidence.completeness import Period, complete_period, outcomes_span
@@ -74,7 +74,7 @@ def _brought_up_to(marks: Marks, facts: Facts) -> Facts:
     for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
         span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
         arrived = Transaction.objects.filter(pk__range=span)
-        part = reading.with_screenings(reading.read_payments(arrived), arrived, facts.extras)
+        part = reading.with_screenings(reading.new_columns(arrived), arrived, facts.extras)
         alerted = Transaction.objects.filter(
             alert__transaction__gte=span[0], alert__transaction__lte=span[1]
         )

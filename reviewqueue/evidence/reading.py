@@ -26,7 +26,7 @@ _UNDECIDED = {"open": Review.OPEN, "escalated": Review.STALLED, "expired": Revie
 _DECIDED = {"fraud": Review.FRAUD, "legitimate": Review.LEGITIMATE}
 
 
-def read_payments(payments: TransactionQuerySet) -> Columns:
+def new_columns(payments: TransactionQuerySet) -> Columns:
     frame = read_frame(
         payments.order_by("pk"),
         id="pk",
@@ -104,7 +104,7 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
     return columns.updated(
         _ids(frame),
         policies=frame["policy"],
-        is_flagged=flagged & ~overruled,
+        by_threshold=flagged & ~overruled,
         ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
         was_trained_on=was_trained_on,
         bands=frame["band"].astype(float).fillna(-1),

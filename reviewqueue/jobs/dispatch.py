@@ -52,7 +52,7 @@ def sweep() -> None:
     _publish(list(due_jobs().filter(stale).order_by("pk").values_list("pk", "task")[:SWEEP_LIMIT]))
 
 
-def forget_sent_messages() -> None:
+def resend_all_jobs() -> None:
     """Have the next sweep send everything: an in-memory broker starts empty."""
     unfinished_jobs().update(sent_at=None)
 

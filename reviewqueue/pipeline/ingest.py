@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from reviewqueue.alerts.screening import stop_payments
+from reviewqueue.alerts.cancelling import stop_payments
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -51,7 +51,7 @@ class Consignment:
     idempotency_key: str = ""
 
 
-def read_payments(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
+def read_layout(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
     """Read by a saved mapping if one is named, and by `mapping` wherever that says anything."""
     chosen = mapping_named(saved) if saved else None
     table = read_table(source, json_key="transactions", known_names=known_header_names(mapping))

@@ -8,7 +8,7 @@ import pandas as pd
 from reviewqueue import money
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Rule
+from reviewqueue.policy.models import FlagBy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.proposals import propose_for_new_scores
 from reviewqueue.policy.samples import Grounds, Sample
@@ -28,7 +28,7 @@ def build_report(
     cut = len(parts["calibration"])
     calibration, test = parts["calibration"], parts["test"].assign(score=unseen.scores[cut:])
     # Under the rule `score` whatever the policy's is, since the report judges the scores alone.
-    inputs = replace(Inputs.of(active_policy()), rule=Rule.SCORE)
+    inputs = replace(Inputs.of(active_policy()), rule=FlagBy.SCORE)
     proposal, _ = propose_for_new_scores(Grounds(evidence_for(version)), inputs)
     threshold = proposal.choice.threshold
 

@@ -1,11 +1,10 @@
-"""Storing and scoring one payment while its sender waits, and changing its status later."""
+"""Storing and scoring one payment while its sender waits."""
 
 import time
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from reviewqueue.alerts.screening import stop_payments
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import BadRow, Conflict
 from reviewqueue.jobs.dispatch import unfinished_jobs
@@ -17,13 +16,13 @@ from reviewqueue.pipeline.ingest import (
     store_checked,
 )
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
-from reviewqueue.transactions.models import Batch, PaymentStatus, Transaction
+from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.reading.rejects import kept_columns
-from reviewqueue.transactions.storing import CONFLICT, apply_statuses
+from reviewqueue.transactions.storing import CONFLICT
 from reviewqueue.transactions.team import current_team
 from scoring.wording import Reason
 
@@ -75,15 +74,6 @@ def score_now(row: dict[str, Any], *, actor: str) -> Scored:
         _finish_scoring(first.subject)
     payment = stored.get()
     return Scored(payment, (reasons or {}).get(payment.pk))
-
-
-def change_status(payment: Transaction, status: str, *, actor: str) -> None:
-    with pipeline_transaction():
-        payment.refresh_from_db(fields=["status"])
-        if status == PaymentStatus.AUTHORISED != payment.status:
-            raise Conflict(f"This payment was {payment.status}, and nothing returns to authorised.")
-        stop_payments(apply_statuses({payment.pk: status}, actor=actor), actor=actor)
-    payment.status = status
 
 
 def _finish_scoring(subject: str) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database import listed, pipeline_transaction
 from reviewqueue.events.log import record_event
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
@@ -47,13 +47,18 @@ def record_outcomes(
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
     for statements, problems in check_labels(table, fields, current_team(), source, date_order):
+        ids = listed(each.external_id for each in statements)
+        payments = Transaction.objects.filter(external_id__in=ids)
         with pipeline_transaction():
-            if news := without_repeats(statements):
+            # A reason is free text, so it would bring back what was erased.
+            erased = set(payments.erased().values_list("external_id", flat=True))
+            kept = [
+                each._replace(reason="") if each.external_id in erased else each
+                for each in statements
+            ]
+            if news := without_repeats(kept):
                 append_labels(news, are_late=True)
                 record_event("labels.recorded", "labels", actor=actor, count=len(news))
-        payments = Transaction.objects.filter(
-            external_id__in={each.external_id for each in statements}
-        )
         matched = set(payments.values_list("external_id", flat=True))
         counts.accepted += len(news)
         counts.duplicates += len(statements) - len(news)

@@ -59,7 +59,7 @@ def cancel_training(*, actor: str) -> None:
             record_event("training.cancelled", run.subject, actor=actor)
 
 
-def carry_out(run_id: int) -> None:
+def train_for_run(run_id: int) -> None:
     """Train for a run, keeping its progress up to date and stopping if it is cancelled."""
     run, still_wanted = TrainingRun.objects.get(pk=run_id), unfinished_runs().filter(pk=run_id)
 

@@ -18,7 +18,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.readiness import Readiness, readiness
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
-from reviewqueue.registry.versions import Rows, fault_of, publish, store_draft
+from reviewqueue.registry.versions import TrainingRows, fault_of, publish_version, store_draft
 from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
@@ -63,7 +63,7 @@ def train_version(
 
     trained, unseen = _fit(parts, () if ready.obstacle else candidates, progress)
     artifact = _dumped_and_checked(trained.model, unseen)
-    ids = Rows(**{name: part["id"].to_numpy() for name, part in parts.items()})
+    ids = TrainingRows(**{name: part["id"].to_numpy() for name, part in parts.items()})
     history_before = parts["calibration"]["occurred_at"].min() - labelled["occurred_at"].min()
     draft = store_draft(trained, artifact, ids, make_reference(unseen, history_before), actor=actor)
     _store(draft, unseen)
@@ -82,7 +82,7 @@ def train_version(
     }
     report = build_report(draft, trained, parts, unseen) | notes
     with pipeline_transaction():
-        publish(draft, report)
+        publish_version(draft, report)
         if on_publish:
             on_publish(draft)
     forget_history()
@@ -151,7 +151,9 @@ def _dumped_and_checked(model: Model, unseen: Assessment) -> Artifact:
     return artifact
 
 
-def _score_the_rest(version: ModelVersion, model: Model, ids: Rows, progress: Progress) -> None:
+def _score_the_rest(
+    version: ModelVersion, model: Model, ids: TrainingRows, progress: Progress
+) -> None:
     # A live payment that still waits is scored when it is screened, with all known by then.
     settled = Transaction.objects.converted().filter(erased_at=None)
     settled = settled.exclude(batch__is_history=False, screening=None)

@@ -1,7 +1,7 @@
 """Taking out a batch that was loaded by mistake."""
 
 import numpy as np
-from django.db.models import F, Max
+from django.db.models import Max
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
@@ -15,7 +15,9 @@ from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.runs import unfinished_runs
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
-from reviewqueue.transactions.models import Batch, Label, Team, Transaction
+from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
+from reviewqueue.transactions.models import Batch, Label, Transaction
+from reviewqueue.transactions.team import note_rewrite
 
 WITHDRAW_TASK = "reviewqueue.withdraw_batch"
 
@@ -60,6 +62,7 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
                 Label.objects.filter(batch_id=batch.pk).delete()
                 batch.errors.all().delete()
                 batch.rejected_rows.all().delete()
+                drop_errors_from_first_reply(batch.pk, lambda row: True)
                 lease.finish()
                 return
         give_way()
@@ -81,7 +84,7 @@ def hasten_withdrawal(external_ids: list[str]) -> None:
 
 def _begin_rewriting() -> None:
     lock_labels()
-    Team.objects.update(rewrites=F("rewrites") + 1)
+    note_rewrite()
 
 
 def _remove(ids: list[int], batch: Batch) -> None:

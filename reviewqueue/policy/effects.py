@@ -7,7 +7,7 @@ from reviewqueue import money
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
 from scoring.costs import Costs
-from scoring.rules import Cutoff
+from scoring.cutoffs import Cutoff
 
 
 def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from reviewqueue import money
 from reviewqueue.errors import Refusal
-from reviewqueue.policy.models import Objective, Policy, Rule, StartingCosts
+from reviewqueue.policy.models import FlagBy, Objective, Policy, StartingCosts
 from scoring.costs import Costs
-from scoring.rules import BySaving, ByScore, Cutoff, Measure
+from scoring.cutoffs import BySaving, ByScore, Cutoff, Measure
 
 MONEY_INPUTS = ("review_cost", "false_alarm_cost", "fraud_fee")
 COST_INPUTS = (*MONEY_INPUTS, "loss_rate")
@@ -16,7 +16,7 @@ STARTING_INPUTS = (*COST_INPUTS, "daily_capacity")
 TARGETED = (Objective.RECALL, Objective.PRECISION, Objective.MANUAL)
 MAX_COST = 10**9
 MAX_CAPACITY = 10**9
-MAX_REASON_LENGTH = 1_000
+MAX_POLICY_REASON = 1_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Inputs:
     loss_rate: float = 1.0
     daily_capacity: int | None = None
     costs_are_placeholders: bool = True
-    rule: str = Rule.SCORE
+    rule: str = FlagBy.SCORE
     objective: str = Objective.COST
     target: float | None = None
 
@@ -44,7 +44,7 @@ class Inputs:
 
     @property
     def measure(self) -> Measure:
-        return BySaving(self.costs, money.SCALE) if self.rule == Rule.SAVING else ByScore()
+        return BySaving(self.costs, money.SCALE) if self.rule == FlagBy.SAVING else ByScore()
 
     def aiming_at(self, objective: Objective, target: float | None = None) -> "Inputs":
         return replace(self, objective=objective, target=target)

@@ -8,7 +8,7 @@ from reviewqueue.transactions.models import Transaction
 MAX_RULE_NAME_LENGTH = 80
 
 
-class Rule(models.TextChoices):
+class FlagBy(models.TextChoices):
     SCORE = "score", "By score"
     SAVING = "saving", "By expected saving"
 
@@ -54,7 +54,7 @@ class Policy(CostFields):
     number = models.PositiveIntegerField(unique=True)
     version = models.ForeignKey(ModelVersion, models.PROTECT)
     costs_are_placeholders = models.BooleanField()
-    rule = models.CharField(max_length=10, choices=Rule)
+    rule = models.CharField(max_length=10, choices=FlagBy)
     objective = models.CharField(max_length=10, choices=Objective)
     target = models.FloatField(null=True)
     # A score, or under the rule `saving` an amount in whole units of the reporting currency.
@@ -70,7 +70,7 @@ class Policy(CostFields):
     def is_tuned(self) -> bool:
         """Whether its threshold was fitted to labelled payments."""
         is_given = self.objective == Objective.MANUAL or (self.rule, self.objective) == (
-            Rule.SAVING,
+            FlagBy.SAVING,
             Objective.COST,
         )
         return bool(self.predicted["chosen_on"]) and not is_given

@@ -7,7 +7,7 @@ from typing import Any
 from reviewqueue import money
 from reviewqueue.database import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.policy.effects import describe_effect
@@ -55,7 +55,7 @@ def set_starting_costs(inputs: Inputs, *, actor: str) -> None:
     """Call inside `pipeline_transaction`."""
     entered = {name: getattr(inputs, name) for name in STARTING_INPUTS}
     StartingCosts.objects.update_or_create(pk=1, defaults=entered)
-    record_event("team.costs_entered", "team:1", actor=actor, **entered | _money_as_text(inputs))
+    record_event("team.costs_entered", TEAM, actor=actor, **entered | _money_as_text(inputs))
 
 
 def apply_policy(

@@ -6,10 +6,10 @@ import numpy as np
 
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Basis, Objective, Rule
+from reviewqueue.policy.models import Basis, FlagBy, Objective
 from reviewqueue.policy.samples import Grounds, Sample, Volume
 from scoring import thresholds
-from scoring.rules import ALWAYS_FLAGGED_FROM, Cutoff
+from scoring.cutoffs import ALWAYS_FLAGGED_FROM, Cutoff
 
 TOP_SHARE = 0.01
 
@@ -45,12 +45,12 @@ class Proposal:
 def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
     version = grounds.version
-    if inputs.rule == Rule.SAVING and not version.is_calibrated:
+    if inputs.rule == FlagBy.SAVING and not version.is_calibrated:
         raise Refusal(
             f"The rule saving needs chances of fraud, and the scores of {version.name} are only "
             "ranks. Use the rule score, or train a model on labels."
         )
-    is_chance = version.is_calibrated and inputs.rule == Rule.SCORE
+    is_chance = version.is_calibrated and inputs.rule == FlagBy.SCORE
     if inputs.objective == Objective.MANUAL and is_chance and not 0 <= (inputs.target or 0) <= 1:
         raise Refusal("This model's scores are chances, so a threshold is from 0 to 1.")
     return Proposal(grounds, inputs, choose(inputs, grounds.chosen_on, grounds.volume))
@@ -62,7 +62,7 @@ def propose_for_new_scores(grounds: Grounds, present: Inputs) -> tuple[Proposal,
     if inputs.objective == Objective.MANUAL:
         inputs = inputs.aiming_at(Objective.COST)
     if not grounds.version.is_calibrated:
-        inputs = replace(inputs, rule=Rule.SCORE)
+        inputs = replace(inputs, rule=FlagBy.SCORE)
     while shortfall := (proposal := propose(grounds, inputs)).choice.shortfall:
         inputs = shortfall.offer
         given_up.append(shortfall.reason)
@@ -84,7 +84,7 @@ def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> Choice:
             f"The rule saving flags every chance of {ALWAYS_FLAGGED_FROM:.0%} or more, and those "
             f"alone are {volume.alerts_per_day(cutoff):,.1f} a day, which is over capacity."
         )
-        by_score = replace(inputs, rule=Rule.SCORE)
+        by_score = replace(inputs, rule=FlagBy.SCORE)
         offer = by_score.aiming_at(Objective.COST) if bound.basis == Basis.MANUAL else by_score
         return Choice(bound.threshold, Basis.CAPACITY, Shortfall(reason, offer))
     return replace(bound, basis=Basis.CAPACITY)
@@ -94,7 +94,7 @@ def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float)
     objective, target = Objective(inputs.objective), inputs.target or 0.0
     if objective == Objective.MANUAL:
         return Choice(max(target, at_least), Basis.MANUAL)
-    if objective == Objective.COST and inputs.rule == Rule.SAVING:
+    if objective == Objective.COST and inputs.rule == FlagBy.SAVING:
         # Nothing to tune: a review pays whenever it is expected to save anything.
         return Choice(max(0.0, at_least), Basis.COST)
     if sample is None and objective == Objective.COST:

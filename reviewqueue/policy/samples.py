@@ -12,9 +12,9 @@ from reviewqueue.evidence.completeness import from_microseconds
 from reviewqueue.evidence.versions import Evidence
 from scoring.arrays import FRAUD, Floats, Ints, Mask
 from scoring.costs import Cost, CostCurve, Costs, cost_of
+from scoring.cutoffs import Cutoff, Measure
 from scoring.intervals import Estimate, proportion
 from scoring.metrics import Curve
-from scoring.rules import Cutoff, Measure
 
 # On a handful of frauds the cheapest threshold often flags nothing, and then no more are found.
 MIN_FRAUDS_FOR_ANOMALY = 20
@@ -22,7 +22,7 @@ VOLUME_ROWS = 500_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Catch:
     """What a cutoff would have done on a sample, with its frauds' amounts."""
 
     false_alarms: int
@@ -73,7 +73,7 @@ class Sample:
     def frauds(self) -> int:
         return len(self._fraud_rows)
 
-    def at(self, cutoff: Cutoff) -> Outcome:
+    def at(self, cutoff: Cutoff) -> Catch:
         amounts = self.amounts.take(self._fraud_rows)
         is_caught = cutoff.flags(self.scores.take(self._fraud_rows), amounts)
         if curve := self._curves.get(cutoff.measure):
@@ -81,7 +81,7 @@ class Sample:
         else:
             flagged = np.count_nonzero(cutoff.flags(self.scores, self.amounts))
             false_alarms = int(flagged - is_caught.sum())
-        return Outcome(false_alarms, amounts[is_caught], amounts[~is_caught])
+        return Catch(false_alarms, amounts[is_caught], amounts[~is_caught])
 
     def curve(self, measure: Measure, costs: Costs) -> CostCurve:
         if measure not in self._curves:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from reviewqueue.policy.inputs import COST_INPUTS, Inputs
-from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.policy.proposals import Proposal, choose
-from scoring.rules import Cutoff
+from scoring.cutoffs import Cutoff
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def variations(proposal: Proposal) -> list[Variation]:
         return []
     entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.grounds.volume
     kept = sample.at(proposal.cutoff)
-    if entered.rule == Rule.SAVING:
+    if entered.rule == FlagBy.SAVING:
         # Each variation would price every payment anew, and most pay under none.
         widest = entered
         for name, factor in zip(COST_INPUTS, (0.5, 0.5, 2, 2), strict=True):

@@ -4,7 +4,7 @@ from reviewqueue import money
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.team import current_team
-from scoring.rules import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
+from scoring.cutoffs import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
 
 
 def number(value: float) -> str:
@@ -16,7 +16,7 @@ def number(value: float) -> str:
 
 def threshold_text(cutoff: Cutoff, currency: str) -> str:
     if isinstance(cutoff.measure, BySaving):
-        return money.display(round(cutoff.threshold * 100) * money.SCALE // 100, currency)
+        return money.display_cents(cutoff.threshold, currency)
     return number(cutoff.threshold)
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -40,11 +40,7 @@ class Assessment:
         if not ids:
             return {}
         rows, currency = self.columns.index.get_indexer(ids), current_team().reporting_currency
-
-        @cache
-        def show(amount: float) -> str:
-            return money.display(round(amount * 100) * money.SCALE // 100, currency)
-
+        show = cache(partial(money.display_cents, currency=currency))
         worded = wording.reasons(self.model, self.columns.take(rows), show, self.matrix[rows])
         return dict(zip(ids, worded, strict=True))
 

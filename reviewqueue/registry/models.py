@@ -12,7 +12,7 @@ class ModelVersionQuerySet(models.QuerySet["ModelVersion"]):
 
 
 class ModelVersion(models.Model):
-    """A source of scores: a trained model, or `external`, the sender's own. Immutable."""
+    """A source of scores: a trained model, or `external`, the sender's own. Never refitted."""
 
     # Null in a draft, which is still scoring the stored payments.
     name = models.CharField(max_length=20, unique=True, null=True)  # noqa: DJ001

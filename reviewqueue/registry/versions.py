@@ -20,7 +20,7 @@ from scoring.training import Trained
 ABANDONED_AFTER = timedelta(days=1)
 
 
-class Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     """The ids of the payments in each part of a version's training."""
 
     fit: Ints
@@ -35,7 +35,12 @@ def external_version() -> ModelVersion:
 
 @transaction.atomic
 def store_draft(
-    trained: Trained, artifact: Artifact, rows: Rows, reference: dict[str, Any], *, actor: str
+    trained: Trained,
+    artifact: Artifact,
+    rows: TrainingRows,
+    reference: dict[str, Any],
+    *,
+    actor: str,
 ) -> ModelVersion:
     """Store a version that nobody sees until it is published."""
     ModelVersion.objects.filter(name=None, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
@@ -50,7 +55,7 @@ def store_draft(
     return draft
 
 
-def publish(draft: ModelVersion, report: dict[str, Any]) -> None:
+def publish_version(draft: ModelVersion, report: dict[str, Any]) -> None:
     """Name a draft, and make it the challenger."""
     with pipeline_transaction():
         draft.name = f"v{ModelVersion.objects.published().exclude(name=EXTERNAL).count() + 1}"
@@ -102,12 +107,12 @@ def fault_of(version: ModelVersion) -> str:
     return ""
 
 
-def training_rows(version: ModelVersion) -> Rows:
+def training_rows(version: ModelVersion) -> TrainingRows:
     if version.is_external:
-        return Rows._make(np.empty(0, np.int64) for _ in Rows._fields)
+        return TrainingRows._make(np.empty(0, np.int64) for _ in TrainingRows._fields)
     packed = StoredModel.objects.values_list("rows", flat=True).get(version=version)
     with np.load(io.BytesIO(packed)) as parts:
-        return Rows(**parts)
+        return TrainingRows(**parts)
 
 
 # A version never changes. Its time is in the key because a draft's id can be used again.

@@ -6,11 +6,11 @@ from reviewqueue.evidence.versions import Evidence, evidence_for
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import propose_for_new_scores
-from reviewqueue.policy.samples import Grounds, Outcome, Sample
+from reviewqueue.policy.samples import Catch, Grounds, Sample
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
 from scoring.costs import Cost, row_costs, total_with_interval
-from scoring.rules import Cutoff
+from scoring.cutoffs import Cutoff
 
 # With fewer, one large fraud decides the difference, and no interval can be trusted.
 MIN_FRAUDS_TO_CALL = 10
@@ -22,7 +22,7 @@ class Side:
     cutoff: Cutoff
     # Among all the shared payments, labelled or not.
     flagged: int
-    outcome: Outcome
+    outcome: Catch
     cost: Cost
 
 

@@ -11,14 +11,14 @@ from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.entities import linked_payments, links_of, shown_value
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import LabelSource, PaymentStatus, Transaction, Truth
-from scoring.wording import NOUNS
+from scoring.wording import noun_for
 
 PAGE_SIZE = 50
 LINKED_FROM, MOST_LINKED = 500, 8
 
 
 @dataclass(frozen=True)
-class Tally:
+class Total:
     payments: int
     amount: int
 
@@ -41,8 +41,8 @@ class Profile:
     spent: int
     first: datetime
     last: datetime
-    confirmed_fraud: Tally
-    fraud_by_verdict: Tally
+    confirmed_fraud: Total
+    fraud_by_verdict: Total
     rows: list[Row]
     has_older: bool
     neighbours: list[Neighbour]
@@ -75,8 +75,8 @@ def profile_of(payment: Transaction, entity: str, *, before: Transaction | None 
     notes = Note.objects.filter(entity=entity, value=getattr(payment, entity))
     return Profile(
         **totals,
-        confirmed_fraud=Tally(len(frauds[False]), sum(frauds[False])),
-        fraud_by_verdict=Tally(len(frauds[True]), sum(frauds[True])),
+        confirmed_fraud=Total(len(frauds[False]), sum(frauds[False])),
+        fraud_by_verdict=Total(len(frauds[True]), sum(frauds[True])),
         rows=list(rows_for(shown[:PAGE_SIZE]).values()),
         has_older=len(shown) > PAGE_SIZE,
         neighbours=_neighbours(list(latest_first.defer("attributes_json")[:LINKED_FROM]), entity),
@@ -93,7 +93,7 @@ def _neighbours(payments: list[Transaction], own: str) -> list[Neighbour]:
                 counts.setdefault(entity, Counter())[getattr(payment, entity)] += 1
                 examples.setdefault((entity, getattr(payment, entity)), payment)
     return [
-        Neighbour(entity, NOUNS.get(entity, entity), shown_value(example, entity), example, shared)
+        Neighbour(entity, noun_for(entity), shown_value(example, entity), example, shared)
         for entity, counter in counts.items()
         for value, shared in counter.most_common(MOST_LINKED)
         for example in [examples[entity, value]]

@@ -10,7 +10,7 @@ from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.entities import near_payments, shown_value
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import ENTITIES, LabelSource, Transaction, Truth
-from scoring.wording import NOUNS
+from scoring.wording import noun_for
 
 # Each entity's nearest payments, so that the busiest merchant costs no more than any other.
 EARLIER, LATER = 40, 10
@@ -73,7 +73,7 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
     links = [
         Link(
             entity=entity,
-            noun=NOUNS.get(entity, entity),
+            noun=noun_for(entity),
             value=shown_value(payment, entity),
             others=len(each.earlier + each.later),
             has_more=len(each.earlier) == EARLIER or len(each.later) == LATER,
@@ -92,7 +92,7 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
             payment, owner, [loaded[pk] for pk in earlier], known, currency
         )
     unlinked = [
-        (NOUNS.get(entity, entity), shown_value(payment, entity))
+        (noun_for(entity), shown_value(payment, entity))
         for entity in ENTITIES
         if entity not in near
         and (getattr(payment, entity) or (entity == "card" and payment.card_last4))
@@ -138,5 +138,5 @@ def _breaks_with_habit(
 
 
 def _listed(entities: list[str]) -> str:
-    *most, last = (NOUNS.get(entity, entity) for entity in entities)
+    *most, last = (noun_for(entity) for entity in entities)
     return f"{', '.join(most)} and {last}" if most else last

@@ -23,7 +23,7 @@ from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.team import current_team
 from scoring.arrays import FRAUD, LEGITIMATE
-from scoring.rules import ByScore, Cutoff
+from scoring.cutoffs import ByScore, Cutoff
 from scoring.wording import Reason
 
 

@@ -1,17 +1,31 @@
 """The entities that link one payment to others."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
 from django.db import connection
 
-from reviewqueue.transactions.cards import PLACEHOLDERS
+from reviewqueue.transactions.cards import (
+    PLACEHOLDERS,
+    is_card_number,
+    reduce_card,
+    round_exponent_form,
+)
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
 
 _MASKED = re.compile(
     r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
 )
+
+
+def entity_value(entity: str, text: str) -> str:
+    """As a payment holds it. Teams with no customer id often use the card number as one."""
+    if entity == "card" or is_card_number(text):
+        return reduce_card(text).hash
+    text = round_exponent_form(text)
+    return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
 
 
 def links_of(payment: Transaction) -> list[str]:
@@ -27,6 +41,10 @@ def is_link(value: str) -> bool:
 def payments_with(column: str, value: str) -> TransactionQuerySet:
     # The comparison with "" lets the database use the column's partial index.
     return Transaction.objects.filter(**{column: value, f"{column}__gt": ""})
+
+
+def payments_named(column: str, typed: str) -> TransactionQuerySet:
+    return payments_with(column, typed.lower() if column == "email" else typed)
 
 
 def linked_payments(payment: Transaction, entity: str) -> TransactionQuerySet:

@@ -5,10 +5,12 @@ from django.db import models
 from django.utils import timezone
 
 ENTITIES = ("customer", "card", "merchant", "device", "ip", "email", "address")
+# Those that name one person. An address or a device may be a household's.
+PERSON_ENTITIES = ("customer", "email", "card")
 MAX_ID_LENGTH = 200
 # What fits in a PostgreSQL index entry, at four bytes a character.
 MAX_ENTITY_LENGTH = 500
-MAX_REASON_LENGTH = 500
+MAX_OUTCOME_REASON = 500
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
 MAX_MAPPING_NAME_LENGTH = 60
 # The value of an outcome that is not about fraud. It is kept, and labels nothing.
@@ -40,7 +42,7 @@ class Team(models.Model):
     reporting_currency = models.CharField(max_length=3, default="USD")
     time_zone = models.CharField(max_length=64, default="UTC")
     card_key_check = models.CharField(max_length=64)
-    # Rises whenever stored payments are converted again or removed, so that caches reload.
+    # Rises whenever stored payments are converted again, erased or removed, so that caches reload.
     rewrites = models.PositiveIntegerField(default=0)
     outcomes_complete_after_days = models.PositiveIntegerField(null=True)
     label_delay_days = models.PositiveIntegerField(null=True)
@@ -141,6 +143,8 @@ class RejectedRow(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="rejected_rows", db_index=False)
     row = models.PositiveIntegerField()
     cells_json = models.TextField()
+    # A keyed hash of its customer, its email and its card, by which erasure finds it.
+    people = models.TextField(default="")
 
     class Meta:
         indexes = [models.Index(fields=["batch", "row"])]
@@ -240,7 +244,7 @@ class Transaction(models.Model):
 
 
 class Label(models.Model):
-    """One statement about a payment. Append-only, and it may arrive before the payment does."""
+    """One statement about a payment. It may arrive before the payment, and is never revised."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
     # A join, and no column: there may be no such payment yet.

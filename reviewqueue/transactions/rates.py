@@ -4,15 +4,13 @@ from bisect import bisect_right
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
-from django.db.models import F
-
 from reviewqueue import money
 from reviewqueue.database import pipeline_transaction, update_column
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.transactions.models import Rate, Team, Transaction, TransactionQuerySet
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.team import current_team, note_rewrite
 
 
 class Converter:
@@ -66,7 +64,7 @@ def set_reporting_currency(currency: str, *, actor: str) -> None:
         # They were prices in the old currency, and no payment has used one.
         Rate.objects.all().delete()
         _convert_again(Transaction.objects.filter(currency=currency))
-        record_event("team.currency_set", "team:1", actor=actor, currency=currency)
+        record_event("team.currency_set", TEAM, actor=actor, currency=currency)
 
 
 def _convert_again(payments: TransactionQuerySet) -> None:
@@ -78,5 +76,5 @@ def _convert_again(payments: TransactionQuerySet) -> None:
         if (converted := converter.convert(amount, currency, occurred_at)) != present
     ]
     update_column(Transaction, "reporting_amount", changed)
-    Team.objects.update(rewrites=F("rewrites") + 1)
+    note_rewrite()
     wake_waiting_jobs()

@@ -1,6 +1,7 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 from django.db.models import Max
@@ -139,6 +140,10 @@ def _store_problems(batch: Batch, problems: list[Problem], chunk: CheckedChunk) 
         {name: [getattr(problem, name) for problem in problems] for name in Problem._fields},
         batch_id=batch.pk,
     )
-    cells = chunk.cells_of({problem.row for problem in problems})
-    texts = [orjson.dumps(each).decode() for each in cells.values()]
-    insert_columns(RejectedRow, {"row": list(cells), "cells_json": texts}, batch_id=batch.pk)
+    kept = chunk.rejected({problem.row for problem in problems})
+    columns: dict[str, list[Any]] = {
+        "row": list(kept),
+        "cells_json": [orjson.dumps(each.cells).decode() for each in kept.values()],
+        "people": [" ".join(each.people) for each in kept.values()],
+    }
+    insert_columns(RejectedRow, columns, batch_id=batch.pk)

@@ -1,10 +1,11 @@
 """The team's settings, and the check on the card key."""
 
 from django.conf import settings
+from django.db.models import F
 
 from reviewqueue.database import only_row, pipeline_transaction
 from reviewqueue.errors import Refusal
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.models import Team
 
@@ -32,7 +33,12 @@ def change_team(*, actor: str, **wanted: object) -> None:
             name: value for name, value in wanted.items() if getattr(team, name) != value
         }:
             Team.objects.update(**changes)
-            record_event("team.changed", "team:1", actor=actor, **changes)
+            record_event("team.changed", TEAM, actor=actor, **changes)
+
+
+def note_rewrite() -> None:
+    """Have every process read the stored payments again."""
+    Team.objects.update(rewrites=F("rewrites") + 1)
 
 
 def card_key_check(key: str) -> str:

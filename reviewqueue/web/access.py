@@ -1,9 +1,10 @@
-"""The role check that every page has."""
+"""The role check that every page has, and what a page may be allowed to load."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from csp.decorators import csp_update
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
@@ -19,6 +20,9 @@ class SignedInRequest(HttpRequest):
 
 
 View = Callable[..., HttpResponseBase]
+
+# Plotly and Swagger UI write inline styles. Scripts stay limited to our own files.
+allow_inline_styles = csp_update({"style-src": ["'unsafe-inline'"]})
 
 
 def page(roles: Roles, *methods: str) -> Callable[[View], View]:

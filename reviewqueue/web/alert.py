@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
+from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts import second_reviews
 from reviewqueue.alerts.bursts import burst_around
 from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
@@ -20,7 +21,6 @@ from reviewqueue.reports.surroundings import surroundings_of
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
-from reviewqueue.web.queue import reviewers
 from reviewqueue.web.queue_forms import working_query
 
 

@@ -2,8 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from reviewqueue.accounts.roles import PEOPLE
-from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 
 
 @allow_inline_styles

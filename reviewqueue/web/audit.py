@@ -7,38 +7,13 @@ from django.shortcuts import render
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.reports.audit import PAGE_SIZE, search_events
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.fields import day_field
 
 KINDS = (
-    *(
-        "alert",
-        "batch",
-        "backup",
-        "customer",
-        "desk",
-        "entity",
-        "export",
-        "key",
-        "labels",
-        "mapping",
-        "model",
-        "payments",
-    ),
-    *(
-        "policy",
-        "rate",
-        "rule",
-        "spot_checks",
-        "team",
-        "training",
-        "transaction",
-        "user",
-        "webhook",
-    ),
+    *("alert", "backup", "batch", "customer", "desk", "entity", "export", "key", "labels"),
+    *("mapping", "model", "payments", "policy", "rate", "rule", "spot_checks", "team"),
+    *("training", "transaction", "user", "webhook"),
 )
-
-
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
 
 
 class AuditForm(forms.Form):
@@ -47,8 +22,8 @@ class AuditForm(forms.Form):
     kind = forms.ChoiceField(
         label="About", choices=[("", "Anything"), *((kind, kind) for kind in KINDS)], required=False
     )
-    start = _day("From (UTC)")
-    end = _day("To (UTC)")
+    start = day_field("From (UTC)")
+    end = day_field("To (UTC)")
 
 
 class PagedAuditForm(AuditForm):

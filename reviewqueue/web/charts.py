@@ -4,15 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from csp.decorators import csp_update
-
 from reviewqueue.web.tables import Table
 from scoring.intervals import Estimate
 
 Values = Sequence[float | str | None]
-
-# Plotly and Swagger UI write inline styles. Scripts stay limited to our own files.
-allow_inline_styles = csp_update({"style-src": ["'unsafe-inline'"]})
 
 
 @dataclass(frozen=True)

@@ -31,11 +31,11 @@ from reviewqueue.alerts.verdicts import record_verdicts
 from reviewqueue.database import one_turn
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.queue import queue_url
 from reviewqueue.web.queue_forms import (
     ListingForm,
     NoteForm,
     VerdictForm,
+    queue_url,
     ticked_alerts,
     working_query,
 )
@@ -68,7 +68,7 @@ def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
     seen = {alert.pk: 0} | ticked_alerts(request.POST)
     try:
         verdicts = record_verdicts(
-            seen, VerdictForm(request.POST).ruling(), actor=request.user, required=alert
+            seen, VerdictForm(request.POST).judgement(), actor=request.user, required=alert
         )
     except Refusal as refusal:
         standing = alerts_in_full().get(pk=alert.pk).verdict
@@ -93,7 +93,7 @@ def bulk_verdict(request: SignedInRequest) -> HttpResponse:
     try:
         _report(
             request,
-            record_verdicts(seen, VerdictForm(request.POST).ruling(), actor=request.user),
+            record_verdicts(seen, VerdictForm(request.POST).judgement(), actor=request.user),
             asked=len(seen),
         )
     except Refusal as refusal:
@@ -155,7 +155,7 @@ def second_verdict(request: SignedInRequest, review_id: int) -> HttpResponse:
         if "skip" in request.POST:
             skip_alert(review.verdict.alert, request.user)
         else:
-            answer = VerdictForm(request.POST).ruling().answer
+            answer = VerdictForm(request.POST).judgement().answer
             second_reviews.answer_second_review(review.pk, answer, actor=request.user)
             messages.success(request, "Your second opinion is recorded. It changes no decision.")
     except Refusal as refusal:

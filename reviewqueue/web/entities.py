@@ -6,14 +6,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.alerts.notes import note_entity
-from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME
 from reviewqueue.reports.entities import profile_of
 from reviewqueue.transactions.entities import links_of, shown_value
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import PERSON_ENTITIES, Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.queue_forms import NoteForm
-from scoring.wording import NOUNS
+from scoring.wording import noun_for
 
 
 @page(PEOPLE)
@@ -23,9 +22,9 @@ def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpR
     context = {
         "payment": payment,
         "entity": entity,
-        "noun": NOUNS.get(entity, entity),
+        "noun": noun_for(entity),
         "value": shown_value(payment, entity),
-        "erasable_as": entity in WAYS_TO_NAME and getattr(payment, entity),
+        "erasable_as": entity in PERSON_ENTITIES and getattr(payment, entity),
         "is_older": is_older,
         "profile": profile_of(payment, entity, before=payment if is_older else None),
         "currency": current_team().reporting_currency,

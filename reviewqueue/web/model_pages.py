@@ -14,8 +14,7 @@ from reviewqueue.reports.drift import drift_of
 from reviewqueue.reports.model_figures import headline_figures
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web import model_charts
-from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from scoring.comparison import CLEAR_LEAD
 from scoring.drift import MIN_PAYMENTS, MOVED
 from scoring.features import is_attribute

@@ -11,14 +11,14 @@ from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME, Person, erase_person
+from reviewqueue.pipeline.erasure.customers import Person, erase_person
 from reviewqueue.pipeline.erasure.retention import batches_older_than, change_retention
 from reviewqueue.transactions.entities import shown_value
-from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, Transaction
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES, Transaction
 from reviewqueue.transactions.reading.table import normal_name
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.settings_page import SettingsForm
+from reviewqueue.web.fields import SettingsForm
 
 # History features read the 44 days before a payment.
 FEWEST_DAYS, MOST_DAYS = 60, 36_500
@@ -79,7 +79,9 @@ class RetentionForm(SettingsForm):
 
 
 class PersonForm(forms.Form):
-    entity = forms.ChoiceField(label="By", choices=[(each, each.title()) for each in WAYS_TO_NAME])
+    entity = forms.ChoiceField(
+        label="By", choices=[(each, each.title()) for each in PERSON_ENTITIES]
+    )
     value = forms.CharField(
         label="Their id, address or card number",
         max_length=MAX_ENTITY_LENGTH,
@@ -120,9 +122,9 @@ def erase(request: SignedInRequest) -> HttpResponse:
     else:
         counts = (
             f"{count:,} {noun}{pluralize(count)}"
-            for count, noun in zip(erased, ("payment", "rejected row", "rule"), strict=True)
+            for count, noun in zip(erased, ("payment", "rejected row", "note", "rule"), strict=True)
         )
-        messages.success(request, "Erased from {}, {} and {}.".format(*counts))
+        messages.success(request, "Erased from {}, {}, {} and {}.".format(*counts))
     return redirect("privacy")
 
 

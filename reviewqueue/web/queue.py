@@ -9,10 +9,9 @@ from django.contrib import messages
 from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 
-from reviewqueue.accounts.models import User
-from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts.bursts import BURST_ENTITIES
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.desk import current_desk
@@ -24,12 +23,12 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
 from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.entities import links_of, payments_with
+from reviewqueue.transactions.entities import links_of, payments_named
 from reviewqueue.transactions.models import ENTITIES, Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
-from reviewqueue.web.queue_forms import ListingForm
+from reviewqueue.web.queue_forms import ListingForm, queue_url
 
 PAGE_SIZE = 50
 MOST_NEW_ROWS = 50
@@ -39,14 +38,6 @@ BURST_TAG_FROM = 3
 
 class ViewNameForm(forms.Form):
     name = forms.CharField(max_length=40)
-
-
-def queue_url(query: str) -> str:
-    return reverse("queue") + (f"?{query}" if query else "")
-
-
-def reviewers() -> list[User]:
-    return list(User.objects.filter(role__in=REVIEWERS, is_active=True).order_by("username"))
 
 
 @page(PEOPLE)
@@ -79,7 +70,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
             value not in (None, "") for name, value in form.cleaned_data.items() if name != "view"
         ),
         "sorts": {name: title for name, (title, _) in SORTS.items()},
-        "reviewers": reviewers(),
+        "reviewers": list(reviewers()),
         "nobody": NOBODY,
         "desk": desk,
         "found_entities": _entities_named(listing.search),
@@ -159,9 +150,7 @@ def _rows(
 def _entities_named(text: str) -> list[tuple[str, Transaction]]:
     """Entities with this value, which have pages even if none of their payments has an alert."""
     found = {
-        entity: payments_with(entity, text.lower() if entity == "email" else text)
-        .order_by("-occurred_at")
-        .first()
+        entity: payments_named(entity, text).order_by("-occurred_at").first()
         for entity in (ENTITIES if text else ())
     }
     return [

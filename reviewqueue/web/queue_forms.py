@@ -6,13 +6,14 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest
+from django.urls import reverse
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer, Desk
 from reviewqueue.alerts.queue import SORTS, VIEWS, Listing
-from reviewqueue.alerts.verdicts import Ruling
+from reviewqueue.alerts.verdicts import Judgement
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.cards import is_card_number
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
@@ -81,16 +82,20 @@ class VerdictForm(forms.Form):
     reason = forms.CharField(required=False)
     note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
 
-    def ruling(self) -> Ruling:
+    def judgement(self) -> Judgement:
         if not self.is_valid():
             raise Unreadable(
                 " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items())
             )
         given = self.cleaned_data
-        return Ruling(given["verdict"], given["reason"], given["note"])
+        return Judgement(given["verdict"], given["reason"], given["note"])
 
 
 def ticked_alerts(data: Any) -> dict[int, int]:
     """Each ticked alert's id, and that of the verdict it had when the page showed it."""
     pairs = (re.fullmatch(r"([0-9]{1,15}):([0-9]{1,15})", each) for each in data.getlist("alerts"))
     return {int(pair[1]): int(pair[2]) for pair in pairs if pair}
+
+
+def queue_url(query: str) -> str:
+    return reverse("queue") + (f"?{query}" if query else "")

@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.alerts.deadlines import open_for_longer_than
 from reviewqueue.alerts.desk import change_desk, current_desk
-from reviewqueue.alerts.models import MAX_REASON_LENGTH, Fallback
+from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import present_complete_period
 from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
@@ -21,27 +21,7 @@ from reviewqueue.transactions.models import Rate, Transaction
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
-
-
-class CurrencyField(forms.RegexField):
-    def __init__(self, label: str, help_text: str = "") -> None:
-        invalid = {"invalid": "Enter a three-letter code, such as EUR."}
-        super().__init__(r"^[A-Z]{3}\Z", label=label, help_text=help_text, error_messages=invalid)
-
-    def to_python(self, value: object) -> str:
-        return str(value or "").strip().upper()
-
-
-class SettingsForm(forms.Form):
-    """Saves only what was edited, so that it undoes nothing that another admin did meanwhile."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            field.show_hidden_initial = True
-
-    def edits(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.changed_data}
+from reviewqueue.web.fields import CurrencyField, SettingsForm, day_field
 
 
 class TeamForm(SettingsForm):
@@ -124,9 +104,9 @@ class DeskForm(SettingsForm):
     def clean_verdict_reasons(self) -> list[str]:
         lines = (line.strip() for line in self.cleaned_data["verdict_reasons"].splitlines())
         reasons = list(dict.fromkeys(filter(None, lines)))
-        if any(len(reason) > MAX_REASON_LENGTH for reason in reasons):
+        if any(len(reason) > MAX_VERDICT_REASON for reason in reasons):
             raise forms.ValidationError(
-                f"A reason can have at most {MAX_REASON_LENGTH} characters."
+                f"A reason can have at most {MAX_VERDICT_REASON} characters."
             )
         return reasons
 
@@ -160,11 +140,8 @@ class RateForm(forms.Form):
         max_value=10**6,
         decimal_places=10,
     )
-    valid_from = forms.DateField(
-        label="From",
-        help_text="It holds until the next rate. The same date again corrects it.",
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
+    valid_from = day_field(
+        "From", "It holds until the next rate. The same date again corrects it.", required=True
     )
 
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.backups.schema import is_behind
 from reviewqueue.errors import Refusal
+from reviewqueue.events.log import TEAM
 from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.models import Job, JobStatus
@@ -24,7 +25,7 @@ LEAST_FREE_BYTES, PARKED_SHOWN = 100 * 2**20, 20
 @page(ADMINS)
 def status(request: SignedInRequest) -> HttpResponse:
     parked = Job.objects.filter(status=JobStatus.PARKED).order_by("-pk")
-    backups = Event.objects.filter(subject="team:1", action="backup.taken").order_by("-pk")
+    backups = Event.objects.filter(subject=TEAM, action="backup.taken").order_by("-pk")
     context = {
         "status": present_status(),
         "jobs": unfinished_jobs().count(),

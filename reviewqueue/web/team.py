@@ -5,8 +5,8 @@ from django.shortcuts import render
 
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.reports.team import team_report
-from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.charts import Axis, Chart, Series, allow_inline_styles
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
+from reviewqueue.web.charts import Axis, Chart, Series
 
 PERIODS = ("7", "30", "90")
 

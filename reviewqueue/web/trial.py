@@ -20,7 +20,7 @@ from reviewqueue.web.model_pages import version_context
 from scoring.features import is_attribute
 from scoring.history import BIN, CARD
 from scoring.model import Model
-from scoring.wording import NOUNS, title
+from scoring.wording import noun_for, title
 
 
 class TrialForm(forms.Form):
@@ -39,7 +39,7 @@ class TrialForm(forms.Form):
         used = model.entities | ({CARD} if BIN in model.entities else set())
         self._entities = [entity for entity in ENTITIES if entity in used]
         for entity in self._entities:
-            noun = NOUNS.get(entity, entity)
+            noun = noun_for(entity)
             self.fields[entity] = forms.CharField(label=noun[0].upper() + noun[1:], required=False)
         self._attributes = {}
         for position, each in enumerate(model.inputs):

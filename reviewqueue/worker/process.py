@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
-from reviewqueue.jobs.dispatch import forget_sent_messages, sweep
+from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.erasure.retention import start_retention
 from reviewqueue.pipeline.runs import start_scheduled_training
@@ -31,7 +31,7 @@ SCHEDULE_SECONDS = 15
 def run_worker(name: str) -> None:
     """Work until told to stop."""
     if not settings.BROKER_URL:
-        forget_sent_messages()
+        resend_all_jobs()
         exit_with_parent()
         # It shares its cores with the server, whose analysts come first.
         os.nice(5)

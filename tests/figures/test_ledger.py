@@ -12,9 +12,9 @@ from django.db import connection, transaction
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.desk import change_desk
-from reviewqueue.events.feed import feed, last_place
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
+from reviewqueue.events.ordering import feed, last_place
 from reviewqueue.evidence.ledger import current_facts, forget_facts
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.currency import set_rate

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from reviewqueue import money
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.ingest import read_payments
+from reviewqueue.pipeline.ingest import read_layout
 from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.mappings import Mapping
@@ -43,7 +43,7 @@ ROWS = st.lists(
 
 
 def read(name, content, **mapping):
-    layout = read_payments(bytes_source(name, content), Mapping(**mapping))
+    layout = read_layout(bytes_source(name, content), Mapping(**mapping))
     chunks = list(check_payments(layout, current_team()))
     payments = [each for chunk in chunks for each in chunk.payments]
     return payments, [each for chunk in chunks for each in chunk.problems]

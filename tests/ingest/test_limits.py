@@ -6,7 +6,7 @@ import pytest
 
 from reviewqueue.api import bodies
 from reviewqueue.errors import TooLarge
-from reviewqueue.pipeline.ingest import read_payments
+from reviewqueue.pipeline.ingest import read_layout
 from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.mappings import Mapping
 from tests.support.api import Api
@@ -28,7 +28,7 @@ def test_so_is_a_workbook(db):
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/worksheets/sheet1.xml", " " * 2**21)
     with pytest.raises(TooLarge):
-        read_payments(bytes_source("a.xlsx", packed.getvalue(), most_bytes=2**20), Mapping())
+        read_layout(bytes_source("a.xlsx", packed.getvalue(), most_bytes=2**20), Mapping())
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db):
     source = bytes_source("a.csv", b"occurred_at,amount\n" + b"2026-03-01,5\n" * rows)
 
     def send(progress):
-        layout = ingest.read_payments(source, Mapping())
+        layout = ingest.read_layout(source, Mapping())
         identity = ingest.layout_fingerprint(source, layout, True)
         return ingest.ingest(layout, ingest.Consignment("a", True, "test", identity), progress)
 

@@ -18,7 +18,7 @@ from scoring.candidates import (
     Recipe,
     raw_scores,
 )
-from scoring.comparison import Problem, Standing, compare, pick
+from scoring.comparison import FitRows, Standing, compare, pick
 from scoring.evaluation import ranking_quality
 from scoring.focal import FocalLogistic
 from scoring.inputs import Input
@@ -39,7 +39,7 @@ def problem(rows=1500, seed=0):
             np.where(np.arange(rows) < rows / 2, np.nan, random.normal(size=rows)),
         ]
     )
-    return Problem(INPUTS, matrix, is_fraud, random.lognormal(size=rows))
+    return FitRows(INPUTS, matrix, is_fraud, random.lognormal(size=rows))
 
 
 @pytest.mark.parametrize("candidate", EVERY_CANDIDATE, ids=lambda each: each.name)

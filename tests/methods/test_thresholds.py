@@ -12,8 +12,8 @@ from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.proposals import choose
 from reviewqueue.policy.samples import Sample, Volume
 from scoring.costs import CostCurve, Costs
+from scoring.cutoffs import Cutoff
 from scoring.metrics import Curve
-from scoring.rules import Cutoff
 from scoring.thresholds import cheapest, top_share
 
 # Few distinct values, all exact in binary, so that ties are common and are real.

@@ -102,7 +102,7 @@ def test_training_from_the_page_makes_a_challenger_and_only_one_run_at_a_time(ap
     boss.post("/training/start")
     assert "being trained already" in boss.post("/training/start", follow=True).text
     assert "Waiting for a worker" in boss.get("/training").text
-    runs.carry_out(TrainingRun.objects.get().pk)
+    runs.train_for_run(TrainingRun.objects.get().pk)
     assert (TrainingRun.objects.get().version, active_policy()) == (versions.challenger(), None)
     assert boss.get("/training")["HX-Refresh"] == "true"
 
@@ -111,14 +111,14 @@ def test_a_run_cancelled_at_the_last_moment_leaves_no_version(api, boss, monkeyp
     api.send(learnable(), history=True)
     boss.post("/training/start")
     monkeypatch.setattr(training, "build_report", lambda *_: boss.post("/training/cancel") and {})
-    runs.carry_out(TrainingRun.objects.get().pk)
+    runs.train_for_run(TrainingRun.objects.get().pk)
     assert not ModelVersion.objects.published().exists()
     assert "was cancelled" in boss.get("/models").text
 
 
 def test_a_run_that_cannot_train_says_why(boss):
     boss.post("/training/start")
-    runs.carry_out(TrainingRun.objects.get().pk)
+    runs.train_for_run(TrainingRun.objects.get().pk)
     assert "0 payments can be used" in boss.get("/models").text
 
 
@@ -129,7 +129,7 @@ def test_the_schedule_trains_once_a_period_and_promotes_nothing(api, boss):
         change_team(retrain_every_days=days, actor="admin")
         runs.start_scheduled_training()
         assert TrainingRun.objects.count() == expected_runs
-    runs.carry_out(TrainingRun.objects.get().pk)
+    runs.train_for_run(TrainingRun.objects.get().pk)
     runs.start_scheduled_training()
     assert TrainingRun.objects.get().requested_by == "the schedule"
     assert (active_policy().version.name, versions.challenger().name) == ("v1", "v2")

@@ -117,7 +117,7 @@ def test_with_an_unusable_model_payments_wait_and_one_button_retrains(api, admin
     notice = re.search('(?s)id="fault".*?</form>', boss.get("/models").text)[0]
     assert cause in notice and "Retrain</button>" in notice
     boss.post(re.search('action="(.*?)"', notice)[1])
-    runs.carry_out(TrainingRun.objects.get().pk)
+    runs.train_for_run(TrainingRun.objects.get().pk)
     boss.post("/models/v2/activate")
     run_jobs()
     assert [api.payment(id)["model_version"] for id in ("t1", "t2")] == ["v2", "v2"]

@@ -118,7 +118,12 @@ def test_a_customer_goes_from_every_table_and_the_figures_and_audit_log_stay(
     before, events = figures(boss), list(Event.objects.order_by("pk").values())
     assert still_stored(SECRETS) == SECRETS
 
-    assert api.post("erasures", named) == {"payments": 3, "rejected_rows": 1, "rules": 2}
+    assert api.post("erasures", named) == {
+        "payments": 3,
+        "rejected_rows": 1,
+        "notes": 3,
+        "rules": 2,
+    }
 
     assert still_stored(SECRETS) == []
     assert figures(boss) == before
@@ -145,12 +150,43 @@ def test_what_is_someone_elses_stays(api, story):
     assert rule.conditions[0]["values"] == [OTHER["email"]]
 
 
-def test_a_short_id_is_looked_for_only_in_its_own_column(api):
-    api.store(
-        [payment("a", amount="x", customer="17"), payment("b", amount="x", customer="9", n="17")]
-    )
-    assert api.post("erasures", {"value": "17"})["rejected_rows"] == 1
-    assert [each["row"] for each in api.get(f"batches/{Batch.objects.get().pk}")["errors"]] == [2]
+@pytest.mark.parametrize("id", ["17", "411111", "customer", "120.50"])
+def test_an_id_that_could_mean_something_else_is_sought_only_as_a_customer(
+    api, admin, boss, queue, id
+):
+    api.send([payment("theirs", customer=id, address="1 Elm Row", score=0)])
+    strangers = [{"id": id}, {"customer_age": id}, {"address": "Flat 2, 1 Elm Row"}]
+    batch = api.store([payment(amount="x") | each for each in ({"customer": id}, *strangers)])
+    boss.post(f"/alerts/{queue[0]}/note", note=f"About {id} at 1 Elm Row")
+    conditions = [read_condition(field, "in", id) for field in ("card_first6", "merchant", "size")]
+    tomorrow = timezone.now() + timedelta(days=1)
+    add_rule(f"All of {id}", "always", conditions, owner=admin, expires_at=tomorrow, actor="admin")
+
+    erased = api.post("erasures", {"value": id})
+    assert erased == {"payments": 1, "rejected_rows": 1, "notes": 0, "rules": 0}
+    assert [each["row"] for each in api.get(f"batches/{batch['id']}")["errors"]] == [2, 3, 4]
+
+
+def test_a_rejected_row_is_found_by_its_card_or_by_a_value_that_slipped(api):
+    api.store(f"id,occurred_at,amount,card,email\na,x,1,{CARD},\nb,ann@example.test,1\nc,x,1,,\n")
+    assert api.post("erasures", {"by": "card", "value": CARD})["rejected_rows"] == 1
+    assert api.post("erasures", {"by": "email", "value": "ann@example.test"})["rejected_rows"] == 1
+    assert [each["row"] for each in api.get(f"batches/{Batch.objects.get().pk}")["errors"]] == [3]
+
+
+def test_later_outcomes_other_peoples_alerts_and_withdrawn_batches_keep_nothing(api, admin, story):
+    dispute = {"id": "a1", "source": "chargeback", "reason": "Quillfeather: item not received"}
+    api.post("labels", {"labels": [dispute]})
+    ReviewRule.objects.update(name="Ring of ann@example.test")
+    api.send([payment("friend", score=0, **OTHER)])
+    assert "Ring of ann" in str(api.payment("friend")["alert"]["reasons"])
+    api.post(f"batches/{Batch.objects.get(idempotency_key='k').pk}/withdraw", expect=202)
+    run_jobs()
+
+    api.post("erasures", {"value": "cust-ann"})
+    assert api.post("labels", {"labels": [dispute]})["duplicates"] == 1
+    api.label("a0", "fraud", reason="Quillfeather's card was stolen")
+    assert still_stored(SECRETS) == []
 
 
 def test_a_resend_brings_nothing_back_and_a_new_payment_has_no_past(api, monkeypatch):
@@ -182,7 +218,7 @@ def test_the_page_asks_first(api, boss, story):
     done = boss.post(
         "/privacy/erase", entity="card", value=asked.context["person"].value, confirmed=""
     )
-    assert "Erased from 3 payments, 1 rejected row and 2 rules." in done.text
+    assert "Erased from 3 payments, 1 rejected row, 3 notes and 2 rules." in done.text
     assert "names nobody" in boss.post("/privacy/erase", entity="customer", value="N/A").text
 
 
@@ -204,6 +240,7 @@ def test_retention_erases_what_is_older_once_an_admin_has_agreed(api, boss, stor
 
     assert still_stored(SECRETS) == []
     assert api.payment("o0")["customer"] == OTHER["customer"]
+    assert current_team().rewrites == 1
     assert figures(boss) == before
     assert (
         sum(each.snapshot["payments"] for each in Event.objects.filter(action="payments.erased"))

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from reviewqueue.alerts.desk import change_desk
@@ -78,8 +77,6 @@ def test_query_counts_are_pinned_whatever_the_size(
     api.flag_from(0.5)
     api.send_scores([0.9] * size, customer="c", card="token", device="d")
     change_desk(hours_allowed=1, second_review_share=0, actor="admin")
-    # PostgreSQL takes the lock on labels with a query of its own, and does so twice.
-    locks = 2 * (connection.vendor == "postgresql")
     # The banners' queries are made only every few seconds.
     recent_status()
     with django_assert_num_queries(6):
@@ -88,7 +85,8 @@ def test_query_counts_are_pinned_whatever_the_size(
         desk.get("/")
     with django_assert_num_queries(17):
         desk.get(f"/alerts/{alert}")
-    with django_assert_num_queries(33 + locks):
+    # Two are PostgreSQL's locks on labels, or on SQLite the ends of its one transaction.
+    with django_assert_num_queries(35):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 

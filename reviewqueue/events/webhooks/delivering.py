@@ -10,10 +10,10 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.events.feed import last_place
 from reviewqueue.events.log import SYSTEM
 from reviewqueue.events.messages import TEST, read_feed
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint, Message
+from reviewqueue.events.ordering import last_place
 from reviewqueue.events.webhooks.endpoints import set_paused
 from reviewqueue.events.webhooks.sending import Result, send
 

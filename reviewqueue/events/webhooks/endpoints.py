@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.errors import Refusal
-from reviewqueue.events.feed import last_place, place_of
 from reviewqueue.events.log import record_event
 from reviewqueue.events.messages import TEST, publish
 from reviewqueue.events.models import MAX_URL_LENGTH, Delivery, DeliveryStatus, Endpoint, Message
+from reviewqueue.events.ordering import last_place, place_of
 from reviewqueue.events.webhooks.addresses import vetted
 
 

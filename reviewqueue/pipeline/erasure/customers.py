@@ -7,10 +7,9 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 import orjson
-from django.db.models import F
 from django.utils import timezone
 
-from reviewqueue.alerts.models import WAITING, Note, SavedView
+from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
 from reviewqueue.database import (
     CHUNK_ROWS,
     empty_the_log,
@@ -22,22 +21,26 @@ from reviewqueue.database import (
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.pipeline.erasure.records import (
+    BLANKED_ENTITIES,
     ERASED,
-    PERSONAL_ENTITIES,
     erase_notes,
     erase_payments,
     erase_rejected_rows,
 )
-from reviewqueue.policy.conditions import read_condition
+from reviewqueue.policy.conditions import FIELDS, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
 from reviewqueue.policy.review_rules import set_expiry
 from reviewqueue.transactions.entities import is_link, payments_with
-from reviewqueue.transactions.models import Batch, RejectedRow, Team, TransactionQuerySet
+from reviewqueue.transactions.models import (
+    PERSON_ENTITIES,
+    RejectedRow,
+    TransactionQuerySet,
+)
+from reviewqueue.transactions.reading.rejects import person_key
+from reviewqueue.transactions.team import note_rewrite
 
-# The entities that name one person. An address or a device may be a household's.
-WAYS_TO_NAME = ("customer", "email", "card")
-# A shorter value, such as the customer 17, is looked for only where it is known to be one.
-SHORTEST_SOUGHT = 6
+# Such as c-1042 or an email address. A word, a number or a street may mean something else.
+_DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{6,}")
 
 Details = dict[str, set[str]]
 
@@ -67,12 +70,13 @@ class Person:
 class Erased(NamedTuple):
     payments: int
     rejected_rows: int
+    notes: int
     rules: int
 
 
 def erase_person(person: Person, *, actor: str) -> Erased:
     """Safe to repeat, and if it is cut short, repeating it finishes the work."""
-    total = Erased(0, 0, 0)
+    total = Erased(0, 0, 0, 0)
     while True:
         ids = list(person.payments.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS])
         details = _details(person, ids)
@@ -85,14 +89,12 @@ def erase_person(person: Person, *, actor: str) -> Erased:
                     "blanks. Erase them once that is done, or withdraw the batch."
                 )
             erase_payments(ids)
-            for batch_id, rows in rejected.items():
-                erase_rejected_rows(batch_id, rows)
-            _erase_mentions(details)
-            erased = Erased(
-                len(ids), sum(map(len, rejected.values())), _leave_rules(details, actor)
-            )
+            for batch_id, numbers in rejected.items():
+                erase_rejected_rows(batch_id, numbers)
+            rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
+            erased = Erased(len(ids), rows, notes, _leave_rules(details, actor))
             if ids:
-                Team.objects.update(rewrites=F("rewrites") + 1)
+                note_rewrite()
             record_event(
                 "customer.erased", "payments", actor=actor, by=person.entity, **erased._asdict()
             )
@@ -107,7 +109,7 @@ def _details(person: Person, ids: list[int]) -> Details:
     """By entity, the values on these payments that nobody else's payments have."""
     details: Details = {}
     payments = person.payments.filter(pk__in=listed(ids))
-    for entity in PERSONAL_ENTITIES:
+    for entity in BLANKED_ENTITIES:
         details[entity] = {
             value
             for value in payments.values_list(entity, flat=True).distinct()
@@ -119,34 +121,32 @@ def _details(person: Person, ids: list[int]) -> Details:
 
 
 def _mention(details: Details) -> re.Pattern[str]:
-    values = {each for some in details.values() for each in some if len(each) >= SHORTEST_SOUGHT}
+    values = {each for some in details.values() for each in some if _DISTINCTIVE.fullmatch(each)}
     either = "|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)"
     # Not as a part of someone else's, as ann@example.com is of jo.ann@example.com.
     return re.compile(rf"(?<![\w@])(?<!\w[.+-])(?:{either})(?![\w@]|[.+-]\w)", re.IGNORECASE)
 
 
 def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
-    mention, found = _mention(details), defaultdict(list)
-    batches = Batch.objects.filter(pk__in=RejectedRow.objects.values("batch"))
-    for batch in batches.only("columns").iterator():
-        # The values that each column would hold, going by its name.
-        expected = [
-            {each for entity, some in details.items() if entity in name.casefold() for each in some}
-            for name in batch.columns
-        ]
-        for row, text in batch.rejected_rows.values_list("row", "cells_json").iterator(CHUNK_ROWS):
-            cells = orjson.loads(text)
-            is_named = any(
-                cell.strip() in some for cell, some in zip(cells, expected, strict=False)
-            )
-            if is_named or mention.search("\n".join(cells)):
-                found[batch.pk].append(row)
+    names = {entity: details[entity] for entity in PERSON_ENTITIES}
+    keys = {person_key(entity, each) for entity, some in names.items() for each in some}
+    mention, found = _mention(names), defaultdict(list)
+    stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
+    for batch_id, row, people, cells in stored.iterator(CHUNK_ROWS):
+        # By any cell too, since a rejected row's values may have slipped a column.
+        if keys.intersection(people.split()) or any(
+            mention.fullmatch(cell.strip()) for cell in orjson.loads(cells)
+        ):
+            found[batch_id].append(row)
     return found
 
 
-def _erase_mentions(details: Details) -> None:
-    for entity, values in details.items():
+def _erase_mentions(details: Details) -> int:
+    """In notes and saved views. Counts the notes."""
+    about_them = sum(
         erase_notes(Note.objects.filter(entity=entity, value__in=listed(values)))
+        for entity, values in details.items()
+    )
     mention = _mention(details)
     notes = Note.objects.values_list("pk", "text")
     changed = [(pk, mention.sub(ERASED, text)) for pk, text in notes if mention.search(text)]
@@ -154,6 +154,7 @@ def _erase_mentions(details: Details) -> None:
     for view in SavedView.objects.all():
         if mention.search(f"{view.name} {unquote_plus(view.query)}"):
             view.delete()
+    return about_them + len(changed)
 
 
 def _leave_rules(details: Details, actor: str) -> int:
@@ -161,13 +162,14 @@ def _leave_rules(details: Details, actor: str) -> int:
     mention, count = _mention(details), 0
     for rule in ReviewRule.objects.all():
         before = orjson.dumps([rule.name, rule.conditions])
-        rule.name = mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH]
+        if mention.search(rule.name):
+            _rename(rule, mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH])
         for condition in rule.conditions:
-            theirs = details.get(condition["field"], set())
+            field, theirs = condition["field"], details.get(condition["field"], set())
             kept = [
                 (value, shown)
                 for value, shown in zip(condition["values"], condition["shown"], strict=True)
-                if value not in theirs and not (isinstance(value, str) and mention.fullmatch(value))
+                if value not in theirs and (field in FIELDS or not mention.fullmatch(str(value)))
             ]
             condition["values"] = [value for value, _ in kept]
             condition["shown"] = [shown for _, shown in kept]
@@ -178,3 +180,11 @@ def _leave_rules(details: Details, actor: str) -> int:
             if is_empty and rule.is_in_force:
                 set_expiry(rule, timezone.now(), actor=actor)
     return count
+
+
+def _rename(rule: ReviewRule, name: str) -> None:
+    """Also in the reasons of the alerts that it raised, which may be other people's."""
+    for alert in Alert.objects.filter(transaction__rulehit__rule=rule).only("reasons").iterator():
+        reasons = [each | {"text": each["text"].replace(rule.name, name)} for each in alert.reasons]
+        Alert.objects.filter(pk=alert.pk).update(reasons=reasons)
+    rule.name = name

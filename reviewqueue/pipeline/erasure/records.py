@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.database import listed, lock_labels, update_column
+from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
 from reviewqueue.transactions.models import (
     ENTITIES,
-    Batch,
     Label,
     RejectedRow,
     RowError,
@@ -21,7 +21,7 @@ from reviewqueue.transactions.reading.table import normal_name
 from reviewqueue.transactions.team import current_team
 
 # A merchant is the team's own side of a payment, and dashboards are filtered by it.
-PERSONAL_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
+BLANKED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
 ERASED = "[erased]"
 
 
@@ -29,7 +29,7 @@ def erase_payments(ids: Collection[int]) -> None:
     """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
     lock_labels()
     payments = Transaction.objects.filter(pk__in=listed(ids))
-    changes = dict.fromkeys((*PERSONAL_ENTITIES, "card_first6", "card_last4"), "")
+    changes = dict.fromkeys((*BLANKED_ENTITIES, "card_first6", "card_last4"), "")
     if impersonal := current_team().impersonal_attributes:
         stored = payments.values_list("pk", "attributes_json")
         kept = [(pk, _only(impersonal, attributes)) for pk, attributes in stored]
@@ -51,19 +51,16 @@ def erase_notes(notes: QuerySet[Note]) -> int:
     return notes.exclude(text=ERASED, value="").update(text=ERASED, value="")
 
 
-def erase_reasons(labels: QuerySet[Label]) -> int:
-    return labels.exclude(reason="").update(reason="")
+def erase_reasons(labels: QuerySet[Label]) -> None:
+    labels.exclude(reason="").update(reason="")
 
 
 def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
     """With the errors that quote them. The batch still counts them as rejected."""
     for model in (RejectedRow, RowError):
         model.objects.filter(batch_id=batch_id, row__in=listed(rows)).delete()
-    this = Batch.objects.filter(pk=batch_id)
-    if first_reply := this.values_list("first_reply", flat=True).get():
-        reply, gone = orjson.loads(first_reply), set(rows)
-        reply["errors"] = [each for each in reply["errors"] if each["row"] not in gone]
-        this.update(first_reply=orjson.dumps(reply).decode())
+    gone = set(rows)
+    drop_errors_from_first_reply(batch_id, lambda row: row in gone)
 
 
 def _only(names: Collection[str], attributes_json: str) -> str:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviewqueue.alerts.models import Note
 from reviewqueue.database import CHUNK_ROWS, empty_the_log, pipeline_transaction
 from reviewqueue.events.log import SYSTEM, record_event
+from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
@@ -19,9 +20,10 @@ from reviewqueue.pipeline.erasure.records import (
     erase_rejected_rows,
 )
 from reviewqueue.transactions.models import Batch, Label, RowError, Transaction
-from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.transactions.team import change_team, current_team, note_rewrite
 
 RETENTION_TASK, SUBJECT = "reviewqueue.apply_retention", "retention:1"
+ERASED_SOME = "payments.erased"
 BATCHES_AT_ONCE = 500
 
 
@@ -68,8 +70,17 @@ def apply_retention(lease: Lease, *, after: int) -> None:
             # These may have been written long after their payments came, or be about none.
             erase_notes(Note.objects.filter(written_at__lt=_ago(personal)))
             erase_reasons(Label.objects.filter(is_late=True, recorded_at__lt=_ago(personal)))
+        # Once, and not at each commit, since every process then reads its figures again.
+        if _has_erased_since_last_time():
+            note_rewrite()
+            record_event("payments.retention_applied", SUBJECT, actor=SYSTEM, days=personal)
         lease.finish()
     empty_the_log()
+
+
+def _has_erased_since_last_time() -> bool:
+    latest = Event.objects.filter(subject=SUBJECT).order_by("-pk").first()
+    return latest is not None and latest.action == ERASED_SOME
 
 
 def _next_batches(days: int) -> list[int]:
@@ -88,7 +99,7 @@ def _erase_some(batch_ids: list[int], after: int) -> int:
     remaining = Transaction.objects.filter(batch__in=batch_ids, erased_at=None, pk__gt=after)
     if ids := list(remaining.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS]):
         erase_payments(ids)
-        record_event("payments.erased", "payments", actor=SYSTEM, payments=len(ids))
+        record_event(ERASED_SOME, SUBJECT, actor=SYSTEM, payments=len(ids))
     if len(ids) == CHUNK_ROWS:
         return ids[-1]
     # Only a look from the start can show that none is left.

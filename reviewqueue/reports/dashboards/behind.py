@@ -22,8 +22,8 @@ from reviewqueue.reports.rule_results import rows_met
 from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.costs import Costs
+from scoring.cutoffs import BySaving, Cutoff
 from scoring.knowledge import Source
-from scoring.rules import BySaving, Cutoff
 
 LABELS = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE, "unknown": UNKNOWN}
 SAMPLES = ("chosen_on", "held_out", "latest")
@@ -81,7 +81,7 @@ class Behind:
             stored = Transaction.objects.annotate(screened_at=F("screening__score"))
             payments = stored.defer("attributes_json").in_bulk(ids)
             # A link from an unflagged payment would give an undecided spot check away.
-            shown = columns.is_flagged[rows] | (columns.reviews[rows] >= Review.FRAUD.value)
+            shown = columns.by_threshold[rows] | (columns.reviews[rows] >= Review.FRAUD.value)
             shown |= columns.ruled[rows] == Ruled.RAISED.value
             linked = Alert.objects.filter(transaction__in=columns.ids[rows[shown]].tolist())
             alerts = dict(linked.values_list("transaction", "pk"))
@@ -152,4 +152,4 @@ def _live(scope: Scope, subset: Subset) -> Behind:
         rows = rows[
             columns.ruled[rows] == (Ruled.RAISED if subset.rule.raises else Ruled.SUPPRESSED)
         ]
-    return Behind(realised.facts, rows, columns.is_flagged.take(rows), None)
+    return Behind(realised.facts, rows, columns.by_threshold.take(rows), None)

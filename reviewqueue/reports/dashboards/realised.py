@@ -95,7 +95,7 @@ class Realised:
         counts = (
             np.bincount(places[which], minlength=count).tolist()
             for which in (
-                ~columns.is_flagged[rows] & ~by_rule,
+                ~columns.by_threshold[rows] & ~by_rule,
                 by_rule,
                 columns.times_reviewed[rows] > 0,
             )
@@ -140,7 +140,7 @@ class Realised:
     def _groups(self, places: Ints, count: int) -> list[Group]:
         columns = self.facts.columns
         is_left_out = columns.was_trained_on | (columns.ruled == Ruled.SUPPRESSED.value)
-        sides = columns.is_flagged.view(np.int8) + 2 * is_left_out.view(np.int8)
+        sides = columns.by_threshold.view(np.int8) + 2 * is_left_out.view(np.int8)
         tallies = tally(
             self.facts.knowledge.of(self.rows), 4 * places + sides.take(self.rows), 4 * count
         )

@@ -15,12 +15,12 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import report_of
 from reviewqueue.reports.dashboards.scope import Scope
 from scoring.arrays import FRAUD, Floats, Ints, Mask
+from scoring.cutoffs import ByScore, Cutoff
 from scoring.estimates import Figures, figures, figures_from_each, fraud_share
 from scoring.intervals import Estimate
 from scoring.knowledge import Knowledge
 from scoring.metrics import spread_thresholds
 from scoring.ranks import daily_top
-from scoring.rules import ByScore, Cutoff
 from scoring.tallies import Tally, places_among, tally
 
 CURVE_POINTS, SAMPLED_SCORES = 50, 200_000
@@ -93,7 +93,7 @@ class Replay:
     def frauds_let_through(self) -> int:
         """The live frauds that were not flagged under the policies in force at the time."""
         columns = self.facts.columns
-        passed = self._in_scope & (columns.policies > 0) & ~columns.is_flagged
+        passed = self._in_scope & (columns.policies > 0) & ~columns.by_threshold
         return int(np.count_nonzero(passed & (columns.labels == FRAUD)))
 
     def _includes_chosen_on(self) -> bool:

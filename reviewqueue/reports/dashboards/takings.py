@@ -72,7 +72,7 @@ class Entries:
         matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
         self.rows = rows = np.flatnonzero(screened & matters)
         labels, sources = facts.knowledge.labels[rows], columns.sources[rows]
-        by_threshold, reviews = columns.is_flagged[rows], columns.reviews[rows]
+        by_threshold, reviews = columns.by_threshold[rows], columns.reviews[rows]
         by_rule, suppressed = (
             columns.ruled[rows] == each for each in (Ruled.RAISED, Ruled.SUPPRESSED)
         )

@@ -40,10 +40,10 @@ class Rows(NamedTuple):
         return cls(np.array(ids, np.int64), payments, texts)
 
 
-def read_payments(payments: TransactionQuerySet, *more: str) -> Iterator[Rows]:
+def read_payments(payments: TransactionQuerySet) -> Iterator[Rows]:
     """In parts, so that the text of many payments is never held at once."""
-    for records in read_rows(payments.converted(), *COLUMNS, *more):
-        yield Rows.of(records, *more)
+    for records in read_rows(payments.converted(), *COLUMNS):
+        yield Rows.of(records)
 
 
 def entity_codes(values: Sequence[str]) -> Ints:

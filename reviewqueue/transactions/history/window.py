@@ -53,8 +53,8 @@ class _Table:
 class Window:
     """All that features need for payments from `start` to `end`, in Unix milliseconds.
 
-    Payments and labels are only ever appended, with ids that rise in commit order, so what is new
-    is exactly what has a higher id.
+    Until `Team.rewrites` rises, payments and labels are only appended, with ids that rise in commit
+    order, so what is new is exactly what has a higher id.
     """
 
     def __init__(self, start: int, end: int, team: Team) -> None:

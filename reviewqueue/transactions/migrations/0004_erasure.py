@@ -13,6 +13,11 @@ class Migration(migrations.Migration):
             field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
+            model_name="rejectedrow",
+            name="people",
+            field=models.TextField(default=""),
+        ),
+        migrations.AddField(
             model_name="team",
             name="impersonal_attributes",
             field=models.JSONField(default=list),

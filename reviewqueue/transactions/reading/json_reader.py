@@ -145,7 +145,8 @@ def _chunk(
     sent = _columns([each[0] for each in records.values()], own)
     for name, values in _columns([each[1] for each in records.values()], nested).items():
         if twin := sent.get(NESTED + name):
-            values = [b if a == "" else a for a, b in zip(values, twin, strict=True)]
+            spellings = zip(records.values(), twin, strict=True)
+            values = [attributes.get(name, flat) for (_, attributes), flat in spellings]
         sent[NESTED + name] = values
 
     kinds = {name: set(map(type, values)) for name, values in sent.items()}

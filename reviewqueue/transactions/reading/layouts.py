@@ -50,7 +50,7 @@ def header_names(*mappings: Mapping) -> set[str]:
 
 
 def payment_layout(table: Table, mapping: Mapping) -> Layout:
-    """The same, but refusing a file that lacks a field which every row needs."""
+    """As `partial_layout`, but refusing a file that lacks a field which every row needs."""
     layout = partial_layout(table, mapping)
     if table.has_header and layout.missing:
         guesses = guess_fields(columns_of(table), layout.fields)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import Statement
-from reviewqueue.transactions.models import DISPUTE, MAX_REASON_LENGTH, LabelSource, Team, Truth
+from reviewqueue.transactions.models import DISPUTE, MAX_OUTCOME_REASON, LabelSource, Team, Truth
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.mappings import Mapping
@@ -67,6 +67,6 @@ def _read_label(text: str) -> str:
 
 
 def _read_reason(text: str) -> str:
-    if len(text) > MAX_REASON_LENGTH:
-        raise BadValue(f"A reason can have at most {MAX_REASON_LENGTH} characters.", "too_long")
+    if len(text) > MAX_OUTCOME_REASON:
+        raise BadValue(f"A reason can have at most {MAX_OUTCOME_REASON} characters.", "too_long")
     return mask_card_numbers(" ".join(text.split()))

@@ -1,7 +1,6 @@
 """Checking a table of payments and putting its good rows in the form that is stored."""
 
 import hashlib
-import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,10 +14,9 @@ from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
     holds_card,
-    is_card_number,
     reduce_card,
-    round_exponent_form,
 )
+from reviewqueue.transactions.entities import entity_value
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
@@ -27,7 +25,7 @@ from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.json_reader import Number
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
-from reviewqueue.transactions.reading.rejects import masked_rows
+from reviewqueue.transactions.reading.rejects import Rejected, rejected_rows
 from reviewqueue.transactions.reading.table import (
     BadValue,
     Chunk,
@@ -71,8 +69,8 @@ class Payment(NamedTuple):
 class CheckedChunk:
     payments: list[Payment]
     problems: list[Problem]
-    # Given row numbers, their cells with card numbers masked.
-    cells_of: Callable[[Collection[int]], dict[int, list[str]]] = lambda rows: {}
+    # Given row numbers, what may be kept of them.
+    rejected: Callable[[Collection[int]], dict[int, Rejected]] = lambda rows: {}
 
     @property
     def has_entities(self) -> bool:
@@ -118,7 +116,7 @@ def check_chunk(
     columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
     rows = list(map(Payment._make, zip(*(columns[name] for name in Payment._fields), strict=True)))
     payments = [rows[position] for position in good]
-    return CheckedChunk(payments, checker.problems, partial(masked_rows, chunk, layout))
+    return CheckedChunk(payments, checker.problems, partial(rejected_rows, chunk, layout))
 
 
 def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
@@ -213,7 +211,6 @@ def _read_money(
 def _read_entity(
     checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
 ) -> list[str]:
-    """Teams with no customer id often use the card number as one. Then it is hashed too."""
     if entity not in layout.fields:
         return [""] * len(cards)
     all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields[entity]))
@@ -221,10 +218,7 @@ def _read_entity(
     def read(text: str) -> str:
         if len(text) > MAX_ENTITY_LENGTH:
             raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
-        if all_cards or is_card_number(text):
-            return reduce_card(text).hash
-        text = round_exponent_form(text)
-        return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
+        return entity_value("card" if all_cards else entity, text)
 
     return [
         reduce_card(value).hash if card and value and holds_card(value, card) else value or ""

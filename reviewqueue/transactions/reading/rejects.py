@@ -1,16 +1,19 @@
 """What is kept of a rejected row, so that it can be downloaded, corrected and sent again."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     holds_card,
     is_card_number,
+    keyed_hash,
     mask_card_numbers,
     mask_long_numbers,
     round_exponent_form,
 )
-from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.entities import entity_value
+from reviewqueue.transactions.models import ENTITIES, PERSON_ENTITIES
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, normal_name
 
@@ -23,7 +26,43 @@ def kept_columns(layout: Layout) -> list[str]:
     return [name for name in layout.table.names if name not in made and (made or name in used)]
 
 
-def masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
+class Rejected(NamedTuple):
+    cells: list[str]
+    # A `person_key` for each that it names.
+    people: list[str]
+
+
+def person_key(entity: str, value: str) -> str:
+    """`value` is as a payment would hold it."""
+    return keyed_hash(f"{entity} {value}")
+
+
+def rejected_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, Rejected]:
+    """By row number."""
+    sent = {
+        row: dict(zip(layout.table.names, cells, strict=False))
+        for row, cells in chunk.misshapen.items()
+    }
+    named = {entity: layout.fields[entity] for entity in PERSON_ENTITIES if entity in layout.fields}
+    for position, row in enumerate(chunk.rows):
+        if row in rows:
+            sent[row] = {column: chunk.columns[column][position] for column in named.values()}
+
+    def people(row: int) -> list[str]:
+        cells = {
+            entity: _storable(sent[row].get(name, "")).strip() for entity, name in named.items()
+        }
+        return [
+            person_key(entity, entity_value(entity, cell)) for entity, cell in cells.items() if cell
+        ]
+
+    return {
+        row: Rejected(cells, people(row))
+        for row, cells in _masked_rows(chunk, layout, rows).items()
+    }
+
+
+def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
     """By row number, with a cell for each kept column and no card number in any."""
     names, card_column = kept_columns(layout), layout.fields.get("card")
     masked, keys = {}, {layout.fields.get(field) for field in ("id", *ENTITIES)}

@@ -9,20 +9,12 @@ from django import forms
 from django.urls import reverse
 
 from reviewqueue.policy.models import Policy
-from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.models import EXTERNAL, ModelVersion
 from reviewqueue.reports.dashboards.scope import Category, Scope
+from reviewqueue.web.fields import day_field
 
 SEPARATOR = " = "
 MOST_AT_THE_TOP = 1_000
-
-
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
-    )
 
 
 class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -36,10 +28,10 @@ class PolicyField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 
 class FilterForm(forms.Form):
-    start = _day("From (UTC)")
-    end = _day("To")
+    start = day_field("From (UTC)")
+    end = day_field("To")
     version = VersionField(
-        ModelVersion.objects.published().exclude(name="external", policy=None).order_by("-pk"),
+        ModelVersion.objects.published().exclude(name=EXTERNAL, policy=None).order_by("-pk"),
         to_field_name="name",
         label="Model",
         empty_label="Active",

@@ -10,8 +10,7 @@ from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.dashboards.scope import common_categories
 from reviewqueue.transactions.team import current_team
-from reviewqueue.web.access import SignedInRequest, View, page
-from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.access import SignedInRequest, View, allow_inline_styles, page
 from reviewqueue.web.dashboards.filters import SEPARATOR, FilterForm
 from reviewqueue.web.tables import page_or_table
 

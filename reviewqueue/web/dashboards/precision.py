@@ -18,9 +18,9 @@ from reviewqueue.web.tables import (
     estimate_columns,
     share_cell,
 )
+from scoring.cutoffs import ByScore
 from scoring.estimates import Figures
 from scoring.metrics import Confusion
-from scoring.rules import ByScore
 
 Curve = dict[float, Figures]
 

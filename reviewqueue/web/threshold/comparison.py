@@ -7,7 +7,7 @@ from itertools import repeat
 
 from reviewqueue import money
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
-from reviewqueue.policy.models import Objective, Policy, Rule
+from reviewqueue.policy.models import FlagBy, Objective, Policy
 from reviewqueue.policy.proposals import Proposal, propose
 from reviewqueue.policy.samples import Grounds, Sample
 from reviewqueue.policy.sensitivity import variations
@@ -17,8 +17,8 @@ from reviewqueue.web.tables import Cell, Row, Table, daily_cell, money_cell, rat
 from reviewqueue.web.threshold.forms import CostsForm, preview_link
 from reviewqueue.web.threshold.links import cutoff_link, sample_link
 from scoring.costs import Cost, Costs
+from scoring.cutoffs import Cutoff
 from scoring.estimates import figures
-from scoring.rules import Cutoff
 from scoring.tallies import tally
 
 SAMPLE_TITLES = {
@@ -40,7 +40,7 @@ def columns_for(present: Policy, proposal: Proposal) -> list[Column]:
     columns = [
         Column(f"Now: policy {present.number}", cutoff_of(present), present.get_basis_display())
     ]
-    for rule in Rule if proposal.grounds.version.is_calibrated else [Rule.SCORE]:
+    for rule in FlagBy if proposal.grounds.version.is_calibrated else [FlagBy.SCORE]:
         each, link = proposal, ""
         if rule != proposal.inputs.rule:
             inputs = replace(proposal.inputs, rule=rule)

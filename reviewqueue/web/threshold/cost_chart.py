@@ -18,9 +18,9 @@ from reviewqueue.web.threshold.forms import preview_link
 from reviewqueue.web.threshold.links import sample_link
 from scoring.arrays import Floats
 from scoring.costs import CostCurve
+from scoring.cutoffs import BySaving, Cutoff
 from scoring.intervals import Estimate, proportion
 from scoring.metrics import spread_thresholds
-from scoring.rules import BySaving, Cutoff
 from scoring.thresholds import cheapest
 
 POINTS = 100

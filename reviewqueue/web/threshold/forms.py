@@ -9,12 +9,12 @@ from reviewqueue import money
 from reviewqueue.policy.inputs import (
     MAX_CAPACITY,
     MAX_COST,
-    MAX_REASON_LENGTH,
+    MAX_POLICY_REASON,
     MONEY_INPUTS,
     TARGETED,
     Inputs,
 )
-from reviewqueue.policy.models import Objective, Rule
+from reviewqueue.policy.models import FlagBy, Objective
 
 
 def _cost(label: str, help_text: str) -> forms.DecimalField:
@@ -45,7 +45,7 @@ class CostsForm(forms.Form):
 class PolicyForm(CostsForm):
     rule = forms.ChoiceField(
         label="Flag payments",
-        choices=Rule.choices,
+        choices=FlagBy.choices,
         help_text="By saving, a large payment needs less suspicion than a small one.",
         required=False,
     )
@@ -65,7 +65,7 @@ class PolicyForm(CostsForm):
         objective = given["objective"] or Objective.COST
         target = given["target"] if objective in TARGETED else None
         return given | {
-            "rule": given["rule"] or Rule.SCORE,
+            "rule": given["rule"] or FlagBy.SCORE,
             "objective": objective,
             "target": target,
         }
@@ -73,7 +73,7 @@ class PolicyForm(CostsForm):
 
 class ApplyForm(forms.Form):
     clear_open_alerts = forms.BooleanField(required=False)
-    reason = forms.CharField(label="Why are you changing it?", max_length=MAX_REASON_LENGTH)
+    reason = forms.CharField(label="Why are you changing it?", max_length=MAX_POLICY_REASON)
     # What the admin was looking at, so that nothing else is applied in their name.
     seen_policy = forms.IntegerField(widget=forms.HiddenInput)
     seen_threshold = forms.FloatField(widget=forms.HiddenInput)

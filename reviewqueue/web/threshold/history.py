@@ -1,15 +1,14 @@
 """Every policy, what it was expected to do and what it did, and going back to one."""
 
 from decimal import Decimal
+from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
@@ -34,6 +33,7 @@ from reviewqueue.web.tables import (
     page_or_table,
     rate_cell,
 )
+from reviewqueue.web.threshold.links import behind_link
 from scoring.intervals import Estimate
 
 PAGE_SIZE, PER = 25, 1_000
@@ -116,10 +116,7 @@ def _predicted(policy: Policy, currency: str) -> Row:
 
 
 def _realised(policy: Policy, group: Group, takings: Takings, currency: str) -> Row:
-    def behind(**subset: object) -> str:
-        query = {"of": "live", "policy": policy.number, **subset}
-        return f"{reverse('payments_behind')}?{urlencode(query)}"
-
+    behind = partial(behind_link, of="live", policy=policy.number)
     spent, parts = takings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
     cost = money_cell(spent * PER // group.payments, currency, behind(parts=parts))
     return [

@@ -5,7 +5,11 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from reviewqueue import money
-from scoring.rules import BySaving, Cutoff, Measure
+from scoring.cutoffs import BySaving, Cutoff, Measure
+
+
+def behind_link(**query: object) -> str:
+    return f"{reverse('payments_behind')}?{urlencode(query)}"
 
 
 def sample_link(of: str, measure: Measure | None = None) -> str:
@@ -18,7 +22,7 @@ def sample_link(of: str, measure: Measure | None = None) -> str:
             "fraud_fee": money.to_text(measure.costs.fraud_fee),
             "loss_rate": measure.costs.loss_rate,
         }
-    return f"{reverse('payments_behind')}?{urlencode(query)}"
+    return behind_link(**query)
 
 
 def cutoff_link(of: str, cutoff: Cutoff, query: str) -> str:

@@ -2,18 +2,16 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils import timezone
 
-from reviewqueue.accounts.models import User
-from reviewqueue.accounts.roles import ADMINS, PEOPLE, REVIEWERS
+from reviewqueue.accounts.roles import ADMINS, PEOPLE
+from reviewqueue.accounts.users import reviewers
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.conditions import FIELDS, TESTS, condition_text, read_condition
@@ -27,7 +25,9 @@ from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.fields import day_field
 from reviewqueue.web.tables import Row, Table, count_cell, money_cell, page_or_table, rate_cell
+from reviewqueue.web.threshold.links import behind_link
 
 CONDITIONS, PAGE_SIZE = 3, 25
 USUAL_LIFE, LONGEST_LIFE = timedelta(days=90), timedelta(days=730)
@@ -43,15 +43,12 @@ class RuleForm(forms.Form):
         help_text="Where two rules disagree, the payment is reviewed.",
     )
     owner = forms.ModelChoiceField(
-        User.objects.filter(role__in=REVIEWERS, is_active=True).order_by("username"),
+        reviewers(),
         empty_label=None,
         help_text="Who answers for it.",
     )
-    last_day = forms.DateField(
-        label="Expires after",
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
-        help_text="At the end of this UTC day. It can be renewed.",
+    last_day = day_field(
+        "Expires after", "At the end of this UTC day. It can be renewed.", required=True
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -207,7 +204,7 @@ def _about_an_entity(request: SignedInRequest) -> dict[str, str]:
 def _results(
     rule: ReviewRule, met: rule_results.Findings, overruled: rule_results.Findings, currency: str
 ) -> Row:
-    link = f"{reverse('payments_behind')}?{urlencode({'of': 'live', 'rule': rule.pk})}"
+    link = behind_link(of="live", rule=rule.pk)
     against = f"{link}&overruled=True"
     return [
         rule.name,

@@ -24,13 +24,12 @@ from reviewqueue.policy.policies import (
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.transactions.team import current_team
-from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.charts import allow_inline_styles
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.tables import page_or_table
 from reviewqueue.web.threshold.comparison import columns_for, comparison, sensitivity
 from reviewqueue.web.threshold.cost_chart import cost_chart
 from reviewqueue.web.threshold.forms import ApplyForm, PolicyForm, entries, preview_link
-from scoring.rules import Cutoff
+from scoring.cutoffs import Cutoff
 
 # Payments keep coming while an admin reads, and each batch may shift a threshold a little.
 SAME_ALERTS_WITHIN = 0.02

@@ -16,7 +16,7 @@ from reviewqueue.transactions.reading.mappings import (
     Mapping,
 )
 from reviewqueue.transactions.reading.table import normal_name
-from reviewqueue.web.settings_page import CurrencyField
+from reviewqueue.web.fields import CurrencyField
 
 KEEP, DROP = "keep", "drop"
 FIELD_TITLES = {name: name.capitalize() for name in MAPPED_FIELDS} | {

@@ -9,7 +9,7 @@ from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.preparation import needs_upgrade
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
-from reviewqueue.events.log import COMMAND_LINE, record_event
+from reviewqueue.events.log import COMMAND_LINE, TEAM, record_event
 from reviewqueue.events.models import Event
 
 
@@ -36,7 +36,7 @@ class Command(ProductCommand):
         with show_progress() as progress:
             back_up(options["folder"], progress)
         with transaction.atomic():
-            record_event("backup.taken", "team:1", actor=COMMAND_LINE)
+            record_event("backup.taken", TEAM, actor=COMMAND_LINE)
         self.stdout.write(f"The backup is in {options['folder']}.")
         if not is_generated("CARD_KEY"):
             self.stdout.write("Keep REVIEWQUEUE_CARD_KEY too: it cannot be restored without that.")

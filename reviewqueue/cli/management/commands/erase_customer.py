@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 from reviewqueue.cli.base import ProductCommand, add_json_argument
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.erasure.customers import WAYS_TO_NAME, Person, erase_person
+from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.transactions.models import PERSON_ENTITIES
 
 
 class Command(ProductCommand):
@@ -13,7 +14,7 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("value", help="their id, or what --by names")
-        parser.add_argument("--by", choices=WAYS_TO_NAME, default="customer")
+        parser.add_argument("--by", choices=PERSON_ENTITIES, default="customer")
         add_json_argument(parser)
 
     def run(self, **options: Any) -> None:
@@ -23,7 +24,7 @@ class Command(ProductCommand):
         elif any(erased):
             self.stdout.write(
                 f"Erased. Payments: {erased.payments:,}, rejected rows: {erased.rejected_rows:,}, "
-                f"rules: {erased.rules:,}."
+                f"notes: {erased.notes:,}, rules: {erased.rules:,}."
             )
         if not any(erased):
             raise Refusal(f"No payment has this {options['by']}. Check the spelling and the case.")

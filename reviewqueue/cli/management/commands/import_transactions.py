@@ -13,7 +13,7 @@ from reviewqueue.cli.base import (
 )
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.ingest import Consignment, ingest, layout_fingerprint, read_payments
+from reviewqueue.pipeline.ingest import Consignment, ingest, layout_fingerprint, read_layout
 from reviewqueue.reports.batches import describe_batch
 from reviewqueue.transactions.reading.files import file_source
 from reviewqueue.transactions.reading.mappings import DECIMAL_MARKS, Mapping
@@ -70,7 +70,7 @@ class Command(ProductCommand):
         )
         with show_progress() as progress:
             progress("Reading", 0, None)
-            layout = read_payments(source, mapping, saved=options["mapping"])
+            layout = read_layout(source, mapping, saved=options["mapping"])
             identity = layout_fingerprint(source, layout, is_history)
             batch = ingest(
                 layout, Consignment(source.name, is_history, COMMAND_LINE, identity), progress

@@ -9,7 +9,7 @@ from reviewqueue.cli.progress import show_progress
 from reviewqueue.cli.report import report_text
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.runs import carry_out
+from reviewqueue.pipeline.runs import train_for_run
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.registry.versions import report_of
 from reviewqueue.worker.children import exit_with_parent
@@ -31,7 +31,7 @@ class Command(ProductCommand):
             # A worker's child. Scoring and pages come first.
             exit_with_parent()
             os.nice(10)
-            carry_out(options["run"])
+            train_for_run(options["run"])
             return
         policy, candidates = None, EVERY_CANDIDATE if options["compare"] else SHORTLIST
         with show_progress() as progress:

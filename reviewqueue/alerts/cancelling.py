@@ -1,0 +1,20 @@
+"""What a decline, a cancellation or a refund does to a payment's alert."""
+
+from reviewqueue.alerts.claims import UNHELD
+from reviewqueue.alerts.decisions import announce
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
+from reviewqueue.events.log import record_events
+
+
+def stop_payments(payment_ids: list[int], *, actor: str) -> None:
+    """Close the undecided alerts of payments that can no longer lose money, and say so."""
+    if not payment_ids:
+        return
+    theirs = Alert.objects.filter(transaction__in=payment_ids)
+    # Decided ones are locked too, or a correction could be announced at the same moment.
+    alerts = [each for each in theirs.order_by("pk").select_for_update() if each.is_undecided]
+    theirs.filter(status__in=UNDECIDED).update(
+        status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD
+    )
+    record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
+    announce(payment_ids, "status")
