@@ -11,6 +11,8 @@ from scoring.tallies import FraudCount, Tally
 MOST_UNSUPPORTED = 0.1
 # How far the rows with no label may be able to move a rate before it is no longer given.
 WIDEST_DOUBT = 0.3
+# With fewer labels, the fair days speak for the other days only if they are half of the whole.
+FEWEST_FOR_THE_REST = 20
 
 NO_ROWS = "No payment is in this group."
 NO_FRAUD = "No fraud is known among these payments."
@@ -52,6 +54,8 @@ def figures(flagged: Tally, passed: Tally) -> Figures:
         _better(measure(*settled), measure(*every), is_partial, sees_all)
         for measure in (_recall, _f1)
     )
+    if not _speaks_for(sum(each.known for each in settled), sum(each.known for each in every)):
+        recall, f1 = (_withheld(each) if each.is_partial else each for each in (recall, f1))
     return Figures(counts, fraud_share(flagged), recall, f1, _recall(*every))
 
 
@@ -76,7 +80,7 @@ def fraud_share(group: Tally) -> Estimate:
     if (share := _share(frauds)) is not None:
         return Estimate(share, min(low, share), max(high, share), frauds.labelled)
     settled = group.settled_frauds
-    if (share := _share(settled)) is None:
+    if (share := _share(settled)) is None or not _speaks_for(settled.labelled, frauds.rows):
         return Estimate(None, low, high, frauds.labelled, missing)
 
     # The fair days speak for the payments that nobody was sent, though not for the backlog.
@@ -87,6 +91,14 @@ def fraud_share(group: Tally) -> Estimate:
     allowed = min(share, frauds.known / frauds.labelled, frauds.high / frauds.rows)
     allowed = max(allowed, frauds.low / frauds.rows)
     return Estimate(allowed, low, high, settled.labelled, is_partial=True)
+
+
+def _speaks_for(fair: int, whole: int) -> bool:
+    return fair >= FEWEST_FOR_THE_REST or 2 * fair >= whole
+
+
+def _withheld(partial: Estimate) -> Estimate:
+    return replace(partial, value=None, missing=NEEDS_OUTCOMES, is_partial=False)
 
 
 def _share(frauds: FraudCount) -> float | None:

@@ -102,6 +102,11 @@ class ReviewRule(models.Model):
         return self.action == Action.ALWAYS
 
     @property
+    def lists_nobody(self) -> bool:
+        """Everyone on one of its lists has been erased."""
+        return any(each["test"] == "in" and not each["values"] for each in self.conditions)
+
+    @property
     def is_in_force(self) -> bool:
         return self.expires_at > timezone.now()
 

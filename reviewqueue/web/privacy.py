@@ -12,6 +12,7 @@ from django.template.defaultfilters import pluralize
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.pipeline.erasure.records import BLANKED_ENTITIES
 from reviewqueue.pipeline.erasure.retention import batches_older_than, change_retention
 from reviewqueue.transactions.entities import shown_value
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES, Transaction
@@ -31,6 +32,9 @@ class RetentionForm(SettingsForm):
         help_text="From when they were received. No model can learn from them afterwards. "
         "Blank for ever.",
         min_value=FEWEST_DAYS,
+        error_messages={
+            "min_value": "Keep it for %(limit_value)s days or more: scoring reads the weeks before."
+        },
         max_value=MOST_DAYS,
         required=False,
     )
@@ -52,7 +56,10 @@ class RetentionForm(SettingsForm):
 
     def clean_impersonal_attributes(self) -> list[str]:
         lines = self.cleaned_data["impersonal_attributes"].splitlines()
-        return sorted(set(filter(None, map(normal_name, lines))))
+        names = set(filter(None, map(normal_name, lines)))
+        if entities := names.intersection(BLANKED_ENTITIES):
+            raise forms.ValidationError(f"A payment's {min(entities)} is always erased.")
+        return sorted(names)
 
     def clean_keep_personal_data_days(self) -> int | None:
         days: int | None = self.cleaned_data["keep_personal_data_days"]
@@ -83,7 +90,7 @@ class PersonForm(forms.Form):
         label="By", choices=[(each, each.title()) for each in PERSON_ENTITIES]
     )
     value = forms.CharField(
-        label="Their id, address or card number",
+        label="Their id, email address or card number",
         max_length=MAX_ENTITY_LENGTH,
         widget=forms.TextInput({"autocomplete": "off"}),
     )

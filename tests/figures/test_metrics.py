@@ -59,10 +59,10 @@ def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):
 
 def test_labelled_history_cannot_hide_that_live_alerts_are_worse(api):
     api.flag_from(0.5)
-    api.send_scores([0.9] * 4, [F] * 4, prefix="h", history=True)
-    api.send_scores([0.9] * 15)
+    api.send_scores([0.9] * 20, [F] * 20, prefix="h", history=True)
+    api.send_scores([0.9] * 75)
     assert api.get("metrics")["precision"]["is_partial"]
-    for alert in api.get("alerts", limit=12)["results"]:
+    for alert in api.get("alerts", limit=60)["results"]:
         api.decide(alert["id"], L)
     assert api.get("metrics")["precision"]["value"] == 0.25
 
@@ -75,12 +75,12 @@ def test_chargebacks_alone_do_not_make_precision_or_recall_perfect(api, queue):
 
 def test_verdicts_do_not_lift_the_recall_that_history_shows(api):
     api.flag_from(0.5)
-    api.send_scores([0.9, 0.1, 0.1], [F, F, L], prefix="h", history=True)
-    api.send_scores([0.9] * 8 + [0.1])
+    api.send_scores([0.9, 0.1, 0.1] * 10, [F, F, L] * 10, prefix="h", history=True)
+    api.send_scores([0.9] * 18 + [0.1] * 10)
     for alert in api.get("alerts")["results"]:
         api.decide(alert["id"], F)
     metrics = api.get("metrics")
-    assert (metrics["tp"], metrics["recall"]["value"]) == (9, 0.5)
+    assert (metrics["tp"], metrics["recall"]["value"]) == (28, 0.5)
 
 
 def test_a_period_includes_its_start_and_not_its_end(api):
@@ -140,3 +140,14 @@ def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, 
     api.post("policies", {"target": 0.05}, 201)
     client.force_login(admin)
     assert "1 live fraud</a> reported so far was not flagged" in client.get("/dashboard").text
+
+
+def test_one_labelled_payment_on_a_day_of_its_own_does_not_speak_for_a_backlog(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9] * 30 + [0.1] * 30)
+    for alert in api.get("alerts")["results"][:8]:
+        api.decide(alert["id"], "fraud")
+    api.send([payment("lone", score=0.9, occurred_at="2026-02-01")])
+    api.label("lone", "fraud")
+    metrics = api.get("metrics")
+    assert [metrics[name]["value"] for name in ("precision", "recall", "f1")] == [None] * 3

@@ -23,7 +23,7 @@ from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import Score
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.cards import reduce_card
-from reviewqueue.transactions.models import Batch, Transaction
+from reviewqueue.transactions.models import Batch, Label, Transaction
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.tables import Table
 from tests.support.api import run_jobs
@@ -68,6 +68,7 @@ def story(api, admin, boss):
     for entity in ("customer", "card", "ip"):
         boss.post(f"/payments/{first.transaction_id}/{entity}/note", note=f"About this {entity}")
     api.label("a2", "fraud", "customer", reason="Quillfeather says the card was stolen")
+    api.label("unmatched", "fraud", "customer", reason="Stolen, says ann@example.test")
     SavedView.objects.create(owner=admin, name="Hers", query="q=ann%40example.test")
     for name, field, values in (
         ("Watch cust-ann", "card", CARD),
@@ -228,6 +229,9 @@ def test_retention_erases_what_is_older_once_an_admin_has_agreed(api, boss, stor
     SavedView.objects.all().delete()
     age(Batch.objects.exclude(transactions__external_id="o0"), 100)
     Note.objects.update(written_at=timezone.now() - timedelta(days=100))
+    Label.objects.filter(external_id="unmatched").update(
+        recorded_at=timezone.now() - timedelta(days=100)
+    )
     before = figures(boss)
     run_retention()
     assert still_stored(SECRETS) == SECRETS

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -33,14 +34,15 @@ from reviewqueue.policy.review_rules import set_expiry
 from reviewqueue.transactions.entities import is_link, payments_with
 from reviewqueue.transactions.models import (
     PERSON_ENTITIES,
+    Label,
     RejectedRow,
     TransactionQuerySet,
 )
 from reviewqueue.transactions.reading.rejects import person_key
 from reviewqueue.transactions.team import note_rewrite
 
-# Such as c-1042 or an email address. A word, a number or a street may mean something else.
-_DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{6,}")
+# Such as c-17 or an email address. A word, a number or a street may mean something else.
+_DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{4,}")
 
 Details = dict[str, set[str]]
 
@@ -142,19 +144,24 @@ def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
 
 
 def _erase_mentions(details: Details) -> int:
-    """In notes and saved views. Counts the notes."""
+    """In notes, outcomes' reasons and saved views. Counts the notes."""
     about_them = sum(
         erase_notes(Note.objects.filter(entity=entity, value__in=listed(values)))
         for entity, values in details.items()
     )
     mention = _mention(details)
-    notes = Note.objects.values_list("pk", "text")
-    changed = [(pk, mention.sub(ERASED, text)) for pk, text in notes if mention.search(text)]
+    changed = _without(mention, Note.objects.values_list("pk", "text"))
     update_column(Note, "text", changed)
+    reasons = Label.objects.filter(is_late=True).exclude(reason="").values_list("pk", "reason")
+    update_column(Label, "reason", _without(mention, reasons))
     for view in SavedView.objects.all():
         if mention.search(f"{view.name} {unquote_plus(view.query)}"):
             view.delete()
     return about_them + len(changed)
+
+
+def _without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [(pk, mention.sub(ERASED, text)) for pk, text in texts if mention.search(text)]
 
 
 def _leave_rules(details: Details, actor: str) -> int:
@@ -176,8 +183,7 @@ def _leave_rules(details: Details, actor: str) -> int:
         if orjson.dumps([rule.name, rule.conditions]) != before:
             count += 1
             rule.save(update_fields=["name", "conditions"])
-            is_empty = any(each["test"] == "in" and not each["values"] for each in rule.conditions)
-            if is_empty and rule.is_in_force:
+            if rule.lists_nobody and rule.is_in_force:
                 set_expiry(rule, timezone.now(), actor=actor)
     return count
 

@@ -179,7 +179,7 @@ def change_rule(request: SignedInRequest, rule_id: int) -> HttpResponse:
     rule, now = get_object_or_404(ReviewRule, pk=rule_id), timezone.now()
     expires_at = (
         max(now + USUAL_LIFE, rule.expires_at)
-        if "renew" in request.POST
+        if "renew" in request.POST and not rule.lists_nobody
         else min(now, rule.expires_at)
     )
     set_expiry(rule, expires_at, actor=request.user.username)

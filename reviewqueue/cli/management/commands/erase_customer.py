@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db import connection
 
 from reviewqueue.cli.base import ProductCommand, add_json_argument
 from reviewqueue.errors import Refusal
@@ -27,4 +28,7 @@ class Command(ProductCommand):
                 f"notes: {erased.notes:,}, rules: {erased.rules:,}."
             )
         if not any(erased):
-            raise Refusal(f"No payment has this {options['by']}. Check the spelling and the case.")
+            raise Refusal(
+                f"No payment has this {options['by']}. Check its spelling, and that "
+                f"{connection.settings_dict['NAME']} is the database that you mean."
+            )
