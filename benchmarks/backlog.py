@@ -17,7 +17,8 @@ from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.screening import screen
 from reviewqueue.cli.preparation import prepare_database
-from reviewqueue.database import insert_columns, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion

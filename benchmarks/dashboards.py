@@ -23,7 +23,8 @@ from reviewqueue.alerts.screening import screen
 from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_drawing
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Judgement, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
-from reviewqueue.database import chunked, pipeline_transaction
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import Consignment, ingest, read_layout
 from reviewqueue.pipeline.training import train_version

@@ -6,6 +6,7 @@ computed in integers. So it is the same in training and live, however the rows a
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ MONTH = SPANS["30d"]
 PAYMENT_HORIZON = SPANS["14d"] + MONTH
 LABEL_HORIZON = MONTH
 LARGE_MULTIPLE = 2.5
+_BLOCK = 64
 
 CARD, BIN = "card", "bin"
 SHARED_BY_CARDS = ("customer", "device", "ip", BIN)
@@ -89,8 +91,8 @@ def history_columns(
     """Columns (n,) named `Entity: feature`, NaN where a payment has no such entity.
 
     `past` must reach `PAYMENT_HORIZON` behind each payment, and with no `seen_earlier` to the very
-    start. `frauds` must hold those that became known within `LABEL_HORIZON`. Mean amounts come out
-    divided by `unit`.
+    start, and hold no negative amount. `frauds` must hold those that became known within
+    `LABEL_HORIZON`. Mean amounts come out divided by `unit`.
     """
     columns = {}
     for entity in entities:
@@ -113,6 +115,7 @@ def history_columns(
     return columns
 
 
+@cache
 def column_name(entity: str, feature: str) -> str:
     # The capital keeps it apart from attributes, whose names are folded to lower case.
     return f"{entity.capitalize()}: {feature}"
@@ -138,9 +141,12 @@ def _features(
             # A single payment must not wait for the whole past to be hashed.
             rows = np.flatnonzero(payments.entities[entity] == codes[0])
             return rows, np.zeros(len(rows), np.int64)
-        index = pd.Index(codes).get_indexer(payments.entities[entity])
-        rows = np.flatnonzero(index >= 0)
-        return rows, index[rows]
+        # Their last 16 bits rule most rows out, far sooner than a lookup would.
+        is_wanted = np.zeros(2**16, bool)
+        is_wanted[codes.astype(np.uint16)] = True
+        rows = np.flatnonzero(is_wanted.take(payments.entities[entity].astype(np.uint16)))
+        index = pd.Index(codes).get_indexer(payments.entities[entity][rows])
+        return rows[index >= 0], index[index >= 0]
 
     rows, index = of_these_entities(past)
     keys = keys_of(index, past.times[rows])
@@ -151,7 +157,7 @@ def _features(
         return
     line = Timeline(keys)
     yield from _velocity(line, moments)
-    yield from _habit(line, past.amounts[rows], moments, amounts)
+    yield from _habit(line, past.amounts[rows][line.order], moments, amounts)
 
     rows, index = of_these_entities(frauds.payments)
     times = frauds.payments.times, frauds.known_from, frauds.known_until
@@ -173,7 +179,9 @@ def _velocity(line: Timeline, moments: Ints) -> Iterator[tuple[str, Column]]:
 def _habit(
     line: Timeline, past: Ints, moments: Ints, amounts: Ints
 ) -> Iterator[tuple[str, Column]]:
-    total = line.running_total(past)
+    """`past` holds the amounts in the line's order."""
+    # Integers, so that no sum depends on which other rows are loaded.
+    total = np.concatenate([[0], np.cumsum(past)])
 
     def mean(until: Ints, since: Ints) -> Floats:
         end, start = line.before(until), line.before(since)
@@ -188,14 +196,28 @@ def _habit(
 
     earliest = time_in(moments).min(initial=np.iinfo(np.int64).max) - SPANS["14d"]
     recent = np.flatnonzero(time_in(line.keys) >= earliest)
-    keys = line.keys[recent]
-    # Without a search: the line before a payment ends where its run of equal keys begins.
-    end = np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) > 0, recent, 0))
-    start = line.before(keys - MONTH)
-    usual = _ratio(total[end] - total[start], end - start)
-    large = Timeline(keys[past[line.order[recent]] > LARGE_MULTIPLE * usual])
+    large = Timeline(line.keys[_large_among(recent, line.keys, past, total)])
     for name in ("7d", "14d"):
         yield f"large_payments_{name}", large.count(moments, SPANS[name])
+
+
+def _large_among(places: Ints, keys: Ints, amounts: Ints, total: Ints) -> Ints:
+    """Those whose amount is large against the mean of the month before it."""
+    # Without a search: that month ends where the payment's run of equal keys begins.
+    ends = np.maximum.accumulate(np.where(np.diff(keys[places], prepend=-1) > 0, places, 0))
+
+    # The least mean that any in a block can have rules out nearly all of a busy entity's payments.
+    firsts = np.arange(0, len(places), _BLOCK)
+    lasts = np.minimum(firsts + _BLOCK, len(places)) - 1
+    early, late = (keys.searchsorted(keys[places[each]] - MONTH) for each in (firsts, lasts))
+    least = (total[ends[firsts]] - total[late]) / np.maximum(ends[lasts] - early, 1)
+    may_be = amounts[places] > (LARGE_MULTIPLE * least).repeat(_BLOCK)[: len(places)]
+
+    places, ends = places[may_be], ends[may_be]
+    starts = keys.searchsorted(keys[places] - MONTH)
+    usual = _ratio(total[ends] - total[starts], ends - starts)
+    large: Ints = places[amounts[places] > LARGE_MULTIPLE * usual]
+    return large
 
 
 def _cards(keys: Ints, cards: Ints, moments: Ints) -> Iterator[tuple[str, Column]]:

@@ -38,9 +38,13 @@ class Timeline:
     """
 
     def __init__(self, keys: Ints) -> None:
-        # One entity's keys come nearly in order, which the stable sort is quick to notice.
-        is_one = not len(keys) or keys.min() >> _TIME_BITS == keys.max() >> _TIME_BITS
-        self.order = np.argsort(keys, stable=is_one)
+        # Keys come nearly in order of time. A radix sort by entity keeps that, and leaves little
+        # for the stable sort to do.
+        if len(keys) and keys.min() >> _TIME_BITS < keys.max() >> _TIME_BITS:
+            by_entity = np.argsort((keys >> _TIME_BITS).astype(np.uint16), stable=True)
+            self.order = by_entity[np.argsort(keys[by_entity], stable=True)]
+        else:
+            self.order = np.argsort(keys, stable=True)
         self.keys = keys[self.order]
 
     def before(self, moments: Ints) -> Ints:
@@ -48,10 +52,6 @@ class Timeline:
 
     def count(self, moments: Ints, span: int) -> Ints:
         return self.before(moments) - self.before(moments - span)
-
-    def running_total(self, values: Ints) -> Ints:
-        """Index it with `before`. Integers, so no sum depends on which other rows are loaded."""
-        return np.concatenate([[0], np.cumsum(values[self.order])])
 
     def key_at(self, positions: Ints) -> Ints:
         """The keys at these positions, with one far from any moment for a position off the end."""

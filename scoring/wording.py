@@ -86,6 +86,7 @@ def noun_for(entity: str) -> str:
     return NOUNS.get(entity, entity)
 
 
+@cache
 def title(column: str) -> str:
     """
     >>> title("Ip: cards_1h")

@@ -2,13 +2,14 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import ApiKey, User
+from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event, record_events
 
@@ -16,7 +17,7 @@ OVERLAP = timedelta(days=1)
 
 
 def working_keys() -> QuerySet[ApiKey]:
-    return ApiKey.objects.filter(Q(revoked_at=None) | Q(revoked_at__gt=timezone.now()))
+    return _working_at(timezone.now())
 
 
 @transaction.atomic
@@ -50,14 +51,28 @@ def revoke_api_keys(user: User, *, only: ApiKey | None = None, actor: str) -> in
 
 
 def user_for_key(key: str) -> User | None:
-    working = working_keys().filter(sha256=_digest(key), user__is_active=True)
-    stored, now = working.select_related("user").first(), timezone.now()
+    stored = _working_key(_digest(key), now := timezone.now()).first()
+    user = stored and _active_user(stored.user_id).first()
+    if not (stored and user):
+        return None
     # Not on every call, or each read would become a write.
-    if stored and (
-        stored.last_used_at is None or now - stored.last_used_at > timedelta(minutes=10)
-    ):
-        working.update(last_used_at=now)
-    return stored.user if stored else None
+    if stored.last_used_at is None or now - stored.last_used_at > timedelta(minutes=10):
+        ApiKey.objects.filter(pk=stored.pk).update(last_used_at=now)
+    return user
+
+
+def _working_at(now: datetime) -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(Q(revoked_at=None) | Q(revoked_at__gt=now))
+
+
+@built_once
+def _working_key(digest: str, now: datetime) -> QuerySet[ApiKey]:
+    return _working_at(now).filter(sha256=digest)
+
+
+@built_once
+def _active_user(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk, is_active=True)
 
 
 def _digest(key: str) -> str:

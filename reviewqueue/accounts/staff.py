@@ -4,7 +4,7 @@ from reviewqueue.accounts.keys import revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.ways_in import end_other_ways_in
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 

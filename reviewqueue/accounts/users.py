@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import REVIEWERS, Role
 from reviewqueue.accounts.ways_in import end_other_ways_in
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 

@@ -5,7 +5,7 @@ import numpy as np
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce
 from reviewqueue.alerts.models import Alert, AlertStatus
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.events.log import record_events
 from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.policy.models import Policy

@@ -9,7 +9,7 @@ from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Desk
-from reviewqueue.database import give_way
+from reviewqueue.database.locks import give_way
 from reviewqueue.events.log import SYSTEM, record_events
 
 EXPIRED_AT_ONCE = 500

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from django.db.models import QuerySet
+
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
-from reviewqueue.database import listed, read_rows
+from reviewqueue.database.selects import built_once, listed
 from reviewqueue.events.messages import DECIDED, last_said, publish_about_payments
 from reviewqueue.events.models import Delivery
 from reviewqueue.transactions.models import PaymentStatus, Transaction
@@ -57,8 +59,8 @@ def fallback_for(status: str) -> str:
 def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
     """Publish each of these payments' decisions that is news, in the caller's transaction.
 
-    Hold their alerts' locks, or the pipeline's for those with none. Returns, by the sender's id,
-    the sequence of each message that has now been overtaken.
+    Hold their alerts' locks, or the screening lock for those with none. Returns, by the sender's
+    id, the sequence of each message that has now been overtaken.
     """
     rows = list(
         Transaction.objects.filter(pk__in=listed(payment_ids), screening__isnull=False)
@@ -81,15 +83,20 @@ def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
 
 def announce_screened(scores: Mapping[int, float], flagged: Collection[int]) -> None:
     """The same for payments that have just been screened, whose alerts need not be read back."""
-    rows = Transaction.objects.filter(pk__in=listed(scores)).order_by("pk")
     passed = {status: Standing(status) for status in PaymentStatus.values}
     held = Standing(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
     standings = [
         (id, scores[pk], None, held if pk in flagged else passed[status])
-        for some in read_rows(rows, "pk", "external_id", "status")
-        for pk, id, status in some
+        for pk, id, status in zip(*_statuses(min(scores), max(scores)).columns(), strict=True)
+        if pk in scores
     ]
     _publish(standings, "scored")
+
+
+@built_once
+def _statuses(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).order_by("pk")
+    return payments.values_list("pk", "external_id", "status")
 
 
 def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from reviewqueue.alerts.models import Desk
-from reviewqueue.database import only_row
+from reviewqueue.database.selects import only_row
 from reviewqueue.events.log import TEAM, record_event
 
 

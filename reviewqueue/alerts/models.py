@@ -72,8 +72,10 @@ class SpotBudget(models.Model):
 class Screening(models.Model):
     """A live payment's one meeting with a policy. Until there is one, its decision is pending."""
 
-    transaction = models.OneToOneField(Transaction, models.CASCADE, primary_key=True)
-    policy = models.ForeignKey(Policy, models.PROTECT, db_index=False)
+    transaction = models.OneToOneField(
+        Transaction, models.CASCADE, primary_key=True, db_constraint=False
+    )
+    policy = models.ForeignKey(Policy, models.PROTECT, db_index=False, db_constraint=False)
     score = models.FloatField()
     flagged = models.BooleanField()
     # What the review rules that it met came to, and whether that went against the threshold.

@@ -27,6 +27,8 @@ def raise_alerts(
     as_spot_checks: bool = False,
 ) -> None:
     """Spot checks get the same place, reasons and event as any other, so nothing marks them."""
+    if not suspects:
+        return
     priorities = np.array([each.score for each in suspects])
     if policy.version.is_calibrated:
         losses = Inputs.of(policy).costs.loss(np.array([each.amount for each in suspects]))

@@ -1,15 +1,18 @@
 """Applying the policy and the review rules to scored payments."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from reviewqueue.alerts.decisions import announce_screened
 from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database import insert_columns, listed
+from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Action, FlagBy, Policy, ReviewRule, RuleHit
@@ -42,11 +45,8 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
         ids = [pk for pk, score in scores.items() if score >= lowest or pk in rulings]
     if not ids:
         return Sifting(set(), hits, rulings, [])
-    at_risk = Transaction.objects.at_risk().filter(pk__in=listed(ids)).order_by("pk")
-    rows = [
-        Suspect(pk, scores[pk], amount or 0)
-        for pk, amount in at_risk.values_list("pk", "reporting_amount")
-    ]
+    at_risk = zip(*_at_risk(ids).columns(), strict=True)
+    rows = [Suspect(pk, scores[pk], amount or 0) for pk, amount in at_risk]
     flags = cutoff_of(policy).flags(
         np.array([each.score for each in rows]), np.array([each.amount for each in rows])
     )
@@ -62,7 +62,7 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
 def screen(
     scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
 ) -> Sifting:
-    """Screen live payments, by id. Call inside `pipeline_transaction`."""
+    """Screen live payments, by id. Call inside `screening_transaction`."""
     sifting = sift(scores, policy)
     flagged = {each.payment_id for each in sifting.suspects}
     overruled = flagged ^ sifting.over_threshold
@@ -100,3 +100,9 @@ def screen(
     )
     announce_screened(scores, flagged)
     return sifting
+
+
+@built_once
+def _at_risk(ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.at_risk().filter(pk__in=listed(ids)).order_by("pk")
+    return payments.values_list("pk", "reporting_amount")

@@ -1,21 +1,22 @@
 """Spot checks: alerts drawn at random from what was not flagged, within a budget."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database import listed, only_row, read_frame
+from reviewqueue.database.selects import built_once, listed, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import PaymentStatus
-from scoring.spot_checks import draw_by_band
+from reviewqueue.transactions.models import PaymentStatus, Transaction
+from scoring.arrays import Ints
+from scoring.spot_checks import Draw, draw_by_band
 from scoring.wording import Reason
 
 # Bounds the commit that records every chance. Older payments then have none, and stay unknown.
@@ -32,23 +33,24 @@ class Allowance(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
-    """The pool's `id`, `score`, `amount`, `policy`, `band` and `chance`, and which are `drawn`."""
+    """A pool of payments, by rising id, and how the draw from it went."""
 
-    allowance: Allowance
-    pool: pd.DataFrame
+    ids: Ints
+    draw: Draw
 
     def drawn_by_policy(self) -> dict[Policy, list[Suspect]]:
-        policies = Policy.objects.select_related("version")
-        return {
-            policies.get(pk=policy): [
-                Suspect(*row) for row in rows[["id", "score", "amount"]].itertuples(index=False)
-            ]
-            for policy, rows in self.pool[self.pool["drawn"]].groupby("policy")
-        }
+        drawn = Screening.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()).order_by("pk")
+        by_policy = defaultdict(list)
+        for policy, *row in drawn.values_list(
+            "policy", "pk", "score", "transaction__reporting_amount"
+        ):
+            by_policy[policy].append(Suspect._make(row))
+        policies = Policy.objects.select_related("version").filter(pk__in=by_policy)
+        return {each: by_policy[each.pk] for each in policies}
 
 
 def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
-    """Add to the budget and the pool, and spend whole checks. Call in `pipeline_transaction`."""
+    """Add to the budget and the pool, and spend whole checks. Call in `screening_transaction`."""
     budget, share = only_row(SpotBudget) or SpotBudget(pk=1), current_desk().spot_check_share
     if not share:
         SpotBudget.objects.all().delete()
@@ -63,50 +65,54 @@ def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | Non
 
 def draw_spot_checks(allowance: Allowance) -> Drawing:
     """Nothing is stored."""
-    pool = read_frame(
-        _pool(allowance).order_by("-pk")[:LARGEST_POOL],
-        id="pk",
-        score="score",
-        amount="transaction__reporting_amount",
-        policy="policy",
-    )
-    draw = draw_by_band(pool["score"].to_numpy(float), allowance.checks, np.random.default_rng())
-    drawn = pool.index.isin(draw.drawn)
-    return Drawing(allowance, pool.assign(band=draw.bands, chance=draw.chances, drawn=drawn))
+    ids, scores = _pool(allowance.first_id, allowance.last_id).columns()
+    draw = draw_by_band(np.array(scores[::-1], float), allowance.checks, np.random.default_rng())
+    return Drawing(np.array(ids[::-1], np.int64), draw)
 
 
 def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool:
-    """False if the pool has shrunk since it was drawn from. Call in `pipeline_transaction`."""
-    pool = drawing.pool
-    if pool.empty:
+    """False if the pool has shrunk since it was drawn from. Call in `screening_transaction`."""
+    ids, (bands, chances, drawn) = drawing.ids, drawing.draw
+    if not len(ids):
         return True
-    span = drawing.allowance._replace(first_id=int(pool["id"].min()))
-    if not set(_pool(span).values_list("pk", flat=True)).issuperset(pool["id"]):
+    first, last = int(ids[0]), int(ids[-1])
+    (still_in_pool,) = _ids_in_pool(first, last).columns()
+    if not np.isin(ids, still_in_pool).all():
         return False
-    for (band, chance), ids in pool.groupby(["band", "chance"])["id"]:
-        Screening.objects.filter(pk__in=listed(ids.tolist())).update(band=band, chance=chance)
+    for band in np.unique(bands).tolist():
+        rows = np.flatnonzero(bands == band)
+        in_band = Screening.objects.filter(pk__in=listed(ids[rows].tolist()))
+        in_band.update(band=band, chance=chances[rows[0]])
     for policy, suspects in drawing.drawn_by_policy().items():
         raise_alerts(suspects, reasons, policy, as_spot_checks=True)
     record_event(
         "spot_checks.drawn",
         "spot_checks",
         actor=SYSTEM,
-        first_payment=span.first_id,
-        last_payment=span.last_id,
-        pool=len(pool),
-        drawn=int(pool["drawn"].sum()),
+        first_payment=first,
+        last_payment=last,
+        pool=len(ids),
+        drawn=len(drawn),
     )
     return True
 
 
-def _pool(allowance: Allowance) -> QuerySet[Screening]:
-    return Screening.objects.filter(
-        pk__gte=allowance.first_id,
-        pk__lte=allowance.last_id,
-        flagged=False,
-        chance=None,
-        ruling="",
-        transaction__status=PaymentStatus.AUTHORISED,
-        transaction__amount__gte=0,
-        transaction__erased_at=None,
+@built_once
+def _pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
+    newest_first = _drawable(first_id, last_id).order_by("-pk")
+    return newest_first.values_list("pk", "score")[:LARGEST_POOL]
+
+
+@built_once
+def _ids_in_pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
+    return _drawable(first_id, last_id).values_list("pk")
+
+
+def _drawable(first_id: int, last_id: int) -> QuerySet[Screening]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id))
+    # Few are left out, so listing those is quicker than a join.
+    left_out = payments.exclude(Q(status=PaymentStatus.AUTHORISED, amount__gte=0, erased_at=None))
+    unflagged = Screening.objects.filter(
+        pk__gte=first_id, pk__lte=last_id, flagged=False, chance=None, ruling=""
     )
+    return unflagged.exclude(pk__in=left_out.values("pk"))

@@ -14,7 +14,7 @@ from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.decisions import announce, count_sent
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
-from reviewqueue.database import lock_labels
+from reviewqueue.database.locks import lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.models import PaymentStatus

@@ -14,7 +14,8 @@ from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.second_reviews import draw_second_reviews
-from reviewqueue.database import lock_labels, update_column
+from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels

@@ -1,6 +1,6 @@
 """Reading request bodies, within limits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import IO, Any
 
 from rest_framework.exceptions import UnsupportedMediaType
@@ -23,7 +23,10 @@ SUFFIXES = {
 
 
 class ExactJSONParser(BaseParser):
+    """Numbers stay as they were spelled."""
+
     media_type = "application/json"
+    number: Callable[[str], object] = str
 
     def parse(
         self,
@@ -31,10 +34,16 @@ class ExactJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        document = parse_json(_read(stream, MAX_OBJECT_BYTES))
+        document = parse_json(_read(stream, MAX_OBJECT_BYTES), self.number)
         if not isinstance(document, dict):
             raise Unreadable("The body must be a JSON object.")
         return document
+
+
+class RowParser(ExactJSONParser):
+    """For a body that is one row, as `read_records` takes it."""
+
+    number = staticmethod(str.encode)
 
 
 def body_source(request: Request) -> Source:

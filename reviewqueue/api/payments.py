@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, SENDERS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
-from reviewqueue.api.bodies import body_source
+from reviewqueue.api.bodies import RowParser, body_source
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.ingest import (
     Consignment,
@@ -100,6 +100,7 @@ class WithdrawView(APIView):
 
 class ScoreView(APIView):
     roles = SENDERS
+    parser_classes = [RowParser]
 
     @extend_schema(
         summary="Score one payment now",

@@ -13,7 +13,7 @@ from django.db.models import F
 from reviewqueue.backups.schema import migrated_file
 from reviewqueue.backups.tables import copied_models, copy_tables
 from reviewqueue.backups.taking import DATABASE_FILE, KEYS, is_generated
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.events.models import Endpoint, Message

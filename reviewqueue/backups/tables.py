@@ -4,7 +4,7 @@ from django.apps import apps
 from django.db import connections
 from django.db.models import AutoField, Model
 
-from reviewqueue.database import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.progress import Progress
 
 # Django fills the first two itself, and a restored server should know nobody's browser.

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from reviewqueue.backups.schema import is_behind, migrate, schema_mark
 from reviewqueue.backups.taking import back_up
-from reviewqueue.database import MIGRATION_LOCK
+from reviewqueue.database.locks import MIGRATION_LOCK
 from reviewqueue.transactions.models import Team
 from reviewqueue.transactions.team import verify_card_key
 

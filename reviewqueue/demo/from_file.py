@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from django.db import connection
+from django.utils import timezone
 
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.models import Event
 
 # Usernames have no spaces, so no user can pass for one of these.
@@ -23,7 +25,9 @@ def record_events(
     """Record one event for each (subject, snapshot)."""
     if not connection.in_atomic_block:
         raise RuntimeError("An event must commit together with its change.")
-    Event.objects.bulk_create(
-        Event(action=action, subject=subject, actor=actor, snapshot=dict(snapshot))
-        for subject, snapshot in changes
-    )
+    changed = list(changes)
+    columns: dict[str, list[object]] = {
+        "subject": [subject for subject, _ in changed],
+        "snapshot": [dict(snapshot) for _, snapshot in changed],
+    }
+    insert_columns(Event, columns, action=action, actor=actor, created_at=timezone.now())

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from reviewqueue.database import insert_columns, listed
+from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.models import Message
 from reviewqueue.events.ordering import feed, last_place, place_of
 
@@ -24,8 +26,13 @@ class Page(NamedTuple):
 
 def last_said(ids: Collection[str]) -> dict[str, dict[str, Any]]:
     """The data of each payment's latest message."""
+    return {id: orjson.loads(data) for id, data in zip(*_about(ids).columns(), strict=True)}
+
+
+@built_once
+def _about(ids: Collection[str]) -> QuerySet[Message, Any]:
     said = Message.objects.filter(subject__in=listed(ids)).order_by("sequence")
-    return {id: orjson.loads(data) for id, data in said.values_list("subject", "data_json")}
+    return said.values_list("subject", "data_json")
 
 
 def publish_about_payments(
@@ -34,7 +41,7 @@ def publish_about_payments(
     """By the sender's id. Hold a lock that keeps others from publishing about these payments."""
     sequences = [said[id]["sequence"] + 1 if id in said else 1 for id in news]
     texts = [
-        orjson.dumps({"id": id, "sequence": sequence} | data).decode()
+        orjson.dumps({"id": id, "sequence": sequence, **data}).decode()
         for (id, data), sequence in zip(news.items(), sequences, strict=True)
     ]
     columns: dict[str, list[Any]] = {

@@ -5,7 +5,7 @@ from typing import TypeVar
 from django.db import connection, transaction
 from django.db.models import F, Max, Min, QuerySet
 
-from reviewqueue.database import lock_feed
+from reviewqueue.database.locks import lock_feed
 from reviewqueue.events.models import Event, Message
 
 Row = TypeVar("Row", Event, Message)

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from reviewqueue.database import read_frame
+from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import Columns
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import training_rows

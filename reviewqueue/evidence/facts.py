@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database import read_frame
+from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Period, to_microseconds
 from reviewqueue.evidence.extras import Extras

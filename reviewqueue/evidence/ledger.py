@@ -11,7 +11,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.events.models import Event
 from reviewqueue.events.ordering import feed, last_place
 from reviewqueue.evidence import reading

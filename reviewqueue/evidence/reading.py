@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from reviewqueue.database import read_frame
+from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.labels import StandingLabel, standing_label

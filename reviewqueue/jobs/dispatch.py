@@ -23,15 +23,23 @@ def enqueue(task: str, *, subject: str, held: bool = False, **arguments: object)
     """Add a job to the caller's transaction. One that is `held` waits for `release`."""
     job = Job.objects.create(task=task, subject=subject, arguments=arguments)
     if held:
-        # Each new job renews the hold, which runs out by itself if the holder dies.
-        _unstarted(subject).update(due_at=timezone.now() + HOLD_TIME)
+        renew_hold(subject)
     else:
         _publish_after_commit([(job.pk, task)])
     return job
 
 
+def renew_hold(subject: str) -> None:
+    """A hold runs out by itself if the holder dies."""
+    _unstarted(subject).update(due_at=timezone.now() + HOLD_TIME)
+
+
+def held_jobs(subject: str) -> QuerySet[Job]:
+    return _unstarted(subject).filter(due_at__gt=timezone.now())
+
+
 def release(subject: str) -> None:
-    held = _unstarted(subject).filter(due_at__gt=timezone.now())
+    held = held_jobs(subject)
     _publish_after_commit(list(held.values_list("pk", "task")))
     held.update(due_at=timezone.now())
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM
 from reviewqueue.evidence.versions import evidence_for

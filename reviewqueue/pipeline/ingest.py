@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 
 from reviewqueue.alerts.cancelling import stop_payments
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.chunks import between_commits
+from reviewqueue.database.locks import lock_screening, storing_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
-from reviewqueue.jobs.dispatch import enqueue, release, wake_waiting_jobs
+from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
 from reviewqueue.pipeline.activation import adopt_external_scores
-from reviewqueue.pipeline.scoring import SCORE_TASK
+from reviewqueue.pipeline.scoring import Span, queue_scoring
 from reviewqueue.pipeline.withdrawal import hasten_withdrawal
 from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
@@ -36,7 +37,7 @@ from reviewqueue.transactions.saved_mappings import (
     mapping_named,
     saved_for,
 )
-from reviewqueue.transactions.storing import store_chunk
+from reviewqueue.transactions.storing import may_stop_stored_payments, store_chunk
 from reviewqueue.transactions.team import current_team
 
 
@@ -107,7 +108,7 @@ def earlier_batch(consignment: Consignment) -> Batch | None:
 def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None) -> Batch:
     """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
-    with pipeline_transaction() if consignment.fingerprint else transaction.atomic():
+    with storing_transaction() if consignment.fingerprint else transaction.atomic():
         if batch := earlier_batch(consignment):
             return batch
         # A file's name need not be valid text.
@@ -127,20 +128,17 @@ def store_chunks(
 ) -> Batch:
     """Commit each chunk with its scoring job, going on from the rows that the batch has had."""
     has_scores = held = (done := batch.received) > 0
-    # Each chunk is checked between two commits, which is also other writers' turn on SQLite.
-    for chunk in chunks:
-        has_scores |= any(each.score is not None for each in chunk.payments)
+    for chunk in between_commits(chunks):
+        has_scores |= chunk.has_scores
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
-        with pipeline_transaction():
+        with storing_transaction():
             batch.refresh_from_db()
             if batch.withdrawn_at:
                 raise Conflict(f"Batch {batch.pk} has been withdrawn.")
             # Otherwise a second sending of the same thing has stored this chunk already.
             if batch.received == done and (ids := store_checked(batch, chunk)):
-                enqueue(
-                    SCORE_TASK, subject=batch.subject, held=held, first_id=ids[0], last_id=ids[-1]
-                )
+                queue_scoring(batch, Span(ids[0], ids[-1]), held=held)
         done += chunk.rows
         progress("Storing", done, batch.expected)
 
@@ -156,7 +154,9 @@ def store_chunks(
 
 
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
-    """The ids of the new payments, which need a job. Call inside `pipeline_transaction`."""
+    """The ids of the new payments, which need a job. Call inside `storing_transaction`."""
+    if chunk.has_scores or may_stop_stored_payments(chunk):
+        lock_screening()
     hasten_withdrawal([each.external_id for each in chunk.payments])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)

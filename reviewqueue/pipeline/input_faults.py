@@ -8,7 +8,7 @@ from reviewqueue.transactions.models import Batch
 
 
 def report_input_faults(batch: Batch, missing: list[str], changed: list[str]) -> None:
-    """Call inside `pipeline_transaction`."""
+    """Call inside `screening_transaction`."""
     if not (missing or changed):
         return
     batch.refresh_from_db()

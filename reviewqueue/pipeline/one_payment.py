@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import storing_transaction
 from reviewqueue.errors import BadRow, Conflict
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
@@ -46,7 +46,7 @@ def score_now(row: dict[str, Any], *, actor: str) -> Scored:
     (checked,) = check_payments(layout, current_team())
     if checked.problems:
         raise BadRow([problem._asdict() for problem in checked.problems])
-    with pipeline_transaction():
+    with storing_transaction():
         batch = Batch.objects.create(
             name="Scored on request",
             sent_by=actor,

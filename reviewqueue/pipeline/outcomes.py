@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from reviewqueue.database import listed, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.selects import listed
 from reviewqueue.events.log import record_event
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats

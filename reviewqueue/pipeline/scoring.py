@@ -3,15 +3,18 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from reviewqueue.alerts.screening import screen, sift
 from reviewqueue.alerts.spot_checks import earn_spot_checks
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
-from reviewqueue.jobs.dispatch import enqueue, requeue
+from reviewqueue.jobs.dispatch import enqueue, held_jobs, renew_hold, requeue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.input_faults import report_input_faults
@@ -19,10 +22,10 @@ from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
-from reviewqueue.registry.columns import stored_columns
+from reviewqueue.registry.columns import unscreened_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
-from reviewqueue.registry.tallies import add_to_tallies
+from reviewqueue.registry.tallies import DayCount, add_to_tallies, count_by_day
 from reviewqueue.registry.versions import challenger, load_model
 from reviewqueue.transactions.models import Batch, Transaction, TransactionQuerySet
 from scoring.model import UnusableModel
@@ -31,6 +34,16 @@ from scoring.wording import Reason
 logger = logging.getLogger(__name__)
 
 SCORE_TASK = "reviewqueue.score_chunk"
+JOB_ROWS = 2 * CHUNK_ROWS
+
+
+class Span(NamedTuple):
+    first_id: int
+    last_id: int
+
+    @property
+    def unscreened(self) -> TransactionQuerySet:
+        return Transaction.objects.filter(pk__range=(self.first_id, self.last_id)).unscreened()
 
 
 @dataclass
@@ -40,35 +53,48 @@ class Computed:
     # Set if the active version scored.
     assessment: Assessment | None = None
     reasons: dict[int, list[Reason]] = field(default_factory=dict)
+    days: list[DayCount] = field(default_factory=list)
     shadow_scores: dict[int, float] = field(default_factory=dict)
     # The inputs that are missing, and those of another type.
     faults: tuple[list[str], list[str]] = ([], [])
     needed_model: str = "a model"
 
 
+def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
+    """Held chunks share a job where they can, since each job goes over all the recent history."""
+    waiting = held_jobs(batch.subject).filter(task=SCORE_TASK)
+    if held and (last := waiting.order_by("pk").last()):
+        before = Span(**last.arguments)
+        both = before._replace(last_id=span.last_id)
+        fits = before.last_id + 1 == span.first_id and both.last_id - both.first_id < JOB_ROWS
+        if fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
+            renew_hold(batch.subject)
+            return
+    enqueue(SCORE_TASK, subject=batch.subject, held=held, **span._asdict())
+
+
 def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[Reason]] | None:
     """Returns the reasons that it worked out, or None if it is to run again."""
-    payments = Transaction.objects.filter(pk__range=(first_id, last_id))
-    batch = Batch.objects.get(transactions=first_id)
-    unscreened = payments.filter(screening=None, erased_at=None).converted()
+    span = Span(first_id, last_id)
+    (batch,) = _batch_of(first_id).objects()
 
     # The slow part holds no lock, so workers score side by side.
-    policy, rival, rateless = active_policy(), challenger(), _currencies_without_a_rate(payments)
-    computed = _compute(unscreened, policy, rival, batch)
+    policy, rival, rateless = active_policy(), challenger(), _rateless(*span).rows()
+    computed = _compute(span, policy, rival, batch)
 
-    with pipeline_transaction():
+    with screening_transaction():
         # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
-        if not is_active(policy) or (rateless and _currencies_without_a_rate(payments) != rateless):
+        if not is_active(policy) or (rateless and _rateless(*span).rows() != rateless):
             lease.run_again()
             return None
-        scored = _store(computed, unscreened, batch, policy) if policy else set()
+        scored = _store(computed, span, batch, policy) if policy else set()
         if rival:
             shadow = computed.shadow_scores.items()
             store_scores(
                 rival, {pk: each for pk, each in shadow if batch.is_history or pk in scored}
             )
-        needs = [f"a rate for {currency}" for currency in rateless]
-        if not (batch.is_history or computed.assessment) and unscreened.exists():
+        needs = [f"a rate for {currency}" for currency, _ in rateless]
+        if not (batch.is_history or computed.assessment) and span.unscreened.exists():
             needs.insert(0, computed.needed_model)
         if needs:
             lease.wait_for(needs)
@@ -78,7 +104,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
 
 
 def _compute(
-    payments: TransactionQuerySet,
+    span: Span,
     policy: Policy | None,
     rival: ModelVersion | None,
     batch: Batch,
@@ -97,15 +123,17 @@ def _compute(
             shadow = load_model(rival)
     if not (models := [model for model in (active, shadow) if model]):
         return computed
-    columns = stored_columns(payments, set().union(*(model.entities for model in models)))
+    columns = unscreened_columns(*span, set().union(*(model.entities for model in models)))
     if policy and active:
-        computed.assessment = assess(active, columns)
-        computed.faults = computed.assessment.faulty_attributes()
-        if batch.is_single:
-            computed.reasons = computed.assessment.reasons(columns.index.tolist())
-        elif is_live:
-            suspects = sift(computed.assessment.scores_by_id, policy).suspects
-            computed.reasons = computed.assessment.reasons([each.payment_id for each in suspects])
+        computed.assessment = assessment = assess(active, columns)
+        computed.faults, scores = assessment.faulty_attributes(), assessment.scores_by_id
+        if is_live:
+            computed.days = count_by_day(policy.version, list(scores), assessment)
+            computed.reasons = assessment.reasons(
+                list(scores)
+                if batch.is_single
+                else [each.payment_id for each in sift(scores, policy).suspects]
+            )
     try:
         if shadow:
             computed.shadow_scores = assess(shadow, columns).scores_by_id
@@ -114,22 +142,20 @@ def _compute(
     return computed
 
 
-def _store(
-    computed: Computed, unscreened: TransactionQuerySet, batch: Batch, policy: Policy
-) -> set[int]:
+def _store(computed: Computed, span: Span, batch: Batch, policy: Policy) -> set[int]:
     """Store the active version's scores, screen live payments, and return the ids scored."""
-    assessment, scores = computed.assessment, {}
+    assessment, days, scores = computed.assessment, computed.days, {}
     if assessment:
         scores = assessment.scores_by_id
         store_scores(policy.version, scores)
         report_input_faults(batch, *computed.faults)
     elif policy.version.is_external:
-        own = unscreened.filter(scores__version=policy.version).order_by("pk")
+        own = span.unscreened.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))
+        days = [] if batch.is_history else count_by_day(policy.version, list(scores), None)
     if scores and not batch.is_history:
         flagged = screen(scores, computed.reasons, policy).over_threshold
-        share = policy.predicted["share_flagged"]
-        add_to_tallies(policy.version, list(scores), flagged, share, assessment)
+        add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])
         if allowance := earn_spot_checks(scores.keys(), len(flagged)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
     return set(scores)
@@ -142,6 +168,13 @@ def retry_batch(batch: Batch, *, actor: str) -> None:
         record_event("batch.retried", batch.subject, actor=actor, jobs=retried)
 
 
-def _currencies_without_a_rate(payments: TransactionQuerySet) -> dict[str, int]:
-    counts = payments.filter(reporting_amount=None).values_list("currency").annotate(Count("pk"))
-    return dict(sorted(counts))
+@built_once
+def _batch_of(payment_id: int) -> QuerySet[Batch]:
+    return Batch.objects.filter(transactions=payment_id)
+
+
+@built_once
+def _rateless(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    """Each currency that lacks a rate, and how many payments wait for it."""
+    waiting = Transaction.objects.filter(pk__range=(first_id, last_id), reporting_amount=None)
+    return waiting.values_list("currency").annotate(Count("pk")).order_by("currency")

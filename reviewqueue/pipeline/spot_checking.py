@@ -1,7 +1,7 @@
 """The job that draws spot checks."""
 
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks, store_drawing
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import screening_transaction
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.registry.assessments import reasons_by
 from scoring.wording import Reason
@@ -14,7 +14,7 @@ def spot_check(lease: Lease, **allowance: int) -> None:
     reasons: dict[int, list[Reason]] = {}
     for policy, suspects in drawing.drawn_by_policy().items():
         reasons |= reasons_by(policy.version, [each.payment_id for each in suspects])
-    with pipeline_transaction():
+    with screening_transaction():
         if store_drawing(drawing, reasons):
             lease.finish()
         else:

@@ -3,7 +3,7 @@
 from reviewqueue.accounts import staff
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.assignments import release_all_of
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 
 
 def change_role(user: User, role: str, *, actor: str) -> None:

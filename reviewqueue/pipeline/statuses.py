@@ -1,7 +1,7 @@
 """Changing a stored payment's status."""
 
 from reviewqueue.alerts.cancelling import stop_payments
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.transactions.models import PaymentStatus, Transaction
 from reviewqueue.transactions.storing import apply_statuses

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.activation import put_in_force, require_usable

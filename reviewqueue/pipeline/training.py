@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database import chunked, give_way, pipeline_transaction
-from reviewqueue.errors import Refusal
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
+from reviewqueue.database.selects import listed
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline.model_report import build_report
 from reviewqueue.policy.inputs import Inputs
@@ -166,7 +168,9 @@ def _score_the_rest(
 
 
 def _store(version: ModelVersion, assessment: Assessment) -> None:
-    for scores in chunked(assessment.scores_by_id.items()):
-        with pipeline_transaction():
-            store_scores(version, dict(scores))
+    for scores in map(dict, chunked(assessment.scores_by_id.items())):
+        with screening_transaction():
+            if Transaction.objects.filter(pk__in=listed(scores)).count() < len(scores):
+                raise Conflict("A batch was withdrawn during training. Train again.")
+            store_scores(version, scores)
         give_way()

@@ -1,11 +1,13 @@
 """Taking out a batch that was loaded by mistake."""
 
 import numpy as np
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
-from reviewqueue.database import CHUNK_ROWS, give_way, lock_labels, pipeline_transaction
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.locks import give_way, lock_labels, lock_screening, pipeline_transaction
+from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 from reviewqueue.events.messages import WITHDRAWN, last_said, publish_about_payments
@@ -71,10 +73,9 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
 def hasten_withdrawal(external_ids: list[str]) -> None:
     """Free ids that are being sent again, or they would count as duplicates and then be removed.
 
-    Call inside `pipeline_transaction`.
+    Call inside `storing_transaction`, before it changes anything.
     """
-    under_way = [each for each in JobStatus if each != JobStatus.DONE]
-    for job in Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way):
+    for job in _withdrawals_under_way().objects():
         batch = Batch.objects.get(pk=job.subject.removeprefix("batch:"))
         resent = batch.transactions.filter(external_id__in=external_ids)
         if ids := list(resent.values_list("pk", flat=True)):
@@ -82,7 +83,14 @@ def hasten_withdrawal(external_ids: list[str]) -> None:
             _remove(ids, batch)
 
 
+@built_once
+def _withdrawals_under_way() -> QuerySet[Job]:
+    under_way = [each for each in JobStatus if each != JobStatus.DONE]
+    return Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way)
+
+
 def _begin_rewriting() -> None:
+    lock_screening()
     lock_labels()
     note_rewrite()
 

@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 
 from reviewqueue import money
-from reviewqueue.database import read_frame
+from reviewqueue.database.reading import read_frame
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.extras import category_text
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card

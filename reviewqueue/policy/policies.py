@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
+
 from reviewqueue import money
-from reviewqueue.database import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.evidence.versions import evidence_for
@@ -15,6 +18,7 @@ from reviewqueue.policy.inputs import MONEY_INPUTS, STARTING_INPUTS, Inputs
 from reviewqueue.policy.models import Policy, StartingCosts
 from reviewqueue.policy.proposals import Proposal, propose
 from reviewqueue.policy.samples import Grounds
+from reviewqueue.registry.versions import version_with_id
 from reviewqueue.transactions.cards import mask_card_numbers
 
 
@@ -23,12 +27,14 @@ class PolicyChanged(Conflict):
 
 
 def active_policy() -> Policy | None:
-    return Policy.objects.select_related("version").order_by("-number").first()
+    if policy := _latest().first():
+        (policy.version,) = version_with_id(policy.version_id).objects()
+    return policy
 
 
 def is_active(policy: Policy | None) -> bool:
     """None is active until there is a first."""
-    return not Policy.objects.filter(number__gt=policy.number if policy else 0).exists()
+    return _latest().first() == policy
 
 
 def propose_change(changes: Mapping[str, Any]) -> tuple[Policy, Proposal]:
@@ -106,3 +112,8 @@ def describe_proposal(proposal: Proposal) -> dict[str, Any]:
 
 def _money_as_text(inputs: Inputs) -> dict[str, str]:
     return {name: money.to_text(getattr(inputs, name)) for name in MONEY_INPUTS}
+
+
+@built_once
+def _latest() -> QuerySet[Policy]:
+    return Policy.objects.order_by("-number")[:1]

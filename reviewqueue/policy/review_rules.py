@@ -8,16 +8,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.database import listed
+from reviewqueue.database.selects import built_once, listed
 from reviewqueue.events.log import record_event
 from reviewqueue.policy.conditions import Condition, meeting, read_for
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.models import Transaction
-
-
-def rules_in_force() -> QuerySet[ReviewRule]:
-    return ReviewRule.objects.filter(expires_at__gt=timezone.now()).order_by("pk")
 
 
 @transaction.atomic
@@ -60,8 +56,13 @@ def set_expiry(rule: ReviewRule, expires_at: datetime, *, actor: str) -> None:
 
 def rules_met_by(payment_ids: Collection[int]) -> dict[ReviewRule, list[int]]:
     """For each rule in force, those of these payments that are at risk and meet it."""
-    if not (rules := list(rules_in_force())):
+    if not (rules := _in_force(timezone.now()).objects()):
         return {}
     conditions = [each for rule in rules for each in rule.conditions]
     frame = read_for(conditions, Transaction.objects.at_risk().filter(pk__in=listed(payment_ids)))
     return {rule: frame["id"][meeting(rule.conditions, frame)].tolist() for rule in rules}
+
+
+@built_once
+def _in_force(now: datetime) -> QuerySet[ReviewRule]:
+    return ReviewRule.objects.filter(expires_at__gt=now).order_by("pk")

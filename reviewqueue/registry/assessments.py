@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class Assessment:
     matrix: Floats
     scores: Floats
 
-    @property
+    @cached_property
     def scores_by_id(self) -> dict[int, float]:
         return dict(zip(self.columns.index.tolist(), self.scores.tolist(), strict=True))
 

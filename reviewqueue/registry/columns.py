@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Collection
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import orjson
 import pandas as pd
+from django.db.models import QuerySet
 
 from reviewqueue import money
-from reviewqueue.database import chunked, listed, read_rows
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.selects import Select, built_once, listed
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, Rows
 from reviewqueue.transactions.history.features import entities_in, history_features
@@ -24,11 +26,17 @@ ATTRIBUTES = "attributes_json"
 def model_columns(rows: Rows, entities: Collection[str]) -> pd.DataFrame:
     """Columns, indexed by id, for rows that were read with their `ATTRIBUTES`."""
     history = history_features(rows.payments, rows.texts, entities)
-    return pd.concat([_own_columns(rows), history], axis=1).set_axis(rows.ids)
+    columns = pd.concat([_own_columns(rows), history], axis=1)
+    columns.index = rows.ids
+    return columns
 
 
 def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> pd.DataFrame:
     return model_columns(_read(payments), entities)
+
+
+def unscreened_columns(first_id: int, last_id: int, entities: Collection[str]) -> pd.DataFrame:
+    return model_columns(Rows.of(_unscreened(first_id, last_id).columns(), ATTRIBUTES), entities)
 
 
 def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress) -> pd.DataFrame:
@@ -51,8 +59,16 @@ def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress
 
 
 def _read(payments: TransactionQuerySet) -> Rows:
-    parts = read_rows(payments.converted().order_by("pk"), *COLUMNS, ATTRIBUTES)
-    return Rows.of(list(chain.from_iterable(parts)), ATTRIBUTES)
+    return Rows.of(Select.of(_for_models(payments)).columns(), ATTRIBUTES)
+
+
+@built_once
+def _unscreened(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    return _for_models(Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened())
+
+
+def _for_models(payments: TransactionQuerySet) -> QuerySet[Transaction, Any]:
+    return payments.converted().order_by("pk").values_list(*COLUMNS, ATTRIBUTES)
 
 
 def _own_columns(rows: Rows) -> pd.DataFrame:

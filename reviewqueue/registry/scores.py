@@ -1,18 +1,28 @@
 """Storing scores."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from reviewqueue.database import insert_columns, listed
+from django.db.models import QuerySet
+
+from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.registry.models import ModelVersion, Score
 
 
 def store_scores(version: ModelVersion, scores: Mapping[int, float]) -> int:
-    """Store those that are new, and count them. Call inside `pipeline_transaction`."""
-    stored = Score.objects.filter(version=version, transaction__in=listed(scores))
-    new_ids = sorted(scores.keys() - set(stored.values_list("transaction", flat=True)))
+    """Store those that are new, and count them. Call inside `screening_transaction`."""
+    (scored,) = _scored(version.pk, scores.keys()).columns()
+    new_ids = sorted(scores.keys() - set(scored))
     insert_columns(
         Score,
         {"transaction_id": new_ids, "value": [scores[pk] for pk in new_ids]},
         version_id=version.pk,
     )
     return len(new_ids)
+
+
+@built_once
+def _scored(version_id: int, payment_ids: Collection[int]) -> QuerySet[Score, Any]:
+    stored = Score.objects.filter(version=version_id, transaction__in=listed(payment_ids))
+    return stored.values_list("transaction")

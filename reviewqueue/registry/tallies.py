@@ -1,24 +1,26 @@
 """Counting, as payments are scored, what drift is later judged by."""
 
-from collections import defaultdict
+from datetime import date
 from itertools import repeat
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from django.db.models import TextField
-from django.db.models.functions import Cast, Left
+from django.db.models import QuerySet
 
-from reviewqueue.database import read_rows
+from reviewqueue.database.reading import Milliseconds
+from reviewqueue.database.selects import built_once
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import reference_of
+from reviewqueue.transactions.history.arrays import as_time
 from reviewqueue.transactions.models import Transaction
 from scoring import drift
 from scoring.arrays import Floats
 from scoring.features import HOUR
 from scoring.history import BIN, column_name, reach
+from scoring.timeline import DAY
 
 SCORE = "Score"
 
@@ -36,32 +38,60 @@ def make_reference(assessment: Assessment, history_before: pd.Timedelta) -> dict
     return {name: drift.reference(values[name], edges[name]) for name in edges}
 
 
-def add_to_tallies(
-    version: ModelVersion,
-    ids: list[int],
-    flagged: set[int],
-    expected_share: float,
-    assessment: Assessment | None,
-) -> None:
-    """Count newly screened payments. Call inside `pipeline_transaction`."""
-    stored = Transaction.objects.reviewable().filter(pk__range=(min(ids), max(ids)))
-    places, by_day = {pk: place for place, pk in enumerate(ids)}, defaultdict(list)
-    # Both databases spell a time in UTC, with its date first.
-    for some in read_rows(stored, "pk", Left(Cast("occurred_at", TextField()), 10)):
-        for pk, day in some:
-            if pk in places:
-                by_day[day].append(pk)
+class DayCount(NamedTuple):
+    """Some payments of one UTC day, and how their values fall in the reference's bins."""
+
+    day: date
+    ids: list[int]
+    counts: dict[str, list[int]]
+
+
+def count_by_day(
+    version: ModelVersion, ids: list[int], assessment: Assessment | None
+) -> list[DayCount]:
+    """Of those payments that are reviewable. `ids` must rise, as the assessment's do."""
+    if not ids:
+        return []
+    found, times = _reviewable(ids[0], ids[-1]).columns()
+    wanted = np.array(ids)
+    places = wanted.searchsorted(found)
+    is_wanted = wanted[places] == found
+    places, days = places[is_wanted], np.array(times, np.int64)[is_wanted] // DAY
     reference, values = reference_of(version), _values(assessment) if assessment else {}
-    for day, of_day in by_day.items():
-        tally, _ = DailyTally.objects.get_or_create(version=version, day=day)
-        tally.payments += len(of_day)
-        tally.alerts += len(flagged.intersection(of_day))
-        tally.expected_alerts += expected_share * len(of_day)
-        rows = np.array([places[pk] for pk in of_day])
-        for name, bins in reference.items():
-            counts = drift.tally(values[name][rows], bins["edges"])
-            tally.counts[name] = list(map(add, counts, tally.counts.get(name, repeat(0))))
+
+    def count(day: int) -> DayCount:
+        rows = places[days == day]
+        counts = {
+            name: drift.tally(values[name][rows], bins["edges"]) for name, bins in reference.items()
+        }
+        return DayCount(as_time(day * DAY).date(), wanted[rows].tolist(), counts)
+
+    return list(map(count, np.unique(days).tolist()))
+
+
+def add_to_tallies(
+    version: ModelVersion, days: list[DayCount], flagged: set[int], expected_share: float
+) -> None:
+    """Count newly screened payments. Call inside `screening_transaction`."""
+    for day, ids, counts in days:
+        tally = _tally(version.pk, str(day)).first() or DailyTally(version=version, day=day)
+        tally.payments += len(ids)
+        tally.alerts += len(flagged.intersection(ids))
+        tally.expected_alerts += expected_share * len(ids)
+        for name, bins in counts.items():
+            tally.counts[name] = list(map(add, bins, tally.counts.get(name, repeat(0))))
         tally.save()
+
+
+@built_once
+def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
+    return stored.values_list("pk", Milliseconds("occurred_at"))
+
+
+@built_once
+def _tally(version_id: int, day: str) -> QuerySet[DailyTally]:
+    return DailyTally.objects.filter(version=version_id, day=day)
 
 
 def _values(assessment: Assessment) -> dict[str, Floats]:

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database import only_row, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
 from scoring.arrays import Ints
@@ -68,8 +70,13 @@ def publish_version(draft: ModelVersion, report: dict[str, Any]) -> None:
         set_challenger(draft, actor=actor)
 
 
+@built_once
+def version_with_id(pk: int) -> QuerySet[ModelVersion]:
+    return ModelVersion.objects.filter(pk=pk)
+
+
 def challenger() -> ModelVersion | None:
-    return chosen.version if (chosen := only_row(Challenger)) else None
+    return version_with_id(chosen.pk).first() if (chosen := only_row(Challenger)) else None
 
 
 def set_challenger(version: ModelVersion | None, *, actor: str) -> None:

@@ -12,7 +12,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
-from reviewqueue.database import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.models import Batch

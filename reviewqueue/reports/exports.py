@@ -15,7 +15,7 @@ from django.http import StreamingHttpResponse
 
 from reviewqueue import money
 from reviewqueue.alerts.claims import alerts_in_full
-from reviewqueue.database import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
 from reviewqueue.reports.results import results_for

@@ -1,11 +1,14 @@
 """What has become of each payment: its score, decision, alert and label."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet, prefetch_related_objects
 
 from reviewqueue.alerts.decisions import decision
 from reviewqueue.alerts.models import Alert, Screening
-from reviewqueue.database import listed
+from reviewqueue.database.selects import built_once, listed
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
@@ -33,13 +36,11 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     ids = [payment.pk for payment in payments]
     # Screenings before alerts: the other way round, a flagged payment could be seen as approved.
     screenings = {
-        pk: (score, version, flagged)
-        for pk, score, version, flagged in Screening.objects.filter(pk__in=ids).values_list(
-            "pk", "score", "policy__version__name", "flagged"
-        )
+        pk: (score, version, flagged) for pk, score, version, flagged in _screenings(ids).rows()
     }
-    alerts = Alert.objects.filter(transaction__in=ids).select_related("verdict")
-    alerts_by_payment = {alert.transaction_id: alert for alert in alerts}
+    alerts_by_payment = {alert.transaction_id: alert for alert in _alerts(ids).objects()}
+    if decided := [each for each in alerts_by_payment.values() if each.verdict_id]:
+        prefetch_related_objects(decided, "verdict")
     labels = labels_for([payment.external_id for payment in payments])
     scored: dict[int, tuple[float, str | None, bool | None]] = {}
     if history := [payment.pk for payment in payments if payment.batch.is_history]:
@@ -76,3 +77,14 @@ def reasons_for(result: Result) -> list[Reason]:
     return reasons_by(ModelVersion.objects.get(name=result.model_version), [result.payment.pk]).get(
         result.payment.pk, []
     )
+
+
+@built_once
+def _screenings(payment_ids: Collection[int]) -> QuerySet[Screening, Any]:
+    screenings = Screening.objects.filter(pk__in=listed(payment_ids))
+    return screenings.values_list("pk", "score", "policy__version__name", "flagged")
+
+
+@built_once
+def _alerts(payment_ids: Collection[int]) -> QuerySet[Alert]:
+    return Alert.objects.filter(transaction__in=listed(payment_ids))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewqueue.database import chunked, read_frame
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import Ruled
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.evidence.ledger import current_facts

@@ -12,7 +12,7 @@ from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, SecondReview, Verdict
 from reviewqueue.alerts.second_reviews import unanswered
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, LabelSource
 from scoring.intervals import Estimate, proportion

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database import listed
+from reviewqueue.database.selects import listed
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
@@ -15,7 +15,7 @@ from reviewqueue.registry.assessments import assess
 from reviewqueue.registry.columns import ATTRIBUTES, model_columns, stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model, report_of
-from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, Rows
+from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, Rows, as_milliseconds
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
@@ -59,8 +59,9 @@ def try_typed(
     if not payment.card and (example := Transaction.objects.filter(pk=card_of or 0).first()):
         payment = payment._replace(card=example.card, card_first6=example.card_first6)
     entities = (getattr(payment, column) for column in ENTITY_COLUMNS.values())
-    record = 0, payment.occurred_at, payment.amount, *entities, payment.attributes_json
-    rows = Rows.of([record], ATTRIBUTES)
+    at = as_milliseconds(payment.occurred_at)
+    record = 0, at, payment.amount, *entities, payment.attributes_json
+    rows = Rows.of([[each] for each in record], ATTRIBUTES)
     return _trial(version, model_columns(rows, load_model(version).entities), payment.amount, truth)
 
 

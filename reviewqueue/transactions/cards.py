@@ -57,7 +57,7 @@ def mask_card_numbers(text: str) -> str:
 
 
 def round_exponent_form(text: str) -> str:
-    return _EXPONENT_FORM.sub(r"\1\2", text)
+    return _EXPONENT_FORM.sub(lambda found: found[1] + found[2], text)
 
 
 def is_card_number(text: str) -> bool:

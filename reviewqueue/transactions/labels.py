@@ -1,13 +1,16 @@
 """Recording labels, and deciding which of a payment's labels stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database import insert_columns, listed, lock_labels
+from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.writing import insert_columns
 from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Truth
 
 
@@ -46,11 +49,16 @@ def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
 def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
     """The label that stands for each of these ids that has one."""
     by_payment = defaultdict(list)
-    stored = Label.objects.filter(external_id__in=listed(external_ids)).order_by("ranked_at", "pk")
-    for external_id, *fields in stored.values_list("external_id", "pk", "value", "source"):
+    for external_id, *fields in _oldest_first(list(external_ids)).rows():
         by_payment[external_id].append(StandingLabel._make(fields))
     standing = {external_id: standing_label(labels) for external_id, labels in by_payment.items()}
     return {external_id: label for external_id, label in standing.items() if label}
+
+
+@built_once
+def _oldest_first(external_ids: Collection[str]) -> QuerySet[Label, Any]:
+    stored = Label.objects.filter(external_id__in=listed(external_ids)).order_by("ranked_at", "pk")
+    return stored.values_list("external_id", "pk", "value", "source")
 
 
 def append_labels(

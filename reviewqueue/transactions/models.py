@@ -177,12 +177,16 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
     def converted(self) -> "TransactionQuerySet":
         return self.filter(reporting_amount__isnull=False)
 
+    def unscreened(self) -> "TransactionQuerySet":
+        """Those that a model could score and no policy has met, which includes all history."""
+        return self.converted().filter(screening=None, erased_at=None)
+
 
 class Transaction(models.Model):
     """One payment. Until it is erased, only `status` and `reporting_amount` change."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
-    batch = models.ForeignKey(Batch, models.PROTECT, related_name="transactions")
+    batch = models.ForeignKey(Batch, models.PROTECT, "transactions", db_constraint=False)
     content_digest = models.CharField(max_length=32)
     occurred_at = models.DateTimeField(db_index=True)
     amount = models.BigIntegerField()

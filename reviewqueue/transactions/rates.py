@@ -4,8 +4,12 @@ from bisect import bisect_right
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+from django.db.models import QuerySet
+
 from reviewqueue import money
-from reviewqueue.database import pipeline_transaction, update_column
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.selects import built_once
+from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
@@ -19,7 +23,7 @@ class Converter:
     def __init__(self) -> None:
         self._reporting_currency = current_team().reporting_currency
         self._rates: dict[str, list[Rate]] = {}
-        for rate in Rate.objects.order_by("valid_from"):
+        for rate in _oldest_first().objects():
             self._rates.setdefault(rate.currency, []).append(rate)
 
     def convert(self, amount: int, currency: str, occurred_at: datetime) -> int | None:
@@ -78,3 +82,8 @@ def _convert_again(payments: TransactionQuerySet) -> None:
     update_column(Transaction, "reporting_amount", changed)
     note_rewrite()
     wake_waiting_jobs()
+
+
+@built_once
+def _oldest_first() -> QuerySet[Rate]:
+    return Rate.objects.order_by("valid_from")

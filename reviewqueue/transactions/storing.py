@@ -1,13 +1,15 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
-from django.db.models import Max
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database import insert_columns, listed, update_column
+from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.writing import insert_columns, update_column
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
@@ -42,14 +44,9 @@ class StoredChunk:
 
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
-    """Store a chunk and count it in its batch. Call inside `pipeline_transaction`."""
-    stored = Transaction.objects.filter(
-        external_id__in=listed(row.external_id for row in chunk.payments)
-    )
-    digests: dict[str, str] = {}
-    ids: dict[str, int] = {}
-    for external_id, pk, digest in stored.values_list("external_id", "pk", "content_digest"):
-        digests[external_id], ids[external_id] = digest, pk
+    """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
+    known, pks, contents = _stored([each.external_id for each in chunk.payments]).columns()
+    digests, ids = dict(zip(known, contents, strict=True)), dict(zip(known, pks, strict=True))
 
     new, repeats, problems = [], [], list(chunk.problems)
     for payment in chunk.payments:
@@ -79,6 +76,12 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     return result
 
 
+def may_stop_stored_payments(chunk: CheckedChunk) -> bool:
+    authorised = PaymentStatus.AUTHORISED.value
+    stopped = [each.external_id for each in chunk.payments if each.status != authorised]
+    return bool(stopped and _stored(stopped).rows())
+
+
 def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
     if not payments:
         return []
@@ -86,15 +89,31 @@ def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
     columns = dict(zip(Payment._fields, zip(*payments, strict=True), strict=True))
     converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
     authorised = list(map(PaymentStatus.AUTHORISED.value.__eq__, columns["status"]))
-    last_id = Transaction.objects.aggregate(last=Max("pk"))["last"] or 0
+    last = _last_id().rows()
     insert_columns(
         Transaction,
         {name: columns[name] for name in _COLUMNS}
         | {"reporting_amount": converted, "arrived_authorised": authorised},
         batch_id=batch.pk,
     )
-    inserted = Transaction.objects.filter(pk__gt=last_id)
-    return list(inserted.order_by("pk").values_list("pk", flat=True))
+    (ids,) = _ids_after(last[0][0] if last else 0).columns()
+    return list(ids)
+
+
+@built_once
+def _stored(external_ids: Collection[str]) -> QuerySet[Transaction, Any]:
+    stored = Transaction.objects.filter(external_id__in=listed(external_ids))
+    return stored.values_list("external_id", "pk", "content_digest")
+
+
+@built_once
+def _last_id() -> QuerySet[Transaction, Any]:
+    return Transaction.objects.order_by("-pk").values_list("pk")[:1]
+
+
+@built_once
+def _ids_after(last_id: int) -> QuerySet[Transaction, Any]:
+    return Transaction.objects.filter(pk__gt=last_id).order_by("pk").values_list("pk")
 
 
 def _store_labels(new: list[Payment], repeats: list[Payment], batch: Batch) -> None:
@@ -115,7 +134,7 @@ def _store_labels(new: list[Payment], repeats: list[Payment], batch: Batch) -> N
 
 
 def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
-    """By payment id. Returns those that changed. Call inside `pipeline_transaction`."""
+    """By payment id. Returns those that changed. Hold the screening lock."""
     # Nothing returns to authorised, so sending an old file again revives no payment.
     wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
     if not wanted:

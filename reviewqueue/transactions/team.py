@@ -3,7 +3,8 @@
 from django.conf import settings
 from django.db.models import F
 
-from reviewqueue.database import only_row, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.selects import only_row
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.transactions.cards import keyed_hash

@@ -28,7 +28,7 @@ from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview, Verdict
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.undo import undo_step
 from reviewqueue.alerts.verdicts import record_verdicts
-from reviewqueue.database import one_turn
+from reviewqueue.database.locks import one_turn
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.queue_forms import (

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reviewqueue.api import bodies
-from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.transactions.models import Transaction
 from tests.support.payments import as_csv, payment
 

@@ -3,7 +3,7 @@
 import pytest
 
 from reviewqueue.alerts.models import Alert, Verdict
-from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.pipeline import ingest
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.reading.files import bytes_source

@@ -1,7 +1,7 @@
 import pytest
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring

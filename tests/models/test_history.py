@@ -212,14 +212,13 @@ def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, monkeyp
     api.store(
         [payment(f"h{day}", occurred_at=at(days=-day), customer="c") for day in range(1, 700)]
     )
-    rows_read, read = [], window.read_payments
+    rows_read, make = [], window.Rows.of
 
-    def counting(payments):
-        parts = list(read(payments))
-        rows_read.extend(len(each.ids) for each in parts)
-        return parts
+    def counting(columns, *more):
+        rows_read.append(0 if more else len(columns[0]))
+        return make(columns, *more)
 
-    monkeypatch.setattr(window, "read_payments", counting)
+    monkeypatch.setattr(window.Rows, "of", counting)
     for number in range(3):
         api.store([payment(f"t{number}", occurred_at=at(number), customer="c")])
         assert feature(f"t{number}", "Customer: payments_1h") == number

@@ -79,9 +79,9 @@ def test_query_counts_are_pinned_whatever_the_size(
     change_desk(hours_allowed=1, second_review_share=0, actor="admin")
     # The banners' queries are made only every few seconds.
     recent_status()
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
-    with django_assert_num_queries(20):
+    with django_assert_num_queries(21):
         desk.get("/")
     with django_assert_num_queries(17):
         desk.get(f"/alerts/{alert}")

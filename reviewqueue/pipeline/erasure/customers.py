@@ -11,14 +11,10 @@ import orjson
 from django.utils import timezone
 
 from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
-from reviewqueue.database import (
-    CHUNK_ROWS,
-    empty_the_log,
-    give_way,
-    listed,
-    pipeline_transaction,
-    update_column,
-)
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.locks import empty_the_log, give_way, pipeline_transaction
+from reviewqueue.database.selects import listed
+from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.pipeline.erasure.records import (

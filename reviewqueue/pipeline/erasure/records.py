@@ -7,7 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
-from reviewqueue.database import listed, lock_labels, update_column
+from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.selects import listed
+from reviewqueue.database.writing import update_column
 from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
 from reviewqueue.transactions.models import (
     ENTITIES,
@@ -16,7 +18,7 @@ from reviewqueue.transactions.models import (
     RowError,
     Transaction,
 )
-from reviewqueue.transactions.reading.json_reader import Number, parse_json
+from reviewqueue.transactions.reading.json_reader import parse_json
 from reviewqueue.transactions.reading.table import normal_name
 from reviewqueue.transactions.team import current_team
 
@@ -64,9 +66,6 @@ def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
 
 
 def _only(names: Collection[str], attributes_json: str) -> str:
-    kept = {
-        name: orjson.Fragment(str(value)) if isinstance(value, Number) else value
-        for name, value in parse_json(attributes_json).items()
-        if normal_name(name) in names
-    }
+    sent = parse_json(attributes_json, orjson.Fragment)
+    kept = {name: value for name, value in sent.items() if normal_name(name) in names}
     return orjson.dumps(kept).decode()

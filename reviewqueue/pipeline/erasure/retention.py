@@ -7,7 +7,8 @@ from django.db.models.functions import Concat
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Note
-from reviewqueue.database import CHUNK_ROWS, empty_the_log, pipeline_transaction
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.locks import empty_the_log, pipeline_transaction
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import enqueue

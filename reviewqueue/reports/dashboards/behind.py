@@ -9,7 +9,7 @@ from django.db.models import F
 
 from reviewqueue import money
 from reviewqueue.alerts.models import Alert
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts

@@ -1,21 +1,27 @@
 """Payments as the integer columns that history features are computed from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database import read_rows
+from reviewqueue.database.reading import Milliseconds, read_rows
 from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.models import ENTITIES, TransactionQuerySet
+from reviewqueue.transactions.reading.times import EPOCH
 from scoring.arrays import Ints
 from scoring.history import BIN, NO_ENTITY, Payments
 
 # The stored column for each entity.
 ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
-COLUMNS = ("pk", "occurred_at", "reporting_amount", *ENTITY_COLUMNS.values())
+COLUMNS: tuple[Any, ...] = (
+    "pk",
+    Milliseconds("occurred_at"),
+    "reporting_amount",
+    *ENTITY_COLUMNS.values(),
+)
 
 
 class Rows(NamedTuple):
@@ -25,15 +31,12 @@ class Rows(NamedTuple):
     texts: Mapping[str, Sequence[str]]
 
     @classmethod
-    def of(cls, records: Sequence[Sequence[Any]], *more: str) -> "Rows":
-        """From records of `COLUMNS`, and then of `more`."""
-        names = [*ENTITY_COLUMNS, *more]
-        ids, times, amounts, *rest = (
-            zip(*records, strict=True) if records else [()] * (3 + len(names))
-        )
+    def of(cls, columns: Sequence[Sequence[Any]], *more: str) -> "Rows":
+        """From `COLUMNS`, and then `more`."""
+        names, (ids, times, amounts, *rest) = [*ENTITY_COLUMNS, *more], columns
         texts = dict(zip(names, rest, strict=True))
         payments = Payments(
-            pd.DatetimeIndex(times, dtype="datetime64[us, UTC]").asi8 // 1000,
+            np.array(times, np.int64),
             np.array(amounts, np.int64),
             {entity: entity_codes(texts[entity]) for entity in ENTITY_COLUMNS},
         )
@@ -43,11 +46,13 @@ class Rows(NamedTuple):
 def read_payments(payments: TransactionQuerySet) -> Iterator[Rows]:
     """In parts, so that the text of many payments is never held at once."""
     for records in read_rows(payments.converted(), *COLUMNS):
-        yield Rows.of(records)
+        yield Rows.of(list(zip(*records, strict=True)))
 
 
 def entity_codes(values: Sequence[str]) -> Ints:
     """A 64-bit hash of each, good in this process only. A blank or masked one links nothing."""
+    if not any(values):
+        return np.full(len(values), NO_ENTITY, np.int64)
     codes = {value: hash(value) if is_link(value) else NO_ENTITY for value in set(values)}
     return np.fromiter(map(codes.__getitem__, values), np.int64, len(values))
 
@@ -57,5 +62,9 @@ def milliseconds(times: pd.Series) -> Ints:
     return whole
 
 
+def as_milliseconds(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(milliseconds=1)
+
+
 def as_time(milliseconds: int) -> datetime:
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(milliseconds))
+    return EPOCH + timedelta(milliseconds=int(milliseconds))

@@ -12,7 +12,7 @@ import pandas as pd
 from django.db import connection
 
 from reviewqueue import money
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.transactions.history.arrays import as_time
 from reviewqueue.transactions.history.window import Window
 from reviewqueue.transactions.models import Transaction

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from reviewqueue.database import read_frame
+from reviewqueue.database.reading import read_frame
 from reviewqueue.transactions.history.arrays import milliseconds
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import Label, Truth

@@ -1,15 +1,18 @@
 """The payments and labels behind one stretch of time, held in memory and topped up by id."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from reviewqueue.database import listed
+from reviewqueue.database.selects import built_once, listed
 from reviewqueue.transactions.history.arrays import (
+    COLUMNS,
     ENTITY_COLUMNS,
     Rows,
     as_time,
@@ -60,6 +63,7 @@ class Window:
     def __init__(self, start: int, end: int, team: Team) -> None:
         self.start, self.end = start, end
         self.reaches_back_to = start - PAYMENT_HORIZON
+        self._span = as_time(self.reaches_back_to), as_time(end + 1)
         self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
         self._last_payment = self._last_label = 0
         self._load()
@@ -79,12 +83,10 @@ class Window:
         if last_payment - seen_payment + last_label - seen_label > MOST_TO_TOP_UP:
             self._load()
             return
-        arrived = Transaction.objects.filter(pk__gt=seen_payment, pk__lte=last_payment)
         # A label may have come before its payment.
-        frauds = Label.objects.filter(value=Truth.FRAUD)
-        touched = frauds.filter(external_id__in=arrived.values("external_id"))
-        ids = set(touched.values_list("external_id", flat=True))
+        ids = {id for (id,) in _frauds_among(seen_payment, last_payment).rows()}
         if last_label > seen_label:
+            frauds = Label.objects.filter(value=Truth.FRAUD)
             relabelled = Label.objects.filter(pk__gt=seen_label).values("external_id")
             ids |= set(
                 frauds.filter(external_id__in=relabelled).values_list("external_id", flat=True)
@@ -94,7 +96,8 @@ class Window:
             labels = Label.objects.filter(
                 external_id__in=listed(ids), payment__pk__lte=last_payment
             )
-        self._take(self._table, arrived, labels, self._spells)
+        arrived = _arrived(seen_payment, last_payment, *self._span).columns()
+        self._take(self._table, [Rows.of(arrived)], labels, self._spells)
         self._last_payment, self._last_label = last_payment, last_label
 
     def _load(self) -> None:
@@ -107,10 +110,11 @@ class Window:
             ways.append(Q(payment__occurred_at__range=(since, end)))
         # A union, since an OR would use none of the three indexes.
         touched = frauds.none().union(*(frauds.filter(way) for way in ways), all=True)
+        stored = Transaction.objects.filter(pk__lte=last_payment, occurred_at__range=self._span)
         self._take(
             _Table(),
             # In order of time, which makes each later sort quick.
-            Transaction.objects.filter(pk__lte=last_payment).order_by("occurred_at"),
+            read_payments(purchases(stored).order_by("occurred_at")),
             Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment),
             None,
         )
@@ -119,13 +123,12 @@ class Window:
     def _take(
         self,
         table: _Table,
-        new_payments: TransactionQuerySet,
+        new_payments: Iterable[Rows],
         new_labels: QuerySet[Label] | None,
         spells: pd.DataFrame | None,
     ) -> None:
         """Nothing is replaced until the end, so a failure half-way leaves the window as it was."""
-        span = as_time(self.reaches_back_to), as_time(self.end + 1)
-        for rows in read_payments(purchases(new_payments).filter(occurred_at__range=span)):
+        for rows in new_payments:
             table = table.extended(rows)
         if new_labels is not None:
             fresh = read_spells(new_labels, self._delay_days)
@@ -152,6 +155,18 @@ class Window:
 def purchases(payments: TransactionQuerySet) -> TransactionQuerySet:
     """The payments that make history. Declines count, since card testing is mostly declines."""
     return payments.converted().filter(amount__gte=0)
+
+
+@built_once
+def _arrived(after: int, last: int, since: datetime, until: datetime) -> QuerySet[Transaction, Any]:
+    arrived = Transaction.objects.filter(pk__gt=after, pk__lte=last)
+    return purchases(arrived).filter(occurred_at__range=(since, until)).values_list(*COLUMNS)
+
+
+@built_once
+def _frauds_among(after: int, last: int) -> QuerySet[Label, Any]:
+    arrived = Transaction.objects.filter(pk__gt=after, pk__lte=last).values("external_id")
+    return Label.objects.filter(value=Truth.FRAUD, external_id__in=arrived).values("external_id")
 
 
 def _last_ids() -> tuple[int, int]:

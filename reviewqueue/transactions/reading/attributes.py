@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers, mask_long_numbers
+from reviewqueue.transactions.reading.cells import SEPARATOR, as_array
 from reviewqueue.transactions.reading.table import Chunk, normal_name
 
 # Digits with a leading zero, or too many for a float, are an id and stay text.
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 # Too few digits before the point to be a card. Columns of these alone need none of the other care.
-_SMALL_NUMBER = r"^-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?$"
+_SMALL_NUMBER = r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?"
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
 _MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
 _NOTHING = pa.scalar("", pa.string())
@@ -32,9 +33,9 @@ def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bo
     """Encode the chunk's columns that `names` maps to an attribute name. Blanks are left out."""
     stored, content = [], []
     for column, name in names.items():
-        cells, quoted = pa.array(chunk.columns[column], pa.string()), chunk.quoted.get(column, ())
+        cells, quoted = as_array(chunk.columns[column]), chunk.quoted.get(column, ())
         is_card = bool(CARD_COLUMN.fullmatch(normal_name(name)))
-        if is_card or quoted or not pc.all(pc.match_substring_regex(cells, _SMALL_NUMBER)).as_py():
+        if is_card or quoted or not _are_small_numbers(cells):
             as_sent, canonical = _literals(_without_cards(cells, is_card), quoted, decimal_comma)
         else:
             as_sent, canonical = cells, _bits(cells)
@@ -43,6 +44,13 @@ def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bo
     content.sort(key=lambda named: named[0])
     rows = len(chunk.rows)
     return Attributes(_objects(stored, rows), _objects(content, rows))
+
+
+def _are_small_numbers(cells: pa.Array) -> bool:
+    # One match for the column is twice as quick as one for each cell.
+    column = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), SEPARATOR)
+    pattern = f"^{_SMALL_NUMBER}({SEPARATOR}{_SMALL_NUMBER})*$"
+    return bool(pc.match_substring_regex(column, pattern)[0].as_py())
 
 
 def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:

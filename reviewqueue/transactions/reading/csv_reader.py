@@ -2,10 +2,9 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
-from reviewqueue.database import chunked
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.guesses import count_usual_names
 from reviewqueue.transactions.reading.table import (
@@ -15,7 +14,7 @@ from reviewqueue.transactions.reading.table import (
     Chunk,
     Source,
     Table,
-    chunk_of_records,
+    chunks_of_records,
     column_names,
     normal_name,
 )
@@ -49,17 +48,14 @@ def read_csv(source: Source, known_names: Collection[str], *, delimiters: str = 
                 "Look for a quotation mark that is not closed."
             ) from None
 
-    def chunks(rows: Iterable[list[str]]) -> Iterator[Chunk]:
-        return (chunk_of_records(names, each) for each in chunked(enumerate(rows, start=1)))
-
     rows = islice(records(), 1, source.most_rows and source.most_rows + 2)
-    first = list(islice(rows, HELD_ROWS))
-    length = len(first) + sum(1 for _ in rows)
+    first = list(chunks_of_records(names, islice(rows, HELD_ROWS)))
+    length = sum(len(each.rows) + len(each.misshapen) for each in first) + sum(1 for _ in rows)
     source.require_few_enough(length)
-    held = list(chunks(first)) if length == len(first) else None
+    held = first if length <= HELD_ROWS else None
 
     def read() -> Iterator[Chunk]:
-        return chunks(islice(records(), 1, None)) if held is None else iter(held)
+        return chunks_of_records(names, islice(records(), 1, None)) if held is None else iter(held)
 
     return Table(names, length, read, has_semicolons=delimiter == ";")
 

@@ -3,14 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from operator import itemgetter
 from types import NoneType
 from typing import Any
 
-from reviewqueue.database import chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, split_lines
 from reviewqueue.transactions.reading.table import (
     MAX_VALUE_LENGTH,
     UNSTORABLE,
@@ -32,19 +33,17 @@ Record = tuple[dict[str, Any], dict[str, Any]] | str
 _NOT_AN_OBJECT = 'A row must be a JSON object, and so must its "attributes".'
 
 
-class Number(str):
-    """A JSON number as text: a float would lose cents and the end of a long id."""
+def parse_json(content: bytes | str, number: Callable[[str], object] = str.encode) -> Any:
+    """`number` is given each one's spelling: a float would lose cents and the end of a long id.
 
-    __slots__ = ()
-
-
-def parse_json(content: bytes | str) -> Any:
+    In rows they become bytes, which tells them from strings at the least cost.
+    """
     try:
         return json.loads(
             content,
-            parse_float=Number,
-            parse_int=Number,
-            parse_constant=Number,
+            parse_float=number,
+            parse_int=number,
+            parse_constant=number,
             object_pairs_hook=_object,
         )
     except json.JSONDecodeError as error:
@@ -144,28 +143,35 @@ def _chunk(
     records = {row: each for row, each in numbered if not isinstance(each, str)}
     sent = _columns([each[0] for each in records.values()], own)
     for name, values in _columns([each[1] for each in records.values()], nested).items():
-        if twin := sent.get(NESTED + name):
-            spellings = zip(records.values(), twin, strict=True)
-            values = [attributes.get(name, flat) for (_, attributes), flat in spellings]
+        if NESTED + name in sent:
+            both = records.values()
+            values = [inner.get(name, flat.get(NESTED + name, "")) for flat, inner in both]
         sent[NESTED + name] = values
 
-    kinds = {name: set(map(type, values)) for name, values in sent.items()}
+    kinds: dict[str, set[type]] = {
+        name: {bytes} if isinstance(values, Cells) else set(map(type, values))
+        for name, values in sent.items()
+    }
+    cells = {name: _cells(values, kinds[name]) for name, values in sent.items()}
     for name in names:
-        if _may_have_problems(sent[name], kinds[name]):
+        if _may_have_problems(cells[name], kinds[name]):
             found = map(_value_problem, records, repeat(names[name]), sent[name])
             problems += filter(None, found)
     problems.sort(key=lambda problem: problem.row)
     bad = {problem.row for problem in problems}
-    chunk = Chunk([row for row in records if row not in bad], {}, problems)
+    is_good = [row not in bad for row in records]
+    chunk = Chunk(list(compress(records, is_good)), {}, problems)
     for place, row in enumerate(records if bad else ()):
         if row in bad:
-            chunk.misshapen[row] = [_text(sent[name][place]) for name in names]
+            chunk.misshapen[row] = [cells[name][place] for name in names]
     for sent_name, name in names.items():
-        values, kind = sent[sent_name], kinds[sent_name]
+        values, texts, kind = sent[sent_name], cells[sent_name], kinds[sent_name]
         if bad:
-            values = [each for row, each in zip(records, values, strict=True) if row not in bad]
-        chunk.columns[name] = values if kind <= {str, Number} else list(map(_text, values))
-        if str in kind:
+            values, texts = list(compress(values, is_good)), list(compress(texts, is_good))
+        chunk.columns[name] = texts
+        if kind == {str}:
+            chunk.quoted[name] = range(len(values))
+        elif str in kind:
             chunk.quoted[name] = {at for at, value in enumerate(values) if type(value) is str}
         if NoneType in kind:
             chunk.nulls[name] = {at for at, value in enumerate(values) if value is None}
@@ -174,29 +180,49 @@ def _chunk(
 
 def _columns(objects: list[dict[str, Any]], names: list[str]) -> dict[str, Sequence[Any]]:
     """`names` are all that any object has. What one lacks is blank."""
-    if len(names) < 2 or not objects:
-        return {name: [each.get(name, "") for each in objects] for name in names}
-    blanks, width = dict.fromkeys(names, ""), len(names)
-    filled = (each if len(each) == width else blanks | each for each in objects)
-    return dict(zip(names, zip(*map(itemgetter(*names), filled), strict=True), strict=True))
+    numbers = _whole_number_columns(objects)
+    return {name: numbers.get(name) or [each.get(name, "") for each in objects] for name in names}
 
 
-def _may_have_problems(values: Sequence[Any], kinds: set[type]) -> bool:
-    if not kinds <= {str, Number}:
-        return True
-    is_long = max(map(len, values), default=0) > MAX_VALUE_LENGTH
-    return is_long or (str in kinds and bool(UNSTORABLE.search("".join(values))))
+def _whole_number_columns(objects: list[dict[str, Any]]) -> dict[str, Cells]:
+    """The first object's numbers, if every other has them too.
+
+    They are packed a row at a time, since going down columns takes memory three times as long.
+    """
+    names = [name for first in objects[:1] for name, each in first.items() if type(each) is bytes]
+    if len(names) < 2:
+        return {}
+    try:
+        lines = list(map(SEPARATOR.encode().join, map(itemgetter(*names), objects)))
+    except (KeyError, TypeError):
+        return {}
+    if max(map(len, lines)) > MAX_VALUE_LENGTH:
+        return {}
+    return dict(zip(names, split_lines(lines, len(names)), strict=True))
+
+
+def _cells(values: Sequence[Any], kinds: set[type]) -> Sequence[str]:
+    if isinstance(values, Cells) or kinds == {str}:
+        return values
+    return list(map(bytes.decode if kinds == {bytes} else _text, values))
+
+
+def _may_have_problems(cells: Sequence[str], kinds: set[type]) -> bool:
+    if isinstance(cells, Cells):
+        return False
+    is_long = max(map(len, cells), default=0) > MAX_VALUE_LENGTH
+    return is_long or bool(kinds & {list, dict} or UNSTORABLE.search("".join(cells)))
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode()
     if isinstance(value, bool):
         return json.dumps(value)
     return value if isinstance(value, str) else ""
 
 
 def _value_problem(row: int, name: str, value: Any) -> Problem | None:
-    if isinstance(value, str):
-        return cell_problem(row, name, value)
     if isinstance(value, list | dict):
         return Problem(row, name, "invalid", "Must be text, a number, true, false or null.")
-    return None
+    return cell_problem(row, name, _text(value))

@@ -7,13 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from reviewqueue.database import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.table import (
-    Chunk,
     Source,
     Table,
-    chunk_of_records,
+    chunks_of_records,
     column_names,
     quote,
 )
@@ -36,10 +35,7 @@ def read_parquet(source: Source) -> Table:
                     *(each.to_pylist() for each in _as_text(pa.table(batch)).columns), strict=True
                 )
 
-    def chunks() -> Iterator[Chunk]:
-        return (chunk_of_records(names, each) for each in chunked(enumerate(records(), start=1)))
-
-    return Table(names, length, chunks, has_types=True)
+    return Table(names, length, lambda: chunks_of_records(names, records()), has_types=True)
 
 
 @contextmanager

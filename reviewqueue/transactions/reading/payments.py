@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.writing import iso_texts
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
@@ -22,7 +23,6 @@ from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
 from reviewqueue.transactions.reading.conventions import Conventions
-from reviewqueue.transactions.reading.json_reader import Number
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
 from reviewqueue.transactions.reading.rejects import Rejected, rejected_rows
@@ -33,7 +33,7 @@ from reviewqueue.transactions.reading.table import (
     normal_name,
     unmistakable,
 )
-from reviewqueue.transactions.reading.times import TimeReader, read_relative_time
+from reviewqueue.transactions.reading.times import EPOCH, TimeReader, read_relative_time
 from reviewqueue.transactions.reading.twins import TwinCounter
 
 _NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
@@ -76,6 +76,10 @@ class CheckedChunk:
     def has_entities(self) -> bool:
         return any(map(any, map(attrgetter(*ENTITIES), self.payments)))
 
+    @cached_property
+    def has_scores(self) -> bool:
+        return any(each.score is not None for each in self.payments)
+
     @property
     def rows(self) -> int:
         return len(self.payments) + len({problem.row for problem in self.problems})
@@ -114,7 +118,8 @@ def check_chunk(
         ):
             columns["external_id"][position] = made
     columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
-    rows = list(map(Payment._make, zip(*(columns[name] for name in Payment._fields), strict=True)))
+    lines = zip(*(columns[name] for name in Payment._fields), strict=True)
+    rows = list(map(partial(tuple.__new__, Payment), lines))
     payments = [rows[position] for position in good]
     return CheckedChunk(payments, checker.problems, partial(rejected_rows, chunk, layout))
 
@@ -134,9 +139,8 @@ def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
 def _with_typed_amounts(chunk: Chunk, layout: Layout) -> Chunk:
     if layout.table.has_header or (column := layout.fields.get("amount")) is None:
         return chunk
-    cells = [
-        unmistakable(each) if isinstance(each, Number) else each for each in chunk.columns[column]
-    ]
+    sent, quoted = chunk.columns[column], chunk.quoted.get(column, ())
+    cells = [each if at in quoted else unmistakable(each) for at, each in enumerate(sent)]
     return replace(chunk, columns=chunk.columns | {column: cells})
 
 
@@ -229,7 +233,7 @@ def _read_entity(
 def _digests(columns: dict[str, list[Any]], attributes: list[str]) -> list[str]:
     # Stored ids and duplicate checks rest on this, so it must never change. No part holds a NUL.
     parts = zip(
-        [_as_written(moment).isoformat() if moment else "" for moment in columns["occurred_at"]],
+        iso_texts([_as_written(moment) if moment else EPOCH for moment in columns["occurred_at"]]),
         map(str, columns["amount"]),
         *(columns[name] for name in ("currency", "card", "card_first6", "card_last4")),
         *(columns[name] for name in _NAMED_ENTITIES),

@@ -4,14 +4,16 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import islice, repeat
 from typing import IO, NamedTuple, cast
 
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import TooLarge, Unreadable
 from reviewqueue.transactions.cards import mask_card_numbers, mask_long_numbers
+from reviewqueue.transactions.reading.cells import SEPARATOR, split_lines
 
 MAX_COLUMNS = 500
 MAX_NAME_LENGTH = 200
@@ -92,7 +94,7 @@ class Chunk:
     columns: dict[str, Sequence[str]]
     problems: list[Problem]
     # For each column, the positions of cells that were JSON strings and so are never numbers.
-    quoted: dict[str, set[int]] = field(default_factory=dict)
+    quoted: dict[str, Collection[int]] = field(default_factory=dict)
     # And of the blank cells that were an explicit JSON null.
     nulls: dict[str, set[int]] = field(default_factory=dict)
     # The cells of the other rows, by row number.
@@ -166,21 +168,26 @@ def column_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def chunk_of_records(names: list[str], numbered: Sequence[tuple[int, Sequence[str]]]) -> Chunk:
-    chunk, records, width = Chunk([], {}, []), [], len(names)
+def chunks_of_records(names: list[str], records: Iterable[Sequence[str]]) -> Iterator[Chunk]:
+    numbered = enumerate(records, start=1)
+    while (chunk := _chunk(names, islice(numbered, CHUNK_ROWS))).rows or chunk.problems:
+        yield chunk
+
+
+def _chunk(names: list[str], numbered: Iterable[tuple[int, Sequence[str]]]) -> Chunk:
+    chunk, lines, width = Chunk([], {}, []), [], len(names)
     for row, record in numbered:
-        found, joined = [], "".join(record)
+        found, line = [], SEPARATOR.join(record[:width])
         if len(record) < width or any(map(str.strip, record[width:])):
             message = f"The row has {len(record)} values, and the header has {width}."
             found = [Problem(row, "", "shape", message)]
-        elif len(joined) > MAX_VALUE_LENGTH or "\x00" in joined:
+        elif len(line) > MAX_VALUE_LENGTH or line.count(SEPARATOR) >= width:
             found = list(filter(None, map(cell_problem, repeat(row), names, record)))
         if found:
             chunk.problems += found
             chunk.misshapen[row] = record
         else:
             chunk.rows.append(row)
-            records.append(record)
-    columns = zip(*records, strict=False) if records else repeat(())
-    chunk.columns = dict(zip(names, columns, strict=False))
+            lines.append(line)
+    chunk.columns = dict(zip(names, split_lines(lines, width), strict=True))
     return chunk

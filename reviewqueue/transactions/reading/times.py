@@ -23,6 +23,8 @@ _ISO = re.compile(
     r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}"
     r"([T ][0-9]{2}(:?[0-9]{2}(:?[0-9]{2}([.,][0-9]+)?)?)? ?([-+][0-9:]{2,5})?)?"
 )
+# As nearly every program writes one, which needs none of the other care.
+_USUAL = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?Z?")
 _DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"),
     *("%b %d %Y", "%B %d %Y"),
@@ -46,19 +48,21 @@ class TimeReader:
         self._formats = [date + clock for date in _DATES for clock in _CLOCKS]
 
     def __call__(self, text: str) -> datetime:
-        if _EPOCH_SECONDS.fullmatch(text):
-            moment = _after(EPOCH, Decimal(text))
-        elif _EPOCH_FINER.fullmatch(text):
-            moment = _after(EPOCH, Decimal(text).scaleb(10 - len(text)))
-        else:
-            moment = self._written(text)
+        try:
+            moment = datetime.fromisoformat(text) if _USUAL.fullmatch(text) else self._other(text)
+        except ValueError:
+            raise _not_a_time(text) from None
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=self._zone)
         if not EPOCH <= moment < END_OF_TIME:
             raise BadValue(f"{quote(text)} is not between 1970 and 2099.", "out_of_range")
         return moment
 
-    def _written(self, text: str) -> datetime:
+    def _other(self, text: str) -> datetime:
+        if _EPOCH_SECONDS.fullmatch(text):
+            return _after(EPOCH, Decimal(text))
+        if _EPOCH_FINER.fullmatch(text):
+            return _after(EPOCH, Decimal(text).scaleb(10 - len(text)))
         spelled = _IN_UTC.sub("+00:00", text.upper())
         if parts := _YEAR_LAST.match(spelled):
             spelled = self._year_first(parts, text) + spelled[parts.end() :]
@@ -73,7 +77,7 @@ class TimeReader:
                     moment = datetime.strptime(spelled, pattern)  # noqa: DTZ007
                     self._formats.insert(0, self._formats.pop(position))
                     return moment
-        raise BadValue(f"{quote(text)} is not a time such as 2026-03-01T12:00:00Z.")
+        raise _not_a_time(text)
 
     def _year_first(self, parts: re.Match[str], text: str) -> str:
         first, _, second, year = parts.groups()
@@ -114,6 +118,10 @@ def read_relative_time(text: str, seconds_a_step: int) -> datetime:
         if 0 <= seconds < 10**9:
             return _after(RELATIVE_START, seconds)
     raise BadValue(f"{quote(text)} is not a count of time since the start of the file.")
+
+
+def _not_a_time(text: str) -> BadValue:
+    return BadValue(f"{quote(text)} is not a time such as 2026-03-01T12:00:00Z.")
 
 
 def _after(start: datetime, seconds: Decimal) -> datetime:

@@ -14,7 +14,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
 from reviewqueue.accounts.roles import ADMINS
-from reviewqueue.database import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.ingest import Consignment, layout_fingerprint, open_batch, store_rest
 from reviewqueue.reports import file_preview

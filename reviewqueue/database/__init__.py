@@ -1,0 +1,1 @@
+"""What the ORM does too slowly or not at all, on SQLite and PostgreSQL."""
