@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.messages import DECIDED, last_said, publish_about_payments
 from reviewqueue.events.models import Delivery
 from reviewqueue.transactions.models import PaymentStatus, Transaction
@@ -63,7 +63,7 @@ def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
     id, the sequence of each message that has now been overtaken.
     """
     rows = list(
-        Transaction.objects.filter(pk__in=listed(payment_ids), screening__isnull=False)
+        Transaction.objects.filter(among("pk", payment_ids), screening__isnull=False)
         .order_by("pk")
         .values_list(
             *("external_id", "screening__score", "alert__verdict__reason"),

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.decisions import announce_screened
 from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.inputs import cutoff_of
@@ -104,5 +104,5 @@ def screen(
 
 @built_once
 def _at_risk(ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    payments = Transaction.objects.at_risk().filter(pk__in=listed(ids)).order_by("pk")
+    payments = Transaction.objects.at_risk().filter(among("pk", ids)).order_by("pk")
     return payments.values_list("pk", "reporting_amount")

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
-from reviewqueue.database.selects import built_once, listed, only_row
+from reviewqueue.database.selects import among, built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import PaymentStatus, Transaction
@@ -81,7 +81,7 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
         return False
     for band in np.unique(bands).tolist():
         rows = np.flatnonzero(bands == band)
-        in_band = Screening.objects.filter(pk__in=listed(ids[rows].tolist()))
+        in_band = Screening.objects.filter(among("pk", ids[rows].tolist()))
         in_band.update(band=band, chance=chances[rows[0]])
     for policy, suspects in drawing.drawn_by_policy().items():
         raise_alerts(suspects, reasons, policy, as_spot_checks=True)

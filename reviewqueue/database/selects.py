@@ -8,7 +8,6 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_origin, get_type_hints
 
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, models
-from django.db.models.expressions import RawSQL
 
 Row = TypeVar("Row", bound=models.Model)
 Arguments = ParamSpec("Arguments")
@@ -110,19 +109,27 @@ def built_once(
     return select  # type: ignore[return-value]
 
 
-def listed(values: Iterable[int] | Iterable[str]) -> RawSQL | list[int]:
-    """For `__in`, as one parameter: the ORM takes longer over each value than the database does."""
-    parameter: object
+def among(field: str, values: Iterable[int] | Iterable[str]) -> models.Func:
+    """A filter like `field__in`, over whose every value the ORM takes longer than the database."""
     if isinstance(values, _Argument):
-        parameter, are_texts = values, values.kind == Collection[str]
-    elif items := list(values):
-        parameter, are_texts = _as_json(items), isinstance(items[0], str)
-    else:
-        return []
-    if connection.vendor == "postgresql":
-        kind = "text" if are_texts else "bigint"
-        return RawSQL(f"SELECT json_array_elements_text(%s)::{kind}", [parameter])
-    return RawSQL("SELECT value FROM json_each(%s)", [parameter])
+        return _Among(field, values)
+    return _Among(field, models.Value(_as_json(values)))
+
+
+class _Among(models.Func):
+    """A column, and a JSON list."""
+
+    output_field = models.BooleanField()
+
+    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> tuple[str, Any]:
+        field, values = self.get_source_expressions()
+        column, (listed, parameters) = compiler.compile(field)[0], compiler.compile(values)
+        if connection.vendor == "sqlite":
+            return f"{column} IN (SELECT value FROM json_each({listed}))", parameters
+        is_text = isinstance(field.output_field, models.TextField | models.CharField)
+        # Given IN, it may choose to read the whole table.
+        items = f"SELECT json_array_elements_text({listed})::{'text' if is_text else 'bigint'}"
+        return f"{column} = ANY(ARRAY({items}))", parameters
 
 
 def only_row(model: type[Row]) -> Row | None:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.models import Message
 from reviewqueue.events.ordering import feed, last_place, place_of
@@ -31,7 +31,7 @@ def last_said(ids: Collection[str]) -> dict[str, dict[str, Any]]:
 
 @built_once
 def _about(ids: Collection[str]) -> QuerySet[Message, Any]:
-    said = Message.objects.filter(subject__in=listed(ids)).order_by("sequence")
+    said = Message.objects.filter(among("subject", ids)).order_by("sequence")
     return said.values_list("subject", "data_json")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.database.selects import listed
+from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_event
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
@@ -48,11 +48,11 @@ def record_outcomes(
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
     for statements, problems in check_labels(table, fields, current_team(), source, date_order):
-        ids = listed(each.external_id for each in statements)
-        payments = Transaction.objects.filter(external_id__in=ids)
+        ids = [each.external_id for each in statements]
+        payments = Transaction.objects.filter(among("external_id", ids))
         with pipeline_transaction():
             # A reason is free text, so it would bring back what was erased.
-            erased = set(payments.erased().values_list("external_id", flat=True))
+            erased = {id for id, at in payments.values_list("external_id", "erased_at") if at}
             kept = [
                 each._replace(reason="") if each.external_id in erased else each
                 for each in statements

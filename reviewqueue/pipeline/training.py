@@ -7,7 +7,7 @@ import pandas as pd
 
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
-from reviewqueue.database.selects import listed
+from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline.model_report import build_report
@@ -170,7 +170,7 @@ def _score_the_rest(
 def _store(version: ModelVersion, assessment: Assessment) -> None:
     for scores in map(dict, chunked(assessment.scores_by_id.items())):
         with screening_transaction():
-            if Transaction.objects.filter(pk__in=listed(scores)).count() < len(scores):
+            if Transaction.objects.filter(among("pk", scores)).count() < len(scores):
                 raise Conflict("A batch was withdrawn during training. Train again.")
             store_scores(version, scores)
         give_way()

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import record_event
 from reviewqueue.policy.conditions import Condition, meeting, read_for
 from reviewqueue.policy.models import ReviewRule
@@ -59,7 +59,7 @@ def rules_met_by(payment_ids: Collection[int]) -> dict[ReviewRule, list[int]]:
     if not (rules := _in_force(timezone.now()).objects()):
         return {}
     conditions = [each for rule in rules for each in rule.conditions]
-    frame = read_for(conditions, Transaction.objects.at_risk().filter(pk__in=listed(payment_ids)))
+    frame = read_for(conditions, Transaction.objects.at_risk().filter(among("pk", payment_ids)))
     return {rule: frame["id"][meeting(rule.conditions, frame)].tolist() for rule in rules}
 
 

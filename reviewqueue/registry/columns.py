@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from reviewqueue import money
 from reviewqueue.database.chunks import chunked
-from reviewqueue.database.selects import Select, built_once, listed
+from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, Rows
 from reviewqueue.transactions.history.features import entities_in, history_features
@@ -44,7 +44,7 @@ def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress
     parts, own_parts = [], []
     values: dict[str, list[str]] = {entity: [] for entity in ENTITY_COLUMNS}
     for chunk in chunked(np.sort(ids).tolist()):
-        rows = _read(Transaction.objects.filter(pk__in=listed(chunk)))
+        rows = _read(Transaction.objects.filter(among("pk", chunk)))
         own_parts.append(_own_columns(rows).set_axis(rows.ids))
         parts.append(rows.payments)
         for entity, texts in values.items():

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.registry.models import ModelVersion, Score
 
@@ -24,5 +24,5 @@ def store_scores(version: ModelVersion, scores: Mapping[int, float]) -> int:
 
 @built_once
 def _scored(version_id: int, payment_ids: Collection[int]) -> QuerySet[Score, Any]:
-    stored = Score.objects.filter(version=version_id, transaction__in=listed(payment_ids))
+    stored = Score.objects.filter(among("transaction", payment_ids), version=version_id)
     return stored.values_list("transaction")

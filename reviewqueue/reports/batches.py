@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
@@ -72,10 +72,16 @@ def scoring_counts(batch: Batch) -> dict[str, int]:
     if batch.is_history:
         scored = batch.transactions.filter(Exists(Score.objects.filter(transaction=OuterRef("pk"))))
         return {"scored": scored.count(), "alerts": 0, "spot_checks": 0}
-    alerts = Alert.objects.filter(transaction__batch=batch)
-    counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
+    first, last, count = batch.transactions.aggregate(
+        first=Min("pk", default=0), last=Max("pk", default=0), count=Count("pk")
+    ).values()
+    theirs: dict[str, object] = {"transaction__gte": first, "transaction__lte": last}
+    # The join is slow, and needed only if another batch's ids come in between.
+    if last - first >= count:
+        theirs["transaction__batch"] = batch
+    counts = dict(Alert.objects.filter(**theirs).values_list("is_spot_check").annotate(Count("pk")))
     return {
-        "scored": Screening.objects.filter(transaction__batch=batch).count(),
+        "scored": Screening.objects.filter(**theirs).count(),
         "alerts": counts.get(False, 0),
         "spot_checks": counts.get(True, 0),
     }

@@ -8,7 +8,7 @@ from django.db.models import QuerySet, prefetch_related_objects
 
 from reviewqueue.alerts.decisions import decision
 from reviewqueue.alerts.models import Alert, Screening
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
@@ -45,7 +45,7 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     scored: dict[int, tuple[float, str | None, bool | None]] = {}
     if history := [payment.pk for payment in payments if payment.batch.is_history]:
         active = policy.version.name if (policy := active_policy()) else EXTERNAL
-        scores = Score.objects.filter(version__name=active, transaction__in=listed(history))
+        scores = Score.objects.filter(among("transaction", history), version__name=active)
         scored = {
             pk: (score, active, None) for pk, score in scores.values_list("transaction", "value")
         }
@@ -81,10 +81,10 @@ def reasons_for(result: Result) -> list[Reason]:
 
 @built_once
 def _screenings(payment_ids: Collection[int]) -> QuerySet[Screening, Any]:
-    screenings = Screening.objects.filter(pk__in=listed(payment_ids))
+    screenings = Screening.objects.filter(among("pk", payment_ids))
     return screenings.values_list("pk", "score", "policy__version__name", "flagged")
 
 
 @built_once
 def _alerts(payment_ids: Collection[int]) -> QuerySet[Alert]:
-    return Alert.objects.filter(transaction__in=listed(payment_ids))
+    return Alert.objects.filter(among("transaction", payment_ids))

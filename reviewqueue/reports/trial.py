@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reviewqueue.database.selects import listed
+from reviewqueue.database.selects import among
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.inputs import cutoff_of
@@ -73,8 +73,8 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
         evidence.test & (labels == (FRAUD if truth == Truth.FRAUD else LEGITIMATE))
     )
     ids = evidence.facts.columns.ids[rows].tolist()
-    erased = Transaction.objects.erased().filter(pk__in=listed(ids)).values_list("pk", flat=True)
-    if not (ids := list(set(ids).difference(erased))):
+    kept = Transaction.objects.filter(among("pk", ids), erased_at=None)
+    if not (ids := list(kept.values_list("pk", flat=True))):
         raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
     chosen = Transaction.objects.filter(pk=random.choice(ids))
     payment, columns = chosen.get(), stored_columns(chosen, load_model(version).entities)

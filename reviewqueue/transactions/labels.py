@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.database.locks import lock_labels
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Truth
 
@@ -57,7 +57,7 @@ def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
 
 @built_once
 def _oldest_first(external_ids: Collection[str]) -> QuerySet[Label, Any]:
-    stored = Label.objects.filter(external_id__in=listed(external_ids)).order_by("ranked_at", "pk")
+    stored = Label.objects.filter(among("external_id", external_ids)).order_by("ranked_at", "pk")
     return stored.values_list("external_id", "pk", "value", "source")
 
 
@@ -92,7 +92,7 @@ def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
     """Drop what has been said before, so that sending an old file again overturns nothing."""
     if not statements:
         return []
-    stored = Label.objects.filter(external_id__in=listed(each.external_id for each in statements))
+    stored = Label.objects.filter(among("external_id", [each.external_id for each in statements]))
     said: set[Statement] = set()
     last_words: dict[str, dict[str, str]] = defaultdict(dict)
 

@@ -8,7 +8,7 @@ import orjson
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns, update_column
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
@@ -102,7 +102,7 @@ def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
 
 @built_once
 def _stored(external_ids: Collection[str]) -> QuerySet[Transaction, Any]:
-    stored = Transaction.objects.filter(external_id__in=listed(external_ids))
+    stored = Transaction.objects.filter(among("external_id", external_ids))
     return stored.values_list("external_id", "pk", "content_digest")
 
 
@@ -139,7 +139,7 @@ def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
     wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
     if not wanted:
         return []
-    present = Transaction.objects.filter(pk__in=listed(wanted)).values_list("pk", "status")
+    present = Transaction.objects.filter(among("pk", wanted)).values_list("pk", "status")
     changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
     update_column(Transaction, "status", changes.items())
     record_events(

@@ -154,5 +154,5 @@ def test_a_mistyped_history_flag_does_not_send_history_live(api, query):
 def test_queries_do_not_grow_with_rows(api, django_assert_max_num_queries):
     api.store([payment("first")])
     rows = [payment(f"t{number}", label="legitimate") for number in range(2000)]
-    with django_assert_max_num_queries(34):
+    with django_assert_max_num_queries(35):
         assert api.store(rows)["accepted"] == 2000

@@ -1,7 +1,6 @@
 import pytest
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring
@@ -21,7 +20,7 @@ def test_with_no_model_a_live_batch_waits_visibly_and_history_does_not(api, view
 
 
 def test_own_scores_with_no_labels_flag_the_top_percent_of_the_whole_batch(api):
-    rows = CHUNK_ROWS + 1000
+    rows = scoring.JOB_ROWS + 1000
     batch = api.send_scores(list(range(rows)))
     assert (batch["status"], batch["scored"], batch["alerts"]) == ("done", rows, rows // 100)
     assert Job.objects.filter(task=SCORE_TASK).count() == 2
@@ -80,14 +79,14 @@ def test_a_later_cancellation_closes_the_alert_for_good(api, queue):
 def test_a_policy_applied_while_a_chunk_is_being_scored_is_the_one_used(api, monkeypatch):
     api.flag_from(0.5)
     api.store([payment(score=0.6)])
-    lock = scoring.pipeline_transaction
+    lock = scoring.screening_transaction
 
     def after_a_new_policy():
         monkeypatch.undo()
         api.post("policies", {"target": 0.7}, 201)
         return lock()
 
-    monkeypatch.setattr(scoring, "pipeline_transaction", after_a_new_policy)
+    monkeypatch.setattr(scoring, "screening_transaction", after_a_new_policy)
     run_jobs()
     assert api.payment()["decision"] == "approve"
     assert not Alert.objects.exists()

@@ -86,7 +86,7 @@ def test_query_counts_are_pinned_whatever_the_size(
     with django_assert_num_queries(17):
         desk.get(f"/alerts/{alert}")
     # Two are PostgreSQL's locks on labels, or on SQLite the ends of its one transaction.
-    with django_assert_num_queries(35):
+    with django_assert_num_queries(31):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 

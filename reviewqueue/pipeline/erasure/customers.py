@@ -13,7 +13,7 @@ from django.utils import timezone
 from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import empty_the_log, give_way, pipeline_transaction
-from reviewqueue.database.selects import listed
+from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -106,7 +106,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
 def _details(person: Person, ids: list[int]) -> Details:
     """By entity, the values on these payments that nobody else's payments have."""
     details: Details = {}
-    payments = person.payments.filter(pk__in=listed(ids))
+    payments = person.payments.filter(among("pk", ids))
     for entity in BLANKED_ENTITIES:
         details[entity] = {
             value
@@ -142,7 +142,7 @@ def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
 def _erase_mentions(details: Details) -> int:
     """In notes, outcomes' reasons and saved views. Counts the notes."""
     about_them = sum(
-        erase_notes(Note.objects.filter(entity=entity, value__in=listed(values)))
+        erase_notes(Note.objects.filter(among("value", values), entity=entity))
         for entity, values in details.items()
     )
     mention = _mention(details)

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.database.locks import lock_labels
-from reviewqueue.database.selects import listed
+from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
 from reviewqueue.transactions.models import (
@@ -30,7 +30,7 @@ ERASED = "[erased]"
 def erase_payments(ids: Collection[int]) -> None:
     """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
     lock_labels()
-    payments = Transaction.objects.filter(pk__in=listed(ids))
+    payments = Transaction.objects.filter(among("pk", ids))
     changes = dict.fromkeys((*BLANKED_ENTITIES, "card_first6", "card_last4"), "")
     if impersonal := current_team().impersonal_attributes:
         stored = payments.values_list("pk", "attributes_json")
@@ -40,7 +40,7 @@ def erase_payments(ids: Collection[int]) -> None:
         changes["attributes_json"] = "{}"
     payments.update(**changes, erased_at=timezone.now())
 
-    alerts = Alert.objects.filter(transaction__in=listed(ids))
+    alerts = Alert.objects.filter(among("transaction", ids))
     list(alerts.order_by("pk").select_for_update().values_list("pk"))
     # Reasons quote the payment's values.
     alerts.update(reasons=[])
@@ -60,7 +60,7 @@ def erase_reasons(labels: QuerySet[Label]) -> None:
 def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
     """With the errors that quote them. The batch still counts them as rejected."""
     for model in (RejectedRow, RowError):
-        model.objects.filter(batch_id=batch_id, row__in=listed(rows)).delete()
+        model.objects.filter(among("row", rows), batch_id=batch_id).delete()
     gone = set(rows)
     drop_errors_from_first_reply(batch_id, lambda row: row in gone)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from reviewqueue.database.selects import built_once, listed
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.transactions.history.arrays import (
     COLUMNS,
     ENTITY_COLUMNS,
@@ -93,9 +93,7 @@ class Window:
             )
         labels = None
         if ids:
-            labels = Label.objects.filter(
-                external_id__in=listed(ids), payment__pk__lte=last_payment
-            )
+            labels = Label.objects.filter(among("external_id", ids), payment__pk__lte=last_payment)
         arrived = _arrived(seen_payment, last_payment, *self._span).columns()
         self._take(self._table, [Rows.of(arrived)], labels, self._spells)
         self._last_payment, self._last_label = last_payment, last_label
@@ -138,7 +136,7 @@ class Window:
                 fresh = pd.concat([spells[~spells["payment"].isin(replaced)], fresh])
             # A chargeback can be for a payment long before the window.
             older = fresh["payment"][~np.isin(fresh["payment"], table.ids)].unique().tolist()
-            for rows in read_payments(purchases(Transaction.objects.filter(pk__in=listed(older)))):
+            for rows in read_payments(purchases(Transaction.objects.filter(among("pk", older)))):
                 table = table.extended(rows)
             (held,) = np.isin(table.ids, fresh["payment"]).nonzero()
             places = pd.Index(table.ids[held]).get_indexer(fresh["payment"])
