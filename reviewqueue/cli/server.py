@@ -15,7 +15,7 @@ from django.core.management.base import CommandParser
 from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
 
-from reviewqueue.config.sqlite.base import DatabaseWrapper
+from reviewqueue.database.sqlite.base import DatabaseWrapper
 from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
@@ -77,7 +77,7 @@ class Server:
         gc.freeze()
         # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        DatabaseWrapper.pause_seconds = 0
+        DatabaseWrapper.is_urgent = True
         server.run()
 
 

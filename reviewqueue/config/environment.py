@@ -9,6 +9,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from reviewqueue.config.data_folder import DATABASE_FILE, stored_secret
+from reviewqueue.database.sqlite.log import LOG_BYTES
 
 MIN_SECRET_LENGTH = 32
 
@@ -86,11 +87,11 @@ def database(data_dir: Path) -> dict[str, Any]:
         "timeout": 60,
         "init_command": (
             "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
-            # With a longer log, an index page that every batch changes is copied back less often.
-            "PRAGMA wal_autocheckpoint=40000; PRAGMA journal_size_limit=256000000"
+            # It checkpoints by itself only if nothing else has, well past the usual size.
+            f"PRAGMA journal_size_limit={LOG_BYTES}; PRAGMA wal_autocheckpoint=100000"
         ),
     }
-    return chosen | {"ENGINE": "reviewqueue.config.sqlite", "OPTIONS": options}
+    return chosen | {"ENGINE": "reviewqueue.database.sqlite", "OPTIONS": options}
 
 
 def provider_client() -> dict[str, Any]:

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
-# Rows to a commit, a job and an `IN (...)`: few enough that no verdict waits long behind them.
+from reviewqueue.database.sqlite.base import DatabaseWrapper
+from reviewqueue.database.sqlite.log import checkpoint_if_long
+
+# Rows that are read, checked or changed together.
 CHUNK_ROWS = 5_000
 
 T = TypeVar("T")
@@ -19,6 +22,13 @@ def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
         yield chunk
 
 
+def rows_to_a_commit() -> int:
+    """Fewer on SQLite while verdicts or single payments are waiting behind bulk commits."""
+    this = connections[DEFAULT_DB_ALIAS]
+    is_shared = isinstance(this, DatabaseWrapper) and this.has_held_someone_up()
+    return CHUNK_ROWS // 4 if is_shared else CHUNK_ROWS
+
+
 def between_commits(chunks: Iterable[T]) -> Iterator[T]:
     """For chunks that take work to make, but no query, and are each committed.
 
@@ -26,7 +36,9 @@ def between_commits(chunks: Iterable[T]) -> Iterator[T]:
     """
     rest = iter(chunks)
     if connection.vendor == "sqlite":
-        yield from rest
+        for each in rest:
+            yield each
+            checkpoint_if_long()
         return
     with ThreadPoolExecutor(1) as pool:
         chunk = next(rest, None)

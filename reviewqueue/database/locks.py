@@ -3,8 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from django.db import connection, transaction
+
+from reviewqueue.database.sqlite.log import checkpoint_if_long
 
 MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _SCREENING_LOCK = range(
     0x7271_0000, 0x7271_0005
@@ -63,23 +66,22 @@ def lock_feed() -> None:
     _lock_until_commit(_FEED_LOCK)
 
 
+@contextmanager
+def unhurried() -> Iterator[None]:
+    """On SQLite, a request's writes inside this let other requests' go first."""
+    this: Any = connection
+    was, this.is_urgent = getattr(this, "is_urgent", False), False
+    try:
+        yield
+    finally:
+        this.is_urgent = was
+
+
 def give_way() -> None:
-    """Pause between back-to-back commits, or a verdict on SQLite would wait for the last one."""
+    """Between back-to-back commits on SQLite, so that workers get a turn."""
     if connection.vendor == "sqlite":
+        checkpoint_if_long()
         time.sleep(0.025)
-
-
-def empty_the_log() -> None:
-    """After an erasure: SQLite's log still holds the pages as they were."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-            # Writers wait while this waits for readers, and a backup may be reading for minutes.
-            cursor.execute("PRAGMA busy_timeout=1000")
-            try:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                cursor.execute(f"PRAGMA busy_timeout={usual:d}")
 
 
 def _lock_until_commit(lock: int) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 
 from reviewqueue.alerts.cancelling import stop_payments
-from reviewqueue.database.chunks import between_commits
-from reviewqueue.database.locks import lock_screening, storing_transaction
+from reviewqueue.database.chunks import CHUNK_ROWS, between_commits, rows_to_a_commit
+from reviewqueue.database.locks import lock_screening, storing_transaction, unhurried
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
@@ -105,6 +105,7 @@ def earlier_batch(consignment: Consignment) -> Batch | None:
     return cut_short.first() if consignment.fingerprint else None
 
 
+@unhurried()
 def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None) -> Batch:
     """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
@@ -123,22 +124,26 @@ def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None
     return batch
 
 
+@unhurried()
 def store_chunks(
     batch: Batch, chunks: Iterable[CheckedChunk], progress: Progress = silent
 ) -> Batch:
-    """Commit each chunk with its scoring job, going on from the rows that the batch has had."""
-    has_scores = held = (done := batch.received) > 0
+    """Commit rows with their scoring job. The first chunk is the one that the batch has reached."""
+    has_scores = held = batch.received > 0
+    done = batch.received - batch.received % CHUNK_ROWS
     for chunk in between_commits(chunks):
         has_scores |= chunk.has_scores
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
-        with storing_transaction():
-            batch.refresh_from_db()
-            if batch.withdrawn_at:
-                raise Conflict(f"Batch {batch.pk} has been withdrawn.")
-            # Otherwise a second sending of the same thing has stored this chunk already.
-            if batch.received == done and (ids := store_checked(batch, chunk)):
-                queue_scoring(batch, Span(ids[0], ids[-1]), held=held)
+        while batch.received < done + chunk.rows:
+            with storing_transaction():
+                # A second sending of the same thing may have stored some of it.
+                batch.refresh_from_db()
+                if batch.withdrawn_at:
+                    raise Conflict(f"Batch {batch.pk} has been withdrawn.")
+                part = chunk.part(batch.received - done, rows_to_a_commit())
+                if ids := store_checked(batch, part):
+                    queue_scoring(batch, Span(ids[0], ids[-1]), held=held)
         done += chunk.rows
         progress("Storing", done, batch.expected)
 

@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from reviewqueue.alerts.screening import screen, sift
 from reviewqueue.alerts.spot_checks import earn_spot_checks
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
@@ -34,7 +34,6 @@ from scoring.wording import Reason
 logger = logging.getLogger(__name__)
 
 SCORE_TASK = "reviewqueue.score_chunk"
-JOB_ROWS = 2 * CHUNK_ROWS
 
 
 class Span(NamedTuple):
@@ -66,8 +65,9 @@ def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
     if held and (last := waiting.order_by("pk").last()):
         before = Span(**last.arguments)
         both = before._replace(last_id=span.last_id)
-        fits = before.last_id + 1 == span.first_id and both.last_id - both.first_id < JOB_ROWS
-        if fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
+        is_next = before.last_id + 1 == span.first_id
+        fits = both.last_id - both.first_id < 2 * rows_to_a_commit()
+        if is_next and fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
             renew_hold(batch.subject)
             return
     enqueue(SCORE_TASK, subject=batch.subject, held=held, **span._asdict())

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reviewqueue import money
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model
@@ -17,7 +18,7 @@ from scoring import wording
 from scoring.arrays import Floats
 from scoring.features import is_attribute
 from scoring.input_faults import absent_inputs, retyped_inputs, stopped_inputs
-from scoring.inputs import encode
+from scoring.inputs import Input, encode
 from scoring.model import Model, UnusableModel
 
 # A batch with fewer is judged together with the payments before it.
@@ -46,26 +47,39 @@ class Assessment:
 
     def faulty_attributes(self) -> tuple[list[str], list[str]]:
         """Those that have gone missing, and those that now come with another type."""
-        is_whole = np.isnan(self.matrix).sum(axis=0) == 0
+        missing, changed = [], []
+        for start in range(0, len(self.matrix), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            if inputs := self._doubtful_inputs(rows):
+                columns = self.columns.iloc[rows]
+                missing += _missing(inputs, columns)
+                changed += retyped_inputs(inputs, columns)
+        return missing, changed
+
+    def _doubtful_inputs(self, rows: slice) -> list[Input]:
+        """A number in every row is the usual case, and needs no closer look."""
+        is_whole = np.isnan(self.matrix[rows]).sum(axis=0) == 0
         kinds = dict(zip(self.columns.columns.tolist(), self.columns.dtypes.tolist(), strict=True))
-        # A number in every row is the usual case, and needs no closer look.
-        inputs = [
+        return [
             each
             for each, whole in zip(self.model.inputs, is_whole.tolist(), strict=True)
             if is_attribute(each.name)
             and not (whole and each.categories is None and kinds.get(each.name) in (float, int))
         ]
-        absent, rows = absent_inputs(inputs, self.columns), self.columns
-        lacking = [
-            each
-            for each in inputs
-            if each.name not in absent and (each.name not in rows or not rows[each.name].count())
-        ]
-        if lacking and 0 < len(rows) < LATEST_ROWS:
-            last = rows.index.max()
-            latest = Transaction.objects.filter(pk__range=(last - LATEST_ROWS + 1, last))
-            absent += stopped_inputs(lacking, stored_columns(latest, ()).sort_index())
-        return absent, retyped_inputs(inputs, self.columns)
+
+
+def _missing(inputs: list[Input], rows: pd.DataFrame) -> list[str]:
+    absent = absent_inputs(inputs, rows)
+    lacking = [
+        each
+        for each in inputs
+        if each.name not in absent and (each.name not in rows or not rows[each.name].count())
+    ]
+    if lacking and len(rows) < LATEST_ROWS:
+        last = rows.index.max()
+        latest = Transaction.objects.filter(pk__range=(last - LATEST_ROWS + 1, last))
+        absent += stopped_inputs(lacking, stored_columns(latest, ()).sort_index())
+    return absent
 
 
 def assess(model: Model, columns: pd.DataFrame) -> Assessment:

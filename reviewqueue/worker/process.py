@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.database.sqlite.log import checkpoint_if_long
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.erasure.retention import start_retention
@@ -67,6 +68,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_scheduled_training()
                 expire_alerts()
                 start_retention()
+                checkpoint_if_long()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

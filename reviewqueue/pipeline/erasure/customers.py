@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
-from reviewqueue.database.locks import empty_the_log, give_way, pipeline_transaction
+from reviewqueue.database.locks import give_way, pipeline_transaction
 from reviewqueue.database.selects import among
+from reviewqueue.database.sqlite.log import empty_the_log
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event

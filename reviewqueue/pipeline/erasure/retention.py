@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Note
 from reviewqueue.database.chunks import CHUNK_ROWS
-from reviewqueue.database.locks import empty_the_log, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.sqlite.log import empty_the_log
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import enqueue

@@ -80,16 +80,28 @@ class CheckedChunk:
     def has_scores(self) -> bool:
         return any(each.score is not None for each in self.payments)
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return len(self.payments) + len({problem.row for problem in self.problems})
+
+    def part(self, skipped: int, most: int) -> "CheckedChunk":
+        """Some of its rows, good or bad, in the order that they were sent."""
+        if not skipped and most >= self.rows:
+            return self
+        numbers = {each.row for each in self.payments} | {each.row for each in self.problems}
+        kept = set(sorted(numbers)[skipped : skipped + most])
+        return CheckedChunk(
+            [each for each in self.payments if each.row in kept],
+            [each for each in self.problems if each.row in kept],
+            self.rejected,
+        )
 
 
 def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterator[CheckedChunk]:
     """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
     conventions, twins = Conventions(layout.table, layout.fields, layout.mapping), TwinCounter()
     for number, chunk in enumerate(layout.table.chunks()):
-        is_skipped = number * CHUNK_ROWS < skip_rows
+        is_skipped = number < skip_rows // CHUNK_ROWS
         # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
         if is_skipped and "id" in layout.fields:
             continue

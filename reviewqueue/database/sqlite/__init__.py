@@ -1,0 +1,1 @@
+"""Django's SQLite backend, with writers that take turns, and the upkeep of its log."""
