@@ -138,9 +138,9 @@ def _features(
 ) -> Iterator[tuple[str, Column]]:
     def of_these_entities(payments: Payments) -> tuple[Ints, Ints]:
         if len(codes) == 1:
-            # A single payment must not wait for the whole past to be hashed.
+            # A single payment must not wait for the whole past to be hashed. One index serves all.
             rows = np.flatnonzero(payments.entities[entity] == codes[0])
-            return rows, np.zeros(len(rows), np.int64)
+            return rows, np.zeros(1, np.int64)
         # Their last 16 bits rule most rows out, far sooner than a lookup would.
         is_wanted = np.zeros(2**16, bool)
         is_wanted[codes.astype(np.uint16)] = True
@@ -149,7 +149,7 @@ def _features(
         return rows[index >= 0], index[index >= 0]
 
     rows, index = of_these_entities(past)
-    keys = keys_of(index, past.times[rows])
+    keys = keys_of(index, past.times.take(rows))
     if entity in SHARED_BY_CARDS:
         yield from _cards(keys, past.entities[CARD][rows], moments)
     if entity == BIN:
@@ -157,7 +157,7 @@ def _features(
         return
     line = Timeline(keys)
     yield from _velocity(line, moments)
-    yield from _habit(line, past.amounts[rows][line.order], moments, amounts)
+    yield from _habit(line, past.amounts.take(rows.take(line.order)), moments, amounts)
 
     rows, index = of_these_entities(frauds.payments)
     times = frauds.payments.times, frauds.known_from, frauds.known_until
@@ -181,7 +181,8 @@ def _habit(
 ) -> Iterator[tuple[str, Column]]:
     """`past` holds the amounts in the line's order."""
     # Integers, so that no sum depends on which other rows are loaded.
-    total = np.concatenate([[0], np.cumsum(past)])
+    total = np.zeros(len(past) + 1, np.int64)
+    np.cumsum(past, out=total[1:])
 
     def mean(until: Ints, since: Ints) -> Floats:
         end, start = line.before(until), line.before(since)
@@ -204,14 +205,14 @@ def _habit(
 def _large_among(places: Ints, keys: Ints, amounts: Ints, total: Ints) -> Ints:
     """Those whose amount is large against the mean of the month before it."""
     # Without a search: that month ends where the payment's run of equal keys begins.
-    ends = np.maximum.accumulate(np.where(np.diff(keys[places], prepend=-1) > 0, places, 0))
+    ends = np.maximum.accumulate(np.where(np.diff(keys.take(places), prepend=-1) > 0, places, 0))
 
     # The least mean that any in a block can have rules out nearly all of a busy entity's payments.
     firsts = np.arange(0, len(places), _BLOCK)
     lasts = np.minimum(firsts + _BLOCK, len(places)) - 1
     early, late = (keys.searchsorted(keys[places[each]] - MONTH) for each in (firsts, lasts))
     least = (total[ends[firsts]] - total[late]) / np.maximum(ends[lasts] - early, 1)
-    may_be = amounts[places] > (LARGE_MULTIPLE * least).repeat(_BLOCK)[: len(places)]
+    may_be = amounts.take(places) > (LARGE_MULTIPLE * least).repeat(_BLOCK)[: len(places)]
 
     places, ends = places[may_be], ends[may_be]
     starts = keys.searchsorted(keys[places] - MONTH)

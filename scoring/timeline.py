@@ -16,7 +16,7 @@ MAX_ENTITIES = 2 ** (63 - _TIME_BITS)
 
 def keys_of(entities: Ints, times: Ints) -> Ints:
     """Keys (n,) that sort by entity, then time. Subtracting a duration moves one back in time."""
-    return (entities << _TIME_BITS) + (times - _ORIGIN)
+    return times + ((entities << _TIME_BITS) - _ORIGIN)
 
 
 def start_of_time(keys: Ints) -> Ints:
@@ -42,10 +42,10 @@ class Timeline:
         # for the stable sort to do.
         if len(keys) and keys.min() >> _TIME_BITS < keys.max() >> _TIME_BITS:
             by_entity = np.argsort((keys >> _TIME_BITS).astype(np.uint16), stable=True)
-            self.order = by_entity[np.argsort(keys[by_entity], stable=True)]
+            self.order = by_entity.take(np.argsort(keys.take(by_entity), stable=True))
         else:
             self.order = np.argsort(keys, stable=True)
-        self.keys = keys[self.order]
+        self.keys = keys.take(self.order)
 
     def before(self, moments: Ints) -> Ints:
         return np.searchsorted(self.keys, moments)

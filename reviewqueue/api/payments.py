@@ -39,6 +39,8 @@ _EXAMPLE = {
     "customer": "c-17",
     "attributes": {"country": "DE", "channel": "web"},
 }
+# Making one copies all its fields, which takes longer than using it.
+_SCORE_REPLY = replies.ScoreReply()
 _TEXT_BODIES = dict.fromkeys(("text/csv", "application/x-ndjson"), OpenApiTypes.STR)
 _IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -119,7 +121,7 @@ class ScoreView(APIView):
             "missing_inputs": payment.batch.missing_inputs,
             "changed_inputs": payment.batch.changed_inputs,
         }
-        return Response(replies.ScoreReply(reply).data, 202 if is_waiting else 200)
+        return Response(_SCORE_REPLY.to_representation(reply), 202 if is_waiting else 200)
 
 
 class TransactionView(APIView):

@@ -3,9 +3,11 @@
 import time
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.database.locks import storing_transaction
+from reviewqueue.database.selects import built_once
 from reviewqueue.errors import BadRow, Conflict
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
@@ -22,7 +24,7 @@ from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.reading.rejects import kept_columns
-from reviewqueue.transactions.storing import CONFLICT
+from reviewqueue.transactions.storing import CONFLICT, batch_of
 from reviewqueue.transactions.team import current_team
 from scoring.wording import Reason
 
@@ -69,11 +71,22 @@ def score_now(row: dict[str, Any], *, actor: str) -> Scored:
         adopt_external_scores(with_new_history=False)
 
     reasons = carry_out(jobs[0], score_chunk) if jobs else None
-    stored = Transaction.objects.select_related("batch").filter(external_id=sent.external_id)
-    if reasons is None and (first := stored.get().batch).is_single:
-        _finish_scoring(first.subject)
-    payment = stored.get()
+    payment = _with_batch(sent.external_id)
+    if reasons is None and payment.batch.is_single:
+        _finish_scoring(payment.batch.subject)
+        payment = _with_batch(sent.external_id)
     return Scored(payment, (reasons or {}).get(payment.pk))
+
+
+def _with_batch(external_id: str) -> Transaction:
+    (payment,) = _payment(external_id).objects()
+    (payment.batch,) = batch_of(payment.pk).objects()
+    return payment
+
+
+@built_once
+def _payment(external_id: str) -> QuerySet[Transaction]:
+    return Transaction.objects.filter(external_id=external_id)
 
 
 def _finish_scoring(subject: str) -> None:

@@ -28,6 +28,7 @@ from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import DayCount, add_to_tallies, count_by_day
 from reviewqueue.registry.versions import challenger, load_model
 from reviewqueue.transactions.models import Batch, Transaction, TransactionQuerySet
+from reviewqueue.transactions.storing import batch_of
 from scoring.model import UnusableModel
 from scoring.wording import Reason
 
@@ -76,7 +77,7 @@ def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
 def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[Reason]] | None:
     """Returns the reasons that it worked out, or None if it is to run again."""
     span = Span(first_id, last_id)
-    (batch,) = _batch_of(first_id).objects()
+    (batch,) = batch_of(first_id).objects()
 
     # The slow part holds no lock, so workers score side by side.
     policy, rival, rateless = active_policy(), challenger(), _rateless(*span).rows()
@@ -166,11 +167,6 @@ def retry_batch(batch: Batch, *, actor: str) -> None:
     """Give the batch's parked jobs a fresh set of attempts."""
     if retried := requeue(Job.objects.filter(subject=batch.subject, status=JobStatus.PARKED)):
         record_event("batch.retried", batch.subject, actor=actor, jobs=retried)
-
-
-@built_once
-def _batch_of(payment_id: int) -> QuerySet[Batch]:
-    return Batch.objects.filter(transactions=payment_id)
 
 
 @built_once

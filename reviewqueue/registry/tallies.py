@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import built_once
+from reviewqueue.database.writing import save_fields
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import reference_of
@@ -74,13 +75,14 @@ def add_to_tallies(
 ) -> None:
     """Count newly screened payments. Call inside `screening_transaction`."""
     for day, ids, counts in days:
-        tally = _tally(version.pk, str(day)).first() or DailyTally(version=version, day=day)
+        tally = _tally(version.pk, str(day)).first()
+        tally = tally or DailyTally.objects.create(version=version, day=day)
         tally.payments += len(ids)
         tally.alerts += len(flagged.intersection(ids))
         tally.expected_alerts += expected_share * len(ids)
         for name, bins in counts.items():
             tally.counts[name] = list(map(add, bins, tally.counts.get(name, repeat(0))))
-        tally.save()
+        save_fields(tally, "payments", "alerts", "expected_alerts", "counts")
 
 
 @built_once

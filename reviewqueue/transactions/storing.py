@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.database.writing import insert_columns, update_column
+from reviewqueue.database.writing import insert_columns, save_fields, update_column
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
@@ -72,8 +72,13 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     batch.rejected += len({problem.row for problem in problems})
     batch.frauds += [each.label for each in new + repeats].count(Truth.FRAUD)
     batch.progressed_at = timezone.now()
-    batch.save(update_fields=["accepted", "duplicates", "rejected", "frauds", "progressed_at"])
+    save_fields(batch, "accepted", "duplicates", "rejected", "frauds", "progressed_at")
     return result
+
+
+@built_once
+def batch_of(payment_id: int) -> QuerySet[Batch]:
+    return Batch.objects.filter(transactions=payment_id)
 
 
 def may_stop_stored_payments(chunk: CheckedChunk) -> bool:

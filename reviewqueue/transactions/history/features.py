@@ -67,7 +67,8 @@ def _of_cluster(
     columns = history_columns(
         some, past, frauds, sorted(entities), unit=money.SCALE, seen_earlier=seen_earlier
     )
-    return pd.DataFrame(np.stack(list(columns.values())).T, rows, list(columns), copy=False)
+    names = pd.Index(list(columns), object)
+    return pd.DataFrame(np.stack(list(columns.values())).T, rows, names, copy=False)
 
 
 def entities_in(payments: Payments) -> set[str]:

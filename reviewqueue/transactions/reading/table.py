@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice, repeat
 from typing import IO, NamedTuple, cast
 
@@ -123,6 +124,7 @@ class Table:
         return self.has_semicolons or self.is_excerpt
 
 
+@lru_cache(maxsize=2 * MAX_COLUMNS)
 def normal_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
