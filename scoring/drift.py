@@ -1,6 +1,7 @@
 """Whether live values are still spread as they were when a model was trained."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,8 @@ def tally(values: Floats, edges: Sequence[float]) -> list[int]:
     >>> tally(np.array([1, 2, 3, np.nan]), [1, 2])
     [1, 1, 1, 1]
     """
-    bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-    counts: list[int] = np.bincount(bins, minlength=len(edges) + 2).tolist()
-    return counts
+    ends = np.sort(values).searchsorted([*edges, np.inf, np.nan], "right").tolist()
+    return [end - start for start, end in pairwise([0, *ends])]
 
 
 def stability_index(before: Sequence[int], now: Sequence[int]) -> float:

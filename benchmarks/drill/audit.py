@@ -40,6 +40,12 @@ _EQUAL_TOTALS = (
         "SELECT sum(accepted) FROM transactions_batch",
         "SELECT count(*) FROM transactions_transaction",
     ),
+    (
+        "SELECT count(*) FROM registry_score",
+        "SELECT count(*) FROM registry_score AS score"
+        " JOIN transactions_transaction AS payment ON payment.id = score.transaction_id"
+        " JOIN registry_modelversion AS version ON version.id = score.version_id",
+    ),
     ("SELECT sum(payments) FROM registry_dailytally", "SELECT count(*) FROM alerts_screening"),
     (
         "SELECT count(*) FROM events_event WHERE action = 'alert.raised'",

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
 
 from django import forms
 from django.contrib import messages
@@ -15,14 +14,14 @@ from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts.bursts import BURST_ENTITIES
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert, SavedView, Skip
+from reviewqueue.alerts.models import Alert, Skip
 from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
+from reviewqueue.alerts.saved_views import delete_view, keep_view, views_of
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
 from reviewqueue.reports.checklist import first_steps
-from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.entities import links_of, payments_named
 from reviewqueue.transactions.models import ENTITIES, Transaction
 from reviewqueue.transactions.team import current_team
@@ -51,7 +50,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         return failure_page(400, str(refusal))
     counts, saved_views = (
         listing.counts(),
-        SavedView.objects.filter(owner=request.user).order_by("name"),
+        views_of(request.user),
     )
     rows = _rows(request, shown.alerts, listing, form.query)
     context = rows | {
@@ -108,13 +107,9 @@ def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
 def save_view(request: SignedInRequest) -> HttpResponse:
     query, form = ListingForm(request.GET).query, ViewNameForm(request.POST)
     if "delete" in request.POST:
-        SavedView.objects.filter(owner=request.user, query=query).delete()
+        delete_view(request.user, query)
     elif form.is_valid():
-        name = mask_card_numbers(form.cleaned_data["name"])
-        kept = {
-            "query": urlencode([(key, mask_card_numbers(value)) for key, value in parse_qsl(query)])
-        }
-        SavedView.objects.update_or_create(owner=request.user, name=name, defaults=kept)
+        keep_view(request.user, form.cleaned_data["name"], query)
     else:
         messages.error(request, "A saved view needs a name of up to 40 characters.")
     return redirect(queue_url(query))

@@ -204,3 +204,38 @@ def test_a_column_to_drop_must_be_there():
     assert read("a.json", content, dropped=["SSN"])[0][0].attributes_json == "{}"
     with pytest.raises(Refusal, match="no column 'sn'"):
         read("a.json", content, dropped=["sn"])
+
+
+@pytest.mark.parametrize(
+    ("odd", "stored"),
+    [
+        ("1.50", '{"a":1.0,"b":1.50}'),
+        ("null", '{"a":1.0}'),
+        ('"2"', '{"a":1.0,"b":"2"}'),
+        ("true", '{"a":1.0,"b":true}'),
+        ("NaN", '{"a":1.0,"b":"NaN"}'),
+        ("4111111111111111", '{"a":1.0,"b":"****1111"}'),
+        ("[2]", None),
+        ("0." + "1" * 4000, None),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_one_odd_value_in_a_column_of_numbers_changes_no_other_row(odd, stored):
+    def rows(*values):
+        row = '{"id": %d, "occurred_at": "2026-03-01", "amount": 1.234, "attributes": %s}'
+        lines = [row % (id, f'{{"a": 1.0, "b": {b}}}') for id, b in enumerate(values)]
+        return read("a.json", f"[{','.join(lines)}]".encode())
+
+    (first, _, last), _ = rows("-1e-05", "2", "3")
+    payments, problems = rows("-1e-05", odd, "3")
+    assert (payments[0], payments[-1]) == (first, last)
+    assert (first.amount, first.attributes_json) == (12_340, '{"a":1.0,"b":-1e-05}')
+    assert [each.attributes_json for each in payments[1:-1]] == ([stored] if stored else [])
+    assert [each.row for each in problems] == ([] if stored else [2])
+
+
+def test_a_nul_in_a_cell_costs_its_row_and_shifts_no_column():
+    text = b"id,occurred_at,amount,note\na,2026-03-01,1,x\x00y\nb,2026-03-01,2,z\n"
+    (kept,), (problem,) = read("a.csv", text)
+    assert (kept.external_id, kept.attributes_json) == ("b", '{"note":"z"}')
+    assert (problem.row, problem.field) == (1, "note")

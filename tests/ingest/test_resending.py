@@ -4,7 +4,10 @@ import pytest
 
 from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.database.chunks import CHUNK_ROWS
-from reviewqueue.pipeline import ingest
+from reviewqueue.errors import Conflict
+from reviewqueue.jobs.models import Job
+from reviewqueue.pipeline import ingest, training
+from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.mappings import Mapping
@@ -26,24 +29,59 @@ def test_a_retry_with_its_key_gets_the_first_answer(api, integration):
     assert Api(integration).post("batches", body, 202, **KEY)["duplicates"] == 1
 
 
-def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db):
-    rows = CHUNK_ROWS + 3
-    source = bytes_source("a.csv", b"occurred_at,amount\n" + b"2026-03-01,5\n" * rows)
+@pytest.mark.parametrize("first_commit", [CHUNK_ROWS, 1200])
+def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db, monkeypatch, first_commit):
+    good = CHUNK_ROWS + 3
+    lines = [b"2026-03-01,5\n"] * good
+    for place in (10, 1199, 1200, 3000):
+        lines.insert(place, b"never,5\n")
+    source = bytes_source("a.csv", b"occurred_at,amount\n" + b"".join(lines))
 
-    def send(progress):
+    def send(*commits):
+        monkeypatch.setattr(ingest, "rows_to_a_commit", list(reversed(commits)).pop)
         layout = ingest.read_layout(source, Mapping())
         identity = ingest.layout_fingerprint(source, layout, True)
-        return ingest.ingest(layout, ingest.Consignment("a", True, "test", identity), progress)
+        return ingest.ingest(layout, ingest.Consignment("a", True, "test", identity))
 
-    def killed(*_):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        send(killed)
-    assert Transaction.objects.count() == CHUNK_ROWS
-    batch = send(lambda *_: None)
-    assert (batch.received, batch.accepted, Transaction.objects.count()) == (rows, rows, rows)
+    with pytest.raises(IndexError):
+        send(first_commit)
+    assert Batch.objects.get().received == first_commit
+    batch = send(*[2000] * 3)
+    assert (batch.received, batch.accepted, Transaction.objects.count()) == (good + 4, good, good)
+    assert sorted(batch.errors.values_list("row", flat=True)) == [11, 1200, 1201, 3001]
     assert Batch.objects.get() == batch
+
+
+def test_two_batches_stored_turn_about_keep_their_own_jobs_and_counts(api, monkeypatch):
+    api.flag_from(0.5)
+    store, others = ingest.store_checked, []
+
+    def with_another_between(batch, part):
+        if batch.received == 4:
+            others.append(api.store([payment("other", score=0.9)], history=True))
+        return store(batch, part)
+
+    monkeypatch.setattr(ingest, "rows_to_a_commit", lambda: 2)
+    monkeypatch.setattr(ingest, "store_checked", with_another_between)
+    batch = api.send_scores([0.9, 0.1] * 4)
+    assert (batch["scored"], batch["alerts"]) == (8, 4)
+    assert Job.objects.filter(subject=f"batch:{batch['id']}").count() == 2
+    assert (others[0]["accepted"], api.payment("other")["decision"]) == (1, None)
+
+
+def test_a_withdrawal_during_training_stops_it_and_leaves_no_stray_score(api, monkeypatch):
+    fit = training._fit
+
+    def withdrawn_meanwhile(*arguments):
+        fitted = fit(*arguments)
+        api.post(f"batches/{Batch.objects.get().pk}/withdraw", expect=202)
+        run_jobs()
+        return fitted
+
+    monkeypatch.setattr(training, "_fit", withdrawn_meanwhile)
+    with pytest.raises(Conflict, match="withdrawn during training"):
+        train(api)
+    assert not Score.objects.exists() and not ModelVersion.objects.published().exists()
 
 
 def test_withdrawing_leaves_the_figures_as_if_it_had_never_come(api, admin, queue, desk):

@@ -6,6 +6,7 @@ from django.utils import timezone
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.transactions.models import Transaction
 from tests.support.api import Api, run_jobs
@@ -102,6 +103,13 @@ def test_an_input_that_vanishes_or_changes_type_is_told_once(api, change, fault)
         assert fault.items() <= api.send([row | change for row in rows]).items()
     told = [each for each in api.get("events")["results"] if each["type"].startswith("batch")]
     assert [fault.items() <= each["data"].items() for each in told] == [True]
+
+
+def test_an_input_that_vanishes_late_in_a_large_batch_is_told(api):
+    activate(train(api), actor="admin")
+    rows = [payment(f"t{number}", customer="c", channel="web") for number in range(CHUNK_ROWS + 99)]
+    rows[:CHUNK_ROWS] = [row | {"risk": 0} for row in rows[:CHUNK_ROWS]]
+    assert api.send(rows)["missing_inputs"] == ["risk"]
 
 
 def test_a_new_column_is_kept_and_is_no_fault(api):

@@ -1,13 +1,17 @@
 import socket
+import ssl
 from datetime import timedelta
+from functools import cache
 from ipaddress import ip_network
 
 import pytest
+import trustme
 from django.utils import timezone
 from standardwebhooks import Webhook
 
 from reviewqueue.errors import Refusal
 from reviewqueue.events.models import Delivery, Endpoint
+from reviewqueue.events.webhooks import sending
 from reviewqueue.events.webhooks.addresses import vetted
 from reviewqueue.events.webhooks.delivering import deliver_some, endpoints_with_work
 from reviewqueue.events.webhooks.endpoints import add_endpoint
@@ -179,3 +183,44 @@ def test_an_address_is_checked_again_at_each_attempt(api, receiver, settings):
     deliver()
     assert receiver.requests == []
     assert "private address" in Delivery.objects.get().result
+
+
+def test_a_receiver_that_never_answers_is_given_up_on_and_tried_again(api, receiver, monkeypatch):
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        Endpoint.objects.update(url=f"http://127.0.0.1:{silent.getsockname()[1]}/hooks")
+        api.send_scores([0.9])
+        deliver()
+    assert Delivery.objects.values_list("status", "result").get() == (
+        "pending",
+        "No answer in 0.2 seconds.",
+    )
+    monkeypatch.undo()
+    Endpoint.objects.update(url=receiver.url)
+    deliver_after_the_wait()
+    assert len(receiver.events) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "is_trusted", "result"),
+    [
+        ("127.0.0.1", True, "HTTP 200"),
+        ("127.0.0.1", False, "TLS failed"),
+        ("shop.example", True, "TLS failed"),
+    ],
+)
+def test_over_tls_only_a_trusted_certificate_for_that_name_gets_a_message(
+    api, receiver, monkeypatch, name, is_trusted, result
+):
+    authority, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(name).configure_cert(server)
+    monkeypatch.setattr(sending, "_tls", cache(sending._tls.__wrapped__))
+    if is_trusted:
+        authority.configure_trust(sending._tls())
+    secure = Receiver(server)
+    Endpoint.objects.update(url=secure.url)
+    api.send_scores([0.9])
+    deliver()
+    secure.stop()
+    assert Delivery.objects.get().result.startswith(result)
+    assert len(secure.events) == (result == "HTTP 200")

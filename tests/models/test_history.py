@@ -16,6 +16,8 @@ from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.rates import set_rate
 from reviewqueue.transactions.team import change_team
+from scoring.history import Frauds, Payments, history_columns
+from scoring.timeline import DAY, HOUR
 from tests.support.payments import START, payment
 
 EVERY_ENTITY = set(ENTITY_COLUMNS)
@@ -125,6 +127,29 @@ def test_the_features_are_what_their_names_say(api):
     }
     found = live_features("now").iloc[0]
     assert found[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("merchants", [1, 3, 200])
+def test_large_payments_are_those_that_a_plain_count_finds(merchants):
+    random, count = np.random.default_rng(merchants), 4000
+    # Whole hours, so that many share a moment, and amounts that drift.
+    times = random.integers(0, 60 * 24, count) * HOUR
+    amounts = (random.lognormal(3, 1, count) * (1 + times / (10 * DAY))).astype(np.int64)
+    codes = random.integers(1, merchants + 1, count) << 16
+    past = Payments(times, amounts, {"merchant": codes})
+
+    def earlier(row, days):
+        return (codes == codes[row]) & (times < times[row]) & (times >= times[row] - days * DAY)
+
+    months = (amounts[earlier(row, 30)] for row in range(count))
+    means = np.array([each.mean() if len(each) else np.inf for each in months])
+    asked = np.flatnonzero(times > 50 * DAY)[:40]
+    none = np.empty(0, np.int64)
+    found = history_columns(
+        past.at(asked), past, Frauds(past.at(none), none, none), ["merchant"], unit=1
+    )
+    expected = [(amounts > 2.5 * means)[earlier(row, 14)].sum() for row in asked]
+    assert found["Merchant: large_payments_14d"].tolist() == expected and any(expected)
 
 
 def test_legitimate_labels_change_no_feature(api):
