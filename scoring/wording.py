@@ -126,7 +126,10 @@ def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[str, str
     if history := _History.of(each.name):
         return _history_reason(history, each, row, money)
     if each.name == AMOUNT:
-        return each.name, f"The amount is {money(row[AMOUNT])}; usually about {money(each.usual)}"
+        return (
+            each.name,
+            f"The amount is {money(row[AMOUNT])}; a typical payment is {money(each.usual)}",
+        )
     if each.name == HOUR:
         hours = f"{row[HOUR]:02.0f}:00 UTC; half of all payments come by {each.usual + 1:02.0f}:00"
         return each.name, f"Paid in the hour from {hours}"

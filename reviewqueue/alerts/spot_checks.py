@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
@@ -14,7 +14,7 @@ from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database.selects import among, built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import PaymentStatus, Transaction
+from reviewqueue.transactions.models import PaymentStatus
 from scoring.arrays import Ints
 from scoring.spot_checks import Draw, draw_by_band
 from scoring.wording import Reason
@@ -109,10 +109,13 @@ def _ids_in_pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
 
 
 def _drawable(first_id: int, last_id: int) -> QuerySet[Screening]:
-    payments = Transaction.objects.filter(pk__range=(first_id, last_id))
-    # Few are left out, so listing those is quicker than a join.
-    left_out = payments.exclude(Q(status=PaymentStatus.AUTHORISED, amount__gte=0, erased_at=None))
-    unflagged = Screening.objects.filter(
-        pk__gte=first_id, pk__lte=last_id, flagged=False, chance=None, ruling=""
+    return Screening.objects.filter(
+        pk__gte=first_id,
+        pk__lte=last_id,
+        flagged=False,
+        chance=None,
+        ruling="",
+        transaction__status=PaymentStatus.AUTHORISED,
+        transaction__amount__gte=0,
+        transaction__erased_at=None,
     )
-    return unflagged.exclude(pk__in=left_out.values("pk"))

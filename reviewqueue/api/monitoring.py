@@ -43,6 +43,16 @@ class StatusCollector(Collector):
                 "Webhooks with messages being retried.",
                 len(status.failing_webhooks),
             ),
+            (
+                "webhook_lag_seconds",
+                "The age of the oldest message that a webhook has not been sent.",
+                status.webhook_lag.total_seconds(),
+            ),
+            (
+                "batches_cut_short",
+                "Batches of the past week whose storing stopped part-way.",
+                len(status.batches_cut_short),
+            ),
             ("last_live_payment_timestamp_seconds", "When the last one came, or 0.", last_payment),
         ):
             yield GaugeMetricFamily(f"reviewqueue_{name}", meaning, value)

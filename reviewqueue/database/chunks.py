@@ -23,9 +23,9 @@ def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
 
 
 def rows_to_a_commit() -> int:
-    """Fewer on SQLite while verdicts or single payments are waiting behind bulk commits."""
+    """Fewer on SQLite if a request has lately had to wait for its turn."""
     this = connections[DEFAULT_DB_ALIAS]
-    is_shared = isinstance(this, DatabaseWrapper) and this.has_held_someone_up()
+    is_shared = isinstance(this, DatabaseWrapper) and this.turns.was_anyone_held_up_lately()
     return CHUNK_ROWS // 4 if is_shared else CHUNK_ROWS
 
 

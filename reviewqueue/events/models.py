@@ -66,6 +66,8 @@ class Delivery(models.Model):
 
     endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="deliveries")
     message = models.ForeignKey(Message, models.CASCADE, db_index=False)
+    # It overturns an earlier message, as a verdict does, and so goes ahead of a backlog.
+    is_change = models.BooleanField(default=False)
     status = models.CharField(max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
     queued_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now)
@@ -80,6 +82,7 @@ class Delivery(models.Model):
         indexes = [
             models.Index(fields=["endpoint", "status", "id"], name="deliveries_by_status"),
             models.Index(
-                fields=["endpoint", "status", "attempts", "id"], name="deliveries_in_turn"
+                fields=["endpoint", "status", "attempts", "-is_change", "id"],
+                name="deliveries_in_turn",
             ),
         ]

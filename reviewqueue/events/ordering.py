@@ -19,6 +19,15 @@ def feed(model: type[Row], *, after: int, up_to: int) -> QuerySet[Row]:
     )
 
 
+def written_after(model: type[Row], place: int) -> QuerySet[Row]:
+    """For measuring a backlog. Unlike `last_place` it writes nothing, but it may miss a few."""
+    if connection.vendor == "sqlite":
+        return model.objects.filter(pk__gt=place)
+    read = model.objects.filter(position__lte=place).order_by("-position")
+    later = model.objects.filter(pk__gt=read.values_list("pk", flat=True).first() or 0)
+    return later.exclude(position__lte=place)
+
+
 def last_place(model: type[Row]) -> int:
     if connection.vendor == "postgresql":
         _place_new_rows(model)

@@ -130,6 +130,7 @@ def store_chunks(
 ) -> Batch:
     """Commit rows with their scoring job. The first chunk is the one that the batch has reached."""
     has_scores = held = batch.received > 0
+    # Only a reader's chunks are taken up again, and all of those but the last are full.
     done = batch.received - batch.received % CHUNK_ROWS
     for chunk in between_commits(chunks):
         has_scores |= chunk.has_scores

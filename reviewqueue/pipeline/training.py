@@ -172,5 +172,7 @@ def _store(version: ModelVersion, assessment: Assessment) -> None:
         with screening_transaction():
             if Transaction.objects.filter(among("pk", scores)).count() < len(scores):
                 raise Conflict("A batch was withdrawn during training. Train again.")
+            if not ModelVersion.objects.filter(pk=version.pk).exists():
+                raise Conflict("This training took over a day, and was given up. Train again.")
             store_scores(version, scores)
         give_way()

@@ -7,11 +7,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction, screening_transaction
 from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
@@ -35,7 +34,6 @@ def external_version() -> ModelVersion:
     return ModelVersion.objects.get_or_create(name=EXTERNAL, defaults=defaults)[0]
 
 
-@transaction.atomic
 def store_draft(
     trained: Trained,
     artifact: Artifact,
@@ -45,15 +43,17 @@ def store_draft(
     actor: str,
 ) -> ModelVersion:
     """Store a version that nobody sees until it is published."""
-    ModelVersion.objects.filter(name=None, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
     packed = io.BytesIO()
     np.savez_compressed(packed, **rows._asdict())
-    draft = ModelVersion.objects.create(
-        method=trained.method, is_calibrated=bool(trained.model.sigmoid), created_by=actor
-    )
-    StoredModel.objects.create(
-        version=draft, rows=packed.getvalue(), reference=reference, **asdict(artifact)
-    )
+    with screening_transaction():
+        drafts = ModelVersion.objects.filter(name=None)
+        drafts.filter(created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
+        draft = ModelVersion.objects.create(
+            method=trained.method, is_calibrated=bool(trained.model.sigmoid), created_by=actor
+        )
+        StoredModel.objects.create(
+            version=draft, rows=packed.getvalue(), reference=reference, **asdict(artifact)
+        )
     return draft
 
 

@@ -8,12 +8,16 @@ from django.utils import timezone
 
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint
+from reviewqueue.events.webhooks.backlog import waiting_since
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.heartbeats import GONE_AFTER, live_workers
 from reviewqueue.jobs.models import Heartbeat
+from reviewqueue.reports.batches import ABANDONED_AFTER
 from reviewqueue.transactions.models import Batch
 
 LATE_AFTER = timedelta(minutes=5)
+# Not for ever, since a sender may have sent the rest as another batch.
+CUT_SHORT_SHOWN = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,21 @@ class Status:
     last_live_payment: datetime | None
     is_silent: bool
     failing_webhooks: list[int]
+    # Those that are owed a message, paused or not, and how long the oldest has waited.
+    webhook_lags: dict[int, timedelta]
+    batches_cut_short: list[int]
 
     @property
     def is_late(self) -> bool:
         return self.lag > LATE_AFTER
+
+    @property
+    def webhook_lag(self) -> timedelta:
+        return max(self.webhook_lags.values(), default=timedelta())
+
+    @property
+    def late_webhooks(self) -> list[tuple[int, timedelta]]:
+        return [(pk, lag) for pk, lag in self.webhook_lags.items() if lag > LATE_AFTER]
 
 
 def present_status() -> Status:
@@ -42,9 +57,15 @@ def present_status() -> Status:
     )
     owed = Delivery.objects.filter(endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING)
     is_failing = Q(failures__gt=1) | Exists(owed.filter(attempts__gt=1))
-    # One that an admin paused is no news, unlike one that its receiver did.
+    # One that an admin paused is not failing, unlike one that its receiver did.
     failing = Endpoint.objects.filter(
         (Q(is_paused=False) & is_failing) | Exists(owed.filter(attempts__gt=0, result="HTTP 410"))
+    )
+    waits = {each.pk: waiting_since(each) for each in Endpoint.objects.order_by("pk")}
+    cut_short = Batch.objects.filter(
+        is_stored=False,
+        withdrawn_at=None,
+        progressed_at__range=(now - CUT_SHORT_SHOWN, now - ABANDONED_AFTER),
     )
     return Status(
         workers,
@@ -54,4 +75,6 @@ def present_status() -> Status:
         last,
         bool(last and hours and now - last > timedelta(hours=hours)),
         list(failing.values_list("pk", flat=True)),
+        {pk: now - since for pk, since in waits.items() if since},
+        list(cut_short.order_by("pk").values_list("pk", flat=True)),
     )

@@ -5,16 +5,16 @@ from datetime import UTC, datetime, time
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
-from reviewqueue.events.messages import TEST, envelope
+from reviewqueue.events.messages import envelope
 from reviewqueue.events.models import MAX_URL_LENGTH, Delivery, DeliveryStatus, Endpoint
 from reviewqueue.events.webhooks import endpoints
+from reviewqueue.events.webhooks.backlog import count_owed
 from reviewqueue.web.access import SignedInRequest, page
 
 PAGE_SIZE = 50
@@ -50,7 +50,7 @@ def webhooks(request: SignedInRequest) -> HttpResponse:
             )
         except Refusal as refusal:
             form.add_error("url", str(refusal))
-    listed = [(each, _owed(each)) for each in Endpoint.objects.order_by("pk")]
+    listed = [(each, count_owed(each)) for each in Endpoint.objects.order_by("pk")]
     return render(request, "admin/webhooks.html", {"form": form, "endpoints": listed})
 
 
@@ -65,7 +65,7 @@ def webhook(request: SignedInRequest, endpoint_id: int) -> HttpResponse:
     deliveries = list(log.select_related("message").order_by("-pk")[: PAGE_SIZE + 1])
     context = {
         "endpoint": endpoint,
-        "owed": _owed(endpoint),
+        "owed": count_owed(endpoint),
         "form": form,
         "deliveries": [
             (each, json.dumps(envelope(each.message))) for each in deliveries[:PAGE_SIZE]
@@ -108,12 +108,3 @@ def _replay(endpoint: Endpoint, form: ActionForm, actor: str) -> int:
         else Delivery.objects.filter(status=DeliveryStatus.FAILED)
     )
     return endpoints.replay(endpoint, chosen, actor=actor)
-
-
-def _owed(endpoint: Endpoint) -> dict[str, int]:
-    unsent = endpoint.deliveries.filter(status__in=[DeliveryStatus.PENDING, DeliveryStatus.FAILED])
-    return unsent.exclude(message__type=TEST).aggregate(
-        pending=Count("pk", filter=Q(status=DeliveryStatus.PENDING)),
-        retrying=Count("pk", filter=Q(status=DeliveryStatus.PENDING, attempts__gt=0)),
-        failed=Count("pk", filter=Q(status=DeliveryStatus.FAILED)),
-    )

@@ -1,21 +1,27 @@
 """Who waits for whom."""
 
+import fcntl
 import gc
 import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 from django.db import connection, transaction
 
+from reviewqueue.alerts.models import Screening
 from reviewqueue.database.chunks import CHUNK_ROWS, rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
-from reviewqueue.database.sqlite import base, log
+from reviewqueue.database.sqlite import log, turns
 from reviewqueue.jobs.models import Heartbeat
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.registry.models import Score
+from reviewqueue.transactions.models import Batch, Transaction
+from reviewqueue.transactions.rates import set_rate
 from tests.support.payments import payment
 from tests.support.product import eventually
 
@@ -47,19 +53,64 @@ def write(name):
 
 
 @on_sqlite
-def test_a_request_goes_ahead_of_workers_that_came_first_and_bulk_commits_shrink(elsewhere):
-    assert rows_to_a_commit() == CHUNK_ROWS
+def test_a_request_goes_ahead_of_workers_that_came_first(elsewhere, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_PAUSES_FOR_OTHERS", 10**6)
     with transaction.atomic():
         writers = [elsewhere(write(f"worker {number}")) for number in range(4)]
         time.sleep(0.1)
-        assert rows_to_a_commit() == CHUNK_ROWS
         writers.append(elsewhere(write("request"), is_urgent=True))
-        eventually(lambda: rows_to_a_commit() < CHUNK_ROWS)
+        eventually(connection.turns._is_anyone_at_the_front)
         # For any worker that was in the middle of a try.
         time.sleep(0.5)
     assert min((each.result() for each in writers), key=lambda row: row.pk).worker == "request"
-    os.utime(beside("held-up"), (0, time.time() - base._LATELY_SECONDS - 1))
+
+
+@on_sqlite
+def test_a_worker_gets_through_requests_that_never_let_up(elsewhere):
+    with beside("waiting").open("ab") as sign:
+        fcntl.flock(sign, fcntl.LOCK_SH)
+        assert elsewhere(write("worker")).result(30).pk
+
+
+@on_sqlite
+def test_commits_shrink_for_a_while_once_a_request_is_held_up_but_not_a_batch(api, elsewhere):
+    def hold_up(work):
+        with transaction.atomic():
+            other = elsewhere(work, is_urgent=True)
+            time.sleep(0.5)
+        other.result()
+
+    api.get("alerts")
+    hold_up(lambda: api.store([payment()]))
     assert rows_to_a_commit() == CHUNK_ROWS
+    hold_up(write("request"))
+    assert rows_to_a_commit() < CHUNK_ROWS
+    os.utime(beside("held-up"), (0, time.time() - turns.LATELY_SECONDS - 1))
+    assert rows_to_a_commit() == CHUNK_ROWS
+
+
+@pytest.mark.parametrize("way", ["urgently", "patiently"])
+def test_a_write_goes_on_without_the_files_that_order_writers(tmp_path, way):
+    unusable = turns.Turns(tmp_path / "missing" / "database")
+    assert (
+        getattr(unusable, way)(lambda: time.sleep(0.05) or "done", time.monotonic() + 9) == "done"
+    )
+
+
+@on_sqlite
+def test_sqlite_checks_the_references_that_postgresql_does_not():
+    """A migration that rebuilds one of these tables would drop its keys, and must put them back."""
+    with connection.cursor() as cursor:
+        checked = {
+            (model, column)
+            for model in (Transaction, Score, Screening)
+            for column in connection.introspection.get_relations(cursor, model._meta.db_table)
+        }
+    assert checked == {
+        (Transaction, "batch_id"),
+        *((Score, "transaction_id"), (Score, "version_id")),
+        *((Screening, "transaction_id"), (Screening, "policy_id")),
+    }
 
 
 @on_sqlite
@@ -115,12 +166,30 @@ def test_new_payments_are_stored_while_others_are_screened(api, elsewhere):
         assert elsewhere(lambda: api.store(rows)).result(30)["accepted"] == 2
 
 
+def withdraw(api):
+    api.post(f"batches/{Batch.objects.latest('pk').pk}/withdraw", expect=202)
+
+
 @on_postgresql
-@pytest.mark.parametrize("news", [{"status": "declined"}, {"score": 0.5}])
-def test_news_of_a_stored_payment_waits_for_the_screening(api, elsewhere, news):
+@pytest.mark.parametrize(
+    ("before", "change"),
+    [
+        (id, lambda api: api.store([payment(status="declined")])),
+        (id, lambda api: api.store([payment(score=0.5)])),
+        (id, lambda api: api.set_status("t1", "refunded")),
+        (id, lambda api: api.post("policies", {"objective": "manual", "target": 0.1}, 201)),
+        (id, lambda api: set_rate("EUR", date(2026, 1, 1), Decimal(2), actor="admin")),
+        (id, withdraw),
+        (withdraw, lambda api: api.store([payment()])),
+    ],
+    ids=["decline", "score", "status", "policy", "rate", "withdrawal", "resend of a withdrawn row"],
+)
+def test_what_bears_on_a_stored_payment_waits_for_the_screening(api, elsewhere, before, change):
+    api.flag_from(0.5)
     api.store([payment()])
+    before(api)
     with screening_transaction():
-        resend = elsewhere(lambda: api.store([payment(**news)]))
-        eventually(waiting_for_locks)
-        assert Transaction.objects.get().status == "authorised"
-    assert resend.result()["duplicates"] == 1
+        changing = elsewhere(lambda: change(api))
+        eventually(lambda: changing.done() or waiting_for_locks())
+        assert not changing.done()
+    changing.result()

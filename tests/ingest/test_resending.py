@@ -84,6 +84,20 @@ def test_a_withdrawal_during_training_stops_it_and_leaves_no_stray_score(api, mo
     assert not Score.objects.exists() and not ModelVersion.objects.published().exists()
 
 
+def test_a_training_whose_draft_was_given_up_leaves_no_stray_score(api, monkeypatch):
+    store = training.store_draft
+
+    def given_up(*arguments, **options):
+        draft = store(*arguments, **options)
+        ModelVersion.objects.filter(pk=draft.pk).delete()
+        return draft
+
+    monkeypatch.setattr(training, "store_draft", given_up)
+    with pytest.raises(Conflict, match="given up"):
+        train(api)
+    assert not Score.objects.exists()
+
+
 def test_withdrawing_leaves_the_figures_as_if_it_had_never_come(api, admin, queue, desk):
     before = api.get("metrics", threshold=0.5)
     wrong = api.send_scores([0.9, 0.8, 0.1], [None, None, "fraud"], prefix="w")

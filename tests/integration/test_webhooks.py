@@ -10,9 +10,10 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from reviewqueue.errors import Refusal
-from reviewqueue.events.models import Delivery, Endpoint
+from reviewqueue.events.models import Delivery, Endpoint, Message
 from reviewqueue.events.webhooks import sending
 from reviewqueue.events.webhooks.addresses import vetted
+from reviewqueue.events.webhooks.backlog import count_owed, waiting_since
 from reviewqueue.events.webhooks.delivering import deliver_some, endpoints_with_work
 from reviewqueue.events.webhooks.endpoints import add_endpoint
 from tests.support.pages import Pages
@@ -224,3 +225,24 @@ def test_over_tls_only_a_trusted_certificate_for_that_name_gets_a_message(
     secure.stop()
     assert Delivery.objects.get().result.startswith(result)
     assert len(secure.events) == (result == "HTTP 200")
+
+
+def test_a_verdict_goes_ahead_of_a_backlog_but_not_of_its_own_payments_hold(api, receiver):
+    api.send_scores([0.1] * 100 + [0.9])
+    api.decide(api.payment("t100")["alert"]["id"], "fraud")
+    deliver_some(receiver.endpoint.pk)
+    sent = [(each["data"]["id"], each["data"]["decision"]) for each in receiver.events]
+    assert [decision for id, decision in sent if id == "t100"] == ["hold", "reject"]
+    assert len(sent) < 20
+    deliver()
+    assert len(receiver.events) == 102
+
+
+def test_only_what_is_unsent_counts_as_a_backlog(api, receiver):
+    api.send_scores([0.1] * 3)
+    deliver()
+    endpoint = Endpoint.objects.get()
+    assert (count_owed(endpoint)["pending"], waiting_since(endpoint)) == (0, None)
+    api.send_scores([0.1] * 2, prefix="later")
+    assert count_owed(endpoint)["pending"] == 2
+    assert waiting_since(endpoint) == Message.objects.latest("pk").created_at

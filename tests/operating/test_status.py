@@ -107,3 +107,23 @@ def test_a_database_that_fails_is_a_reason_to_retry(api, monkeypatch):
     monkeypatch.setattr("reviewqueue.pipeline.ingest.store_chunk", full)
     api.client.raise_request_exception = False
     assert "safe to retry" in api.post("score", payment(), 503)["detail"]
+
+
+@pytest.mark.parametrize("is_made_out", [False, True])
+def test_a_paused_webhook_shows_what_it_is_owed_and_for_how_long(admin, queue, is_made_out):
+    beat("one")
+    endpoint = Endpoint.objects.create(url="https://shop.example", cursor=0, is_paused=True)
+    if is_made_out:
+        Delivery.objects.create(endpoint=endpoint, message=Message.objects.earliest("pk"))
+    page = shown(Pages(admin), "/webhooks")
+    assert "6 waiting" in page and "have waited" not in page
+    Message.objects.update(created_at=ago(minutes=7))
+    assert "Decisions have waited 7 min" in shown(Pages(admin))
+    assert present_status().webhook_lag > timedelta(minutes=7)
+
+
+def test_a_batch_whose_storing_stopped_shows_for_a_week(admin, api):
+    link = f'"/batches/{api.store([payment()])["id"]}"'
+    for minutes, is_shown in ((1, False), (6, True), (8 * 24 * 60, False)):
+        Batch.objects.update(is_stored=False, progressed_at=ago(minutes=minutes))
+        assert (link in shown(Pages(admin), "/status")) == is_shown

@@ -1,19 +1,13 @@
-import fcntl
-import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
+from reviewqueue.database.sqlite.turns import Turns
+
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
-_PAUSE_SECONDS, _LATELY_SECONDS = 0.002, 300
-_urgent_queue = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -30,10 +24,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.connection.execute("PRAGMA shrink_memory")
         super().close_if_unusable_or_obsolete()
 
-    def has_held_someone_up(self) -> bool:
-        """Whether an urgent writer, in any process, has lately had to wait."""
-        mark = self._beside("held-up")
-        return mark.exists() and time.time() - mark.stat().st_mtime < _LATELY_SECONDS
+    @property
+    def turns(self) -> Turns:
+        return Turns(self.settings_dict["NAME"])
 
     def _in_turn(
         self, execute: Callable[..., Any], sql: str, values: Any, many: bool, context: Any
@@ -47,49 +40,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if many or self.connection.in_transaction or not sql.startswith(_WRITES):
             return run()
         patience = self.settings_dict["OPTIONS"]["timeout"]
-        deadline = time.monotonic() + patience
+        take_turn = self.turns.urgently if self.is_urgent else self.turns.patiently
         self.connection.execute("PRAGMA busy_timeout=1")
         try:
-            # Urgent writers share a lock on this file while they wait, which all processes can see.
-            with self._beside("waiting").open("ab") as sign:
-                return (self._first if self.is_urgent else self._after_others)(run, sign, deadline)
+            return take_turn(run, time.monotonic() + patience)
         finally:
             self.connection.execute(f"PRAGMA busy_timeout={1000 * patience:d}")
-
-    def _first(self, run: Callable[[], Any], sign: IO[bytes], deadline: float) -> Any:
-        fcntl.flock(sign, fcntl.LOCK_SH)
-        # One thread asks at a time, and the others queue behind it.
-        with _urgent_queue:
-            while time.monotonic() < deadline:
-                with _unless_busy():
-                    return run()
-                self._beside("held-up").touch()
-            return run()
-
-    def _after_others(self, run: Callable[[], Any], sign: IO[bytes], deadline: float) -> Any:
-        while time.monotonic() < deadline:
-            if _is_clear(sign):
-                with _unless_busy():
-                    return run()
-            time.sleep(_PAUSE_SECONDS)
-        return run()
-
-    def _beside(self, ending: str) -> Path:
-        return Path(f"{self.settings_dict['NAME']}-{ending}")
-
-
-@contextmanager
-def _unless_busy() -> Iterator[None]:
-    try:
-        yield
-    except OperationalError as error:
-        if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
-            raise
-
-
-def _is_clear(sign: IO[bytes]) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(sign, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        fcntl.flock(sign, fcntl.LOCK_UN)
-        return True
-    return False

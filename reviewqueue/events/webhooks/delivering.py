@@ -44,14 +44,14 @@ def deliver_some(endpoint_id: int) -> bool:
     deliveries = list(
         due.order_by("attempts", "-pk")[:1]
         if endpoint.failures
-        else due.order_by("attempts", "pk")[:A_ROUND]
+        else due.order_by("attempts", "-is_change", "pk")[:A_ROUND]
     )
     # An admin is waiting for a test, so it goes ahead of any backlog.
-    deliveries += due.filter(message__subject="", message__type=TEST).exclude(
-        pk__in=[each.pk for each in deliveries]
-    )
+    deliveries += due.filter(message__subject="", message__type=TEST)
+    if not endpoint.failures:
+        deliveries += _about_the_same_payments([each for each in deliveries if each.is_change])
     by_payment = defaultdict(list)
-    for each in sorted(deliveries, key=lambda each: each.message_id):
+    for each in sorted(set(deliveries), key=lambda each: each.message_id):
         by_payment[each.message.subject or each.pk].append(each)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = pool.map(partial(_send_in_order, endpoint), by_payment.values())
@@ -63,6 +63,16 @@ def _due() -> QuerySet[Delivery]:
     return Delivery.objects.filter(status=DeliveryStatus.PENDING, due_at__lte=timezone.now())
 
 
+def _about_the_same_payments(changes: list[Delivery]) -> list[Delivery]:
+    """Those not yet tried, so that a change does not overtake what it changes."""
+    if not changes:
+        return []
+    subjects = {each.message.subject for each in changes}
+    messages = list(Message.objects.filter(subject__in=subjects).values_list("pk", flat=True))
+    theirs = Delivery.objects.filter(endpoint=changes[0].endpoint_id, message__in=messages)
+    return [each for each in theirs.select_related("message") if not each.attempts]
+
+
 def _make_out_deliveries(endpoint: Endpoint) -> None:
     page = read_feed(after=endpoint.cursor, most=MADE_OUT_AT_ONCE)
     if page.cursor == endpoint.cursor:
@@ -72,7 +82,10 @@ def _make_out_deliveries(endpoint: Endpoint) -> None:
         if Endpoint.objects.filter(pk=endpoint.pk, cursor=endpoint.cursor).update(
             cursor=page.cursor
         ):
-            owed = (Delivery(endpoint=endpoint, message=each) for each in page.messages)
+            owed = (
+                Delivery(endpoint=endpoint, message=each, is_change=(each.sequence or 0) > 1)
+                for each in page.messages
+            )
             Delivery.objects.bulk_create(owed, ignore_conflicts=True)
 
 

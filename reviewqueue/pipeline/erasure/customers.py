@@ -82,10 +82,10 @@ def erase_person(person: Person, *, actor: str) -> Erased:
         # Outside the lock, since it reads every rejected row.
         rejected = _rejected_rows_with(details)
         with pipeline_transaction():
-            if unscored := person.payments.filter(batch__is_history=False, screening=None).count():
+            if unscored := person.payments.filter(batch__is_history=False, screening=None).first():
                 raise Conflict(
-                    f"{unscored:,} of their payments wait to be scored, and would be scored on "
-                    "blanks. Erase them once that is done, or withdraw the batch."
+                    f"Payments of theirs in batch {unscored.batch_id} wait to be scored, and would "
+                    "be scored on blanks. Erase them once that is done, or withdraw the batch."
                 )
             erase_payments(ids)
             for batch_id, numbers in rejected.items():

@@ -51,7 +51,9 @@ def parse_json(content: bytes | str, number: Callable[[str], object] = str.encod
         hint = " One object a line is NDJSON, with the ending .ndjson." * (
             error.msg == "Extra data"
         )
-        raise Unreadable(f"This is not valid JSON: {error.msg} at {where}.{hint}") from None
+        raise Unreadable(
+            f"This is not valid JSON: {error.msg.removesuffix(' at')} at {where}.{hint}"
+        ) from None
     except UnicodeDecodeError:
         raise Unreadable("This is not UTF-8 text.") from None
     except RecursionError:

@@ -29,6 +29,6 @@ class Command(ProductCommand):
             )
         if not any(erased):
             raise Refusal(
-                f"No payment has this {options['by']}. Check its spelling, and that "
-                f"{connection.settings_dict['NAME']} is the database that you mean."
+                f"No payment has this {options['by']}. Unless it was erased before, check its "
+                f"spelling, and that {connection.settings_dict['NAME']} is the right database."
             )

@@ -22,6 +22,9 @@ class Command(ProductCommand):
         if (batch := Batch.objects.filter(pk=options["batch"]).first()) is None:
             raise Refusal(f"There is no batch {options['batch']}.")
         trained = [each.name for each in versions_trained_on(batch) if each.name]
+        if batch_state(batch).status == "withdrawn":
+            self.stdout.write(f"Batch {batch.pk} was withdrawn already.")
+            return
         withdraw_batch(batch, actor=COMMAND_LINE)
         with show_progress() as progress:
             finish_present_jobs(progress, "Withdrawing")
@@ -29,5 +32,7 @@ class Command(ProductCommand):
         if failure := batch_state(batch).failure:
             raise Refusal(f"Withdrawing stopped part-way: {failure}")
         self.stdout.write(f"Batch {batch.pk} is withdrawn. Payments removed: {batch.accepted:,}.")
+        if batch.duplicates:
+            self.stdout.write("Its duplicates stay, with any status or score that it gave them.")
         if trained:
             self.stdout.write(f"Trained on them, and to be replaced: {', '.join(trained)}.")
