@@ -71,13 +71,14 @@ def draw_spot_checks(allowance: Allowance) -> Drawing:
 
 
 def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool:
-    """False if the pool has shrunk since it was drawn from. Call in `screening_transaction`."""
+    """False if the draw no longer fits the payments. Call in `screening_transaction`."""
     ids, (bands, chances, drawn) = drawing.ids, drawing.draw
     if not len(ids):
         return True
     first, last = int(ids[0]), int(ids[-1])
-    (still_in_pool,) = _ids_in_pool(first, last).columns()
-    if not np.isin(ids, still_in_pool).all():
+    (undrawn,) = _in_no_draw(first, last).columns()
+    chosen = _drawable(first, last).filter(pk__in=ids[drawn].tolist())
+    if not np.isin(ids, undrawn).all() or chosen.count() < len(drawn):
         return False
     for band in np.unique(bands).tolist():
         rows = np.flatnonzero(bands == band)
@@ -104,8 +105,9 @@ def _pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
 
 
 @built_once
-def _ids_in_pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
-    return _drawable(first_id, last_id).values_list("pk")
+def _in_no_draw(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
+    undrawn = Screening.objects.filter(pk__gte=first_id, pk__lte=last_id, chance=None)
+    return undrawn.values_list("pk")
 
 
 def _drawable(first_id: int, last_id: int) -> QuerySet[Screening]:

@@ -9,7 +9,6 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from reviewqueue.config.data_folder import DATABASE_FILE, stored_secret
-from reviewqueue.database.sqlite.log import LOG_BYTES
 
 MIN_SECRET_LENGTH = 32
 
@@ -88,7 +87,7 @@ def database(data_dir: Path) -> dict[str, Any]:
         "init_command": (
             "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
             # It checkpoints by itself only if nothing else has, well past the usual size.
-            f"PRAGMA journal_size_limit={LOG_BYTES}; PRAGMA wal_autocheckpoint=100000"
+            "PRAGMA wal_autocheckpoint=100000; PRAGMA journal_size_limit=256000000"
         ),
     }
     return chosen | {"ENGINE": "reviewqueue.database.sqlite", "OPTIONS": options}

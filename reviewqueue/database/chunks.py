@@ -8,7 +8,7 @@ from typing import TypeVar
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from reviewqueue.database.sqlite.base import DatabaseWrapper
-from reviewqueue.database.sqlite.log import checkpoint_if_long
+from reviewqueue.database.sqlite.log import checkpoint_if_due
 
 # Rows that are read, checked or changed together.
 CHUNK_ROWS = 5_000
@@ -38,7 +38,7 @@ def between_commits(chunks: Iterable[T]) -> Iterator[T]:
     if connection.vendor == "sqlite":
         for each in rest:
             yield each
-            checkpoint_if_long()
+            checkpoint_if_due()
         return
     with ThreadPoolExecutor(1) as pool:
         chunk = next(rest, None)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from reviewqueue.database.sqlite.log import checkpoint_if_long
+from reviewqueue.database.sqlite.log import checkpoint_if_due
 
 MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _SCREENING_LOCK = range(
     0x7271_0000, 0x7271_0005
@@ -80,7 +80,7 @@ def unhurried() -> Iterator[None]:
 def give_way() -> None:
     """Between back-to-back commits on SQLite, so that workers get a turn."""
     if connection.vendor == "sqlite":
-        checkpoint_if_long()
+        checkpoint_if_due()
         time.sleep(0.025)
 
 

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
-from reviewqueue.database.sqlite.log import checkpoint_if_long
+from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.erasure.retention import start_retention
@@ -34,8 +34,8 @@ def run_worker(name: str) -> None:
     if not settings.BROKER_URL:
         resend_all_jobs()
         exit_with_parent()
-        # It shares its cores with the server, whose analysts come first.
-        os.nice(5)
+    # Where it shares its cores with a server, whoever is waiting for that comes first.
+    os.nice(5)
     hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
@@ -68,7 +68,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_scheduled_training()
                 expire_alerts()
                 start_retention()
-                checkpoint_if_long()
+                checkpoint_if_due()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

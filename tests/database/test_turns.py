@@ -142,7 +142,8 @@ def test_collecting_garbage_does_not_wait_for_a_thread_that_waits_for_the_lock(e
 @on_sqlite
 def test_a_bulk_writer_keeps_the_log_short(api, monkeypatch):
     log.empty_the_log()
-    monkeypatch.setattr(log, "LOG_BYTES", 100_000)
+    monkeypatch.setattr(log, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(log, "_next_checkpoint", 0)
     sizes = []
     for batch in range(6):
         api.store([payment(f"{batch}-{number}", note="x" * 500) for number in range(500)])

@@ -6,6 +6,7 @@ from django.utils import timezone
 from reviewqueue.alerts import claims
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks, store_drawing
 from reviewqueue.evidence.ledger import forget_facts
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.transactions.team import change_team
@@ -125,3 +126,21 @@ def test_the_reviewed_top_of_an_expired_queue_chooses_no_threshold(api, drawn):
         api.label(id, "fraud", labelled_at=day)
     change_team(outcomes_complete_after_days=30, actor="admin")
     assert api.post("policies/preview", {})["proposed"]["chosen_on"] is None
+
+
+@pytest.mark.parametrize("meanwhile", ["another draw", "a drawn payment is refunded"])
+def test_a_draw_that_no_longer_fits_is_not_stored(api, meanwhile):
+    change_desk(spot_check_share=0, actor="admin")
+    api.flag_from(0.5)
+    api.send_scores(LOW)
+    first, *_, last = Screening.objects.order_by("pk").values_list("pk", flat=True)
+    drawing = draw_spot_checks(Allowance(first, last, 5))
+    if meanwhile == "another draw":
+        assert store_drawing(draw_spot_checks(Allowance(last, last, 1)), {})
+    else:
+        api.set_status(f"t{drawing.draw.drawn[0]}", "refunded")
+    before = spot_checks()
+    assert not store_drawing(drawing, {})
+    assert spot_checks() == before
+    assert store_drawing(draw_spot_checks(Allowance(first, last, 5)), {})
+    assert len(spot_checks()) == len(before) + 5

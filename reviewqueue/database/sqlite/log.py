@@ -1,41 +1,44 @@
 """SQLite's write-ahead log. On PostgreSQL these do nothing."""
 
-from pathlib import Path
+import time
 
 from django.db import connection
 
 # With a longer log, an index page that every batch changes is copied back less often.
-LOG_BYTES = 160_000_000
+CHECKPOINT_SECONDS = 2.0
+
+_next_checkpoint = 0.0
 
 
-def checkpoint_if_long() -> None:
+def checkpoint_if_due() -> None:
     """For bulk writers. Left to SQLite, this would fall to whoever commits next, a verdict too."""
-    if _may_checkpoint() and _log_bytes() > LOG_BYTES:
-        with connection.cursor() as cursor:
-            # The log starts afresh only once a pass has caught up with the other writers.
-            for _ in range(3):
-                _, written, copied = cursor.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-                if written == copied:
-                    return
+    global _next_checkpoint
+    if not _may_checkpoint() or time.monotonic() < _next_checkpoint:
+        return
+    # Most is copied while others go on writing. They wait only for what they added meanwhile.
+    if _checkpoint("PASSIVE") or _checkpoint("PASSIVE"):
+        _checkpoint("RESTART", patience_ms=150)
+        _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
 
 
 def empty_the_log() -> None:
     """After an erasure: the log still holds the pages as they were."""
     if _may_checkpoint():
-        with connection.cursor() as cursor:
-            (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-            # Writers wait while this waits for readers, and a backup may be reading for minutes.
-            cursor.execute("PRAGMA busy_timeout=1000")
-            try:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                cursor.execute(f"PRAGMA busy_timeout={usual:d}")
+        _checkpoint("TRUNCATE", patience_ms=1000)
 
 
 def _may_checkpoint() -> bool:
     return connection.vendor == "sqlite" and not connection.in_atomic_block
 
 
-def _log_bytes() -> int:
-    log = Path(f"{connection.settings_dict['NAME']}-wal")
-    return log.stat().st_size if log.exists() else 0
+def _checkpoint(mode: str, *, patience_ms: int = 0) -> bool:
+    """False if a reader, or another checkpoint, kept it from copying all."""
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        # Writers wait while this waits for readers, and a backup may be reading for minutes.
+        cursor.execute(f"PRAGMA busy_timeout={patience_ms:d}")
+        try:
+            is_busy, written, copied = cursor.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual:d}")
+    return bool(not is_busy and written == copied)

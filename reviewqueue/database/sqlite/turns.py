@@ -31,12 +31,14 @@ class Turns:
 
     def urgently(self, write: Callable[[], T], deadline: float) -> T:
         started = time.monotonic()
-        try:
-            return self._from_the_front(write, deadline)
-        finally:
+
+        def noting_the_wait() -> T:
             if time.monotonic() - started > HELD_UP_SECONDS:
                 with suppress(OSError):
                     self._held_up.touch()
+            return write()
+
+        return self._from_the_front(noting_the_wait, deadline)
 
     def patiently(self, write: Callable[[], T], deadline: float) -> T:
         """Only for so long, since requests that overlap would never leave a gap."""
