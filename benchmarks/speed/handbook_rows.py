@@ -67,13 +67,14 @@ class HandbookRows:
             # The same days again, under other ids.
             rest = self._live.assign(id="again-" + self._live["id"].astype(str))
             loads: dict[str, Callable[[], object]] = {
-                "batches over HTTP": lambda: server.send(bodies[4:]),
+                "25 batches over HTTP": lambda: server.send(bodies[4:]),
                 "an import": lambda: product.load("import_transactions", rest),
                 "training": lambda: product.run("train"),
             }
             for name, load in loads.items():
-                times = _verdicts_during(load, server)
-                yield latency(f"Verdict to next, during {name}", times, 250, f" of {len(times)}")
+                started, times = time.perf_counter(), _verdicts_during(load, server)
+                note = f" of {len(times)}, in {time.perf_counter() - started:.0f} s"
+                yield latency(f"Verdict to next, during {name}", times, 250, note)
 
     @cached_property
     def _few_days(self) -> Path:

@@ -45,7 +45,7 @@ class StatusCollector(Collector):
             ),
             (
                 "webhook_lag_seconds",
-                "The age of the oldest message that a webhook has not been sent.",
+                "The wait of the oldest message that has not been tried on a webhook.",
                 status.webhook_lag.total_seconds(),
             ),
             (

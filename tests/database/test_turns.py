@@ -12,7 +12,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
 from reviewqueue.alerts.models import Screening
 from reviewqueue.database.chunks import CHUNK_ROWS, rows_to_a_commit
@@ -149,6 +149,17 @@ def test_a_bulk_writer_keeps_the_log_short(api, monkeypatch):
         api.store([payment(f"{batch}-{number}", note="x" * 500) for number in range(500)])
         sizes.append(beside("wal").stat().st_size)
     assert sizes[-1] < 2 * sizes[0]
+
+
+@on_sqlite
+def test_a_checkpoint_that_fails_does_not_fail_the_batch(api, monkeypatch, caplog):
+    def full(*_, **__):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(log, "_checkpoint", full)
+    monkeypatch.setattr(log, "_next_checkpoint", 0)
+    assert api.store([payment()])["accepted"] == 1
+    assert Batch.objects.get().is_stored and "could not be copied back" in caplog.text
 
 
 def waiting_for_locks():

@@ -1,5 +1,6 @@
 import socket
 import ssl
+from collections import defaultdict
 from datetime import timedelta
 from functools import cache
 from ipaddress import ip_network
@@ -14,8 +15,9 @@ from reviewqueue.events.models import Delivery, Endpoint, Message
 from reviewqueue.events.webhooks import sending
 from reviewqueue.events.webhooks.addresses import vetted
 from reviewqueue.events.webhooks.backlog import count_owed, waiting_since
-from reviewqueue.events.webhooks.delivering import deliver_some, endpoints_with_work
+from reviewqueue.events.webhooks.delivering import A_ROUND, deliver_some, endpoints_with_work
 from reviewqueue.events.webhooks.endpoints import add_endpoint
+from tests.support.api import run_jobs
 from tests.support.pages import Pages
 from tests.support.receiver import Receiver
 
@@ -246,3 +248,38 @@ def test_only_what_is_unsent_counts_as_a_backlog(api, receiver):
     api.send_scores([0.1] * 2, prefix="later")
     assert count_owed(endpoint)["pending"] == 2
     assert waiting_since(endpoint) == Message.objects.latest("pk").created_at
+
+
+def test_a_verdict_that_failed_once_still_goes_ahead_and_of_withdrawals_too(api, receiver):
+    wrong = api.send_scores([0.1] * 40, prefix="w")
+    api.send_scores([0.9])
+    deliver()
+    api.post(f"batches/{wrong['id']}/withdraw", expect=202)
+    run_jobs()
+    api.decide(api.payment("t0")["alert"]["id"], "fraud")
+    for status in (404, 200):
+        receiver.status, receiver.requests = status, []
+        Delivery.objects.update(due_at=timezone.now())
+        deliver_some(receiver.endpoint.pk)
+        assert "t0" in [each["data"]["id"] for each in receiver.events]
+
+
+def test_a_round_stays_short_enough_for_its_lease_and_in_order(api, receiver):
+    api.send_scores([0.9] * 20)
+    for alert in api.get("alerts")["results"]:
+        api.decide(alert["id"], "fraud")
+    deliver_some(receiver.endpoint.pk)
+    assert len(receiver.events) == A_ROUND
+    deliver()
+    sequences = defaultdict(list)
+    for each in receiver.events:
+        sequences[each["data"]["id"]].append(each["data"]["sequence"])
+    assert list(sequences.values()) == [[1, 2]] * 20
+
+
+def test_replaying_old_messages_is_no_lag(api, admin, receiver):
+    api.send_scores([0.9])
+    deliver()
+    Message.objects.update(created_at=timezone.now() - timedelta(days=9))
+    Pages(admin).post(f"{receiver.page}/replay", since="2020-01-01")
+    assert timezone.now() - waiting_since(Endpoint.objects.get()) < timedelta(days=1)

@@ -1,8 +1,11 @@
 """SQLite's write-ahead log. On PostgreSQL these do nothing."""
 
+import logging
 import time
 
-from django.db import connection
+from django.db import OperationalError, connection
+
+logger = logging.getLogger(__name__)
 
 # With a longer log, an index page that every batch changes is copied back less often.
 CHECKPOINT_SECONDS = 2.0
@@ -15,10 +18,14 @@ def checkpoint_if_due() -> None:
     global _next_checkpoint
     if not _may_checkpoint() or time.monotonic() < _next_checkpoint:
         return
-    # Most is copied while others go on writing. They wait only for what they added meanwhile.
-    if _checkpoint("PASSIVE") or _checkpoint("PASSIVE"):
-        _checkpoint("RESTART", patience_ms=150)
-        _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+    try:
+        # Most is copied while others go on writing. They wait only for what they added meanwhile.
+        if _checkpoint("PASSIVE") or _checkpoint("PASSIVE"):
+            _checkpoint("RESTART", patience_ms=150)
+            _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+    except OperationalError as error:
+        # What the caller committed is safe in the log.
+        logger.warning("SQLite's log could not be copied back: %s", error)
 
 
 def empty_the_log() -> None:

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from django.db import OperationalError
 
-PAUSE_SECONDS, MOST_PAUSES_FOR_OTHERS = 0.002, 50
+PAUSE_SECONDS, MOST_PAUSES_FOR_OTHERS = 0.002, 125
 HELD_UP_SECONDS, LATELY_SECONDS = 0.03, 300
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Count, Q, QuerySet
 
 from reviewqueue.events.messages import TEST
-from reviewqueue.events.models import DeliveryStatus, Endpoint, Message
+from reviewqueue.events.models import DeliveryStatus, Endpoint, Event, Message
 from reviewqueue.events.ordering import written_after
 
 
@@ -21,11 +21,16 @@ def count_owed(endpoint: Endpoint) -> dict[str, int]:
 
 
 def waiting_since(endpoint: Endpoint) -> datetime | None:
-    """When the oldest message that has not been tried was made."""
-    untried = endpoint.deliveries.filter(status=DeliveryStatus.PENDING, attempts=0)
-    if oldest := untried.order_by("pk").values_list("message__created_at", flat=True).first():
-        return oldest
-    return _unread(endpoint).values_list("created_at", flat=True).first()
+    """When the oldest message that has not been tried was made, or was asked for again."""
+    untried = endpoint.deliveries.filter(status=DeliveryStatus.PENDING, attempts=0).order_by("pk")
+    made_at = untried.values_list("message__created_at", flat=True)
+    # Each kind apart, as the index has them.
+    firsts = [made_at.filter(is_change__in=[kind]).first() for kind in (False, True)]
+    firsts.append(_unread(endpoint).values_list("created_at", flat=True).first())
+    if not (oldest := min(filter(None, firsts), default=None)):
+        return None
+    replay = Event.objects.filter(subject=endpoint.subject, action="webhook.replayed").last()
+    return max(oldest, replay.created_at) if replay else oldest
 
 
 def _unread(endpoint: Endpoint) -> QuerySet[Message]:

@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.events.log import SYSTEM
-from reviewqueue.events.messages import TEST, read_feed
+from reviewqueue.events.messages import DECIDED, TEST, read_feed
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint, Message
 from reviewqueue.events.ordering import last_place
 from reviewqueue.events.webhooks.endpoints import set_paused
@@ -21,6 +21,8 @@ RETRY_SECONDS = (2, 5, 15, 60, 300, 1_800, 3_600)
 GIVE_UP_AFTER = timedelta(days=3)
 LEASE_TIME, LONGEST_PAUSE_SECONDS = timedelta(seconds=30), 30
 AT_ONCE, A_ROUND, MADE_OUT_AT_ONCE = 8, 16, 1_000
+# After so many tries, a change takes its turn with the rest.
+TRIES_AHEAD = 5
 
 
 def endpoints_with_work() -> list[int]:
@@ -38,20 +40,8 @@ def deliver_some(endpoint_id: int) -> bool:
         return False
     endpoint = this.get()
     _make_out_deliveries(endpoint)
-    due = _due().filter(endpoint=endpoint).select_related("message")
-    # The least tried go first, so that those it refuses hold up no others. One is enough to learn
-    # whether a receiver that was down is back.
-    deliveries = list(
-        due.order_by("attempts", "-pk")[:1]
-        if endpoint.failures
-        else due.order_by("attempts", "-is_change", "pk")[:A_ROUND]
-    )
-    # An admin is waiting for a test, so it goes ahead of any backlog.
-    deliveries += due.filter(message__subject="", message__type=TEST)
-    if not endpoint.failures:
-        deliveries += _about_the_same_payments([each for each in deliveries if each.is_change])
-    by_payment = defaultdict(list)
-    for each in sorted(set(deliveries), key=lambda each: each.message_id):
+    deliveries, by_payment = _next_round(endpoint), defaultdict(list)
+    for each in sorted(deliveries, key=lambda each: each.message_id):
         by_payment[each.message.subject or each.pk].append(each)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = pool.map(partial(_send_in_order, endpoint), by_payment.values())
@@ -63,14 +53,33 @@ def _due() -> QuerySet[Delivery]:
     return Delivery.objects.filter(status=DeliveryStatus.PENDING, due_at__lte=timezone.now())
 
 
-def _about_the_same_payments(changes: list[Delivery]) -> list[Delivery]:
-    """Those not yet tried, so that a change does not overtake what it changes."""
+def _next_round(endpoint: Endpoint) -> set[Delivery]:
+    due = _due().filter(endpoint=endpoint).select_related("message")
+    # An admin is waiting for a test, so it goes ahead of any backlog.
+    tests = due.filter(message__subject="", message__type=TEST)
+    if endpoint.failures:
+        # One is enough to learn whether a receiver that was down is back.
+        return {*due.order_by("attempts", "-pk")[:1], *tests}
+    # The least tried go first, so that those it refuses hold up no others.
+    in_turn = due.order_by("attempts", "-is_change", "pk")
+    # `IN`, or SQLite would not look it up in the index.
+    changes = in_turn.filter(attempts__in=range(TRIES_AHEAD), is_change__in=[True])
+    ahead = _with_earlier_messages(list(changes[:AT_ONCE]))
+    rest = [
+        each for each in in_turn[:A_ROUND] if not each.is_change or each.attempts >= TRIES_AHEAD
+    ]
+    return {*list(dict.fromkeys([*ahead, *rest]))[:A_ROUND], *tests}
+
+
+def _with_earlier_messages(changes: list[Delivery]) -> list[Delivery]:
+    """Oldest first, so that a change does not overtake an untried message about its payment."""
     if not changes:
         return []
     subjects = {each.message.subject for each in changes}
     messages = list(Message.objects.filter(subject__in=subjects).values_list("pk", flat=True))
     theirs = Delivery.objects.filter(endpoint=changes[0].endpoint_id, message__in=messages)
-    return [each for each in theirs.select_related("message") if not each.attempts]
+    untried = [each for each in theirs.select_related("message") if not each.attempts]
+    return sorted({*changes, *untried}, key=lambda each: each.message_id)
 
 
 def _make_out_deliveries(endpoint: Endpoint) -> None:
@@ -83,10 +92,14 @@ def _make_out_deliveries(endpoint: Endpoint) -> None:
             cursor=page.cursor
         ):
             owed = (
-                Delivery(endpoint=endpoint, message=each, is_change=(each.sequence or 0) > 1)
+                Delivery(endpoint=endpoint, message=each, is_change=_is_change(each))
                 for each in page.messages
             )
             Delivery.objects.bulk_create(owed, ignore_conflicts=True)
+
+
+def _is_change(message: Message) -> bool:
+    return message.type == DECIDED and (message.sequence or 0) > 1
 
 
 def _send_in_order(endpoint: Endpoint, deliveries: list[Delivery]) -> list[tuple[Delivery, Result]]:
