@@ -6,6 +6,7 @@ import pytest
 import urllib3
 
 from tests.processes.conftest import free_port
+from tests.support.payments import payment
 from tests.support.product import ROOT, Process, Remote, eventually
 
 
@@ -34,6 +35,9 @@ def test_the_shop_releases_and_cancels_orders_through_its_own_outage(product, op
         product.start("worker")
     secret = product.run("add_webhook", f"{front}/hooks").stdout.strip()
     api = Remote(server.printed(r"Serving at (\S+) "), key)
+    # A first threshold would depend on which order came first, and a slow one is sent again.
+    api.call("batches?history=true", {"transactions": [payment("seed", score=0)]})
+    api.call("policies", {"objective": "manual", "target": 0.5})
     env = {"REVIEWQUEUE_URL": api.url, "KEY": key, "SECRET": secret}
 
     def orders():
