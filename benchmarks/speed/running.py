@@ -19,6 +19,7 @@ from benchmarks.serving import Browser
 
 BATCH_ROWS = 10_000
 JSON, CSV = "application/json", "text/csv"
+UNDER_WAY = ("queued", "running")
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Running:
         client, started = self.client(), time.perf_counter()
         batches = [client.call("batches", body, media_type) for body in bodies]
         for batch in batches:
-            while batch["status"] in ("queued", "running"):
-                time.sleep(0.05)
-                batch |= client.call(f"batches/{batch['id']}")
+            # Asked before any pause, or each batch that is long done would add one to the time.
+            while (state := client.call(f"batches/{batch['id']}"))["status"] in UNDER_WAY:
+                time.sleep(0.02)
+            batch |= state
         seconds = time.perf_counter() - started
         if any(each["scored"] != BATCH_ROWS for each in batches):
             raise SystemExit(f"Not every row was scored: {str(batches)[:500]}")
