@@ -37,8 +37,7 @@ def by_time(cards: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def columns_of(cards: pd.DataFrame) -> pd.DataFrame:
     times = pd.to_datetime(cards["Time"], unit="s").reset_index(drop=True)
-    attributes = cards.filter(like="V").to_dict("records")
-    return payment_columns(times, cards["Amount"].to_numpy(), attributes)
+    return payment_columns(times, cards["Amount"].to_numpy(), cards.filter(like="V"))
 
 
 def fit_as_the_product_does(cards: pd.DataFrame) -> Trained:

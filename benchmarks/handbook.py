@@ -40,7 +40,7 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
     frauds = Frauds(stolen, stolen.times + DELAY_DAYS * DAY, stolen.times + 999 * DAY)
 
     def columns(part: pd.DataFrame) -> pd.DataFrame:
-        own = payment_columns(part["occurred_at"], part["amount"].to_numpy(), [{}] * len(part))
+        own = payment_columns(part["occurred_at"], part["amount"].to_numpy(), pd.DataFrame())
         some = past.at(part.index.to_numpy())
         return own.assign(**history_columns(some, past, frauds, entities, unit=100))
 

@@ -1,7 +1,5 @@
 """The columns that a model may read. Training and live scoring both come through here."""
 
-from collections.abc import Mapping, Sequence
-
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -17,15 +15,14 @@ def is_attribute(column: str) -> bool:
 
 
 def payment_columns(
-    occurred_at: ArrayLike, amounts: Floats, attributes: Sequence[Mapping[str, object]]
+    occurred_at: ArrayLike, amounts: Floats, attributes: pd.DataFrame
 ) -> pd.DataFrame:
     """One row for each payment: its amount, its hour and its attributes. Times are in UTC."""
     own = {AMOUNT: amounts, HOUR: pd.DatetimeIndex(occurred_at).hour.to_numpy()}
-    if not any(attributes):
+    if attributes.empty:
         return pd.DataFrame(own)
-    columns = pd.DataFrame(list(attributes), index=range(len(amounts)))
-    names = [name.casefold() for name in columns.columns.tolist()]
-    columns = columns.set_axis(names, axis=1)
+    names = [name.casefold() for name in attributes.columns.tolist()]
+    columns = attributes.reset_index(drop=True).set_axis(names, axis=1)
     if len(set(names)) < len(names):
         columns = pd.DataFrame({name: _first_given(columns[[name]]) for name in set(names)})
     return pd.concat([pd.DataFrame(own), columns.sort_index(axis=1)], axis=1)

@@ -57,14 +57,14 @@ class LeafTables:
                 places[values[places] != matrix[:, column]] = len(values) - 1
             lines.append((table, places))
         trees, totals = len(self._leaves), np.empty(len(matrix))
-        before_first = np.arange(trees) * _MOST_LEAVES - 1
+        firsts = np.arange(trees, dtype=np.min_scalar_type(self._leaves.size)) * _MOST_LEAVES
         for start in range(0, len(matrix), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             possible = np.full((len(totals[block]), trees), 2**_MOST_LEAVES - 1, np.uint16)
             for table, places in lines:
                 possible &= table.take(places[block], axis=0)
-            up_to_lowest_bit = np.bitwise_count(possible ^ (possible - 1))
-            totals[block] = self._leaves.take(up_to_lowest_bit + before_first).sum(axis=1)
+            below_lowest_bit = np.bitwise_count((possible - 1) & ~possible)
+            totals[block] = self._leaves.take(firsts + below_lowest_bit).sum(axis=1)
         return totals + float(self._baseline)
 
     def _walk(self, nodes: Any, number: int) -> list[tuple[Any, int]]:

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from reviewqueue.errors import TooLarge, Unreadable
 from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.json_reader import parse_json
+from reviewqueue.transactions.reading.json_values import parse_json
 from reviewqueue.transactions.reading.table import Source
 
 MAX_BODY_BYTES = 64 * 1024 * 1024

@@ -16,6 +16,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
 
 from reviewqueue.database.sqlite.base import DatabaseWrapper
+from reviewqueue.database.sqlite.log import checkpoint_in_the_background
 from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
@@ -78,6 +79,7 @@ class Server:
         # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
         DatabaseWrapper.is_urgent = True
+        checkpoint_in_the_background()
         server.run()
 
 

@@ -9,9 +9,10 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
+from reviewqueue.transactions.reading.checked import CheckedChunk, Payment, as_columns
 from reviewqueue.transactions.reading.layouts import Layout, payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import CheckedChunk, Payment, check_payments
+from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.reading.table import Problem, Table
 from reviewqueue.transactions.team import current_team
 
@@ -31,7 +32,7 @@ def fill_from_table(
         store_chunks(open_batch(consignment, layout, length), chunks, progress)
 
     rejected = len({problem.row for problem in problems})
-    history = [CheckedChunk([], problems), *_in_chunks(payments[:cut])]
+    history = [CheckedChunk(as_columns([]), problems), *_in_chunks(payments[:cut])]
     store(history, cut + rejected, "first 80%", is_history=True)
     activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
     # An imported label outranks a verdict, so with theirs the visitor's verdicts would not count.
@@ -54,4 +55,4 @@ def _check(layout: Layout, progress: Progress) -> tuple[list[Payment], list[Prob
 
 
 def _in_chunks(payments: list[Payment]) -> Iterator[CheckedChunk]:
-    return (CheckedChunk(chunk, []) for chunk in chunked(payments))
+    return (CheckedChunk(as_columns(chunk), []) for chunk in chunked(payments))

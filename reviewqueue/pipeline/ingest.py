@@ -20,6 +20,7 @@ from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
 from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.reading.checked import CheckedChunk
 from reviewqueue.transactions.reading.files import read_table
 from reviewqueue.transactions.reading.layouts import (
     Layout,
@@ -28,7 +29,7 @@ from reviewqueue.transactions.reading.layouts import (
     require_columns,
 )
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import CheckedChunk, check_payments
+from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.reading.rejects import kept_columns
 from reviewqueue.transactions.reading.table import Source, quote
 from reviewqueue.transactions.saved_mappings import (
@@ -163,7 +164,7 @@ def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
     """The ids of the new payments, which need a job. Call inside `storing_transaction`."""
     if chunk.has_scores or may_stop_stored_payments(chunk):
         lock_screening()
-    hasten_withdrawal([each.external_id for each in chunk.payments])
+    hasten_withdrawal(chunk.columns["external_id"])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)
     if stored.scores and store_scores(external_version(), stored.scores) and batch.duplicates:

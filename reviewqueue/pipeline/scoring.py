@@ -22,7 +22,7 @@ from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
-from reviewqueue.registry.columns import unscreened_columns
+from reviewqueue.registry.columns import read_reviewable, read_unscreened
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import DayCount, add_to_tallies, count_by_day
@@ -124,12 +124,13 @@ def _compute(
             shadow = load_model(rival)
     if not (models := [model for model in (active, shadow) if model]):
         return computed
-    columns = unscreened_columns(*span, set().union(*(model.entities for model in models)))
+    entities = set().union(*(model.entities for model in models))
+    columns, reviewable = read_unscreened(*span, entities)
     if policy and active:
         computed.assessment = assessment = assess(active, columns)
         computed.faults, scores = assessment.faulty_attributes(), assessment.scores_by_id
         if is_live:
-            computed.days = count_by_day(policy.version, list(scores), assessment)
+            computed.days = count_by_day(policy.version, list(scores), reviewable, assessment)
             computed.reasons = assessment.reasons(
                 list(scores)
                 if batch.is_single
@@ -153,7 +154,8 @@ def _store(computed: Computed, span: Span, batch: Batch, policy: Policy) -> set[
     elif policy.version.is_external:
         own = span.unscreened.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))
-        days = [] if batch.is_history else count_by_day(policy.version, list(scores), None)
+        if not batch.is_history:
+            days = count_by_day(policy.version, list(scores), read_reviewable(*span), None)
     if scores and not batch.is_history:
         flagged = screen(scores, computed.reasons, policy).over_threshold
         add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])

@@ -1,5 +1,7 @@
 """Taking out a batch that was loaded by mistake."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from django.db.models import Max, QuerySet
 from django.utils import timezone
@@ -70,7 +72,7 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
         give_way()
 
 
-def hasten_withdrawal(external_ids: list[str]) -> None:
+def hasten_withdrawal(external_ids: Sequence[str]) -> None:
     """Free ids that are being sent again, or they would count as duplicates and then be removed.
 
     Call inside `storing_transaction`, before it changes anything.

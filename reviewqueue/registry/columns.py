@@ -2,25 +2,39 @@
 
 import sys
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 import pandas as pd
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 
 from reviewqueue import money
 from reviewqueue.database.chunks import chunked
+from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, Rows
+from reviewqueue.registry.attribute_frames import attribute_frame
+from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, OWN_COLUMNS, Rows
 from reviewqueue.transactions.history.features import entities_in, history_features
-from reviewqueue.transactions.models import Transaction, TransactionQuerySet
+from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
 from scoring.arrays import Ints
 from scoring.features import payment_columns
 from scoring.history import Payments
 
 ATTRIBUTES = "attributes_json"
+_IS_REVIEWABLE = ExpressionWrapper(REVIEWABLE, BooleanField())
+
+
+class Reviewable(NamedTuple):
+    """The ids and times of those among some payments that judge a model."""
+
+    ids: Ints
+    times: Ints
+
+
+class Unscreened(NamedTuple):
+    columns: pd.DataFrame
+    reviewable: Reviewable
 
 
 def model_columns(rows: Rows, entities: Collection[str]) -> pd.DataFrame:
@@ -35,8 +49,22 @@ def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> 
     return model_columns(_read(payments), entities)
 
 
-def unscreened_columns(first_id: int, last_id: int, entities: Collection[str]) -> pd.DataFrame:
-    return model_columns(Rows.of(_unscreened(first_id, last_id).columns(), ATTRIBUTES), entities)
+def read_unscreened(first_id: int, last_id: int, entities: Collection[str]) -> Unscreened:
+    """All in one query, since each would read every row's attributes from the file."""
+    if entities:
+        is_reviewable, *stored = _unscreened(first_id, last_id).columns()
+    else:
+        is_reviewable, *own, attributes = _unscreened_without_entities(first_id, last_id).columns()
+        stored = [*own, *[[""] * len(attributes)] * len(ENTITY_COLUMNS), attributes]
+    rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
+    return Unscreened(
+        model_columns(rows, entities), Reviewable(rows.ids[counts], rows.payments.times[counts])
+    )
+
+
+def read_reviewable(first_id: int, last_id: int) -> Reviewable:
+    ids, times = _reviewable(first_id, last_id).columns()
+    return Reviewable(np.array(ids, np.int64), np.array(times, np.int64))
 
 
 def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress) -> pd.DataFrame:
@@ -59,21 +87,31 @@ def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress
 
 
 def _read(payments: TransactionQuerySet) -> Rows:
-    return Rows.of(Select.of(_for_models(payments)).columns(), ATTRIBUTES)
+    stored = payments.converted().order_by("pk").values_list(*COLUMNS, ATTRIBUTES)
+    return Rows.of(Select.of(stored).columns(), ATTRIBUTES)
 
 
 @built_once
 def _unscreened(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    return _for_models(Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened())
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
+    return payments.order_by("pk").values_list(_IS_REVIEWABLE, *COLUMNS, ATTRIBUTES)
 
 
-def _for_models(payments: TransactionQuerySet) -> QuerySet[Transaction, Any]:
-    return payments.converted().order_by("pk").values_list(*COLUMNS, ATTRIBUTES)
+@built_once
+def _unscreened_without_entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
+    return payments.order_by("pk").values_list(_IS_REVIEWABLE, *OWN_COLUMNS, ATTRIBUTES)
+
+
+@built_once
+def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
+    return stored.values_list("pk", Milliseconds("occurred_at"))
 
 
 def _own_columns(rows: Rows) -> pd.DataFrame:
     return payment_columns(
         rows.payments.times.astype("datetime64[ms]"),
         rows.payments.amounts / money.SCALE,
-        list(map(orjson.loads, rows.texts[ATTRIBUTES])),
+        attribute_frame(rows.texts[ATTRIBUTES]),
     )

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import built_once
 from reviewqueue.database.writing import save_fields
 from reviewqueue.registry.assessments import Assessment
+from reviewqueue.registry.columns import Reviewable
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import reference_of
 from reviewqueue.transactions.history.arrays import as_time
-from reviewqueue.transactions.models import Transaction
 from scoring import drift
 from scoring.arrays import Floats
 from scoring.features import HOUR
@@ -48,16 +47,14 @@ class DayCount(NamedTuple):
 
 
 def count_by_day(
-    version: ModelVersion, ids: list[int], assessment: Assessment | None
+    version: ModelVersion, ids: list[int], reviewable: Reviewable, assessment: Assessment | None
 ) -> list[DayCount]:
     """Of those payments that are reviewable. `ids` must rise, as the assessment's do."""
-    if not ids:
-        return []
-    found, times = _reviewable(ids[0], ids[-1]).columns()
-    wanted = np.array(ids)
-    places = wanted.searchsorted(found)
-    is_wanted = wanted[places] == found
-    places, days = places[is_wanted], np.array(times, np.int64)[is_wanted] // DAY
+    wanted, is_wanted = np.array(ids, np.int64), np.isin(reviewable.ids, ids)
+    places, days = (
+        wanted.searchsorted(reviewable.ids[is_wanted]),
+        reviewable.times[is_wanted] // DAY,
+    )
     reference, values = reference_of(version), _values(assessment) if assessment else {}
 
     def count(day: int) -> DayCount:
@@ -83,12 +80,6 @@ def add_to_tallies(
         for name, bins in counts.items():
             tally.counts[name] = list(map(add, bins, tally.counts.get(name, repeat(0))))
         save_fields(tally, "payments", "alerts", "expected_alerts", "counts")
-
-
-@built_once
-def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
-    return stored.values_list("pk", Milliseconds("occurred_at"))
 
 
 @built_once

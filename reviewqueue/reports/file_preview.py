@@ -10,11 +10,12 @@ from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.rates import Converter
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import is_doubtful_amount, is_plain_amount
+from reviewqueue.transactions.reading.checked import Payment
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.guesses import MINOR_UNITS, guess_fields
 from reviewqueue.transactions.reading.layouts import Layout, columns_of, partial_layout
 from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
-from reviewqueue.transactions.reading.payments import Payment, check_chunk
+from reviewqueue.transactions.reading.payments import check_chunk
 from reviewqueue.transactions.reading.rejects import masked_cell
 from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, Table, normal_name
 from reviewqueue.transactions.reading.times import is_doubtful_date

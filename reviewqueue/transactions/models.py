@@ -159,6 +159,9 @@ class SavedMapping(models.Model):
     saved_at = models.DateTimeField(default=timezone.now)
 
 
+REVIEWABLE = models.Q(arrived_authorised=True, amount__gte=0)
+
+
 class TransactionQuerySet(models.QuerySet["Transaction"]):
     def at_risk(self) -> "TransactionQuerySet":
         """Payments that can lose money. Refunds, declines and cancellations cannot."""
@@ -169,7 +172,7 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
 
         A later status must not count: fraud is often cancelled or refunded because it was found.
         """
-        return self.filter(arrived_authorised=True, amount__gte=0)
+        return self.filter(REVIEWABLE)
 
     def erased(self) -> "TransactionQuerySet":
         return self.filter(erased_at__isnull=False)

@@ -1,7 +1,8 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import orjson
@@ -23,7 +24,7 @@ from reviewqueue.transactions.models import (
     Truth,
 )
 from reviewqueue.transactions.rates import Converter
-from reviewqueue.transactions.reading.payments import CheckedChunk, Payment
+from reviewqueue.transactions.reading.checked import CheckedChunk, Columns, only
 from reviewqueue.transactions.reading.table import Problem
 
 _COLUMNS = (
@@ -45,32 +46,33 @@ class StoredChunk:
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
-    known, pks, contents = _stored([each.external_id for each in chunk.payments]).columns()
+    sent, problems = chunk.columns, list(chunk.problems)
+    known, pks, contents = _stored(sent["external_id"]).columns()
     digests, ids = dict(zip(known, contents, strict=True)), dict(zip(known, pks, strict=True))
 
-    new, repeats, problems = [], [], list(chunk.problems)
-    for payment in chunk.payments:
-        if payment.external_id not in digests:
-            digests[payment.external_id] = payment.content_digest
-            new.append(payment)
-        elif digests[payment.external_id] == payment.content_digest:
-            repeats.append(payment)
-        else:
-            problems.append(Problem(payment.row, "id", "conflict", CONFLICT))
+    is_new, is_repeat = [], []
+    for row, id, digest in _each(sent, "row", "external_id", "content_digest"):
+        is_new.append(is_first := id not in digests)
+        is_same = digests.setdefault(id, digest) == digest
+        is_repeat.append(is_same and not is_first)
+        if not is_same:
+            problems.append(Problem(row, "id", "conflict", CONFLICT))
+    new, repeats = only(sent, is_new), only(sent, is_repeat)
 
     result = StoredChunk(_insert(batch, new))
-    ids |= {payment.external_id: pk for payment, pk in zip(new, result.new_ids, strict=True)}
-    for payment in new + repeats:
-        if payment.score is not None:
-            result.scores.setdefault(ids[payment.external_id], payment.score)
+    ids |= zip(new["external_id"], result.new_ids, strict=True)
+    for some in (new, repeats) if chunk.has_scores else ():
+        for id, score in _each(some, "external_id", "score"):
+            if score is not None:
+                result.scores.setdefault(ids[id], score)
     _store_labels(new, repeats, batch)
-    statuses = {ids[each.external_id]: each.status for each in repeats}
+    statuses = {ids[id]: status for id, status in _each(repeats, "external_id", "status")}
     result.stopped_ids = apply_statuses(statuses, actor=batch.sent_by)
     _store_problems(batch, problems, chunk)
-    batch.accepted += len(new)
-    batch.duplicates += len(repeats)
+    batch.accepted += len(new["row"])
+    batch.duplicates += len(repeats["row"])
     batch.rejected += len({problem.row for problem in problems})
-    batch.frauds += [each.label for each in new + repeats].count(Truth.FRAUD)
+    batch.frauds += sum(some["label"].count(Truth.FRAUD) for some in (new, repeats))
     batch.progressed_at = timezone.now()
     save_fields(batch, "accepted", "duplicates", "rejected", "frauds", "progressed_at")
     return result
@@ -83,15 +85,19 @@ def batch_of(payment_id: int) -> QuerySet[Batch]:
 
 def may_stop_stored_payments(chunk: CheckedChunk) -> bool:
     authorised = PaymentStatus.AUTHORISED.value
-    stopped = [each.external_id for each in chunk.payments if each.status != authorised]
+    statuses = _each(chunk.columns, "external_id", "status")
+    stopped = [id for id, status in statuses if status != authorised]
     return bool(stopped and _stored(stopped).rows())
 
 
-def _insert(batch: Batch, payments: list[Payment]) -> list[int]:
-    if not payments:
+def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
+    return zip(*(columns[name] for name in names), strict=True)
+
+
+def _insert(batch: Batch, columns: Columns) -> list[int]:
+    if not columns["row"]:
         return []
     convert = Converter().convert
-    columns = dict(zip(Payment._fields, zip(*payments, strict=True), strict=True))
     converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
     authorised = list(map(PaymentStatus.AUTHORISED.value.__eq__, columns["status"]))
     last = _last_id().rows()
@@ -121,20 +127,21 @@ def _ids_after(last_id: int) -> QuerySet[Transaction, Any]:
     return Transaction.objects.filter(pk__gt=last_id).order_by("pk").values_list("pk")
 
 
-def _store_labels(new: list[Payment], repeats: list[Payment], batch: Batch) -> None:
-    def statements(payments: list[Payment]) -> list[Statement]:
+def _store_labels(new: Columns, repeats: Columns, batch: Batch) -> None:
+    def statements(payments: Columns) -> list[Statement]:
         source = LabelSource.IMPORT.value
-        return [
-            Statement(each.external_id, each.label, source, each.labelled_at)
-            for each in payments
-            if each.label
-        ]
+        labelled = compress(
+            _each(payments, "external_id", "label", "labelled_at"), payments["label"]
+        )
+        return [Statement(id, label, source, at) for id, label, at in labelled]
 
     # An undated label that comes with its payment is as old as the payment, so a file of history
     # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
     if not (news := statements(new) + without_repeats(statements(repeats))):
         return
-    paid_at = {each.external_id: each.occurred_at for each in new + repeats}
+    paid_at = {
+        id: at for some in (new, repeats) for id, at in _each(some, "external_id", "occurred_at")
+    }
     append_labels(news, undated_at=[paid_at[each.external_id] for each in news], batch_id=batch.pk)
 
 

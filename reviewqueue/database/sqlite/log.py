@@ -1,45 +1,79 @@
 """SQLite's write-ahead log. On PostgreSQL these do nothing."""
 
 import logging
+import math
+import threading
 import time
+from typing import NamedTuple
 
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 
 logger = logging.getLogger(__name__)
 
 # With a longer log, an index page that every batch changes is copied back less often.
-CHECKPOINT_SECONDS = 2.0
+CHECKPOINT_SECONDS = 0.5
+# A shorter log is left to start afresh by itself, which holds up no writer.
+LONG_LOG_PAGES = 2_000
 
 _next_checkpoint = 0.0
+
+
+class _Copying(NamedTuple):
+    # False if a reader, or another checkpoint, kept it from copying all.
+    is_done: bool
+    pages: int
 
 
 def checkpoint_if_due() -> None:
     """For bulk writers. Left to SQLite, this would fall to whoever commits next, a verdict too."""
     global _next_checkpoint
-    if not _may_checkpoint() or time.monotonic() < _next_checkpoint:
-        return
-    try:
-        # Most is copied while others go on writing. They wait only for what they added meanwhile.
-        if _checkpoint("PASSIVE") or _checkpoint("PASSIVE"):
-            _checkpoint("RESTART", patience_ms=150)
-            _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
-    except OperationalError as error:
-        # What the caller committed is safe in the log.
-        logger.warning("SQLite's log could not be copied back: %s", error)
+    if _may_checkpoint() and time.monotonic() >= _next_checkpoint and _copy_back():
+        _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+
+
+def checkpoint_in_the_background() -> None:
+    """From now on, in place of this process's bulk writers, so that no sender waits for it."""
+    global _next_checkpoint
+
+    def forever() -> None:
+        while True:
+            time.sleep(CHECKPOINT_SECONDS if _copy_back() else CHECKPOINT_SECONDS / 10)
+
+    if connection.vendor == "sqlite":
+        _next_checkpoint = math.inf
+        threading.Thread(target=forever, daemon=True).start()
 
 
 def empty_the_log() -> None:
     """After an erasure: the log still holds the pages as they were."""
-    if _may_checkpoint():
-        _checkpoint("TRUNCATE", patience_ms=1000)
+    deadline = time.monotonic() + 1
+    while _may_checkpoint() and time.monotonic() < deadline:
+        # SQLite waits for readers, but not for another checkpoint.
+        if _checkpoint("TRUNCATE", patience_ms=1000).is_done:
+            return
+        time.sleep(0.02)
+
+
+def _copy_back() -> bool:
+    """False if it is worth trying again soon."""
+    try:
+        # Most is copied while others go on writing. They wait only for what they added meanwhile.
+        if not (copying := _checkpoint("PASSIVE")).is_done:
+            copying = _checkpoint("PASSIVE")
+        if copying.is_done and copying.pages > LONG_LOG_PAGES:
+            _checkpoint("RESTART", patience_ms=150)
+    except DatabaseError as error:
+        # What was committed is safe in the log.
+        logger.warning("SQLite's log could not be copied back: %s", error)
+        return True
+    return copying.is_done
 
 
 def _may_checkpoint() -> bool:
     return connection.vendor == "sqlite" and not connection.in_atomic_block
 
 
-def _checkpoint(mode: str, *, patience_ms: int = 0) -> bool:
-    """False if a reader, or another checkpoint, kept it from copying all."""
+def _checkpoint(mode: str, *, patience_ms: int = 0) -> _Copying:
     with connection.cursor() as cursor:
         (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         # Writers wait while this waits for readers, and a backup may be reading for minutes.
@@ -48,4 +82,4 @@ def _checkpoint(mode: str, *, patience_ms: int = 0) -> bool:
             is_busy, written, copied = cursor.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
         finally:
             cursor.execute(f"PRAGMA busy_timeout={usual:d}")
-    return bool(not is_busy and written == copied)
+    return _Copying(not is_busy and written == copied, written)

@@ -18,7 +18,7 @@ from reviewqueue.transactions.models import (
     RowError,
     Transaction,
 )
-from reviewqueue.transactions.reading.json_reader import parse_json
+from reviewqueue.transactions.reading.json_values import parse_json
 from reviewqueue.transactions.reading.table import normal_name
 from reviewqueue.transactions.team import current_team
 

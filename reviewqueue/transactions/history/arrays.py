@@ -16,12 +16,8 @@ from scoring.history import BIN, NO_ENTITY, Payments
 
 # The stored column for each entity.
 ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
-COLUMNS: tuple[Any, ...] = (
-    "pk",
-    Milliseconds("occurred_at"),
-    "reporting_amount",
-    *ENTITY_COLUMNS.values(),
-)
+OWN_COLUMNS: tuple[Any, ...] = ("pk", Milliseconds("occurred_at"), "reporting_amount")
+COLUMNS = (*OWN_COLUMNS, *ENTITY_COLUMNS.values())
 
 
 class Rows(NamedTuple):

@@ -1,6 +1,7 @@
 """Turning attribute columns into one JSON object a row, a column at a time."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
@@ -10,23 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers, mask_long_numbers
-from reviewqueue.transactions.reading.cells import SEPARATOR, as_array
+from reviewqueue.transactions.reading.cells import as_array, buffers_of
 from reviewqueue.transactions.reading.table import Chunk, normal_name
 
 # Digits with a leading zero, or too many for a float, are an id and stay text.
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 # Too few digits before the point to be a card. Columns of these alone need none of the other care.
-_SMALL_NUMBER = r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?"
+_SMALL_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?")
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
 _MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
-_NOTHING = pa.scalar("", pa.string())
 
 
 class Attributes(NamedTuple):
     # What is stored: each value as it was sent.
     stored: list[str]
     # What is compared: equal however the columns were ordered, cased, typed or padded.
-    content: list[str]
+    content: pa.Array
 
 
 def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bool) -> Attributes:
@@ -35,22 +35,35 @@ def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bo
     for column, name in names.items():
         cells, quoted = as_array(chunk.columns[column]), chunk.quoted.get(column, ())
         is_card = bool(CARD_COLUMN.fullmatch(normal_name(name)))
-        if is_card or quoted or not _are_small_numbers(cells):
+        numbers = None if is_card or quoted else _small_numbers(cells)
+        if numbers is None:
             as_sent, canonical = _literals(_without_cards(cells, is_card), quoted, decimal_comma)
         else:
-            as_sent, canonical = cells, _bits(cells)
+            as_sent, canonical = cells, _bits(numbers)
         stored.append((name, as_sent))
         content.append((normal_name(name), canonical))
     content.sort(key=lambda named: named[0])
     rows = len(chunk.rows)
-    return Attributes(_objects(stored, rows), _objects(content, rows))
+    return Attributes(_objects(stored, rows).to_pylist(), _objects(content, rows))
 
 
-def _are_small_numbers(cells: pa.Array) -> bool:
-    # One match for the column is twice as quick as one for each cell.
-    column = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), SEPARATOR)
-    pattern = f"^{_SMALL_NUMBER}({SEPARATOR}{_SMALL_NUMBER})*$"
-    return bool(pc.match_substring_regex(column, pattern)[0].as_py())
+def _small_numbers(cells: pa.Array) -> pa.Array | None:
+    """Their values, if each is a `_SMALL_NUMBER`. Matching all would take three times as long."""
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if not (np.abs(numbers.to_numpy()) < 1000).all():
+        return None
+    # The cast also takes +1, .5, 1., 007 and any exponent, so those are matched.
+    characters, bounds = buffers_of(cells)
+    starts, ends = bounds[:-1] + (characters.take(bounds[:-1]) == ord("-")), bounds[1:] - 1
+    first, second = characters.take(starts), characters.take(starts + 1, mode="clip")
+    is_unusual = (first < ord("0")) | (characters.take(ends) == ord("."))
+    is_unusual |= (first == ord("0")) & (second != ord(".")) & (starts < ends)
+    is_unusual[ends.searchsorted(np.flatnonzero(characters > ord("9")))] = True
+    unusual = cells.filter(is_unusual).to_pylist() if is_unusual.any() else ()
+    return numbers if all(map(_SMALL_NUMBER.fullmatch, unusual)) else None
 
 
 def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:
@@ -97,16 +110,20 @@ def _string(text: str) -> str:
     return json.dumps(unicodedata.normalize("NFC", text), ensure_ascii=False)
 
 
-def _objects(members: list[tuple[str, pa.Array]], rows: int) -> list[str]:
-    if not members:
-        return ["{}"] * rows
-    parts = []
-    for name, literals in members:
-        key = pa.scalar(f",{_string(name)}:", pa.string())
+def _objects(members: list[tuple[str, pa.Array]], rows: int) -> pa.Array:
+    """One `take` lays all the pieces end to end, in half the time of joining them."""
+    keys = [f"{',' * bool(place)}{_string(name)}:" for place, (name, _) in enumerate(members)]
+    fixed = pa.array([*keys, "", "{", "}"])
+    blank, opening, closing = range(len(keys), len(fixed))
+    order = np.empty((rows, 2 * len(keys) + 2), np.int32)
+    order[:, 0], order[:, 1:-1:2], order[:, -1] = opening, np.arange(len(keys)), closing
+    order[:, 2:-1:2] = np.add.outer(np.arange(rows), len(fixed) + rows * np.arange(len(keys)))
+    for place, (_, literals) in enumerate(members):
         if literals.null_count:
-            parts.append(
-                pc.fill_null(pc.binary_join_element_wise(key, literals, _NOTHING), _NOTHING)
-            )
-        else:
-            parts += [key, literals]
-    return [f"{{{row[1:]}}}" for row in pc.binary_join_element_wise(*parts, _NOTHING).to_pylist()]
+            order[np.array(literals.is_null()), 2 * place + 1 : 2 * place + 3] = blank
+    pieces = pa.concat_arrays([fixed, *(literals for _, literals in members)])
+    characters, bounds = buffers_of(pc.take(pieces, order.ravel(), boundscheck=False))
+    row_bounds = pa.py_buffer(bounds[:: order.shape[1]].copy())
+    objects = pa.StringArray.from_buffers(rows, row_bounds, pa.py_buffer(characters))
+    lacks_first = members and members[0][1].null_count
+    return pc.replace_substring_regex(objects, r"^\{,", "{") if lacks_first else objects

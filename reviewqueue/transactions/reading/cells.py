@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 # No cell holds one.
 SEPARATOR = "\x00"
@@ -40,3 +41,10 @@ def split_lines(lines: Sequence[str] | Sequence[bytes], width: int) -> list[Cell
 
 def as_array(cells: Sequence[str]) -> pa.Array:
     return cells.array if isinstance(cells, Cells) else pa.array(cells, pa.string())
+
+
+def buffers_of(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes of all the texts, and where each starts and the last ends."""
+    _, bounds, characters = texts.buffers()
+    bounds = np.frombuffer(bounds, np.int32, len(texts) + 1, 4 * texts.offset)
+    return np.frombuffer(characters, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]

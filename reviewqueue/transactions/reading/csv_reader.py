@@ -8,6 +8,7 @@ from itertools import islice
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.guesses import count_usual_names
 from reviewqueue.transactions.reading.table import (
+    HELD_ROWS,
     MAX_COLUMNS,
     MAX_LINE_LENGTH,
     MAX_NAME_LENGTH,
@@ -20,8 +21,6 @@ from reviewqueue.transactions.reading.table import (
 )
 
 MAX_LINES_ABOVE_HEADER = 20
-# A table no longer than this is parsed once.
-HELD_ROWS = 10_000
 _DATE_OR_AMOUNT = re.compile(r"([0-9]{1,4}[_/.]){2}[0-9].*|[0-9]+[.,][0-9]+")
 
 # A long cell should cost its row, not the whole file.

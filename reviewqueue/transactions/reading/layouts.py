@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import CARD_COLUMN
 from reviewqueue.transactions.reading.guesses import guess_fields
-from reviewqueue.transactions.reading.json_reader import NESTED
+from reviewqueue.transactions.reading.json_blocks import NESTED
 from reviewqueue.transactions.reading.known_layouts import (
     CARD_FILE,
     KNOWN_LAYOUTS,

@@ -1,6 +1,7 @@
 """Checking a table of late outcomes."""
 
 from collections.abc import Iterator
+from itertools import compress, count
 from zoneinfo import ZoneInfo
 
 from reviewqueue.transactions.cards import mask_card_numbers
@@ -30,7 +31,7 @@ def check_labels(
         nulls = chunk.nulls.get(fields.get("label", ""), set())
 
         statements = []
-        for at in checker.good_positions():
+        for at in compress(count(), checker.are_good()):
             try:
                 value = _value("" if at in nulls else labels[at], sources[at], reasons[at], team)
             except BadValue as fault:

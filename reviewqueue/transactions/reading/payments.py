@@ -1,13 +1,15 @@
 """Checking a table of payments and putting its good rows in the form that is stored."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, partial
-from operator import attrgetter
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import compress
 from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.writing import iso_texts
@@ -22,14 +24,14 @@ from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, Payment
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
+from reviewqueue.transactions.reading.checked import CheckedChunk, Columns, only
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
-from reviewqueue.transactions.reading.rejects import Rejected, rejected_rows
+from reviewqueue.transactions.reading.rejects import rejected_rows
 from reviewqueue.transactions.reading.table import (
     BadValue,
     Chunk,
-    Problem,
     normal_name,
     unmistakable,
 )
@@ -38,63 +40,6 @@ from reviewqueue.transactions.reading.twins import TwinCounter
 
 _NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 _NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
-
-
-class Payment(NamedTuple):
-    """A checked row."""
-
-    row: int
-    external_id: str
-    content_digest: str
-    occurred_at: datetime
-    amount: int
-    currency: str
-    status: str
-    card: str
-    card_first6: str
-    card_last4: str
-    customer: str
-    merchant: str
-    device: str
-    ip: str
-    email: str
-    address: str
-    attributes_json: str
-    label: str | None
-    labelled_at: datetime | None
-    score: float | None
-
-
-@dataclass(frozen=True)
-class CheckedChunk:
-    payments: list[Payment]
-    problems: list[Problem]
-    # Given row numbers, what may be kept of them.
-    rejected: Callable[[Collection[int]], dict[int, Rejected]] = lambda rows: {}
-
-    @property
-    def has_entities(self) -> bool:
-        return any(map(any, map(attrgetter(*ENTITIES), self.payments)))
-
-    @cached_property
-    def has_scores(self) -> bool:
-        return any(each.score is not None for each in self.payments)
-
-    @cached_property
-    def rows(self) -> int:
-        return len(self.payments) + len({problem.row for problem in self.problems})
-
-    def part(self, skipped: int, most: int) -> "CheckedChunk":
-        """Some of its rows, good or bad, in the order that they were sent."""
-        if not skipped and most >= self.rows:
-            return self
-        numbers = {each.row for each in self.payments} | {each.row for each in self.problems}
-        kept = set(sorted(numbers)[skipped : skipped + most])
-        return CheckedChunk(
-            [each for each in self.payments if each.row in kept],
-            [each for each in self.problems if each.row in kept],
-            self.rejected,
-        )
 
 
 def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterator[CheckedChunk]:
@@ -120,20 +65,17 @@ def check_chunk(
     attributes = read_attributes(
         chunk, layout.attributes, decimal_comma=conventions.has_decimal_commas
     )
-    columns |= {"row": chunk.rows, "attributes_json": attributes.stored}
-    columns["content_digest"] = digests = _digests(columns, attributes.content)
-
-    good = checker.good_positions()
+    digests = _digests(columns, attributes.content)
+    columns |= {
+        "row": chunk.rows,
+        "attributes_json": attributes.stored,
+        "content_digest": digests,
+        "occurred_at": [at and at.astimezone(UTC) for at in columns["occurred_at"]],
+    }
+    good = only(columns, checker.are_good())
     if "id" not in layout.fields:
-        for position, made in zip(
-            good, twins.ids_for([digests[each] for each in good]), strict=True
-        ):
-            columns["external_id"][position] = made
-    columns["occurred_at"] = [at and at.astimezone(UTC) for at in columns["occurred_at"]]
-    lines = zip(*(columns[name] for name in Payment._fields), strict=True)
-    rows = list(map(partial(tuple.__new__, Payment), lines))
-    payments = [rows[position] for position in good]
-    return CheckedChunk(payments, checker.problems, partial(rejected_rows, chunk, layout))
+        good["external_id"] = twins.ids_for(good["content_digest"])
+    return CheckedChunk(good, checker.problems, partial(rejected_rows, chunk, layout))
 
 
 def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
@@ -158,7 +100,7 @@ def _with_typed_amounts(chunk: Chunk, layout: Layout) -> Chunk:
 
 def _read_fields(
     checker: values.ColumnChecker, layout: Layout, conventions: Conventions, team: Team
-) -> dict[str, list[Any]]:
+) -> Columns:
     read_time, read_label_time = (
         TimeReader(ZoneInfo(team.time_zone), partial(conventions.date_order, field))
         for field in ("occurred_at", "labelled_at")
@@ -172,8 +114,8 @@ def _read_fields(
     )
     amounts, currencies = _read_money(checker, layout, conventions, team)
     cards = checker.read("card", str)
-    for position, (given_id, card) in enumerate(zip(ids, cards, strict=True)):
-        if card and given_id and holds_card(given_id, card):
+    for position in compress(range(len(cards)), cards):
+        if holds_card(ids[position] or "", cards[position]):
             checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
     reduced = [card or _NO_CARD for card in checker.read("card", reduce_card)]
     statuses = checker.read(
@@ -242,17 +184,18 @@ def _read_entity(
     ]
 
 
-def _digests(columns: dict[str, list[Any]], attributes: list[str]) -> list[str]:
+def _digests(columns: Columns, attributes: pa.Array) -> list[str]:
     # Stored ids and duplicate checks rest on this, so it must never change. No part holds a NUL.
     parts = zip(
         iso_texts([_as_written(moment) if moment else EPOCH for moment in columns["occurred_at"]]),
         map(str, columns["amount"]),
         *(columns[name] for name in ("currency", "card", "card_first6", "card_last4")),
         *(columns[name] for name in _NAMED_ENTITIES),
-        attributes,
         strict=True,
     )
-    return [hashlib.sha256("\x00".join(row).encode()).hexdigest()[:32] for row in parts]
+    fields = pa.array(map("\x00".join, parts), pa.string(), size=len(attributes))
+    contents = pc.binary_join_element_wise(fields, attributes, "\x00").view(pa.binary())
+    return [hashlib.sha256(each).hexdigest()[:32] for each in contents.to_pylist()]
 
 
 def _as_written(moment: datetime) -> datetime:

@@ -20,6 +20,8 @@ MAX_COLUMNS = 500
 MAX_NAME_LENGTH = 200
 MAX_VALUE_LENGTH = 4_000
 MAX_LINE_LENGTH = 4 * 2**20
+# A table no longer than this is parsed once.
+HELD_ROWS = 10_000
 # PostgreSQL cannot store these, so SQLite is not given them either.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 

@@ -1,6 +1,7 @@
 """Ids for rows that have none: their content, and their rank among identical rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ class TwinCounter:
     def __init__(self) -> None:
         self._seen = np.empty(0, np.uint64)
 
-    def ids_for(self, digests: list[str]) -> list[str]:
+    def ids_for(self, digests: Sequence[str]) -> list[str]:
         keys = np.array([int(each[:16], 16) for each in digests], np.uint64)
         earlier = np.searchsorted(self._seen, keys, "right") - np.searchsorted(self._seen, keys)
         keys.sort()

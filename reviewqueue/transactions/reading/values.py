@@ -64,9 +64,9 @@ class ColumnChecker:
     def reject(self, position: int, field: str, fault: BadValue) -> None:
         self.problems.append(Problem(self._chunk.rows[position], field, fault.code, str(fault)))
 
-    def good_positions(self) -> list[int]:
+    def are_good(self) -> list[bool]:
         bad = {problem.row for problem in self.problems}
-        return [position for position, row in enumerate(self._chunk.rows) if row not in bad]
+        return [row not in bad for row in self._chunk.rows]
 
 
 def read_id(text: str) -> str:

@@ -1,0 +1,109 @@
+"""Cutting rows of JSON into columns, without making an object for each number.
+
+That is twice as quick as parsing them, but needs strict JSON whose rows are all objects. For
+anything else it gives None, and parsing says what is wrong and in which row.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import DecodeError, Raw
+from msgspec.json import Decoder
+
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.errors import Refusal
+from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, buffers_of
+from reviewqueue.transactions.reading.json_blocks import NESTED, Block
+from reviewqueue.transactions.reading.json_values import parse_json
+from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, check_names
+
+Members = dict[str, Raw]
+
+_DOCUMENT = Decoder(list[Members] | dict[str, list[Members]])
+_ROW, _ATTRIBUTES = Decoder(Members), Decoder(Members | None)
+_FAULTS = (DecodeError, RecursionError, Refusal, UnicodeError)
+_BLANK = b'""'
+
+
+def cut_document(content: bytes, key: str, most_rows: int | None) -> list[Block] | None:
+    """Of a list of rows, alone or as an object's only member."""
+    with suppress(*_FAULTS):
+        document = _DOCUMENT.decode(content)
+        rows = document.get(key) if isinstance(document, dict) else document
+        if not rows or (most_rows and len(rows) > most_rows):
+            return None
+        starts = range(0, len(rows), CHUNK_ROWS)
+        cuts = [_Cut(rows[start : start + CHUNK_ROWS]) for start in starts]
+        if (rows is not document) + sum(cut.colons for cut in cuts) == _colons(content):
+            return [cut.block(start + 1) for cut, start in zip(cuts, starts, strict=True)]
+    return None
+
+
+def cut_lines(lines: list[str], first_row: int) -> Block | None:
+    with suppress(*_FAULTS):
+        cut = _Cut(list(map(_ROW.decode, lines)))
+        if cut.colons == sum(line.count(":") for line in lines):
+            return cut.block(first_row)
+    return None
+
+
+class _Cut:
+    """The text of every value of some rows, in one array.
+
+    Of a key that is given twice, the decoder keeps the last without a word. That shows as the
+    source having more colons than these values and their keys account for, which is `colons`.
+    """
+
+    def __init__(self, rows: list[Members]) -> None:
+        self._shapes: dict[tuple[tuple[str, ...], tuple[str, ...]], int] = {}
+        self._shape_of_row, lines, members = [], [], sum(map(len, rows))
+        join = SEPARATOR.encode().join
+        for own in rows:
+            nested = _ATTRIBUTES.decode(own.pop("attributes", b"null")) or {}
+            members += len(nested)
+            shape = tuple(own), tuple(nested)
+            self._shape_of_row.append(self._shapes.setdefault(shape, len(self._shapes)))
+            lines.append(join([*own.values(), *nested.values()]))
+        split = pc.split_pattern(pa.array([*lines, _BLANK], pa.binary()), SEPARATOR)
+        self._texts, self._row_starts = split.values, split.offsets.to_numpy()[: len(rows)]
+        self.colons = members + _colons(buffers_of(self._texts)[0])
+
+    def block(self, first_row: int) -> Block:
+        characters, bounds = buffers_of(self._texts)
+        firsts = characters.take(bounds[:-1])
+        is_number = (firsts >= ord("-")) & (firsts <= ord("9"))
+        is_number &= np.diff(bounds) <= MAX_VALUE_LENGTH
+        shape_of_row, columns = np.array(self._shape_of_row), {}
+        for name, places_by_shape in self._places().items():
+            places = places_by_shape.take(shape_of_row)
+            places = np.where(places < 0, len(self._texts) - 1, self._row_starts + places)
+            columns[name] = _values(self._texts.take(places), bool(is_number.take(places).all()))
+        return Block(list(range(first_row, first_row + len(shape_of_row))), columns, [])
+
+    def _places(self) -> dict[str, Any]:
+        """Where each shape of row has each column, or -1."""
+        shapes = [[*own, *(NESTED + name for name in nested)] for own, nested in self._shapes]
+        names = list(dict.fromkeys(name for shape in shapes for name in shape))
+        check_names(names)
+        places = {name: np.full(len(shapes), -1) for name in names}
+        for number, shape in enumerate(shapes):
+            for place, name in enumerate(shape):
+                places[name][number] = place
+        return places
+
+
+def _values(texts: pa.Array, are_numbers: bool) -> Sequence[Any]:
+    if are_numbers:
+        return Cells(texts.view(pa.string()))
+    values: list[Any] = parse_json(b"[%b]" % b",".join(texts.to_pylist()))
+    return values
+
+
+def _colons(text: Any) -> int:
+    # In parts, since a mask as large as a whole body is slow to allocate.
+    parts = np.array_split(np.frombuffer(text, np.uint8), len(text) // 2**18 + 1)
+    return sum(int(np.count_nonzero(part == ord(":"))) for part in parts)
