@@ -4,8 +4,9 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,11 @@ from benchmarks.results import Result
 from benchmarks.services import PostgreSQL, Redis, wait_until
 from benchmarks.speed import yardsticks
 from benchmarks.speed.running import BATCH_ROWS, CSV, JSON, as_bodies, copy_of, prepared, running
+from benchmarks.speed.yardsticks import Yardstick
 
 # One batch warms the product up, and twenty are timed.
-LIVE_ROWS, YARDSTICK_BATCHES = 21 * BATCH_ROWS, 5
+LIVE_ROWS, YARDSTICK_BATCHES = 21 * BATCH_ROWS, 3
+ROUNDS = 3
 
 
 class CardRows:
@@ -33,31 +36,44 @@ class CardRows:
             amount=live["Amount"],
         )
 
-    @cached_property
-    def textbook(self) -> float:
-        return self._yardstick_rate("textbook")
-
     def yardsticks(self) -> Iterator[Result]:
-        yield Result("Textbook", f"{self.textbook:,.0f} rows/s")
-        yield self.beside_textbook("Floor", self._yardstick_rate("floor"))
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            floor = yardsticks.floor(self._history, Path(folder))
+            yield self.beside_textbook("Floor", lambda: (self._rate_of(floor), "no HTTP"))
 
-    def beside_textbook(self, name: str, rate: float, target: int = 0, note: str = "") -> Result:
-        times = rate / self.textbook
-        measured = f"{rate:,.0f} rows/s: {times:.1f} x textbook"
+    def beside_textbook(
+        self, name: str, run: Callable[[], tuple[float, str]], target: int = 0
+    ) -> Result:
+        """`run` gives a rate and a note. A shared machine's speed drifts, so they take turns."""
+        rates, usual = [], [self._rate_of(self._textbook)]
+        for _ in range(ROUNDS):
+            rate, note = run()
+            rates.append(rate)
+            usual.append(self._rate_of(self._textbook))
+        multiples = np.divide(rates, [np.mean(around) for around in pairwise(usual)])
+        lowest, times, highest = np.quantile(multiples, [0, 0.5, 1]).tolist()
         return Result(
-            name, measured, f"{target} x" * bool(target), note, times >= target if target else None
+            name,
+            f"{np.median(rates):,.0f} rows/s: {times:.1f} x ({lowest:.1f} to {highest:.1f})",
+            f"{target} x textbook" * bool(target),
+            f"textbook {np.median(usual):,.0f} rows/s; {note}",
+            times >= target if target else None,
         )
 
     def embedded(self) -> Iterator[Result]:
-        for name, media_type in (("JSON", JSON), ("CSV", CSV)):
+        def run(media_type: str) -> tuple[float, str]:
             with copy_of(self._trained) as product:
-                yield self._timed(f"Cards as {name}, embedded", product, media_type, 0, target=8)
+                return self._timed(product, media_type, 0)
+
+        for name, media_type in (("JSON", JSON), ("CSV", CSV)):
+            yield self.beside_textbook(f"Cards as {name}, embedded", partial(run, media_type), 8)
 
     def large(self) -> Iterator[Result]:
         backup = self._scratch / "cards.backup"
         shutil.rmtree(backup, ignore_errors=True)
         Installation(self._trained).run("backup", str(backup))
-        for workers in (1, 2):
+
+        def run(workers: int) -> tuple[float, str]:
             with (
                 tempfile.TemporaryDirectory() as folder,
                 PostgreSQL(Path(folder)) as database,
@@ -71,8 +87,11 @@ class CardRows:
                     CARD_KEY=(self._trained / "data/card_key").read_text().strip(),
                 )
                 product.run("restore", str(backup))
-                name = f"Cards as JSON, PostgreSQL, {workers} worker{'s' * (workers > 1)}"
-                yield self._timed(name, product, JSON, workers, target=5)
+                return self._timed(product, JSON, workers)
+
+        for workers in (1, 2):
+            name = f"Cards as JSON, PostgreSQL, {workers} worker{'s' * (workers > 1)}"
+            yield self.beside_textbook(name, partial(run, workers), 5)
 
     def webhooks(self) -> Iterator[Result]:
         (body,) = as_bodies(self._live[:BATCH_ROWS], yardsticks.INPUTS)
@@ -94,20 +113,22 @@ class CardRows:
 
         return prepared(self._scratch / "cards", fill)
 
-    def _timed(
-        self, name: str, product: Installation, media_type: str, workers: int, *, target: int
-    ) -> Result:
+    @cached_property
+    def _textbook(self) -> Yardstick:
+        folder = self._scratch / "textbook"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return yardsticks.textbook(self._history, folder)
+
+    def _timed(self, product: Installation, media_type: str, workers: int) -> tuple[float, str]:
         first, *rest = as_bodies(self._live, yardsticks.INPUTS, media_type)
         before = product.database_bytes()
         with running(product, workers) as server:
             server.send([first], media_type)
             seconds, alerts = server.send(rest, media_type)
         size = (product.database_bytes() - before) // LIVE_ROWS
-        rate, note = len(rest) * BATCH_ROWS / seconds, f"{alerts:,} alerts; {size:,} bytes a row"
-        return self.beside_textbook(name, rate, target, note)
+        return len(rest) * BATCH_ROWS / seconds, f"{alerts:,} alerts; {size:,} bytes a row"
 
-    def _yardstick_rate(self, name: str) -> float:
+    def _rate_of(self, yardstick: Yardstick) -> float:
         bodies = as_bodies(self._live[: YARDSTICK_BATCHES * BATCH_ROWS], yardsticks.INPUTS)
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            seconds = getattr(yardsticks, name)(self._history, bodies, Path(folder))
-        return float(BATCH_ROWS / np.median(seconds))
+        return BATCH_ROWS / yardstick.seconds_a_batch(bodies)

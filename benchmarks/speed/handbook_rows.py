@@ -30,11 +30,11 @@ class HandbookRows:
         self._live = self._rows[self._day >= STORED_DAYS].drop(columns="label")
 
     def batches(self) -> Iterator[Result]:
-        seconds, alerts, _ = self._timed(self._million)
-        rate = TIMED_BATCHES * BATCH_ROWS / seconds
-        yield self._cards.beside_textbook(
-            "Handbook, a million stored", rate, 4, f"{alerts:,} alerts"
-        )
+        def run() -> tuple[float, str]:
+            seconds, alerts, _ = self._timed(self._million)
+            return TIMED_BATCHES * BATCH_ROWS / seconds, f"{alerts:,} alerts"
+
+        yield self._cards.beside_textbook("Handbook, a million stored", run, 4)
 
     def growth(self) -> Iterator[Result]:
         (few, _, small), (many, _, large) = map(self._timed, (self._few_days, self._ten_times))

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import django
 import numpy as np
@@ -20,7 +20,22 @@ INPUTS = [f"V{number}" for number in range(1, 29)]
 DURABLE = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
 
 
-def textbook(history: pd.DataFrame, bodies: list[bytes], folder: Path) -> list[float]:
+class Yardstick(NamedTuple):
+    take: Callable[[bytes], None]
+    empty: Callable[[], object]
+
+    def seconds_a_batch(self, bodies: list[bytes]) -> float:
+        """The median, starting from an empty table."""
+        self.empty()
+        seconds = []
+        for body in bodies:
+            started = time.perf_counter()
+            self.take(body)
+            seconds.append(time.perf_counter() - started)
+        return float(np.median(seconds))
+
+
+def textbook(history: pd.DataFrame, folder: Path) -> Yardstick:
     """DRF's `many=True`, `bulk_create`, the tutorial's forest and `bulk_update`."""
     database = {"NAME": folder / "textbook.sqlite3", "OPTIONS": {"init_command": DURABLE}}
     settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", **database}})
@@ -64,10 +79,10 @@ def textbook(history: pd.DataFrame, bodies: list[bytes], folder: Path) -> list[f
         with transaction.atomic():
             payment.objects.bulk_update(stored, ["score"])
 
-    return _timed(take, bodies)
+    return Yardstick(take, lambda: payment.objects.all().delete())
 
 
-def floor(history: pd.DataFrame, bodies: list[bytes], folder: Path) -> list[float]:
+def floor(history: pd.DataFrame, folder: Path) -> Yardstick:
     """Parsing, boosted trees and `executemany`. Nothing is checked."""
     boosting = Recipe([False] * (len(INPUTS) + 1), 0, 0, 7).boosting()
     boosting.fit(history[[*INPUTS, "Amount"]].to_numpy(), history["Class"])
@@ -93,13 +108,4 @@ def floor(history: pd.DataFrame, bodies: list[bytes], folder: Path) -> list[floa
                 ],
             )
 
-    return _timed(take, bodies)
-
-
-def _timed(take: Callable[[bytes], None], bodies: list[bytes]) -> list[float]:
-    seconds = []
-    for body in bodies:
-        started = time.perf_counter()
-        take(body)
-        seconds.append(time.perf_counter() - started)
-    return seconds
+    return Yardstick(take, lambda: database.executescript("DELETE FROM payment"))

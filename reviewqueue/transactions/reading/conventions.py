@@ -37,11 +37,10 @@ class Conventions:
         if self._table.has_semicolons or not self._table.has_header:
             return self._table.has_semicolons
         first, column = next(self._table.chunks(), None), self._fields.get("amount")
-        return bool(
-            first
-            and column
-            and set(map(mark_proved_by, set(first.columns[column]))) - {""} == {COMMA}
-        )
+        amounts = set(first.columns[column]) if first and column else set()
+        # Nearly every file with points shows it in the first amount that is tried.
+        marks = filter(None, map(mark_proved_by, amounts))
+        return next(marks, POINT) == COMMA and POINT not in marks
 
     def settled(self) -> Mapping:
         """The mapping, saying outright what the file has shown."""

@@ -4,29 +4,32 @@ That is twice as quick as parsing them, but needs strict JSON whose rows are all
 anything else it gives None, and parsing says what is wrong and in which row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec import DecodeError, Raw
+from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
+from msgspec.structs import astuple
 
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import Refusal
+from reviewqueue.transactions.json_objects import are_plain, object_decoder
 from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, buffers_of
 from reviewqueue.transactions.reading.json_blocks import NESTED, Block
 from reviewqueue.transactions.reading.json_values import parse_json
 from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, check_names
 
 Members = dict[str, Raw]
+Names = tuple[str, ...]
 
 _DOCUMENT = Decoder(list[Members] | dict[str, list[Members]])
 _ROW, _ATTRIBUTES = Decoder(Members), Decoder(Members | None)
 _FAULTS = (DecodeError, RecursionError, Refusal, UnicodeError)
-_BLANK = b'""'
+_BLANK, _NULL = b'""', Raw(b"null")
 
 
 def cut_document(content: bytes, key: str, most_rows: int | None) -> list[Block] | None:
@@ -59,15 +62,15 @@ class _Cut:
     """
 
     def __init__(self, rows: list[Members]) -> None:
-        self._shapes: dict[tuple[tuple[str, ...], tuple[str, ...]], int] = {}
+        self._shapes: dict[tuple[Names, Names], int] = {}
         self._shape_of_row, lines, members = [], [], sum(map(len, rows))
-        join = SEPARATOR.encode().join
+        join, attributes = SEPARATOR.encode().join, _attribute_cutter(rows[0])
         for own in rows:
-            nested = _ATTRIBUTES.decode(own.pop("attributes", b"null")) or {}
-            members += len(nested)
-            shape = tuple(own), tuple(nested)
+            names, values = attributes(own.pop("attributes", _NULL))
+            members += len(names)
+            shape = tuple(own), names
             self._shape_of_row.append(self._shapes.setdefault(shape, len(self._shapes)))
-            lines.append(join([*own.values(), *nested.values()]))
+            lines.append(join([*own.values(), *values]))
         split = pc.split_pattern(pa.array([*lines, _BLANK], pa.binary()), SEPARATOR)
         self._texts, self._row_starts = split.values, split.offsets.to_numpy()[: len(rows)]
         self.colons = members + _colons(buffers_of(self._texts)[0])
@@ -94,6 +97,27 @@ class _Cut:
             for place, name in enumerate(shape):
                 places[name][number] = place
         return places
+
+
+def _attribute_cutter(example: Members) -> Callable[[Raw], tuple[Names, Iterable[Raw]]]:
+    """Most rows have the names that the example has, and need no dictionary of them."""
+
+    def any_names(text: Raw) -> tuple[Names, Iterable[Raw]]:
+        members = _ATTRIBUTES.decode(text) or {}
+        return tuple(members), members.values()
+
+    def usual_names(text: Raw) -> tuple[Names, Iterable[Raw]]:
+        try:
+            return usual, astuple(decode(text))
+        except ValidationError:
+            return any_names(text)
+
+    usual, _ = any_names(example.get("attributes", _NULL))
+    check_names(usual)
+    if not usual or not are_plain(usual):
+        return any_names
+    decode = object_decoder(tuple((name, Raw) for name in usual)).decode
+    return usual_names
 
 
 def _values(texts: pa.Array, are_numbers: bool) -> Sequence[Any]:
