@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.events.messages import DECIDED, last_said, publish_about_payments
+from reviewqueue.events.messages import DECIDED, NOTHING_SAID, last_said, publish_about_payments
 from reviewqueue.events.models import Delivery
 from reviewqueue.transactions.models import PaymentStatus, Transaction
 
@@ -102,20 +102,24 @@ def _statuses(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
 def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> dict[str, int]:
     """Each row is the sender's id, the score, the verdict's reason and the standing."""
     decisions = {each: each.decision for each in {row[-1] for row in rows}}
-    said, news = last_said([row[0] for row in rows]), {}
+    said, news = last_said([row[0] for row in rows]), []
     for id, score, reason, standing in rows:
-        previous = said[id].get("decision") if id in said else None
-        if (present := decisions[standing]) != previous:
-            news[id] = {
-                "decision": present,
-                "previous": previous,
-                "cause": cause,
-                "score": score,
-                "verdict": standing.answer,
-                "reason": reason or None,
-            }
-    publish_about_payments(DECIDED, news, said)
-    return {id: said[id]["sequence"] for id in news if id in said}
+        last = said.get(id, NOTHING_SAID)
+        if (present := decisions[standing]) != (previous := last.get("decision")):
+            news.append(
+                {
+                    "id": id,
+                    "sequence": last["sequence"] + 1,
+                    "decision": present,
+                    "previous": previous,
+                    "cause": cause,
+                    "score": score,
+                    "verdict": standing.answer,
+                    "reason": reason or None,
+                }
+            )
+    publish_about_payments(DECIDED, news)
+    return {each["id"]: each["sequence"] - 1 for each in news if each["sequence"] > 1}
 
 
 def count_sent(sequences: dict[str, int]) -> int:

@@ -1,6 +1,5 @@
 """Writing rows, many at once or very often."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -12,12 +11,10 @@ from django.db import connection, models
 # A connection keeps its latest statements compiled, so they come in few sizes.
 _STATEMENT_ROWS = (500, 50, 5, 1)
 
-Line = tuple[Any, ...]
+Columns = Mapping[str, Sequence[Any]]
 
 
-def insert_columns(
-    model: type[models.Model], columns: Mapping[str, Sequence[Any]], **shared: object
-) -> None:
+def insert_columns(model: type[models.Model], columns: Columns, **shared: object) -> None:
     """Insert rows given as one list a column, and `shared` values that are the same in each.
 
     Call inside a transaction: if it fails, some rows may have gone in.
@@ -31,10 +28,9 @@ def insert_columns(
             (same[name],) = _adapted(model, name, column[:1])
         else:
             varying[name] = _adapted(model, name, column)
-    lines = list(zip(*varying.values(), strict=True)) or [()] * rows
     insert = _copy if connection.vendor == "postgresql" else _insert_many_at_once
     with connection.wrap_database_errors:
-        insert(model, [*same, *varying], tuple(same.values()), lines)
+        insert(model, same, varying, rows)
 
 
 def update_column(
@@ -66,12 +62,13 @@ def iso_texts(times: Sequence[datetime | None]) -> list[str]:
     return texts
 
 
-def _copy(model: type[models.Model], names: list[str], same: Line, lines: list[Line]) -> None:
-    statement = f"COPY {_target(model, names)} FROM STDIN (FORMAT BINARY)"
+def _copy(model: type[models.Model], same: Mapping[str, Any], varying: Columns, rows: int) -> None:
+    columns = {**{name: [value] * rows for name, value in same.items()}, **varying}
+    statement = f"COPY {_target(model, columns)} FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
-        copy.set_types([_type_of(model, name) for name in names])
-        for line in lines:
-            copy.write_row(same + line)
+        copy.set_types([_type_of(model, name) for name in columns])
+        for line in zip(*columns.values(), strict=True):
+            copy.write_row(line)
 
 
 @cache
@@ -80,31 +77,34 @@ def _type_of(model: type[models.Model], name: str) -> str:
 
 
 def _insert_many_at_once(
-    model: type[models.Model], names: list[str], same: Line, lines: list[Line]
+    model: type[models.Model], same: Mapping[str, Any], varying: Columns, rows: int
 ) -> None:
     """With `executemany`, each row would wait for Python's lock while holding SQLite's."""
-    width = len(lines[0])
+    width, target = len(varying), _target(model, [*same, *varying])
+    by_row: list[Any] = [None] * (rows * width)
+    for place, column in enumerate(varying.values()):
+        by_row[place::width] = column
     slots = f"({', '.join('?' * width) or 0})"
     chosen = ", ".join(["?"] * len(same) + [f"column{place + 1}" for place in range(width)])
-    for some in _in_few_sizes(lines):
-        values = ", ".join([slots] * len(some))
+    for start, end in _in_few_sizes(rows):
+        values = ", ".join([slots] * (end - start))
         # Without OR FAIL, each page that a statement changes is first copied to a temporary file.
         connection.connection.execute(
-            f"INSERT OR FAIL INTO {_target(model, names)} SELECT {chosen} FROM (VALUES {values})",
-            [*same, *itertools.chain.from_iterable(some)],
+            f"INSERT OR FAIL INTO {target} SELECT {chosen} FROM (VALUES {values})",
+            [*same.values(), *by_row[start * width : end * width]],
         )
 
 
-def _target(model: type[models.Model], names: list[str]) -> str:
+def _target(model: type[models.Model], names: Iterable[str]) -> str:
     quote = connection.ops.quote_name
     return f"{quote(model._meta.db_table)} ({', '.join(map(quote, names))})"
 
 
-def _in_few_sizes(lines: list[Line]) -> Iterator[list[Line]]:
+def _in_few_sizes(rows: int) -> Iterator[tuple[int, int]]:
     start = 0
     for size in _STATEMENT_ROWS:
-        while start + size <= len(lines):
-            yield lines[start : (start := start + size)]
+        while start + size <= rows:
+            yield start, (start := start + size)
 
 
 def _adapted(model: type[models.Model], name: str, column: Sequence[Any]) -> Sequence[Any]:

@@ -1,6 +1,6 @@
 """The feed that other systems read, by webhook or by asking."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -16,6 +16,7 @@ from reviewqueue.events.ordering import feed, last_place, place_of
 
 DECIDED, WITHDRAWN = "transaction.decided", "transaction.withdrawn"
 INPUTS_CHANGED, TEST = "batch.inputs_changed", "webhook.test"
+NOTHING_SAID: dict[str, Any] = {"sequence": 0}
 
 
 class Page(NamedTuple):
@@ -35,19 +36,15 @@ def _about(ids: Collection[str]) -> QuerySet[Message, Any]:
     return said.values_list("subject", "data_json")
 
 
-def publish_about_payments(
-    type: str, news: Mapping[str, dict[str, Any]], said: Mapping[str, dict[str, Any]]
-) -> None:
-    """By the sender's id. Hold a lock that keeps others from publishing about these payments."""
-    sequences = [said[id]["sequence"] + 1 if id in said else 1 for id in news]
-    texts = [
-        orjson.dumps({"id": id, "sequence": sequence, **data}).decode()
-        for (id, data), sequence in zip(news.items(), sequences, strict=True)
-    ]
+def publish_about_payments(type: str, news: Sequence[dict[str, Any]]) -> None:
+    """Each has the sender's `id`, and the `sequence` after that of what was `last_said` of it.
+
+    Hold a lock that keeps others from publishing about these payments.
+    """
     columns: dict[str, list[Any]] = {
-        "subject": list(news),
-        "sequence": sequences,
-        "data_json": texts,
+        "subject": [each["id"] for each in news],
+        "sequence": [each["sequence"] for each in news],
+        "data_json": list(map(bytes.decode, map(orjson.dumps, news))),
     }
     insert_columns(Message, columns, type=type, created_at=timezone.now())
 

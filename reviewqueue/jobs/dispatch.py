@@ -31,15 +31,15 @@ def enqueue(task: str, *, subject: str, held: bool = False, **arguments: object)
 
 def renew_hold(subject: str) -> None:
     """A hold runs out by itself if the holder dies."""
-    _unstarted(subject).update(due_at=timezone.now() + HOLD_TIME)
+    unstarted_jobs(subject).update(due_at=timezone.now() + HOLD_TIME)
 
 
-def held_jobs(subject: str) -> QuerySet[Job]:
-    return _unstarted(subject).filter(due_at__gt=timezone.now())
+def unstarted_jobs(subject: str) -> QuerySet[Job]:
+    return Job.objects.filter(subject=subject, status=JobStatus.QUEUED, attempts=0)
 
 
 def release(subject: str) -> None:
-    held = held_jobs(subject)
+    held = unstarted_jobs(subject).filter(due_at__gt=timezone.now())
     _publish_after_commit(list(held.values_list("pk", "task")))
     held.update(due_at=timezone.now())
 
@@ -74,10 +74,6 @@ def requeue(jobs: QuerySet[Job]) -> int:
 def wake_waiting_jobs() -> None:
     """Call in the transaction that supplies something a job might be waiting for."""
     requeue(Job.objects.filter(status=JobStatus.WAITING))
-
-
-def _unstarted(subject: str) -> QuerySet[Job]:
-    return Job.objects.filter(subject=subject, status=JobStatus.QUEUED, attempts=0)
 
 
 def _publish_after_commit(jobs: Sequence[tuple[int, str]]) -> None:

@@ -14,7 +14,7 @@ from reviewqueue.database.chunks import rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
-from reviewqueue.jobs.dispatch import enqueue, held_jobs, renew_hold, requeue
+from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.input_faults import report_input_faults
@@ -61,15 +61,16 @@ class Computed:
 
 
 def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
-    """Held chunks share a job where they can, since each job goes over all the recent history."""
-    waiting = held_jobs(batch.subject).filter(task=SCORE_TASK)
-    if held and (last := waiting.order_by("pk").last()):
+    """A chunk joins a job that has not begun, since each job goes over all the recent history."""
+    waiting = unstarted_jobs(batch.subject).filter(task=SCORE_TASK)
+    if last := waiting.order_by("pk").last():
         before = Span(**last.arguments)
         both = before._replace(last_id=span.last_id)
         is_next = before.last_id + 1 == span.first_id
         fits = both.last_id - both.first_id < 2 * rows_to_a_commit()
         if is_next and fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
-            renew_hold(batch.subject)
+            if held:
+                renew_hold(batch.subject)
             return
     enqueue(SCORE_TASK, subject=batch.subject, held=held, **span._asdict())
 

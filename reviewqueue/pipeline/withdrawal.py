@@ -12,7 +12,7 @@ from reviewqueue.database.locks import give_way, lock_labels, lock_screening, pi
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
-from reviewqueue.events.messages import WITHDRAWN, last_said, publish_about_payments
+from reviewqueue.events.messages import NOTHING_SAID, WITHDRAWN, last_said, publish_about_payments
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
@@ -107,11 +107,17 @@ def _remove(ids: list[int], batch: Batch) -> None:
     )
     names = list(payments.values_list("external_id", flat=True))
     if not batch.is_history:
-        said = last_said(names)
-        news = {
-            id: {"decision": None, "previous": said.get(id, {}).get("decision")} for id in names
-        }
-        publish_about_payments(WITHDRAWN, news, said)
+        said = dict.fromkeys(names, NOTHING_SAID) | last_said(names)
+        news = [
+            {
+                "id": id,
+                "sequence": last["sequence"] + 1,
+                "decision": None,
+                "previous": last.get("decision"),
+            }
+            for id, last in said.items()
+        ]
+        publish_about_payments(WITHDRAWN, news)
         # Their share of each day's counts cannot be told from the rest.
         DailyTally.objects.filter(day__in=list(payments.dates("occurred_at", "day"))).delete()
 

@@ -47,6 +47,8 @@ def as_columns(payments: Sequence[Payment]) -> Columns:
 def only(columns: Columns, is_kept: Sequence[bool]) -> Columns:
     if all(is_kept):
         return columns
+    if not any(is_kept):
+        return dict.fromkeys(columns, ())
     return {name: list(compress(column, is_kept)) for name, column in columns.items()}
 
 
