@@ -10,6 +10,7 @@ from contextlib import closing
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection, transaction
@@ -149,6 +150,44 @@ def test_a_bulk_writer_keeps_the_log_short(api, monkeypatch):
         api.store([payment(f"{batch}-{number}", note="x" * 500) for number in range(500)])
         sizes.append(beside("wal").stat().st_size)
     assert sizes[-1] < 2 * sizes[0]
+
+
+@on_sqlite
+def test_a_servers_log_is_copied_back_on_another_thread_which_outlives_a_failure(api, monkeypatch):
+    threads, checkpoint, ended = [], log._checkpoint, threading.Event()
+
+    def failing_at_first(mode, **patience):
+        threads.append(threading.current_thread())
+        if len(threads) == 1:
+            raise OperationalError("database or disk is full")
+        return checkpoint(mode, **patience)
+
+    def sleep(seconds):
+        if len(threads) > 1:
+            connection.close()
+            ended.set()
+            threading.Event().wait()
+
+    monkeypatch.setattr(log, "_checkpoint", failing_at_first)
+    monkeypatch.setattr(log, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
+    monkeypatch.setattr(log, "_next_checkpoint", 0)
+    log.checkpoint_in_the_background()
+    assert ended.wait(30)
+    api.store([payment()])
+    assert threading.current_thread() not in threads
+
+
+@on_sqlite
+def test_emptying_the_log_waits_out_another_checkpoint(api, monkeypatch):
+    api.store([payment()])
+    refusals, checkpoint = [log._Copying(False, -1)], log._checkpoint
+    monkeypatch.setattr(
+        log,
+        "_checkpoint",
+        lambda mode, **patience: refusals.pop() if refusals else checkpoint(mode, **patience),
+    )
+    log.empty_the_log()
+    assert beside("wal").stat().st_size == 0
 
 
 @on_sqlite

@@ -2,11 +2,13 @@ import pytest
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring
 from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.policy.models import Policy
+from reviewqueue.transactions.models import Batch
 from tests.support.api import run_jobs
 from tests.support.payments import payment
 
@@ -97,3 +99,15 @@ def test_labelled_history_replaces_the_stopgap_top_percent(api):
     api.send_scores([number / 200 for number in range(200)])
     api.send_scores([0.6, 0.1], ["fraud", "legitimate"], prefix="h", history=True)
     assert api.get("metrics")["threshold"] == 0.6
+
+
+@pytest.mark.parametrize(("has_begun", "spans"), [(False, [(1, 4)]), (True, [(1, 2), (3, 4)])])
+def test_a_chunk_joins_the_job_before_it_only_until_that_has_begun(db, has_begun, spans):
+    batch = Batch.objects.create(is_history=False)
+    scoring.queue_scoring(batch, scoring.Span(1, 2), held=False)
+    if has_begun:
+        run_job(Job.objects.get().pk, lambda *_, **__: None)
+    scoring.queue_scoring(batch, scoring.Span(3, 4), held=False)
+    jobs = Job.objects.order_by("pk")
+    assert [scoring.Span(**job.arguments) for job in jobs] == spans
+    assert jobs.last() in due_jobs()

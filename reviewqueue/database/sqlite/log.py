@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 # With a longer log, an index page that every batch changes is copied back less often.
 CHECKPOINT_SECONDS = 0.5
+SECONDS_AFTER_A_FAILURE = 15
 # A shorter log is left to start afresh by itself, which holds up no writer.
 LONG_LOG_PAGES = 2_000
 
@@ -27,8 +28,8 @@ class _Copying(NamedTuple):
 def checkpoint_if_due() -> None:
     """For bulk writers. Left to SQLite, this would fall to whoever commits next, a verdict too."""
     global _next_checkpoint
-    if _may_checkpoint() and time.monotonic() >= _next_checkpoint and _copy_back():
-        _next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+    if _may_checkpoint() and time.monotonic() >= _next_checkpoint:
+        _next_checkpoint = _copy_back() + time.monotonic()
 
 
 def checkpoint_in_the_background() -> None:
@@ -37,7 +38,7 @@ def checkpoint_in_the_background() -> None:
 
     def forever() -> None:
         while True:
-            time.sleep(CHECKPOINT_SECONDS if _copy_back() else CHECKPOINT_SECONDS / 10)
+            time.sleep(_copy_back())
 
     if connection.vendor == "sqlite":
         _next_checkpoint = math.inf
@@ -54,8 +55,8 @@ def empty_the_log() -> None:
         time.sleep(0.02)
 
 
-def _copy_back() -> bool:
-    """False if it is worth trying again soon."""
+def _copy_back() -> float:
+    """Returns the seconds until it is next due."""
     try:
         # Most is copied while others go on writing. They wait only for what they added meanwhile.
         if not (copying := _checkpoint("PASSIVE")).is_done:
@@ -65,8 +66,8 @@ def _copy_back() -> bool:
     except DatabaseError as error:
         # What was committed is safe in the log.
         logger.warning("SQLite's log could not be copied back: %s", error)
-        return True
-    return copying.is_done
+        return SECONDS_AFTER_A_FAILURE
+    return CHECKPOINT_SECONDS if copying.is_done else CHECKPOINT_SECONDS / 5
 
 
 def _may_checkpoint() -> bool:

@@ -92,6 +92,8 @@ class _Cut:
         shapes = [[*own, *(NESTED + name for name in nested)] for own, nested in self._shapes]
         names = list(dict.fromkeys(name for shape in shapes for name in shape))
         check_names(names)
+        if any(len(set(shape)) < len(shape) for shape in shapes):
+            raise Refusal("An attribute hides a member, which would go unchecked.")
         places = {name: np.full(len(shapes), -1) for name in names}
         for number, shape in enumerate(shapes):
             for place, name in enumerate(shape):
