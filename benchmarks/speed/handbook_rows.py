@@ -73,7 +73,8 @@ class HandbookRows:
             }
             for name, load in loads.items():
                 started, times = time.perf_counter(), _verdicts_during(load, server)
-                note = f" of {len(times)}, in {time.perf_counter() - started:.0f} s"
+                seconds = time.perf_counter() - started
+                note = f", longest {max(times):.0f} ms, of {len(times)} in {seconds:.0f} s"
                 yield latency(f"Verdict to next, during {name}", times, 250, note)
 
     @cached_property

@@ -10,8 +10,10 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from reviewqueue.database.sqlite.base import DatabaseWrapper
 from reviewqueue.database.sqlite.log import checkpoint_if_due
 
-# Rows that are read, checked or changed together.
+# Stored rows that are read or changed together.
 CHUNK_ROWS = 5_000
+# Arriving ones that are checked and stored together. Each commit rewrites much of every index.
+INGEST_ROWS = 10_000
 
 T = TypeVar("T")
 
@@ -26,7 +28,7 @@ def rows_to_a_commit() -> int:
     """Fewer on SQLite if a request has lately had to wait for its turn."""
     this = connections[DEFAULT_DB_ALIAS]
     is_shared = isinstance(this, DatabaseWrapper) and this.turns.was_anyone_held_up_lately()
-    return CHUNK_ROWS // 4 if is_shared else CHUNK_ROWS
+    return INGEST_ROWS // 8 if is_shared else INGEST_ROWS
 
 
 def between_commits(chunks: Iterable[T]) -> Iterator[T]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from reviewqueue.database.chunks import chunked
+from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
@@ -55,4 +55,4 @@ def _check(layout: Layout, progress: Progress) -> tuple[list[Payment], list[Prob
 
 
 def _in_chunks(payments: list[Payment]) -> Iterator[CheckedChunk]:
-    return (CheckedChunk(as_columns(chunk), []) for chunk in chunked(payments))
+    return (CheckedChunk(as_columns(chunk), []) for chunk in chunked(payments, INGEST_ROWS))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 
 from reviewqueue.alerts.cancelling import stop_payments
-from reviewqueue.database.chunks import CHUNK_ROWS, between_commits, rows_to_a_commit
+from reviewqueue.database.chunks import INGEST_ROWS, between_commits, rows_to_a_commit
 from reviewqueue.database.locks import lock_screening, storing_transaction, unhurried
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -132,7 +132,7 @@ def store_chunks(
     """Commit rows with their scoring job. The first chunk is the one that the batch has reached."""
     has_scores = held = batch.received > 0
     # Only a reader's chunks are taken up again, and all of those but the last are full.
-    done = batch.received - batch.received % CHUNK_ROWS
+    done = batch.received - batch.received % INGEST_ROWS
     for chunk in between_commits(chunks):
         has_scores |= chunk.has_scores
         # Later chunks may hold an entity's earlier payments, or move a first threshold.

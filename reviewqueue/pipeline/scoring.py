@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from reviewqueue.alerts.screening import screen, sift
 from reviewqueue.alerts.spot_checks import earn_spot_checks
-from reviewqueue.database.chunks import rows_to_a_commit
+from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
@@ -67,7 +67,7 @@ def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
         before = Span(**last.arguments)
         both = before._replace(last_id=span.last_id)
         is_next = before.last_id + 1 == span.first_id
-        fits = both.last_id - both.first_id < 2 * rows_to_a_commit()
+        fits = both.last_id - both.first_id < min(2 * rows_to_a_commit(), INGEST_ROWS)
         if is_next and fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
             if held:
                 renew_hold(batch.subject)

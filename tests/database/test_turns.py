@@ -16,7 +16,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from reviewqueue.alerts.models import Screening
-from reviewqueue.database.chunks import CHUNK_ROWS, rows_to_a_commit
+from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.sqlite import log, turns
 from reviewqueue.jobs.models import Heartbeat
@@ -83,11 +83,11 @@ def test_commits_shrink_for_a_while_once_a_request_is_held_up_but_not_a_batch(ap
 
     api.get("alerts")
     hold_up(lambda: api.store([payment()]))
-    assert rows_to_a_commit() == CHUNK_ROWS
+    assert rows_to_a_commit() == INGEST_ROWS
     hold_up(write("request"))
-    assert rows_to_a_commit() < CHUNK_ROWS
+    assert rows_to_a_commit() < INGEST_ROWS
     os.utime(beside("held-up"), (0, time.time() - turns.LATELY_SECONDS - 1))
-    assert rows_to_a_commit() == CHUNK_ROWS
+    assert rows_to_a_commit() == INGEST_ROWS
 
 
 @pytest.mark.parametrize("way", ["urgently", "patiently"])

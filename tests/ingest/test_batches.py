@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reviewqueue.api import bodies
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.transactions.models import Transaction
 from tests.support.payments import as_csv, payment
 
@@ -89,9 +89,9 @@ def test_the_same_content_is_a_duplicate_and_other_content_a_conflict(api):
 
 
 def test_rows_with_no_id_keep_their_twins_across_chunks_and_import_once(api):
-    text = "occurred_at,amount\n" + "2026-03-01,5\n" * (CHUNK_ROWS + 2)
-    assert api.store(text)["accepted"] == CHUNK_ROWS + 2
-    assert counts(api.store(text + "2026-03-01,5\n")) == (CHUNK_ROWS + 3, 1, CHUNK_ROWS + 2, 0)
+    text = "occurred_at,amount\n" + "2026-03-01,5\n" * (INGEST_ROWS + 2)
+    assert api.store(text)["accepted"] == INGEST_ROWS + 2
+    assert counts(api.store(text + "2026-03-01,5\n")) == (INGEST_ROWS + 3, 1, INGEST_ROWS + 2, 0)
 
 
 def test_made_up_ids_never_change(api):

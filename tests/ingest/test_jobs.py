@@ -5,6 +5,7 @@ from celery import current_app
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.jobs import dispatch, leases
 from reviewqueue.jobs.leases import MAX_ATTEMPTS, run_job
 from reviewqueue.jobs.models import Job
@@ -85,7 +86,7 @@ def test_the_sweep_sends_a_job_again_only_once_its_message_seems_lost(job, monke
 
 
 def test_a_batch_cut_short_says_so_and_a_resend_completes_it(api, monkeypatch):
-    text = as_csv([payment(f"t{number}", score=number) for number in range(6000)])
+    text = as_csv([payment(f"t{number}", score=number) for number in range(INGEST_ROWS + 1000)])
     store = ingest.store_chunk
 
     def dies_on_the_second_chunk(batch, chunk):

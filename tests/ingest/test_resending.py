@@ -3,7 +3,7 @@
 import pytest
 
 from reviewqueue.alerts.models import Alert, Verdict
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Conflict
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, training
@@ -29,9 +29,9 @@ def test_a_retry_with_its_key_gets_the_first_answer(api, integration):
     assert Api(integration).post("batches", body, 202, **KEY)["duplicates"] == 1
 
 
-@pytest.mark.parametrize("first_commit", [CHUNK_ROWS, 1200])
+@pytest.mark.parametrize("first_commit", [INGEST_ROWS, 1200])
 def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db, monkeypatch, first_commit):
-    good = CHUNK_ROWS + 3
+    good = INGEST_ROWS + 3
     lines = [b"2026-03-01,5\n"] * good
     for place in (10, 1199, 1200, 3000):
         lines.insert(place, b"never,5\n")
@@ -46,7 +46,7 @@ def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db, monkeypatch, firs
     with pytest.raises(IndexError):
         send(first_commit)
     assert Batch.objects.get().received == first_commit
-    batch = send(*[2000] * 3)
+    batch = send(*[4000] * 4)
     assert (batch.received, batch.accepted, Transaction.objects.count()) == (good + 4, good, good)
     assert sorted(batch.errors.values_list("row", flat=True)) == [11, 1200, 1201, 3001]
     assert Batch.objects.get() == batch

@@ -1,7 +1,7 @@
 import pytest
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
@@ -23,7 +23,7 @@ def test_with_no_model_a_live_batch_waits_visibly_and_history_does_not(api, view
 
 
 def test_own_scores_with_no_labels_flag_the_top_percent_of_the_whole_batch(api):
-    rows = 2 * CHUNK_ROWS + 1000
+    rows = INGEST_ROWS + 1000
     batch = api.send_scores(list(range(rows)))
     assert (batch["status"], batch["scored"], batch["alerts"]) == ("done", rows, rows // 100)
     assert Job.objects.filter(task=SCORE_TASK).count() == 2

@@ -233,21 +233,47 @@ def test_the_cache_takes_in_late_rows_early_labels_and_new_rates(api):
     assert feature("now", "Customer: mean_amount_7d") == 150
 
 
-def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, monkeypatch):
-    api.store(
-        [payment(f"h{day}", occurred_at=at(days=-day), customer="c") for day in range(1, 700)]
-    )
-    rows_read, make = [], window.Rows.of
+@pytest.fixture
+def rows_read(monkeypatch):
+    """How many payments each read for a window brought."""
+    counts, make = [], window.Rows.of
 
     def counting(columns, *more):
-        rows_read.append(0 if more else len(columns[0]))
+        if columns[0] and not more:
+            counts.append(len(columns[0]))
         return make(columns, *more)
 
     monkeypatch.setattr(window.Rows, "of", counting)
+    return counts
+
+
+def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, rows_read):
+    api.store(
+        [payment(f"h{day}", occurred_at=at(days=-day), customer="c") for day in range(1, 700)]
+    )
     for number in range(3):
         api.store([payment(f"t{number}", occurred_at=at(number), customer="c")])
         assert feature(f"t{number}", "Customer: payments_1h") == number
-    assert [rows for rows in rows_read if rows] == [46, 1, 1]
+    assert rows_read == [46, 1, 1]
+
+
+def test_a_window_moves_on_by_reading_only_the_days_that_it_lacks(api, rows_read):
+    def paid(id, days, milliseconds=0):
+        return payment(id, occurred_at=at(milliseconds / 60_000, days), customer="c")
+
+    edge = [paid(f"edge{each}", 14, each) for each in (0.5, 1, 1.5)]
+    api.store([*(paid(f"t{day}", day) for day in range(-99, 60)), *edge])
+    api.label("t-90", "fraud", labelled_at=at(days=-1))
+    live_features("t0")
+    api.store([paid("late", 3)])
+    api.label("t2", "fraud", labelled_at=at(days=9))
+    rows_read.clear()
+    moved_on = live_features("t15")
+    # The late one, two at the edge with days 15 to 29, and the old fraud.
+    assert rows_read == [1, 17, 1]
+    features.forget_history()
+    pd.testing.assert_frame_equal(moved_on, live_features("t15"))
+    assert moved_on[["Customer: payments_30d", "Customer: frauds_30d"]].values.tolist() == [[34, 2]]
 
 
 def test_looking_up_an_old_entity_uses_its_index(db):

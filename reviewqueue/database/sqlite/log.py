@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from django.db import DatabaseError, connection
 
+from reviewqueue.database.sqlite.turns import Turns
+
 logger = logging.getLogger(__name__)
 
 # With a longer log, an index page that every batch changes is copied back less often.
 CHECKPOINT_SECONDS = 0.5
 SECONDS_AFTER_A_FAILURE = 15
-# A shorter log is left to start afresh by itself, which holds up no writer.
-LONG_LOG_PAGES = 2_000
+# A shorter log is left to start afresh by itself, which it does if it is copied between writes.
+LONG_LOG_PAGES = 8_000
 
 _next_checkpoint = 0.0
 
@@ -58,16 +60,25 @@ def empty_the_log() -> None:
 def _copy_back() -> float:
     """Returns the seconds until it is next due."""
     try:
-        # Most is copied while others go on writing. They wait only for what they added meanwhile.
-        if not (copying := _checkpoint("PASSIVE")).is_done:
-            copying = _checkpoint("PASSIVE")
+        copying = _checkpoint("PASSIVE")
         if copying.is_done and copying.pages > LONG_LOG_PAGES:
-            _checkpoint("RESTART", patience_ms=150)
+            _start_afresh()
     except DatabaseError as error:
         # What was committed is safe in the log.
         logger.warning("SQLite's log could not be copied back: %s", error)
         return SECONDS_AFTER_A_FAILURE
     return CHECKPOINT_SECONDS if copying.is_done else CHECKPOINT_SECONDS / 5
+
+
+def _start_afresh() -> None:
+    """Bulk writers hold back until the rest is copied. Requests write on."""
+    deadline = time.monotonic() + 0.25
+    with Turns(connection.settings_dict["NAME"]).at_the_front():
+        while time.monotonic() < deadline:
+            # The second would copy too, but with every writer locked out.
+            if _checkpoint("PASSIVE").is_done and _checkpoint("RESTART").is_done:
+                return
+            time.sleep(0.005)
 
 
 def _may_checkpoint() -> bool:

@@ -52,21 +52,26 @@ class Turns:
             time.sleep(PAUSE_SECONDS)
         return self._from_the_front(write, deadline)
 
+    @contextmanager
+    def at_the_front(self) -> Iterator[None]:
+        """Meanwhile, patient writers hold back."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                fcntl.flock(stack.enter_context(self._waiting.open("ab")), fcntl.LOCK_SH)
+            yield
+
     def was_anyone_held_up_lately(self) -> bool:
         with suppress(OSError):
             return time.time() - self._held_up.stat().st_mtime < LATELY_SECONDS
         return False
 
     def _from_the_front(self, write: Callable[[], T], deadline: float) -> T:
-        with ExitStack() as stack:
-            with suppress(OSError):
-                fcntl.flock(stack.enter_context(self._waiting.open("ab")), fcntl.LOCK_SH)
-            # One thread asks at a time, and the others queue behind it.
-            with _front_queue:
-                while time.monotonic() < deadline:
-                    with _unless_busy():
-                        return write()
-                return write()
+        # One thread asks at a time, and the others queue behind it.
+        with self.at_the_front(), _front_queue:
+            while time.monotonic() < deadline:
+                with _unless_busy():
+                    return write()
+            return write()
 
     def _is_anyone_at_the_front(self) -> bool:
         try:

@@ -43,6 +43,11 @@ class _Table:
         lines[:, self.size : size] = rows.ids, new.times, new.amounts, *new.entities.values()
         return _Table(lines, size)
 
+    def between(self, first: int, last: int) -> "_Table":
+        times = self.payments.times
+        lines = self.lines.take(np.flatnonzero((first <= times) & (times <= last)), axis=1)
+        return _Table(lines, lines.shape[1])
+
     @property
     def ids(self) -> Ints:
         return self.lines[0, : self.size]
@@ -60,13 +65,14 @@ class Window:
     order, so what is new is exactly what has a higher id.
     """
 
-    def __init__(self, start: int, end: int, team: Team) -> None:
+    def __init__(self, start: int, end: int, team: Team, earlier: "Window | None" = None) -> None:
+        """Payments that `earlier` holds are not read again. It must serve `start`."""
         self.start, self.end = start, end
         self.reaches_back_to = start - PAYMENT_HORIZON
         self._span = as_time(self.reaches_back_to), as_time(end + 1)
         self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
         self._last_payment = self._last_label = 0
-        self._load()
+        self._load(earlier)
 
     def serves(self, start: int, end: int, team: Team) -> bool:
         is_current = (self._delay_days, self._rewrites) == (
@@ -98,21 +104,28 @@ class Window:
         self._take(self._table, [Rows.of(arrived)], labels, self._spells)
         self._last_payment, self._last_label = last_payment, last_label
 
-    def _load(self) -> None:
-        last_payment, last_label = _last_ids()
+    def _load(self, earlier: "Window | None" = None) -> None:
+        held, (since, until) = _Table(), self._span
+        if earlier:
+            earlier.top_up()
+            last_payment, last_label = earlier._last_payment, earlier._last_label
+            held = earlier._table.between(self.reaches_back_to, earlier.end)
+            since = as_time(earlier.end + 1)
+        else:
+            last_payment, last_label = _last_ids()
         start, end = as_time(self.start - LABEL_HORIZON), as_time(self.end + 1)
         frauds = Label.objects.filter(value=Truth.FRAUD).values("external_id")
         ways = [Q(labelled_at__range=(start, end)), Q(recorded_at__range=(start, end))]
         if self._delay_days is not None:
-            since = start - timedelta(days=self._delay_days)
-            ways.append(Q(payment__occurred_at__range=(since, end)))
+            first = start - timedelta(days=self._delay_days)
+            ways.append(Q(payment__occurred_at__range=(first, end)))
         # A union, since an OR would use none of the three indexes.
         touched = frauds.none().union(*(frauds.filter(way) for way in ways), all=True)
-        stored = Transaction.objects.filter(pk__lte=last_payment, occurred_at__range=self._span)
+        unread = Transaction.objects.filter(pk__lte=last_payment, occurred_at__range=(since, until))
         self._take(
-            _Table(),
+            held,
             # In order of time, which makes each later sort quick.
-            read_payments(purchases(stored).order_by("occurred_at")),
+            read_payments(purchases(unread).order_by("occurred_at")),
             Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment),
             None,
         )

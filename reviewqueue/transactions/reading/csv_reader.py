@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.guesses import count_usual_names
 from reviewqueue.transactions.reading.table import (
-    HELD_ROWS,
     MAX_COLUMNS,
     MAX_LINE_LENGTH,
     MAX_NAME_LENGTH,
@@ -48,10 +48,11 @@ def read_csv(source: Source, known_names: Collection[str], *, delimiters: str = 
             ) from None
 
     rows = islice(records(), 1, source.most_rows and source.most_rows + 2)
-    first = list(chunks_of_records(names, islice(rows, HELD_ROWS)))
+    first = list(chunks_of_records(names, islice(rows, INGEST_ROWS)))
     length = sum(len(each.rows) + len(each.misshapen) for each in first) + sum(1 for _ in rows)
     source.require_few_enough(length)
-    held = first if length <= HELD_ROWS else None
+    # A table of one chunk is parsed once.
+    held = first if length <= INGEST_ROWS else None
 
     def read() -> Iterator[Chunk]:
         return chunks_of_records(names, islice(records(), 1, None)) if held is None else iter(held)

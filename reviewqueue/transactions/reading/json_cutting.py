@@ -15,7 +15,7 @@ from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 from msgspec.structs import astuple
 
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Refusal
 from reviewqueue.transactions.json_objects import are_plain, object_decoder
 from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, buffers_of
@@ -39,8 +39,8 @@ def cut_document(content: bytes, key: str, most_rows: int | None) -> list[Block]
         rows = document.get(key) if isinstance(document, dict) else document
         if not rows or (most_rows and len(rows) > most_rows):
             return None
-        starts = range(0, len(rows), CHUNK_ROWS)
-        cuts = [_Cut(rows[start : start + CHUNK_ROWS]) for start in starts]
+        starts = range(0, len(rows), INGEST_ROWS)
+        cuts = [_Cut(rows[start : start + INGEST_ROWS]) for start in starts]
         if (rows is not document) + sum(cut.colons for cut in cuts) == _colons(content):
             return [cut.block(start + 1) for cut, start in zip(cuts, starts, strict=True)]
     return None

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
 from typing import Any
 
-from reviewqueue.database.chunks import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.reading.json_blocks import NESTED, Block, table_of
 from reviewqueue.transactions.reading.json_cutting import cut_document, cut_lines
 from reviewqueue.transactions.reading.json_values import parse_json
-from reviewqueue.transactions.reading.table import HELD_ROWS, Problem, Source, Table, check_names
+from reviewqueue.transactions.reading.table import Problem, Source, Table, check_names
 
 # A row's values by column, or why it is not a row.
 Record = dict[str, Any] | str
@@ -32,7 +32,9 @@ def read_json_file(source: Source, key: str) -> Table:
 
 
 def read_records(records: list[Any]) -> Table:
-    blocks = list(map(_block, chunked(map(_flattened, records)), count(1, CHUNK_ROWS)))
+    blocks = list(
+        map(_block, chunked(map(_flattened, records), INGEST_ROWS), count(1, INGEST_ROWS))
+    )
     return table_of(lambda: blocks)
 
 
@@ -43,12 +45,12 @@ def read_ndjson(source: Source) -> Table:
         return filter(str.strip, source.lines())
 
     def blocks() -> Iterator[Block]:
-        for some, first_row in zip(chunked(lines()), count(1, CHUNK_ROWS)):
+        for some, first_row in zip(chunked(lines(), INGEST_ROWS), count(1, INGEST_ROWS)):
             yield cut_lines(some, first_row) or _block(list(map(_parsed, some)), first_row)
 
-    length = sum(1 for _ in islice(lines(), (source.most_rows or HELD_ROWS) + 1))
+    length = sum(1 for _ in islice(lines(), (source.most_rows or INGEST_ROWS) + 1))
     source.require_few_enough(length)
-    held = list(blocks()) if length <= HELD_ROWS else None
+    held = list(blocks()) if length <= INGEST_ROWS else None
     table = table_of(lambda: held or blocks())
     if not table.names:
         raise Unreadable("No line is a JSON object. NDJSON has one on each line.")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.reading.table import (
     Source,
@@ -26,11 +26,11 @@ def read_parquet(source: Source) -> Table:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         source.require_within_limit(sum(each.total_byte_size for each in groups))
         names = column_names(_as_text(file.schema_arrow.empty_table()).column_names)
-        length = sum(len(_as_text(pa.table(batch))) for batch in file.iter_batches(CHUNK_ROWS))
+        length = sum(len(_as_text(pa.table(batch))) for batch in file.iter_batches(INGEST_ROWS))
 
     def records() -> Iterator[tuple[str, ...]]:
         with _opened(source) as file:
-            for batch in file.iter_batches(CHUNK_ROWS):
+            for batch in file.iter_batches(INGEST_ROWS):
                 yield from zip(
                     *(each.to_pylist() for each in _as_text(pa.table(batch)).columns), strict=True
                 )

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.database.writing import iso_texts
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
@@ -46,7 +46,7 @@ def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterato
     """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
     conventions, twins = Conventions(layout.table, layout.fields, layout.mapping), TwinCounter()
     for number, chunk in enumerate(layout.table.chunks()):
-        is_skipped = number < skip_rows // CHUNK_ROWS
+        is_skipped = number < skip_rows // INGEST_ROWS
         # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
         if is_skipped and "id" in layout.fields:
             continue

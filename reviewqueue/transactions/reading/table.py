@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import islice, repeat
 from typing import IO, NamedTuple, cast
 
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import TooLarge, Unreadable
 from reviewqueue.transactions.cards import mask_card_numbers, mask_long_numbers
 from reviewqueue.transactions.reading.cells import SEPARATOR, split_lines
@@ -20,8 +20,6 @@ MAX_COLUMNS = 500
 MAX_NAME_LENGTH = 200
 MAX_VALUE_LENGTH = 4_000
 MAX_LINE_LENGTH = 4 * 2**20
-# A table no longer than this is parsed once.
-HELD_ROWS = 10_000
 # PostgreSQL cannot store these, so SQLite is not given them either.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -174,7 +172,7 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 def chunks_of_records(names: list[str], records: Iterable[Sequence[str]]) -> Iterator[Chunk]:
     numbered = enumerate(records, start=1)
-    while (chunk := _chunk(names, islice(numbered, CHUNK_ROWS))).rows or chunk.problems:
+    while (chunk := _chunk(names, islice(numbered, INGEST_ROWS))).rows or chunk.problems:
         yield chunk
 
 
