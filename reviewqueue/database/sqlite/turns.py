@@ -89,3 +89,5 @@ def _unless_busy() -> Iterator[None]:
     except OperationalError as error:
         if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
             raise
+        # Django's error is in a cycle with its frames, which would keep a whole batch in memory.
+        error.__traceback__ = None
