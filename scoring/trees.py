@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import Floats
+from scoring.arrays import Floats, Ints
 
 # Few enough that a block's masks stay in the processor's cache.
 _BLOCK_ROWS = 256
 _MOST_LEAVES = 16
+# Some shortcuts pay only from the first, and take too much memory past the second.
+_MANY_ROWS, _MOST_ROWS = 1_000, 16_384
 
 
 class LeafTables:
@@ -50,11 +52,13 @@ class LeafTables:
 
     def log_odds(self, matrix: Floats) -> Floats:
         """A value (n,) for each row (n, inputs)."""
-        lines = []
+        if len(matrix) > _MOST_ROWS:
+            return np.concatenate([self.log_odds(half) for half in np.array_split(matrix, 2)])
+        lines, columns = [], np.ascontiguousarray(matrix.T)
         for column, (values, is_category, table) in self._tables.items():
-            places = values.searchsorted(matrix[:, column])
+            places = _places(values, columns[column])
             if is_category:
-                places[values[places] != matrix[:, column]] = len(values) - 1
+                places[values[places] != columns[column]] = len(values) - 1
             lines.append((table, places))
         trees, totals = len(self._leaves), np.empty(len(matrix))
         firsts = np.arange(trees, dtype=np.min_scalar_type(self._leaves.size)) * _MOST_LEAVES
@@ -92,9 +96,24 @@ def leaf_tables(*models: Any) -> LeafTables:
 def forest_votes(forest: Any, matrix: Floats) -> Floats:
     """A fitted forest's mean vote (n,) for the second class, on rows (n, inputs) with no gaps."""
     rows, votes = np.ascontiguousarray(matrix, np.float32), np.zeros(len(matrix))
-    for each in forest.estimators_:
-        votes += each.tree_.predict(rows)[:, 1]
-    return votes / len(forest.estimators_)
+    trees, order = [each.tree_ for each in forest.estimators_], np.arange(len(rows))
+    if len(rows) >= _MANY_ROWS:
+        # With like rows together, the processor guesses more of their turns.
+        order = np.lexsort([tree.apply(rows).astype(np.uint16) for tree in trees[:4]])
+        rows = rows.take(order, axis=0)
+    for tree in trees:
+        votes += tree.predict(rows)[:, 1]
+    votes[order] = votes.copy()
+    return votes / len(trees)
+
+
+def _places(values: Floats, column: Floats) -> Ints:
+    """`searchsorted`, for values that end in NaN. Counting them has no branch to guess wrong."""
+    if len(column) < _MANY_ROWS or len(values) > 2**8:
+        return values.searchsorted(column)
+    places: Ints = (column > values[:, None]).view(np.uint8).sum(0, np.uint8).astype(np.int64)
+    places[np.isnan(column)] = len(values) - 1
+    return places
 
 
 @lru_cache(maxsize=2)

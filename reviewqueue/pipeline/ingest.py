@@ -9,6 +9,7 @@ from django.db import transaction
 from reviewqueue.alerts.cancelling import stop_payments
 from reviewqueue.database.chunks import INGEST_ROWS, between_commits, rows_to_a_commit
 from reviewqueue.database.locks import lock_screening, storing_transaction, unhurried
+from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
@@ -79,10 +80,34 @@ def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
     )
 
 
+@unhurried()
 def ingest(layout: Layout, consignment: Consignment, progress: Progress = silent) -> Batch:
     """Check and store a table, and leave jobs that will score it."""
+    if not 0 < layout.table.length <= INGEST_ROWS:
+        return store_rest(open_batch(consignment, layout), layout, progress)
+    (chunk,) = check_payments(layout, current_team())
+    if batch := _store_in_one_commit(consignment, layout, chunk):
+        checkpoint_if_due()
+        progress("Storing", batch.received, batch.expected)
+        return batch
     batch = open_batch(consignment, layout)
-    return store_rest(batch, layout, progress)
+    return store_chunks(batch, [chunk] if batch.received < chunk.rows else [], progress)
+
+
+def _store_in_one_commit(
+    consignment: Consignment, layout: Layout, chunk: CheckedChunk
+) -> Batch | None:
+    """Not if it was begun before, or brings scores, which may set a threshold between commits."""
+    if chunk.has_scores or chunk.rows > rows_to_a_commit():
+        return None
+    with storing_transaction():
+        if earlier_batch(consignment):
+            return None
+        batch = _new_batch(consignment, layout, chunk.rows, is_stored=True)
+        if ids := store_checked(batch, chunk):
+            queue_scoring(batch, Span(ids[0], ids[-1]), held=False)
+        record_stored(batch)
+    return batch
 
 
 def store_rest(batch: Batch, layout: Layout, progress: Progress = silent) -> Batch:
@@ -111,17 +136,23 @@ def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None
     """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
     with storing_transaction() if consignment.fingerprint else transaction.atomic():
-        if batch := earlier_batch(consignment):
-            return batch
-        # A file's name need not be valid text.
-        name = mask_card_numbers(consignment.name.encode(errors="replace").decode())[:255]
-        batch = Batch.objects.create(
-            **vars(consignment) | {"name": name},
-            expected=layout.table.length if rows is None else rows,
-            columns=kept_columns(layout),
-            has_semicolons=layout.table.has_semicolons,
-        )
-        record_received(batch)
+        expected = layout.table.length if rows is None else rows
+        return earlier_batch(consignment) or _new_batch(consignment, layout, expected)
+
+
+def _new_batch(
+    consignment: Consignment, layout: Layout, rows: int, *, is_stored: bool = False
+) -> Batch:
+    # A file's name need not be valid text.
+    name = mask_card_numbers(consignment.name.encode(errors="replace").decode())[:255]
+    batch = Batch.objects.create(
+        **vars(consignment) | {"name": name},
+        expected=rows,
+        is_stored=is_stored,
+        columns=kept_columns(layout),
+        has_semicolons=layout.table.has_semicolons,
+    )
+    record_received(batch)
     return batch
 
 

@@ -142,3 +142,23 @@ def test_what_is_sent_again_before_the_withdrawal_has_ended_is_kept(api, queue):
     api.post(f"batches/{wrong['id']}/withdraw", expect=202)
     assert api.send([payment("again", score=0.9, label="fraud")])["accepted"] == 1
     assert (api.payment("again")["decision"], api.payment("again")["label"]) == ("hold", "fraud")
+
+
+@pytest.mark.parametrize("rows", [3, INGEST_ROWS])
+def test_a_batch_cut_short_after_its_last_row_is_finished_and_not_counted_twice(
+    api, monkeypatch, rows
+):
+    text = "occurred_at,amount,score\n" + "2026-03-01,5,0.5\n" * rows
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(ingest, "record_stored", lambda batch: 1 / 0)
+        api.post("batches", text, 202, "text/csv", **KEY)
+    again = api.post("batches", text, 202, "text/csv", **KEY)
+    assert (again["received"], again["accepted"]) == (rows, rows)
+    assert Batch.objects.get().is_stored
+
+
+def test_a_batch_of_one_commit_that_fails_leaves_nothing_behind(api, monkeypatch):
+    monkeypatch.setattr(ingest, "record_stored", lambda batch: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        api.store([payment()])
+    assert not (Batch.objects.exists() or Transaction.objects.exists())

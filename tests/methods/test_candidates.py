@@ -175,7 +175,9 @@ def test_the_quick_trees_give_scikit_learns_own_scores(is_category):
     unseen[:40, 0] = [
         tree.nodes[0]["num_threshold"].clip(max=1e15) for (tree,) in models[0]._predictors
     ]
-    expected = sum(each.decision_function(unseen) for each in models)
-    np.testing.assert_allclose(LeafTables(*models).log_odds(unseen), expected, rtol=0, atol=1e-12)
+    tables = LeafTables(*models)
+    for some in (unseen[:50], unseen, np.tile(unseen, (17, 1))):
+        expected = sum(each.decision_function(some) for each in models)
+        np.testing.assert_allclose(tables.log_odds(some), expected, rtol=0, atol=1e-12)
     filled = np.nan_to_num(unseen)
     np.testing.assert_allclose(forest_votes(forest, filled), forest.predict_proba(filled)[:, 1])

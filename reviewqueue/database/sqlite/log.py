@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 0.5
 SECONDS_AFTER_A_FAILURE = 15
 # A shorter log is left to start afresh by itself, which it does if it is copied between writes.
-LONG_LOG_PAGES = 8_000
+LONG_LOG_PAGES = 4_000
 
 _next_checkpoint = 0.0
 
