@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from celery import current_app
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from reviewqueue.database.selects import built_once
 from reviewqueue.jobs.models import Job, JobStatus
 
 logger = logging.getLogger(__name__)
@@ -56,8 +58,15 @@ def due_jobs() -> QuerySet[Job]:
 
 def sweep() -> None:
     """Publish the oldest due jobs that were never sent, or whose message seems lost."""
-    stale = Q(sent_at=None) | Q(sent_at__lt=timezone.now() - RESEND_AFTER)
-    _publish(list(due_jobs().filter(stale).order_by("pk").values_list("pk", "task")[:SWEEP_LIMIT]))
+    now = timezone.now()
+    _publish(_to_publish(now, now - RESEND_AFTER).rows())
+
+
+@built_once
+def _to_publish(now: datetime, lost_before: datetime) -> QuerySet[Job, Any]:
+    stale = Q(sent_at=None) | Q(sent_at__lt=lost_before)
+    due = unfinished_jobs().filter(stale, due_at__lte=now)
+    return due.order_by("pk").values_list("pk", "task")[:SWEEP_LIMIT]
 
 
 def resend_all_jobs() -> None:
