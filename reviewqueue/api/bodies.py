@@ -1,6 +1,6 @@
 """Reading request bodies, within limits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import IO, Any
 
 from rest_framework.exceptions import UnsupportedMediaType
@@ -8,8 +8,8 @@ from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
 from reviewqueue.errors import TooLarge, Unreadable
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.json_values import parse_json
+from reviewqueue.transactions.reading.files import bytes_source, unzipped
+from reviewqueue.transactions.reading.json_values import parse_json, parse_rows
 from reviewqueue.transactions.reading.table import Source
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
@@ -26,7 +26,9 @@ class ExactJSONParser(BaseParser):
     """Numbers stay as they were spelled."""
 
     media_type = "application/json"
-    number: Callable[[str], object] = str
+
+    def document(self, content: bytes) -> Any:
+        return parse_json(content, str)
 
     def parse(
         self,
@@ -34,7 +36,7 @@ class ExactJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        document = parse_json(_read(stream, MAX_OBJECT_BYTES), self.number)
+        document = self.document(_read(stream, MAX_OBJECT_BYTES))
         if not isinstance(document, dict):
             raise Unreadable("The body must be a JSON object.")
         return document
@@ -43,11 +45,12 @@ class ExactJSONParser(BaseParser):
 class RowParser(ExactJSONParser):
     """For a body that is one row, as `read_records` takes it."""
 
-    number = staticmethod(str.encode)
+    def document(self, content: bytes) -> Any:
+        return parse_rows(content)
 
 
 def body_source(request: Request) -> Source:
-    """The body, named as the file that it would be."""
+    """The body, unzipped, and named as the file that it would be."""
     media_type = request.content_type.partition(";")[0].strip().lower()
     encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
     if media_type not in SUFFIXES:
@@ -56,9 +59,12 @@ def body_source(request: Request) -> Source:
         )
     if encoding not in ("identity", "gzip"):
         raise UnsupportedMediaType(encoding, "The only Content-Encoding that is read is gzip.")
-    name = f"body{SUFFIXES[media_type]}{'.gz' * (encoding == 'gzip')}"
-    content = _read(request.stream, MAX_BODY_BYTES)
-    return bytes_source(name, content, most_bytes=MAX_BODY_BYTES, most_rows=MAX_ROWS)
+    content, name = _read(request.stream, MAX_BODY_BYTES), f"body{SUFFIXES[media_type]}"
+    source = bytes_source(name, content, most_bytes=MAX_BODY_BYTES, most_rows=MAX_ROWS)
+    if encoding == "identity" and content.startswith(b"\x1f\x8b"):
+        raise Unreadable('This body is gzipped. Send "Content-Encoding: gzip" with it.')
+    # Here, since gzip holds the time of zipping, and a retry is known by its content.
+    return unzipped(source) if encoding == "gzip" else source
 
 
 def _read(stream: IO[bytes] | None, most: int) -> bytes:

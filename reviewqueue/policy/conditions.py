@@ -13,7 +13,7 @@ from reviewqueue.database.reading import read_frame
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.extras import category_text
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
-from reviewqueue.transactions.entities import is_link, payments_with, shown_value
+from reviewqueue.transactions.entities import is_link, payments_with, shown_value, usual_spelling
 from reviewqueue.transactions.history.arrays import entity_codes
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
 from reviewqueue.transactions.reading.amounts import read_amount
@@ -119,18 +119,19 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
         if not np.isfinite(number := _numbers(pd.Series([text]))[0]):
             raise BadValue(f"{quote(text)} is not a number such as 12.5.")
         return float(number), mask_card_numbers(text)
+    spelled = usual_spelling(field, text) if field in ENTITIES and field != "card" else text
     if field == "card" and (stored := payments_with("card", text).first()):
         return text, shown_value(stored, "card")
-    if field == "card" or (field in ENTITIES and is_card_number(text)):
+    if field == "card" or (field in ENTITIES and is_card_number(spelled)):
         if not (card := reduce_card(text)).hash:
             raise BadValue(f"{quote(text)} is masked or rounded, so it names no one card.")
         return card.hash, f"•••• {card.last4}" if card.last4 else f"token {card.hash[:6]}"
     if field in ENTITIES and not is_link(text):
         raise BadValue(f"{quote(text)} is blank or masked, so it names nobody.")
-    kept = unicodedata.normalize(
-        "NFC", {"email": text.lower(), "currency": text.upper()}.get(field, text)
-    )
-    return kept if field in ENTITIES else mask_card_numbers(kept), mask_card_numbers(text)
+    if field in ENTITIES:
+        return spelled, mask_card_numbers(text)
+    kept = unicodedata.normalize("NFC", text.upper() if field == "currency" else text)
+    return mask_card_numbers(kept), mask_card_numbers(text)
 
 
 def _numbers(column: pd.Series) -> Any:

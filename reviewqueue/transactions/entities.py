@@ -22,9 +22,16 @@ _MASKED = re.compile(
 
 def entity_value(entity: str, text: str) -> str:
     """As a payment holds it. Teams with no customer id often use the card number as one."""
-    if entity == "card" or is_card_number(text):
+    if entity == "card":
         return reduce_card(text).hash
-    text = round_exponent_form(text)
+    text = usual_spelling(entity, text)
+    return reduce_card(text).hash if is_card_number(text) else round_exponent_form(text)
+
+
+def usual_spelling(entity: str, text: str) -> str:
+    """pandas writes a column of whole numbers as 17.0 once it has a gap."""
+    if text.endswith(".0") and text[:-2].isdecimal():
+        return text[:-2]
     return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
 
 
@@ -44,7 +51,7 @@ def payments_with(column: str, value: str) -> TransactionQuerySet:
 
 
 def payments_named(column: str, typed: str) -> TransactionQuerySet:
-    return payments_with(column, typed.lower() if column == "email" else typed)
+    return payments_with(column, usual_spelling(column, typed))
 
 
 def linked_payments(payment: Transaction, entity: str) -> TransactionQuerySet:

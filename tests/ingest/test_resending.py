@@ -1,5 +1,8 @@
 """Retries, imports that were cut short, and batches that should not have been sent."""
 
+import gzip
+import json
+
 import pytest
 
 from reviewqueue.alerts.models import Alert, Verdict
@@ -162,3 +165,11 @@ def test_a_batch_of_one_commit_that_fails_leaves_nothing_behind(api, monkeypatch
     with pytest.raises(ZeroDivisionError):
         api.store([payment()])
     assert not (Batch.objects.exists() or Transaction.objects.exists())
+
+
+def test_a_retry_is_known_however_it_was_zipped(api):
+    body, zipped = json.dumps([payment()]).encode(), KEY | {"Content-Encoding": "gzip"}
+    first = api.post("batches", gzip.compress(body, mtime=1), 202, **zipped)
+    assert api.post("batches", gzip.compress(body, mtime=2), 202, **zipped) == first
+    assert api.post("batches", body, 202, **KEY) == first
+    assert "Content-Encoding" in api.post("batches", gzip.compress(body), 400)["detail"]

@@ -33,7 +33,7 @@ def read_table(source: Source, *, json_key: str, known_names: Collection[str]) -
     """Any name but those below is CSV. `.gz` may follow that of any text format."""
     name = PurePath(source.name.lower())
     if name.suffix == ".gz":
-        source, name = _unzipped(source), PurePath(name.stem)
+        source, name = unzipped(source), PurePath(name.stem)
     if name.suffix in UNREAD_SUFFIXES:
         raise Unreadable(f"{name.suffix} files cannot be read. Save it as .xlsx, .csv or .csv.gz.")
     match name.suffix:
@@ -48,17 +48,17 @@ def read_table(source: Source, *, json_key: str, known_names: Collection[str]) -
     return read_csv(source, known_names)
 
 
-def _unzipped(source: Source) -> Source:
+def unzipped(source: Source) -> Source:
     class Unzipping(gzip.GzipFile):
         def __init__(self) -> None:
             super().__init__(fileobj=source.open())
             # So that closing this closes the file under it.
             self.myfileobj = self.fileobj  # type: ignore[assignment]
 
-    unzipped = replace(source, opener=Unzipping)
-    with unzipped.reading() as file:
+    inner = replace(source, opener=Unzipping)
+    with inner.reading() as file:
         size = 0
         while block := file.read(2**22):
             size += len(block)
             source.require_within_limit(size)
-    return unzipped
+    return inner

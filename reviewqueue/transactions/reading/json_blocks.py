@@ -23,7 +23,7 @@ NESTED = "attributes."
 
 
 class Block(NamedTuple):
-    """A chunk's worth of rows. Values are as `parse_json` gives them, or `Cells` of numbers."""
+    """A chunk's worth of rows. Values are as `parse_rows` gives them, or `Cells` of numbers."""
 
     rows: list[int]
     # In the order that their names first appear. What a row lacks is blank.

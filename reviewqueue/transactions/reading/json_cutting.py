@@ -20,7 +20,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.transactions.json_objects import are_plain, object_decoder
 from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, buffers_of
 from reviewqueue.transactions.reading.json_blocks import NESTED, Block
-from reviewqueue.transactions.reading.json_values import parse_json
+from reviewqueue.transactions.reading.json_values import parse_rows
 from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, check_names
 
 Members = dict[str, Raw]
@@ -125,7 +125,7 @@ def _attribute_cutter(example: Members) -> Callable[[Raw], tuple[Names, Iterable
 def _values(texts: pa.Array, are_numbers: bool) -> Sequence[Any]:
     if are_numbers:
         return Cells(texts.view(pa.string()))
-    values: list[Any] = parse_json(b"[%b]" % b",".join(texts.to_pylist()))
+    values: list[Any] = parse_rows(b"[%b]" % b",".join(texts.to_pylist()))
     return values
 
 

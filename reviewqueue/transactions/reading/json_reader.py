@@ -8,7 +8,7 @@ from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.reading.json_blocks import NESTED, Block, table_of
 from reviewqueue.transactions.reading.json_cutting import cut_document, cut_lines
-from reviewqueue.transactions.reading.json_values import parse_json
+from reviewqueue.transactions.reading.json_values import parse_rows
 from reviewqueue.transactions.reading.table import Problem, Source, Table, check_names
 
 # A row's values by column, or why it is not a row.
@@ -23,7 +23,7 @@ def read_json_file(source: Source, key: str) -> Table:
     source.require_within_limit(len(content))
     if blocks := cut_document(content, key, source.most_rows):
         return table_of(lambda: blocks)
-    document = parse_json(content)
+    document = parse_rows(content)
     records = document.get(key) if isinstance(document, dict) else document
     if not isinstance(records, list):
         raise Unreadable(f'Expected a JSON list, alone or in an object under "{key}".')
@@ -59,7 +59,7 @@ def read_ndjson(source: Source) -> Table:
 
 def _parsed(line: str) -> Record:
     try:
-        return _flattened(parse_json(line))
+        return _flattened(parse_rows(line))
     except Refusal as refusal:
         return str(refusal).replace("line 1, ", "")
 

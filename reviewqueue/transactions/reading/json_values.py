@@ -8,25 +8,32 @@ from typing import Any
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.reading.table import quote
 
+_NDJSON_HINT = " One object a line is NDJSON: name it .ndjson, or send application/x-ndjson."
 
-def parse_json(content: bytes | str, number: Callable[[str], object] = str.encode) -> Any:
-    """`number` is given each one's spelling: a float would lose cents and the end of a long id.
+Reader = Callable[[str], object]
 
-    In rows they become bytes, which tells them from strings at the least cost.
+
+def parse_rows(content: bytes | str) -> Any:
+    """Numbers become bytes, which tells them from strings at the least cost.
+
+    NaN is how Python writes a gap. It is read as a blank, since null would retract a label.
     """
+    return parse_json(content, str.encode, lambda text: "" if text == "NaN" else text.encode())
+
+
+def parse_json(content: bytes | str, number: Reader, not_finite: Reader | None = None) -> Any:
+    """`number` is given each one's spelling: a float would lose cents and the end of a long id."""
     try:
         return json.loads(
             content,
             parse_float=number,
             parse_int=number,
-            parse_constant=number,
+            parse_constant=not_finite or number,
             object_pairs_hook=_object,
         )
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        hint = " One object a line is NDJSON, with the ending .ndjson." * (
-            error.msg == "Extra data"
-        )
+        hint = _NDJSON_HINT * (error.msg == "Extra data")
         raise Unreadable(
             f"This is not valid JSON: {error.msg.removesuffix(' at')} at {where}.{hint}"
         ) from None

@@ -85,7 +85,7 @@ def masked_cell(name: str, cell: str, card: str | None, *, is_key: bool = False)
     """An id or an entity is kept as its payment would keep it, though its check digit passes."""
     if cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name)):
         return mask_long_numbers(cell)
-    is_kept = is_key and not is_card_number(cell.strip())
+    is_kept = is_key and not is_card_number(cell.strip().removesuffix(".0"))
     return round_exponent_form(cell) if is_kept else mask_card_numbers(cell)
 
 
