@@ -240,3 +240,21 @@ def test_a_nul_in_a_cell_costs_its_row_and_shifts_no_column():
     (kept,), (problem,) = read("a.csv", text)
     assert (kept.external_id, kept.attributes_json) == ("b", '{"note":"z"}')
     assert (problem.row, problem.field) == (1, "note")
+
+
+def test_a_rows_digest_and_attributes_do_not_depend_on_its_place():
+    rows = [f"{number},2026-03-01,5,{number % 7 or ''},x" for number in range(2_100)]
+    header = "id,occurred_at,amount,a,b"
+    forwards, _ = read("a.csv", "\n".join([header, *rows]).encode())
+    backwards, _ = read("a.csv", "\n".join([header, *reversed(rows)]).encode())
+    assert [each[1:] for each in forwards] == [each[1:] for each in reversed(backwards)]
+    assert [each.attributes_json for each in forwards[2_001:2_003]] == [
+        '{"a":6,"b":"x"}',
+        '{"b":"x"}',
+    ]
+
+
+@pytest.mark.parametrize(("before", "stored"), [(4_999, '{"a":1.5}'), (5_000, '{"a":"1,5"}')])
+def test_only_the_first_five_thousand_amounts_say_how_attributes_are_written(before, stored):
+    text = "occurred_at,amount,a\n" + '2026-03-01,5,"1,5"\n' * before + '2026-03-01,"5,25",1'
+    assert read("a.csv", text.encode())[0][0].attributes_json == stored

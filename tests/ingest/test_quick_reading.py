@@ -72,7 +72,7 @@ def test_everyday_json_is_cut_whatever_its_rows_lack_or_add():
         {"attributes": None},
     ]
     (block,) = cut_document(json.dumps({"rows": rows}, indent=1).encode(), "rows", None)
-    assert block.columns == {
+    assert block.columns() == {
         "at": ["12:30", "12:31", "", ""],
         "attributes.a": [b"1.5", b"2", "", ""],
         "attributes.b": ["é", None, "", ""],
@@ -99,7 +99,7 @@ def test_a_cell_means_the_same_among_numbers_as_among_words(cell):
     def beside(neighbour):
         chunk = Chunk([1, 2, 3], {"a": [neighbour, cell, neighbour], "b": ["1"] * 3}, [])
         stored, content = read_attributes(chunk, {"a": "a", "b": "b"}, decimal_comma=False)
-        return stored[1], content[1].as_py()
+        return stored[1], next(content)[1].as_py()
 
     assert beside("0.25") == beside("word")
     assert json.loads(beside("0.25")[0])["b"] == 1

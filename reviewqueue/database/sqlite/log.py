@@ -6,7 +6,7 @@ import threading
 import time
 from typing import NamedTuple
 
-from django.db import DatabaseError, connection
+from django.db import connection
 
 from reviewqueue.database.sqlite.turns import Turns
 
@@ -63,7 +63,7 @@ def _copy_back() -> float:
         copying = _checkpoint("PASSIVE")
         if copying.is_done and copying.pages > LONG_LOG_PAGES:
             _start_afresh()
-    except DatabaseError as error:
+    except Exception as error:
         # What was committed is safe in the log.
         logger.warning("SQLite's log could not be copied back: %s", error)
         return SECONDS_AFTER_A_FAILURE

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +20,16 @@ _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 _SMALL_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?")
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
 _MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
+# Every row repeats every name, and an array holds 2 GB at most.
+_JOINED_ROWS = 1_000
 
 
 class Attributes(NamedTuple):
     # What is stored: each value as it was sent.
     stored: list[str]
     # What is compared: equal however the columns were ordered, cased, typed or padded.
-    content: pa.Array
+    # It comes in parts, each made when it is asked for.
+    content: Iterator[pa.Array]
 
 
 def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bool) -> Attributes:
@@ -44,7 +47,8 @@ def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bo
         content.append((normal_name(name), canonical))
     content.sort(key=lambda named: named[0])
     rows = len(chunk.rows)
-    return Attributes(_objects(stored, rows).to_pylist(), _objects(content, rows))
+    texts = [text for part in _objects(stored, rows) for text in part.to_pylist()]
+    return Attributes(texts, _objects(content, rows))
 
 
 def _small_numbers(cells: pa.Array) -> pa.Array | None:
@@ -110,7 +114,7 @@ def _string(text: str) -> str:
     return json.dumps(unicodedata.normalize("NFC", text), ensure_ascii=False)
 
 
-def _objects(members: list[tuple[str, pa.Array]], rows: int) -> pa.Array:
+def _objects(members: list[tuple[str, pa.Array]], rows: int) -> Iterator[pa.Array]:
     """One `take` lays all the pieces end to end, in half the time of joining them."""
     keys = [f"{',' * bool(place)}{_string(name)}:" for place, (name, _) in enumerate(members)]
     fixed = pa.array([*keys, "", "{", "}"])
@@ -122,8 +126,9 @@ def _objects(members: list[tuple[str, pa.Array]], rows: int) -> pa.Array:
         if literals.null_count:
             order[np.array(literals.is_null()), 2 * place + 1 : 2 * place + 3] = blank
     pieces = pa.concat_arrays([fixed, *(literals for _, literals in members)])
-    characters, bounds = buffers_of(pc.take(pieces, order.ravel(), boundscheck=False))
-    row_bounds = pa.py_buffer(bounds[:: order.shape[1]].copy())
-    objects = pa.StringArray.from_buffers(rows, row_bounds, pa.py_buffer(characters))
     lacks_first = members and members[0][1].null_count
-    return pc.replace_substring_regex(objects, r"^\{,", "{") if lacks_first else objects
+    for some in np.split(order, range(_JOINED_ROWS, rows, _JOINED_ROWS)):
+        characters, bounds = buffers_of(pc.take(pieces, some.ravel(), boundscheck=False))
+        row_bounds = pa.py_buffer(bounds[:: order.shape[1]].copy())
+        objects = pa.StringArray.from_buffers(len(some), row_bounds, pa.py_buffer(characters))
+        yield pc.replace_substring_regex(objects, r"^\{,", "{") if lacks_first else objects

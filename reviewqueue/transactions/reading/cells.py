@@ -33,7 +33,7 @@ class Cells(Sequence[str]):
         return self._texts[place]
 
 
-def split_lines(lines: Sequence[str] | Sequence[bytes], width: int) -> list[Cells]:
+def split_lines(lines: Sequence[str], width: int) -> list[Cells]:
     """The columns of rows that each have `width` cells, joined by the `SEPARATOR`."""
     cells = pc.split_pattern(pa.array(lines, pa.string()), SEPARATOR).values
     return [Cells(cells.take(np.arange(place, len(cells), width))) for place in range(width)]

@@ -1,13 +1,18 @@
 """How a file writes dates and decimals, where one of its own values proves it."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from reviewqueue.transactions.reading.amounts import mark_proved_by
 from reviewqueue.transactions.reading.mappings import COMMA, POINT, Mapping
 from reviewqueue.transactions.reading.table import Table
 from reviewqueue.transactions.reading.times import order_proved_by
+
+# Attributes are read by what these first rows show, so stored digests rest on it.
+_TELLING_ROWS = 5_000
 
 
 class Conventions:
@@ -37,7 +42,9 @@ class Conventions:
         if self._table.has_semicolons or not self._table.has_header:
             return self._table.has_semicolons
         first, column = next(self._table.chunks(), None), self._fields.get("amount")
-        amounts = set(first.columns[column]) if first and column else set()
+        if not (first and column):
+            return False
+        amounts = set(islice(first.columns[column], bisect_right(first.rows, _TELLING_ROWS)))
         # Nearly every file with points shows it in the first amount that is tried.
         marks = filter(None, map(mark_proved_by, amounts))
         return next(marks, POINT) == COMMA and POINT not in marks

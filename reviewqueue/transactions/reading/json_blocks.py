@@ -26,8 +26,10 @@ class Block(NamedTuple):
     """A chunk's worth of rows. Values are as `parse_rows` gives them, or `Cells` of numbers."""
 
     rows: list[int]
-    # In the order that their names first appear. What a row lacks is blank.
-    columns: dict[str, Sequence[Any]]
+    # In the order that they first appear.
+    names: list[str]
+    # What a row lacks is blank. Made when asked, since sparse rows take far more room this way.
+    columns: Callable[[], dict[str, Sequence[Any]]]
     # One for each of the other rows.
     problems: list[Problem]
 
@@ -37,7 +39,7 @@ def table_of(blocks: Callable[[], Iterable[Block]]) -> Table:
     length = 0
     for block in blocks():
         length += len(block.rows) + len(block.problems)
-        sent_names |= dict.fromkeys(block.columns)
+        sent_names |= dict.fromkeys(block.names)
         check_names(list(sent_names))
     names = {name: mask_card_numbers(name) for name in sent_names}
 
@@ -48,8 +50,8 @@ def table_of(blocks: Callable[[], Iterable[Block]]) -> Table:
 
 
 def _chunk(names: dict[str, str], block: Block) -> Chunk:
-    rows, problems = block.rows, list(block.problems)
-    sent = {name: block.columns.get(name) or [""] * len(rows) for name in names}
+    rows, columns, problems = block.rows, block.columns(), list(block.problems)
+    sent = {name: columns.get(name) or [""] * len(rows) for name in names}
     kinds: dict[str, set[type]] = {
         name: {bytes} if isinstance(values, Cells) else set(map(type, values))
         for name, values in sent.items()

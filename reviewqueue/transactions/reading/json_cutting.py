@@ -4,8 +4,9 @@ That is twice as quick as parsing them, but needs strict JSON whose rows are all
 anything else it gives None, and parsing says what is wrong and in which row.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from reviewqueue.transactions.reading.cells import SEPARATOR, Cells, buffers_of
 from reviewqueue.transactions.reading.json_blocks import NESTED, Block
 from reviewqueue.transactions.reading.json_values import parse_rows
 from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, check_names
+from scoring.arrays import Ints
 
 Members = dict[str, Raw]
 Names = tuple[str, ...]
@@ -70,35 +72,46 @@ class _Cut:
             members += len(names)
             shape = tuple(own), names
             self._shape_of_row.append(self._shapes.setdefault(shape, len(self._shapes)))
-            lines.append(join([*own.values(), *values]))
+            lines.append(join([*own.values(), *values]) or _BLANK)
         split = pc.split_pattern(pa.array([*lines, _BLANK], pa.binary()), SEPARATOR)
         self._texts, self._row_starts = split.values, split.offsets.to_numpy()[: len(rows)]
         self.colons = members + _colons(buffers_of(self._texts)[0])
 
     def block(self, first_row: int) -> Block:
+        """All but the numbers are parsed now, so that making the columns cannot fail."""
+        shapes = [[*own, *(NESTED + name for name in nested)] for own, nested in self._shapes]
+        names = list(dict.fromkeys(chain.from_iterable(shapes)))
+        check_names(names)
         characters, bounds = buffers_of(self._texts)
         firsts = characters.take(bounds[:-1])
         is_number = (firsts >= ord("-")) & (firsts <= ord("9"))
         is_number &= np.diff(bounds) <= MAX_VALUE_LENGTH
-        shape_of_row, columns = np.array(self._shape_of_row), {}
-        for name, places_by_shape in self._places().items():
-            places = places_by_shape.take(shape_of_row)
-            places = np.where(places < 0, len(self._texts) - 1, self._row_starts + places)
-            columns[name] = _values(self._texts.take(places), bool(is_number.take(places).all()))
-        return Block(list(range(first_row, first_row + len(shape_of_row))), columns, [])
+        others = np.flatnonzero(~is_number)
+        listed = b"[%b]" % b",".join(self._texts.take(others).to_pylist())
+        parsed = np.fromiter(parse_rows(listed), object)
 
-    def _places(self) -> dict[str, Any]:
-        """Where each shape of row has each column, or -1."""
-        shapes = [[*own, *(NESTED + name for name in nested)] for own, nested in self._shapes]
-        names = list(dict.fromkeys(name for shape in shapes for name in shape))
-        check_names(names)
-        if any(len(set(shape)) < len(shape) for shape in shapes):
-            raise Refusal("An attribute hides a member, which would go unchecked.")
-        places = {name: np.full(len(shapes), -1) for name in names}
+        def column(places: Ints) -> Sequence[Any]:
+            if (numbers := is_number.take(places)).all():
+                return Cells(self._texts.take(places).view(pa.string()))
+            values = parsed.take(others.searchsorted(places))
+            values[numbers] = np.fromiter(self._texts.take(places[numbers]).to_pylist(), object)
+            return list(values.tolist())
+
+        def columns() -> dict[str, Sequence[Any]]:
+            return {name: column(places) for name, places in self._places(names, shapes)}
+
+        return Block(list(range(first_row, first_row + len(self._row_starts))), names, columns, [])
+
+    def _places(self, names: list[str], shapes: list[list[str]]) -> Iterator[tuple[str, Ints]]:
+        """Where each row's value for each name is. For a row with none, that is the last text."""
+        in_shapes = {name: np.full(len(shapes), -1) for name in names}
         for number, shape in enumerate(shapes):
             for place, name in enumerate(shape):
-                places[name][number] = place
-        return places
+                in_shapes[name][number] = place
+        shape_of_row = np.array(self._shape_of_row)
+        for name, in_shape in in_shapes.items():
+            in_row = in_shape.take(shape_of_row)
+            yield name, np.where(in_row < 0, len(self._texts) - 1, self._row_starts + in_row)
 
 
 def _attribute_cutter(example: Members) -> Callable[[Raw], tuple[Names, Iterable[Raw]]]:
@@ -120,13 +133,6 @@ def _attribute_cutter(example: Members) -> Callable[[Raw], tuple[Names, Iterable
         return any_names
     decode = object_decoder(tuple((name, Raw) for name in usual)).decode
     return usual_names
-
-
-def _values(texts: pa.Array, are_numbers: bool) -> Sequence[Any]:
-    if are_numbers:
-        return Cells(texts.view(pa.string()))
-    values: list[Any] = parse_rows(b"[%b]" % b",".join(texts.to_pylist()))
-    return values
 
 
 def _colons(text: Any) -> int:

@@ -79,7 +79,8 @@ def _block(records: list[Record], first_row: int) -> Block:
     good = {row: each for row, each in numbered if not isinstance(each, str)}
     names = list(dict.fromkeys(chain.from_iterable(good.values())))
     check_names(names)
-    columns: dict[str, Sequence[Any]] = {
-        name: [each.get(name, "") for each in good.values()] for name in names
-    }
-    return Block(list(good), columns, problems)
+
+    def columns() -> dict[str, Sequence[Any]]:
+        return {name: [each.get(name, "") for each in good.values()] for name in names}
+
+    return Block(list(good), names, columns, problems)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -184,7 +184,7 @@ def _read_entity(
     ]
 
 
-def _digests(columns: Columns, attributes: pa.Array) -> list[str]:
+def _digests(columns: Columns, attributes: Iterator[pa.Array]) -> list[str]:
     # Stored ids and duplicate checks rest on this, so it must never change. No part holds a NUL.
     parts = zip(
         iso_texts([_as_written(moment) if moment else EPOCH for moment in columns["occurred_at"]]),
@@ -193,9 +193,12 @@ def _digests(columns: Columns, attributes: pa.Array) -> list[str]:
         *(columns[name] for name in _NAMED_ENTITIES),
         strict=True,
     )
-    fields = pa.array(map("\x00".join, parts), pa.string(), size=len(attributes))
-    contents = pc.binary_join_element_wise(fields, attributes, "\x00").view(pa.binary())
-    return [hashlib.sha256(each).hexdigest()[:32] for each in contents.to_pylist()]
+    fields, digests = map("\x00".join, parts), []
+    for some in attributes:
+        heads = pa.array(list(islice(fields, len(some))), pa.string())
+        contents = pc.binary_join_element_wise(heads, some, "\x00").view(pa.binary())
+        digests += [hashlib.sha256(each).hexdigest()[:32] for each in contents.to_pylist()]
+    return digests
 
 
 def _as_written(moment: datetime) -> datetime:

@@ -14,7 +14,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
 from reviewqueue.accounts.roles import ADMINS
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.ingest import Consignment, layout_fingerprint, open_batch, store_rest
 from reviewqueue.reports import file_preview
@@ -162,7 +162,7 @@ def _store(
         file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
     )
     batch = open_batch(consignment, layout)
-    if layout.table.length <= CHUNK_ROWS:
+    if layout.table.length <= INGEST_ROWS:
         store_rest(batch, layout)
     else:
         # Here and not in a worker, since the file may be written nowhere until it is masked.
