@@ -19,6 +19,7 @@ def test_nan_is_a_gap_wherever_it_stands(api):
 
     assert api.store([row("a", math.nan)])["accepted"] == 1
     assert api.store([row("a", None)])["duplicates"] == 1
+    assert api.store([payment("c") | {"attributes": math.nan}])["accepted"] == 1
     assert api.post("score", row("b", math.nan), 202)["attributes"] == {"age": 3}
 
 

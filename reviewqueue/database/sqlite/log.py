@@ -12,7 +12,7 @@ from reviewqueue.database.sqlite.turns import Turns
 
 logger = logging.getLogger(__name__)
 
-# With a longer log, an index page that every batch changes is copied back less often.
+# Any sooner, and an index page that every batch changes would be copied back for each.
 CHECKPOINT_SECONDS = 0.5
 SECONDS_AFTER_A_FAILURE = 15
 # A shorter log is left to start afresh by itself, which it does if it is copied between writes.

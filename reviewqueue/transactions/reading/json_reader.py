@@ -65,12 +65,13 @@ def _parsed(line: str) -> Record:
 
 
 def _flattened(record: Any) -> Record:
-    if not isinstance(record, dict) or not isinstance(record.get("attributes"), dict | None):
+    if not isinstance(record, dict):
         return _NOT_AN_OBJECT
     flat = record.copy()
-    for name, value in (flat.pop("attributes", None) or {}).items():
-        flat[NESTED + name] = value
-    return flat
+    attributes = flat.pop("attributes", None)
+    if isinstance(attributes, dict):
+        return flat | {NESTED + name: value for name, value in attributes.items()}
+    return flat if attributes in (None, "") else _NOT_AN_OBJECT
 
 
 def _block(records: list[Record], first_row: int) -> Block:
