@@ -87,15 +87,18 @@ def start_as_first_admin(product, page):
 def require_accessible(page):
     """No serious or critical fault by axe, light or dark, and no sideways scroll on a tablet."""
     page.wait_for_load_state()
-    for scheme, width in (("dark", 768), ("light", 1366)):
+    # The other rules read only the markup, which is the same in both.
+    by_looks = {"runOnly": ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]}
+    for scheme, width, rules in (("dark", 768, by_looks), ("light", 1366, {})):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 768})
         page.wait_for_function(
             "() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000
         )
+        options = {"resultTypes": ["violations"], **rules}
         faults = [
             (fault["id"], [node["html"][:150] for node in fault["nodes"][:3]])
-            for fault in Axe().run(page).response["violations"]
+            for fault in Axe().run(page, options=options).response["violations"]
             if fault["impact"] in ("serious", "critical")
         ]
         assert not faults, f"{page.url}, {scheme}: {faults}"
