@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import pytest
 from tests.support.payments import payment
 from tests.support.product import Remote
 
-CLIENTS, ALERTS = 16, 2_000
+CLIENTS, ALERTS = 16, int(os.environ.get("TEST_DRAIN_ALERTS", 2_000))
 MAKE_KEYS = f"""
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.users import create_user
@@ -18,7 +19,7 @@ for number in range({CLIENTS}):
 
 
 @pytest.mark.long
-def test_sixteen_clients_decide_two_thousand_alerts_exactly_once(product):
+def test_sixteen_clients_decide_every_alert_exactly_once(product):
     key = product.admin_key()
     server = product.start("serve", "--bind", "127.0.0.1:0")
     if "REVIEWQUEUE_BROKER_URL" in product.env:
