@@ -57,9 +57,9 @@ def read_unscreened(first_id: int, last_id: int, entities: Collection[str]) -> U
         is_reviewable, *own, attributes = _unscreened_without_entities(first_id, last_id).columns()
         stored = [*own, *[[""] * len(attributes)] * len(ENTITY_COLUMNS), attributes]
     rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
-    return Unscreened(
-        model_columns(rows, entities), Reviewable(rows.ids[counts], rows.payments.times[counts])
-    )
+    # Sorted here, since PostgreSQL would write all the attributes to a file to sort them.
+    columns = model_columns(rows, entities).sort_index()
+    return Unscreened(columns, Reviewable(rows.ids[counts], rows.payments.times[counts]))
 
 
 def read_reviewable(first_id: int, last_id: int) -> Reviewable:
@@ -94,13 +94,13 @@ def _read(payments: TransactionQuerySet) -> Rows:
 @built_once
 def _unscreened(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
-    return payments.order_by("pk").values_list(_IS_REVIEWABLE, *COLUMNS, ATTRIBUTES)
+    return payments.values_list(_IS_REVIEWABLE, *COLUMNS, ATTRIBUTES)
 
 
 @built_once
 def _unscreened_without_entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
-    return payments.order_by("pk").values_list(_IS_REVIEWABLE, *OWN_COLUMNS, ATTRIBUTES)
+    return payments.values_list(_IS_REVIEWABLE, *OWN_COLUMNS, ATTRIBUTES)
 
 
 @built_once

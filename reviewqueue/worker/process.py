@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 
-from celery import current_app
+from celery import current_app, signals
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import close_old_connections
@@ -41,6 +41,8 @@ def run_worker(name: str) -> None:
     threading.Thread(target=dispatch_forever, daemon=True).start()
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
+    for around_a_task in (signals.task_prerun, signals.task_postrun):
+        around_a_task.connect(lambda **_: close_old_connections(), weak=False)
     # Threads, not prefork: a model that was used before a fork hangs the child.
     worker = current_app.Worker(
         hostname=hostname,
