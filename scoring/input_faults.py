@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from scoring.inputs import NUMERIC_SHARE, Input
+from scoring.inputs import Input, are_numbers, stated_values
 
 # A run is looked for at every payment, so it must be rarer still.
 BY_CHANCE, RUN_BY_CHANCE = 1e-6, 1e-9
 # Among so few, a batch with none of them has not merely met some new ones.
 FEW_CATEGORIES, ENOUGH_ROWS = 10, 20
-_NO_VALUE = ("-", "?", "n/a", "na", "nan", "none", "null", "unknown")
 
 
 def absent_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
@@ -19,7 +18,7 @@ def absent_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
     for each in inputs:
         present = int(columns[each.name].count()) if each.name in columns else 0
         if each.categories is None and present:
-            present = len(_stated(columns[each.name]))
+            present = len(stated_values(columns[each.name]))
         is_rare = present < rows * each.present_share / 2
         if is_rare and bdtr(present, rows, each.present_share) < BY_CHANCE:
             absent.append(each.name)
@@ -47,22 +46,14 @@ def retyped_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
 
 
 def _is_retyped(each: Input, column: pd.Series) -> bool:
-    if not len(stated := _stated(column)):
+    if not len(stated := stated_values(column)):
         return False
     if each.categories is None:
-        are_flags = pd.api.types.infer_dtype(stated) == "boolean"
-        return are_flags or bool(np.isfinite(each.encode(stated)).mean() < NUMERIC_SHARE)
+        return not are_numbers(stated)
     if not each.categories or (each.encode(stated) < len(each.categories)).any():
         return False
     is_small_set = len(each.categories) <= FEW_CATEGORIES and len(stated) >= ENOUGH_ROWS
     return is_small_set or not _forms(stated) & _forms(pd.Series(each.categories))
-
-
-def _stated(column: pd.Series) -> pd.Series:
-    present = column.dropna()
-    if pd.api.types.is_numeric_dtype(present):
-        return present
-    return present[~present.astype("str").str.casefold().isin(_NO_VALUE)]
 
 
 def _forms(values: pd.Series) -> set[str]:

@@ -10,8 +10,13 @@ from scoring.arrays import Floats
 # Boosting refuses more than 255 categories; the rest share one code.
 MAX_CATEGORIES = 200
 MIN_ROWS_PER_CATEGORY = 5
-# A column of numbers may have the odd "n/a" in it.
+# A column of numbers may have the odd word in it.
 NUMERIC_SHARE = 0.95
+# How people and programs write a gap, or a division by zero, among numbers.
+_NO_VALUE = (
+    *("-", "?", ".", "n/a", "#n/a", "na", "<na>", "nan", "none", "null", "\\n", "unknown"),
+    *("inf", "-inf", "infinity", "-infinity", "#div/0!"),
+)
 # Trees work in 32-bit floats, and scaling squares a value.
 LARGEST = 1e15
 
@@ -46,12 +51,25 @@ class Input:
 def describe_input(name: str, column: pd.Series) -> Input:
     """Decide from the fitting rows whether a column holds numbers or categories."""
     present = column.dropna()
-    are_flags = len(present) and pd.api.types.infer_dtype(present) == "boolean"
-    if not are_flags and np.isfinite(_numbers(present)).sum() >= NUMERIC_SHARE * len(present):
+    if present.empty or are_numbers(stated_values(present)):
         return Input(name)
     counts = _texts(present).value_counts()
     common = counts[counts >= MIN_ROWS_PER_CATEGORY].head(MAX_CATEGORIES)
     return Input(name, tuple(sorted(common.index)))
+
+
+def stated_values(column: pd.Series) -> pd.Series:
+    """Without its gaps, however those are written."""
+    present = column.dropna()
+    if pd.api.types.is_numeric_dtype(present):
+        return present
+    return present[~present.astype("str").str.casefold().isin(_NO_VALUE)]
+
+
+def are_numbers(stated: pd.Series) -> bool:
+    if stated.empty or pd.api.types.infer_dtype(stated) == "boolean":
+        return False
+    return bool(np.isfinite(_numbers(stated)).mean() >= NUMERIC_SHARE)
 
 
 def encode(inputs: list[Input], columns: pd.DataFrame) -> Floats:

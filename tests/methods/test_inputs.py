@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from scoring.features import AMOUNT
 from scoring.guard import choose_inputs
+from scoring.input_faults import retyped_inputs
 
 
 def test_awkward_columns_are_used_or_left_out_with_a_reason():
@@ -62,3 +64,36 @@ def test_personal_columns_are_known_by_any_usual_name():
     columns = pd.DataFrame(np.random.default_rng(0).normal(size=(100, len(names))), columns=names)
     inputs, _ = choose_inputs(columns, np.zeros(100, bool), pd.Timedelta(0), {})
     assert [each.name for each in inputs] == harmless.split()
+
+
+@pytest.mark.parametrize("gap", ["NA", "NaN", "NULL", "\\N", "#N/A", ".", "inf", "-Infinity"])
+def test_gaps_that_are_written_as_words_leave_numbers_as_numbers(gap):
+    random = np.random.default_rng(0)
+    clean = pd.DataFrame({AMOUNT: 1.0, "risk": random.normal(size=500)})
+    clean.loc[::3, "risk"] = np.nan
+    written = clean.assign(risk=clean["risk"].astype(object).fillna(gap))
+
+    expected, found = (
+        choose_inputs(each, np.zeros(500, bool), pd.Timedelta(0), {}) for each in (clean, written)
+    )
+
+    assert found == expected and [each.name for each in found[0]] == [AMOUNT, "risk"]
+    assert retyped_inputs(found[0], written) == retyped_inputs(found[0], written[:1]) == []
+
+
+def test_words_for_a_gap_are_categories_among_other_words_and_flags():
+    columns = pd.DataFrame(
+        {
+            AMOUNT: 1.0,
+            "country": ["NA", "ZA"] * 50,
+            "check": ["none", "unknown"] * 50,
+            "is_guest": [True, False] * 49 + ["NA"] * 2,
+        }
+    )
+    inputs, _ = choose_inputs(columns, np.zeros(100, bool), pd.Timedelta(0), {})
+    assert [each.categories for each in inputs[1:]] == [
+        ("na", "za"),
+        ("none", "unknown"),
+        ("false", "true"),
+    ]
+    assert retyped_inputs(inputs, columns) == []

@@ -9,6 +9,7 @@ OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg
 def test_a_worker_keeps_its_connections_and_replaces_those_that_are_cut(large, postgresql_url):
     key = large.admin_key()
     worker = large.start("worker", PGAPPNAME="worker")
+    worker.printed("(The worker is ready)")
     server = large.start("serve", "--bind", "127.0.0.1:0")
     api = Remote(server.printed(r"Serving at (\S+) "), key)
 

@@ -2,6 +2,7 @@ import os
 from argparse import SUPPRESS
 from typing import Any
 
+from celery import signals
 from django.conf import settings
 from django.core.management.base import CommandParser
 
@@ -23,6 +24,10 @@ class Command(ProductCommand):
                 raise Refusal(
                     "REVIEWQUEUE_BROKER_URL is not set. Without it, `serve` does the work."
                 )
-            self.stdout.write("The worker is starting.")
-            self.stdout.flush()
+            self._say("The worker is starting.")
+            signals.worker_ready.connect(lambda **_: self._say("The worker is ready."), weak=False)
         run_worker(options["name"])
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
