@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,3 +102,11 @@ def test_saving_fields_changes_only_those_of_that_row(db):
         ("a", {"at": "2026-03-01T12:00:00Z"}, NOON),
         ("a", {}, other.created_at),
     ]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="of SQLite's tables")
+def test_screenings_need_no_index_and_keep_their_checks(db):
+    """A migration in which Django makes the table again would undo both."""
+    with connection.cursor() as cursor:
+        assert cursor.execute("PRAGMA index_list(alerts_screening)").fetchall() == []
+        assert len(cursor.execute("PRAGMA foreign_key_list(alerts_screening)").fetchall()) == 2

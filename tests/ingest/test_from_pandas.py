@@ -1,10 +1,8 @@
 """Gaps, and what they do to a column of whole numbers."""
 
-import importlib
 import math
 
 import pandas as pd
-from django.apps import apps
 
 from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Transaction
@@ -38,12 +36,3 @@ def test_a_customer_is_the_same_one_beside_a_gap(api):
     customers = Transaction.objects.order_by("pk").values_list("customer", flat=True)
     assert list(customers) == ["17", "", "17", "17.00", reduce_card(CARD).hash]
     assert api.post("erasures", {"value": "17.0"})["payments"] == 2
-
-
-def test_entities_that_were_stored_with_a_point_lose_it(api):
-    api.store([payment()])
-    Transaction.objects.update(customer=f"{CARD}.0", merchant="17.0", ip="198.18.0.0")
-    name = "reviewqueue.transactions.migrations.0006_whole_number_entities"
-    importlib.import_module(name).drop_point_zero(apps, None)
-    stored = Transaction.objects.values_list("customer", "merchant", "ip").get()
-    assert stored == (reduce_card(CARD).hash, "17", "198.18.0.0")

@@ -7,6 +7,7 @@ from reviewqueue.transactions.entities import entity_value
 
 def drop_point_zero(apps: Any, schema_editor: Any) -> None:
     payments = apps.get_model("transactions", "Transaction").objects
+    payments = payments.using(schema_editor.connection.alias)
     for entity in ("customer", "merchant", "device", "ip", "email", "address"):
         # The comparison with "" lets the database use the column's partial index.
         named = payments.filter(**{f"{entity}__gt": ""})
