@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from django.utils import timezone
 
 from reviewqueue.database.reading import read_frame
-from reviewqueue.evidence.columns import Columns, Review, Ruled
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.models import Transaction
@@ -17,6 +18,8 @@ from scoring.estimates import MOST_UNSUPPORTED
 from scoring.knowledge import Knowledge, Record, weigh
 
 RECENT_DAYS = 28
+# Early days that hold no more than this between them are slips of the date, or stragglers.
+STRAY_SHARE = 0.01
 
 
 class Marks(NamedTuple):
@@ -86,9 +89,12 @@ class Facts:
 
     @cached_property
     def payments_per_day(self) -> float:
-        """The mean of the latest 28 days that had any reviewable payments."""
+        """The mean of the latest 28 days, up to today, that had any reviewable payments."""
         by_day = np.bincount(self.days[self.columns.is_reviewable])
+        so_far = by_day[: to_microseconds(timezone.now()) // MICROSECONDS_A_DAY + 1]
+        by_day = so_far if so_far.any() else by_day
         counts = by_day[by_day > 0][-RECENT_DAYS - 2 :]
+        counts = counts[counts.cumsum() > STRAY_SHARE * counts.sum()]
         # The first and the last day may be cut short.
         return float(counts[1:-1].mean() if len(counts) > 2 else counts.max(initial=0))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from django.utils import timezone
 
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
@@ -58,7 +59,9 @@ class Drift:
 
 def drift_of(version: ModelVersion) -> Drift | None:
     """Over its latest seven days with live payments. None if it has had none."""
-    days = list(DailyTally.objects.filter(version=version).order_by("-day")[:CHARTED_DAYS])
+    # Or seven payments with a slip in their year would be the latest days for good.
+    so_far = DailyTally.objects.filter(version=version, day__lte=timezone.now().date())
+    days = list(so_far.order_by("-day")[:CHARTED_DAYS])
     if not (recent := days[:RECENT_DAYS]):
         return None
     shifts = {}

@@ -21,7 +21,7 @@ from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.team import change_team
 from tests.support.api import run_jobs
-from tests.support.payments import payment
+from tests.support.payments import learnable, payment
 
 
 def everything():
@@ -99,3 +99,10 @@ def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, desk
         assert [each() is None for each in outdated] == [True, True, False]
     finally:
         gc.enable()
+
+
+def test_slips_of_the_date_do_not_lower_the_payments_a_day(api):
+    api.send(learnable(1000), history=True)
+    slips = ["1999-01-01", "2016-03-01", "2016-03-02", "2096-03-01", "2096-03-02"]
+    api.send([payment(day, occurred_at=day) for day in slips], history=True)
+    assert current_facts().payments_per_day == 200

@@ -3,7 +3,7 @@ import pytest
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.reports.drift import drift_of
 from tests.support.models import train
-from tests.support.payments import learnable
+from tests.support.payments import learnable, payment
 
 
 def live(count=1000):
@@ -39,6 +39,12 @@ def test_a_new_category_or_a_column_that_stops_coming_is_named(api, version):
     shifts = {each.title: each for each in drift_of(version).inputs if each.has_moved}
     assert set(shifts) == {"Channel", "Risk"}
     assert (shifts["Risk"].missing_before, shifts["Risk"].missing_now) == (0, 1)
+
+
+def test_payments_dated_in_the_future_hide_no_drift(api, version):
+    send(api, [row | {"risk": row["risk"] + 2} for row in live()])
+    api.send([payment(f"slip{day}", occurred_at=f"2096-03-0{day}") for day in range(1, 9)])
+    assert (drift_of(version).payments, drift_of(version).moved[-1]) == (1000, "Risk")
 
 
 def test_a_few_payments_are_not_judged(api, version):
