@@ -12,6 +12,7 @@ from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database.selects import among, built_once, only_row
+from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import PaymentStatus
@@ -51,15 +52,15 @@ class Drawing:
 
 def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
     """Add to the budget and the pool, and spend whole checks. Call in `screening_transaction`."""
-    budget, share = only_row(SpotBudget) or SpotBudget(pk=1), current_desk().spot_check_share
-    if not share:
+    if not (share := current_desk().spot_check_share):
         SpotBudget.objects.all().delete()
         return None
+    budget = only_row(SpotBudget) or SpotBudget.objects.create(pk=1)
     ends = [min(screened), max(screened), *filter(None, (budget.first_id, budget.last_id))]
     # Or twenty alerts at 5% could come to just under one.
     checks, budget.credit = divmod(round(budget.credit + share * flagged, 9), 1)
     budget.first_id, budget.last_id = (None, None) if checks else (min(ends), max(ends))
-    budget.save()
+    save_fields(budget, "credit", "first_id", "last_id")
     return Allowance(min(ends), max(ends), int(checks)) if checks else None
 
 

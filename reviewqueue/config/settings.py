@@ -201,6 +201,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
     if BROKER_URL
     else {"polling_interval": 0.02}
 )
+# Celery would open a database connection for each task. The worker keeps them as the server does.
+CELERY_DB_REUSE_MAX = 10**9
 CELERY_TASK_DEFAULT_QUEUE = "reviewqueue"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
