@@ -4,21 +4,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from scoring.inputs import Input, are_numbers, stated_values
+from scoring.inputs import FEW_CATEGORIES, Input, are_numbers, stated_values
 
 # A run is looked for at every payment, so it must be rarer still.
 BY_CHANCE, RUN_BY_CHANCE = 1e-6, 1e-9
-# Among so few, a batch with none of them has not merely met some new ones.
-FEW_CATEGORIES, ENOUGH_ROWS = 10, 20
+# With so many rows and few categories, a batch with none of them has not merely met new ones.
+ENOUGH_ROWS = 20
 
 
 def absent_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
     """Inputs that under half as many rows have as usual, where that cannot be chance."""
     rows, absent = len(columns), []
     for each in inputs:
-        present = int(columns[each.name].count()) if each.name in columns else 0
-        if each.categories is None and present:
-            present = len(stated_values(columns[each.name]))
+        present = len(each.given(columns))
         is_rare = present < rows * each.present_share / 2
         if is_rare and bdtr(present, rows, each.present_share) < BY_CHANCE:
             absent.append(each.name)
@@ -29,7 +27,7 @@ def stopped_inputs(inputs: list[Input], latest: pd.DataFrame) -> list[str]:
     """Inputs that too many of the last rows in a row lack, for payments that come one by one."""
     stopped = []
     for each in inputs:
-        places = np.flatnonzero(latest[each.name].notna() if each.name in latest else [])
+        places = np.flatnonzero(latest.index.isin(each.given(latest)))
         run = len(latest) - 1 - max(places, default=-1)
         if (1 - each.present_share) ** run < RUN_BY_CHANCE:
             stopped.append(each.name)

@@ -6,17 +6,15 @@ import numpy as np
 import pandas as pd
 
 from scoring.arrays import Floats
+from scoring.gaps import GAP_WORDS, NOT_FINITE
 
 # Boosting refuses more than 255 categories; the rest share one code.
 MAX_CATEGORIES = 200
 MIN_ROWS_PER_CATEGORY = 5
 # A column of numbers may have the odd word in it.
 NUMERIC_SHARE = 0.95
-# How people and programs write a gap, or a division by zero, among numbers.
-_NO_VALUE = (
-    *("-", "?", ".", "n/a", "#n/a", "na", "<na>", "nan", "none", "null", "\\n", "unknown"),
-    *("inf", "-inf", "infinity", "-infinity", "#div/0!"),
-)
+FEW_CATEGORIES = 10
+_NOT_A_NUMBER = GAP_WORDS | NOT_FINITE
 # Trees work in 32-bit floats, and scaling squares a value.
 LARGEST = 1e15
 
@@ -37,6 +35,13 @@ class Input:
         codes = pd.Index(self.categories, dtype="str").get_indexer(_texts(column))
         return np.where(column.isna(), np.nan, np.where(codes < 0, len(self.categories), codes))
 
+    def given(self, columns: pd.DataFrame) -> pd.Index:
+        """The rows that have a value for it."""
+        if self.name not in columns:
+            return columns.index[:0]
+        column = columns[self.name]
+        return (stated_values(column) if self.categories is None else column.dropna()).index
+
     def with_norms(self, values: Floats) -> "Input":
         """Learn what is usual from the encoded values (n,) of ordinary payments."""
         present = values[~np.isnan(values)]
@@ -51,7 +56,7 @@ class Input:
 def describe_input(name: str, column: pd.Series) -> Input:
     """Decide from the fitting rows whether a column holds numbers or categories."""
     present = column.dropna()
-    if present.empty or are_numbers(stated_values(present)):
+    if present.empty or _holds_numbers(present):
         return Input(name)
     counts = _texts(present).value_counts()
     common = counts[counts >= MIN_ROWS_PER_CATEGORY].head(MAX_CATEGORIES)
@@ -63,7 +68,8 @@ def stated_values(column: pd.Series) -> pd.Series:
     present = column.dropna()
     if pd.api.types.is_numeric_dtype(present):
         return present
-    return present[~present.astype("str").str.casefold().isin(_NO_VALUE)]
+    words = (each for each in present.unique().tolist() if isinstance(each, str))
+    return present[~present.isin([each for each in words if each.casefold() in _NOT_A_NUMBER])]
 
 
 def are_numbers(stated: pd.Series) -> bool:
@@ -95,6 +101,15 @@ def fittable(matrix: Floats) -> Floats:
     """Zeros for any column with no value at all, as in a fold, since boosting crashes on one."""
     is_empty = np.isnan(matrix).all(axis=0)
     return np.where(is_empty, 0, matrix) if is_empty.any() else matrix
+
+
+def _holds_numbers(present: pd.Series) -> bool:
+    if not are_numbers(stated := stated_values(present)):
+        return False
+    if len(stated) >= NUMERIC_SHARE * len(present):
+        return True
+    # Among a few codes, "none" and "unknown" are two more.
+    return bool(stated.nunique() > FEW_CATEGORIES or present.drop(stated.index).nunique() == 1)
 
 
 def _numbers(column: pd.Series) -> Floats:

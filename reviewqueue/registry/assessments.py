@@ -70,11 +70,7 @@ class Assessment:
 
 def _missing(inputs: list[Input], rows: pd.DataFrame) -> list[str]:
     absent = absent_inputs(inputs, rows)
-    lacking = [
-        each
-        for each in inputs
-        if each.name not in absent and (each.name not in rows or not rows[each.name].count())
-    ]
+    lacking = [each for each in inputs if each.name not in absent and each.given(rows).empty]
     if lacking and len(rows) < LATEST_ROWS:
         last = rows.index.max()
         latest = Transaction.objects.filter(pk__range=(last - LATEST_ROWS + 1, last))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from scoring.gaps import GAP_WORDS
+
 # 13 to 19 digits, whole or in groups, that are not part of a longer number.
 CARD_LIKE = re.compile(
     r"(?<![0-9])(?<![0-9]\.)(?:[2-6][0-9]{12,18}"
@@ -20,7 +22,6 @@ CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
 _MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
-PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"})
 # As a spreadsheet or a statistics package writes a card number, with nearly all its digits.
 _EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
 _LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}")
@@ -35,7 +36,7 @@ class Card(NamedTuple):
 def reduce_card(value: str) -> Card:
     """What is kept of a card number or token. One that is masked or rounded links nothing."""
     compact = re.sub(r"[\s-]|^'|\.0$", "", value)
-    if compact.casefold() in PLACEHOLDERS or not compact.strip("0"):
+    if compact.casefold() in GAP_WORDS or not compact.strip("0"):
         return Card()
     last4 = compact[-4:] if re.search(r"[0-9]{4}$", compact) else ""
     if _MASKED.fullmatch(compact):

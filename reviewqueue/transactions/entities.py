@@ -7,13 +7,9 @@ from typing import NamedTuple
 
 from django.db import connection
 
-from reviewqueue.transactions.cards import (
-    PLACEHOLDERS,
-    is_card_number,
-    reduce_card,
-    round_exponent_form,
-)
+from reviewqueue.transactions.cards import is_card_number, reduce_card, round_exponent_form
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
+from scoring.gaps import GAP_WORDS
 
 _MASKED = re.compile(
     r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
@@ -42,7 +38,7 @@ def links_of(payment: Transaction) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def is_link(value: str) -> bool:
-    return value.lower() not in PLACEHOLDERS and not _MASKED.search(value)
+    return value.lower() not in GAP_WORDS and not _MASKED.search(value)
 
 
 def payments_with(column: str, value: str) -> TransactionQuerySet:

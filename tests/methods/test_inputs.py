@@ -4,7 +4,8 @@ import pytest
 
 from scoring.features import AMOUNT
 from scoring.guard import choose_inputs
-from scoring.input_faults import retyped_inputs
+from scoring.input_faults import retyped_inputs, stopped_inputs
+from scoring.inputs import Input, describe_input
 
 
 def test_awkward_columns_are_used_or_left_out_with_a_reason():
@@ -97,3 +98,14 @@ def test_words_for_a_gap_are_categories_among_other_words_and_flags():
         ("false", "true"),
     ]
     assert retyped_inputs(inputs, columns) == []
+
+
+@pytest.mark.parametrize("codes", [[0], [1, 2] * 50])
+def test_two_words_for_a_gap_are_told_apart_among_a_few_codes(codes):
+    column = pd.Series(["none", "unknown"] * 100 + codes)
+    assert describe_input("check", column).categories[-2:] == ("none", "unknown")
+
+
+def test_an_input_that_turns_to_a_word_for_a_gap_has_stopped():
+    latest = pd.DataFrame({"risk": [1.5] * 10 + ["NA"] * 40})
+    assert stopped_inputs([Input("risk", present_share=0.6)], latest) == ["risk"]

@@ -206,7 +206,7 @@ def test_an_entity_from_long_ago_is_not_new(api):
     assert feature("t1", "Email: days_known") == 30
 
 
-@pytest.mark.parametrize("value", ["N/A", "unknown", "j***@x.test"])
+@pytest.mark.parametrize("value", ["N/A", "\\N", "unknown", "j***@x.test"])
 def test_a_blank_or_masked_value_links_nothing(api, value):
     api.store([payment(f"t{n}", occurred_at=at(n), email=value) for n in range(2)])
     assert np.isnan(feature("t1", "Email: payments_1h"))
