@@ -1,7 +1,7 @@
-"""How people and programs write that there is no value. All are in lower case."""
+"""How it is written that there is no value. All are in lower case."""
 
-GAP_WORDS = frozenset(
-    {"", "-", "?", ".", "\\n", "n/a", "#n/a", "na", "<na>", "nan", "none", "null", "unknown"}
-)
+# By R, MySQL, Excel and pandas. Unlike a person's words, these can mean nothing else.
+GAP_MARKS = frozenset({"\\n", "n/a", "#n/a", "na", "<na>", "nan", "null"})
+GAP_WORDS = GAP_MARKS | {"", "-", "?", ".", "none", "unknown"}
 # What a division by zero leaves among numbers.
 NOT_FINITE = frozenset({"inf", "-inf", "infinity", "-infinity", "#div/0!"})

@@ -3,10 +3,11 @@
 import math
 
 import pandas as pd
+import pytest
 
 from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Transaction
-from tests.support.payments import payment
+from tests.support.payments import as_csv, payment
 
 CARD = "4111111111111111"
 
@@ -36,3 +37,19 @@ def test_a_customer_is_the_same_one_beside_a_gap(api):
     customers = Transaction.objects.order_by("pk").values_list("customer", flat=True)
     assert list(customers) == ["17", "", "17", "17.00", reduce_card(CARD).hash]
     assert api.post("erasures", {"value": "17.0"})["payments"] == 2
+
+
+@pytest.mark.parametrize("gap", ["NA", "\\N", "NULL", "#N/A"])
+def test_other_programs_gaps_give_the_clean_files_result(api, gap):
+    def payments(gap):
+        optional = dict.fromkeys(("currency", "status", "label", "labelled_at", "score"), gap)
+        return as_csv([payment("a", card=gap, **optional), payment("b", amount=gap)])
+
+    first = api.store(payments(gap))
+    assert (first["accepted"], [each["field"] for each in first["errors"]]) == (1, ["amount"])
+    assert api.store(payments(""))["duplicates"] == 1
+    assert api.payment("a")["label"] is None
+
+    outcome = {"id": "a", "label": "fraud", "source": "chargeback", "labelled_at": gap}
+    assert api.post("labels", {"labels": [outcome | {"reason": gap}]})["accepted"] == 1
+    assert api.payment("a")["label"] == "fraud"

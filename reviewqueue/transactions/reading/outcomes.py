@@ -13,6 +13,7 @@ from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.reasons import is_fraud_reason, reason_key
 from reviewqueue.transactions.reading.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.reading.times import TimeReader
+from scoring.gaps import GAP_MARKS
 
 
 def check_labels(
@@ -70,4 +71,4 @@ def _read_label(text: str) -> str:
 def _read_reason(text: str) -> str:
     if len(text) > MAX_OUTCOME_REASON:
         raise BadValue(f"A reason can have at most {MAX_OUTCOME_REASON} characters.", "too_long")
-    return mask_card_numbers(" ".join(text.split()))
+    return "" if text.casefold() in GAP_MARKS else mask_card_numbers(" ".join(text.split()))

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from reviewqueue.transactions.models import MAX_ID_LENGTH, LabelSource, PaymentStatus, Truth
 from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, quote
+from scoring.gaps import GAP_MARKS
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class ColumnChecker:
     def read(
         self, field: str, parse: Callable[[str], T], *, required: bool = False
     ) -> list[T | None]:
-        """The field's value for each row: None where it is blank or bad."""
+        """The field's value for each row: None where it is blank, a gap or bad."""
         column = self._columns_by_field.get(field)
         if not (column or required):
             return [None] * len(self._chunk.rows)
@@ -54,7 +55,8 @@ class ColumnChecker:
                 elif required:
                     raise BadValue("A value is required.", "required")
             except BadValue as fault:
-                faults[cell] = fault
+                if required or text.casefold() not in GAP_MARKS:
+                    faults[cell] = fault
         if faults:
             for position, cell in enumerate(cells):
                 if cell in faults:
