@@ -295,3 +295,19 @@ def test_sqlites_files_keep_no_copy(api):
     assert in_files()
     api.post("erasures", {"value": "Inkhorn"})
     assert not in_files()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="of PostgreSQL's planner")
+def test_postgresqls_statistics_keep_no_copy(api):
+    def in_statistics():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_stats AS row WHERE row::text LIKE '%Inkhorn%'")
+            return bool(cursor.fetchall())
+
+    api.send([payment(id, customer="Inkhorn", surname="Inkhorn") for id in "ab"], history=True)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+    assert in_statistics()
+    api.post("erasures", {"value": "Inkhorn"})
+    assert not in_statistics()

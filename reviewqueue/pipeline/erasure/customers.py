@@ -14,7 +14,7 @@ from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import give_way, pipeline_transaction
 from reviewqueue.database.selects import among
-from reviewqueue.database.sqlite.log import empty_the_log
+from reviewqueue.database.traces import clear_traces
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -99,7 +99,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
             )
         total = Erased._make(map(sum, zip(total, erased, strict=True)))
         if len(ids) < CHUNK_ROWS:
-            empty_the_log()
+            clear_traces()
             return total
         give_way()
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from reviewqueue.alerts.models import Note
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.database.sqlite.log import empty_the_log
+from reviewqueue.database.traces import clear_traces
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import enqueue
@@ -77,7 +77,7 @@ def apply_retention(lease: Lease, *, after: int) -> None:
             note_rewrite()
             record_event("payments.retention_applied", SUBJECT, actor=SYSTEM, days=personal)
         lease.finish()
-    empty_the_log()
+    clear_traces()
 
 
 def _has_erased_since_last_time() -> bool:
