@@ -17,6 +17,7 @@ from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.events.models import Endpoint, Message
+from reviewqueue.events.ordering import last_place
 from reviewqueue.events.webhooks.endpoints import set_paused
 from reviewqueue.jobs.dispatch import resend_all_jobs
 from reviewqueue.jobs.models import Heartbeat
@@ -86,6 +87,8 @@ def _require_usable(backup: str, card_key: str) -> None:
 def _start_afresh(actor: str) -> int:
     Heartbeat.objects.all().delete()
     resend_all_jobs()
+    # Until messages from SQLite have places, every webhook would seem to be owed them all.
+    last_place(Message)
     # A trial of a restore must not tell the real payment system anything.
     sending = list(Endpoint.objects.filter(is_paused=False))
     for endpoint in sending:

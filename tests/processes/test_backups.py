@@ -16,6 +16,11 @@ from reviewqueue.backups.tables import copied_models
 rows = {each.__name__: list(each.objects.order_by("pk").values()) for each in copied_models()}
 print(json.dumps(rows, default=lambda v: v.hex() if isinstance(v, bytes | memoryview) else str(v)))
 """
+OWED = """
+from reviewqueue.events.models import Endpoint
+from reviewqueue.events.webhooks.backlog import count_owed
+print(count_owed(Endpoint.objects.get())["pending"])
+"""
 # What taking a backup and restoring it themselves change.
 RUNNING = ("Event", "Heartbeat", "Job", "Endpoint")
 
@@ -51,11 +56,13 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
     assert "webhooks are paused" in large.run("restore", "first").stdout
     before, after = tables(small), tables(large)
     assert before["StoredModel"]
+    before["Message"] = [each | {"position": each["id"]} for each in before["Message"]]
     assert {name for name in before if before[name] != after[name]} <= set(RUNNING)
     assert after["Event"][: len(before["Event"]) - 1] == before["Event"][:-1]
     assert "overwrites nothing" in large.run("restore", "first", expect=1).stderr
 
     api = serve(large, key)
+    assert large.run("shell", "-v0", "-c", OWED).stdout.strip() == "0"
     assert api.call("events") == feed
     later = api.call("score", row | {"id": "later"})
     assert (later["card"], later["model_version"]) == (first["card"], "v1")
