@@ -65,8 +65,7 @@ def dump(model: Model) -> Artifact:
     return Artifact(content, hashlib.sha256(content).hexdigest(), sklearn.__version__)
 
 
-def load(artifact: Artifact) -> Model:
-    """Unpickle a model, but only once its digest and library version have been checked."""
+def verify(artifact: Artifact) -> None:
     if hashlib.sha256(artifact.content).hexdigest() != artifact.sha256:
         raise UnusableModel("its stored bytes are damaged")
     if artifact.sklearn_version != sklearn.__version__:
@@ -74,6 +73,11 @@ def load(artifact: Artifact) -> Model:
             f"it was trained with scikit-learn {artifact.sklearn_version}, "
             f"and {sklearn.__version__} is installed"
         )
+
+
+def load(artifact: Artifact) -> Model:
+    """Unpickle a model, but only once its digest and library version have been checked."""
+    verify(artifact)
     try:
         stored = joblib.load(io.BytesIO(artifact.content))
     except (ImportError, AttributeError, TypeError, ValueError) as error:

@@ -31,9 +31,11 @@ def create_user(username: str, role: str, *, actor: str, password: str | None = 
 
 
 def find_user(username: str) -> User:
-    user = User.objects.filter(username__iexact=username, is_active=True).first()
+    user = User.objects.filter(username__iexact=username).first()
     if user is None:
         raise Refusal(f"There is no user named {username!r}. `create_user` makes one.")
+    if not user.is_active:
+        raise Refusal(f"{user.username} is deactivated. Reactivate them under Admin, Users.")
     return user
 
 

@@ -15,7 +15,7 @@ from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
 from scoring.arrays import Ints
-from scoring.model import Artifact, Model, UnusableModel, load
+from scoring.model import Artifact, Model, UnusableModel, load, verify
 from scoring.training import Trained
 
 ABANDONED_AFTER = timedelta(days=1)
@@ -108,6 +108,8 @@ def fault_of(version: ModelVersion) -> str:
     """Why it cannot score, or a blank."""
     try:
         if not version.is_external:
+            # This process may have loaded it while it was whole, and a worker after that.
+            verify(_artifact(version.pk))
             load_model(version)
     except UnusableModel as fault:
         return str(fault)
@@ -125,8 +127,12 @@ def training_rows(version: ModelVersion) -> TrainingRows:
 # A version never changes. Its time is in the key because a draft's id can be used again.
 @lru_cache(maxsize=3)
 def _load_once(version_id: int, created_at: datetime) -> Model:
+    return load(_artifact(version_id))
+
+
+def _artifact(version_id: int) -> Artifact:
     stored = StoredModel.objects.defer("rows", "report", "reference").get(pk=version_id)
-    return load(Artifact(bytes(stored.content), stored.sha256, stored.sklearn_version))
+    return Artifact(bytes(stored.content), stored.sha256, stored.sklearn_version)
 
 
 @lru_cache(maxsize=3)

@@ -2,7 +2,9 @@ import pytest
 from django.test import Client
 
 from reviewqueue.accounts.models import ApiKey, User
+from reviewqueue.accounts.users import find_user
 from reviewqueue.alerts.models import Alert
+from reviewqueue.errors import Refusal
 from tests.support.api import Api
 from tests.support.pages import Pages
 
@@ -39,6 +41,12 @@ def test_deactivating_ends_sign_ins_keys_and_claims_for_good(queue, boss, desk, 
     key.get("alerts", 401)
     assert desk.client.get("/").status_code == 302
     assert not Alert.objects.exclude(held_by=None, assigned_to=None).exists()
+
+
+def test_a_deactivated_user_gets_no_key_and_the_refusal_says_why(boss, analyst):
+    boss.post(f"/users/{analyst.pk}", do="deactivate")
+    with pytest.raises(Refusal, match="analyst is deactivated"):
+        find_user("Analyst")
 
 
 @pytest.mark.parametrize("change", [{"do": "deactivate"}, {"do": "role", "role": "analyst"}])

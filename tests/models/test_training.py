@@ -106,6 +106,7 @@ def test_a_model_that_reloads_differently_is_not_stored(api, monkeypatch):
 def test_with_an_unusable_model_payments_wait_and_one_button_retrains(api, admin, damage, cause):
     activate(train(api), actor="admin")
     StoredModel.objects.update(**damage)
+    assert cause in Pages(admin).get("/models").text
     versions._load_once.cache_clear()
     batch = api.send([payment()])
     assert batch["status"] == "waiting"
