@@ -40,6 +40,8 @@ NO_ENTITY = 0
 Column = Floats | Ints
 # Given an entity and the positions of some payments, whether each one's was seen before `past`.
 SeenEarlier = Callable[[str, Ints], Mask]
+# Given a span, the place in a timeline that lies so far back from each payment.
+Back = Callable[[int], Ints]
 
 
 @dataclass(frozen=True)
@@ -156,8 +158,9 @@ def _features(
         # A whole bank's customers have no habits in common.
         return
     line = Timeline(keys)
-    yield from _velocity(line, moments)
-    yield from _habit(line, past.amounts.take(rows.take(line.order)), moments, amounts)
+    back = cache(lambda span: line.before(moments - span))
+    yield from _velocity(line, back, moments)
+    yield from _habit(line, back, past.amounts.take(rows.take(line.order)), moments, amounts)
 
     rows, index = of_these_entities(frauds.payments)
     times = frauds.payments.times, frauds.known_from, frauds.known_until
@@ -166,10 +169,10 @@ def _features(
     yield from _known_fraud(line, paid[order], known[order], until[order], moments)
 
 
-def _velocity(line: Timeline, moments: Ints) -> Iterator[tuple[str, Column]]:
+def _velocity(line: Timeline, back: Back, moments: Ints) -> Iterator[tuple[str, Column]]:
     for name in ("10m", "1h", "1d", "7d", "30d"):
-        yield f"payments_{name}", line.count(moments, SPANS[name])
-    first, now = line.before(start_of_time(moments)), line.before(moments)
+        yield f"payments_{name}", back(0) - back(SPANS[name])
+    first, now = line.before(start_of_time(moments)), back(0)
     yield "days_since_last", _days(moments - line.key_at(now - 1), first < now)
     # Capped, or it would only count the days since the data began. NaN is never seen before.
     known_for = np.minimum(moments - line.key_at(first), MONTH)
@@ -177,23 +180,23 @@ def _velocity(line: Timeline, moments: Ints) -> Iterator[tuple[str, Column]]:
 
 
 def _habit(
-    line: Timeline, past: Ints, moments: Ints, amounts: Ints
+    line: Timeline, back: Back, past: Ints, moments: Ints, amounts: Ints
 ) -> Iterator[tuple[str, Column]]:
     """`past` holds the amounts in the line's order."""
     # Integers, so that no sum depends on which other rows are loaded.
     total = np.zeros(len(past) + 1, np.int64)
     np.cumsum(past, out=total[1:])
 
-    def mean(until: Ints, since: Ints) -> Floats:
-        end, start = line.before(until), line.before(since)
-        return _ratio(total[end] - total[start], end - start)
+    @cache
+    def mean(since: int, until: int = 0) -> Floats:
+        start, end = back(since), back(until)
+        return _ratio(total.take(end) - total.take(start), end - start)
 
     for name in ("1d", "7d", "30d"):
-        usual = mean(moments, moments - SPANS[name])
+        usual = mean(SPANS[name])
         yield f"mean_amount_{name}", usual
         yield f"amount_ratio_{name}", _ratio(amounts, usual)
-    week_ago = moments - SPANS["7d"]
-    yield "week_ratio", _ratio(mean(moments, week_ago), mean(week_ago, moments - MONTH))
+    yield "week_ratio", _ratio(mean(SPANS["7d"]), mean(MONTH, SPANS["7d"]))
 
     earliest = time_in(moments).min(initial=np.iinfo(np.int64).max) - SPANS["14d"]
     recent = np.flatnonzero(time_in(line.keys) >= earliest)

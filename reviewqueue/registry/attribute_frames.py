@@ -21,6 +21,8 @@ _MANY_ROWS = 100
 
 def attribute_frame(texts: Sequence[str]) -> pd.DataFrame:
     """A row for each JSON object, and a column for each name."""
+    if texts.count("{}") == len(texts):
+        return pd.DataFrame(index=range(len(texts)))
     if len(texts) >= _MANY_ROWS and (first := orjson.loads(texts[0])) and are_plain(first):
         with suppress(ValidationError):
             return _shaped_like(first, texts)

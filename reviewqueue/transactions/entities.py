@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 
 from django.db import connection
@@ -36,7 +35,6 @@ def links_of(payment: Transaction) -> list[str]:
     return [entity for entity in ENTITIES if is_link(getattr(payment, entity))]
 
 
-@lru_cache(maxsize=2**16)
 def is_link(value: str) -> bool:
     return value.lower() not in GAP_WORDS and not _MASKED.search(value)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,12 @@ def entity_codes(values: Sequence[str]) -> Ints:
     """A 64-bit hash of each, good in this process only. A blank or masked one links nothing."""
     if not any(values):
         return np.full(len(values), NO_ENTITY, np.int64)
-    codes = {value: hash(value) if is_link(value) else NO_ENTITY for value in set(values)}
-    return np.fromiter(map(codes.__getitem__, values), np.int64, len(values))
+    return np.fromiter(map(_code, values), np.int64, len(values))
+
+
+@lru_cache(maxsize=2**16)
+def _code(value: str) -> int:
+    return hash(value) if is_link(value) else NO_ENTITY
 
 
 def milliseconds(times: pd.Series) -> Ints:
