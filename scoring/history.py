@@ -207,18 +207,23 @@ def _habit(
 
 def _large_among(places: Ints, keys: Ints, amounts: Ints, total: Ints) -> Ints:
     """Those whose amount is large against the mean of the month before it."""
-    # Without a search: that month ends where the payment's run of equal keys begins.
-    ends = np.maximum.accumulate(np.where(np.diff(keys.take(places), prepend=-1) > 0, places, 0))
+
+    def end_of_month(some: Ints) -> Ints:
+        """Where each one's run of equal keys begins. Only a tie needs a search."""
+        ends, own = some.copy(), keys.take(some)
+        tied = np.flatnonzero(own == keys.take(some - 1))
+        ends[tied] = keys.searchsorted(own[tied])
+        return ends
 
     # The least mean that any in a block can have rules out nearly all of a busy entity's payments.
-    firsts = np.arange(0, len(places), _BLOCK)
-    lasts = np.minimum(firsts + _BLOCK, len(places)) - 1
-    early, late = (keys.searchsorted(keys[places[each]] - MONTH) for each in (firsts, lasts))
-    least = (total[ends[firsts]] - total[late]) / np.maximum(ends[lasts] - early, 1)
+    firsts = places[::_BLOCK]
+    lasts = places.take(np.arange(len(firsts)) * _BLOCK + _BLOCK - 1, mode="clip")
+    early, late = (keys.searchsorted(keys[each] - MONTH) for each in (firsts, lasts))
+    least = (total[end_of_month(firsts)] - total[late]) / np.maximum(end_of_month(lasts) - early, 1)
     may_be = amounts.take(places) > (LARGE_MULTIPLE * least).repeat(_BLOCK)[: len(places)]
 
-    places, ends = places[may_be], ends[may_be]
-    starts = keys.searchsorted(keys[places] - MONTH)
+    places = places[may_be]
+    starts, ends = keys.searchsorted(keys[places] - MONTH), end_of_month(places)
     usual = _ratio(total[ends] - total[starts], ends - starts)
     large: Ints = places[amounts[places] > LARGE_MULTIPLE * usual]
     return large
