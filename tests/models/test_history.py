@@ -254,7 +254,7 @@ def test_a_batch_reads_its_own_weeks_once_however_long_the_table_is(api, rows_re
     for number in range(3):
         api.store([payment(f"t{number}", occurred_at=at(number), customer="c")])
         assert feature(f"t{number}", "Customer: payments_1h") == number
-    assert rows_read == [46, 1, 1]
+    assert sum(rows_read) == 46 + 1 + 1
 
 
 def test_a_window_moves_on_by_reading_only_the_days_that_it_lacks(api, rows_read):
@@ -270,10 +270,31 @@ def test_a_window_moves_on_by_reading_only_the_days_that_it_lacks(api, rows_read
     rows_read.clear()
     moved_on = live_features("t15")
     # The late one, two at the edge with days 15 to 29, and the old fraud.
-    assert rows_read == [1, 17, 1]
+    assert sum(rows_read) == 1 + 17 + 1
     features.forget_history()
     pd.testing.assert_frame_equal(moved_on, live_features("t15"))
     assert moved_on[["Customer: payments_30d", "Customer: frauds_30d"]].values.tolist() == [[34, 2]]
+
+
+@pytest.mark.parametrize(("day", "days_lacking"), [(17, 17), (50, 50), (-3, 3), (-40, 40)])
+def test_a_batch_out_of_turn_reads_only_the_days_that_no_window_holds(
+    api, rows_read, day, days_lacking
+):
+    rows = [
+        payment(f"t{each}", occurred_at=at(days=each), customer="c", amount=str(100 + each))
+        for each in range(-99, 70)
+    ]
+    api.store([row | {"device": "d"} if row["id"] == f"t{day - 1}" else row for row in rows])
+    api.store([payment("asked", occurred_at=at(days=day), customer="c", device="d")])
+    api.label(f"t{day - 5}", "fraud", labelled_at=at(days=day - 2))
+    live_features("t0")
+    rows_read.clear()
+    reused = live_features("asked")
+    assert days_lacking <= sum(rows_read) <= days_lacking + 1
+    features.forget_history()
+    pd.testing.assert_frame_equal(reused, live_features("asked"))
+    names = ["Customer: payments_30d", "Customer: frauds_7d", "Device: payments_7d"]
+    assert reused[names].values.tolist() == [[30, 1, 1]]
 
 
 def test_looking_up_an_old_entity_uses_its_index(db):

@@ -87,9 +87,7 @@ def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
         if window:
             window.top_up()
         else:
-            first = start - DAY
-            earlier = next((each for each in _windows if each.serves(first, first, team)), None)
-            window = Window(first, end + LOOK_AHEAD * keep, team, earlier)
+            window = Window(start - DAY, end + LOOK_AHEAD * keep, team, _windows)
         # A batch's few stragglers are not to evict the window that the next batch needs.
         if keep:
             if window in _windows:

@@ -1,8 +1,9 @@
 """The payments and labels behind one stretch of time, held in memory and topped up by id."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from reviewqueue.transactions.history.spells import read_spells
 from reviewqueue.transactions.models import Label, Team, Transaction, TransactionQuerySet, Truth
 from scoring.arrays import Ints
 from scoring.history import LABEL_HORIZON, PAYMENT_HORIZON, Frauds, Payments
+from scoring.timeline import DAY
 
 # After a bulk import, most of what is new may lie outside the window, and loading anew is quicker.
 MOST_TO_TOP_UP = 200_000
@@ -31,22 +33,33 @@ MOST_TO_TOP_UP = 200_000
 class _Table:
     """Ids, times, amounts and entity codes, with room to spare so that a new row copies nothing."""
 
-    lines: Ints = field(default_factory=lambda: np.empty((3 + len(ENTITY_COLUMNS), 0), np.int64))
+    lines: Ints = field(default_factory=lambda: _blank_lines(0))
     size: int = 0
+    # The lines that have been written to. The rest are zeros, which take no memory.
+    used: set[int] = field(default_factory=set)
 
     def extended(self, rows: Rows) -> "_Table":
-        """This one stays as it is, since only its spare room is written to."""
+        """This one keeps its rows, since only its spare room is written to."""
         lines, size, new = self.lines, self.size + len(rows.ids), rows.payments
         if size > lines.shape[1]:
-            lines = np.empty((len(lines), int(size * 1.25)), np.int64)
-            lines[:, : self.size] = self.lines[:, : self.size]
-        lines[:, self.size : size] = rows.ids, new.times, new.amounts, *new.entities.values()
-        return _Table(lines, size)
+            lines = self._copied(slice(self.size), size)
+        added = rows.ids, new.times, new.amounts, *new.entities.values()
+        self.used.update(line for line, values in enumerate(added) if values.any())
+        for line in self.used:
+            lines[line, self.size : size] = added[line]
+        return _Table(lines, size, self.used)
 
-    def between(self, first: int, last: int) -> "_Table":
+    def during(self, milliseconds: range) -> "_Table":
         times = self.payments.times
-        lines = self.lines.take(np.flatnonzero((first <= times) & (times <= last)), axis=1)
-        return _Table(lines, lines.shape[1])
+        rows = np.flatnonzero((milliseconds.start <= times) & (times < milliseconds.stop))
+        return _Table(self._copied(rows, len(rows)), len(rows), set(self.used))
+
+    def _copied(self, rows: slice | Ints, room_for: int) -> Ints:
+        lines = _blank_lines(2 * room_for)
+        for line in self.used:
+            values = self.lines[line][rows]
+            lines[line, : len(values)] = values
+        return lines
 
     @property
     def ids(self) -> Ints:
@@ -58,6 +71,10 @@ class _Table:
         return Payments(times, amounts, dict(zip(ENTITY_COLUMNS, codes, strict=True)))
 
 
+def _blank_lines(rows: int) -> Ints:
+    return np.zeros((3 + len(ENTITY_COLUMNS), rows), np.int64)
+
+
 class Window:
     """All that features need for payments from `start` to `end`, in Unix milliseconds.
 
@@ -65,21 +82,24 @@ class Window:
     order, so what is new is exactly what has a higher id.
     """
 
-    def __init__(self, start: int, end: int, team: Team, earlier: "Window | None" = None) -> None:
-        """Payments that `earlier` holds are not read again. It must serve `start`."""
+    def __init__(self, start: int, end: int, team: Team, others: Iterable["Window"]) -> None:
+        """Payments are taken from whichever of `others` holds most of them, and not read again."""
         self.start, self.end = start, end
         self.reaches_back_to = start - PAYMENT_HORIZON
         self._span = as_time(self.reaches_back_to), as_time(end + 1)
         self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
         self._last_payment = self._last_label = 0
-        self._load(earlier)
+        useful = [each for each in others if each._is_current(team) and self._shared_with(each)]
+        self._load(max(useful, key=lambda each: len(self._shared_with(each)), default=None))
 
     def serves(self, start: int, end: int, team: Team) -> bool:
-        is_current = (self._delay_days, self._rewrites) == (
-            team.label_delay_days,
-            team.rewrites,
-        )
-        return is_current and self.start <= start and end <= self.end
+        return self._is_current(team) and self.start <= start and end <= self.end
+
+    def _is_current(self, team: Team) -> bool:
+        return (self._delay_days, self._rewrites) == (team.label_delay_days, team.rewrites)
+
+    def _shared_with(self, other: "Window") -> range:
+        return range(max(self.reaches_back_to, other.reaches_back_to), min(self.end, other.end) + 1)
 
     def top_up(self) -> None:
         seen_payment, seen_label = self._last_payment, self._last_label
@@ -104,13 +124,14 @@ class Window:
         self._take(self._table, [Rows.of(arrived)], labels, self._spells)
         self._last_payment, self._last_label = last_payment, last_label
 
-    def _load(self, earlier: "Window | None" = None) -> None:
-        held, (since, until) = _Table(), self._span
-        if earlier:
-            earlier.top_up()
-            last_payment, last_label = earlier._last_payment, earlier._last_label
-            held = earlier._table.between(self.reaches_back_to, earlier.end)
-            since = as_time(earlier.end + 1)
+    def _load(self, other: "Window | None" = None) -> None:
+        held, lacking = _Table(), [range(self.reaches_back_to, self.end + 1)]
+        if other:
+            other.top_up()
+            last_payment, last_label = other._last_payment, other._last_label
+            shared = self._shared_with(other)
+            held = other._table.during(shared)
+            lacking = [range(self.reaches_back_to, shared.start), range(shared.stop, self.end + 1)]
         else:
             last_payment, last_label = _last_ids()
         start, end = as_time(self.start - LABEL_HORIZON), as_time(self.end + 1)
@@ -121,11 +142,9 @@ class Window:
             ways.append(Q(payment__occurred_at__range=(first, end)))
         # A union, since an OR would use none of the three indexes.
         touched = frauds.none().union(*(frauds.filter(way) for way in ways), all=True)
-        unread = Transaction.objects.filter(pk__lte=last_payment, occurred_at__range=(since, until))
         self._take(
             held,
-            # In order of time, which makes each later sort quick.
-            read_payments(purchases(unread).order_by("occurred_at")),
+            chain.from_iterable(_read_during(times, last_payment) for times in lacking),
             Label.objects.filter(external_id__in=touched, payment__pk__lte=last_payment),
             None,
         )
@@ -166,6 +185,20 @@ class Window:
 def purchases(payments: TransactionQuerySet) -> TransactionQuerySet:
     """The payments that make history. Declines count, since card testing is mostly declines."""
     return payments.converted().filter(amount__gte=0)
+
+
+def _read_during(milliseconds: range, last_id: int) -> Iterator[Rows]:
+    """A day at a time, so that the text of many payments is never held at once."""
+    for since in milliseconds[::DAY]:
+        until = min(since + DAY, milliseconds.stop)
+        yield Rows.of(_paid_during(as_time(since), as_time(until), last_id).columns())
+
+
+@built_once
+def _paid_during(since: datetime, until: datetime, last_id: int) -> QuerySet[Transaction, Any]:
+    """In order of time, which makes each later sort quick."""
+    paid = Transaction.objects.filter(occurred_at__gte=since, occurred_at__lt=until)
+    return purchases(paid).filter(pk__lte=last_id).order_by("occurred_at").values_list(*COLUMNS)
 
 
 @built_once
