@@ -17,6 +17,7 @@ from django.urls import reverse
 
 from reviewqueue.database.sqlite.base import DatabaseWrapper
 from reviewqueue.database.sqlite.log import checkpoint_in_the_background
+from reviewqueue.database.sqlite.turns import Rank
 from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
@@ -78,7 +79,7 @@ class Server:
         gc.freeze()
         # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        DatabaseWrapper.is_urgent = True
+        DatabaseWrapper.rank = Rank.REQUEST
         checkpoint_in_the_background()
         server.run()
 

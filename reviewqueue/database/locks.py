@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 from django.db import connection, transaction
 
+from reviewqueue.database.sqlite.base import ranked
 from reviewqueue.database.sqlite.log import checkpoint_if_due
+from reviewqueue.database.sqlite.turns import Rank
 
 MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _SCREENING_LOCK = range(
     0x7271_0000, 0x7271_0005
@@ -68,13 +69,9 @@ def lock_feed() -> None:
 
 @contextmanager
 def unhurried() -> Iterator[None]:
-    """On SQLite, a request's writes inside this let other requests' go first."""
-    this: Any = connection
-    was, this.is_urgent = getattr(this, "is_urgent", False), False
-    try:
+    """On SQLite, writes inside this let those of requests and jobs go first."""
+    with ranked(Rank.BATCH):
         yield
-    finally:
-        this.is_urgent = was
 
 
 def give_way() -> None:

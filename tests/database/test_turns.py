@@ -1,6 +1,5 @@
 """Who waits for whom."""
 
-import fcntl
 import gc
 import os
 import threading
@@ -19,6 +18,7 @@ from reviewqueue.alerts.models import Screening
 from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.sqlite import log, turns
+from reviewqueue.database.sqlite.turns import Rank
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.models import Batch, Transaction
@@ -39,13 +39,13 @@ def beside(ending):
 def elsewhere():
     """Starts a function on a connection of its own."""
 
-    def run(work, is_urgent):
+    def run(work, rank):
         with closing(connection):
-            connection.is_urgent = is_urgent
+            connection.rank = rank
             return work()
 
     with ThreadPoolExecutor() as pool:
-        yield lambda work, is_urgent=False: pool.submit(run, work, is_urgent)
+        yield lambda work, rank=Rank.JOB: pool.submit(run, work, rank)
     beside("held-up").unlink(missing_ok=True)
 
 
@@ -53,31 +53,36 @@ def write(name):
     return lambda: Heartbeat.objects.create(worker=name)
 
 
+PAIRS = [(Rank.REQUEST, Rank.JOB), (Rank.REQUEST, Rank.BATCH), (Rank.JOB, Rank.BATCH)]
+
+
 @on_sqlite
-def test_a_request_goes_ahead_of_workers_that_came_first(elsewhere, monkeypatch):
-    monkeypatch.setattr(turns, "MOST_PAUSES_FOR_OTHERS", 10**6)
+@pytest.mark.parametrize(("first", "later"), PAIRS)
+def test_a_writer_goes_ahead_of_lower_ranks_that_came_first(elsewhere, monkeypatch, first, later):
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, first, 10**6)
     with transaction.atomic():
-        writers = [elsewhere(write(f"worker {number}")) for number in range(4)]
+        writers = [elsewhere(write(f"later {number}"), later) for number in range(4)]
         time.sleep(0.1)
-        writers.append(elsewhere(write("request"), is_urgent=True))
-        eventually(connection.turns._is_anyone_at_the_front)
-        # For any worker that was in the middle of a try.
+        writers.append(elsewhere(write("first"), first))
+        eventually(lambda: connection.turns._is_anyone_waiting_as(first))
+        # For any writer that was in the middle of a try.
         time.sleep(0.5)
-    assert min((each.result() for each in writers), key=lambda row: row.pk).worker == "request"
+    assert min((each.result() for each in writers), key=lambda row: row.pk).worker == "first"
 
 
 @on_sqlite
-def test_a_worker_gets_through_requests_that_never_let_up(elsewhere):
-    with beside("waiting").open("ab") as sign:
-        fcntl.flock(sign, fcntl.LOCK_SH)
-        assert elsewhere(write("worker")).result(30).pk
+@pytest.mark.parametrize(("first", "later"), PAIRS)
+def test_a_writer_gets_through_higher_ranks_that_never_let_up(elsewhere, monkeypatch, first, later):
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, first, 10)
+    with connection.turns.waiting_as(first):
+        assert elsewhere(write("later"), later).result(30).pk
 
 
 @on_sqlite
 def test_commits_shrink_for_a_while_once_a_request_is_held_up_but_not_a_batch(api, elsewhere):
     def hold_up(work):
         with transaction.atomic():
-            other = elsewhere(work, is_urgent=True)
+            other = elsewhere(work, Rank.REQUEST)
             time.sleep(0.5)
         other.result()
 
@@ -90,12 +95,10 @@ def test_commits_shrink_for_a_while_once_a_request_is_held_up_but_not_a_batch(ap
     assert rows_to_a_commit() == INGEST_ROWS
 
 
-@pytest.mark.parametrize("way", ["urgently", "patiently"])
-def test_a_write_goes_on_without_the_files_that_order_writers(tmp_path, way):
+@pytest.mark.parametrize("rank", Rank)
+def test_a_write_goes_on_without_the_files_that_order_writers(tmp_path, rank):
     unusable = turns.Turns(tmp_path / "missing" / "database")
-    assert (
-        getattr(unusable, way)(lambda: time.sleep(0.05) or "done", time.monotonic() + 9) == "done"
-    )
+    assert unusable.take(rank, lambda: time.sleep(0.05) or "done", time.monotonic() + 9) == "done"
 
 
 @on_sqlite
@@ -175,6 +178,34 @@ def test_a_servers_log_is_copied_back_on_another_thread_which_outlives_a_failure
     assert ended.wait(30)
     api.store([payment()])
     assert threading.current_thread() not in threads
+
+
+@on_sqlite
+def test_the_log_is_copied_back_between_one_batch_and_the_next(elsewhere, monkeypatch):
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, Rank.JOB, 10**6)
+    seen, checkpoint = [], log._checkpoint
+
+    def slowly(mode, **patience):
+        time.sleep(0.2)
+        seen.append([each.worker for each in Heartbeat.objects.all()])
+        return checkpoint(mode, **patience)
+
+    monkeypatch.setattr(log, "_checkpoint", slowly)
+    with transaction.atomic():
+        write("under way")()
+        copying = elsewhere(log._copy_back, Rank.REQUEST)
+        eventually(lambda: connection.turns._is_anyone_waiting_as(Rank.JOB))
+        next_batch = elsewhere(write("next"), Rank.BATCH)
+        time.sleep(0.3)
+    assert copying.result() and next_batch.result()
+    assert seen[0] == ["under way"]
+    assert rows_to_a_commit() == INGEST_ROWS
+
+
+@on_sqlite
+def test_a_bulk_writer_does_not_give_way_to_its_own_checkpoint(elsewhere, monkeypatch):
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, Rank.JOB, 10**6)
+    assert elsewhere(log._copy_back, Rank.BATCH).result(30) <= log.CHECKPOINT_SECONDS
 
 
 @on_sqlite

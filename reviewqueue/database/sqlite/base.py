@@ -1,18 +1,20 @@
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from django.db import connection
 from django.db.backends.sqlite3 import base
 
-from reviewqueue.database.sqlite.turns import Turns
+from reviewqueue.database.sqlite.turns import Rank, Turns
 
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    # The web server sets it, since someone is waiting for each request. Others let those go first.
-    is_urgent = False
+    # The web server raises it, since someone is waiting for each request.
+    rank = Rank.JOB
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -40,9 +42,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if many or self.connection.in_transaction or not sql.startswith(_WRITES):
             return run()
         patience = self.settings_dict["OPTIONS"]["timeout"]
-        take_turn = self.turns.urgently if self.is_urgent else self.turns.patiently
         self.connection.execute("PRAGMA busy_timeout=1")
         try:
-            return take_turn(run, time.monotonic() + patience)
+            return self.turns.take(self.rank, run, time.monotonic() + patience)
         finally:
             self.connection.execute(f"PRAGMA busy_timeout={1000 * patience:d}")
+
+
+@contextmanager
+def ranked(rank: Rank) -> Iterator[None]:
+    """For this thread's writes. PostgreSQL takes no notice."""
+    this: Any = connection
+    was, this.rank = getattr(this, "rank", None), rank
+    try:
+        yield
+    finally:
+        this.rank = was

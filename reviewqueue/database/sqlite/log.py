@@ -4,16 +4,19 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from django.db import connection
+from django.db import connection, transaction
 
-from reviewqueue.database.sqlite.turns import Turns
+from reviewqueue.database.sqlite.base import ranked
+from reviewqueue.database.sqlite.turns import Rank, Turns
 
 logger = logging.getLogger(__name__)
 
 # Any sooner, and an index page that every batch changes would be copied back for each.
-CHECKPOINT_SECONDS = 0.5
+CHECKPOINT_SECONDS = 1.0
 SECONDS_AFTER_A_FAILURE = 15
 # A shorter log is left to start afresh by itself, which it does if it is copied between writes.
 LONG_LOG_PAGES = 4_000
@@ -60,9 +63,10 @@ def empty_the_log() -> None:
 def _copy_back() -> float:
     """Returns the seconds until it is next due."""
     try:
-        copying = _checkpoint("PASSIVE")
-        if copying.is_done and copying.pages > LONG_LOG_PAGES:
-            _start_afresh()
+        with _between_batches():
+            copying = _checkpoint("PASSIVE")
+            if copying.is_done and copying.pages > LONG_LOG_PAGES:
+                _start_afresh()
     except Exception as error:
         # What was committed is safe in the log.
         logger.warning("SQLite's log could not be copied back: %s", error)
@@ -70,15 +74,28 @@ def _copy_back() -> float:
     return CHECKPOINT_SECONDS if copying.is_done else CHECKPOINT_SECONDS / 5
 
 
+@contextmanager
+def _between_batches() -> Iterator[None]:
+    """A batch under way would change the same index pages, which would then be copied twice."""
+    with ranked(Rank.JOB), _turns().waiting_as(Rank.JOB):
+        with transaction.atomic():
+            pass
+        yield
+
+
 def _start_afresh() -> None:
-    """Bulk writers hold back until the rest is copied. Requests write on."""
+    """Jobs too hold back until the rest is copied. Requests write on."""
     deadline = time.monotonic() + 0.25
-    with Turns(connection.settings_dict["NAME"]).at_the_front():
+    with _turns().waiting_as(Rank.REQUEST):
         while time.monotonic() < deadline:
             # The second would copy too, but with every writer locked out.
             if _checkpoint("PASSIVE").is_done and _checkpoint("RESTART").is_done:
                 return
             time.sleep(0.005)
+
+
+def _turns() -> Turns:
+    return Turns(connection.settings_dict["NAME"])
 
 
 def _may_checkpoint() -> bool:
