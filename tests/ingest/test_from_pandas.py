@@ -39,7 +39,7 @@ def test_a_customer_is_the_same_one_beside_a_gap(api):
     assert api.post("erasures", {"value": "17.0"})["payments"] == 2
 
 
-@pytest.mark.parametrize("gap", ["NA", "\\N", "NULL", "#N/A"])
+@pytest.mark.parametrize("gap", ["NA", "\\N", "NULL", "#N/A", "NaN"])
 def test_other_programs_gaps_give_the_clean_files_result(api, gap):
     def payments(gap):
         optional = dict.fromkeys(("currency", "status", "label", "labelled_at", "score"), gap)
@@ -52,4 +52,9 @@ def test_other_programs_gaps_give_the_clean_files_result(api, gap):
 
     outcome = {"id": "a", "label": "fraud", "source": "chargeback", "labelled_at": gap}
     assert api.post("labels", {"labels": [outcome | {"reason": gap}]})["accepted"] == 1
+    assert api.payment("a")["label"] == "fraud"
+
+    unlabelled = [outcome | {"label": gap, "reason": reason} for reason in ("fraudulent", gap)]
+    reply = api.post("labels", {"labels": unlabelled})
+    assert [(each["row"], each["code"]) for each in reply["errors"]] == [(2, "required")]
     assert api.payment("a")["label"] == "fraud"

@@ -62,6 +62,13 @@ def test_null_retracts_an_outcome_and_leaves_the_verdict(api, queue):
     assert [api.payment(id)["label"] for id in ("t0", "t1")] == ["legitimate", None]
 
 
+def test_in_a_file_the_word_null_retracts(api):
+    api.store([payment()])
+    api.label("t1", "fraud")
+    api.post("labels", "id,label\nt1,null\n", content_type="text/csv")
+    assert api.payment()["label"] is None
+
+
 def test_a_forgotten_label_or_a_forged_verdict_is_rejected(api):
     rows = [
         {"id": "a"},

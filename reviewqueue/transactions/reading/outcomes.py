@@ -64,8 +64,10 @@ def _value(label: str | None, source: str, reason: str, team: Team) -> str:
 
 
 def _read_label(text: str) -> str:
-    special = {"null": "", DISPUTE: DISPUTE}
-    return special[word] if (word := text.casefold()) in special else values.read_label(text)
+    # Only in lower case, since databases export an empty cell as NULL.
+    if text == "null":
+        return ""
+    return DISPUTE if text.casefold() == DISPUTE else values.read_label(text)
 
 
 def _read_reason(text: str) -> str:

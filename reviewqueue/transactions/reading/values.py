@@ -84,7 +84,7 @@ def read_id(text: str) -> str:
 
 
 def read_currency(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]{3}", text):
+    if not re.fullmatch(r"[A-Za-z]{3}", text) or text.casefold() in GAP_MARKS:
         raise BadValue(f"{quote(text)} is not a three-letter currency code such as USD.")
     return text.upper()
 
