@@ -16,7 +16,7 @@ urlpatterns = [
 
 
 def _failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/api/", "/metrics")):
         return problem_response(status, detail)
     return failure_page(status, detail)
 

@@ -1,7 +1,8 @@
 import time
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.middleware.common import CommonMiddleware
 from django.utils.cache import add_never_cache_headers
 from prometheus_client import Histogram
 
@@ -9,6 +10,12 @@ Handler = Callable[[HttpRequest], HttpResponse]
 REQUEST_SECONDS = Histogram(
     "reviewqueue_request_seconds", "Time to answer, in this server.", ["route", "status"]
 )
+
+
+class CheckHost(CommonMiddleware):
+    def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
+        # A load balancer asks each server by its IP address, and these hold no link or data.
+        return None if request.path in ("/healthz", "/readyz") else super().process_request(request)
 
 
 def keep_out_of_caches(get_response: Handler) -> Handler:

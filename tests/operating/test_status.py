@@ -127,3 +127,8 @@ def test_a_batch_whose_storing_stopped_shows_for_a_week(admin, api):
     for minutes, is_shown in ((1, False), (6, True), (8 * 24 * 60, False)):
         Batch.objects.update(is_stored=False, progressed_at=ago(minutes=minutes))
         assert (link in shown(Pages(admin), "/status")) == is_shown
+
+
+@pytest.mark.parametrize(("path", "status"), [("healthz", 200), ("readyz", 200), ("sign-in", 400)])
+def test_only_probes_answer_at_any_address(db, client, path, status):
+    assert client.get(f"/{path}", headers={"Host": "server-7:8000"}).status_code == status
