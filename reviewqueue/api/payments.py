@@ -106,13 +106,15 @@ class ScoreView(APIView):
 
     @extend_schema(
         summary="Score one payment now",
+        parameters=[requests.ScoreQuery],
         request=requests.PaymentRow,
         responses={200: replies.ScoreReply, 202: replies.ScoreReply} | replies.PROBLEMS,
         examples=[OpenApiExample("A payment", _EXAMPLE, request_only=True)],
     )
     def post(self, request: Request) -> Response:
         """It is stored too, and a retry is safe. 202 if it must wait for a model or a rate."""
-        payment, reasons = score_now(dict(request.data), actor=caller(request).username)
+        mapping = Mapping(**requests.ScoreQuery.read(request.query_params))
+        payment, reasons = score_now(dict(request.data), mapping, actor=caller(request).username)
         (result,) = results_for([payment])
         is_waiting = result.decision == "pending"
         reply = replies.describe_result(result) | {
@@ -164,13 +166,13 @@ class LabelsView(APIView):
 
     @extend_schema(
         summary="Send late outcomes",
-        parameters=[requests.DateOrderQuery],
+        parameters=[requests.LabelsQuery],
         request={"application/json": requests.LabelsRequest, **_TEXT_BODIES},
         responses={200: replies.LabelsReply} | replies.PROBLEMS,
     )
     def post(self, request: Request) -> Response:
-        """A label may arrive before its payment. A null label retracts."""
-        order = requests.DateOrderQuery.read(request.query_params)["date_order"]
+        """A label may arrive before its payment. A null label with no reason retracts."""
+        query = requests.LabelsQuery.read(request.query_params)
         table = read_outcomes(body_source(request))
-        counts = record_outcomes(table, actor=caller(request).username, date_order=order)
+        counts = record_outcomes(table, actor=caller(request).username, **query)
         return Response(replies.LabelsReply(counts).data)

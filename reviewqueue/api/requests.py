@@ -100,13 +100,22 @@ class DateOrderQuery(Strict):
     )
 
 
-class BatchQuery(DateOrderQuery):
+class LabelsQuery(DateOrderQuery):
+    source = serializers.ChoiceField(  # type: ignore[assignment]
+        list(OUTCOME_SOURCES), default="", help_text="For the rows that name none."
+    )
+
+
+class ScoreQuery(DateOrderQuery):
+    decimal_mark = serializers.ChoiceField(
+        DECIMAL_MARKS, default="", help_text="For amounts such as 1,234."
+    )
+
+
+class BatchQuery(ScoreQuery):
     history = serializers.BooleanField(default=False, help_text="History raises no alerts.")
     mapping = serializers.CharField(
         default="", help_text="The name of one saved on the upload page."
-    )
-    decimal_mark = serializers.ChoiceField(
-        DECIMAL_MARKS, default="", help_text="For amounts such as 1,234."
     )
 
 

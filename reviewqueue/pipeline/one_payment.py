@@ -38,12 +38,12 @@ class Scored(NamedTuple):
     reasons: list[Reason] | None
 
 
-def score_now(row: dict[str, Any], *, actor: str) -> Scored:
+def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> Scored:
     """A batch of one, whose job is run here. If this process dies, a worker takes the job."""
     # Made from its content, an id would take a second payment that is alike for a retry.
     layout = payment_layout(
         read_records([{"id": None} | row] if "id" not in map(str.casefold, row) else [row]),
-        Mapping(),
+        mapping,
     )
     (checked,) = check_payments(layout, current_team())
     if checked.problems:

@@ -34,6 +34,8 @@ class LabelCounts:
     unmatched_ids: list[str] = field(default_factory=list)
     # Among the accepted, those whose reason is not fraud, and so label nothing.
     disputes: int = 0
+    # Also among the accepted.
+    retractions: int = 0
     errors: list[dict[str, object]] = field(default_factory=list)
 
 
@@ -65,6 +67,7 @@ def record_outcomes(
         counts.duplicates += len(statements) - len(news)
         counts.rejected += len({problem.row for problem in problems})
         counts.disputes += sum(each.value == DISPUTE for each in news)
+        counts.retractions += sum(not each.value for each in news)
         unmatched = [each.external_id for each in statements if each.external_id not in matched]
         counts.unmatched += len(unmatched)
         counts.unmatched_ids += unmatched[: MOST_IDS_LISTED - len(counts.unmatched_ids)]

@@ -29,10 +29,6 @@ DOUBTFUL = {
 }
 _DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}($|[T ])")
 SHOWN_ROWS, SHOWN_PROBLEMS, MOST_WORDS = 5, 5, 20
-WORD_READERS: dict[str, Callable[[str], str]] = {
-    "label": values.read_label,
-    "status": values.read_status,
-}
 
 
 @dataclass(frozen=True)
@@ -160,7 +156,8 @@ class _Survey:
 
     def __init__(self, layout: Layout, conventions: Conventions) -> None:
         self._layout, self._conventions = layout, conventions
-        self._words: dict[str, set[str]] = {field: set() for field in WORD_READERS}
+        readers = {"label": conventions.read_label, "status": values.read_status}
+        self._words: dict[str, set[str]] = {field: set() for field in readers}
         self.doubts: dict[str, str] = dict.fromkeys(DOUBTFUL, "")
         for chunk in layout.table.chunks():
             for field in layout.fields.keys() & {*self._words, *self.doubts}:
@@ -171,7 +168,7 @@ class _Survey:
                     )
                 elif len(self._words[field]) <= MOST_WORDS:
                     self._words[field] |= {
-                        each.casefold() for each in cells if not _is_read(each, WORD_READERS[field])
+                        each.casefold() for each in cells if not _is_read(each, readers[field])
                     }
 
     def unknown_words(self) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from reviewqueue.transactions.cards import reduce_card
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Label, Transaction
 from tests.support.payments import as_csv, payment
 
 CARD = "4111111111111111"
@@ -58,3 +58,29 @@ def test_other_programs_gaps_give_the_clean_files_result(api, gap):
     reply = api.post("labels", {"labels": unlabelled})
     assert [(each["row"], each["code"]) for each in reply["errors"]] == [(2, "required")]
     assert api.payment("a")["label"] == "fraud"
+
+
+def test_a_gap_beside_a_reason_retracts_nothing_in_json(api):
+    api.store([payment("a", label="fraud"), payment("b"), payment("c")])
+    frame = pd.DataFrame(
+        {"id": ["a", "b", "c"], "label": [None, None, 1], "reason": [13.1, 4837, None]}
+    )
+    reply = api.post("labels", frame.to_json(orient="records"))
+    assert (reply["accepted"], reply["disputes"], reply["retractions"]) == (3, 1, 0)
+    assert [api.payment(id)["label"] for id in "abc"] == ["fraud"] * 3
+
+
+@pytest.mark.parametrize("route", ["batches", "labels"])
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["f", "t", "\\N"], ["legitimate", "fraud"]),
+        (["f", "l"], []),
+        (["f", "f"], []),
+        (["f", "t", "legit"], ["legitimate"]),
+    ],
+)
+def test_t_and_f_are_read_only_where_f_cannot_stand_for_fraud(api, route, cells, labels):
+    body = as_csv([payment(f"t{at}", label=cell) for at, cell in enumerate(cells)])
+    api.post(route, body, 202 if route == "batches" else 200, content_type="text/csv")
+    assert list(Label.objects.order_by("external_id").values_list("value", flat=True)) == labels

@@ -48,6 +48,10 @@ def test_reasons_are_told_apart_and_never_guessed():
         ({"reason": "odd", "label": "fraud", "source": "customer"}, "fraud", "accepted"),
         ({"reason": "odd", "source": "customer"}, None, "rejected"),
         ({"reason": "10.4", "label": "legitimate"}, "legitimate", "accepted"),
+        ({"reason": "10.4", "label": None}, "fraud", "accepted"),
+        ({"reason": "13.1", "label": None}, None, "disputes"),
+        ({"reason": "odd", "label": None, "source": "customer"}, None, "rejected"),
+        ({"reason": None, "label": None}, None, "retractions"),
     ],
 )
 def test_only_a_fraud_reason_labels_fraud(api, fields, label, counted):
@@ -115,3 +119,13 @@ def test_a_date_in_the_future_makes_no_day_complete(api):
     api.label("early", "fraud", labelled_at="2026-03-02")
     api.label("slip", "fraud", labelled_at="2099-03-02")
     assert api.get("metrics")["unknown"] == 1
+
+
+def test_an_upload_says_how_many_rows_retract(api, boss):
+    api.store([payment(label="fraud")])
+    assert "1 with a null label retracts earlier" in upload(boss, "id,label\nt1,null\n").text
+
+
+def test_a_column_named_like_is_fraud_is_the_label_and_the_query_may_name_the_source(api):
+    api.post("labels?source=customer", "payment_id,is_fraud\nt1,TRUE\n", content_type="text/csv")
+    assert list(Label.objects.values_list("value", "source")) == [("fraud", "customer")]

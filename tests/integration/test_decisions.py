@@ -136,3 +136,10 @@ def test_an_undo_brings_back_what_the_alert_had_come_to(api, queue, desk):
     desk.decide(queue[0], "fraud")
     desk.undo()
     assert [each for each, _ in api.said("t0")] == ["hold", "reject", "hold"]
+
+
+def test_one_payment_can_be_told_how_to_read_its_date_and_amount(api):
+    row = payment(occurred_at="03/04/2026", amount="1,234")
+    assert "?date_order=" in api.post("score", row, 422)["detail"]
+    reply = api.post("score?date_order=day-first&decimal_mark=point", row, 202)
+    assert (reply["occurred_at"][:10], float(reply["amount"])) == ("2026-04-03", 1234)

@@ -1,4 +1,4 @@
-"""How a file writes dates and decimals, where one of its own values proves it."""
+"""How a file writes dates, decimals and labels, where one of its own values proves it."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -6,13 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import mark_proved_by
 from reviewqueue.transactions.reading.mappings import COMMA, POINT, Mapping
 from reviewqueue.transactions.reading.table import Table
 from reviewqueue.transactions.reading.times import order_proved_by
+from scoring.gaps import GAP_MARKS
 
 # Attributes are read by what these first rows show, so stored digests rest on it.
 _TELLING_ROWS = 5_000
+_BOOLEANS = {"t": "true", "f": "false"}
 
 
 class Conventions:
@@ -49,6 +52,12 @@ class Conventions:
         marks = filter(None, map(mark_proved_by, amounts))
         return next(marks, POINT) == COMMA and POINT not in marks
 
+    def read_label(self, text: str) -> str:
+        """PostgreSQL writes t and f. Beside any other word, or alone, an f may stand for fraud."""
+        if text in _BOOLEANS and self._proved("label", _label_style) == "t":
+            text = _BOOLEANS[text]
+        return values.read_label(text)
+
     def settled(self) -> Mapping:
         """The mapping, saying outright what the file has shown."""
         return replace(
@@ -67,3 +76,9 @@ class Conventions:
             found = {proof(cell.strip()) for cells in columns for cell in set(cells)} - {""}
             self._proofs[field] = found.pop() if len(found) == 1 else ""
         return self._proofs[field]
+
+
+def _label_style(text: str) -> str:
+    if text in ("", "f") or text.casefold() in GAP_MARKS:
+        return ""
+    return "t" if text == "t" else "words"

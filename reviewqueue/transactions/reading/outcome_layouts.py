@@ -3,13 +3,13 @@
 import re
 
 from reviewqueue.transactions.models import LabelSource, Transaction
-from reviewqueue.transactions.reading.layouts import columns_of, refuse_without
+from reviewqueue.transactions.reading.layouts import SURE_NAMES, columns_of, refuse_without
 from reviewqueue.transactions.reading.table import Table, normal_name
 
 # For each field, patterns from the likeliest down.
 NAMES = {
     "id": ("id", "(transaction|payment|charge|order)_?id"),
-    "label": ("label",),
+    "label": ("label", SURE_NAMES["label"].pattern),
     "source": ("source",),
     "reason": ("reason", "(chargeback_|dispute_)?reason(_?code)?"),
     "labelled_at": (

@@ -1,6 +1,7 @@
 """Checking a table of late outcomes."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import compress, count
 from zoneinfo import ZoneInfo
 
@@ -24,7 +25,7 @@ def check_labels(
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
         ids = checker.read("id", values.read_id, required=True)
-        labels = checker.read("label", _read_label)
+        labels = checker.read("label", partial(_read_label, conventions))
         sources = [each or usual_source for each in checker.read("source", values.read_source)]
         reasons = [each or "" for each in checker.read("reason", _read_reason)]
         times = checker.read("labelled_at", read_time)
@@ -50,11 +51,12 @@ def _value(label: str | None, source: str, reason: str, team: Team) -> str:
         raise BadValue(
             "Give a reason or a label: fraud, legitimate, or null to retract.", "required"
         )
-    if label is not None and (label != Truth.FRAUD or not reason):
-        return label
+    # Beside a reason, null is how a program writes a label that was left out.
+    if not reason or label not in (None, "", Truth.FRAUD):
+        return label or ""
     is_fraud = team.outcome_reasons.get(reason_key(reason), is_fraud_reason(reason))
     # Lists of chargebacks often say "fraud" on every row, so there the label settles nothing.
-    if is_fraud is None and (label is None or source == LabelSource.CHARGEBACK):
+    if is_fraud is None and (not label or source == LabelSource.CHARGEBACK):
         raise BadValue(
             f"It is not known whether the reason {quote(reason)} means fraud. "
             "An admin can say on the Outcomes page.",
@@ -63,11 +65,11 @@ def _value(label: str | None, source: str, reason: str, team: Team) -> str:
     return DISPUTE if is_fraud is False else Truth.FRAUD.value
 
 
-def _read_label(text: str) -> str:
+def _read_label(conventions: Conventions, text: str) -> str:
     # Only in lower case, since databases export an empty cell as NULL.
     if text == "null":
         return ""
-    return DISPUTE if text.casefold() == DISPUTE else values.read_label(text)
+    return DISPUTE if text.casefold() == DISPUTE else conventions.read_label(text)
 
 
 def _read_reason(text: str) -> str:

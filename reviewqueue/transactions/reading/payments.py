@@ -132,7 +132,7 @@ def _read_fields(
         "card_last4": [card.last4 for card in reduced],
         **{entity: _read_entity(checker, layout, entity, cards) for entity in _NAMED_ENTITIES},
         "label": checker.read(
-            "label", values.in_own_words(values.read_label, words.get("label", {}))
+            "label", values.in_own_words(conventions.read_label, words.get("label", {}))
         ),
         "labelled_at": checker.read("labelled_at", read_label_time),
         "score": checker.read("score", values.read_score),

@@ -51,6 +51,8 @@ class Command(ProductCommand):
                 self.stdout.write("No column was read as labelled_at, so these count from now.")
             if counts["disputes"]:
                 self.stdout.write(f"Not about fraud, and so no label: {counts['disputes']:,}")
+            if counts["retractions"]:
+                self.stdout.write(f"Null, and so a retraction: {counts['retractions']:,}")
             if ids := counts["unmatched_ids"]:
                 more = ", and more on the Outcomes page" * (len(ids) > ERRORS_SHOWN)
                 self.stdout.write(f"No payment yet: {', '.join(ids[:ERRORS_SHOWN])}{more}")
