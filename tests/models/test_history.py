@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from reviewqueue.progress import silent
 from reviewqueue.registry.columns import bulk_columns, stored_columns
 from reviewqueue.transactions.history import features, window
-from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS
+from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, as_time
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.rates import set_rate
-from reviewqueue.transactions.team import change_team
-from scoring.history import Frauds, Payments, history_columns
+from reviewqueue.transactions.team import change_team, current_team
+from scoring.history import PAYMENT_HORIZON, Frauds, Payments, history_columns
 from scoring.timeline import DAY, HOUR
 from tests.support.payments import START, payment
 
@@ -295,6 +295,35 @@ def test_a_batch_out_of_turn_reads_only_the_days_that_no_window_holds(
     pd.testing.assert_frame_equal(reused, live_features("asked"))
     names = ["Customer: payments_30d", "Customer: frauds_7d", "Device: payments_7d"]
     assert reused[names].values.tolist() == [[30, 1, 1]]
+
+
+@pytest.mark.parametrize("move", [-20 * DAY, 20 * DAY])
+def test_a_reused_window_holds_each_payment_at_its_seams_once(api, move):
+    team, start = current_team(), int(datetime.fromisoformat(at()).timestamp() * 1000)
+    spans = [(start + shift, start + shift + DAY) for shift in (0, move)]
+    edges = [edge for first, last in spans for edge in (first - PAYMENT_HORIZON, last + 1)]
+    times = [edge + step for edge in edges for step in (-1, 0, 1)]
+
+    def store(name):
+        api.store([payment(f"{name}{ms}", occurred_at=as_time(ms).isoformat()) for ms in times])
+
+    store("loaded")
+    earlier = window.Window(*spans[0], team, [])
+    store("topped up")
+    reused = window.Window(*spans[1], team, [earlier])
+    within = [ms for ms in times if edges[2] <= ms < edges[3]]
+    assert sorted(reused.payments.times) == sorted(2 * within)
+
+
+def test_a_window_that_is_far_behind_is_not_reloaded_to_be_reused(api, rows_read, monkeypatch):
+    monkeypatch.setattr(window, "MOST_TO_TOP_UP", 10)
+    api.store([payment("first", occurred_at=at(), customer="other")])
+    live_features("first")
+    days = [*[-40] * 20, 19, 20]
+    api.store([payment(f"t{n}", occurred_at=at(days=d), customer="c") for n, d in enumerate(days)])
+    rows_read.clear()
+    assert feature("t21", "Customer: payments_30d") == 1
+    assert sum(rows_read) == 3
 
 
 def test_looking_up_an_old_entity_uses_its_index(db):

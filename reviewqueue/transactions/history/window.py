@@ -89,7 +89,11 @@ class Window:
         self._span = as_time(self.reaches_back_to), as_time(end + 1)
         self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
         self._last_payment = self._last_label = 0
-        useful = [each for each in others if each._is_current(team) and self._shared_with(each)]
+        useful = [
+            each
+            for each in others
+            if each._is_current(team) and self._shared_with(each) and each._is_near(*_last_ids())
+        ]
         self._load(max(useful, key=lambda each: len(self._shared_with(each)), default=None))
 
     def serves(self, start: int, end: int, team: Team) -> bool:
@@ -97,6 +101,10 @@ class Window:
 
     def _is_current(self, team: Team) -> bool:
         return (self._delay_days, self._rewrites) == (team.label_delay_days, team.rewrites)
+
+    def _is_near(self, last_payment: int, last_label: int) -> bool:
+        behind = last_payment - self._last_payment + last_label - self._last_label
+        return behind <= MOST_TO_TOP_UP
 
     def _shared_with(self, other: "Window") -> range:
         return range(max(self.reaches_back_to, other.reaches_back_to), min(self.end, other.end) + 1)
@@ -106,7 +114,7 @@ class Window:
         last_payment, last_label = _last_ids()
         if (last_payment, last_label) == (seen_payment, seen_label):
             return
-        if last_payment - seen_payment + last_label - seen_label > MOST_TO_TOP_UP:
+        if not self._is_near(last_payment, last_label):
             self._load()
             return
         # A label may have come before its payment.
@@ -204,7 +212,8 @@ def _paid_during(since: datetime, until: datetime, last_id: int) -> QuerySet[Tra
 @built_once
 def _arrived(after: int, last: int, since: datetime, until: datetime) -> QuerySet[Transaction, Any]:
     arrived = Transaction.objects.filter(pk__gt=after, pk__lte=last)
-    return purchases(arrived).filter(occurred_at__range=(since, until)).values_list(*COLUMNS)
+    within = purchases(arrived).filter(occurred_at__gte=since, occurred_at__lt=until)
+    return within.values_list(*COLUMNS)
 
 
 @built_once
