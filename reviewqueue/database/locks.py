@@ -13,6 +13,7 @@ from reviewqueue.database.sqlite.turns import Rank
 MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _SCREENING_LOCK = range(
     0x7271_0000, 0x7271_0005
 )
+MANY_ROWS = 1_000
 
 
 @contextmanager
@@ -68,9 +69,9 @@ def lock_feed() -> None:
 
 
 @contextmanager
-def unhurried() -> Iterator[None]:
-    """On SQLite, writes inside this let those of requests and jobs go first."""
-    with ranked(Rank.BATCH):
+def unhurried(rows: int = 0) -> Iterator[None]:
+    """On SQLite, writes inside this let requests go first, and if `rows` are many, jobs too."""
+    with ranked(Rank.BATCH if rows >= MANY_ROWS else Rank.JOB):
         yield
 
 

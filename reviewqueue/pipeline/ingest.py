@@ -100,7 +100,7 @@ def _store_in_one_commit(
     """Not if it was begun before, or brings scores, which may set a threshold between commits."""
     if chunk.has_scores or chunk.rows > rows_to_a_commit():
         return None
-    with storing_transaction():
+    with unhurried(chunk.rows), storing_transaction():
         if earlier_batch(consignment):
             return None
         batch = _new_batch(consignment, layout, chunk.rows, is_stored=True)
@@ -169,7 +169,7 @@ def store_chunks(
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
         while batch.received < done + chunk.rows:
-            with storing_transaction():
+            with unhurried(chunk.rows), storing_transaction():
                 # A second sending of the same thing may have stored some of it.
                 batch.refresh_from_db()
                 if batch.withdrawn_at:

@@ -16,7 +16,7 @@ from django.db import OperationalError, connection, transaction
 
 from reviewqueue.alerts.models import Screening
 from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
-from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.locks import MANY_ROWS, screening_transaction
 from reviewqueue.database.sqlite import log, turns
 from reviewqueue.database.sqlite.turns import Rank
 from reviewqueue.jobs.models import Heartbeat
@@ -76,6 +76,32 @@ def test_a_writer_gets_through_higher_ranks_that_never_let_up(elsewhere, monkeyp
     monkeypatch.setitem(turns.MOST_PAUSES_FOR, first, 10)
     with connection.turns.waiting_as(first):
         assert elsewhere(write("later"), later).result(30).pk
+
+
+@on_sqlite
+def test_a_batch_that_is_tired_of_waiting_for_jobs_still_goes_after_a_request(
+    elsewhere, monkeypatch
+):
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, Rank.REQUEST, 10**6)
+    monkeypatch.setitem(turns.MOST_PAUSES_FOR, Rank.JOB, 1)
+    with connection.turns.waiting_as(Rank.JOB), transaction.atomic():
+        writers = [elsewhere(write(f"batch {number}"), Rank.BATCH) for number in range(3)]
+        time.sleep(0.3)
+        writers.append(elsewhere(write("verdict"), Rank.REQUEST))
+        time.sleep(0.5)
+    assert min((each.result() for each in writers), key=lambda row: row.pk).worker == "verdict"
+
+
+@on_sqlite
+@pytest.mark.parametrize("fields", [{}, {"score": 0.5}])
+@pytest.mark.parametrize(("rows", "waits"), [(1, 0), (MANY_ROWS, 1)])
+def test_only_a_large_commit_waits_for_jobs(api, monkeypatch, fields, rows, waits):
+    taken, take = [], turns.Turns.take
+    monkeypatch.setattr(
+        turns.Turns, "take", lambda self, rank, *rest: taken.append(rank) or take(self, rank, *rest)
+    )
+    api.store([payment(f"t{number}", **fields) for number in range(rows)])
+    assert taken.count(Rank.BATCH) == waits
 
 
 @on_sqlite

@@ -38,7 +38,7 @@ def checkpoint_if_due() -> None:
 
 
 def checkpoint_in_the_background() -> None:
-    """From now on, in place of this process's bulk writers, so that no sender waits for it."""
+    """From now on, in place of this process's bulk writers, so that it overlaps their checking."""
     global _next_checkpoint
 
     def forever() -> None:

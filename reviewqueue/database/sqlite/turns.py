@@ -49,8 +49,10 @@ class Turns:
             return self._from_the_front(self._noting_the_wait(write), deadline)
         pauses_left = {each: most for each, most in MOST_PAUSES_FOR.items() if each < rank}
         with self.waiting_as(rank):
-            while all(pauses_left.values()) and time.monotonic() < deadline:
-                if (ahead := next(filter(self._is_anyone_waiting_as, pauses_left), None)) is None:
+            # Out of patience with jobs, a batch still lets requests go first.
+            while pauses_left[Rank.REQUEST] and time.monotonic() < deadline:
+                heeded = (each for each, left in pauses_left.items() if left)
+                if (ahead := next(filter(self._is_anyone_waiting_as, heeded), None)) is None:
                     with _unless_busy():
                         return write()
                 else:
