@@ -26,7 +26,7 @@ OF_HISTORY = ("label", "labelled_at", "score")
 
 @transaction.atomic
 def save_mapping(name: str, layout: Layout, table: Table, *, actor: str) -> SavedMapping:
-    """With what the file proved about its dates and decimals, which the next one may not.
+    """With what the file proved about its dates, decimals and labels, which the next one may not.
 
     One of the same name is replaced, but its words and its columns of history carry over.
     """

@@ -106,6 +106,13 @@ def test_a_mapping_remembers_what_its_file_proved_and_saving_again_forgets_nothi
     assert (read["label"], read["attributes"]) == ("fraud", {"Weight": "4.5"})
 
 
+def test_a_mapping_remembers_t_and_f_for_a_file_with_no_fraud(pages, api):
+    header = "id,occurred_at,amount,label"
+    Upload(pages, f"{header}\na,2026-03-01,5,t\nb,2026-03-01,5,f").answer(store="", name="Shop")
+    api.post("batches?mapping=Shop", f"{header}\nc,2026-03-02,5,f", 202, "text/csv")
+    assert [api.payment(id)["label"] for id in "abc"] == ["fraud", "legitimate", "legitimate"]
+
+
 def test_rows_with_a_word_that_nobody_knows_can_be_rejected(pages):
     answers = ANSWERS | {"word:label:bad": "reject"}
     batch = Upload(pages, EXPORT).answer(store="", **answers).context["batch"]

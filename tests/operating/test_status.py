@@ -107,6 +107,8 @@ def test_a_database_that_fails_is_a_reason_to_retry(api, monkeypatch):
     monkeypatch.setattr("reviewqueue.pipeline.ingest.store_chunk", full)
     api.client.raise_request_exception = False
     assert "safe to retry" in api.post("score", payment(), 503)["detail"]
+    monkeypatch.setattr("reviewqueue.api.monitoring.present_status", full)
+    assert api.client.get("/metrics").json()["status"] == 503
 
 
 @pytest.mark.parametrize("is_made_out", [False, True])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from reviewqueue.transactions.models import Truth
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import mark_proved_by
 from reviewqueue.transactions.reading.mappings import COMMA, POINT, Mapping
@@ -15,7 +16,7 @@ from scoring.gaps import GAP_MARKS
 
 # Attributes are read by what these first rows show, so stored digests rest on it.
 _TELLING_ROWS = 5_000
-_BOOLEANS = {"t": "true", "f": "false"}
+_BOOLEANS = {"t": Truth.FRAUD.value, "f": Truth.LEGITIMATE.value}
 
 
 class Conventions:
@@ -52,16 +53,24 @@ class Conventions:
         marks = filter(None, map(mark_proved_by, amounts))
         return next(marks, POINT) == COMMA and POINT not in marks
 
-    def read_label(self, text: str) -> str:
+    @property
+    def _has_boolean_labels(self) -> bool:
         """PostgreSQL writes t and f. Beside any other word, or alone, an f may stand for fraud."""
-        if text in _BOOLEANS and self._proved("label", _label_style) == "t":
-            text = _BOOLEANS[text]
+        return self._proved("label", _label_style) == "t"
+
+    def read_label(self, text: str) -> str:
+        if text in _BOOLEANS and self._has_boolean_labels:
+            return _BOOLEANS[text]
         return values.read_label(text)
 
     def settled(self) -> Mapping:
         """The mapping, saying outright what the file has shown."""
+        words = self.stated.words
+        if self._has_boolean_labels:
+            words = words | {"label": _BOOLEANS | words.get("label", {})}
         return replace(
             self.stated,
+            words=words,
             date_order=self.date_order("occurred_at"),
             decimal_mark=COMMA * (self.has_decimal_commas and self.decimal_mark != POINT)
             or self.stated.decimal_mark,
