@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.models import Event
+from reviewqueue.events.receipts import write_receipt
 
 # Usernames have no spaces, so no user can pass for one of these.
 COMMAND_LINE = "command line"
@@ -25,7 +26,9 @@ def record_events(
     """Record one event for each (subject, snapshot)."""
     if not connection.in_atomic_block:
         raise RuntimeError("An event must commit together with its change.")
-    changed = list(changes)
+    if not (changed := list(changes)):
+        return
+    write_receipt(action)
     columns: dict[str, list[object]] = {
         "subject": [subject for subject, _ in changed],
         "snapshot": [dict(snapshot) for _, snapshot in changed],

@@ -86,3 +86,14 @@ class Delivery(models.Model):
                 name="deliveries_in_turn",
             ),
         ]
+
+
+class Receipt(models.Model):
+    """Says that a form has been carried out. It holds nothing that was sent or shown."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    # Tells the request that wrote it from a copy of that request.
+    attempt = models.CharField(max_length=32)
+    # Of the first event that the form caused.
+    action = models.CharField(max_length=50)
+    created_at = models.DateTimeField(db_index=True)

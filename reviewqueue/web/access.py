@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 
 from csp.decorators import csp_update
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
@@ -25,6 +26,17 @@ View = Callable[..., HttpResponseBase]
 allow_inline_styles = csp_update({"style-src": ["'unsafe-inline'"]})
 
 
+def safe_to_repeat(view: View) -> View:
+    """Carry out its form each time that it is sent. Put this above `page`."""
+    vars(view)["is_safe_to_repeat"] = True
+    return view
+
+
+def is_scripted(request: HttpRequest) -> bool:
+    """Whether `forms.js` sent it, and so the form is still on the screen."""
+    return "Form-Id" in request.headers
+
+
 def page(roles: Roles, *methods: str) -> Callable[[View], View]:
     """Let in only these roles, and only these methods (GET if none is named)."""
 
@@ -35,10 +47,11 @@ def page(roles: Roles, *methods: str) -> Callable[[View], View]:
             if not isinstance(request.user, User):
                 if getattr(request, "htmx", False):
                     return HttpResponseClientRefresh()
+                if request.method != "POST":
+                    return redirect_to_login(request.get_full_path())
+                messages.error(request, "Your sign-in had ended, so that was not saved.")
                 # Signing in ends with a GET, which an action's address would refuse.
-                return redirect_to_login(
-                    request.get_full_path() if request.method == "GET" else "/"
-                )
+                return redirect_to_login("/")
             if request.user.role not in roles:
                 raise PermissionDenied
             return view(request, **kwargs)

@@ -5,9 +5,10 @@ from django.shortcuts import render
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.reports.exports import EXPORTS, MEDIA_TYPES, download
-from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.access import SignedInRequest, page, safe_to_repeat
 
 
+@safe_to_repeat
 @page(ADMINS, "GET", "POST")
 def exports(request: SignedInRequest) -> HttpResponseBase:
     kind, _, format = request.POST.get("file", "").partition(".")

@@ -2,8 +2,11 @@
 
 from http import HTTPStatus
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
+
+from reviewqueue.web.access import is_scripted
 
 
 def failure_page(status: int, detail: str) -> HttpResponse:
@@ -12,4 +15,7 @@ def failure_page(status: int, detail: str) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if is_scripted(request):
+        # Signing in again changes the token. Only our own pages can ask this, or read the reply.
+        return JsonResponse({"token": get_token(request)})
     return failure_page(403, "That form had expired, so nothing changed. Reload it and try again.")

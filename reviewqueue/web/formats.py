@@ -16,6 +16,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
+from reviewqueue.web.stale import seen_field
 from scoring import wording
 from scoring.intervals import Estimate
 
@@ -27,6 +28,7 @@ register.filter("number", number)
 register.filter("cutoff", cutoff_of)
 register.filter("threshold", threshold_text)
 register.filter("cutoff_text", cutoff_text)
+register.simple_tag(seen_field, name="seen")
 
 ACTIONS = {
     "alert.raised": "Raised",

@@ -15,6 +15,7 @@ from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.database.sqlite.log import checkpoint_if_due
+from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.erasure.retention import start_retention
@@ -70,6 +71,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_scheduled_training()
                 expire_alerts()
                 start_retention()
+                prune_receipts()
                 checkpoint_if_due()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
