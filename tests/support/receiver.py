@@ -1,13 +1,14 @@
 """A webhook receiver on loopback, which answers as a test tells it to."""
 
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Receiver:
-    def __init__(self, tls=None):
-        self.requests, self.status = [], 200
+    def __init__(self, tls=None, host="127.0.0.1"):
+        self.requests, self.status, self.headers = [], 200, {"Location": "/elsewhere"}
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -15,16 +16,21 @@ class Receiver:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 receiver.requests.append((self.path, dict(self.headers), body))
                 self.send_response(receiver.status)
-                self.send_header("Location", "/elsewhere")
+                for name, value in receiver.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
 
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Server(ThreadingHTTPServer):
+            address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+        self._server = Server((host, 0), Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/hooks"
+        self.port, name = self._server.server_port, f"[{host}]" if ":" in host else host
+        self.url = f"{'https' if tls else 'http'}://{name}:{self.port}/hooks"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     @property

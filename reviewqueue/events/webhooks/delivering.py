@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
+from threading import Event
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -44,7 +45,7 @@ def deliver_some(endpoint_id: int) -> bool:
     for each in sorted(deliveries, key=lambda each: each.message_id):
         by_payment[each.message.subject or each.pk].append(each)
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        runs = pool.map(partial(_send_in_order, endpoint), by_payment.values())
+        runs = pool.map(partial(_send_in_order, endpoint, Event()), by_payment.values())
         _record(endpoint, [attempt for run in runs for attempt in run])
     return bool(deliveries)
 
@@ -102,11 +103,17 @@ def _is_change(message: Message) -> bool:
     return message.type == DECIDED and (message.sequence or 0) > 1
 
 
-def _send_in_order(endpoint: Endpoint, deliveries: list[Delivery]) -> list[tuple[Delivery, Result]]:
+def _send_in_order(
+    endpoint: Endpoint, asked_to_wait: Event, deliveries: list[Delivery]
+) -> list[tuple[Delivery, Result]]:
     attempts = []
     for each in deliveries:
+        if asked_to_wait.is_set():
+            break
         attempts.append((each, result := send(endpoint, each.message)))
-        if not result.status:
+        if result.holds_all_for:
+            asked_to_wait.set()
+        if not result.status or result.retry_after:
             break
     return attempts
 
@@ -114,11 +121,13 @@ def _send_in_order(endpoint: Endpoint, deliveries: list[Delivery]) -> list[tuple
 @transaction.atomic
 def _record(endpoint: Endpoint, attempts: list[tuple[Delivery, Result]]) -> None:
     now, failures = timezone.now(), endpoint.failures
+    asked = max((result.holds_all_for for _, result in attempts), default=0)
     if attempts:
-        failures = failures + 1 if all(result.may_be_down for _, result in attempts) else 0
+        is_down = asked or all(result.may_be_down for _, result in attempts)
+        failures = failures + 1 if is_down else 0
     pause = min(2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS) if failures else 0
     Endpoint.objects.filter(pk=endpoint.pk).update(
-        failures=failures, next_turn=now + timedelta(seconds=pause)
+        failures=failures, next_turn=now + timedelta(seconds=max(pause, asked))
     )
     if endpoint.failures and not failures:
         # It is back, so nothing need wait out its back-off.
@@ -132,7 +141,7 @@ def _record(endpoint: Endpoint, attempts: list[tuple[Delivery, Result]]) -> None
             status=DeliveryStatus.DELIVERED if result.is_delivered else status,
             attempts=F("attempts") + 1,
             attempted_at=now,
-            due_at=now + timedelta(seconds=wait),
+            due_at=now + timedelta(seconds=max(wait, result.retry_after)),
             result=result.text[:200],
         )
     if any(result.status == HTTPStatus.GONE for _, result in attempts):

@@ -8,15 +8,16 @@ from typing import NamedTuple
 import orjson
 from django.utils import timezone
 from standardwebhooks import Webhook
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3 import BaseHTTPResponse, HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.exceptions import (
     ConnectTimeoutError,
     HTTPError,
+    InvalidHeader,
     NewConnectionError,
     ReadTimeoutError,
     SSLError,
 )
-from urllib3.util import Url
+from urllib3.util import Retry, Timeout, Url
 
 from reviewqueue.errors import Refusal
 from reviewqueue.events.messages import envelope
@@ -24,6 +25,9 @@ from reviewqueue.events.models import Endpoint, Message
 from reviewqueue.events.webhooks.addresses import vetted
 
 TIMEOUT_SECONDS = 10
+# For an address that has another behind it, since a broken IPv6 route often just stays silent.
+CONNECT_SECONDS = 2
+LONGEST_WAIT_SECONDS = 24 * 60 * 60
 
 
 class Result(NamedTuple):
@@ -31,6 +35,8 @@ class Result(NamedTuple):
 
     status: int
     text: str
+    # The seconds that it asked to be left for.
+    retry_after: float = 0
 
     @property
     def is_delivered(self) -> bool:
@@ -40,6 +46,11 @@ class Result(NamedTuple):
     def may_be_down(self) -> bool:
         """As against refusing this one message."""
         return not self.is_delivered and self.status not in (400, 404, 409, 422)
+
+    @property
+    def holds_all_for(self) -> float:
+        """The seconds for which no other message may be sent either."""
+        return self.retry_after if self.may_be_down else 0
 
 
 def send(endpoint: Endpoint, message: Message) -> Result:
@@ -58,8 +69,9 @@ def send(endpoint: Endpoint, message: Message) -> Result:
         "webhook-signature": Webhook(endpoint.secret).sign(content["id"], now, body.decode()),
     }
     for address in addresses:
+        to_connect = TIMEOUT_SECONDS if address == addresses[-1] else CONNECT_SECONDS
         try:
-            status = _post(url, address, body, headers)
+            return _post(url, address, body, headers, Timeout(None, to_connect, TIMEOUT_SECONDS))
         except (NewConnectionError, ConnectTimeoutError):
             continue
         except ReadTimeoutError:
@@ -68,18 +80,16 @@ def send(endpoint: Endpoint, message: Message) -> Result:
             return Result(0, f"TLS failed: {error}")
         except (HTTPError, OSError):
             return Result(0, "The connection broke before an answer came.")
-        return Result(
-            status, f"HTTP {status}" + ": redirects are not followed" * (300 <= status < 400)
-        )
     return Result(0, "Cannot connect.")
 
 
-def _post(url: Url, address: str, body: bytes, headers: dict[str, str]) -> int:
-    pool = HTTPConnectionPool(address, url.port, timeout=TIMEOUT_SECONDS)
+def _post(url: Url, address: str, body: bytes, headers: dict[str, str], timeout: Timeout) -> Result:
+    # Given no port, http.client takes the end of an IPv6 address for one.
+    pool = HTTPConnectionPool(address, url.port or 80, timeout)
     if url.scheme == "https":
         name = (url.host or "").strip("[]")
         pool = HTTPSConnectionPool(
-            address, url.port, TIMEOUT_SECONDS, server_hostname=name, ssl_context=_tls()
+            address, url.port or 443, timeout, server_hostname=name, ssl_context=_tls()
         )
     # The answer's body is never read, so a receiver cannot use it to hold a worker or fill a log.
     with (
@@ -96,7 +106,23 @@ def _post(url: Url, address: str, body: bytes, headers: dict[str, str]) -> int:
             )
         ) as response,
     ):
-        return response.status
+        return _result(response)
+
+
+def _result(response: BaseHTTPResponse) -> Result:
+    status, text = response.status, f"HTTP {response.status}"
+    if 300 <= status < 400:
+        text += ": redirects are not followed"
+    if status >= 300 and (wait := _retry_after(response)):
+        return Result(status, f"{text}: asked to wait {wait:,.0f} s", wait)
+    return Result(status, text)
+
+
+def _retry_after(response: BaseHTTPResponse) -> float:
+    try:
+        return Retry(retry_after_max=LONGEST_WAIT_SECONDS).get_retry_after(response) or 0
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 @cache
