@@ -92,6 +92,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "reviewqueue.web.submissions.FormMiddleware",
 ]
 ROOT_URLCONF = "reviewqueue.config.urls"
 WSGI_APPLICATION = "reviewqueue.config.wsgi.application"
