@@ -42,6 +42,8 @@ class Team(models.Model):
     reporting_currency = models.CharField(max_length=3, default="USD")
     time_zone = models.CharField(max_length=64, default="UTC")
     card_key_check = models.CharField(max_length=64)
+    # The last payment whose card was hashed under a key that has since been lost.
+    lost_key_until = models.BigIntegerField(default=0)
     # Rises whenever stored payments are converted again, erased or removed, so that caches reload.
     rewrites = models.PositiveIntegerField(default=0)
     outcomes_complete_after_days = models.PositiveIntegerField(null=True)
@@ -88,6 +90,8 @@ class Batch(models.Model):
     # Of its rejected rows.
     columns = models.JSONField(default=list)
     has_semicolons = models.BooleanField(default=False)
+    # How they were read, with what the file proved. Once corrected, they are read so again.
+    mapping = models.JSONField(default=dict)
     # What the model usually reads, and a chunk of this batch came without or with another type.
     missing_inputs = models.JSONField(default=list)
     changed_inputs = models.JSONField(default=list)
@@ -145,13 +149,40 @@ class RejectedRow(models.Model):
     cells_json = models.TextField()
     # A keyed hash of its customer, its email and its card, by which erasure finds it.
     people = models.TextField(default="")
+    # By field, a cell that was masked, and what its payment would have held. Never the number.
+    masked_json = models.TextField(default="{}")
 
     class Meta:
         indexes = [models.Index(fields=["batch", "row"])]
 
 
+class DuplicateRange(models.Model):
+    """Consecutive payments that a batch sent again. It gets them if their own is withdrawn."""
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="duplicate_ranges")
+    first_id = models.BigIntegerField()
+    last_id = models.BigIntegerField(db_index=True)
+    # The label that each came with this time, if any.
+    label = models.CharField(max_length=10)
+
+
+class Suppression(models.Model):
+    """What keeps an erased person from being stored again."""
+
+    # A keyed hash of their id, email or card, or of an erased payment that was withdrawn.
+    key = models.CharField(max_length=32, unique=True)
+    # Later payments are new business, and are kept.
+    until = models.DateTimeField(db_index=True)
+    # Set for their other details. A payment that has this entity is judged by that alone.
+    named_by = models.CharField(max_length=20)
+
+
 class SavedMapping(models.Model):
-    name = models.CharField(max_length=MAX_MAPPING_NAME_LENGTH, unique=True)
+    """Of several with one name, the latest stands."""
+
+    name = models.CharField(max_length=MAX_MAPPING_NAME_LENGTH)
+    # The batch that it was saved with, and is withdrawn with.
+    batch = models.ForeignKey(Batch, models.CASCADE, null=True)
     # The normal names of the columns of the file that it was saved from.
     columns = models.JSONField()
     settings = models.JSONField()
@@ -251,7 +282,10 @@ class Transaction(models.Model):
 
 
 class Label(models.Model):
-    """One statement about a payment. It may arrive before the payment, and is never revised."""
+    """One statement about a payment. It may arrive before the payment.
+
+    It changes only if its reason is redefined.
+    """
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
     # A join, and no column: there may be no such payment yet.
@@ -269,6 +303,8 @@ class Label(models.Model):
     )
     source = models.CharField(max_length=10, choices=LabelSource)
     reason = models.TextField(default="")
+    # The label that its row gave beside the reason. It counts if the reason loses its meaning.
+    label_as_sent = models.CharField(max_length=10, default="", db_default="")
     # Sent as an outcome, and not as a verdict or along with its payment.
     is_late = models.BooleanField(default=False)
     # The batch that it came in, if any, so that it can be withdrawn with that.

@@ -1,8 +1,9 @@
 """Converting amounts to the reporting currency through dated rates."""
 
 from bisect import bisect_right
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
@@ -13,15 +14,17 @@ from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
+from reviewqueue.transactions.days import day_of, start_of, team_zone
 from reviewqueue.transactions.models import Rate, Team, Transaction, TransactionQuerySet
-from reviewqueue.transactions.team import current_team, note_rewrite
+from reviewqueue.transactions.team import change_team, current_team, note_rewrite
 
 
 class Converter:
-    """The rates as they stand. A rate holds from the start of its UTC date until the next one."""
+    """The rates as they stand. A rate holds from the team's midnight on its date until the next."""
 
     def __init__(self) -> None:
-        self._reporting_currency = current_team().reporting_currency
+        team = current_team()
+        self._reporting_currency, self._zone = team.reporting_currency, ZoneInfo(team.time_zone)
         self._rates: dict[str, list[Rate]] = {}
         for rate in _oldest_first().objects():
             self._rates.setdefault(rate.currency, []).append(rate)
@@ -30,7 +33,9 @@ class Converter:
         if currency == self._reporting_currency:
             return amount
         rates = self._rates.get(currency, [])
-        started = bisect_right(rates, occurred_at.date(), key=lambda rate: rate.valid_from)
+        started = bisect_right(
+            rates, day_of(occurred_at, self._zone), key=lambda rate: rate.valid_from
+        )
         return money.convert(amount, Decimal(rates[started - 1].value)) if started else None
 
 
@@ -42,7 +47,7 @@ def set_rate(currency: str, valid_from: date, value: Decimal, *, actor: str) -> 
         rate, _ = Rate.objects.update_or_create(
             currency=currency, valid_from=valid_from, defaults={"value": f"{value:f}"}
         )
-        start = datetime.combine(valid_from, time.min, UTC)
+        start = start_of(valid_from, team_zone())
         _convert_again(Transaction.objects.filter(currency=currency, occurred_at__gte=start))
         record_event(
             "rate.set",
@@ -52,6 +57,14 @@ def set_rate(currency: str, valid_from: date, value: Decimal, *, actor: str) -> 
             valid_from=valid_from,
             value=rate.value,
         )
+
+
+def set_time_zone(zone: str, *, actor: str) -> None:
+    """Rates begin at the team's midnight, so payments near it are converted again."""
+    with pipeline_transaction():
+        if zone != current_team().time_zone:
+            change_team(time_zone=zone, actor=actor)
+            _convert_again(Transaction.objects.filter(currency__in=Rate.objects.values("currency")))
 
 
 def reporting_currency_is_fixed() -> bool:

@@ -176,5 +176,6 @@ def _store_problems(batch: Batch, problems: list[Problem], chunk: CheckedChunk) 
         "row": list(kept),
         "cells_json": [orjson.dumps(each.cells).decode() for each in kept.values()],
         "people": [" ".join(each.people) for each in kept.values()],
+        "masked_json": ["{}"] * len(kept),
     }
     insert_columns(RejectedRow, columns, batch_id=batch.pk)

@@ -37,8 +37,7 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
             assert within(reply, api.call(path)), path
 
         # Through the backup that it took first, so that restoring an earlier release is tried too.
-        if not (backup := next(product.data.glob("before-upgrade-*"), None)):
-            product.run("backup", backup := tmp_path / "backup")
+        (backup,) = product.data.glob("before-upgrade-*")
         restored = Product(tmp_path / "restored", REVIEWQUEUE_CARD_KEY="c" * 32)
         restored.run("restore", backup)
         for kind, text in answers["exports"].items():

@@ -1,0 +1,43 @@
+"""The team's days. Whatever counts or filters by day cuts at midnight in the team's zone."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from django.utils import timezone
+
+from reviewqueue.transactions.team import current_team
+from scoring.arrays import Ints
+
+FIRST_DAY = date(1970, 1, 1)
+_A_DAY = 86_400
+
+
+def team_zone() -> ZoneInfo:
+    return ZoneInfo(current_team().time_zone)
+
+
+def today() -> date:
+    return day_of(timezone.now(), team_zone())
+
+
+def day_of(moment: datetime, zone: ZoneInfo) -> date:
+    return moment.astimezone(zone).date()
+
+
+def start_of(day: date, zone: ZoneInfo) -> datetime:
+    # The calendar's very first and last days have no UTC time in some zones.
+    return datetime.combine(min(max(day, date(2, 1, 1)), date(9998, 1, 1)), time.min, zone)
+
+
+def end_of(day: date, zone: ZoneInfo) -> datetime:
+    """The start of the next, which is not always 24 hours on."""
+    return start_of(day, zone) + timedelta(days=1)
+
+
+def day_numbers(seconds: Ints, zone: ZoneInfo) -> Ints:
+    """For Unix times, their days in the zone, counted from `FIRST_DAY`."""
+    # No zone is more than a day from UTC, so only these days' midnights are needed.
+    days = np.unique(np.unique(seconds // _A_DAY)[:, None] + (-1, 0, 1))
+    starts = [start_of(FIRST_DAY + timedelta(day), zone).timestamp() for day in days.tolist()]
+    return np.maximum(days[np.searchsorted(starts, seconds, side="right") - 1], 0)
