@@ -1,6 +1,8 @@
 """The period in which a payment with no outcome may be taken as legitimate."""
 
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,18 @@ import pandas as pd
 from django.utils import timezone
 
 from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns
-from reviewqueue.evidence.reading import microseconds
-from reviewqueue.transactions.models import LabelSource
+from reviewqueue.evidence.reading import are_retracted, microseconds
+from reviewqueue.transactions.models import LabelSource, Truth
 from reviewqueue.transactions.reading.times import EPOCH
+from scoring.arrays import Ints, Mask
+
+# Chargebacks that match no payment are frauds that silence would call legitimate. One is allowed
+# for every ten that match, or five where their payments may be older or newer than all that are
+# stored. So a chargeback adds one of these to a debt, which may not exceed a single stray's.
+MATCHED, MAY_BE_OUTSIDE, STRAY = -1, 2, 10
+# A file that does not say what it lists gets the source `import`.
+_SOURCES = [LabelSource.CHARGEBACK.value, LabelSource.IMPORT.value]
+_UNDATED = -1
 
 
 class Period(NamedTuple):
@@ -22,6 +33,15 @@ class Period(NamedTuple):
         return self.end <= self.start
 
 
+class Coverage(NamedTuple):
+    """How far the list of chargebacks speaks for the stored payments."""
+
+    # From the oldest that matches a payment to the newest that can be relied on.
+    span: Period | None = None
+    # How many match no payment, if they are too many to pass over.
+    unmatched: int = 0
+
+
 def from_microseconds(time: int | np.integer) -> datetime:
     return EPOCH + timedelta(microseconds=int(time))
 
@@ -30,34 +50,73 @@ def to_microseconds(moment: datetime) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
-def outcomes_span(span: Period | None, labels: pd.DataFrame, columns: Columns) -> Period | None:
-    """From the oldest outcome to the newest, with these labels taken in."""
-    outcomes = labels[(labels["source"] != LabelSource.VERDICT.value) & (labels["value"] != "")]
-    rows, is_matched = columns.find(outcomes["id"].fillna(0).to_numpy(np.int64))
-    paid, dated = np.full(len(outcomes), -1), microseconds(outcomes["labelled_at"])
-    paid[is_matched] = columns.times[rows]
-    # A date in the future, or before the payment, is a slip that must not stretch the span.
-    is_dated = (
-        dated.clip(
-            paid - MICROSECONDS_A_DAY, microseconds(outcomes["recorded_at"]) + MICROSECONDS_A_DAY
-        )
-        == dated
-    )
-    # An undated outcome shows only that the list reaches its own payment.
-    times = np.where(is_dated, dated, paid)[is_dated | is_matched]
-    ends = [
-        *(span or ()),
-        *(map(from_microseconds, (times.min(), times.max())) if len(times) else ()),
-    ]
-    return Period(min(ends), max(ends)) if ends else None
+@dataclass(frozen=True)
+class Chargebacks:
+    """Those for fraud that have not been retracted, by label id."""
+
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def with_labels(self, labels: pd.DataFrame, columns: Columns) -> "Chargebacks":
+        """Give all of a payment's labels, or none."""
+        labels = labels[labels["source"].isin(_SOURCES) | (labels["value"] == "")]
+        frauds = labels[(labels["value"] == Truth.FRAUD.value) & ~are_retracted(labels)]
+        outdated = self.rows.index.intersection(labels["label_id"].tolist())
+        if frauds.empty and outdated.empty:
+            return self
+        rows, is_matched = columns.find(frauds["id"].fillna(0).to_numpy(np.int64))
+        paid = np.full(len(frauds), _UNDATED)
+        paid[is_matched] = columns.times[rows]
+        dated, recorded = microseconds(frauds["labelled_at"]), microseconds(frauds["recorded_at"])
+        # A date in the future, or before the payment, is a slip that must not stretch the span.
+        is_dated = dated.clip(paid - MICROSECONDS_A_DAY, recorded + MICROSECONDS_A_DAY) == dated
+        fresh = {
+            # An undated outcome shows only that the list reaches its own payment.
+            "time": np.where(is_dated, dated, paid),
+            "dated": dated,
+            "recorded": recorded,
+            "is_matched": is_matched,
+            "is_late": frauds["is_late"].to_numpy(bool),
+        }
+        added = pd.DataFrame(fresh, frauds["label_id"].to_numpy(np.int64))
+        return Chargebacks(pd.concat([self.rows.drop(outdated), added]))
+
+    def coverage(self, days: int | None, columns: Columns) -> Coverage:
+        """`days` is how long after its payment a chargeback may come."""
+        if self.rows.empty or not len(columns):
+            return Coverage()
+        times, is_matched, is_late = self._in_order
+        began, ended = columns.times.min(), columns.times.max()
+        is_missing = ~is_matched & ((times >= began) | (times == _UNDATED))
+        may_be_outside = (times < began + (days or 0) * MICROSECONDS_A_DAY) | (times > ended)
+        # A label that came with its payment was bound to match, so it makes up for nothing.
+        steps = np.where(is_missing, np.where(may_be_outside, MAY_BE_OUTSIDE, STRAY), 0)
+        totals = np.cumsum(steps + MATCHED * (is_matched & is_late))
+        # It never falls below nothing, or a good year would hide a bad month.
+        debts = totals - np.minimum(np.minimum.accumulate(totals), 0)
+        relied_on = times[is_matched & (debts <= STRAY)]
+        if not len(relied_on):
+            return Coverage(None, int(is_missing.sum()))
+        span = Period(from_microseconds(times[is_matched][0]), from_microseconds(relied_on[-1]))
+        return Coverage(span, int(is_missing.sum()) if debts[-1] > STRAY else 0)
+
+    @cached_property
+    def _in_order(self) -> tuple[Ints, Mask, Mask]:
+        """Without the unmatched that were sent again with the right ids, as their dates show."""
+        matched, unmatched = (self.rows[self.rows["is_matched"] == each] for each in (True, False))
+        last_sent = unmatched.groupby("dated")["recorded"].max()
+        is_later = matched["is_late"] & (matched["recorded"] > matched["dated"].map(last_sent))
+        sent_again = unmatched["dated"].map(matched["dated"][is_later].value_counts())
+        replaced = unmatched.index[unmatched.groupby("dated").cumcount() < sent_again]
+        rows = self.rows.drop(replaced).sort_values(["time", "is_matched"])
+        return rows["time"].to_numpy(), rows["is_matched"].to_numpy(), rows["is_late"].to_numpy()
 
 
 def complete_period(days: int, outcomes: Period | None, columns: Columns) -> Period:
     """Given after how many days outcomes are complete."""
-    if outcomes is None or not len(columns):
+    if outcomes is None:
         return Period(EPOCH, EPOCH)
     wait, began = timedelta(days=days), from_microseconds(columns.times.min())
     # A list that begins long after the payments do has not got their earlier chargebacks.
     start = began if outcomes.start <= began + max(wait, timedelta(days=1)) else outcomes.start
-    # Silence counts only up to the newest outcome: a list that stopped coming proves nothing.
+    # Silence counts only up to the newest chargeback: a list that stopped coming proves nothing.
     return Period(start, min(outcomes.end, timezone.now()) - wait)

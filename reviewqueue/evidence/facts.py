@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
-from reviewqueue.evidence.completeness import Period, to_microseconds
+from reviewqueue.evidence.completeness import Chargebacks, Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Ints, Mask
@@ -35,10 +35,12 @@ class Marks(NamedTuple):
 class Facts:
     columns: Columns
     marks: Marks
-    outcomes: Period | None
+    chargebacks: Chargebacks
     # None until an admin has said after how many days outcomes are complete.
     complete_period: Period | None
     extras: Extras
+    # How many chargebacks match no payment, if they are too many to pass over.
+    unmatched: int = 0
 
     @cached_property
     def counts(self) -> Mask:

@@ -16,7 +16,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.events.ordering import feed, last_place
 from reviewqueue.evidence import reading
 from reviewqueue.evidence.columns import Columns
-from reviewqueue.evidence.completeness import Period, complete_period, outcomes_span
+from reviewqueue.evidence.completeness import Chargebacks, Period, complete_period
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.evidence.facts import Facts, Marks
 from reviewqueue.registry.models import Score
@@ -37,13 +37,14 @@ def current_facts() -> Facts:
         if _held and _held[1] == team.rewrites:
             facts = _held[0]
         else:
-            facts = Facts(Columns(), Marks(), None, None, Extras())
+            facts = Facts(Columns(), Marks(), Chargebacks(), None, Extras())
         if marks != facts.marks:
             facts = _brought_up_to(marks, facts)
         days = team.outcomes_complete_after_days
-        period = None if days is None else complete_period(days, facts.outcomes, facts.columns)
-        if period != facts.complete_period:
-            facts = replace(facts, complete_period=period)
+        span, unmatched = facts.chargebacks.coverage(days, facts.columns)
+        period = None if days is None else complete_period(days, span, facts.columns)
+        if (period, unmatched) != (facts.complete_period, facts.unmatched):
+            facts = replace(facts, complete_period=period, unmatched=unmatched)
         _held = facts, team.rewrites
         return facts
 
@@ -70,7 +71,7 @@ def _present_marks() -> Marks:
 
 
 def _brought_up_to(marks: Marks, facts: Facts) -> Facts:
-    seen, parts, outcomes = facts.marks, [facts.columns], facts.outcomes
+    seen, parts, outcomes = facts.marks, [facts.columns], facts.chargebacks
     for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
         span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
         arrived = Transaction.objects.filter(pk__range=span)
@@ -90,17 +91,17 @@ def _brought_up_to(marks: Marks, facts: Facts) -> Facts:
         columns, outcomes = _labelled(columns, outcomes, news)
     if seen.payment:
         columns = _with_changes(columns, facts, marks.event)
-    return replace(facts, columns=columns, marks=marks, outcomes=outcomes)
+    return replace(facts, columns=columns, marks=marks, chargebacks=outcomes)
 
 
 def _labelled(
-    columns: Columns, outcomes: Period | None, named_by: QuerySet[Any]
-) -> tuple[Columns, Period | None]:
+    columns: Columns, outcomes: Chargebacks, named_by: QuerySet[Any]
+) -> tuple[Columns, Chargebacks]:
     """With every label of the payments that these rows name."""
     labels = reading.read_labels(
         Label.objects.filter(external_id__in=named_by.values("external_id"))
     )
-    return reading.with_labels(columns, labels), outcomes_span(outcomes, labels, columns)
+    return reading.with_labels(columns, labels), outcomes.with_labels(labels, columns)
 
 
 def _with_changes(columns: Columns, before: Facts, last_event: int) -> Columns:

@@ -17,7 +17,7 @@ from reviewqueue.transactions.models import (
     TransactionQuerySet,
     Truth,
 )
-from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Ints
+from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Ints, Mask
 from scoring.knowledge import Source
 
 _TRUTHS = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE}
@@ -62,12 +62,23 @@ def read_labels(labels: QuerySet[Label]) -> pd.DataFrame:
         labels,
         id="payment__pk",
         label_id="pk",
+        external_id="external_id",
+        is_late="is_late",
         value="value",
         source="source",
         ranked_at="ranked_at",
         labelled_at="labelled_at",
         recorded_at="recorded_at",
     )
+
+
+def are_retracted(labels: pd.DataFrame) -> Mask:
+    """Which labels a retraction of their payment's outcomes outranks."""
+    retracts = (labels["value"] == "") & (labels["source"] != LabelSource.VERDICT.value)
+    theirs = labels[labels["external_id"].isin(labels["external_id"][retracts])]
+    latest_first = theirs.sort_values(["ranked_at", "label_id"], ascending=False)
+    is_retracted = retracts[latest_first.index].groupby(latest_first["external_id"]).cummax()
+    return np.asarray(is_retracted.reindex(labels.index, fill_value=False), bool)
 
 
 def with_labels(columns: Columns, labels: pd.DataFrame) -> Columns:
@@ -158,13 +169,13 @@ def _coded(texts: pd.Series, codes: Mapping[str, int], otherwise: int) -> Ints:
 
 
 def _first_chargebacks(labels: pd.DataFrame) -> pd.Series:
-    retractions = labels[(labels["value"] == "") & (labels["source"] != LabelSource.VERDICT.value)]
-    frauds = labels[
-        (labels["source"] == LabelSource.CHARGEBACK.value) & (labels["value"] == Truth.FRAUD.value)
-    ]
-    retracted_at = retractions.groupby("id")["ranked_at"].max().reindex(frauds["id"])
-    standing = frauds[~(frauds["ranked_at"].array <= retracted_at.array)]
-    return pd.Series(_seconds(standing["ranked_at"]), index=standing["id"]).groupby(level=0).min()
+    is_fraud = (labels["value"] == Truth.FRAUD.value) & ~are_retracted(labels)
+    frauds = labels[is_fraud & (labels["source"] == LabelSource.CHARGEBACK.value)]
+    # One that was sent again ranks after its retraction, but keeps its date.
+    dated = frauds["labelled_at"].where(
+        frauds["labelled_at"] < frauds["ranked_at"], frauds["ranked_at"]
+    )
+    return pd.Series(_seconds(dated), index=frauds["id"]).groupby(level=0).min()
 
 
 def _one_row_a_payment(labels: pd.DataFrame) -> pd.DataFrame:

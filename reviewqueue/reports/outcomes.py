@@ -19,6 +19,14 @@ class OutcomeRow:
     stands: bool
 
 
+@dataclass(frozen=True)
+class Mismatch:
+    count: int
+    # The latest of each, to show how they differ.
+    outcome_id: str | None
+    payment_id: str | None
+
+
 def late_outcomes(view: str, search: str = "") -> QuerySet[Label]:
     """Latest first."""
     outcomes = Label.objects.filter(is_late=True).order_by("-pk")
@@ -31,6 +39,16 @@ def late_outcomes(view: str, search: str = "") -> QuerySet[Label]:
         retracted = Label.objects.filter(value="", pk__gte=OuterRef("pk"), **same)
         return outcomes.filter(~Exists(Transaction.objects.filter(**same)), ~Exists(retracted))
     return outcomes
+
+
+def mismatch() -> Mismatch | None:
+    """None if every outcome has its payment."""
+    unmatched = late_outcomes("unmatched")
+    if not (count := unmatched.count()):
+        return None
+    payments = Transaction.objects.order_by("-pk")
+    ids = (each.values_list("external_id", flat=True).first() for each in (unmatched, payments))
+    return Mismatch(count, *ids)
 
 
 def outcome_rows(labels: list[Label]) -> list[OutcomeRow]:

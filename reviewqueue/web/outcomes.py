@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes, retract_outcomes
-from reviewqueue.reports.outcomes import VIEWS, late_outcomes, outcome_rows
+from reviewqueue.reports.outcomes import VIEWS, late_outcomes, mismatch, outcome_rows
 from reviewqueue.transactions.models import Label, LabelSource
 from reviewqueue.transactions.reading.reasons import reason_key
 from reviewqueue.transactions.team import change_team, current_team
@@ -126,7 +126,7 @@ def _show(request: SignedInRequest, **more: object) -> HttpResponse:
     context = {
         "view": _view(request),
         "views": VIEWS,
-        "unmatched": late_outcomes("unmatched").count(),
+        "unmatched": mismatch(),
         "page": listing,
         "rows": outcome_rows(list(listing)),
         "upload_form": UploadForm(),

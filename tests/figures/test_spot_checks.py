@@ -110,8 +110,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
 def test_an_expired_spot_check_was_never_held_so_its_silence_counts(api, drawn):
     Alert.objects.update(status="expired")
     forget_facts()
-    for id, day in (("early", "2020-01-02"), ("late", "2026-06-01")):
-        api.label(id, "fraud", labelled_at=day)
+    api.charge_back_old_payments("2020-01-02", "2026-06-01", paid="2020-01-01")
     change_team(outcomes_complete_after_days=30, actor="admin")
     metrics = api.get("metrics", **{"from": "2026-01-01"})
     assert (metrics["tn"], metrics["unknown"], metrics["unknown_flagged"]) == (400, 100, 100)
@@ -122,8 +121,7 @@ def test_the_reviewed_top_of_an_expired_queue_chooses_no_threshold(api, drawn):
         api.decide(alert["id"], "fraud")
     Alert.objects.filter(status="open").update(status="expired")
     forget_facts()
-    for id, day in (("early", "2020-01-02"), ("late", "2026-06-01")):
-        api.label(id, "fraud", labelled_at=day)
+    api.charge_back_old_payments("2020-01-02", "2026-06-01", paid="2020-01-01")
     change_team(outcomes_complete_after_days=30, actor="admin")
     assert api.post("policies/preview", {})["proposed"]["chosen_on"] is None
 

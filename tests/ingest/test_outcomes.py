@@ -116,8 +116,7 @@ def test_what_is_reported_again_after_a_retraction_can_be_retracted_again(api):
 def test_a_date_in_the_future_makes_no_day_complete(api):
     api.send([payment(score=0.1)])
     change_team(outcomes_complete_after_days=10, actor="admin")
-    api.label("early", "fraud", labelled_at="2026-03-02")
-    api.label("slip", "fraud", labelled_at="2099-03-02")
+    api.charge_back_old_payments("2026-03-02", "2099-03-02")
     assert api.get("metrics")["unknown"] == 1
 
 

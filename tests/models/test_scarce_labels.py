@@ -67,7 +67,7 @@ def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue
 
     api.label("t1", "fraud", labelled_at=day(0.6))
     assert api.get("metrics", **{"from": day(0)})["tn"] == 0
-    api.label("unmatched", "fraud", labelled_at=day(30))
+    api.charge_back_old_payments(day(30))
     api.send([payment("old", occurred_at=day(5), score=0.1)])
     metrics = api.get("metrics", **{"from": day(0.55)})
     assert (metrics["tn"], metrics["unknown"]) == (1, 1)
@@ -77,8 +77,7 @@ def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue
 
 def test_payments_from_before_the_chargeback_list_began_stay_unknown(api):
     api.send([payment(f"t{at}", occurred_at=day(at), score=0.1) for at in (0, 110)], history=True)
-    for id, at in (("x", 100), ("y", 130)):
-        api.label(id, "fraud", labelled_at=day(at))
+    api.charge_back_old_payments(day(100), day(130))
     change_team(outcomes_complete_after_days=10, actor="admin")
     metrics = api.get("metrics", threshold=1)
     assert (metrics["tn"], metrics["unknown"]) == (1, 1)

@@ -47,8 +47,8 @@ def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
     Transaction.objects.filter(external_id="seed").delete()
     forget_facts()
     change_team(outcomes_complete_after_days=10, actor="admin")
-    for id, date in (("t0", "2026-03-05"), ("unmatched", "2026-06-01")):
-        api.label(id, "fraud", labelled_at=date)
+    api.label("t0", "fraud", labelled_at="2026-03-05")
+    api.charge_back_old_payments("2026-06-01")
     metrics = api.get("metrics", threshold=0.7)
     assert (metrics["tp"], metrics["fp"], metrics["unknown_flagged"], metrics["tn"]) == (1, 0, 2, 1)
     assert metrics["precision"]["value"] is None

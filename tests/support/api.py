@@ -70,6 +70,12 @@ class Api:
             "labels", {"labels": [{"id": id, "label": label, "source": source} | fields]}
         )
 
+    def charge_back_old_payments(self, *dates, paid="2026-03-01"):
+        """Bring the list of chargebacks to these dates, by history that has no score."""
+        self.store([payment(f"charged {at}", occurred_at=paid) for at in dates], history=True)
+        for at in dates:
+            self.label(f"charged {at}", "fraud", labelled_at=at)
+
     def decide(self, alert_id, verdict, expect=200):
         return self.post(f"alerts/{alert_id}/verdict", {"verdict": verdict}, expect)
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpResponseBase
 
 from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.dashboards.scope import common_categories
@@ -32,6 +33,7 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
                 "currency": currency,
                 "is_replay": is_replay,
                 "has_figures": bool(shown),
+                "unmatched": current_facts().unmatched if shown else 0,
                 "categories": [SEPARATOR.join(each) for each in common_categories()],
             }
             return page_or_table(request, f"dashboards/{template}.html", context)
