@@ -23,7 +23,7 @@ def working_keys() -> QuerySet[ApiKey]:
 @transaction.atomic
 def create_api_key(user: User, *, actor: str) -> str:
     key = f"rq_{secrets.token_urlsafe(32)}"
-    stored = ApiKey.objects.create(user=user, prefix=key[:9], sha256=_digest(key))
+    stored = ApiKey.objects.create(user=user, prefix=key[:9], sha256=token_digest(key))
     record_event("key.created", f"user:{user.pk}", actor=actor, prefix=stored.prefix)
     return key
 
@@ -51,7 +51,7 @@ def revoke_api_keys(user: User, *, only: ApiKey | None = None, actor: str) -> in
 
 
 def user_for_key(key: str) -> User | None:
-    stored = _working_key(_digest(key), now := timezone.now()).first()
+    stored = _working_key(token_digest(key), now := timezone.now()).first()
     user = stored and _active_user(stored.user_id).first()
     if not (stored and user):
         return None
@@ -75,6 +75,6 @@ def _active_user(pk: int) -> QuerySet[User]:
     return User.objects.filter(pk=pk, is_active=True)
 
 
-def _digest(key: str) -> str:
-    # A key is 256 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(key.encode()).hexdigest()
+def token_digest(token: str) -> str:
+    # It is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -43,3 +43,11 @@ class ApiKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+
+
+class PasswordLink(models.Model):
+    """A user's latest link. Only its digest is stored, so no copy of the data can make one."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True)
+    sha256 = models.CharField(max_length=64)
+    created_at = models.DateTimeField()

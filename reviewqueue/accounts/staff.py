@@ -3,7 +3,8 @@
 from reviewqueue.accounts.keys import revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
-from reviewqueue.accounts.ways_in import end_other_ways_in
+from reviewqueue.accounts.users import replace_password
+from reviewqueue.accounts.ways_in import disconnect_provider, turn_codes_off
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
@@ -13,9 +14,8 @@ def change_role(user: User, role: str, *, actor: str) -> None:
     with pipeline_transaction():
         user.role = role
         if role == Role.INTEGRATION:
-            user.set_unusable_password()
-            end_other_ways_in(user)
-        user.save(update_fields=["role", "password"])
+            _end_every_way_in(user, actor)
+        user.save(update_fields=["role"])
         _require_an_admin(user, actor)
         record_event(
             "user.role_changed", f"user:{user.pk}", actor=actor, username=user.username, role=role
@@ -27,13 +27,18 @@ def set_active(user: User, is_active: bool, *, actor: str) -> None:
     with pipeline_transaction():
         user.is_active = is_active
         if not is_active:
-            user.set_unusable_password()
-            end_other_ways_in(user)
+            _end_every_way_in(user, actor)
             revoke_api_keys(user, actor=actor)
-        user.save(update_fields=["is_active", "password"])
+        user.save(update_fields=["is_active"])
         _require_an_admin(user, actor)
         action = "user.reactivated" if is_active else "user.deactivated"
         record_event(action, f"user:{user.pk}", actor=actor, username=user.username)
+
+
+def _end_every_way_in(user: User, actor: str) -> None:
+    replace_password(user, None)
+    turn_codes_off(user, actor=actor)
+    disconnect_provider(user, actor=actor)
 
 
 def _require_an_admin(changed: User, actor: str) -> None:

@@ -1,14 +1,12 @@
-"""Creating users, and the one-time tokens that let them in."""
+"""Users, their passwords, and the one-time token that makes the first admin."""
 
-from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from reviewqueue.accounts.models import User
+from reviewqueue.accounts.models import PasswordLink, User
 from reviewqueue.accounts.roles import REVIEWERS, Role
-from reviewqueue.accounts.ways_in import end_other_ways_in
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
@@ -41,20 +39,15 @@ def find_user(username: str) -> User:
 
 @transaction.atomic
 def set_password(user: User, password: str, *, actor: str) -> None:
-    """A link from an admin is how a lost phone or a stolen account is recovered from."""
-    user.set_password(password)
-    user.save(update_fields=["password"])
-    end_other_ways_in(user)
+    replace_password(user, password)
     record_event("user.password_set", f"user:{user.pk}", actor=actor, username=user.username)
 
 
-@transaction.atomic
-def issue_password_token(user: User, *, actor: str) -> str:
-    """A token that works for three days, or until the user sets a password or signs in."""
-    if user.role == Role.INTEGRATION:
-        raise Refusal("An integration has no password. Give it an API key.")
-    record_event("user.link_issued", f"user:{user.pk}", actor=actor, username=user.username)
-    return default_token_generator.make_token(user)
+def replace_password(user: User, password: str | None) -> None:
+    """This ends their link, and their sign-ins, which Django ties to the password."""
+    PasswordLink.objects.filter(user=user).delete()
+    user.set_password(password)
+    user.save(update_fields=["password"])
 
 
 def has_admin() -> bool:

@@ -7,6 +7,7 @@ from reviewqueue.accounts.keys import create_api_key, revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.users import create_user, set_password
+from reviewqueue.accounts.ways_in import turn_codes_off
 
 DEMO = "the demo"
 PEOPLE = (Role.ADMIN, Role.ANALYST, Role.VIEWER)
@@ -28,5 +29,6 @@ def admit_visitors() -> Credentials:
     }
     for user in users.values():
         set_password(user, password, actor=DEMO)
+        turn_codes_off(user, actor=DEMO)
     revoke_api_keys(users[Role.ADMIN], actor=DEMO)
     return Credentials(password, create_api_key(users[Role.ADMIN], actor=DEMO))

@@ -1,4 +1,4 @@
-"""A person's own ways to sign in: a second factor, and the company's provider."""
+"""A person's own ways to sign in: their password, a second factor, and the company's provider."""
 
 import logging
 from collections.abc import Callable
@@ -8,19 +8,25 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from csp.decorators import csp_update
 from django.conf import settings
-from django.contrib.auth import SESSION_KEY
-from django.contrib.sessions.models import Session
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from requests import RequestException
 
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE
-from reviewqueue.accounts.ways_in import disconnect_provider, recorded_ways_in, ways_in
+from reviewqueue.accounts.users import set_password
+from reviewqueue.accounts.ways_in import (
+    disconnect_provider,
+    end_sign_ins,
+    recorded_ways_in,
+    ways_in,
+)
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
+from reviewqueue.web.password_forms import ChangePasswordForm
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +42,18 @@ def may_post_to_provider(view: Callable[..., Any]) -> Any:
 @may_post_to_provider
 @page(PEOPLE, "GET", "POST")
 def account(request: SignedInRequest) -> HttpResponse:
-    if request.method == "POST":
-        disconnect_provider(request.user)
-        _end_other_sign_ins(request, request.user)
+    user = request.user
+    if request.POST.get("do") == "disconnect":
+        disconnect_provider(user, actor=user.username)
+        end_sign_ins(user, but=request.session.session_key)
         return redirect("mfa_index")
-    return render(request, "account/page.html", ways_in(request.user))
+    form = ChangePasswordForm(request.POST or None, user=user)
+    if form.is_valid():
+        set_password(user, form.cleaned_data["password"], actor=user.username)
+        update_session_auth_hash(request, user)
+        messages.success(request, "Your password is changed. Your other browsers are signed out.")
+        return redirect("mfa_index")
+    return render(request, "account/page.html", {"form": form} | ways_in(user))
 
 
 def audited(view: Callable[..., Any]) -> Any:
@@ -50,21 +63,14 @@ def audited(view: Callable[..., Any]) -> Any:
         if not isinstance(user := request.user, User):
             return view(request, **kwargs)
         had_codes = ways_in(user)["codes"]
-        with recorded_ways_in(user):
+        with recorded_ways_in(user, actor=user.username):
             response = view(request, **kwargs)
         # Or whoever has the password, and is signed in already, could turn them off again.
         if ways_in(user)["codes"] and not had_codes:
-            _end_other_sign_ins(request, user)
+            end_sign_ins(user, but=request.session.session_key)
         return response
 
     return recording
-
-
-def _end_other_sign_ins(request: HttpRequest, user: User) -> None:
-    current = Session.objects.filter(expire_date__gt=timezone.now())
-    for each in current.exclude(pk=request.session.session_key):
-        if each.get_decoded().get(SESSION_KEY) == str(user.pk):
-            each.delete()
 
 
 def own_page(view: Callable[..., Any]) -> Any:

@@ -3,19 +3,18 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django import forms
+from allauth.account.utils import perform_login
 from django.contrib import messages
-from django.contrib.auth import login
-from django.contrib.auth.password_validation import validate_password
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth import login, logout
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.accounts import users
-from reviewqueue.accounts.models import User
+from reviewqueue.accounts import password_links, users
+from reviewqueue.accounts.ways_in import ways_in
 from reviewqueue.errors import Refusal
 from reviewqueue.web.failures import failure_page
+from reviewqueue.web.password_forms import FirstAdminForm, PasswordForm
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -26,27 +25,6 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         """Only errors, since the page already shows what has succeeded."""
         if level >= messages.ERROR:
             super().add_message(request, level, *args, **kwargs)
-
-
-def _password(label: str, **options: Any) -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"})
-    return forms.CharField(label=label, strip=False, widget=widget, **options)
-
-
-class PasswordForm(forms.Form):
-    password = _password(
-        "Password", validators=[validate_password], help_text="At least 12 characters."
-    )
-    again = _password("Password again")
-
-    def clean_again(self) -> None:
-        if self.cleaned_data["again"] != self.data.get("password"):
-            raise forms.ValidationError("The two passwords differ.")
-
-
-class FirstAdminForm(PasswordForm):
-    username = forms.CharField(max_length=150)
-    field_order = ["username"]
 
 
 @require_http_methods(["GET", "POST"])
@@ -69,13 +47,14 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def choose_password(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
-    user = User.objects.filter(pk=user_id, is_active=True).first()
-    if user is None or not default_token_generator.check_token(user, token):
-        return failure_page(404, "This link has expired or been used. Ask an admin for a new one.")
-    form = PasswordForm(request.POST or None)
+    if not (user := password_links.user_for_link(user_id, token)):
+        return failure_page(404, password_links.DEAD_LINK)
+    form = PasswordForm(request.POST or None, user=user)
     if form.is_valid():
-        users.set_password(user, form.cleaned_data["password"], actor=user.username)
-        login(request, user)
-        return redirect("queue")
+        password_links.use_password_link(user, token, form.cleaned_data["password"])
+        logout(request)
+        # As from the sign-in page, so that it asks for a code if theirs are on.
+        response: HttpResponse = perform_login(request, user)
+        return response
     title = f"Choose a password for {user.username}"
-    return render(request, "password.html", {"form": form, "title": title})
+    return render(request, "password.html", {"form": form, "title": title} | ways_in(user))

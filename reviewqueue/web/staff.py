@@ -10,11 +10,14 @@ from django.urls import reverse
 
 from reviewqueue.accounts import keys, staff
 from reviewqueue.accounts.models import ApiKey, User
+from reviewqueue.accounts.password_links import issue_password_token
 from reviewqueue.accounts.roles import ADMINS, Role
-from reviewqueue.accounts.users import create_user, find_user, issue_password_token
+from reviewqueue.accounts.users import create_user, find_user
+from reviewqueue.accounts.ways_in import turn_codes_off, users_with_codes, ways_in
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline import staffing
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.stale import require_seen
 
 
 class RoleForm(forms.Form):
@@ -57,6 +60,12 @@ def change_user(request: SignedInRequest, user_id: int) -> HttpResponse:
         match request.POST.get("do"):
             case "link":
                 return _users_page(request, **_link_for(request, user))
+            # One's own go from the account page, which asks for the password first.
+            case "codes_off" if user != request.user:
+                turn_codes_off(user, actor=actor)
+                messages.success(
+                    request, f"{user.username} is signed out, and their codes are off."
+                )
             case "deactivate":
                 staffing.deactivate(user, actor=actor)
                 messages.success(
@@ -69,6 +78,8 @@ def change_user(request: SignedInRequest, user_id: int) -> HttpResponse:
                     f"{user.username} is active again, and needs a new password link or key.",
                 )
             case "role" if form.is_valid():
+                changed = f"{user.username}'s role was changed to {user.role} meanwhile."
+                require_seen(request, user.role, f"{changed} Set it again if you still want to.")
                 staffing.change_role(user, form.cleaned_data["role"], actor=actor)
                 messages.success(request, f"{user.username}'s role is now {user.role}.")
     except Refusal as refusal:
@@ -111,16 +122,17 @@ def revoke_key(request: SignedInRequest, key_id: int) -> HttpResponse:
 def _link_for(request: SignedInRequest, user: User) -> dict[str, Any]:
     token = issue_password_token(user, actor=request.user.username)
     link = request.build_absolute_uri(reverse("choose_password", args=[user.pk, token]))
-    return {"invited": user, "link": link}
+    return {"invited": user, "link": link} | ways_in(user)
 
 
 def _users_page(request: SignedInRequest, **context: Any) -> HttpResponse:
-    people = User.objects.order_by("-is_active", "username")
-    return render(
-        request,
-        "admin/users.html",
-        {"form": InviteForm(), "people": people, "roles": Role.values} | context,
-    )
+    usual = {
+        "form": InviteForm(),
+        "people": User.objects.select_related("passwordlink").order_by("-is_active", "username"),
+        "with_codes": users_with_codes(),
+        "roles": Role.values,
+    }
+    return render(request, "admin/users.html", usual | context)
 
 
 def _keys_page(request: SignedInRequest, new_key: str | None) -> HttpResponse:

@@ -1,3 +1,5 @@
+import io
+import re
 import time
 
 import pytest
@@ -7,9 +9,11 @@ from django.test import Client
 
 from reviewqueue.accounts import users
 from reviewqueue.accounts.ways_in import ways_in
+from reviewqueue.cli.management.commands.reset_password import Command
 from reviewqueue.events.models import Event
-from reviewqueue.pipeline.staffing import deactivate
+from reviewqueue.pipeline.staffing import change_role, deactivate
 from tests.access.test_accounts import PASSWORD, TWICE
+from tests.support.pages import Pages
 
 CREDENTIALS = {"login": "analyst", "password": PASSWORD}
 
@@ -57,18 +61,54 @@ def test_a_browser_left_open_cannot_turn_codes_off(secret, analyst, client):
     assert not ways_in(analyst)["codes"]
 
 
-@pytest.mark.parametrize("by_link", [True, False])
-def test_a_password_link_or_deactivation_ends_every_other_way_in(
-    secret, analyst, admin, client, settings, by_link
-):
+def test_deactivation_ends_every_other_way_in(secret, analyst, admin, settings):
     SocialAccount.objects.create(user=analyst, provider=settings.OIDC_ID, uid="1")
-    analyst.refresh_from_db()
-    if by_link:
-        token = users.issue_password_token(analyst, actor="admin")
-        client.post(f"/password/{analyst.pk}/{token}", TWICE)
-    else:
-        deactivate(analyst, actor="admin")
+    deactivate(analyst, actor="admin")
     assert ways_in(analyst) == {"codes": False, "provider": False}
+
+
+def test_a_password_link_leaves_codes_on_and_does_not_get_past_them(secret, analyst, admin, client):
+    link = Pages(admin).post(f"/users/{analyst.pk}", do="link").context["link"]
+    assert client.post(link, TWICE).url == "/sign-in/code"
+    assert client.get("/").status_code == 302
+    assert client.post("/sign-in/code", code(secret, 1)).url == "/"
+    assert ways_in(analyst)["codes"]
+
+
+def test_a_password_link_says_that_it_disconnects_the_provider(analyst, admin, client, settings):
+    SocialAccount.objects.create(user=analyst, provider=settings.OIDC_ID, uid="1")
+    shown = Pages(admin).post(f"/users/{analyst.pk}", do="link")
+    assert "disconnects their single sign-on" in shown.text
+    assert "disconnects your single sign-on" in client.get(shown.context["link"]).text
+    client.post(shown.context["link"], TWICE)
+    assert Event.objects.get(action="user.ways_in_changed").snapshot["provider"] is False
+    assert not ways_in(analyst)["provider"]
+
+
+@pytest.mark.parametrize("actor", ["admin", "command line"])
+def test_after_a_lost_phone_codes_are_turned_off_on_purpose(secret, analyst, admin, client, actor):
+    phone = Pages(analyst)
+    if actor == "admin":
+        Pages(admin).post(f"/users/{analyst.pk}", do="codes_off")
+    else:
+        Command(stdout=io.StringIO()).run(user="analyst", codes_off=True)
+    assert client.post("/sign-in", CREDENTIALS).url == "/"
+    phone.get("/", 302)
+    event = Event.objects.filter(action="user.ways_in_changed").latest("pk")
+    assert (event.actor, event.snapshot["codes"]) == (actor, False)
+
+
+def test_an_admins_open_browser_cannot_turn_their_own_codes_off(secret, analyst):
+    change_role(analyst, "admin", actor="admin")
+    Pages(analyst).post(f"/users/{analyst.pk}", do="codes_off")
+    assert ways_in(analyst)["codes"]
+
+
+def test_the_code_page_has_a_way_back_to_signing_in(secret, client):
+    page = client.post("/sign-in", CREDENTIALS, follow=True).text
+    (action,) = re.findall(r'<form id="cancel" method="post" action="(.+?)"', page)
+    assert client.post(action, follow=True).redirect_chain == [("/sign-in", 302)]
+    assert client.post("/sign-in/code", code(secret, 1)).url == "/sign-in"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def test_only_a_connected_account_signs_in_through_the_provider(small, provider,
     sign_in(page, url, "boss", PASSWORD)
     page.get_by_role("link", name="boss").click()
     page.get_by_role("button", name="Connect").click()
-    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Disconnect")).to_be_visible()
     require_accessible(page)

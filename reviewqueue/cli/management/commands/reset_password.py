@@ -1,10 +1,31 @@
-from reviewqueue.accounts.models import User
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from reviewqueue.accounts.users import find_user
+from reviewqueue.accounts.ways_in import turn_codes_off, ways_in
+from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.links import password_link
-from reviewqueue.cli.user_command import UserCommand
+from reviewqueue.events.log import COMMAND_LINE
 
 
-class Command(UserCommand):
-    help = "Print a new link to set a user's password."
+class Command(ProductCommand):
+    help = "Print a new link to set a user's password. Any earlier link stops working."
 
-    def answer(self, user: User) -> str:
-        return f"Set the password within three days at {password_link(user)}"
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("user")
+        parser.add_argument(
+            "--codes-off", action="store_true", help="turn their codes off too, for a lost phone"
+        )
+
+    def run(self, **options: Any) -> None:
+        user = find_user(options["user"])
+        link, present = password_link(user), ways_in(user)
+        if options["codes_off"]:
+            turn_codes_off(user, actor=COMMAND_LINE)
+            self.stdout.write("Their codes are off.")
+        elif present["codes"]:
+            self.stdout.write("Their codes stay on. If they have lost the phone, add --codes-off.")
+        if present["provider"]:
+            self.stdout.write("Using the link disconnects their single sign-on.")
+        self.stdout.write(f"Set the password within three days at {link}")
