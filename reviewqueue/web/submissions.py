@@ -4,13 +4,13 @@ import hashlib
 import json
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.urls import is_valid_path, reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.receipts import AlreadyDone, earlier_receipt, once
 from reviewqueue.web.access import is_scripted
 from reviewqueue.web.middleware import Handler
@@ -32,10 +32,10 @@ class FormMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if not _is_form(request):
-            return self.get_response(request)
         if _has_lost_its_user(request):
             return JsonResponse({"signed_out": True, "other_user": request.user.get_username()})
+        if not _is_form(request):
+            return self.get_response(request)
         response = self._carry_out(request)
         if is_scripted(request) and response.has_header("Location") and not _is_htmx(request):
             # The script would follow it unseen, and use up the next page's messages.
@@ -47,10 +47,12 @@ class FormMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, AlreadyDone):
             return _back(request)
+        if isinstance(error, Http404) and is_scripted(request):
+            error = Conflict("Nothing was changed, because that no longer exists.")
         if not (isinstance(error, Refusal) and _is_form(request)):
             return None
         if is_scripted(request):
-            return JsonResponse({"refusal": str(error), "is_stale": error.http_status == 409})
+            return JsonResponse({"refusal": str(error), "is_stale": isinstance(error, Conflict)})
         messages.error(request, str(error))
         return _back(request)
 
@@ -79,8 +81,9 @@ def _is_htmx(request: HttpRequest) -> bool:
 
 def _has_lost_its_user(request: HttpRequest) -> bool:
     """Whether the page was shown to someone who is no longer the one signed in."""
-    shown_to = request.headers.get("Form-User", "")
-    return shown_to not in ("", str(request.user.pk)) and request.path != reverse("account_logout")
+    if not (shown_to := request.headers.get("Form-User")):
+        return False
+    return shown_to != str(request.user.pk) and request.path != reverse("account_logout")
 
 
 def _digest(request: HttpRequest) -> str | None:
