@@ -17,7 +17,8 @@ from scoring.arrays import Ints, Mask
 
 # Chargebacks that match no payment are frauds that silence would call legitimate. One is allowed
 # for every ten that match, or five where their payments may be older or newer than all that are
-# stored. So a chargeback adds one of these to a debt, which may not exceed a single stray's.
+# stored. So a chargeback adds one of these to a debt, and if that ends above a single stray's,
+# the list is relied on only up to where it was last clear.
 MATCHED, MAY_BE_OUTSIDE, STRAY = -1, 2, 10
 # A file that does not say what it lists gets the source `import`.
 _SOURCES = [LabelSource.CHARGEBACK.value, LabelSource.IMPORT.value]
@@ -93,11 +94,12 @@ class Chargebacks:
         totals = np.cumsum(steps + MATCHED * (is_matched & is_late))
         # It never falls below nothing, or a good year would hide a bad month.
         debts = totals - np.minimum(np.minimum.accumulate(totals), 0)
-        relied_on = times[is_matched & (debts <= STRAY)]
+        is_sound = debts[-1] <= STRAY
+        relied_on = times[is_matched & (is_sound | (debts == 0))]
         if not len(relied_on):
             return Coverage(None, int(is_missing.sum()))
         span = Period(from_microseconds(times[is_matched][0]), from_microseconds(relied_on[-1]))
-        return Coverage(span, int(is_missing.sum()) if debts[-1] > STRAY else 0)
+        return Coverage(span, 0 if is_sound else int(is_missing.sum()))
 
     @cached_property
     def _in_order(self) -> tuple[Ints, Mask, Mask]:
