@@ -73,7 +73,7 @@ class LabelsReply(CountsReply):
     unmatched = fields.IntegerField(help_text="Kept, though no payment has their id yet.")
     unmatched_ids = fields.ListField(child=fields.CharField(), help_text="The first thousand.")
     disputes = fields.IntegerField(help_text="Kept, but not about fraud, so they label nothing.")
-    retractions = fields.IntegerField(help_text="Null labels, which took back earlier outcomes.")
+    retractions = fields.IntegerField(help_text="Rows with `retract`, which took back outcomes.")
 
 
 class ReasonReply(Reply):

@@ -183,6 +183,9 @@ class LabelRow(serializers.Serializer[Any]):
     reason = serializers.CharField(
         required=False, help_text="A code or words. Only fraud reasons label fraud."
     )
+    retract = serializers.BooleanField(
+        default=False, help_text="Take back the payment's outcomes. It needs no label or reason."
+    )
     source = serializers.ChoiceField(list(OUTCOME_SOURCES), default="import")  # type: ignore[assignment]
     labelled_at = serializers.DateTimeField(required=False)
 

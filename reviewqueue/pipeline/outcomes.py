@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass, field
 
+from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_event
+from reviewqueue.pipeline.reasons import follow_reasons
 from reviewqueue.progress import Progress, silent
-from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
+from reviewqueue.transactions.labels import (
+    Statement,
+    append_labels,
+    new_outcomes,
+    unmatched_outcomes,
+)
 from reviewqueue.transactions.models import DISPUTE, Label, Transaction
 from reviewqueue.transactions.reading.files import read_table
 from reviewqueue.transactions.reading.outcome_layouts import (
@@ -49,7 +56,8 @@ def record_outcomes(
     """`source` is for the rows that name none."""
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
-    for statements, problems in check_labels(table, fields, current_team(), source, date_order):
+    team = current_team()
+    for statements, problems in check_labels(table, fields, team, source, date_order):
         ids = [each.external_id for each in statements]
         payments = Transaction.objects.filter(among("external_id", ids))
         with pipeline_transaction():
@@ -59,9 +67,12 @@ def record_outcomes(
                 each._replace(reason="") if each.external_id in erased else each
                 for each in statements
             ]
-            if news := without_repeats(kept):
+            if news := new_outcomes(kept):
                 append_labels(news, are_late=True)
                 record_event("labels.recorded", "labels", actor=actor, count=len(news))
+                if current_team().outcome_reasons != team.outcome_reasons:
+                    # Redefined while this file was being read.
+                    follow_reasons(team.outcome_reasons, actor=actor)
         matched = set(payments.values_list("external_id", flat=True))
         counts.accepted += len(news)
         counts.duplicates += len(statements) - len(news)
@@ -80,6 +91,17 @@ def retract_outcomes(outcome: Label, *, actor: str) -> None:
     """Take back every outcome of this one's payment. A verdict on it then stands again."""
     with pipeline_transaction():
         retraction = Statement(outcome.external_id, "", outcome.source, None)
-        if news := without_repeats([retraction]):
+        if news := new_outcomes([retraction]):
             append_labels(news, are_late=True)
             record_event("labels.retracted", "labels", actor=actor, payment=outcome.external_id)
+
+
+def retract_unmatched(*, actor: str) -> int:
+    """Take back the outcomes that match no payment, and count their ids."""
+    with pipeline_transaction():
+        sources = dict(unmatched_outcomes().values_list("external_id", "source"))
+        for some in chunked(sources.items()):
+            append_labels([Statement(id, "", source, None) for id, source in some], are_late=True)
+        if sources:
+            record_event("labels.retracted", "labels", actor=actor, unmatched=len(sources))
+    return len(sources)

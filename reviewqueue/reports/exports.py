@@ -32,7 +32,7 @@ ROWS_A_GROUP = 50_000
 _TYPES = {
     **dict.fromkeys(("alert", "policy", "event"), pa.int64()),
     **dict.fromkeys(("score", "spot_check_chance"), pa.float64()),
-    **dict.fromkeys(("flagged", "stands", "by_rule"), pa.bool_()),
+    **dict.fromkeys(("flagged", "stands", "by_rule", "retract"), pa.bool_()),
     "amount": pa.decimal128(18, 4),
 }
 
@@ -79,6 +79,7 @@ def _labels() -> Rows:
             yield (
                 *(label.external_id, label.value or "null", label.source),
                 *(label.labelled_at, label.recorded_at, label.pk in standing, label.reason),
+                not label.value,
             )
 
 
@@ -97,7 +98,7 @@ EXPORTS = {
         "verdict decided_by decided_at reason spot_check_chance by_rule",
         _alerts,
     ),
-    "labels": Export("id label source labelled_at recorded_at stands reason", _labels),
+    "labels": Export("id label source labelled_at recorded_at stands reason retract", _labels),
     "audit": Export("event created_at actor action subject details", _audit),
 }
 

@@ -1,11 +1,12 @@
 """Lists of late outcomes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Max, QuerySet
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.transactions.labels import labels_for
+from reviewqueue.transactions.labels import labels_for, unmatched_outcomes
 from reviewqueue.transactions.models import DISPUTE, Label, Transaction
 
 VIEWS = {"all": "All", "unmatched": "Unmatched", "disputes": "Not about fraud"}
@@ -17,6 +18,7 @@ class OutcomeRow:
     payment: Transaction | None
     alert_id: int | None
     stands: bool
+    latest_outcome: int | None
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,12 @@ class Mismatch:
 
 def late_outcomes(view: str, search: str = "") -> QuerySet[Label]:
     """Latest first."""
-    outcomes = Label.objects.filter(is_late=True).order_by("-pk")
+    outcomes = unmatched_outcomes() if view == "unmatched" else Label.objects.filter(is_late=True)
     if search:
         outcomes = outcomes.filter(external_id=search)
     if view == "disputes":
-        return outcomes.filter(value=DISPUTE)
-    if view == "unmatched":
-        same = {"external_id": OuterRef("external_id")}
-        retracted = Label.objects.filter(value="", pk__gte=OuterRef("pk"), **same)
-        return outcomes.filter(~Exists(Transaction.objects.filter(**same)), ~Exists(retracted))
-    return outcomes
+        outcomes = outcomes.filter(value=DISPUTE)
+    return outcomes.order_by("-pk")
 
 
 def mismatch() -> Mismatch | None:
@@ -57,9 +55,18 @@ def outcome_rows(labels: list[Label]) -> list[OutcomeRow]:
     flagged = Alert.objects.filter(transaction__in=payments.values(), is_spot_check=False)
     alerts = dict(flagged.values_list("transaction__external_id", "pk"))
     standing = {each.label_id for each in labels_for(ids).values()}
-    return [
-        OutcomeRow(
-            each, payments.get(each.external_id), alerts.get(each.external_id), each.pk in standing
+    latest = latest_outcomes(ids)
+
+    def row(label: Label) -> OutcomeRow:
+        id = label.external_id
+        return OutcomeRow(
+            label, payments.get(id), alerts.get(id), label.pk in standing, latest.get(id)
         )
-        for each in labels
-    ]
+
+    return list(map(row, labels))
+
+
+def latest_outcomes(external_ids: Collection[str]) -> dict[str, int]:
+    """The id of the last outcome to arrive for each payment, retractions aside."""
+    outcomes = Label.objects.filter(external_id__in=external_ids, is_late=True).exclude(value="")
+    return dict(outcomes.values_list("external_id").annotate(Max("pk")))

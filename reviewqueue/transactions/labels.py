@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
-from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Truth
+from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Transaction, Truth
 
 
 class Statement(NamedTuple):
@@ -22,6 +22,9 @@ class Statement(NamedTuple):
     source: str
     labelled_at: datetime | None
     reason: str = ""
+    label_as_sent: str = ""
+    # Its date, if left out.
+    ranked_at: datetime | None = None
 
 
 class StandingLabel(NamedTuple):
@@ -61,6 +64,14 @@ def _oldest_first(external_ids: Collection[str]) -> QuerySet[Label, Any]:
     return stored.values_list("external_id", "pk", "value", "source")
 
 
+def unmatched_outcomes() -> QuerySet[Label]:
+    """Those that wait for their payment, and have not been retracted."""
+    same = {"external_id": OuterRef("external_id")}
+    retracted = Label.objects.filter(value="", pk__gte=OuterRef("pk"), **same)
+    has_payment = Exists(Transaction.objects.filter(**same))
+    return Label.objects.filter(~has_payment, ~Exists(retracted), is_late=True)
+
+
 def append_labels(
     statements: Sequence[Statement],
     *,
@@ -78,7 +89,7 @@ def append_labels(
         | {
             # Never later than now, or a wrong date would outrank every correction to come.
             "ranked_at": [
-                min(each.labelled_at or fallback, now)
+                min(each.ranked_at or each.labelled_at or fallback, now)
                 for each, fallback in zip(statements, fallbacks, strict=True)
             ]
         },
@@ -89,37 +100,98 @@ def append_labels(
 
 
 def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
-    """Drop what has been said before, so that sending an old file again overturns nothing."""
+    """Drop what has been said before, so that sending old payments again overturns nothing."""
+    said = defaultdict[str, _Said](_Said)
+    for each in _stored(statements):
+        said[each.external_id].add(each)
+    return [each for each in statements if said[each.external_id].add(each)]
+
+
+def new_outcomes(statements: Sequence[Statement]) -> list[Statement]:
+    """Drop repeats too, but not one that undoes a retraction, which is ranked after it."""
+    said = defaultdict[str, _SaidSinceRetraction](_SaidSinceRetraction)
+    for each in _stored(statements):
+        said[each.external_id].recall(each)
+    now = timezone.now()
+    return [news for each in statements if (news := said[each.external_id].hear(each, now))]
+
+
+def _stored(statements: Sequence[Statement]) -> Iterable[Statement]:
+    """What senders have said of the same payments, in order of arrival."""
     if not statements:
         return []
     stored = Label.objects.filter(among("external_id", [each.external_id for each in statements]))
-    said: set[Statement] = set()
-    last_words: dict[str, dict[str, str]] = defaultdict(dict)
+    outcomes = stored.exclude(source=LabelSource.VERDICT).order_by("pk")
+    return map(Statement._make, outcomes.values_list(*Statement._fields))
 
-    def is_news(statement: Statement) -> bool:
-        by_source = last_words[statement.external_id]
-        if statement.value == DISPUTE:
-            is_new = statement not in said
-            said.add(statement)
-            return is_new
-        # The same label with a reason added is still the same label.
-        statement = statement._replace(reason="")
-        if statement.labelled_at is not None:
-            if statement in said:
-                return False
-            said.add(statement)
-        elif by_source.get(statement.source) == statement.value:
+
+class _Said:
+    """What has been said of one payment."""
+
+    def __init__(self) -> None:
+        # By source, value and date, the reasons given.
+        self._reasons: dict[tuple[str, str, datetime | None], set[str]] = defaultdict(set)
+
+    def add(self, statement: Statement) -> bool:
+        """Returns whether it is news."""
+        value, source = statement.value, statement.source
+        reasons = self._reasons[source, value, statement.labelled_at]
+        # Another reason is news, since either may be redefined, unless the label needed none.
+        if statement.reason in reasons or (value != DISPUTE and "" in reasons):
             return False
-        if not statement.value:
-            # It retracts what every source said, so any of them may say it again.
-            by_source.clear()
-        elif statement.source != LabelSource.VERDICT:
-            # And now there is something to retract again.
-            for source in [source for source, value in by_source.items() if not value]:
-                del by_source[source]
-        by_source[statement.source] = statement.value
+        if value != DISPUTE:
+            # An undated label that this contradicts may be said again, and then wins again.
+            for (whose, other, at), given in self._reasons.items():
+                is_related = whose == source or not (value and other)
+                if at is None and is_related and other not in (value, DISPUTE):
+                    given.clear()
+        reasons.add(statement.reason)
         return True
 
-    for row in stored.order_by("pk").values_list(*Statement._fields):
-        is_news(Statement._make(row))
-    return [each for each in statements if is_news(each)]
+
+class _SaidSinceRetraction:
+    """A retraction wipes the slate: whatever is sent again after it is news, and outranks it."""
+
+    def __init__(self) -> None:
+        self._ever: set[tuple[str, str, datetime | None]] = set()
+        self._start_from(None)
+
+    def _start_from(self, retraction: Statement | None) -> None:
+        self._retraction, self._said, self._is_last_word = retraction, _Said(), bool(retraction)
+        self._latest_date: datetime | None = None
+
+    def recall(self, stored: Statement) -> None:
+        self._ever.add((stored.source, stored.value, stored.labelled_at))
+        last = self._retraction
+        if last and _rank(stored) < _rank(last):
+            # It came late, and a dated retraction covers it. An undated one covers nothing later.
+            if last.labelled_at:
+                self._said.add(stored)
+        elif not stored.value:
+            self._start_from(stored)
+        else:
+            self._said.add(stored)
+            self._is_last_word = False
+            if stored.labelled_at and stored.value != DISPUTE:
+                self._latest_date = max(stored.labelled_at, self._latest_date or stored.labelled_at)
+
+    def hear(self, statement: Statement, now: datetime) -> Statement | None:
+        """The statement with its rank, or None for a repeat."""
+        last, dated = self._retraction, statement.labelled_at
+        if last and self._is_last_word and not statement.value and dated == last.labelled_at:
+            return None
+        if not self._said.add(statement):
+            return None
+        rank = min(dated or now, now)
+        is_sent_again = (statement.source, statement.value, dated) in self._ever
+        if last and dated and rank <= _rank(last) and (is_sent_again or not last.labelled_at):
+            # Just after the retraction, so that among such outcomes the latest still wins.
+            is_latest = dated >= (self._latest_date or dated)
+            rank = _rank(last) + timedelta(microseconds=is_latest)
+        self.recall(ranked := statement._replace(ranked_at=rank))
+        return ranked
+
+
+def _rank(stored: Statement) -> datetime:
+    assert stored.ranked_at
+    return stored.ranked_at

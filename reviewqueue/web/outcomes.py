@@ -9,20 +9,35 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes, retract_outcomes
-from reviewqueue.reports.outcomes import VIEWS, late_outcomes, mismatch, outcome_rows
+from reviewqueue.pipeline.outcomes import (
+    read_outcomes,
+    record_outcomes,
+    retract_outcomes,
+    retract_unmatched,
+)
+from reviewqueue.pipeline.reasons import define_reasons
+from reviewqueue.reports.outcomes import (
+    VIEWS,
+    late_outcomes,
+    latest_outcomes,
+    mismatch,
+    outcome_rows,
+)
 from reviewqueue.transactions.models import Label, LabelSource
 from reviewqueue.transactions.reading.reasons import reason_key
-from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.stale import require_seen
 from reviewqueue.web.tables import csv_download
 from reviewqueue.web.upload.files import UploadField
 from reviewqueue.web.upload.forms import MappingForm
 
 PAGE_SIZE, ERRORS_SHOWN = 50, 100
+UNDOING = "To undo that, upload them again."
 
 
 class SearchForm(forms.Form):
@@ -91,19 +106,45 @@ def upload(request: SignedInRequest) -> HttpResponse:
 
 @page(ADMINS, "POST")
 def save_reasons(request: SignedInRequest) -> HttpResponse:
+    require_seen(
+        request,
+        current_team().outcome_reasons,
+        "Nothing was saved, because someone changed these lists after you opened this page.",
+    )
     form = ReasonsForm(request.POST)
     if not form.is_valid():
         return _show(request, reasons_form=form)
-    change_team(outcome_reasons=form.cleaned_data["meanings"], actor=request.user.username)
-    messages.success(request, "Saved, for outcomes sent from now on. Send any rejected ones again.")
+    count = define_reasons(form.cleaned_data["meanings"], actor=request.user.username)
+    changed = f"{count:,} stored outcome{pluralize(count)} changed to match. " * bool(count)
+    messages.success(request, f"Saved. {changed}Upload again any rows that were rejected.")
     return redirect("outcomes")
 
 
 @page(ADMINS, "POST")
 def retract(request: SignedInRequest, label_id: int) -> HttpResponse:
     outcome = get_object_or_404(Label, pk=label_id, is_late=True)
+    require_seen(
+        request,
+        latest_outcomes([outcome.external_id]).get(outcome.external_id),
+        "Nothing was retracted, because this payment has had another outcome since you opened "
+        "this page.",
+    )
     retract_outcomes(outcome, actor=request.user.username)
-    messages.success(request, f"The outcomes of {outcome.external_id} are retracted.")
+    messages.success(request, f"The outcomes of {outcome.external_id} are retracted. {UNDOING}")
+    return redirect("outcomes")
+
+
+@page(ADMINS, "POST")
+def retract_all_unmatched(request: SignedInRequest) -> HttpResponse:
+    require_seen(
+        request,
+        late_outcomes("unmatched").count(),
+        "Nothing was retracted, because the unmatched outcomes have changed since you opened "
+        "this page.",
+    )
+    count = retract_unmatched(actor=request.user.username)
+    retracted = f"The outcomes of {count:,} unmatched id{pluralize(count)} are retracted."
+    messages.success(request, f"{retracted} {UNDOING}")
     return redirect("outcomes")
 
 
@@ -130,13 +171,15 @@ def _show(request: SignedInRequest, **more: object) -> HttpResponse:
         "page": listing,
         "rows": outcome_rows(list(listing)),
         "upload_form": UploadForm(),
+        "meanings": meanings,
         "reasons_form": ReasonsForm(initial=lists),
     }
     return render(request, "outcomes.html", context | more)
 
 
 def _csv_rows(labels: QuerySet[Label]) -> Iterator[tuple[object, ...]]:
-    yield "id", "label", "source", "labelled_at", "reason", "recorded_at"
+    yield "id", "label", "source", "labelled_at", "reason", "recorded_at", "retract"
     columns = "external_id", "value", "source", "labelled_at", "reason", "recorded_at"
-    for id, value, *rest in labels.values_list(*columns).iterator():
-        yield id, value or "null", *rest
+    # Oldest first, so that uploading it elsewhere gives the same labels.
+    for id, value, *rest in labels.order_by("pk").values_list(*columns).iterator():
+        yield id, value or "null", *rest, not value

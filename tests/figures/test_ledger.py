@@ -44,7 +44,7 @@ def test_topping_up_after_every_kind_of_change_equals_reading_anew(api, queue, d
         lambda: api.store([payment(f"early{n}", score=n / 50, channel="web") for n in range(50)]),
         run_jobs,
         lambda: api.label("t0", "legitimate", "import", labelled_at="2026-04-01"),
-        lambda: api.label("t0", None),
+        lambda: api.retract("t0"),
         lambda: api.label("t5", "fraud", reason="13.1"),
         lambda: api.send([payment("t3", status="cancelled")]),
         lambda: api.send([payment("euro", currency="EUR", score=0.7)]),

@@ -54,19 +54,12 @@ def test_outcomes_outrank_verdicts_except_it_was_me(api, queue, verdict, outcome
     assert api.payment("t0")["label"] == stands
 
 
-def test_null_retracts_an_outcome_and_leaves_the_verdict(api, queue):
+def test_retracting_an_outcome_leaves_the_verdict(api, queue):
     api.decide(queue[0], "legitimate")
     for id in ("t0", "t1"):
         api.label(id, "fraud")
-        api.label(id, None)
+        api.retract(id)
     assert [api.payment(id)["label"] for id in ("t0", "t1")] == ["legitimate", None]
-
-
-def test_in_a_file_the_word_null_retracts(api):
-    api.store([payment()])
-    api.label("t1", "fraud")
-    api.post("labels", "id,label\nt1,null\n", content_type="text/csv")
-    assert api.payment()["label"] is None
 
 
 def test_a_forgotten_label_or_a_forged_verdict_is_rejected(api):
@@ -93,5 +86,5 @@ def test_history_sent_after_a_chargeback_does_not_overturn_it(api):
 def test_a_retracted_label_can_be_given_again(api):
     api.store([payment()])
     api.label("t1", "fraud")
-    api.label("t1", None, "import")
+    api.retract("t1")
     assert api.label("t1", "fraud")["accepted"] == 1

@@ -51,7 +51,8 @@ def test_reasons_are_told_apart_and_never_guessed():
         ({"reason": "10.4", "label": None}, "fraud", "accepted"),
         ({"reason": "13.1", "label": None}, None, "disputes"),
         ({"reason": "odd", "label": None, "source": "customer"}, None, "rejected"),
-        ({"reason": None, "label": None}, None, "retractions"),
+        ({"reason": None, "label": None}, None, "rejected"),
+        ({"retract": True}, None, "retractions"),
     ],
 )
 def test_only_a_fraud_reason_labels_fraud(api, fields, label, counted):
@@ -109,7 +110,7 @@ def test_what_is_reported_again_after_a_retraction_can_be_retracted_again(api):
     api.send([payment()])
     for source in ("chargeback", "customer"):
         api.label("t1", "fraud", source)
-        api.label("t1", None, "import")
+        api.retract("t1")
         assert api.payment()["label"] is None
 
 
@@ -122,7 +123,7 @@ def test_a_date_in_the_future_makes_no_day_complete(api):
 
 def test_an_upload_says_how_many_rows_retract(api, boss):
     api.store([payment(label="fraud")])
-    assert "1 with a null label retracts earlier" in upload(boss, "id,label\nt1,null\n").text
+    assert "1 retracts earlier" in upload(boss, "id,retract\nt1,true\n").text
 
 
 def test_a_column_named_like_is_fraud_is_the_label_and_the_query_may_name_the_source(api):

@@ -66,7 +66,8 @@ def test_training_sees_what_live_scoring_saw_whatever_comes_later(api, story):
                 seen.append(live_features(f"t{len(seen)}"))
             elif seen:
                 which, label, source = event
-                api.label(f"t{which % len(seen)}", label, source, labelled_at=at(now + 0.5))
+                dated = {"labelled_at": at(now + 0.5), "retract": label is None}
+                api.label(f"t{which % len(seen)}", label, source, **dated)
                 now += 1
         if seen:
             live = pd.concat(seen)
@@ -169,7 +170,7 @@ def test_a_retracted_fraud_stops_counting_from_then_on(api):
     )
     api.label("t0", "fraud", labelled_at=at(days=1))
     api.label("t1", "fraud", labelled_at=at(days=22))
-    api.label("t1", None, labelled_at=at(days=24))
+    api.retract("t1", labelled_at=at(days=24))
     assert [feature(id, "Customer: days_since_fraud") for id in ("t23", "t25")] == [1, 24]
 
 

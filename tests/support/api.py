@@ -70,6 +70,9 @@ class Api:
             "labels", {"labels": [{"id": id, "label": label, "source": source} | fields]}
         )
 
+    def retract(self, id, **fields):
+        return self.post("labels", {"labels": [{"id": id, "retract": True} | fields]})
+
     def charge_back_old_payments(self, *dates, paid="2026-03-01"):
         """Bring the list of chargebacks to these dates, by history that has no score."""
         self.store([payment(f"charged {at}", occurred_at=paid) for at in dates], history=True)

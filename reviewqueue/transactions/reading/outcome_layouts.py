@@ -10,6 +10,7 @@ from reviewqueue.transactions.reading.table import Table, normal_name
 NAMES = {
     "id": ("id", "(transaction|payment|charge|order)_?id"),
     "label": ("label", SURE_NAMES["label"].pattern),
+    "retract": ("retract",),
     "source": ("source",),
     "reason": ("reason", "(chargeback_|dispute_)?reason(_?code)?"),
     "labelled_at": (
@@ -28,7 +29,7 @@ def outcome_fields(table: Table) -> dict[str, str]:
         for field, patterns in NAMES.items()
     }
     fields = {field: candidates[0] for field, candidates in found.items() if candidates}
-    needed = ("id",) if "reason" in fields else ("id", "label")
+    needed = ("id",) if fields.keys() & {"reason", "retract"} else ("id", "label")
     if table.length and (missing := [field for field in needed if field not in fields]):
         refuse_without(missing, table, "Outcomes need the payment's id, and a label or a reason.")
     # A processor's export of disputes has an id of its own beside the payment's.

@@ -7,14 +7,19 @@ from zoneinfo import ZoneInfo
 
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import Statement
-from reviewqueue.transactions.models import DISPUTE, MAX_OUTCOME_REASON, LabelSource, Team, Truth
+from reviewqueue.transactions.models import DISPUTE, MAX_OUTCOME_REASON, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.reasons import is_fraud_reason, reason_key
+from reviewqueue.transactions.reading.reasons import outcome_value
 from reviewqueue.transactions.reading.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.reading.times import TimeReader
 from scoring.gaps import GAP_MARKS
+
+_ANSWERS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0"), False),
+}
 
 
 def check_labels(
@@ -29,47 +34,44 @@ def check_labels(
         sources = [each or usual_source for each in checker.read("source", values.read_source)]
         reasons = [each or "" for each in checker.read("reason", _read_reason)]
         times = checker.read("labelled_at", read_time)
-        # Only an explicit null retracts: a cell that someone forgot must not erase a chargeback.
-        nulls = chunk.nulls.get(fields.get("label", ""), set())
+        retracts = checker.read("retract", _read_retract)
 
         statements = []
         for at in compress(count(), checker.are_good()):
+            label, source, reason = labels[at] or "", sources[at], reasons[at]
             try:
-                value = _value("" if at in nulls else labels[at], sources[at], reasons[at], team)
+                value = "" if retracts[at] else _value(label, source, reason, team)
             except BadValue as fault:
-                checker.reject(at, "reason" if reasons[at] else "label", fault)
+                checker.reject(at, "reason" if reason else "label", fault)
             else:
-                statements.append(
-                    Statement(ids[at] or "", value, sources[at], times[at], reasons[at])
-                )
+                statements.append(Statement(ids[at] or "", value, source, times[at], reason, label))
         yield statements, checker.problems
 
 
-def _value(label: str | None, source: str, reason: str, team: Team) -> str:
-    """Only a fraud reason labels fraud. Any other is a dispute, which labels nothing."""
-    if label is None and not reason:
+def _value(label: str, source: str, reason: str, team: Team) -> str:
+    if not (label or reason):
         raise BadValue(
-            "Give a reason or a label: fraud, legitimate, or null to retract.", "required"
+            "Give a label (fraud or legitimate) or a reason. To take back a payment's outcomes, "
+            'send "retract": true, or in a file put true in a column named retract.',
+            "required",
         )
-    # Beside a reason, null is how a program writes a label that was left out.
-    if not reason or label not in (None, "", Truth.FRAUD):
-        return label or ""
-    is_fraud = team.outcome_reasons.get(reason_key(reason), is_fraud_reason(reason))
-    # Lists of chargebacks often say "fraud" on every row, so there the label settles nothing.
-    if is_fraud is None and (not label or source == LabelSource.CHARGEBACK):
-        raise BadValue(
-            f"It is not known whether the reason {quote(reason)} means fraud. "
-            "An admin can say on the Outcomes page.",
-            "ambiguous",
-        )
-    return DISPUTE if is_fraud is False else Truth.FRAUD.value
+    if value := outcome_value(label, source, reason, team.outcome_reasons):
+        return value
+    raise BadValue(
+        f"It is not known whether the reason {quote(reason)} means fraud. "
+        "An admin can say on the Outcomes page.",
+        "ambiguous",
+    )
 
 
 def _read_label(conventions: Conventions, text: str) -> str:
-    # Only in lower case, since databases export an empty cell as NULL.
-    if text == "null":
-        return ""
     return DISPUTE if text.casefold() == DISPUTE else conventions.read_label(text)
+
+
+def _read_retract(text: str) -> bool:
+    if (answer := _ANSWERS.get(text.casefold())) is None:
+        raise BadValue(f"{quote(text)} is not true or false (or 1 or 0, yes or no).")
+    return answer
 
 
 def _read_reason(text: str) -> str:

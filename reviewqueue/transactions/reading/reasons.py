@@ -1,6 +1,9 @@
 """Telling a dispute over fraud from one over goods, billing or processing."""
 
 import re
+from collections.abc import Mapping
+
+from reviewqueue.transactions.models import DISPUTE, LabelSource, Truth
 
 # Visa, Mastercard, American Express and Discover, in that order.
 _FRAUD_CODES = r"10[.,][1-5]|48(37|40|49|63|70|71)|f(10|14|24|29|30|31|r2|r4|r6)|ua0[1256]"
@@ -29,6 +32,22 @@ _DOUBT = re.compile(
     r"\b(no|not|never|without)\b.{0,25}(fraud|scam|stolen)|ruled out|unfounded|withdrawn|false"
     r"|package|parcel|item|goods|porch|gift"
 )
+
+
+def outcome_value(label: str, source: str, reason: str, meanings: Mapping[str, bool]) -> str | None:
+    """Only a fraud reason labels fraud. Any other is a dispute, which labels nothing.
+
+    `meanings` are the team's own. None if the row turns on a reason that is not known.
+    """
+    if not reason or label == Truth.LEGITIMATE:
+        return label
+    is_fraud = meanings.get(reason_key(reason))
+    if is_fraud is None:
+        is_fraud = False if label == DISPUTE else is_fraud_reason(reason)
+    # Lists of chargebacks often say "fraud" on every row, so there the label settles nothing.
+    if is_fraud is None and (not label or source == LabelSource.CHARGEBACK):
+        return None
+    return DISPUTE if is_fraud is False else Truth.FRAUD.value
 
 
 def is_fraud_reason(reason: str) -> bool | None:

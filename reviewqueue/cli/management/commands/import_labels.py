@@ -19,7 +19,9 @@ from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
 
 
 class Command(ProductCommand):
-    help = "Store a file of late outcomes: id, label or reason, source and labelled_at."
+    help = (
+        "Store a file of late outcomes: id, label or reason (or retract), source and labelled_at."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
@@ -52,7 +54,7 @@ class Command(ProductCommand):
             if counts["disputes"]:
                 self.stdout.write(f"Not about fraud, and so no label: {counts['disputes']:,}")
             if counts["retractions"]:
-                self.stdout.write(f"Null, and so a retraction: {counts['retractions']:,}")
+                self.stdout.write(f"Retractions: {counts['retractions']:,}")
             if ids := counts["unmatched_ids"]:
                 more = ", and more on the Outcomes page" * (len(ids) > ERRORS_SHOWN)
                 self.stdout.write(f"No payment yet: {', '.join(ids[:ERRORS_SHOWN])}{more}")

@@ -1,0 +1,47 @@
+"""The team's own meanings for outcomes' reasons, which stored outcomes follow too."""
+
+from collections.abc import Collection
+from functools import cache
+
+from reviewqueue.database.locks import lock_labels, pipeline_transaction
+from reviewqueue.database.writing import update_column
+from reviewqueue.events.log import record_event
+from reviewqueue.transactions.models import DISPUTE, Label, Truth
+from reviewqueue.transactions.reading.reasons import outcome_value, reason_key
+from reviewqueue.transactions.team import change_team, current_team, note_rewrite
+
+
+def define_reasons(meanings: dict[str, bool], *, actor: str) -> int:
+    """Say which reasons mean fraud, and count the stored outcomes that change with them."""
+    with pipeline_transaction():
+        before = current_team().outcome_reasons
+        change_team(outcome_reasons=meanings, actor=actor)
+        return follow_reasons(before, actor=actor)
+
+
+def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
+    """Read again the outcomes whose reason is or was listed. Call inside `pipeline_transaction`.
+
+    They change in place, so each keeps its date, its rank and any retraction.
+    """
+    lock_labels()
+    meanings = current_team().outcome_reasons
+    listed = {*listed_before, *meanings}
+
+    @cache
+    def value_now(label: str, source: str, reason: str) -> str:
+        # A reason that is no longer known labels nothing.
+        return outcome_value(label, source, reason, meanings) or DISPUTE
+
+    outcomes = Label.objects.filter(is_late=True, value__in=[Truth.FRAUD, DISPUTE], reason__gt="")
+    rows = outcomes.values_list("pk", "value", "label_as_sent", "source", "reason")
+    changes = [
+        (pk, value_now(label, source, reason))
+        for pk, value, label, source, reason in rows.iterator()
+        if reason_key(reason) in listed and value_now(label, source, reason) != value
+    ]
+    if changes:
+        update_column(Label, "value", changes)
+        note_rewrite()
+        record_event("labels.redefined", "labels", actor=actor, count=len(changes))
+    return len(changes)
