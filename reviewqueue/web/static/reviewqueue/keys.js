@@ -1,68 +1,129 @@
 // Whatever has aria-keyshortcuts is pressed or focused by its key.
-import { moveCursor, tickCursorRow } from "./lists.js";
+import { moveCursor, setTicks, tickCursorRow, ticked } from "./lists.js";
+import "./question.js";
+import { endRun, follow, showNotice, WORD_GAP_MS } from "./typing.js";
 
 // A key or click that was meant for the last alert must not decide this one unseen.
 const SETTLE_MS = 400;
+// These wait to see whether they are the first letter of a word.
+const DECIDING = new Set("flusz");
+const BOXES = "input:not([type=checkbox]), textarea, select:not([data-digit-keys]), [contenteditable]";
+
 let shownAt = performance.now();
-let submitted = false;
+let waiting;
+// Puts the ticks and the reason back as they were before a word began.
+let putBack;
 
-addEventListener("pageshow", () => {
-  shownAt = performance.now();
-  submitted = false;
-});
+const isTooSoon = (form) => form?.matches("[data-guarded]") && performance.now() - shownAt < SETTLE_MS;
+const reasons = () => document.querySelector("select[data-digit-keys]:enabled");
+const targetOf = (key) =>
+  [...document.querySelectorAll("[aria-keyshortcuts]")].find(
+    (element) => element.getAttribute("aria-keyshortcuts").toLowerCase() === key && !element.matches(":disabled"),
+  );
 
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-guarded]") || event.submitter?.formMethod === "dialog") return;
-  if (submitted || performance.now() - shownAt < SETTLE_MS) event.preventDefault();
-  else submitted = true;
-});
+addEventListener("pageshow", () => (shownAt = performance.now()));
+document.addEventListener("submit", (event) => isTooSoon(event.target) && event.preventDefault());
 
-function chooseReason(position) {
-  const select = document.querySelector("select[data-digit-keys]:enabled");
-  if (select && position < select.length) select.selectedIndex = position;
+function remember() {
+  const [ticks, select] = [ticked(), reasons()];
+  const reason = select?.value;
+  putBack = () => {
+    setTicks(ticks);
+    if (select) select.value = reason;
+  };
 }
 
-function activate(key) {
-  const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
-    (element) => element.getAttribute("aria-keyshortcuts") === key && !element.matches(":disabled"),
-  );
-  if (target?.matches("input:not([type=checkbox])")) target.select();
-  else target?.click();
-  return Boolean(target);
+function stopWaiting({ press }) {
+  if (!waiting) return;
+  const { button, timer } = waiting;
+  waiting = undefined;
+  clearTimeout(timer);
+  button.classList.remove("pressed");
+  if (!press) return;
+  endRun();
+  button.click();
+}
+
+function pressSoon(button) {
+  stopWaiting({ press: false });
+  button.classList.add("pressed");
+  waiting = { button, timer: setTimeout(stopWaiting, WORD_GAP_MS, { press: true }) };
+}
+
+function actionOf(key, focused) {
+  if ("jkx".includes(key) && !document.querySelector("[data-row]")) return null;
+  if (key === "j" || key === "k") return () => moveCursor(key === "j" ? 1 : -1);
+  if (key === "x") return tickCursorRow;
+  if (/^\d$/.test(key)) return reasons()?.options[key] && (() => (reasons().selectedIndex = key));
+  if (key === "enter" && focused.closest("a, button, summary")) return null;
+  const target = targetOf(key);
+  if (!target) return null;
+  if (DECIDING.has(key)) return () => isTooSoon(target.form) || pressSoon(target);
+  return () => (target.matches(BOXES) ? target.select() : target.click());
+}
+
+function ignoreTyping(event, { isWorthSaying }) {
+  event.preventDefault();
+  stopWaiting({ press: false });
+  putBack?.();
+  putBack = undefined;
+  if (isWorthSaying) showNotice(true);
+  // Or the Enter that ends the word would answer a question that its first letters had raised.
+  targetOf("escape")?.click();
 }
 
 document.addEventListener("keydown", (event) => {
-  const box = event.target.closest("input:not([type=checkbox]), textarea, select:not([data-digit-keys]), [contenteditable]");
-  if (box && event.key === "Escape") box.blur();
-  // On many keyboards Shift is how a digit, / or ? is typed at all.
-  const isShifted = event.shiftKey && /^\p{L}/u.test(event.key);
-  if (box || event.ctrlKey || event.metaKey || event.altKey || isShifted) return;
+  const box = event.target.closest(BOXES);
+  const key = event.key?.toLowerCase() ?? "";
   if (document.querySelector("dialog[open]")) return;
+  if (key === "escape") {
+    stopWaiting({ press: false });
+    endRun();
+    showNotice(false);
+    return box ? box.blur() : targetOf(key)?.click();
+  }
+  const isPartOfText = [...key].length === 1 || ["enter", "backspace", "dead", "process"].includes(key);
+  const isModified = event.ctrlKey || event.metaKey || (event.altKey && key !== "dead");
+  if (box || !isPartOfText || isModified) return;
 
-  const key = event.key.toLowerCase();
-  if (key === "j" || key === "k") moveCursor(key === "j" ? 1 : -1);
-  else if (event.repeat) return;
-  else if (key === "x") tickCursorRow();
-  else if (/^\d$/.test(key)) chooseReason(Number(key));
-  else if (!activate(key)) return;
+  // On many keyboards Shift is how a digit, / or ? is typed at all.
+  const action = event.shiftKey && /^\p{L}/u.test(key) ? null : actionOf(key, event.target);
+  const moves = key === "j" || key === "k";
+  if (event.repeat && !moves) return key === " " || event.preventDefault();
+  const isBrowsers = key === " " || key === "enter";
+  const { isTyping, isDoubled, previous } = follow(key, { isShortcut: Boolean(action) || isBrowsers, decides: DECIDING.has(key) });
+  if (isTyping) {
+    // One slip of a finger should not stop the cursor.
+    if (moves) action?.();
+    return ignoreTyping(event, { isWorthSaying: Boolean(previous) });
+  }
+  if (!previous) remember();
+  if (!action) return;
+
   event.preventDefault();
+  showNotice(false);
+  // A doubled key counts once, so not at all if the first came too soon.
+  if (!(isDoubled && DECIDING.has(key) && !waiting)) action();
+  // No word has JX or KX in it, so that tick stands whatever is typed next.
+  if (key === "x" && (previous === "j" || previous === "k")) remember();
 });
 
-document.querySelector("[data-show-keys]")?.addEventListener("click", () => document.getElementById("keys").showModal());
-document.querySelector("[data-back]")?.addEventListener("click", () => history.back());
+document.addEventListener("pointerdown", () => {
+  stopWaiting({ press: true });
+  endRun();
+});
 
-// Saving a note leaves the page as it is, with its reason and ticks. An unsaved one is not lost quietly.
-const note = document.querySelector("[data-guarded] input[name=note]");
-document.querySelector("[data-save-note]")?.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (!detail.successful) return;
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-show-keys]")) document.getElementById("keys").showModal();
+  if (target.closest("[data-back]")) history.back();
+});
+
+// Saving a note leaves the page as it is, with its reason and ticks.
+document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
+  if (!detail.successful || !target.matches("[data-save-note]")) return;
+  const { note } = target.form.elements;
   note.value = "";
   note.blur();
-});
-addEventListener("beforeunload", (event) => note?.value && !submitted && event.preventDefault());
-
-document.addEventListener("click", (event) => {
-  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
 });
 
 // A card's whole number must not reach the address bar, the browser's history or a proxy's log.

@@ -13,23 +13,54 @@ export function tickCursorRow() {
   cursorRow()?.querySelector("input[type=checkbox]")?.click();
 }
 
+// Sent with a verdict once "tick all" has been used, so that the server asks first.
+const allFlag = () => document.querySelector("input[name=ticked_all]");
+
+// By value, which names the alert and the verdict that it had. Never by place, since rows move.
+export const ticked = () => ({
+  values: ticks().filter((tick) => tick.checked).map((tick) => tick.value),
+  byAll: allFlag()?.disabled === false,
+});
+
+export function setTicks({ values, byAll }) {
+  if (!allFlag()) return;
+  for (const tick of ticks()) tick.checked = values.includes(tick.value);
+  allFlag().disabled = !byAll;
+  showTicks();
+}
+
 function showTicks() {
-  const count = ticks().filter((tick) => tick.checked).length;
+  if (!allFlag()) return;
+  const count = ticked().values.length;
+  if (!count) allFlag().disabled = true;
   for (const element of all("[data-tick-count]")) element.textContent = count;
   for (const element of all("[data-needs-ticks]")) element.hidden = element.disabled = count === 0;
   for (const box of all("[data-tick-all]")) box.checked = count > 0 && ticks().every((tick) => tick.checked || tick.closest("[data-arrivals]"));
+  history.replaceState({ ...history.state, ticks: ticked() }, "");
 }
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-tick-all]")) {
     // Not those that have only just arrived, which nobody has seen.
-    for (const tick of ticks()) tick.checked = target.checked && !tick.closest("[data-arrivals]");
-  }
-  showTicks();
+    const seen = ticks().filter((tick) => target.checked && !tick.closest("[data-arrivals]"));
+    setTicks({ values: seen.map((tick) => tick.value), byAll: true });
+  } else if (target.matches("[data-row] input")) showTicks();
 });
 
-// A browser may restore ticks when it returns to a page.
-addEventListener("pageshow", showTicks);
+// After Back or a reload, the same alerts are ticked, but for any that have changed.
+function restoreTicks() {
+  const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate";
+  const before = (isReturn && history.state?.ticks) || { values: [] };
+  setTicks(before);
+  const lost = before.values.length - ticked().values.length;
+  const notice = document.querySelector("[data-lost-ticks]");
+  if (!lost || !notice) return;
+  notice.textContent = `${lost} that you had ticked ${lost === 1 ? "has" : "have"} since been answered or left this page, and ${lost === 1 ? "is" : "are"} no longer ticked.`;
+  notice.hidden = false;
+}
+restoreTicks();
+
+document.addEventListener("htmx:afterSwap", showTicks);
 
 document.addEventListener("htmx:afterSettle", () => {
   const count = all("[data-arrivals] [data-row]").length;
