@@ -14,6 +14,8 @@ from reviewqueue.transactions.models import PaymentStatus, Transaction
 
 Decision = Literal["pending", "approve", "hold", "reject"]
 Cause = Literal["scored", "verdict", "correction", "undo", "expired", "cleared", "status"]
+# The data of a message about a payment.
+Said = dict[str, Any]
 
 
 class Standing(NamedTuple):
@@ -32,6 +34,13 @@ class Standing(NamedTuple):
         if self.alert_status in UNDECIDED:
             return "approve" if self.is_spot_check else self.fallback or "hold"
         return "reject" if self.answer == Answer.FRAUD else "approve"
+
+
+class Overturned(NamedTuple):
+    """How many approvals and rejections changed, and how many a webhook may have received."""
+
+    decisions: int
+    sent: int
 
 
 def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) -> str | None:
@@ -56,11 +65,10 @@ def fallback_for(status: str) -> str:
     return desk.when_unsure if status == AlertStatus.ESCALATED else desk.when_expired
 
 
-def announce(payment_ids: Collection[int], cause: Cause) -> dict[str, int]:
+def announce(payment_ids: Collection[int], cause: Cause) -> list[Said]:
     """Publish each of these payments' decisions that is news, in the caller's transaction.
 
-    Hold their alerts' locks, or the screening lock for those with none. Returns, by the sender's
-    id, the sequence of each message that has now been overtaken.
+    Hold their alerts' locks, or the screening lock for those with none. Returns what was published.
     """
     rows = list(
         Transaction.objects.filter(among("pk", payment_ids), screening__isnull=False)
@@ -99,7 +107,7 @@ def _statuses(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     return payments.values_list("pk", "external_id", "status")
 
 
-def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> dict[str, int]:
+def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> list[Said]:
     """Each row is the sender's id, the score, the verdict's reason and the standing."""
     decisions = {each: each.decision for each in {row[-1] for row in rows}}
     said, news = last_said([row[0] for row in rows]), []
@@ -119,10 +127,22 @@ def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause
                 }
             )
     publish_about_payments(DECIDED, news)
-    return {each["id"]: each["sequence"] - 1 for each in news if each["sequence"] > 1}
+    return news
 
 
-def count_sent(sequences: dict[str, int]) -> int:
-    """How many of these messages a webhook may have received."""
+def overturned_by(news: Sequence[Said]) -> Overturned:
+    """A hold is left out, since nobody ships or cancels an order on one."""
+    final = [each for each in news if each["previous"] in ("approve", "reject")]
+    return Overturned(len(final), _count_sent({each["id"]: each["sequence"] - 1 for each in final}))
+
+
+def sent_decision(payment: Transaction) -> str | None:
+    """Its present decision, if a webhook may have received that."""
+    id = payment.external_id
+    said = last_said([id]).get(id)
+    return said["decision"] if said and _count_sent({id: said["sequence"]}) else None
+
+
+def _count_sent(sequences: dict[str, int]) -> int:
     tried = Delivery.objects.filter(message__subject__in=sequences, attempts__gt=0)
     return len(sequences.items() & set(tried.values_list("message__subject", "message__sequence")))

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
@@ -8,6 +10,8 @@ from reviewqueue.transactions.models import Transaction
 
 MAX_NOTE_LENGTH = 2_000
 MAX_VERDICT_REASON = 60
+# Later than this, changing a verdict is a correction, made with the alert in sight.
+UNDO_TIME = timedelta(minutes=30)
 
 
 class AlertStatus(models.TextChoices):
@@ -182,6 +186,19 @@ class SecondReview(models.Model):
     analyst = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     held_until = models.DateTimeField(null=True)
     answer = models.CharField(max_length=10, choices=Answer, blank=True, db_index=True)
+    answered_at = models.DateTimeField(null=True, db_index=True)
+    # Names the key press, as a verdict's does, for an undo.
+    step = models.UUIDField(null=True)
+
+
+class SeenVerdict(models.Model):
+    """Someone was shown the verdict of an alert that awaited a second review."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["alert", "user"], name="one_sight_each")]
 
 
 class Skip(models.Model):

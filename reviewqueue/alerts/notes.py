@@ -22,6 +22,14 @@ def note_alerts(alerts: Sequence[Alert], text: str, *, actor: User) -> None:
     record_events("alert.noted", changes, actor=actor.username)
 
 
+def note_once(alerts: Sequence[Alert], text: str, *, actor: User) -> None:
+    """Keep the note of a verdict that was not recorded, unless another tab has saved it."""
+    same = Note.objects.filter(alert__in=alerts, author=actor, text=mask_card_numbers(text))
+    noted = set(same.values_list("alert", flat=True))
+    if text and (rest := [alert for alert in alerts if alert.pk not in noted]):
+        note_alerts(rest, text, actor=actor)
+
+
 @transaction.atomic
 def note_entity(payment: Transaction, entity: str, text: str, *, actor: User) -> None:
     value, text = getattr(payment, entity), mask_card_numbers(text)

@@ -54,6 +54,11 @@ class Listing:
     def key(self) -> str:
         return SORTS[self.sort][1] if self.sort else _USUAL_ORDER.get(self.view, "-priority")
 
+    @property
+    def is_whole_queue(self) -> bool:
+        """Whether it is every open alert, in whatever order."""
+        return self == Listing(sort=self.sort, user=self.user, overdue_before=self.overdue_before)
+
     def alerts(self) -> QuerySet[Alert]:
         bounds = {
             "sum__gte": self.min_amount,

@@ -1,6 +1,8 @@
 """A share of verdicts goes to a second analyst, who does not see the first answer."""
 
 import random
+import uuid
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import transaction
@@ -8,13 +10,24 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.alerts.claims import CLAIM_TIME, UNHELD, take_turn
-from reviewqueue.alerts.models import Alert, AlertStatus, Answer, SecondReview, Skip, Verdict
+from reviewqueue.alerts.models import (
+    UNDO_TIME,
+    Alert,
+    AlertStatus,
+    Answer,
+    SecondReview,
+    SeenVerdict,
+    Skip,
+    Verdict,
+)
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 
 # The first analyst may yet undo it, and a new colleague should not meet a year's backlog.
 WAIT, LAPSE = timedelta(minutes=1), timedelta(days=7)
+NOT_NEEDED = "That second opinion has been given, or is no longer needed from you."
 
 
 def draw_second_reviews(verdicts: list[Verdict], share: float) -> None:
@@ -38,20 +51,42 @@ def unanswered() -> QuerySet[SecondReview]:
 
 
 def open_to(user: User) -> QuerySet[SecondReview]:
-    """Those that are free, on alerts that this user has had no hand in."""
+    """Those that are free, on alerts that this user has had no hand in or seen decided."""
     now, alert = timezone.now(), OuterRef("verdict__alert")
     return unanswered().filter(
         Q(analyst=None) | Q(analyst=user) | Q(held_until__lte=now),
         ~Exists(Verdict.objects.filter(alert=alert, analyst=user)),
         ~Exists(Skip.objects.filter(alert=alert, analyst=user)),
+        ~_seen_by(user),
         verdict__given_at__lte=now - WAIT,
     )
 
 
-def note_verdict_seen(alert: Alert, user: User) -> None:
-    """Whoever has read an alert's verdict can no longer answer blind."""
-    if alert.verdict and user.can_review and unanswered().filter(verdict=alert.verdict).exists():
-        Skip.objects.get_or_create(alert=alert, analyst=user)
+def undoable_answers(user: User) -> QuerySet[SecondReview]:
+    """Once they have seen the verdict, an undo would let them change their answer to agree."""
+    recent = SecondReview.objects.filter(analyst=user, answered_at__gt=timezone.now() - UNDO_TIME)
+    return recent.filter(~_seen_by(user))
+
+
+def note_verdicts_seen(user: User, alert_ids: Iterable[int | None] | None = None) -> None:
+    """Call wherever verdicts are shown, since whoever has read one can no longer answer blind.
+
+    With no ids they have seen them all, as in an export.
+    """
+    if user.role not in PEOPLE:
+        return
+    ids = None if alert_ids is None else set(filter(None, alert_ids))
+    if ids == set():
+        return
+    reviews = unanswered().filter(~_seen_by(user)).exclude(verdict__analyst=user)
+    reviews |= undoable_answers(user)
+    if ids:
+        reviews = reviews.filter(verdict__alert__in=ids)
+    # By id, which is the order in which alerts are locked.
+    seen = sorted(set(reviews.values_list("verdict__alert", flat=True)))
+    SeenVerdict.objects.bulk_create(
+        [SeenVerdict(alert_id=pk, user=user) for pk in seen], ignore_conflicts=True
+    )
 
 
 @transaction.atomic
@@ -69,9 +104,26 @@ def claim_second_review(user: User) -> SecondReview | None:
 def answer_second_review(review_id: int, answer: str, *, actor: User) -> None:
     mine = open_to(actor).filter(pk=review_id, analyst=actor)
     if (review := mine.select_for_update(of=["self"]).first()) is None:
-        raise Conflict("That second opinion is no longer needed.")
-    review.answer = answer
+        raise Conflict(NOT_NEEDED)
+    review.answer, review.answered_at, review.step = answer, timezone.now(), uuid.uuid4()
     review.save()
     record_event(
         "alert.second_review", review.verdict.alert.subject, actor=actor.username, verdict=answer
     )
+
+
+@transaction.atomic
+def undo_answer(step: uuid.UUID, *, actor: User) -> SecondReview | None:
+    """Take back the second opinion of this step, if it was one, and hold it for another answer."""
+    given = undoable_answers(actor).filter(step=step)
+    if review := given.select_for_update(of=["self"]).first():
+        subject, answer = review.verdict.alert.subject, review.answer
+        review.answer, review.answered_at, review.step = "", None, None
+        review.held_until = timezone.now() + CLAIM_TIME
+        review.save()
+        record_event("alert.second_review_undone", subject, actor=actor.username, verdict=answer)
+    return review
+
+
+def _seen_by(user: User) -> Exists:
+    return Exists(SeenVerdict.objects.filter(alert=OuterRef("verdict__alert"), user=user))

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -11,39 +10,40 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
-from reviewqueue.alerts.decisions import announce, count_sent
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Verdict
+from reviewqueue.alerts.decisions import Overturned, announce, overturned_by
+from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
+from reviewqueue.alerts.second_reviews import undoable_answers
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.models import PaymentStatus
 
-# Later than this, changing a verdict is a correction, made with the alert in sight.
-UNDO_TIME = timedelta(minutes=30)
-
 
 @dataclass(frozen=True)
 class Step:
     id: UUID
     answer: str
-    alert_id: int
+    # None for a second opinion, whose alert is not named to whoever gives it.
+    alert_id: int | None
     others: int
 
 
 @dataclass(frozen=True)
 class Undone:
     alerts: list[Alert]
-    # How many decisions changed, and how many of the old ones had gone out by webhook.
-    corrected: int
-    were_sent: int
+    overturned: Overturned
 
 
 def last_step(user: User) -> Step | None:
     """The latest in which something can still be undone."""
     standing = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
-    rows = list(standing.values_list("step", "answer", "alert")[:MOST_AT_ONCE])
-    return Step(*rows[0], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
+    rows = list(standing.values_list("step", "answer", "alert", "given_at")[:MOST_AT_ONCE])
+    opinions = undoable_answers(user).order_by("-answered_at")
+    opinion = (opinions.filter(answered_at__gt=rows[0][3]) if rows else opinions).first()
+    if opinion and opinion.step:
+        return Step(opinion.step, opinion.answer, None, 0)
+    return Step(*rows[0][:3], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
 
 
 @transaction.atomic
@@ -58,7 +58,7 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
         for each in given.select_related(
             "alert__transaction", "alert__held_by", "replaces"
         ).order_by("pk")
-        if each.alert.verdict_id == each.pk and each.alert.holder in (None, actor)
+        if _is_in_reach(each, actor)
     ]
     if not verdicts:
         raise Conflict("Nothing was undone: it is too late, or someone else has taken it further.")
@@ -70,18 +70,29 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
             status=status,
             fallback=each.fallback_before,
             verdict=each.replaces,
-            assigned_to=each.assigned_before_id,
+            assigned_to=each.assigned_before_id if status in UNDECIDED else None,
             **UNHELD,
         )
     Verdict.objects.filter(pk__in=[each.pk for each in verdicts]).update(undone_at=timezone.now())
     relabel([(each.alert, each, each.replaces) for each in verdicts])
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
-    overtaken = announce([each.alert.transaction_id for each in verdicts], "undo")
+    news = announce([each.alert.transaction_id for each in verdicts], "undo")
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
-    return Undone([each.alert for each in verdicts], len(overtaken), count_sent(overtaken))
+    return Undone([each.alert for each in verdicts], overturned_by(news))
+
+
+def _is_in_reach(verdict: Verdict, actor: User) -> bool:
+    alert = verdict.alert
+    # Going back to an earlier verdict would close an alert that an admin has given to someone.
+    if verdict.status_before == AlertStatus.DECIDED and alert.assigned_to_id not in (
+        None,
+        actor.pk,
+    ):
+        return False
+    return alert.verdict_id == verdict.pk and alert.holder in (None, actor)
 
 
 def _undoable(user: User) -> QuerySet[Verdict]:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
-from reviewqueue.alerts.decisions import Cause, announce, fallback_for
+from reviewqueue.alerts.decisions import Cause, Overturned, announce, fallback_for, overturned_by
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
@@ -30,10 +30,24 @@ class Judgement:
     reason: str = ""
     note: str = ""
 
+    def repeats(self, verdict: Verdict | None) -> bool:
+        """Whether it adds nothing to the verdict. Choosing no reason does not take one away."""
+        return (
+            verdict is not None
+            and verdict.answer == self.answer
+            and self.reason in ("", verdict.reason)
+        )
+
+
+@dataclass(frozen=True)
+class Recorded:
+    verdicts: list[Verdict]
+    overturned: Overturned
+
 
 def record_verdict(alert: Alert, judgement: Judgement, *, actor: User) -> Verdict:
     """Decide an undecided alert that the actor holds or that is free. Else raises `Conflict`."""
-    return record_verdicts({alert.pk: None}, judgement, actor=actor, required=alert)[0]
+    return record_verdicts({alert.pk: None}, judgement, actor=actor, required=alert).verdicts[0]
 
 
 @transaction.atomic
@@ -43,12 +57,14 @@ def record_verdicts(
     *,
     actor: User,
     required: Alert | None = None,
-) -> list[Verdict]:
+    overrule: bool = False,
+) -> Recorded:
     """Give one answer to several alerts as one step, leaving out any that cannot be had.
 
     `seen` maps each alert's id to that of the verdict the actor saw on it (0 for none, None if
     they did not look), so a stale page overwrites nothing. A decided alert can be corrected by
-    an admin, or by whoever decided it. If `required` is left out, nothing is recorded.
+    whoever decided it, or by an admin who has agreed to `overrule` a colleague. If `required` is
+    left out, nothing is recorded.
     """
     desk = current_desk()
     if len(seen) > MOST_AT_ONCE:
@@ -57,7 +73,13 @@ def record_verdicts(
         raise Refusal(f"That reason is not on the list: {', '.join(desk.verdict_reasons)}.")
     take_turn(actor)
     lock_labels()
-    alerts = _decidable(seen, judgement, actor)
+    # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
+    list(Alert.objects.filter(pk__in=seen).order_by("pk").select_for_update().values_list("pk"))
+    alerts = [
+        alert
+        for alert in decidable(seen, judgement, actor)
+        if overrule or not is_decided_by_another(alert, actor)
+    ]
     if required and required not in alerts:
         raise unavailable(required)
 
@@ -93,12 +115,11 @@ def record_verdicts(
     for each in verdicts:
         cause: Cause = "correction" if each.status_before == AlertStatus.DECIDED else "verdict"
         causes.setdefault(cause, []).append(each.alert.transaction_id)
-    for cause, ids in causes.items():
-        announce(ids, cause)
+    news = [said for cause, ids in causes.items() for said in announce(ids, cause)]
     if judgement.note:
         note_alerts(alerts, judgement.note, actor=actor)
     draw_second_reviews(verdicts, desk.second_review_share)
-    return verdicts
+    return Recorded(verdicts, overturned_by(news))
 
 
 def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None:
@@ -123,23 +144,25 @@ def may_correct(alert: Alert, user: User) -> bool:
     return user.is_admin or (user.can_review and alert.verdict.analyst_id == user.pk)
 
 
-def _decidable(seen: Mapping[int, int | None], judgement: Judgement, actor: User) -> list[Alert]:
-    # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
-    wanted = Alert.objects.filter(pk__in=seen).order_by("pk")
-    list(wanted.select_for_update().values_list("pk"))
+def is_decided_by_another(alert: Alert, user: User) -> bool:
+    if alert.status != AlertStatus.DECIDED or alert.verdict is None:
+        return False
+    return alert.verdict.analyst_id != user.pk
+
+
+def decidable(seen: Mapping[int, int | None], judgement: Judgement, actor: User) -> list[Alert]:
+    """Those of the alerts that are as the actor saw them, and that this judgement would change."""
     free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
 
     def is_decidable(alert: Alert) -> bool:
-        if seen[alert.pk] not in (None, alert.verdict_id or 0):
-            return False
-        if alert.verdict and (alert.verdict.answer, alert.verdict.reason) == (
-            judgement.answer,
-            judgement.reason,
-        ):
+        if seen[alert.pk] not in (None, alert.verdict_id or 0) or judgement.repeats(alert.verdict):
             return False
         return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))
 
-    return list(filter(is_decidable, wanted.select_related("transaction", "verdict", "held_by")))
+    wanted = Alert.objects.filter(pk__in=seen).order_by("pk")
+    return list(
+        filter(is_decidable, wanted.select_related("transaction", "verdict__analyst", "held_by"))
+    )
 
 
 def _record(verdicts: list[Verdict], actor: User) -> None:

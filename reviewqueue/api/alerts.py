@@ -11,6 +11,7 @@ from reviewqueue.accounts.roles import EVERY_ROLE, REVIEWERS
 from reviewqueue.alerts.claims import alerts_in_full, claim_next_alert
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.queue import Listing
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.alerts.verdicts import Judgement, record_verdict
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
@@ -63,6 +64,9 @@ class VerdictView(APIView):
         alert = get_object_or_404(alerts_in_full(), pk=id)
         given = requests.VerdictRequest.read(request.data)
         judgement = Judgement(given["verdict"], given["reason"], given["note"])
+        if alert.verdict:
+            # The refusal names it.
+            note_verdicts_seen(caller(request), [alert.pk])
         record_verdict(alert, judgement, actor=caller(request))
         return _reply(alerts_in_full().get(pk=id))
 

@@ -12,6 +12,8 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import EVERY_ROLE, SENDERS
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.events.messages import envelope, read_feed
@@ -33,6 +35,9 @@ class EventsView(APIView):
         onward = replace_query_param(request.build_absolute_uri(), "after", page.cursor)
         # Not through its serializer, so that each event is just what its webhook carried.
         results = list(map(envelope, page.messages))
+        told = [each["data"]["id"] for each in results if each["data"].get("verdict")]
+        alerts = Alert.objects.filter(transaction__external_id__in=told)
+        note_verdicts_seen(caller(request), alerts.values_list("pk", flat=True))
         return Response(
             {
                 "results": results,
@@ -67,4 +72,5 @@ class ExportView(APIView):
         if kind == "audit" and not caller(request).is_admin:
             raise PermissionDenied("The audit log needs an admin's key.")
         format = requests.ExportQuery.read(request.query_params)["format"]
+        note_verdicts_seen(caller(request))
         return download(kind, format, actor=caller(request).username)

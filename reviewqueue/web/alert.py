@@ -5,14 +5,16 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts import second_reviews
 from reviewqueue.alerts.bursts import burst_around
 from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
 from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.decisions import decision, sent_decision
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.alerts.verdicts import may_correct
 from reviewqueue.events.models import Event
@@ -31,18 +33,20 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
         request.user,
         current_desk(),
     )
-    second_reviews.note_verdict_seen(alert, user)
     burst = burst_around(alert) if alert.is_undecided else None
     ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
     free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
+    can_correct = may_correct(alert, user)
     notes = {note.pk: note.text for note in alert.notes.all()}
     events = Event.objects.filter(subject=alert.subject).order_by("pk")
-    context = _about(alert, blind=False) | {
+    context = _about(alert, user, blind=False) | {
         "query": working_query(request),
         "desk": desk,
         "overdue_before": overdue_before(desk),
         "can_decide": alert.pk in free and user.can_review,
-        "can_correct": may_correct(alert, user),
+        "can_correct": can_correct,
+        "decision": decision(alert.transaction, alert, is_screened=True),
+        "sent_decision": sent_decision(alert.transaction) if can_correct else None,
         "obstacle": None if alert.pk in free else obstacle(alert),
         "burst": burst,
         "free": free,
@@ -57,17 +61,26 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
 def second_review(request: SignedInRequest, review_id: int) -> HttpResponse:
     mine = second_reviews.open_to(request.user).filter(pk=review_id, analyst=request.user)
     if (alert_id := mine.values_list("verdict__alert", flat=True).first()) is None:
-        return failure_page(404, "That second opinion has been given, or is no longer needed.")
-    context = _about(alerts_in_full().get(pk=alert_id), blind=True) | {
+        return failure_page(404, second_reviews.NOT_NEEDED)
+    context = _about(alerts_in_full().get(pk=alert_id), request.user, blind=True) | {
         "review_id": review_id,
+        "own_notes": Note.objects.filter(alert=alert_id, author=request.user).order_by("pk"),
+        "last_step": last_step(request.user),
         "query": working_query(request),
     }
     return render(request, "alert/second_review.html", context)
 
 
-def _about(alert: Alert, *, blind: bool) -> dict[str, Any]:
+def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
     payment, currency = alert.transaction, current_team().reporting_currency
     around = surroundings_of(payment, currency, blind=blind)
+    is_alone = not (around.links or payment.erased_at)
+    comparison = compare_with_others(payment, blind=blind) if is_alone else None
+    rows = [around.own, *around.timeline, *(row for link in around.links for row in link.rows)]
+    rows += [row for row, _ in comparison.nearest] if comparison else []
+    labelled = [row.alert_id for row in rows if row.label]
+    if not blind:
+        second_reviews.note_verdicts_seen(user, [alert.pk if alert.verdict else None, *labelled])
     return {
         "alert": alert,
         "payment": payment,
@@ -75,7 +88,5 @@ def _about(alert: Alert, *, blind: bool) -> dict[str, Any]:
         "currency": currency,
         "blind": blind,
         "around": around,
-        "comparison": None
-        if around.links or payment.erased_at
-        else compare_with_others(payment, blind=blind),
+        "comparison": comparison,
     }

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.reports.audit import PAGE_SIZE, search_events
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import day_field
@@ -34,6 +35,8 @@ class PagedAuditForm(AuditForm):
 def audit_log(request: SignedInRequest) -> HttpResponse:
     form = PagedAuditForm(request.GET)
     events = search_events(**form.cleaned_data) if form.is_valid() else []
+    told = [each.subject for each in events[:PAGE_SIZE] if "verdict" in each.snapshot]
+    note_verdicts_seen(request.user, [int(subject.removeprefix("alert:")) for subject in told])
     context = {
         "form": AuditForm(request.GET),
         "events": events[:PAGE_SIZE],

@@ -11,7 +11,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import ADMINS, REVIEWERS
 from reviewqueue.alerts import second_reviews
@@ -20,17 +19,18 @@ from reviewqueue.alerts.claims import (
     alerts_in_full,
     claim_alert,
     claim_next_alert,
+    obstacle,
     renew_claim,
     skip_alert,
 )
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview, Verdict
-from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview
+from reviewqueue.alerts.notes import note_alerts, note_once
 from reviewqueue.alerts.undo import undo_step
-from reviewqueue.alerts.verdicts import record_verdicts
+from reviewqueue.alerts.verdicts import Judgement, decidable, record_verdicts
 from reviewqueue.database.locks import one_turn
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.access import SignedInRequest, page, safe_to_repeat
 from reviewqueue.web.queue_forms import (
     ListingForm,
     NoteForm,
@@ -39,65 +39,85 @@ from reviewqueue.web.queue_forms import (
     ticked_alerts,
     working_query,
 )
+from reviewqueue.web.verdict_messages import (
+    report_left_alone,
+    report_recorded,
+    report_repeated,
+    report_undone,
+)
+from reviewqueue.web.verdict_question import ask_first, is_confirmed, must_ask
+
+
+class ShownForm(forms.Form):
+    shown_at = forms.DateTimeField()
 
 
 class UndoForm(forms.Form):
     step = forms.UUIDField()
 
 
+@safe_to_repeat
 @page(REVIEWERS, "POST")
 def next_alert(request: SignedInRequest) -> HttpResponse:
     return _go_to_next(request)
 
 
+@safe_to_repeat
 @page(REVIEWERS, "POST")
 def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
     """Called by an open alert page. If the alert is lost, the reply replaces its buttons."""
     hold = renew_claim if "renew" in request.GET else claim_alert
     try:
         hold(get_object_or_404(Alert, pk=alert_id), request.user)
-    except Conflict as obstacle:
-        return render(request, "alert/obstacle.html", {"obstacle": obstacle})
+    except Conflict as conflict:
+        second_reviews.note_verdicts_seen(request.user, [alert_id])
+        context = {"obstacle": conflict, "has_ticks": "burst" in request.GET}
+        return render(request, "alert/obstacle.html", context)
     return HttpResponse(status=204)
 
 
 @page(REVIEWERS, "POST")
 @one_turn()
 def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert = get_object_or_404(alerts_in_full(), pk=alert_id)
-    seen = {alert.pk: 0} | ticked_alerts(request.POST)
-    try:
-        verdicts = record_verdicts(
-            seen, VerdictForm(request.POST).judgement(), actor=request.user, required=alert
-        )
-    except Refusal as refusal:
-        standing = alerts_in_full().get(pk=alert.pk).verdict
-        said = standing and (standing.analyst, standing.answer)
-        if not seen[alert.pk] and said == (request.user, request.POST.get("verdict")):
-            # The same form, sent twice.
-            return _go_to_next(request, alert)
-        messages.error(request, f"Your verdict was not recorded. {refusal}")
-        # The verdict is stale, but what they typed need not be lost with it.
-        if (form := NoteForm(request.POST)).is_valid():
-            note_alerts([alert], form.cleaned_data["note"], actor=request.user)
-        return _go_to(request, alert.pk)
-    _report(request, verdicts, asked=len(seen))
-    if alert.status == AlertStatus.DECIDED:
-        return _go_to(request, alert.pk)
-    return _go_to_next(request, alert)
+    """On the page's own alert, and on any of its burst that are ticked."""
+    own, user = get_object_or_404(alerts_in_full(), pk=alert_id), request.user
+    judgement, seen = VerdictForm(request.POST).judgement(), ticked_alerts(request.POST)
+    if not is_confirmed(request):
+        seen.setdefault(own.pk, 0)
+    is_correction = own.status == AlertStatus.DECIDED and seen.get(own.pk) == own.verdict_id
+    alerts = decidable(seen, judgement, user)
+
+    if own.pk in seen and own not in alerts:
+        # It was answered or taken after the page showed it. The note and the ticks still count.
+        del seen[own.pk]
+        own = alerts_in_full().get(pk=own.pk)
+        second_reviews.note_verdicts_seen(user, [own.pk])
+        note_once([own], judgement.note, actor=user)
+        standing = own.verdict if judgement.repeats(own.verdict) else None
+        if standing and (is_correction or standing.analyst == user):
+            report_repeated(request, standing, has_note=bool(judgement.note))
+        else:
+            saved = " Your note is saved." * bool(judgement.note)
+            text = f"Your verdict was not recorded on alert {own.pk}. {obstacle(own)}{saved}"
+            messages.error(request, text)
+            if not alerts:
+                return _go_to(request, own.pk)
+            return ask_first(request, alerts, judgement, seen)
+
+    if must_ask(request, alerts):
+        return ask_first(request, alerts, judgement, seen)
+    _record(request, seen, judgement, required=own if own.pk in seen else None)
+    return _go_to(request, own.pk) if is_correction else _go_to_next(request, own)
 
 
 @page(REVIEWERS, "POST")
 def bulk_verdict(request: SignedInRequest) -> HttpResponse:
-    seen = ticked_alerts(request.POST)
-    try:
-        _report(
-            request,
-            record_verdicts(seen, VerdictForm(request.POST).judgement(), actor=request.user),
-            asked=len(seen),
-        )
-    except Refusal as refusal:
-        messages.error(request, f"No verdict was recorded. {refusal}")
+    judgement, seen = VerdictForm(request.POST).judgement(), ticked_alerts(request.POST)
+    if must_ask(request, alerts := decidable(seen, judgement, request.user)):
+        return ask_first(request, alerts, judgement, seen)
+    if not _record(request, seen, judgement) and judgement.note:
+        note_once(list(Alert.objects.filter(pk__in=seen)), judgement.note, actor=request.user)
+        messages.info(request, "Your note is saved on the ticked alerts.")
     return redirect(queue_url(ListingForm(request.GET).query))
 
 
@@ -118,7 +138,7 @@ def note(request: SignedInRequest, alert_id: int) -> HttpResponse:
     if form.is_valid():
         note_alerts([alert], form.cleaned_data["note"], actor=request.user)
     elif request.POST.get("note", "").strip():
-        messages.error(request, f"The note was not saved. {form.errors['note'][0]}")
+        raise Refusal(f"The note was not saved. {form.errors['note'][0]}")
     return _go_to(request, alert.pk)
 
 
@@ -128,53 +148,54 @@ def undo(request: SignedInRequest) -> HttpResponse:
     try:
         if not form.is_valid():
             raise Refusal("There is nothing to undo.")
-        undone = undo_step(form.cleaned_data["step"], actor=request.user)
+        step = form.cleaned_data["step"]
+        if review := second_reviews.undo_answer(step, actor=request.user):
+            messages.success(request, "Your second opinion is undone.")
+            if second_reviews.open_to(request.user).contains(review):
+                return _go_to(request, review.pk, "second_review")
+            return _go_to_next(request)
+        undone = undo_step(step, actor=request.user)
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect(queue_url(ListingForm(request.GET).query))
-    alerts, text = (
-        undone.alerts,
-        f"Your verdict on {len(undone.alerts)} alert{pluralize(undone.alerts)} is undone.",
-    )
-    if undone.were_sent:
-        messages.warning(
-            request,
-            f"{text} It had already been sent to the payment system, which may have acted on it. "
-            "A correction follows.",
-        )
-    else:
-        also = " If the payment system has read it, it will find a correction."
-        messages.success(request, text + also * bool(undone.corrected))
-    return _go_to(request, alerts[0].pk)
+    report_undone(request, undone)
+    return _go_to(request, undone.alerts[0].pk)
 
 
 @page(REVIEWERS, "POST")
 def second_verdict(request: SignedInRequest, review_id: int) -> HttpResponse:
-    review = get_object_or_404(SecondReview, pk=review_id)
-    try:
-        if "skip" in request.POST:
-            skip_alert(review.verdict.alert, request.user)
-        else:
-            answer = VerdictForm(request.POST).judgement().answer
-            second_reviews.answer_second_review(review.pk, answer, actor=request.user)
+    """An answer, a skip, or only a note."""
+    review, form = get_object_or_404(SecondReview, pk=review_id), NoteForm(request.POST)
+    judgement = VerdictForm(request.POST).judgement() if "verdict" in request.POST else None
+    if form.is_valid():
+        note_once([review.verdict.alert], form.cleaned_data["note"], actor=request.user)
+    if "skip" in request.POST:
+        skip_alert(review.verdict.alert, request.user)
+    elif judgement is None:
+        return _go_to(request, review.pk, "second_review")
+    else:
+        try:
+            second_reviews.answer_second_review(review.pk, judgement.answer, actor=request.user)
             messages.success(request, "Your second opinion is recorded. It changes no decision.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
     return _go_to_next(request)
 
 
 @page(ADMINS, "POST")
 def assign(request: SignedInRequest) -> HttpResponse:
-    ids = list(ticked_alerts(request.POST))
+    ids, form = list(ticked_alerts(request.POST)), ShownForm(request.POST)
     to = (
         None
         if "release" in request.POST
         else get_object_or_404(User, username=request.POST.get("to", "").replace("\x00", ""))
     )
     try:
-        count = assign_alerts(ids, to, actor=request.user.username)
+        shown_at = form.cleaned_data["shown_at"] if form.is_valid() else None
+        count = assign_alerts(ids, to, actor=request.user.username, seen_at=shown_at)
         done = f"assigned to {to.username}" if to else "released"
         messages.success(request, f"{count} alert{pluralize(count, ' is,s are')} {done}.")
+        report_left_alone(request, len(ids) - count, "decided or assigned by someone else")
     except Refusal as refusal:
         messages.error(request, str(refusal))
     if "stay" in request.POST and ids:
@@ -182,20 +203,20 @@ def assign(request: SignedInRequest) -> HttpResponse:
     return redirect(queue_url(ListingForm(request.GET).query))
 
 
-def _report(request: SignedInRequest, verdicts: list[Verdict], *, asked: int) -> None:
-    if len(verdicts) == 1:
-        payment = verdicts[0].alert.transaction
-        amount = money.display(payment.amount, payment.currency)
-        messages.success(
-            request, f"Alert {verdicts[0].alert_id}, for {amount}, is marked {verdicts[0].answer}."
-        )
-    elif verdicts:
-        messages.success(request, f"{len(verdicts)} alerts are marked {verdicts[0].answer}.")
-    if left := asked - len(verdicts):
-        were = pluralize(left, " was,s were")
-        messages.warning(
-            request, f"{left} alert{were} left alone: taken, changed or already so marked."
-        )
+def _record(
+    request: SignedInRequest,
+    seen: dict[int, int],
+    judgement: Judgement,
+    *,
+    required: Alert | None = None,
+) -> bool:
+    """Returns whether any alert took the verdict."""
+    recorded = record_verdicts(
+        seen, judgement, actor=request.user, required=required, overrule=is_confirmed(request)
+    )
+    report_recorded(request, recorded)
+    report_left_alone(request, len(seen) - len(recorded.verdicts))
+    return bool(recorded.verdicts)
 
 
 def _go_to(
@@ -213,7 +234,7 @@ def _go_to_next(
     listing = form.listing(request.user, current_desk())
     if last and (passing or "onward" in request.GET):
         among: QuerySet[Alert] | None = listing.after(last)
-    elif review := second_reviews.claim_second_review(request.user):
+    elif listing.is_whole_queue and (review := second_reviews.claim_second_review(request.user)):
         return _go_to(request, review.pk, "second_review")
     else:
         among = listing.alerts() if form.query else None

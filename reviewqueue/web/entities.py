@@ -1,11 +1,12 @@
 """An entity's page. It is reached through a payment, which keeps personal data out of addresses."""
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.alerts.notes import note_entity
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.errors import Refusal
 from reviewqueue.reports.entities import profile_of
 from reviewqueue.transactions.entities import links_of, shown_value
 from reviewqueue.transactions.models import PERSON_ENTITIES, Transaction
@@ -19,6 +20,8 @@ from scoring.wording import noun_for
 def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpResponse:
     payment = _payment_with(payment_id, entity)
     is_older = "older" in request.GET
+    profile = profile_of(payment, entity, before=payment if is_older else None)
+    note_verdicts_seen(request.user, [row.alert_id for row in profile.rows if row.label])
     context = {
         "payment": payment,
         "entity": entity,
@@ -26,7 +29,7 @@ def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpR
         "value": shown_value(payment, entity),
         "erasable_as": entity in PERSON_ENTITIES and getattr(payment, entity),
         "is_older": is_older,
-        "profile": profile_of(payment, entity, before=payment if is_older else None),
+        "profile": profile,
         "currency": current_team().reporting_currency,
     }
     return render(request, "entity.html", context)
@@ -38,7 +41,7 @@ def add_note(request: SignedInRequest, payment_id: int, entity: str) -> HttpResp
     if form.is_valid():
         note_entity(payment, entity, form.cleaned_data["note"], actor=request.user)
     else:
-        messages.error(request, f"The note was not saved. {form.errors['note'][0]}")
+        raise Refusal(f"The note was not saved. {form.errors['note'][0]}")
     return redirect("entity", payment.pk, entity)
 
 

@@ -34,6 +34,7 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     for key in ("Control+l", "Alt+f", "Shift+F"):
         page.keyboard.press(key)
     page.dispatch_event("body", "keydown", {"key": "f", "repeat": True})
+    page.keyboard.press("Escape")
     page.keyboard.press("2")
     page.keyboard.press("c")
     page.keyboard.type("fuss is useful")
@@ -57,7 +58,7 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     page.add_init_script(
         """addEventListener("DOMContentLoaded", () => {
             if (!sessionStorage.getItem("double")) return;
-            sessionStorage.clear();
+            sessionStorage.removeItem("double");
             document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "l", bubbles: true }));
         })"""
     )
@@ -78,6 +79,9 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     page.locator("#burst :checked").last.press("Enter")
     expect(page.locator(".verdicts")).to_contain_text("This and 38 more")
     press(page, "f")
+    expect(page.get_by_role("heading", name="Mark 39 alerts fraud?")).to_be_visible()
+    require_accessible(page)
+    press(page, "Enter")
     assert [label(f"b{n:02d}") for n in range(40)].count("fraud") == 39
 
     press(page, "q")

@@ -89,7 +89,7 @@ def test_only_its_author_or_an_admin_may_correct_a_verdict(api, queue, desk, col
     desk.decide(queue[0], "fraud")
     step = last_step(desk.user).id
     assert "not recorded" in Pages(colleague).decide(queue[0], "legitimate").text
-    Pages(admin).decide(queue[0], "legitimate")
+    Pages(admin).decide(queue[0], "legitimate", confirmed="")
     assert "Nothing was undone" in desk.post("/alerts/undo", step=step).text
     assert api.payment("t0")["label"] == "legitimate"
 
@@ -117,7 +117,7 @@ def test_undo_restores_an_assignment_and_reaches_past_a_corrected_verdict(api, q
     Pages(admin).post("/alerts/assign", alerts=[f"{queue[0]}:0"], to="analyst")
     for id in queue[:2]:
         desk.decide(id, "fraud")
-    Pages(admin).decide(queue[1], "legitimate")
+    Pages(admin).decide(queue[1], "legitimate", confirmed="")
     page = desk.undo()
     assert (page.context["alert"].pk, page.context["can_decide"]) == (queue[0], True)
 

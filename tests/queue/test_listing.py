@@ -82,12 +82,12 @@ def test_query_counts_are_pinned_whatever_the_size(
     recent_status()
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
-    with django_assert_num_queries(21):
+    with django_assert_num_queries(22):
         desk.get("/")
-    with django_assert_num_queries(17):
+    with django_assert_num_queries(18):
         desk.get(f"/alerts/{alert}")
     # On SQLite, `insert_columns` goes past the count.
-    with django_assert_num_queries(31 if connection.vendor == "sqlite" else 35):
+    with django_assert_num_queries(33 if connection.vendor == "sqlite" else 37):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 

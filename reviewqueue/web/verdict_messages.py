@@ -1,0 +1,62 @@
+"""What the desk says after a verdict or an undo."""
+
+from django.contrib import messages
+from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
+
+from reviewqueue import money
+from reviewqueue.alerts.decisions import Overturned
+from reviewqueue.alerts.models import Verdict
+from reviewqueue.alerts.undo import Undone
+from reviewqueue.alerts.verdicts import Recorded
+
+
+def report_recorded(request: HttpRequest, recorded: Recorded) -> None:
+    if not (verdicts := recorded.verdicts):
+        return
+    first = verdicts[0]
+    if len(verdicts) == 1:
+        payment = first.alert.transaction
+        amount = money.display(payment.amount, payment.currency)
+        text = f"Alert {first.alert_id}, for {amount}, is marked {first.answer}."
+    else:
+        text = f"{len(verdicts)} alerts are marked {first.answer}."
+    _report_change(request, text, recorded.overturned, among=len(verdicts))
+
+
+def report_repeated(request: HttpRequest, standing: Verdict, *, has_note: bool) -> None:
+    reason = f" ({standing.reason})" if standing.reason else ""
+    text = f"Alert {standing.alert_id} was already marked {standing.answer}{reason}, and stays so."
+    messages.info(request, text + " Your note is saved." * has_note)
+
+
+def report_left_alone(
+    request: HttpRequest, count: int, why: str = "taken, changed or already so marked"
+) -> None:
+    if count:
+        were = pluralize(count, " was,s were")
+        messages.warning(request, f"{count} alert{were} left alone: {why}.")
+
+
+def report_undone(request: HttpRequest, undone: Undone) -> None:
+    count = len(undone.alerts)
+    text = f"Your verdict on {count} alert{pluralize(count)} is undone."
+    _report_change(request, text, undone.overturned, among=count)
+
+
+def _report_change(request: HttpRequest, text: str, overturned: Overturned, *, among: int) -> None:
+    if overturned.sent:
+        which = "The old decision" if among == 1 else f"For {overturned.sent}, the old decision"
+        messages.warning(
+            request,
+            f"{text} {which} had already been sent to the payment system, which may have acted "
+            "on it. A correction follows.",
+        )
+    elif overturned.decisions:
+        messages.success(
+            request,
+            f"{text} If the payment system has already read the old decision, it may have acted "
+            "on it. It will find a correction.",
+        )
+    else:
+        messages.success(request, text)
