@@ -51,7 +51,7 @@ class Columns:
     ids: Ints = field(default_factory=_none(np.int64))
     # Microseconds since 1970.
     times: Ints = field(default_factory=_none(np.int64))
-    # Twice the UTC day, plus one for history, which came by its labels differently.
+    # Twice the team's day, plus one for history, which came by its labels differently.
     periods: Ints = field(default_factory=_none(np.int64))
     amounts: Ints = field(default_factory=_none(np.int64))
     is_history: Mask = field(default_factory=_none(bool))

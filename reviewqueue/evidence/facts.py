@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from django.utils import timezone
 
 from reviewqueue.database.reading import read_frame
-from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
+from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Chargebacks, Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
+from reviewqueue.transactions.days import FIRST_DAY, today
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Ints, Mask
 from scoring.estimates import MOST_UNSUPPORTED
@@ -49,7 +49,7 @@ class Facts:
 
     @cached_property
     def days(self) -> Ints:
-        """UTC days since 1970."""
+        """The team's days since 1970."""
         return self.columns.periods >> 1
 
     @cached_property
@@ -93,7 +93,7 @@ class Facts:
     def payments_per_day(self) -> float:
         """The mean of the latest 28 days, up to today, that had any reviewable payments."""
         by_day = np.bincount(self.days[self.columns.is_reviewable])
-        so_far = by_day[: to_microseconds(timezone.now()) // MICROSECONDS_A_DAY + 1]
+        so_far = by_day[: (today() - FIRST_DAY).days + 1]
         by_day = so_far if so_far.any() else by_day
         counts = by_day[by_day > 0][-RECENT_DAYS - 2 :]
         counts = counts[counts.cumsum() > STRAY_SHARE * counts.sum()]

@@ -8,6 +8,7 @@ import threading
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db.models import Max, QuerySet
 
@@ -26,26 +27,27 @@ from reviewqueue.transactions.team import current_team
 ROWS_AT_ONCE = 100_000
 
 _lock = threading.Lock()
-# With the count of times that stored payments had been rewritten when they were read.
-_held: tuple[Facts, int] | None = None
+# With the count of times that stored payments had been rewritten when they were read, and the
+# zone in which their days were cut.
+_held: tuple[Facts, int, str] | None = None
 
 
 def current_facts() -> Facts:
     global _held
     with _lock:
         team, marks = current_team(), _present_marks()
-        if _held and _held[1] == team.rewrites:
+        if _held and _held[1:] == (team.rewrites, team.time_zone):
             facts = _held[0]
         else:
             facts = Facts(Columns(), Marks(), Chargebacks(), None, Extras())
         if marks != facts.marks:
-            facts = _brought_up_to(marks, facts)
+            facts = _brought_up_to(marks, facts, ZoneInfo(team.time_zone))
         days = team.outcomes_complete_after_days
         span, unmatched = facts.chargebacks.coverage(days, facts.columns)
         period = None if days is None else complete_period(days, span, facts.columns)
         if (period, unmatched) != (facts.complete_period, facts.unmatched):
             facts = replace(facts, complete_period=period, unmatched=unmatched)
-        _held = facts, team.rewrites
+        _held = facts, team.rewrites, team.time_zone
         return facts
 
 
@@ -70,12 +72,12 @@ def _present_marks() -> Marks:
     return Marks(event, *(last or 0 for last in others))
 
 
-def _brought_up_to(marks: Marks, facts: Facts) -> Facts:
+def _brought_up_to(marks: Marks, facts: Facts, zone: ZoneInfo) -> Facts:
     seen, parts, outcomes = facts.marks, [facts.columns], facts.chargebacks
     for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
         span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
         arrived = Transaction.objects.filter(pk__range=span)
-        part = reading.with_screenings(reading.new_columns(arrived), arrived, facts.extras)
+        part = reading.with_screenings(reading.new_columns(arrived, zone), arrived, facts.extras)
         alerted = Transaction.objects.filter(
             alert__transaction__gte=span[0], alert__transaction__lte=span[1]
         )

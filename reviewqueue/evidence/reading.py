@@ -1,14 +1,16 @@
 """Reading payments, and all that has become of them, into columns."""
 
 from collections.abc import Mapping
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
 from reviewqueue.database.reading import read_frame
-from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Columns, Review, Ruled
+from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.extras import Extras
+from reviewqueue.transactions.days import day_numbers
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import (
     Label,
@@ -26,7 +28,7 @@ _UNDECIDED = {"open": Review.OPEN, "escalated": Review.STALLED, "expired": Revie
 _DECIDED = {"fraud": Review.FRAUD, "legitimate": Review.LEGITIMATE}
 
 
-def new_columns(payments: TransactionQuerySet) -> Columns:
+def new_columns(payments: TransactionQuerySet, zone: ZoneInfo) -> Columns:
     frame = read_frame(
         payments.order_by("pk"),
         id="pk",
@@ -41,7 +43,7 @@ def new_columns(payments: TransactionQuerySet) -> Columns:
     return Columns.of(
         _ids(frame),
         times=times,
-        periods=2 * (times // MICROSECONDS_A_DAY) + is_history,
+        periods=2 * day_numbers(times // 10**6, zone) + is_history,
         amounts=frame["amount"].fillna(0),
         is_history=is_history,
         is_reviewable=frame["arrived_authorised"].astype(bool) & (frame["sent"] >= 0),

@@ -1,6 +1,6 @@
 """Counting, as payments are scored, what drift is later judged by."""
 
-from datetime import date
+from datetime import date, timedelta
 from itertools import repeat
 from operator import add
 from typing import Any, NamedTuple
@@ -15,12 +15,11 @@ from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.columns import Reviewable
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import reference_of
-from reviewqueue.transactions.history.arrays import as_time
+from reviewqueue.transactions.days import FIRST_DAY, day_numbers, team_zone
 from scoring import drift
 from scoring.arrays import Floats
 from scoring.features import HOUR
 from scoring.history import BIN, column_name, reach
-from scoring.timeline import DAY
 
 SCORE = "Score"
 
@@ -39,7 +38,7 @@ def make_reference(assessment: Assessment, history_before: pd.Timedelta) -> dict
 
 
 class DayCount(NamedTuple):
-    """Some payments of one UTC day, and how their values fall in the reference's bins."""
+    """Some payments of one day, and how their values fall in the reference's bins."""
 
     day: date
     ids: list[int]
@@ -53,7 +52,7 @@ def count_by_day(
     wanted, is_wanted = np.array(ids, np.int64), np.isin(reviewable.ids, ids)
     places, days = (
         wanted.searchsorted(reviewable.ids[is_wanted]),
-        reviewable.times[is_wanted] // DAY,
+        day_numbers(reviewable.times[is_wanted] // 1000, team_zone()),
     )
     reference, values = reference_of(version), _values(assessment) if assessment else {}
 
@@ -62,7 +61,7 @@ def count_by_day(
         counts = {
             name: drift.tally(values[name][rows], bins["edges"]) for name, bins in reference.items()
         }
-        return DayCount(as_time(day * DAY).date(), wanted[rows].tolist(), counts)
+        return DayCount(FIRST_DAY + timedelta(day), wanted[rows].tolist(), counts)
 
     return list(map(count, np.unique(days).tolist()))
 

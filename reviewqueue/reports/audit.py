@@ -1,12 +1,13 @@
 """Searching the audit log."""
 
-from datetime import UTC, date, datetime, time
+from datetime import date
 
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.events.models import Event
+from reviewqueue.transactions.days import end_of, start_of, team_zone
 from reviewqueue.transactions.models import Transaction
 
 PAGE_SIZE = 100
@@ -15,7 +16,7 @@ PAGE_SIZE = 100
 def search_events(
     *, text: str, actor: str, kind: str, start: date | None, end: date | None, before: int | None
 ) -> list[Event]:
-    """Latest first, and one more than a page if there are more. Dates are UTC and inclusive."""
+    """Latest first, and one more than a page if there are more. Both days are included."""
     events = Event.objects.order_by("-pk")
     if text:
         subjects = [text]
@@ -31,8 +32,8 @@ def search_events(
     conditions = {
         "actor__iexact": actor,
         "action__startswith": kind and f"{kind}.",
-        "created_at__gte": start and datetime.combine(start, time.min, UTC),
-        "created_at__lte": end and datetime.combine(end, time.max, UTC),
+        "created_at__gte": start and start_of(start, team_zone()),
+        "created_at__lt": end and end_of(end, team_zone()),
         "pk__lt": before,
     }
     return list(

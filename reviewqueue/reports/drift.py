@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from django.utils import timezone
 
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
+from reviewqueue.transactions.days import today
 from scoring import drift, wording
 from scoring.history import split_name
 from scoring.intervals import wilson_interval
@@ -60,7 +60,7 @@ class Drift:
 def drift_of(version: ModelVersion) -> Drift | None:
     """Over its latest seven days with live payments. None if it has had none."""
     # Or seven payments with a slip in their year would be the latest days for good.
-    so_far = DailyTally.objects.filter(version=version, day__lte=timezone.now().date())
+    so_far = DailyTally.objects.filter(version=version, day__lte=today())
     days = list(so_far.order_by("-day")[:CHARTED_DAYS])
     if not (recent := days[:RECENT_DAYS]):
         return None

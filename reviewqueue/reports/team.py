@@ -4,8 +4,10 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from django.db.models import Count, F, Min
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import overdue_before
@@ -13,6 +15,7 @@ from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, SecondReview, Verdict
 from reviewqueue.alerts.second_reviews import unanswered
 from reviewqueue.database.chunks import chunked
+from reviewqueue.transactions.days import day_of, start_of, team_zone, today
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, LabelSource
 from scoring.intervals import Estimate, proportion
@@ -84,20 +87,20 @@ class TeamReport:
 
 
 def team_report(days: int) -> TeamReport:
-    """Over the last `days` UTC days, today included. Undone verdicts do not count."""
-    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    since = today - timedelta(days=days - 1)
-    given = _given(since)
+    """Over the last `days` days, today included. Undone verdicts do not count."""
+    zone, first = team_zone(), today() - timedelta(days=days - 1)
+    since = start_of(first, zone)
+    given = _given(since, zone)
     by_analyst = defaultdict(list)
     for each in given:
         by_analyst[each.analyst].append(each)
     raised = dict(
         Alert.objects.filter(raised_at__gte=since)
-        .values_list("raised_at__date")
+        .values_list(TruncDate("raised_at", tzinfo=zone))
         .annotate(Count("pk"))
     )
     decided = Counter(each.day for each in given if not each.is_correction)
-    dates = [(since + timedelta(days=number)).date() for number in range(days)]
+    dates = [first + timedelta(days=number) for number in range(days)]
     return TeamReport(
         backlog=_backlog(),
         everyone=_work(given),
@@ -126,7 +129,7 @@ def _backlog() -> Backlog:
     )
 
 
-def _given(since: datetime) -> list[_Given]:
+def _given(since: datetime, zone: ZoneInfo) -> list[_Given]:
     verdicts = Verdict.objects.filter(undone_at=None, given_at__gte=since).order_by("pk")
     by_payment = defaultdict(list)
     for verdict in verdicts.annotate(
@@ -149,7 +152,7 @@ def _given(since: datetime) -> list[_Given]:
             given += [
                 _Given(
                     each.name,
-                    each.given_at.date(),
+                    day_of(each.given_at, zone),
                     each.answer,
                     each.seconds,
                     is_correction=each.status_before == AlertStatus.DECIDED,

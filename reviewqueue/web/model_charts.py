@@ -4,6 +4,7 @@ from typing import Any
 
 from reviewqueue.policy.wording import number
 from reviewqueue.reports.drift import Drift
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.charts import Axis, Chart, Point, Series
 from reviewqueue.web.formats import percent
 from scoring.wording import title
@@ -113,7 +114,7 @@ def alert_rate_chart(drift: Drift) -> Chart:
             [day, f"{tally.payments:,}", f"{tally.alerts:,}", f"{tally.expected_alerts:,.1f}"]
             for day, tally in zip(reversed(days), reversed(drift.days), strict=True)
         ],
-        Axis("Day (UTC)", "date"),
+        Axis(f"Day ({team_zone()})", "date"),
         Axis("Alerts in 1,000 payments"),
         [Series("Raised", days, found), Series("Expected", days, expected)],
     )

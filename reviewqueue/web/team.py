@@ -5,6 +5,7 @@ from django.shortcuts import render
 
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.reports.team import team_report
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.charts import Axis, Chart, Series
 
@@ -24,7 +25,7 @@ def team(request: SignedInRequest) -> HttpResponse:
         "Alerts raised and verdicts given each day",
         ["Day", "Raised", "Verdicts"],
         [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
-        Axis("Day (UTC)", "date"),
+        Axis(f"Day ({team_zone()})", "date"),
         Axis("Alerts"),
         [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],
     )

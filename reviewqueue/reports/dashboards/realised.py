@@ -13,6 +13,7 @@ from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.models import Policy
 from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.reports.dashboards.takings import Entries, Takings
+from reviewqueue.transactions.days import FIRST_DAY
 from scoring.arrays import Ints
 from scoring.estimates import Figures, figures
 from scoring.tallies import Tally, tally
@@ -33,7 +34,7 @@ class Group:
 
 
 class Step(NamedTuple):
-    """A stretch of UTC days, `days` of which had payments."""
+    """A stretch of the team's days, `days` of which had payments."""
 
     first: date
     last: date
@@ -71,11 +72,8 @@ class Realised:
     @cached_property
     def steps(self) -> list[Step]:
         """Those with payments: days, or weeks or longer where there would be too many."""
-        epoch, (keys, days) = (
-            date(1970, 1, 1),
-            np.unique(self._step_of(self._days), return_counts=True),
-        )
-        firsts = [epoch + timedelta(key * self._width + _FIRST_MONDAY) for key in keys.tolist()]
+        keys, days = np.unique(self._step_of(self._days), return_counts=True)
+        firsts = [FIRST_DAY + timedelta(key * self._width + _FIRST_MONDAY) for key in keys.tolist()]
         return [
             Step(first, first + timedelta(self._width - 1), count)
             for first, count in zip(firsts, days.tolist(), strict=True)

@@ -1,9 +1,10 @@
 """The dashboards' filters, which travel in the address."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.urls import reverse
@@ -11,6 +12,7 @@ from django.urls import reverse
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import EXTERNAL, ModelVersion
 from reviewqueue.reports.dashboards.scope import Category, Scope
+from reviewqueue.transactions.days import day_of, end_of, start_of, team_zone
 from reviewqueue.web.fields import day_field
 
 SEPARATOR = " = "
@@ -23,12 +25,16 @@ class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 
 class PolicyField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return team_zone()
+
     def label_from_instance(self, policy: Policy) -> str:
-        return f"{policy.number} · {policy.applied_at:%d %b %Y}"
+        return f"{policy.number} · {day_of(policy.applied_at, self.zone):%d %b %Y}"
 
 
 class FilterForm(forms.Form):
-    start = day_field("From (UTC)")
+    start = day_field("From")
     end = day_field("To")
     version = VersionField(
         ModelVersion.objects.published().exclude(name=EXTERNAL, policy=None).order_by("-pk"),
@@ -66,17 +72,18 @@ class FilterForm(forms.Form):
         return Category(name.strip(), value.strip())
 
     def clean_end(self) -> date | None:
-        start, end = self.cleaned_data.get("start"), self.cleaned_data["end"]
+        start = self.cleaned_data.get("start")
+        end: date | None = self.cleaned_data["end"]
         if start and end and end < start:
             raise forms.ValidationError("The period ends before it starts.")
-        return end and min(end, date.max - timedelta(days=1))
+        return end
 
     @cached_property
     def scope(self) -> Scope:
         given = self.cleaned_data
         return Scope(
-            start=given["start"] and datetime.combine(given["start"], time.min, UTC),
-            end=given["end"] and datetime.combine(given["end"] + timedelta(days=1), time.min, UTC),
+            start=given["start"] and start_of(given["start"], team_zone()),
+            end=given["end"] and end_of(given["end"], team_zone()),
             version=given["version"],
             policy=given["policy"],
             category=given["category"],

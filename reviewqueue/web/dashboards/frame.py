@@ -23,7 +23,8 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
     def decorate(contents: Contents) -> View:
         def view(request: SignedInRequest) -> HttpResponseBase:
             form, policy = FilterForm(request.GET), active_policy()
-            currency = current_team().reporting_currency
+            team = current_team()
+            currency = team.reporting_currency
             if not is_replay:
                 form.fields["version"].empty_label = "Any"  # type: ignore[attr-defined]
             shown = contents(form, policy, currency) if policy and form.is_valid() else {}
@@ -31,6 +32,7 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
                 "form": form,
                 "policy": policy,
                 "currency": currency,
+                "zone": team.time_zone,
                 "is_replay": is_replay,
                 "has_figures": bool(shown),
                 "unmatched": current_facts().unmatched if shown else 0,

@@ -5,6 +5,7 @@ from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from reviewqueue.reports.dashboards.realised import Group, Realised, Step
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.charts import Area, Axis, Point
 from reviewqueue.web.tables import Cell
 
@@ -17,12 +18,13 @@ class Timeline:
 
     @classmethod
     def of(cls, realised: Realised) -> "Timeline":
+        zone = team_zone()
         marks = [
             Point(
                 f"Model {each.policy.version.name}"
                 if each.is_new_model
                 else f"Policy {each.policy.number}",
-                f"{each.at:%Y-%m-%d %H:%M:%S}",
+                f"{each.at.astimezone(zone):%Y-%m-%d %H:%M:%S}",
                 None,
             )
             for each in realised.changes()
@@ -32,7 +34,9 @@ class Timeline:
     @property
     def axis(self) -> Axis:
         days = (self.steps[0].last - self.steps[0].first).days + 1
-        return Axis({1: "Day", 7: "Week"}.get(days, f"{days} days") + " of payment (UTC)", "date")
+        return Axis(
+            {1: "Day", 7: "Week"}.get(days, f"{days} days") + f" of payment ({team_zone()})", "date"
+        )
 
     @property
     def x(self) -> list[str]:
