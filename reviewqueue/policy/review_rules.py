@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.database.selects import among, built_once
+from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.policy.conditions import Condition, meeting, read_for
 from reviewqueue.policy.models import ReviewRule
@@ -26,8 +27,12 @@ def add_rule(
     expires_at: datetime,
     actor: str,
 ) -> ReviewRule:
+    name = mask_card_numbers(name)
+    alike = ReviewRule.objects.filter(name=name, action=action, expires_at__gt=timezone.now())
+    if any(each.conditions == conditions for each in alike):
+        raise Refusal(f"“{name}” is already in force, so it was not added a second time.")
     rule = ReviewRule.objects.create(
-        name=mask_card_numbers(name),
+        name=name,
         action=action,
         conditions=conditions,
         owner=owner,

@@ -1,5 +1,6 @@
 """Parts of forms that several pages share."""
 
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -15,15 +16,56 @@ class CurrencyField(forms.RegexField):
 
 
 class SettingsForm(forms.Form):
-    """Saves only what was edited, so that it undoes nothing that another admin did meanwhile."""
+    """Saves only what was edited, and undoes nothing that another admin did meanwhile.
+
+    Its `initial` must be the settings as they are now.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for field in self.fields.values():
             field.show_hidden_initial = True
 
+    def full_clean(self) -> None:
+        clashes = self._catch_up()
+        super().full_clean()
+        for name in clashes:
+            self.add_error(
+                name,
+                f"Nothing was saved. Someone changed this to {self._wording(name)} after you "
+                "opened the page. Save again to replace that.",
+            )
+
+    def _catch_up(self) -> list[str]:
+        """Take in what has changed since the page was shown. Returns what both have edited."""
+        self.data = data = copy(self.data)
+        clashes = []
+        for name, field in self.fields.items():
+            now, shown_as = self.initial.get(name), self[name].html_initial_name
+            if shown_as not in data or not _differs(field, now, data[shown_as]):
+                continue
+            shown, text = data[shown_as], "" if now is None else str(now)
+            data[shown_as] = text
+            if data.get(name) == shown:
+                data[name] = text
+            elif _differs(field, now, data.get(name, "")):
+                clashes.append(name)
+        return clashes
+
+    def _wording(self, name: str) -> str:
+        now = self.initial.get(name)
+        if now is None or now == "":
+            return "blank"
+        shown = dict(getattr(self.fields[name], "choices", ())).get(now, now)
+        return f"“{', '.join(str(shown).splitlines())}”"
+
     def edits(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+def _differs(field: forms.Field, value: object, text: str) -> bool:
+    # Browsers send line breaks as CR LF.
+    return field.has_changed(value, text.replace("\r\n", "\n"))
 
 
 def day_field(label: str, help_text: str = "", *, required: bool = False) -> forms.DateField:

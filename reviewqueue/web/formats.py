@@ -38,6 +38,7 @@ ACTIONS = {
     "alert.corrected": "Corrected",
     "alert.verdict_undone": "Verdict undone",
     "alert.second_review": "Second opinion",
+    "alert.second_review_undone": "Second opinion undone",
     "alert.skipped": "Skipped",
     "alert.assigned": "Assigned",
     "alert.released": "Released",

@@ -15,6 +15,7 @@ from reviewqueue.reports.model_figures import headline_figures
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web import model_charts
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
+from reviewqueue.web.stale import require_seen
 from scoring.comparison import CLEAR_LEAD
 from scoring.drift import MIN_PAYMENTS, MOVED
 from scoring.features import is_attribute
@@ -77,6 +78,7 @@ def inputs(request: SignedInRequest, name: str) -> HttpResponse:
             (column, stored["left_out"].get(column), overrides.get(column))
             for column in _attributes(stored)
         ],
+        "overrides": overrides,
         "computed": [title(column) for column in stored["inputs"] if not is_attribute(column)],
     }
     return render(request, "models/inputs.html", context)
@@ -88,7 +90,11 @@ def save_inputs(request: SignedInRequest, name: str) -> HttpResponse:
     chosen = {
         column: USES.get(request.POST.get(f"use-{at}", "")) for at, column in enumerate(columns)
     }
-    merged = current_team().input_overrides | chosen
+    present = current_team().input_overrides
+    require_seen(
+        request, present, "Nothing was saved. Someone changed these after you opened the page."
+    )
+    merged = present | chosen
     overrides = {column: use for column, use in merged.items() if use is not None}
     change_team(input_overrides=overrides, actor=request.user.username)
     messages.success(request, "Saved. It applies to the next model that is trained.")

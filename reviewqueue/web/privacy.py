@@ -1,5 +1,6 @@
 """The page on personal data: how long it is kept, and erasing one customer's."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.db.models import Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
@@ -15,7 +17,12 @@ from reviewqueue.pipeline.erasure.customers import Person, erase_person
 from reviewqueue.pipeline.erasure.records import BLANKED_ENTITIES
 from reviewqueue.pipeline.erasure.retention import batches_older_than, change_retention
 from reviewqueue.transactions.entities import shown_value
-from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES, Transaction
+from reviewqueue.transactions.models import (
+    MAX_ENTITY_LENGTH,
+    PERSON_ENTITIES,
+    RowError,
+    Transaction,
+)
 from reviewqueue.transactions.reading.table import normal_name
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
@@ -26,7 +33,6 @@ FEWEST_DAYS, MOST_DAYS = 60, 36_500
 
 
 class RetentionForm(SettingsForm):
-    agreement = ""
     keep_personal_data_days = forms.IntegerField(
         label="Keep payments' personal data for (days)",
         help_text="From when they were received. No model can learn from them afterwards. "
@@ -70,19 +76,38 @@ class RetentionForm(SettingsForm):
                 f"Outcomes are complete only after {complete_after} days, so nothing would be "
                 "left to train on. Keep them for longer."
             )
-        due = batches_older_than(days).aggregate(due=Sum("accepted"))["due"]
-        # The box stands for the very number that was shown with it.
-        if due and f"erase_after_{days}" not in self.data:
-            self.agreement = f"erase_after_{days}"
-            raise forms.ValidationError(
-                f"Payments that are older already: {due:,}. Their personal data would be erased "
-                "now, for good. Tick the box below and save again."
-            )
         return days
 
     def clean(self) -> None:
-        if self.agreement:
-            self.fields[self.agreement] = forms.BooleanField(label="Yes, erase it")
+        """What would be erased at once must be agreed to. A box stands for its very number."""
+        if days := self._edited("keep_personal_data_days"):
+            self._ask(
+                "keep_personal_data_days",
+                f"erase_after_{days}",
+                batches_older_than(days).aggregate(due=Sum("accepted"))["due"],
+                "Payments that are older already: {:,}. Their personal data would be erased",
+                "Yes, erase it",
+            )
+        if days := self._edited("keep_rejected_rows_days"):
+            old = RowError.objects.filter(batch__progressed_at__lt=timezone.now() - timedelta(days))
+            self._ask(
+                "keep_rejected_rows_days",
+                f"erase_rows_after_{days}",
+                old.values("batch", "row").distinct().count(),
+                "Rejected rows that are older already: {:,}. They would be erased",
+                "Yes, erase the rejected rows",
+            )
+
+    def _edited(self, name: str) -> int | None:
+        return self.cleaned_data.get(name) if name in self.changed_data else None
+
+    def _ask(self, name: str, box: str, due: int | None, warning: str, label: str) -> None:
+        if not due:
+            return
+        self.fields[box] = forms.BooleanField(label=label)
+        if box not in self.data:
+            again = "now, for good. Tick the box below and save again."
+            self.add_error(name, f"{warning.format(due)} {again}")
 
 
 class PersonForm(forms.Form):

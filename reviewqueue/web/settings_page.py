@@ -22,6 +22,7 @@ from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import CurrencyField, SettingsForm, day_field
+from reviewqueue.web.stale import require_seen
 
 
 class TeamForm(SettingsForm):
@@ -173,6 +174,7 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
             messages.success(request, "The settings are saved. Train a model to make use of them.")
             return redirect("settings")
         if rate_form.is_valid():
+            _require_rate_seen(request, rate_form.cleaned_data)
             set_rate(**rate_form.cleaned_data, actor=actor)
             messages.success(request, "The rate is saved.")
             return redirect("settings")
@@ -187,8 +189,24 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
         "learning_form": learning_form,
         "complete_period": present_complete_period(),
         "rates": Rate.objects.order_by("currency", "-valid_from"),
+        "rates_seen": _rate_values(),
         "needed": rateless.annotate(count=Count("pk"), since=Min("occurred_at")).order_by(
             "currency"
         ),
     }
     return render(request, "admin/settings.html", context)
+
+
+def _rate_values() -> list[tuple[int, str]]:
+    return list(Rate.objects.order_by("pk").values_list("pk", "value"))
+
+
+def _require_rate_seen(request: SignedInRequest, given: dict[str, Any]) -> None:
+    rate = Rate.objects.filter(currency=given["currency"], valid_from=given["valid_from"]).first()
+    if rate and Decimal(rate.value) != given["value"]:
+        require_seen(
+            request,
+            _rate_values(),
+            "Nothing was saved. The rates changed after you opened the page, and "
+            f"{rate.currency} is {rate.value} from that day. Set it again to replace that.",
+        )

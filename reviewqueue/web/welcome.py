@@ -13,13 +13,14 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.fields import SettingsForm
 from reviewqueue.web.settings_page import LearningForm, TeamForm
 from reviewqueue.web.threshold.forms import CostsForm, entries
 
 COMPLETE_AFTER = "outcomes_complete_after_days"
 
 
-class WelcomeForm(CostsForm):
+class WelcomeForm(SettingsForm, CostsForm):
     reporting_currency = TeamForm.base_fields["reporting_currency"]
     outcomes_complete_after_days = LearningForm.base_fields[COMPLETE_AFTER]
     field_order = ["reporting_currency"]
@@ -27,7 +28,8 @@ class WelcomeForm(CostsForm):
 
 @page(ADMINS, "GET", "POST")
 def welcome(request: SignedInRequest) -> HttpResponse:
-    initial = entries(Inputs.of(active_policy())) | vars(current_team())
+    policy = active_policy()
+    initial = entries(Inputs.of(policy)) | vars(current_team())
     form, actor = WelcomeForm(request.POST or None, initial=initial), request.user.username
     form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
     if form.is_valid():
@@ -35,7 +37,10 @@ def welcome(request: SignedInRequest) -> HttpResponse:
         try:
             set_reporting_currency(given["reporting_currency"], actor=actor)
             change_team(actor=actor, outcomes_complete_after_days=given[COMPLETE_AFTER])
-            enter_costs({name: given[name] for name in STARTING_INPUTS}, actor=actor)
+            # The same costs again would only repeat the policy.
+            are_entered = policy and not policy.costs_are_placeholders
+            if not are_entered or set(form.changed_data).intersection(STARTING_INPUTS):
+                enter_costs({name: given[name] for name in STARTING_INPUTS}, actor=actor)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:

@@ -254,7 +254,11 @@ def test_retention_erases_what_is_older_once_an_admin_has_agreed(api, boss, stor
 
 def test_rejected_rows_may_go_sooner(api, boss, story):
     age(Batch.objects.all(), 8)
-    boss.post("/privacy", keep_rejected_rows_days=7)
+    asked = boss.post("/privacy", keep_rejected_rows_days=7)
+    assert "Rejected rows that are older already: 2." in asked.text
+    run_retention()
+    assert api.get(f"batches/{Batch.objects.latest('pk').pk}")["errors"]
+    boss.post("/privacy", keep_rejected_rows_days=7, erase_rows_after_7="on")
     run_retention()
     batch = api.get(f"batches/{Batch.objects.latest('pk').pk}")
     assert (batch["rejected"], batch["errors"], api.payment("a0")["customer"]) == (

@@ -93,8 +93,11 @@ def page():
     faults = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        tab = browser.new_page(viewport={"width": 1366, "height": 768}, timezone_id="Asia/Tokyo")
-        tab.set_default_timeout(60_000)
+        window = browser.new_context(
+            viewport={"width": 1366, "height": 768}, timezone_id="Asia/Tokyo"
+        )
+        window.set_default_timeout(60_000)
+        tab = window.new_page()
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
         tab.on(

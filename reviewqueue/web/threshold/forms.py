@@ -72,7 +72,12 @@ class PolicyForm(CostsForm):
 
 
 class ApplyForm(forms.Form):
-    clear_open_alerts = forms.BooleanField(required=False)
+    clear_open_alerts = forms.BooleanField(
+        required=False,
+        widget=forms.CheckboxInput(
+            {"data-confirm": "Approve those alerts' payments unreviewed? That cannot be undone."}
+        ),
+    )
     reason = forms.CharField(label="Why are you changing it?", max_length=MAX_POLICY_REASON)
     # What the admin was looking at, so that nothing else is applied in their name.
     seen_policy = forms.IntegerField(widget=forms.HiddenInput)

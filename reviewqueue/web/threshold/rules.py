@@ -26,6 +26,7 @@ from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import day_field
+from reviewqueue.web.stale import require_seen
 from reviewqueue.web.tables import Row, Table, count_cell, money_cell, page_or_table, rate_cell
 from reviewqueue.web.threshold.links import behind_link
 
@@ -159,6 +160,7 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
             )
             messages.success(request, "The rule applies to payments scored from now on.")
             return redirect("rules")
+        context["was_edited"] = "save" in request.POST
         preview, raises = (
             rule_results.preview(given["conditions"]),
             given["action"] == Action.ALWAYS,
@@ -177,12 +179,20 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
 @page(ADMINS, "POST")
 def change_rule(request: SignedInRequest, rule_id: int) -> HttpResponse:
     rule, now = get_object_or_404(ReviewRule, pk=rule_id), timezone.now()
+    change = "renewed" if rule.is_in_force else "ended"
+    require_seen(
+        request,
+        rule.expires_at,
+        f"Nothing was changed. Someone {change} “{rule.name}” after you opened the page.",
+    )
     expires_at = (
         max(now + USUAL_LIFE, rule.expires_at)
         if "renew" in request.POST and not rule.lists_nobody
         else min(now, rule.expires_at)
     )
     set_expiry(rule, expires_at, actor=request.user.username)
+    is_renewed = expires_at > now
+    messages.success(request, f"“{rule.name}” {'is renewed' if is_renewed else 'has ended'}.")
     return redirect("rules")
 
 

@@ -6,12 +6,11 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
-from django.urls import reverse
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.alerts.clearing import open_alerts_under
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
@@ -71,8 +70,8 @@ def apply(request: SignedInRequest) -> HttpResponse:
             actor=request.user.username,
         )
     except Refusal as refusal:
-        messages.error(request, f"Nothing was applied. {refusal}")
-        return redirect(reverse("threshold", query=request.GET))
+        # Shown on the page as it stands, which keeps the reason that was typed.
+        raise Conflict(f"Nothing was applied. {refusal}") from refusal
     also = (
         f" {cleared:,} open alert{pluralize(cleared, ' was,s were')} cleared."
         * given["clear_open_alerts"]
