@@ -11,6 +11,7 @@ from django.shortcuts import render
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import ReviewRule
@@ -113,13 +114,16 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     except Refusal as refusal:
         return failure_page(404, str(refusal))
     if "csv" in request.GET:
+        note_verdicts_seen(request.user)
         return csv_download("payments", _csv_rows(behind))
     listing = Paginator(range(len(behind.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    lines = list(behind.lines(slice(max(listing.start_index() - 1, 0), listing.end_index())))
+    note_verdicts_seen(request.user, [line.alert_id for line in lines])
     context = {
         "title": KINDS[form.subset.of],
         "conditions": form.conditions(),
         "page": listing,
-        "lines": list(behind.lines(slice(max(listing.start_index() - 1, 0), listing.end_index()))),
+        "lines": lines,
     }
     return render(request, "dashboards/payments.html", context)
 
