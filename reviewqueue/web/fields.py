@@ -38,8 +38,8 @@ class SettingsForm(forms.Form):
 
     def _catch_up(self) -> list[str]:
         """Take in what has changed since the page was shown. Returns what both have edited."""
-        self.data = data = copy(self.data)
-        clashes = []
+        data: Any = copy(self.data)
+        self.data, clashes = data, []
         for name, field in self.fields.items():
             now, shown_as = self.initial.get(name), self[name].html_initial_name
             if shown_as not in data or not _differs(field, now, data[shown_as]):

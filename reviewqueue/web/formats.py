@@ -1,6 +1,6 @@
 """How money, scores, rates and times are worded on pages."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from django import template
 from django.conf import settings
@@ -14,6 +14,7 @@ from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.status import Status, present_status
+from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.web.stale import seen_field
@@ -107,6 +108,14 @@ def when(moment: datetime) -> SafeString:
     """UTC, which the page's script rewrites in the reader's zone."""
     return format_html(
         '<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%d %b %Y, %H:%M} UTC"
+    )
+
+
+@register.filter
+def team_day(moment: datetime | str) -> date:
+    """Its day in the team's zone. A report keeps times as ISO text."""
+    return day_of(
+        datetime.fromisoformat(moment) if isinstance(moment, str) else moment, team_zone()
     )
 
 

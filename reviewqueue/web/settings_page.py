@@ -18,7 +18,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import present_complete_period
 from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
 from reviewqueue.transactions.models import Rate, Transaction
-from reviewqueue.transactions.rates import reporting_currency_is_fixed
+from reviewqueue.transactions.rates import reporting_currency_is_fixed, set_time_zone
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import CurrencyField, SettingsForm, day_field
@@ -31,7 +31,8 @@ class TeamForm(SettingsForm):
     )
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
-        help_text="For payments sent from now on whose times name no zone.",
+        help_text="Days begin at midnight here, in every figure and filter. "
+        "Times that name no zone are read in it from now on.",
     )
 
 
@@ -164,9 +165,10 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
             return redirect("settings")
         if team_form.is_valid():
             edits = team_form.edits()
-            if currency := edits.pop("reporting_currency", None):
+            if currency := edits.get("reporting_currency"):
                 set_reporting_currency(currency, actor=actor)
-            change_team(**edits, actor=actor)
+            if zone := edits.get("time_zone"):
+                set_time_zone(zone, actor=actor)
             messages.success(request, "The settings are saved.")
             return redirect("settings")
         if learning_form.is_valid():

@@ -1,7 +1,6 @@
 """The admin's pages for webhooks."""
 
 import json
-from datetime import UTC, datetime, time
 
 from django import forms
 from django.contrib import messages
@@ -15,6 +14,7 @@ from reviewqueue.events.messages import envelope
 from reviewqueue.events.models import MAX_URL_LENGTH, Delivery, DeliveryStatus, Endpoint
 from reviewqueue.events.webhooks import endpoints
 from reviewqueue.events.webhooks.backlog import count_owed
+from reviewqueue.transactions.days import start_of, team_zone
 from reviewqueue.web.access import SignedInRequest, page
 
 PAGE_SIZE = 50
@@ -100,7 +100,7 @@ def _replay(endpoint: Endpoint, form: ActionForm, actor: str) -> int:
     if not form.is_valid():
         return 0
     if since := form.cleaned_data["since"]:
-        return endpoints.replay_since(endpoint, datetime.combine(since, time.min, UTC), actor=actor)
+        return endpoints.replay_since(endpoint, start_of(since, team_zone()), actor=actor)
     one = form.cleaned_data["delivery"]
     chosen = (
         Delivery.objects.filter(pk=one)

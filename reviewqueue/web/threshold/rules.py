@@ -1,6 +1,6 @@
 """Lists and simple rules: adding one with a preview, and what each has found."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django import forms
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.accounts.users import reviewers
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.conditions import FIELDS, TESTS, condition_text, read_condition
@@ -21,6 +22,7 @@ from reviewqueue.policy.review_rules import add_rule, set_expiry
 from reviewqueue.reports import rule_results
 from reviewqueue.reports.payment_rows import rows_for
 from reviewqueue.transactions.cards import keyed_hash
+from reviewqueue.transactions.days import end_of, team_zone, today
 from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
@@ -49,7 +51,9 @@ class RuleForm(forms.Form):
         help_text="Who answers for it.",
     )
     last_day = day_field(
-        "Expires after", "At the end of this UTC day. It can be renewed.", required=True
+        "Expires after",
+        "At the end of this day, in the team's time zone. It can be renewed.",
+        required=True,
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -84,9 +88,9 @@ class RuleForm(forms.Form):
 
     def clean_last_day(self) -> datetime:
         day: date = self.cleaned_data["last_day"]
-        if not timedelta() <= day - timezone.now().date() <= LONGEST_LIFE:
+        if not timedelta() <= day - today() <= LONGEST_LIFE:
             raise forms.ValidationError("Choose a day from today to two years ahead.")
-        return datetime.combine(day, time(23, 59, 59), UTC)
+        return end_of(day, team_zone()) - timedelta(seconds=1)
 
     def clean(self) -> dict[str, Any]:
         conditions = []
@@ -137,7 +141,7 @@ def rules(request: SignedInRequest) -> HttpResponseBase:
 
 @page(ADMINS, "GET", "POST")
 def new_rule(request: SignedInRequest) -> HttpResponse:
-    initial = {"owner": request.user, "last_day": (timezone.now() + USUAL_LIFE).date().isoformat()}
+    initial = {"owner": request.user, "last_day": (today() + USUAL_LIFE).isoformat()}
     form = RuleForm(request.POST or None, initial=initial | _about_an_entity(request))
     latest = Transaction.objects.order_by("-pk").first()
     context: dict[str, Any] = {
@@ -166,6 +170,7 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
             given["action"] == Action.ALWAYS,
         )
         examples = rows_for(Transaction.objects.filter(pk__in=preview.example_ids).order_by("-pk"))
+        note_verdicts_seen(request.user, [row.alert_id for row in examples.values() if row.label])
         context |= {
             "preview": preview,
             "examples": list(examples.values()),
