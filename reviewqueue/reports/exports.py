@@ -16,12 +16,14 @@ from django.http import StreamingHttpResponse
 from reviewqueue import money
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
+from reviewqueue.database.related import attach
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
+from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.results import results_for
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Label, Transaction
+from reviewqueue.transactions.models import Batch, Label, Transaction
 
 M = TypeVar("M", bound=Model)
 Rows = Iterator[tuple[object, ...]]
@@ -43,9 +45,8 @@ class Export(NamedTuple):
 
 
 def _scores() -> Rows:
-    for payments in _in_chunks(
-        Transaction.objects.prefetch_related("batch").defer("attributes_json")
-    ):
+    for payments in _in_chunks(Transaction.objects.defer("attributes_json")):
+        attach(payments, "batch", Batch.objects.only("is_history"))
         for result in results_for(payments):
             yield (
                 *_payment(result.payment),
@@ -114,8 +115,7 @@ def export(kind: str, format: str) -> Iterator[bytes]:
 def download(kind: str, format: str, *, actor: str) -> StreamingHttpResponse:
     with transaction.atomic():
         record_event("export.made", "exports", actor=actor, kind=kind, format=format)
-    disposition = {"Content-Disposition": f'attachment; filename="{kind}.{format}"'}
-    return StreamingHttpResponse(export(kind, format), MEDIA_TYPES[format], headers=disposition)
+    return attachment(f"{kind}.{format}", MEDIA_TYPES[format], export(kind, format))
 
 
 def _parquet(columns: list[str], rows: Rows) -> Iterator[bytes]:

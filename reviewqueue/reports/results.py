@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet
 
 from reviewqueue.alerts.decisions import decision
-from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.alerts.models import Alert, Screening, Verdict
+from reviewqueue.database.related import attach
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
@@ -39,8 +40,7 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
         pk: (score, version, flagged) for pk, score, version, flagged in _screenings(ids).rows()
     }
     alerts_by_payment = {alert.transaction_id: alert for alert in _alerts(ids).objects()}
-    if decided := [each for each in alerts_by_payment.values() if each.verdict_id]:
-        prefetch_related_objects(decided, "verdict")
+    attach(list(alerts_by_payment.values()), "verdict", Verdict.objects.all())
     labels = labels_for([payment.external_id for payment in payments])
     scored: dict[int, tuple[float, str | None, bool | None]] = {}
     if history := [payment.pk for payment in payments if payment.batch.is_history]:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString, mark_safe
 
 from reviewqueue import money
+from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.web.formats import daily, percent
 from scoring.intervals import Estimate
@@ -128,12 +128,7 @@ def page_or_table(
 def csv_download(
     name: str, rows: Iterable[Sequence[object]], delimiter: str = ","
 ) -> StreamingHttpResponse:
-    disposition = content_disposition_header(True, f"{name}.csv") or ""
-    return StreamingHttpResponse(
-        csv_text(rows, delimiter),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return attachment(f"{name}.csv", "text/csv; charset=utf-8", csv_text(rows, delimiter))
 
 
 def _html(cell: Cell | str) -> str:

@@ -3,7 +3,7 @@
 import time
 
 from celery import current_app
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
@@ -21,13 +21,16 @@ def finish_present_jobs(
     newest = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)
     # Scoring leaves jobs that draw its spot checks.
-    batches = set(unfinished_jobs().filter(present).values_list("subject", flat=True))
-    wanted = present | Q(task=SPOT_CHECK_TASK, subject__in=batches)
+    is_for_them = Exists(Job.objects.filter(present, subject=OuterRef("subject")))
+    wanted = present | Q(is_for_them, task=SPOT_CHECK_TASK)
     pending = unfinished_jobs().filter(wanted)
     total = pending.count()
     while remaining := pending.count():
         progress(stage, max(total - remaining, 0), total)
-        if help_out and (job := due_jobs().filter(wanted).order_by("pk").first()):
-            current_app.tasks[job.task](job.pk)
-        else:
+        # Several to a count, since every payment from `/score` that waited has a job of its own.
+        due = due_jobs().filter(wanted).order_by("pk").values_list("pk", "task")
+        jobs = list(due[: remaining // 100 + 1]) if help_out else []
+        for pk, task in jobs:
+            current_app.tasks[task](pk)
+        if not jobs:
             time.sleep(0.1)

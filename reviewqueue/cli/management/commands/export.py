@@ -1,7 +1,10 @@
+import shutil
 import sys
-from contextlib import nullcontext
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.core.management.base import CommandParser
 
@@ -31,7 +34,7 @@ class Command(ProductCommand):
         if on_screen and format == "parquet":
             raise Refusal("Parquet is not text. Name a file with --output.")
         with (
-            path.open("wb") if path else nullcontext(sys.stdout.buffer) as file,
+            _whole_or_not_at_all(path) if path else nullcontext(sys.stdout.buffer) as file,
             # A bar would be drawn among the rows.
             nullcontext(silent) if on_screen else show_progress() as progress,
         ):
@@ -39,3 +42,21 @@ class Command(ProductCommand):
                 file.write(piece)
                 progress("Exporting", number, None)
             file.flush()
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
+    """A failure leaves what was there. A pipe or a device can only be written as it goes."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    # So that an error names the folder, and not the scratch one inside it.
+    path.parent.stat()
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as scratch:
+        with (draft := Path(scratch, path.name)).open("wb") as file:
+            yield file
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
