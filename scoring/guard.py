@@ -1,15 +1,15 @@
 """Choosing a model's inputs, and giving the reason for each column that is left out."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import precision_recall_curve
 
 from scoring.arrays import Floats, Mask
 from scoring.features import AMOUNT, HOUR, is_attribute
 from scoring.inputs import Input, describe_input
+from scoring.leakage import KNOWN_LATER, is_known_later, leak_in
 
 # Names arrive folded to lower case, so `customerDob` has no word boundary left to go by.
 _PERSON = "(customer|client|user|buyer|payer|payee|sender|recipient|applicant|holder|person|owner)"
@@ -19,11 +19,6 @@ PERSONAL = re.compile(
     rf"|{_PERSON}_?(age|name)|{_NAME_PART}_?name|^name($|_?({_NAME_PART}|on_?card))"
     r"|^(first|last|title|card_?holder)$|^cust_?(age|name)|ethnic|religio|marital|(^|_)race$"
 )
-# Pairs of precision and recall that no honest column reaches alone.
-GIVEAWAYS = ((0.98, 0.3), (0.8, 0.9))
-FLAWLESS = ((0.98, 1.0),)
-# With fewer frauds, a column can match them by luck.
-MIN_FRAUDS_TO_JUDGE = 10
 COUNTER_CORRELATION = 0.999
 # Over fewer days, the hour says which day's frauds a row sits among, not how days go.
 MIN_SPAN_FOR_HOUR = pd.Timedelta(days=7)
@@ -48,7 +43,7 @@ def choose_inputs(
             if overrides.get(name) is False:
                 reason = "shown only, as an admin chose"
             elif name not in overrides:
-                reason = _personal(name) or reason or _leak(candidate, values, is_fraud)
+                reason = _ruled_out_by_name(name) or reason or _leak(candidate, values, is_fraud)
         elif name not in (AMOUNT, HOUR) and not reason and _counts_rows(values[~np.isnan(values)]):
             # In the first month of data, an old entity's age is just the date.
             continue
@@ -61,9 +56,10 @@ def choose_inputs(
     return inputs, left_out
 
 
-def _personal(name: str) -> str | None:
-    is_personal = PERSONAL.search(re.sub(r"[\s.-]+", "_", name.casefold()))
-    return "personal: shown only" if is_personal else None
+def _ruled_out_by_name(name: str) -> str | None:
+    if PERSONAL.search(re.sub(r"[\s.-]+", "_", name.casefold())):
+        return "personal: shown only"
+    return KNOWN_LATER if is_known_later(name) else None
 
 
 def _uselessness(candidate: Input, values: Floats) -> str | None:
@@ -76,40 +72,11 @@ def _uselessness(candidate: Input, values: Floats) -> str | None:
 
 
 def _leak(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
-    rarest = min(is_fraud.sum(), (~is_fraud).sum())
-    if rarest >= MIN_FRAUDS_TO_JUDGE and _gives_label_away(candidate, values, is_fraud):
-        return "gives the label away"
+    if reason := leak_in(candidate, values, is_fraud):
+        return reason
     present = values[~np.isnan(values)]
     counts = _counts_rows(present) if candidate.categories is None else _names_periods(present)
     return "only counts rows or time" if counts else None
-
-
-def _gives_label_away(candidate: Input, values: Floats, is_fraud: Mask) -> bool:
-    """Whether the column alone picks out most frauds with next to no false alarm."""
-    missing = np.isnan(values)
-    if missing.any() and _reaches(GIVEAWAYS, missing.astype(np.float64), is_fraud):
-        return True
-    if candidate.categories is not None:
-        by_category = pd.Series(is_fraud).groupby(np.nan_to_num(values, nan=-1)).transform("mean")
-        return _reaches(GIVEAWAYS, by_category.to_numpy(), is_fraud)
-    filled = np.where(missing, np.nanmedian(values), values)
-    # A code or a refund amount is one value for nearly all good payments. A column that varies
-    # among them may be an honest strong signal, so only a flawless one is suspect.
-    is_flag = np.mean(filled[~is_fraud] == np.median(filled[~is_fraud])) > 0.9
-    return _reaches(GIVEAWAYS if is_flag else FLAWLESS, filled, is_fraud)
-
-
-def _reaches(bars: Sequence[tuple[float, float]], values: Floats, is_fraud: Mask) -> bool:
-    curves = [precision_recall_curve(is_fraud, direction * values) for direction in (1, -1)]
-    return any(
-        # Where most rows are fraud, high precision comes free.
-        (
-            (precision >= max(least_precision, (1 + is_fraud.mean()) / 2))
-            & (recall >= least_recall)
-        ).any()
-        for precision, recall, _ in curves
-        for least_precision, least_recall in bars
-    )
 
 
 def _counts_rows(values: Floats) -> bool:

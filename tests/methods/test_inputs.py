@@ -40,16 +40,16 @@ def test_awkward_columns_are_used_or_left_out_with_a_reason():
     inputs, left_out = choose_inputs(columns, is_fraud, pd.Timedelta(days=20), {})
     assert [each.name for each in inputs] == [AMOUNT, "signal", "shop", "weekday"]
     assert left_out == {
-        "disputed": "gives the label away",
+        "disputed": "known only after the payment",
         "file row": "only counts rows or time",
         "export day": "only counts rows or time",
-        "chargeback amount": "gives the label away",
+        "chargeback amount": "known only after the payment",
         "empty": "never varies",
         "constant": "never varies",
         "reference": "almost every value is different",
         "row": "only counts rows or time",
         "scenario": "gives the label away",
-        "dispute reason": "gives the label away",
+        "dispute reason": "known only after the payment",
         "date of birth": "personal: shown only",
         "gender": "personal: shown only",
     }

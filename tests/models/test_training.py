@@ -146,13 +146,13 @@ def test_a_batch_that_lacks_a_model_input_says_so_everywhere(api, viewer, client
 
 
 def test_a_leaking_column_is_kept_out_and_named_until_an_admin_overrules(api, admin, client):
-    rows = [row | {"Refund code": int(row["label"] == "fraud")} for row in learnable()]
+    rows = [row | {"Scenario": int(row["label"] == "fraud")} for row in learnable()]
     report = versions.report_of(train(api, rows))
-    assert report["left_out"]["refund code"] == "gives the label away"
+    assert report["left_out"]["scenario"] == "gives the label away"
     client.force_login(admin)
     assert "Gives the label away" in client.get("/models/v1/inputs").text
 
     client.post("/models/v1/inputs/save", {"use-0": "input", "use-1": "shown"})
     report = versions.report_of(train(api, rows))
-    assert "refund code" in report["inputs"]
+    assert "scenario" in report["inputs"]
     assert report["left_out"]["channel"] == "shown only, as an admin chose"
