@@ -8,30 +8,33 @@ from scoring.inputs import FEW_CATEGORIES, Input, are_numbers, stated_values
 
 # A run is looked for at every payment, so it must be rarer still.
 BY_CHANCE, RUN_BY_CHANCE = 1e-6, 1e-9
+# A few rows prove nothing, but should not pass unseen for want of proof.
+UNLIKELY = 0.02
+USUALLY_PRESENT = 0.8
+# The share of a batch that may lack an input, on top of twice the usual share.
+STRAY_GAPS = 0.2
 # With so many rows and few categories, a batch with none of them has not merely met new ones.
 ENOUGH_ROWS = 20
 
 
-def absent_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
-    """Inputs that under half as many rows have as usual, where that cannot be chance."""
-    rows, absent = len(columns), []
-    for each in inputs:
-        present = len(each.given(columns))
-        is_rare = present < rows * each.present_share / 2
-        if is_rare and bdtr(present, rows, each.present_share) < BY_CHANCE:
-            absent.append(each.name)
-    return absent
+def is_absent(present: int, rows: int, usual_share: float) -> bool:
+    """Whether far fewer rows have an input than usual, and that cannot be chance.
+
+    >>> is_absent(0, 1, 1.0), is_absent(70, 100, 1.0), is_absent(70, 100, 0.8)
+    (True, True, False)
+    """
+    least = max(usual_share / 2, 1 - STRAY_GAPS - 2 * (1 - usual_share))
+    return bool(present < rows * least and bdtr(present, rows, usual_share) < BY_CHANCE)
 
 
-def stopped_inputs(inputs: list[Input], latest: pd.DataFrame) -> list[str]:
-    """Inputs that too many of the last rows in a row lack, for payments that come one by one."""
-    stopped = []
-    for each in inputs:
-        places = np.flatnonzero(latest.index.isin(each.given(latest)))
-        run = len(latest) - 1 - max(places, default=-1)
-        if (1 - each.present_share) ** run < RUN_BY_CHANCE:
-            stopped.append(each.name)
-    return stopped
+def is_unlikely_gap(rows: int, usual_share: float) -> bool:
+    """Whether so many rows, none of which has an input, seldom come together."""
+    return usual_share >= USUALLY_PRESENT and (1 - usual_share) ** rows <= UNLIKELY
+
+
+def has_stopped(run: int, usual_share: float) -> bool:
+    """Whether too many payments in a row lack an input, for those that come a few at a time."""
+    return (1 - usual_share) ** run < RUN_BY_CHANCE
 
 
 def retyped_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
@@ -47,7 +50,9 @@ def _is_retyped(each: Input, column: pd.Series) -> bool:
     if not len(stated := stated_values(column)):
         return False
     if each.categories is None:
-        return not are_numbers(stated)
+        # True and false are read as 1 and 0, which is right for a flag.
+        is_flag = each.usual in (0, 1) and pd.api.types.infer_dtype(stated) == "boolean"
+        return not (is_flag or are_numbers(stated))
     if not each.categories or (each.encode(stated) < len(each.categories)).any():
         return False
     is_small_set = len(each.categories) <= FEW_CATEGORIES and len(stated) >= ENOUGH_ROWS

@@ -40,7 +40,11 @@ class Input:
         if self.name not in columns:
             return columns.index[:0]
         column = columns[self.name]
-        return (stated_values(column) if self.categories is None else column.dropna()).index
+        if self.categories is None:
+            return stated_values(column).index
+        # A word for a gap is a value only where the model learned it as one.
+        present = column.dropna()
+        return _without(present, GAP_WORDS.difference(self.categories)).index
 
     def with_norms(self, values: Floats) -> "Input":
         """Learn what is usual from the encoded values (n,) of ordinary payments."""
@@ -65,11 +69,7 @@ def describe_input(name: str, column: pd.Series) -> Input:
 
 def stated_values(column: pd.Series) -> pd.Series:
     """Without its gaps, however those are written."""
-    present = column.dropna()
-    if pd.api.types.is_numeric_dtype(present):
-        return present
-    words = (each for each in present.unique().tolist() if isinstance(each, str))
-    return present[~present.isin([each for each in words if each.casefold() in _NOT_A_NUMBER])]
+    return _without(column.dropna(), _NOT_A_NUMBER)
 
 
 def are_numbers(stated: pd.Series) -> bool:
@@ -101,6 +101,14 @@ def fittable(matrix: Floats) -> Floats:
     """Zeros for any column with no value at all, as in a fold, since boosting crashes on one."""
     is_empty = np.isnan(matrix).all(axis=0)
     return np.where(is_empty, 0, matrix) if is_empty.any() else matrix
+
+
+def _without(present: pd.Series, gaps: frozenset[str]) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(present):
+        return present
+    words = (each for each in present.unique().tolist() if isinstance(each, str))
+    found = [each for each in words if each.casefold() in gaps]
+    return present[~present.isin(found)] if found else present
 
 
 def _holds_numbers(present: pd.Series) -> bool:

@@ -42,7 +42,9 @@ _EARLIER = re.compile(
     r"|to_?date|so_?far|since|recent|(^|_)(ever|ytd)($|_)|last_?(\d|day|week|month|year)"
     r"|(_|disputes?|refunds?|backs?)(rate|ratio)($|_)"
 )
-_TALLY = re.compile(r"(dispute|refund|back|reversal|return|fraud)s|(?<!ac)count(?!r)|(^|_)(n|num|cnt)($|_)")
+_TALLY = re.compile(
+    r"(dispute|refund|back|reversal|return|fraud)s|(?<!ac)count(?!r)|(^|_)(n|num|cnt)($|_)"
+)
 _WHOSE_OR_WHEN = re.compile(
     r"cust|client|user|buyer|shopper|payer|account|card|email|device|merchant|seller|(^|_)(ip|bin)_"
     r"|\d_?(h|d|w|m|mo|y|hours|days|weeks|months|years?)($|_)"

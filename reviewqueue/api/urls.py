@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.authentication import SessionAuthentication
 
 from reviewqueue.accounts.roles import EVERY_ROLE
-from reviewqueue.api import alerts, erasures, feeds, payments, thresholds
+from reviewqueue.api import alerts, erasures, feeds, input_waits, payments, thresholds
 from reviewqueue.api.access import KeyAuthentication, RolePermission
 
 
@@ -17,6 +17,7 @@ class SchemaView(SpectacularJSONAPIView):
 urlpatterns = [
     path("batches", payments.BatchesView.as_view()),
     path("batches/<int:id>", payments.BatchView.as_view()),
+    path("batches/<int:id>/score", input_waits.ScoreAnywayView.as_view()),
     path("batches/<int:id>/withdraw", payments.WithdrawView.as_view()),
     path("score", payments.ScoreView.as_view()),
     path("transactions/<path:id>", payments.TransactionView.as_view()),

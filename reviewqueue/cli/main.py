@@ -26,9 +26,11 @@ Usage: reviewqueue COMMAND [--help]
   revoke_api_keys       End all of a user's API keys
 
   import_transactions   Store a file of payments, and score it
+  score_batch           Score a batch that waits because it lacks inputs
   withdraw_batch        Remove a batch that was loaded by mistake
   import_labels         Store a file of late outcomes
   train                 Train a model on the stored labels
+  activate_model        Make a trained model the active one
   export                Write scores, alerts, labels or the audit log
   add_webhook           Send decisions to an address, and print its secret
 

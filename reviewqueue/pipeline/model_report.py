@@ -18,6 +18,7 @@ from reviewqueue.transactions.team import current_team
 from scoring import evaluation
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
 from scoring.metrics import Curve
+from scoring.reliance import reliance
 from scoring.training import SEED, Trained
 
 
@@ -61,6 +62,7 @@ def build_report(
         "calibration": evaluation.reliability(scores, is_fraud) if are_chances else [],
         "importance": [{"input": name, "effect": effect} for name, effect in effects.items()],
         "importance_is_precision_lost": evaluation.can_judge_importance(calibration_fraud),
+        "reliance": reliance(trained.model, unseen.matrix[:cut], calibration_fraud),
         "candidates": [
             {
                 "name": each.candidate.name,

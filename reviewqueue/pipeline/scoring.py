@@ -17,12 +17,13 @@ from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.pipeline.input_faults import report_input_faults
+from reviewqueue.pipeline.input_faults import settle_input_faults
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
 from reviewqueue.registry.columns import read_reviewable, read_unscreened
+from reviewqueue.registry.input_faults import InputFaults, find_input_faults
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import DayCount, add_to_tallies, count_by_day
@@ -55,8 +56,7 @@ class Computed:
     reasons: dict[int, list[Reason]] = field(default_factory=dict)
     days: list[DayCount] = field(default_factory=list)
     shadow_scores: dict[int, float] = field(default_factory=dict)
-    # The inputs that are missing, and those of another type.
-    faults: tuple[list[str], list[str]] = ([], [])
+    faults: InputFaults = field(default_factory=InputFaults)
     needed_model: str = "a model"
 
 
@@ -89,14 +89,17 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
         if not is_active(policy) or (rateless and _rateless(*span).rows() != rateless):
             lease.run_again()
             return None
-        scored = _store(computed, span, batch, policy) if policy else set()
+        needed_admin = policy and settle_input_faults(batch, policy.version, computed.faults)
+        scored = _store(computed, span, batch, policy) if policy and not needed_admin else set()
         if rival:
             shadow = computed.shadow_scores.items()
             store_scores(
                 rival, {pk: each for pk, each in shadow if batch.is_history or pk in scored}
             )
         needs = [f"a rate for {currency}" for currency, _ in rateless]
-        if not (batch.is_history or computed.assessment) and span.unscreened.exists():
+        if needed_admin:
+            needs.insert(0, needed_admin)
+        elif not (batch.is_history or computed.assessment) and span.unscreened.exists():
             needs.insert(0, computed.needed_model)
         if needs:
             lease.wait_for(needs)
@@ -129,7 +132,10 @@ def _compute(
     columns, reviewable = read_unscreened(*span, entities)
     if policy and active:
         computed.assessment = assessment = assess(active, columns)
-        computed.faults, scores = assessment.faulty_attributes(), assessment.scores_by_id
+        computed.faults = find_input_faults(
+            policy.version, assessment, reviewable.ids, is_single=batch.is_single
+        )
+        scores = assessment.scores_by_id
         if is_live:
             computed.days = count_by_day(policy.version, list(scores), reviewable, assessment)
             computed.reasons = assessment.reasons(
@@ -151,7 +157,6 @@ def _store(computed: Computed, span: Span, batch: Batch, policy: Policy) -> set[
     if assessment:
         scores = assessment.scores_by_id
         store_scores(policy.version, scores)
-        report_input_faults(batch, *computed.faults)
     elif policy.version.is_external:
         own = span.unscreened.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))

@@ -4,11 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
-import numpy as np
 import pandas as pd
 
 from reviewqueue import money
-from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model
@@ -16,13 +14,8 @@ from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from scoring import wording
 from scoring.arrays import Floats
-from scoring.features import is_attribute
-from scoring.input_faults import absent_inputs, retyped_inputs, stopped_inputs
-from scoring.inputs import Input, encode
+from scoring.inputs import encode
 from scoring.model import Model, UnusableModel
-
-# A batch with fewer is judged together with the payments before it.
-LATEST_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -44,38 +37,6 @@ class Assessment:
         show = cache(partial(money.display_cents, currency=currency))
         worded = wording.reasons(self.model, self.columns.take(rows), show, self.matrix[rows])
         return dict(zip(ids, worded, strict=True))
-
-    def faulty_attributes(self) -> tuple[list[str], list[str]]:
-        """Those that have gone missing, and those that now come with another type."""
-        missing, changed = [], []
-        for start in range(0, len(self.matrix), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            if inputs := self._doubtful_inputs(rows):
-                columns = self.columns.iloc[rows]
-                missing += _missing(inputs, columns)
-                changed += retyped_inputs(inputs, columns)
-        return missing, changed
-
-    def _doubtful_inputs(self, rows: slice) -> list[Input]:
-        """A number in every row is the usual case, and needs no closer look."""
-        is_whole = np.isnan(self.matrix[rows]).sum(axis=0) == 0
-        kinds = dict(zip(self.columns.columns.tolist(), self.columns.dtypes.tolist(), strict=True))
-        return [
-            each
-            for each, whole in zip(self.model.inputs, is_whole.tolist(), strict=True)
-            if is_attribute(each.name)
-            and not (whole and each.categories is None and kinds.get(each.name) in (float, int))
-        ]
-
-
-def _missing(inputs: list[Input], rows: pd.DataFrame) -> list[str]:
-    absent = absent_inputs(inputs, rows)
-    lacking = [each for each in inputs if each.name not in absent and each.given(rows).empty]
-    if lacking and len(rows) < LATEST_ROWS:
-        last = rows.index.max()
-        latest = Transaction.objects.filter(pk__range=(last - LATEST_ROWS + 1, last))
-        absent += stopped_inputs(lacking, stored_columns(latest, ()).sort_index())
-    return absent
 
 
 def assess(model: Model, columns: pd.DataFrame) -> Assessment:

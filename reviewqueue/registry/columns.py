@@ -14,12 +14,18 @@ from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.progress import Progress
 from reviewqueue.registry.attribute_frames import attribute_frame
-from reviewqueue.transactions.history.arrays import COLUMNS, ENTITY_COLUMNS, OWN_COLUMNS, Rows
+from reviewqueue.transactions.history.arrays import (
+    COLUMNS,
+    ENTITY_COLUMNS,
+    OWN_COLUMNS,
+    Rows,
+    entity_codes,
+)
 from reviewqueue.transactions.history.features import entities_in, history_features
 from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
-from scoring.arrays import Ints
+from scoring.arrays import Ints, Mask
 from scoring.features import payment_columns
-from scoring.history import Payments
+from scoring.history import NO_ENTITY, Payments
 
 ATTRIBUTES = "attributes_json"
 _IS_REVIEWABLE = ExpressionWrapper(REVIEWABLE, BooleanField())
@@ -67,6 +73,13 @@ def read_reviewable(first_id: int, last_id: int) -> Reviewable:
     return Reviewable(np.array(ids, np.int64), np.array(times, np.int64))
 
 
+def has_entity(entity: str, first_id: int, last_id: int) -> Mask:
+    """For each reviewable payment, in order, whether it has one that can link."""
+    columns = dict(zip(ENTITY_COLUMNS, _entities(first_id, last_id).columns(), strict=True))
+    given: Mask = entity_codes(columns[entity]) != NO_ENTITY
+    return given
+
+
 def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress) -> pd.DataFrame:
     """The same for any number of ids, in their order. With None, every entity present is used."""
     parts, own_parts = [], []
@@ -107,6 +120,12 @@ def _unscreened_without_entities(first_id: int, last_id: int) -> QuerySet[Transa
 def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
     return stored.values_list("pk", Milliseconds("occurred_at"))
+
+
+@built_once
+def _entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
+    return stored.order_by("pk").values_list(*ENTITY_COLUMNS.values())
 
 
 def _own_columns(rows: Rows) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Batch, Transaction
 
 EXTERNAL = "external"
 
@@ -72,7 +72,7 @@ class Challenger(models.Model):
 
 
 class DailyTally(models.Model):
-    """What an active version met among one UTC day's live payments."""
+    """What an active version met among the live payments of one of the team's days."""
 
     version = models.ForeignKey(ModelVersion, models.PROTECT, db_index=False)
     day = models.DateField()
@@ -84,6 +84,29 @@ class DailyTally(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "day"], name="one_tally_a_day")]
+
+
+class InputWaitQuerySet(models.QuerySet["InputWait"]):
+    def open(self) -> "InputWaitQuerySet":
+        return self.filter(scored_anyway_by="", batch__withdrawn_at=None)
+
+
+class InputWait(models.Model):
+    """A live batch that was kept from scoring, since it lacks inputs that the model relies on."""
+
+    batch = models.OneToOneField(Batch, models.CASCADE, primary_key=True, related_name="input_wait")
+    scored_anyway_by = models.CharField(max_length=150, default="")
+
+    objects = InputWaitQuerySet.as_manager()
+
+    @property
+    def is_open(self) -> bool:
+        return not self.scored_anyway_by
+
+    @staticmethod
+    def all_open() -> dict[str, int]:
+        """How many batches wait, and the number of the last."""
+        return InputWait.objects.open().aggregate(count=models.Count("pk"), last=models.Max("pk"))
 
 
 class RunStatus(models.TextChoices):

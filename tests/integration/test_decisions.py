@@ -119,15 +119,6 @@ def test_a_new_column_is_kept_and_is_no_fault(api):
     assert api.payment()["attributes"]["voucher"] == "spring"
 
 
-def test_an_input_that_stops_is_noticed_in_payments_that_come_one_by_one(api):
-    rows = [
-        row | {"risk": None} if place % 100 == 50 else row for place, row in enumerate(learnable())
-    ]
-    activate(train(api, rows), actor="admin")
-    told = [api.post("score", payment(f"t{n}", channel="web"))["missing_inputs"] for n in range(6)]
-    assert (told[0], told[-1]) == ([], ["risk"])
-
-
 def test_an_undo_brings_back_what_the_alert_had_come_to(api, queue, desk):
     change_desk(actor="admin", expire_after_hours=1)
     Alert.objects.update(raised_at=timezone.now() - timedelta(days=1))

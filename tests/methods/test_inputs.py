@@ -4,7 +4,7 @@ import pytest
 
 from scoring.features import AMOUNT
 from scoring.guard import choose_inputs
-from scoring.input_faults import retyped_inputs, stopped_inputs
+from scoring.input_faults import retyped_inputs
 from scoring.inputs import Input, describe_input
 
 
@@ -106,6 +106,7 @@ def test_two_words_for_a_gap_are_told_apart_among_a_few_codes(codes):
     assert describe_input("check", column).categories[-2:] == ("none", "unknown")
 
 
-def test_an_input_that_turns_to_a_word_for_a_gap_has_stopped():
-    latest = pd.DataFrame({"risk": [1.5] * 10 + ["NA"] * 40})
-    assert stopped_inputs([Input("risk", present_share=0.6)], latest) == ["risk"]
+def test_a_word_for_a_gap_is_no_value_unless_the_model_learned_it_as_one():
+    rows = pd.DataFrame({"risk": [1.5, "NA"], "country": ["NULL", "NA"]})
+    assert Input("risk").given(rows).tolist() == [0]
+    assert Input("country", ("na", "za")).given(rows).tolist() == [1]

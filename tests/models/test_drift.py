@@ -2,8 +2,9 @@ import pytest
 
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.reports.drift import drift_of
+from tests.support.api import run_jobs
 from tests.support.models import train
-from tests.support.payments import learnable, payment
+from tests.support.payments import learnable
 
 
 def live(count=1000):
@@ -36,6 +37,8 @@ def test_a_shifted_column_is_named_with_the_score_and_the_alert_rate(api, versio
 
 def test_a_new_category_or_a_column_that_stops_coming_is_named(api, version):
     send(api, [row | {"channel": "app", "risk": None} for row in live()])
+    api.post("batches/2/score", expect=202)
+    run_jobs()
     shifts = {each.title: each for each in drift_of(version).inputs if each.has_moved}
     assert set(shifts) == {"Channel", "Risk"}
     assert (shifts["Risk"].missing_before, shifts["Risk"].missing_now) == (0, 1)
@@ -43,7 +46,13 @@ def test_a_new_category_or_a_column_that_stops_coming_is_named(api, version):
 
 def test_payments_dated_in_the_future_hide_no_drift(api, version):
     send(api, [row | {"risk": row["risk"] + 2} for row in live()])
-    api.send([payment(f"slip{day}", occurred_at=f"2096-03-0{day}") for day in range(1, 9)])
+    send(
+        api,
+        [
+            row | {"id": f"s{n}", "occurred_at": f"2096-03-0{n + 1}"}
+            for n, row in enumerate(live(8))
+        ],
+    )
     assert (drift_of(version).payments, drift_of(version).moved[-1]) == (1000, "Risk")
 
 

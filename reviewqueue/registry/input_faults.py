@@ -1,0 +1,132 @@
+"""Finding the inputs that payments should have come with, and did not."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.registry.assessments import Assessment
+from reviewqueue.registry.columns import has_entity, stored_columns
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.reliance import inputs_known_later, relies_on
+from reviewqueue.transactions.models import Transaction
+from scoring.arrays import Floats, Ints, Mask
+from scoring.features import is_attribute
+from scoring.history import BIN, column_name, split_name
+from scoring.input_faults import (
+    USUALLY_PRESENT,
+    has_stopped,
+    is_absent,
+    is_unlikely_gap,
+    retyped_inputs,
+)
+from scoring.inputs import Input
+from scoring.reliance import source_of
+
+# A batch with fewer is judged together with the payments before it.
+LATEST_ROWS = 50
+
+
+@dataclass
+class InputFaults:
+    """Attributes and entities, by name."""
+
+    missing: set[str] = field(default_factory=set)
+    # Those that came with another type.
+    changed: set[str] = field(default_factory=set)
+    # False while they could be stray gaps, which are no news for the team.
+    is_certain: bool = False
+
+    @property
+    def names(self) -> set[str]:
+        return self.missing | self.changed
+
+
+def find_input_faults(
+    version: ModelVersion, assessment: Assessment, reviewable: Ints, *, is_single: bool
+) -> InputFaults:
+    """Among the `reviewable` ids, since refunds and declines may have other columns."""
+    faults, columns, matrix = InputFaults(), assessment.columns, assessment.matrix
+    if len(reviewable) < len(matrix):
+        kept = columns.index.isin(reviewable)
+        columns, matrix = columns[kept], matrix[kept]
+    for start in range(0, len(matrix), CHUNK_ROWS):
+        rows, inputs = slice(start, start + CHUNK_ROWS), assessment.model.inputs
+        some = columns.iloc[rows] if len(matrix) > CHUNK_ROWS else columns
+        if doubtful := _doubtful(inputs, matrix[rows]):
+            for each in doubtful:
+                _judge_gaps(each, some, version, faults, is_single=is_single)
+            faults.changed.update(retyped_inputs(doubtful, some))
+        if never_there := _yet_to_come(version, inputs, matrix[rows]):
+            faults.missing |= never_there
+            faults.is_certain = True
+    faults.is_certain |= bool(faults.changed)
+    return faults
+
+
+def _doubtful(inputs: list[Input], matrix: Floats) -> list[Input]:
+    """A known value in every row is the usual case, and needs no closer look."""
+    limits = [np.inf if each.categories is None else len(each.categories) for each in inputs]
+    are_whole = (matrix < limits).all(axis=0).tolist()
+    may_be_flags = ((matrix == 0) | (matrix == 1)).all(axis=0).tolist()
+    attributes, shares, whole_entities = [], defaultdict[str, float](float), set()
+    for each, is_whole, may_be_flag in zip(inputs, are_whole, may_be_flags, strict=True):
+        if parts := split_name(each.name):
+            shares[parts[0]] = max(shares[parts[0]], each.present_share)
+            if is_whole:
+                whole_entities.add(parts[0])
+        elif is_attribute(each.name) and (
+            not is_whole or (may_be_flag and each.categories is None and each.usual not in (0, 1))
+        ):
+            attributes.append(each)
+    # An entity is judged by a count, which is blank only where the entity is.
+    return attributes + [
+        Input(column_name(entity, "cards_1h" if entity == BIN else "payments_1h"), None, 0, share)
+        for entity, share in shares.items()
+        if entity not in whole_entities
+    ]
+
+
+def _judge_gaps(
+    each: Input, rows: pd.DataFrame, version: ModelVersion, faults: InputFaults, *, is_single: bool
+) -> None:
+    name, present, usual = source_of(each.name), len(each.given(rows)), each.present_share
+    is_needed = not present and relies_on(version, [name])
+    if is_absent(present, len(rows), usual) or (is_needed and _has_stopped(each, rows)):
+        faults.is_certain = True
+        faults.missing.add(name)
+    elif (not present and is_unlikely_gap(len(rows), usual)) or (
+        # Naming it holds nothing up, so the very first gap is enough.
+        is_single and is_needed and usual >= USUALLY_PRESENT
+    ):
+        faults.missing.add(name)
+
+
+def _has_stopped(each: Input, rows: pd.DataFrame) -> bool:
+    if len(rows) >= LATEST_ROWS or not has_stopped(LATEST_ROWS, each.present_share):
+        return False
+    last = int(rows.index.max())
+    given = _given_between(each, last - LATEST_ROWS + 1, last)
+    return has_stopped(len(given) - 1 - max(np.flatnonzero(given), default=-1), each.present_share)
+
+
+def _given_between(each: Input, first_id: int, last_id: int) -> Mask:
+    if parts := split_name(each.name):
+        return has_entity(parts[0], first_id, last_id)
+    payments = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
+    latest = stored_columns(payments, ()).sort_index()
+    return latest.index.isin(each.given(latest))
+
+
+def _yet_to_come(version: ModelVersion, inputs: list[Input], matrix: Floats) -> set[str]:
+    """Inputs such as a disputed amount, which are usually blank, and live are never otherwise."""
+    if not (later := inputs_known_later(version)):
+        return set()
+    blank = {
+        each.name
+        for each, values in zip(inputs, matrix.T, strict=True)
+        if each.name in later and (np.isnan(values) | (values == each.usual)).all()
+    }
+    return blank if relies_on(version, blank) else set()

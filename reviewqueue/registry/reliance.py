@@ -1,0 +1,44 @@
+"""Which of a sender's columns a version relies on."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from reviewqueue.registry.models import ModelVersion, StoredModel
+from reviewqueue.transactions.team import current_team
+from scoring.leakage import is_known_later
+from scoring.reliance import shares_by_source
+
+RELIED_ON_FROM = 0.1
+
+
+class _Summary(NamedTuple):
+    shares: dict[str, float]
+    known_later: list[str]
+
+
+def relies_on(version: ModelVersion, names: Iterable[str]) -> bool:
+    """Whether these attributes and entities, taken together, matter to its scores."""
+    shares = _summary(version.pk, version.created_at).shares
+    return sum(shares.get(name, 0) for name in set(names)) >= RELIED_ON_FROM
+
+
+def inputs_known_later(version: ModelVersion) -> list[str]:
+    """Those that no admin has allowed. Only a version from an earlier release can have any."""
+    names = [] if version.is_external else _summary(version.pk, version.created_at).known_later
+    return [name for name in names if not current_team().input_overrides.get(name)]
+
+
+# A published version never changes.
+@lru_cache(maxsize=8)
+def _summary(version_id: int, created_at: datetime) -> _Summary:
+    report = StoredModel.objects.values_list("report", flat=True).get(pk=version_id)
+    # Reports of earlier releases have only each input's importance.
+    shares = report.get("reliance") or shares_by_source(
+        {each["input"]: each["effect"] for each in report["importance"]}
+    )
+    chosen = report.get("forced_inputs", ())
+    return _Summary(
+        shares, [name for name in report["inputs"] if is_known_later(name) and name not in chosen]
+    )
