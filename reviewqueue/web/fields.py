@@ -65,7 +65,7 @@ class SettingsForm(forms.Form):
 
 def _differs(field: forms.Field, value: object, text: str) -> bool:
     # Browsers send line breaks as CR LF.
-    return field.has_changed(value, text.replace("\r\n", "\n"))
+    return field.has_changed(field.to_python(value), text.replace("\r\n", "\n"))
 
 
 def day_field(label: str, help_text: str = "", *, required: bool = False) -> forms.DateField:
