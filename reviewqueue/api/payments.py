@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, SENDERS
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.api.bodies import RowParser, body_source
@@ -135,7 +136,7 @@ class TransactionView(APIView):
         responses={200: replies.TransactionReply} | replies.PROBLEMS,
     )
     def get(self, request: Request, id: str) -> Response:
-        return _described(_payment(id))
+        return _described(_payment(id), request)
 
     @extend_schema(
         summary="Say that a payment was declined, cancelled or refunded",
@@ -146,7 +147,7 @@ class TransactionView(APIView):
         """Its open alert closes."""
         payment, status = _payment(id), requests.StatusRequest.read(request.data)["status"]
         change_status(payment, status, actor=caller(request).username)
-        return _described(payment)
+        return _described(payment, request)
 
 
 def _payment(id: str) -> Transaction:
@@ -156,8 +157,10 @@ def _payment(id: str) -> Transaction:
     return payment
 
 
-def _described(payment: Transaction) -> Response:
+def _described(payment: Transaction, request: Request) -> Response:
     (result,) = results_for([payment])
+    if result.alert and result.alert.verdict_id:
+        note_verdicts_seen(caller(request), [result.alert.pk])
     return Response(replies.TransactionReply(replies.describe_result(result)).data)
 
 
@@ -171,7 +174,7 @@ class LabelsView(APIView):
         responses={200: replies.LabelsReply} | replies.PROBLEMS,
     )
     def post(self, request: Request) -> Response:
-        """A label may arrive before its payment. A null label with no reason retracts."""
+        """A label may arrive before its payment. A row with `retract` takes outcomes back."""
         query = requests.LabelsQuery.read(request.query_params)
         table = read_outcomes(body_source(request))
         counts = record_outcomes(table, actor=caller(request).username, **query)

@@ -11,6 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, models
 
 Row = TypeVar("Row", bound=models.Model)
 Arguments = ParamSpec("Arguments")
+_POSTGRESQL_TYPES = {"TextField": "text", "CharField": "text", "DateTimeField": "timestamptz"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def built_once(
     return select  # type: ignore[return-value]
 
 
-def among(field: str, values: Iterable[int] | Iterable[str]) -> models.Func:
+def among(field: str, values: Iterable[int | str | datetime]) -> models.Func:
     """A filter like `field__in`, over whose every value the ORM takes longer than the database."""
     if isinstance(values, _Argument):
         return _Among(field, values)
@@ -126,9 +127,9 @@ class _Among(models.Func):
         column, (listed, parameters) = compiler.compile(field)[0], compiler.compile(values)
         if connection.vendor == "sqlite":
             return f"{column} IN (SELECT value FROM json_each({listed}))", parameters
-        is_text = isinstance(field.output_field, models.TextField | models.CharField)
+        kind = _POSTGRESQL_TYPES.get(field.output_field.get_internal_type(), "bigint")
         # Given IN, it may choose to read the whole table.
-        items = f"SELECT json_array_elements_text({listed})::{'text' if is_text else 'bigint'}"
+        items = f"SELECT json_array_elements_text({listed})::{kind}"
         return f"{column} = ANY(ARRAY({items}))", parameters
 
 
@@ -160,4 +161,9 @@ def _converters(model: type[models.Model], vendor: str) -> list[tuple[int, Any, 
 
 
 def _as_json(values: Iterable[object]) -> str:
-    return orjson.dumps(list(values), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATETIME
+    return orjson.dumps(list(values), _as_stored, options).decode()
+
+
+def _as_stored(moment: datetime) -> str:
+    return str(connection.ops.adapt_datetimefield_value(moment))

@@ -20,6 +20,7 @@ from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
+from reviewqueue.transactions.corrections import corrected_batch, mapping_of
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.reading.checked import CheckedChunk
 from reviewqueue.transactions.reading.files import read_table
@@ -59,10 +60,12 @@ def read_layout(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
     chosen = mapping_named(saved) if saved else None
     table = read_table(source, json_key="transactions", known_names=known_header_names(mapping))
     require_columns(table, mapping.dropped)
+    if (corrected := corrected_batch(table)) and corrected.mapping and not chosen:
+        mapping = mapping_of(corrected, table).overlaid(mapping)
     # Unasked, a saved mapping reads only what could not be read otherwise, so it changes nothing.
-    if not chosen and partial_layout(table, mapping).missing:
-        chosen = saved_for(table)
-    return payment_layout(table, fitted(chosen, table).overlaid(mapping) if chosen else mapping)
+    elif chosen := chosen or (saved_for(table) if partial_layout(table, mapping).missing else None):
+        mapping = fitted(chosen, table).overlaid(mapping)
+    return replace(payment_layout(table, mapping), corrects=corrected)
 
 
 def fingerprint(source: Source, *reading: object) -> str:
@@ -83,6 +86,8 @@ def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
 @unhurried()
 def ingest(layout: Layout, consignment: Consignment, progress: Progress = silent) -> Batch:
     """Check and store a table, and leave jobs that will score it."""
+    if layout.corrects and layout.corrects.is_history:
+        consignment = replace(consignment, is_history=True)
     if not 0 < layout.table.length <= INGEST_ROWS:
         return store_rest(open_batch(consignment, layout), layout, progress)
     (chunk,) = check_payments(layout, current_team())

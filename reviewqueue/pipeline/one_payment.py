@@ -18,13 +18,14 @@ from reviewqueue.pipeline.ingest import (
     store_checked,
 )
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+from reviewqueue.transactions.duplicates import CONFLICT
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.reading.json_reader import read_records
 from reviewqueue.transactions.reading.layouts import payment_layout
 from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.payments import check_payments
 from reviewqueue.transactions.reading.rejects import kept_columns
-from reviewqueue.transactions.storing import CONFLICT, batch_of
+from reviewqueue.transactions.storing import batch_of
 from reviewqueue.transactions.team import current_team
 from scoring.wording import Reason
 

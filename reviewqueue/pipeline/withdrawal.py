@@ -1,12 +1,12 @@
 """Taking out a batch that was loaded by mistake."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
+from reviewqueue.alerts.models import Alert, Note, Screening, SecondReview, Verdict
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import give_way, lock_labels, lock_screening, pipeline_transaction
 from reviewqueue.database.selects import built_once
@@ -16,11 +16,21 @@ from reviewqueue.events.messages import NOTHING_SAID, WITHDRAWN, last_said, publ
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.pipeline.handover import (
+    next_batches,
+    pass_on_labels,
+    pass_on_payments,
+    payments_that_stay,
+)
 from reviewqueue.pipeline.runs import unfinished_runs
+from reviewqueue.policy.models import RuleHit
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
-from reviewqueue.transactions.models import Batch, Label, Transaction
+from reviewqueue.transactions.models import Batch, Label, LabelSource, SavedMapping, Transaction
+from reviewqueue.transactions.saved_mappings import withdraw_mappings
+from reviewqueue.transactions.suppression import suppress_payments
 from reviewqueue.transactions.team import note_rewrite
 
 WITHDRAW_TASK = "reviewqueue.withdraw_batch"
@@ -39,6 +49,10 @@ def versions_trained_on(batch: Batch) -> list[ModelVersion]:
 def withdraw_batch(batch: Batch, *, actor: str) -> None:
     """Stop its storing and scoring at once, and leave a job that removes its payments."""
     trained = [each.pk for each in versions_trained_on(batch)]
+    # One that sent every payment alike was read the same way.
+    twin = next(
+        (each for each, count in payments_that_stay(batch).items() if count == batch.accepted), None
+    )
     with pipeline_transaction():
         if unfinished_runs().exists():
             raise Conflict("A model is being trained. Withdraw the batch when that has ended.")
@@ -48,6 +62,9 @@ def withdraw_batch(batch: Batch, *, actor: str) -> None:
             return
         last = Transaction.objects.aggregate(last=Max("pk"))["last"]
         ModelVersion.objects.filter(pk__in=trained, lost_rows_at=None).update(lost_rows_at=last)
+        if twin:
+            SavedMapping.objects.filter(batch=batch).update(batch=twin)
+        withdraw_mappings(batch, actor=actor)
         # A worker that holds one of these then fails to end its lease, and so stores nothing.
         Job.objects.filter(subject=batch.subject).delete()
         enqueue(WITHDRAW_TASK, subject=batch.subject, batch_id=batch.pk)
@@ -59,11 +76,15 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
     while True:
         with pipeline_transaction():
             _begin_rewriting()
-            if ids := list(batch.transactions.values_list("pk", flat=True)[:CHUNK_ROWS]):
-                _remove(ids, batch)
+            if ids := list(
+                batch.transactions.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS]
+            ):
+                _take_out(ids, batch)
             else:
+                pass_on_labels(batch)
                 # What it said of payments that were stored already.
                 Label.objects.filter(batch_id=batch.pk).delete()
+                batch.duplicate_ranges.all().delete()
                 batch.errors.all().delete()
                 batch.rejected_rows.all().delete()
                 drop_errors_from_first_reply(batch.pk, lambda row: True)
@@ -82,7 +103,7 @@ def hasten_withdrawal(external_ids: Sequence[str]) -> None:
         resent = batch.transactions.filter(external_id__in=external_ids)
         if ids := list(resent.values_list("pk", flat=True)):
             _begin_rewriting()
-            _remove(ids, batch)
+            _take_out(ids, batch)
 
 
 @built_once
@@ -97,7 +118,24 @@ def _begin_rewriting() -> None:
     note_rewrite()
 
 
-def _remove(ids: list[int], batch: Batch) -> None:
+def _take_out(ids: list[int], batch: Batch) -> None:
+    """Payments that another batch sent too become that one's, and the rest go."""
+    staying = next_batches(ids, batch)
+    going = set(ids).difference(*staying.values())
+    if not batch.is_history:
+        _withdraw_decisions(going.union(*(some for to, some in staying.items() if to.is_history)))
+    for other, some in staying.items():
+        pass_on_payments(some, other)
+    payments = Transaction.objects.filter(pk__in=going)
+    # Past their retention period, they are nobody's request.
+    if not batch.erased_at:
+        suppress_payments(payments.erased())
+    # Late outcomes stay, since they are true of the payment whenever it is sent again.
+    Label.objects.filter(external_id__in=payments.values("external_id"), is_late=False).delete()
+    payments.only("pk", "external_id").delete()
+
+
+def _withdraw_decisions(ids: Collection[int]) -> None:
     payments, alerts = (
         Transaction.objects.filter(pk__in=ids),
         Alert.objects.filter(transaction__in=ids),
@@ -106,20 +144,20 @@ def _remove(ids: list[int], batch: Batch) -> None:
         pk__in=list(alerts.order_by("pk").select_for_update().values_list("pk", flat=True))
     )
     names = list(payments.values_list("external_id", flat=True))
-    if not batch.is_history:
-        said = dict.fromkeys(names, NOTHING_SAID) | last_said(names)
-        news = [
-            {
-                "id": id,
-                "sequence": last["sequence"] + 1,
-                "decision": None,
-                "previous": last.get("decision"),
-            }
-            for id, last in said.items()
-        ]
-        publish_about_payments(WITHDRAWN, news)
-        # Their share of each day's counts cannot be told from the rest.
-        DailyTally.objects.filter(day__in=list(payments.dates("occurred_at", "day"))).delete()
+    said = dict.fromkeys(names, NOTHING_SAID) | last_said(names)
+    news = [
+        {
+            "id": id,
+            "sequence": last["sequence"] + 1,
+            "decision": None,
+            "previous": last.get("decision"),
+        }
+        for id, last in said.items()
+    ]
+    publish_about_payments(WITHDRAWN, news)
+    # Their share of each day's counts cannot be told from the rest.
+    days = payments.datetimes("occurred_at", "day", tzinfo=team_zone())
+    DailyTally.objects.filter(day__in=[each.date() for each in days]).delete()
 
     verdicts = Verdict.objects.filter(alert__in=alerts)
     alerts.update(verdict=None)
@@ -129,8 +167,8 @@ def _remove(ids: list[int], batch: Batch) -> None:
         verdicts,
         Note.objects.filter(alert__in=alerts),
         alerts,
+        RuleHit.objects.filter(transaction__in=ids),
+        Screening.objects.filter(transaction__in=ids),
+        Label.objects.filter(external_id__in=names, source=LabelSource.VERDICT),
     ):
         rows.delete()
-    # Late outcomes stay, since they are true of the payment whenever it is sent again.
-    Label.objects.filter(external_id__in=names, is_late=False).delete()
-    payments.only("pk", "external_id").delete()

@@ -13,13 +13,17 @@ from reviewqueue.database.reading import read_frame
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.extras import category_text
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
-from reviewqueue.transactions.entities import is_link, payments_with, shown_value, usual_spelling
-from reviewqueue.transactions.history.arrays import entity_codes
+from reviewqueue.transactions.entities import (
+    entity_value,
+    is_known,
+    payments_with,
+    shown_value,
+    usual_spelling,
+)
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
 from reviewqueue.transactions.reading.amounts import read_amount
 from reviewqueue.transactions.reading.table import BadValue, normal_name, quote
 from scoring.arrays import Mask
-from scoring.history import NO_ENTITY
 
 # What may be tested beside attributes, and its column.
 FIELDS = {name: name for name in (*ENTITIES, "card_first6", "currency")} | {
@@ -103,7 +107,8 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
             )
             met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
             if field in ENTITIES:
-                met &= entity_codes(column.tolist()) != NO_ENTITY
+                # A rule may name a value that links nobody, such as a guest's customer 0.
+                met &= column.isin(filter(is_known, column.unique())).to_numpy()
     return met
 
 
@@ -124,12 +129,12 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
         return text, shown_value(stored, "card")
     if field == "card" or (field in ENTITIES and is_card_number(spelled)):
         if not (card := reduce_card(text)).hash:
-            raise BadValue(f"{quote(text)} is masked or rounded, so it names no one card.")
+            raise BadValue(f"{quote(text)} is not a whole card number, so it names no one card.")
         return card.hash, f"•••• {card.last4}" if card.last4 else f"token {card.hash[:6]}"
-    if field in ENTITIES and not is_link(text):
+    if field in ENTITIES and not is_known(text):
         raise BadValue(f"{quote(text)} is blank or masked, so it names nobody.")
     if field in ENTITIES:
-        return spelled, mask_card_numbers(text)
+        return entity_value(field, text), mask_card_numbers(text)
     kept = unicodedata.normalize("NFC", text.upper() if field == "currency" else text)
     return mask_card_numbers(kept), mask_card_numbers(text)
 

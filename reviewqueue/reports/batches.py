@@ -114,8 +114,16 @@ def batch_with_input_faults() -> Batch | None:
     return batch if batch and timezone.now() - batch.received_at < timedelta(days=1) else None
 
 
+def history_repeated_by(batch: Batch) -> Batch | None:
+    """A batch of history that holds payments which this live one sent, and so could not score."""
+    if batch.is_history or batch.withdrawn_at:
+        return None
+    firsts = batch.duplicate_ranges.values("first_id")
+    return Batch.objects.filter(is_history=True, withdrawn_at=None, transactions__in=firsts).first()
+
+
 def rejected_rows(batch: Batch) -> Iterator[list[object]]:
-    """A header, then each rejected row with why. The first two columns are not the file's."""
+    """A header, then each rejected row with why. The first three columns are not the file's."""
     yield [*REJECTION_COLUMNS, *batch.columns]
     errors = batch.errors.order_by("pk").values_list("row", "field", "message").iterator(CHUNK_ROWS)
     reasons = (
@@ -125,7 +133,8 @@ def rejected_rows(batch: Batch) -> Iterator[list[object]]:
     for some in chunked(reasons):
         kept = batch.rejected_rows.filter(row__range=(some[0][0], some[-1][0]))
         cells = dict(kept.values_list("row", "cells_json"))
-        yield from ([row, why, *orjson.loads(cells.get(row, "[]"))] for row, why in some)
+        for row, why in some:
+            yield [row, why, batch.pk, *orjson.loads(cells.get(row, "[]"))]
 
 
 def _scoring_jobs(*statuses: str) -> QuerySet[Job]:

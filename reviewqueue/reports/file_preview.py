@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from reviewqueue.transactions.duplicates import compare_with_stored
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.rates import Converter
 from reviewqueue.transactions.reading import values
@@ -40,11 +41,12 @@ class Preview:
     examples: list[tuple[Payment, dict[str, str]]]
     problems: list[Problem]
     rejected: int
+    # Of the new payments.
     frauds: int
     legitimate: int
     unlabelled: int
     rateless: list[str]
-    known_already: int
+    duplicates: int
     rounded_cards: int
     # From here on, of the whole file. Its own labels and statuses, by field.
     unknown_words: dict[str, list[str]]
@@ -101,6 +103,8 @@ def sample_cells(layout: Layout, chunk: Chunk) -> dict[str, list[str]]:
 
 def is_likely_history(layout: Layout) -> bool:
     """It has labels, or it is the first file and nothing could score it."""
+    if layout.corrects:
+        return layout.corrects.is_history
     if "label" in layout.fields:
         return any(next(layout.table.chunks()).columns[layout.fields["label"]])
     return "score" not in layout.fields and not Transaction.objects.exists()
@@ -108,10 +112,12 @@ def is_likely_history(layout: Layout) -> bool:
 
 def preview_file(layout: Layout, chunk: Chunk) -> Preview:
     conventions = Conventions(layout.table, layout.fields, layout.mapping)
-    checked = check_chunk(chunk, layout, conventions, current_team(), TwinCounter())
+    checked = check_chunk(chunk, layout, conventions, team := current_team(), TwinCounter())
+    compared = compare_with_stored(checked.columns, team)
+    problems = [*checked.problems, *compared.problems]
     payments, converter = checked.payments, Converter()
     later_frauds = (each for each in payments[SHOWN_ROWS:] if each.label == Truth.FRAUD)
-    labels, survey = Counter(each.label for each in payments), _Survey(layout, conventions)
+    labels, survey = Counter(compared.new["label"]), _Survey(layout, conventions)
 
     def cell(payment: Payment, field: str) -> str:
         column = layout.fields.get(field)
@@ -125,8 +131,8 @@ def preview_file(layout: Layout, chunk: Chunk) -> Preview:
             (each, {field: masked_cell("", cell(each, field), None) for field in shown})
             for each in (*payments[:SHOWN_ROWS], *islice(later_frauds, 1))
         ],
-        problems=sorted(checked.problems)[:SHOWN_PROBLEMS],
-        rejected=checked.rows - len(payments),
+        problems=sorted(problems)[:SHOWN_PROBLEMS],
+        rejected=len({each.row for each in problems}),
         frauds=labels[Truth.FRAUD],
         legitimate=labels[Truth.LEGITIMATE],
         unlabelled=labels[None],
@@ -137,9 +143,7 @@ def preview_file(layout: Layout, chunk: Chunk) -> Preview:
                 if converter.convert(0, each.currency, each.occurred_at) is None
             }
         ),
-        known_already=Transaction.objects.filter(
-            external_id__in=[each.external_id for each in payments]
-        ).count(),
+        duplicates=len(compared.duplicates["row"]),
         rounded_cards=sum(bool(cell(each, "card")) and not each.card for each in payments),
         unknown_words=survey.unknown_words(),
         questions=survey.questions(),

@@ -2,29 +2,48 @@
 
 import hmac
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from django.conf import settings
 
-from scoring.gaps import GAP_WORDS
+from reviewqueue.transactions.masked_cards import is_masked_card, last_four
+from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
 
-# 13 to 19 digits, whole or in groups, that are not part of a longer number.
+_GAP = r"[\s.-]{1,3}"
+# 12 to 19 digits, whole or grouped as cards are, that are not part of a longer number.
 CARD_LIKE = re.compile(
-    r"(?<![0-9])(?<![0-9]\.)(?:[2-6][0-9]{12,18}"
-    r"|[2-6][0-9]{3}(?:[\s.-]{1,3}[0-9]{4}){3}(?:[0-9]{3})?"
-    r"|3[0-9]{3}[\s.-]{1,3}[0-9]{6}[\s.-]{1,3}[0-9]{4,5})(?![0-9])"
+    r"(?<![0-9])(?<![0-9]\.)(?:[0-9]{12,19}"
+    rf"|[0-9]{{4}}(?:{_GAP}[0-9]{{4}}){{3}}(?:(?:{_GAP})?[0-9]{{1,3}})?"
+    rf"|[0-9]{{4}}{_GAP}[0-9]{{6}}{_GAP}[0-9]{{4,5}}"
+    rf"|[0-9]{{4}}{_GAP}[0-9]{{4}}{_GAP}(?:[0-9]{{4}}{_GAP}[0-9]{{1,3}}|[0-9]{{4,5}})"
+    r"|[0-9]{6} [0-9]{13}|[0-9]{1,3}(?:,[0-9]{3}){3,6})(?![0-9])"
+)
+# The prefixes and lengths that the networks issue.
+_ISSUED = re.compile(
+    r"""4(.{12}|.{15}|.{18})                  # Visa
+    |2[2-7].{14}|220[0-4].{13,15}             # Mastercard, Mir
+    |5[1-5].{14}                              # Mastercard
+    |3[47].{13}|3[0689].{12,17}               # American Express, Diners Club
+    |35.{14,17}|(2131|1800).{11}              # JCB
+    |(5[06-9]|6.).{11,17}                     # Maestro, Discover, UnionPay, Elo, RuPay, Verve
+    |(5018|5020|5038|5893|6304|6390|6759|676[1-3]).{8}  # Maestro's shortest
+    |(8[12]..|8600|9704|9792|9860).{12}(...)? # RuPay, UnionPay, Uzcard, Napas, Troy, Humo
+    """,
+    re.VERBOSE,
 )
 # Digests and UUIDs hold long runs of digits by chance.
 _HEX_ID = re.compile(r"(?=.*[a-f].*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)
-_WHOLE_CARD = re.compile(r"3[47][0-9]{13}|(2[2-7]|35|4[0-9]|5[1-5]|6[0245])[0-9]{14}")
-_SEPARATORS = re.compile(r"[\s.-]")
+_SEPARATORS = re.compile(r"[\s.,-]")
 CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
-_MASKED = re.compile(r"[0-9]*([*•#…]+|[xX]{2,}|\.{3,})[0-9*•#…xX.]*|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 # As a spreadsheet or a statistics package writes a card number, with nearly all its digits.
 _EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
-_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}")
+_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}|[0-9]{1,3}(?:,[0-9]{3}){4,}")
+_SECURITY_CODE = re.compile(
+    r"\b((?:cv[cvn]2?|csc|security code)\W{0,4}(?:(?:is|was) )?)[0-9]{3,4}\b", re.IGNORECASE
+)
 
 
 class Card(NamedTuple):
@@ -33,14 +52,18 @@ class Card(NamedTuple):
     last4: str = ""
 
 
-def reduce_card(value: str) -> Card:
-    """What is kept of a card number or token. One that is masked or rounded links nothing."""
-    compact = re.sub(r"[\s-]|^'|\.0$", "", value)
-    if compact.casefold() in GAP_WORDS or not compact.strip("0"):
+def reduce_card(value: str, *, is_token: bool = False) -> Card:
+    """What is kept of a card number or token. One that many cards could share links nothing.
+
+    `is_token` says that a short number is the sender's id for a card, and not its last digits.
+    """
+    plain = re.sub(r"^'|\.0$", "", value.strip())
+    compact = re.sub(r"[\s-]", "", plain)
+    if compact.casefold() in GAP_WORDS | STAND_IN_WORDS or not compact.strip("0"):
         return Card()
+    if not (is_token and compact.isdecimal()) and is_masked_card(plain):
+        return Card(last4=last_four(plain))
     last4 = compact[-4:] if re.search(r"[0-9]{4}$", compact) else ""
-    if _MASKED.fullmatch(compact):
-        return Card(last4=last4)
     first6 = compact[:6] if re.fullmatch(r"[0-9]{15,}", compact) else ""
     return Card(keyed_hash(compact), first6, last4)
 
@@ -50,11 +73,14 @@ def keyed_hash(text: str, key: str = "") -> str:
 
 
 def mask_card_numbers(text: str) -> str:
-    """Hide anything in the text that passes a card number's check digit."""
-    if _HEX_ID.fullmatch(text):
-        return text
-    text = round_exponent_form(text)
-    return CARD_LIKE.sub(lambda found: _last4(found) if _luhn(found[0]) else found[0], text)
+    """Hide anything in the text that could be a card number, or is called a security code."""
+    text = _replace_cards(round_exponent_form(text), _might_be_card, _last4)
+    return _SECURITY_CODE.sub(r"\1***", text)
+
+
+def hash_card_numbers(text: str) -> str:
+    """For text that links payments, and so must stay different for each card."""
+    return _replace_cards(round_exponent_form(text), _is_issued, keyed_hash)
 
 
 def round_exponent_form(text: str) -> str:
@@ -62,9 +88,9 @@ def round_exponent_form(text: str) -> str:
 
 
 def is_card_number(text: str) -> bool:
-    """Whether this is, beyond much doubt, a card number of the usual length and nothing else."""
+    """Whether this is a number that some network could have issued, and nothing else."""
     digits = _SEPARATORS.sub("", text)
-    return bool(_WHOLE_CARD.fullmatch(digits)) and _luhn(digits)
+    return digits.isascii() and digits.isdigit() and _is_issued(digits)
 
 
 def holds_card(text: str, card: str | None) -> bool:
@@ -77,13 +103,32 @@ def holds_card(text: str, card: str | None) -> bool:
 
 def mask_long_numbers(text: str) -> str:
     """Hide every long run of digits, for text where a mistyped card number is likely."""
-    return _LONG_DIGITS.sub(_last4, text)
+    return _LONG_DIGITS.sub(lambda found: _last4(_SEPARATORS.sub("", found[0])), text)
 
 
-def _last4(found: re.Match[str]) -> str:
-    return "****" + re.sub(r"\D", "", found[0])[-4:]
+def _replace_cards(text: str, is_card: Callable[[str], bool], hide: Callable[[str], str]) -> str:
+    def replaced(found: re.Match[str]) -> str:
+        # A short last group may be something else, such as an expiry date.
+        for number in (found[0], re.sub(rf"{_GAP}[0-9]{{1,3}}$", "", found[0])):
+            if is_card(digits := _SEPARATORS.sub("", number)):
+                return hide(digits) + found[0][len(number) :]
+        return found[0]
+
+    return text if len(text) < 12 or _HEX_ID.fullmatch(text) else CARD_LIKE.sub(replaced, text)
+
+
+def _is_issued(digits: str) -> bool:
+    return bool(_ISSUED.fullmatch(digits)) and _luhn(digits)
+
+
+def _might_be_card(digits: str) -> bool:
+    return _is_issued(digits) or (len(digits) > 12 and digits[0] in "23456" and _luhn(digits))
+
+
+def _last4(digits: str) -> str:
+    return "****" + digits[-4:]
 
 
 def _luhn(number: str) -> bool:
-    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    digits = [int(digit) for digit in reversed(number)]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

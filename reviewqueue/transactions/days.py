@@ -40,4 +40,5 @@ def day_numbers(seconds: Ints, zone: ZoneInfo) -> Ints:
     # No zone is more than a day from UTC, so only these days' midnights are needed.
     days = np.unique(np.unique(seconds // _A_DAY)[:, None] + (-1, 0, 1))
     starts = [start_of(FIRST_DAY + timedelta(day), zone).timestamp() for day in days.tolist()]
-    return np.maximum(days[np.searchsorted(starts, seconds, side="right") - 1], 0)
+    numbers: Ints = np.maximum(days[np.searchsorted(starts, seconds, side="right") - 1], 0)
+    return numbers

@@ -1,17 +1,38 @@
 """The entities that link one payment to others."""
 
+import ipaddress
 import re
 import unicodedata
 from typing import NamedTuple
 
 from django.db import connection
 
-from reviewqueue.transactions.cards import is_card_number, reduce_card, round_exponent_form
+from reviewqueue.transactions.cards import hash_card_numbers, is_card_number, reduce_card
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
-from scoring.gaps import GAP_WORDS
+from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
 
 _MASKED = re.compile(
-    r"\*\*|••|xxxx|XXXX|(?i:\bxxx\b|redacted)|^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}$"
+    r"\*\*|••|redacted|^[0-9](?:[.,][0-9]+)?e\+[0-9]{2}$"
+    # A run of x that is no part of a name: xxx.xxx, 555xxxx12, jxxxxn@.
+    r"|\bxxx\b|(?<![a-z])x{4,}(?![a-z])|^[a-z]x{4,}[a-z]?@|x{6}|(?-i:[a-z]XXXX)",
+    re.IGNORECASE,
+)
+_STAND_IN = re.compile(
+    r"[0 .:-]+|localhost"
+    r"|(no[._-]?(e?mail|reply)|do[._-]?not[._-]?reply|none|null|unknown|guest|anonymous)@.*"
+)
+# A payment from one of these came by way of the shop's own proxy or network.
+_OWN_NETWORKS = tuple(
+    map(
+        ipaddress.ip_network,
+        (
+            *("0.0.0.0/8", "127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"),
+            *("169.254.0.0/16", "255.255.255.255/32", "::1/128", "fc00::/7", "fe80::/10"),
+        ),
+    )
+)
+_MIGHT_BE_OWN = re.compile(
+    r"(::ffff:)?((0|10|127|169|172|192|255)\.[0-9.]+)|[0:f][0-9a-f]*:[0-9a-f:]*"
 )
 
 
@@ -20,7 +41,7 @@ def entity_value(entity: str, text: str) -> str:
     if entity == "card":
         return reduce_card(text).hash
     text = usual_spelling(entity, text)
-    return reduce_card(text).hash if is_card_number(text) else round_exponent_form(text)
+    return reduce_card(text).hash if is_card_number(text) else hash_card_numbers(text)
 
 
 def usual_spelling(entity: str, text: str) -> str:
@@ -31,12 +52,28 @@ def usual_spelling(entity: str, text: str) -> str:
 
 
 def links_of(payment: Transaction) -> list[str]:
-    """Its entities, without any whose value is blank or masked."""
+    """Its entities, without any that strangers could share."""
     return [entity for entity in ENTITIES if is_link(getattr(payment, entity))]
 
 
 def is_link(value: str) -> bool:
+    """Whether two payments that have this value have something in common."""
+    return is_known(value) and not _is_stand_in(value.lower())
+
+
+def is_known(value: str) -> bool:
     return value.lower() not in GAP_WORDS and not _MASKED.search(value)
+
+
+def _is_stand_in(value: str) -> bool:
+    if value in STAND_IN_WORDS or _STAND_IN.fullmatch(value):
+        return True
+    try:
+        found = _MIGHT_BE_OWN.fullmatch(value)
+        address = found and ipaddress.ip_address(found[2] or value)
+    except ValueError:
+        return False
+    return address is not None and any(address in each for each in _OWN_NETWORKS)
 
 
 def payments_with(column: str, value: str) -> TransactionQuerySet:

@@ -1,5 +1,6 @@
 import json
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -132,6 +133,12 @@ class Batch(models.Model):
     def subject(self) -> str:
         return f"batch:{self.pk}"
 
+    @cached_property
+    def masked_cells(self) -> dict[str, Any]:
+        """Of its rejected rows, by their numbers as text."""
+        kept = self.rejected_rows.exclude(masked_json="{}").values_list("row", "masked_json")
+        return {str(row): json.loads(text) for row, text in kept}
+
 
 class RowError(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="errors")
@@ -147,6 +154,8 @@ class RejectedRow(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="rejected_rows", db_index=False)
     row = models.PositiveIntegerField()
     cells_json = models.TextField()
+    # Null if that could not be read.
+    occurred_at = models.DateTimeField(null=True)
     # A keyed hash of its customer, its email and its card, by which erasure finds it.
     people = models.TextField(default="")
     # By field, a cell that was masked, and what its payment would have held. Never the number.
@@ -171,7 +180,9 @@ class Suppression(models.Model):
 
     # A keyed hash of their id, email or card, or of an erased payment that was withdrawn.
     key = models.CharField(max_length=32, unique=True)
-    # Later payments are new business, and are kept.
+    # Of the latest payment that was erased. Later ones are new business, and are kept.
+    last_paid_at = models.DateTimeField()
+    # No later payment can be one that was erased, however its date had been misread.
     until = models.DateTimeField(db_index=True)
     # Set for their other details. A payment that has this entity is judged by that alone.
     named_by = models.CharField(max_length=20)
@@ -212,8 +223,12 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
         return self.filter(reporting_amount__isnull=False)
 
     def unscreened(self) -> "TransactionQuerySet":
-        """Those that a model could score and no policy has met, which includes all history."""
-        return self.converted().filter(screening=None, erased_at=None)
+        """Those that a model could score and no policy has met, which includes all history.
+
+        A live one needs a decision even if it came from someone who had been erased.
+        """
+        is_live = models.Exists(Batch.objects.filter(pk=models.OuterRef("batch"), is_history=False))
+        return self.converted().filter(models.Q(erased_at=None) | is_live, screening=None)
 
 
 class Transaction(models.Model):

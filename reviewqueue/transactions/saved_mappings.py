@@ -8,7 +8,7 @@ from django.db import transaction
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.models import SavedMapping
+from reviewqueue.transactions.models import Batch, SavedMapping
 from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.layouts import (
     REJECTION_COLUMNS,
@@ -18,24 +18,27 @@ from reviewqueue.transactions.reading.layouts import (
     partial_layout,
 )
 from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.table import UNSTORABLE, Table, normal_name, quote
+from reviewqueue.transactions.reading.table import Table, normal_name, quote
 
 # A file of history has these, and the live files that follow it need not.
 OF_HISTORY = ("label", "labelled_at", "score")
 
 
 @transaction.atomic
-def save_mapping(name: str, layout: Layout, table: Table, *, actor: str) -> SavedMapping:
+def save_mapping(
+    name: str, layout: Layout, table: Table, batch: Batch, *, actor: str
+) -> SavedMapping:
     """With what the file proved about its dates, decimals and labels, which the next one may not.
 
-    One of the same name is replaced, but its words and its columns of history carry over.
+    One of the same name is replaced, unless the batch is withdrawn. Its words and its columns of
+    history carry over.
     """
     name, mapping = (
         mask_card_numbers(name),
         Conventions(layout.table, layout.fields, layout.mapping).settled(),
     )
     columns = [each for each in columns_of(table) if each not in REJECTION_COLUMNS]
-    if earlier := SavedMapping.objects.filter(name__iexact=name).first():
+    if earlier := _named(name):
         old = Mapping(**earlier.settings)
         kept = {
             field: column
@@ -50,9 +53,8 @@ def save_mapping(name: str, layout: Layout, table: Table, *, actor: str) -> Save
         }
         mapping = replace(mapping, fields=mapping.fields | kept, words=words)
         columns += map(normal_name, kept.values())
-        earlier.delete()
     saved = SavedMapping.objects.create(
-        name=name, columns=columns, settings=asdict(mapping), saved_by=actor
+        name=name, batch=batch, columns=columns, settings=asdict(mapping), saved_by=actor
     )
     record_event("mapping.saved", f"mapping:{saved.pk}", actor=actor, name=name)
     return saved
@@ -61,15 +63,38 @@ def save_mapping(name: str, layout: Layout, table: Table, *, actor: str) -> Save
 @transaction.atomic
 def forget_mapping(saved: SavedMapping, *, actor: str) -> None:
     record_event("mapping.removed", f"mapping:{saved.pk}", actor=actor, name=saved.name)
-    saved.delete()
+    same = (
+        each.pk
+        for each in SavedMapping.objects.all()
+        if each.name.casefold() == saved.name.casefold()
+    )
+    SavedMapping.objects.filter(pk__in=list(same)).delete()
+
+
+def withdraw_mappings(batch: Batch, *, actor: str) -> None:
+    """Those saved with it may be why it was read wrongly. Any that they replaced stand again."""
+    for saved in SavedMapping.objects.filter(batch=batch):
+        record_event("mapping.removed", f"mapping:{saved.pk}", actor=actor, name=saved.name)
+        saved.delete()
+
+
+def saved_mappings() -> list[SavedMapping]:
+    """Those that stand, the latest first."""
+    latest: dict[str, SavedMapping] = {}
+    for each in SavedMapping.objects.order_by("-pk"):
+        latest.setdefault(each.name.casefold(), each)
+    return list(latest.values())
+
+
+def _named(name: str) -> SavedMapping | None:
+    return next(
+        (each for each in saved_mappings() if each.name.casefold() == name.casefold()), None
+    )
 
 
 def mapping_named(name: str) -> SavedMapping:
-    saved = (
-        None if UNSTORABLE.search(name) else SavedMapping.objects.filter(name__iexact=name).first()
-    )
-    if saved is None:
-        names = ", ".join(map(quote, SavedMapping.objects.values_list("name", flat=True))) or "none"
+    if (saved := _named(name)) is None:
+        names = ", ".join(quote(each.name) for each in saved_mappings()) or "none"
         raise Refusal(
             f"No mapping is saved as {quote(name)}. Those saved on the upload page: {names}."
         )
@@ -98,7 +123,7 @@ def unused_name(wanted: str) -> str:
 def saved_for(table: Table) -> SavedMapping | None:
     """Of those whose columns the table has, the latest that knows most of them."""
     present = set(columns_of(table))
-    fitting = [each for each in SavedMapping.objects.order_by("-pk") if present >= _needed(each)]
+    fitting = [each for each in saved_mappings() if present >= _needed(each)]
     return max(fitting, key=lambda each: len(present.intersection(each.columns)), default=None)
 
 

@@ -1,7 +1,7 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -12,9 +12,17 @@ from django.utils import timezone
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns, save_fields, update_column
 from reviewqueue.events.log import record_events
+from reviewqueue.transactions.duplicates import (
+    Comparison,
+    compare_with_stored,
+    record_duplicates,
+    stored_payments,
+)
+from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
     ENTITIES,
+    PERSON_ENTITIES,
     Batch,
     LabelSource,
     PaymentStatus,
@@ -24,15 +32,18 @@ from reviewqueue.transactions.models import (
     Truth,
 )
 from reviewqueue.transactions.rates import Converter
-from reviewqueue.transactions.reading.checked import CheckedChunk, Columns, only
-from reviewqueue.transactions.reading.table import Problem
+from reviewqueue.transactions.reading.checked import CheckedChunk
+from reviewqueue.transactions.reading.rejects import Rejected, person_key
+from reviewqueue.transactions.reading.table import Columns, Problem
+from reviewqueue.transactions.suppression import rows_of_erased_people, without_erased_people
+from reviewqueue.transactions.team import current_team
 
 _COLUMNS = (
     *("external_id", "content_digest", "occurred_at", "amount", "currency", "status"),
     *ENTITIES,
-    *("card_first6", "card_last4", "attributes_json"),
+    *("card_first6", "card_last4", "attributes_json", "erased_at"),
 )
-CONFLICT = "A payment with this id is already stored, with other content or another mapping."
+ERASED_PERSON = "The row is not kept or quoted, since it is of someone who was erased."
 
 
 @dataclass
@@ -46,20 +57,16 @@ class StoredChunk:
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
-    sent, problems = chunk.columns, list(chunk.problems)
-    known, pks, contents = _stored(sent["external_id"]).columns()
-    digests, ids = dict(zip(known, contents, strict=True)), dict(zip(known, pks, strict=True))
+    team = current_team()
+    compared = compare_with_stored(chunk.columns, team, is_single=batch.is_single)
+    new, repeats, ids = compared.new, compared.duplicates, dict(compared.pks)
+    problems = [*chunk.problems, *compared.problems]
+    if labels := {
+        ids[id]: label for id, label in _each(repeats, "external_id", "label") if id in ids
+    }:
+        record_duplicates(batch, labels)
 
-    is_new, is_repeat = [], []
-    for row, id, digest in _each(sent, "row", "external_id", "content_digest"):
-        is_new.append(is_first := id not in digests)
-        is_same = digests.setdefault(id, digest) == digest
-        is_repeat.append(is_same and not is_first)
-        if not is_same:
-            problems.append(Problem(row, "id", "conflict", CONFLICT))
-    new, repeats = only(sent, is_new), only(sent, is_repeat)
-
-    result = StoredChunk(_insert(batch, new))
+    result = StoredChunk(_insert(batch, without_erased_people(new, team)))
     ids |= zip(new["external_id"], result.new_ids, strict=True)
     for some in (new, repeats) if chunk.has_scores else ():
         for id, score in _each(some, "external_id", "score"):
@@ -68,7 +75,7 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     _store_labels(new, repeats, batch)
     statuses = {ids[id]: status for id, status in _each(repeats, "external_id", "status")}
     result.stopped_ids = apply_statuses(statuses, actor=batch.sent_by)
-    _store_problems(batch, problems, chunk)
+    _store_problems(batch, problems, chunk, compared)
     batch.accepted += len(new["row"])
     batch.duplicates += len(repeats["row"])
     batch.rejected += len({problem.row for problem in problems})
@@ -87,7 +94,7 @@ def may_stop_stored_payments(chunk: CheckedChunk) -> bool:
     authorised = PaymentStatus.AUTHORISED.value
     statuses = _each(chunk.columns, "external_id", "status")
     stopped = [id for id, status in statuses if status != authorised]
-    return bool(stopped and _stored(stopped).rows())
+    return bool(stopped and stored_payments(stopped).rows())
 
 
 def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
@@ -103,18 +110,12 @@ def _insert(batch: Batch, columns: Columns) -> list[int]:
     last = _last_id().rows()
     insert_columns(
         Transaction,
-        {name: columns[name] for name in _COLUMNS}
+        {name: columns[name] for name in _COLUMNS if name in columns}
         | {"reporting_amount": converted, "arrived_authorised": authorised},
         batch_id=batch.pk,
     )
     (ids,) = _ids_after(last[0][0] if last else 0).columns()
     return list(ids)
-
-
-@built_once
-def _stored(external_ids: Collection[str]) -> QuerySet[Transaction, Any]:
-    stored = Transaction.objects.filter(among("external_id", external_ids))
-    return stored.values_list("external_id", "pk", "content_digest")
 
 
 @built_once
@@ -162,20 +163,45 @@ def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
     return list(changes)
 
 
-def _store_problems(batch: Batch, problems: list[Problem], chunk: CheckedChunk) -> None:
+def _store_problems(
+    batch: Batch, problems: list[Problem], chunk: CheckedChunk, compared: Comparison
+) -> None:
     if not problems:
         return
+    kept = chunk.rejected({problem.row for problem in problems})
+    erased = _of_erased_people(kept, compared)
+    kept = {row: each for row, each in kept.items() if row not in erased}
+    # A message quotes its row.
+    problems = [
+        each._replace(message=ERASED_PERSON) if each.row in erased else each for each in problems
+    ]
     problems.sort(key=lambda problem: problem.row)
     insert_columns(
         RowError,
         {name: [getattr(problem, name) for problem in problems] for name in Problem._fields},
         batch_id=batch.pk,
     )
-    kept = chunk.rejected({problem.row for problem in problems})
     columns: dict[str, list[Any]] = {
         "row": list(kept),
         "cells_json": [orjson.dumps(each.cells).decode() for each in kept.values()],
+        "occurred_at": [each.occurred_at for each in kept.values()],
         "people": [" ".join(each.people) for each in kept.values()],
-        "masked_json": ["{}"] * len(kept),
+        "masked_json": [orjson.dumps(each.masked).decode() for each in kept.values()],
     }
     insert_columns(RejectedRow, columns, batch_id=batch.pk)
+    batch.mapping = asdict(chunk.mapping())
+    save_fields(batch, "mapping")
+
+
+def _of_erased_people(rejected: dict[int, Rejected], compared: Comparison) -> set[int]:
+    """A row that repeats an erased payment shows whose that was, though no list may say so."""
+    people = {
+        person_key(entity, value)
+        for entity in PERSON_ENTITIES
+        for id, value in _each(compared.duplicates, "external_id", entity)
+        if id in compared.erased and is_link(value)
+    }
+    conflicts = _each(compared.conflicts, "row", "external_id")
+    return rows_of_erased_people(rejected, people) | {
+        row for row, id in conflicts if id in compared.erased
+    }

@@ -8,12 +8,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.alerts.models import Alert
 from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.handover import payments_that_stay
 from reviewqueue.pipeline.scoring import retry_batch
 from reviewqueue.pipeline.withdrawal import versions_trained_on, withdraw_batch
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import (
     batch_state,
     batch_with_input_faults,
+    history_repeated_by,
     parked_jobs,
     rejected_rows,
     scoring_counts,
@@ -24,7 +26,7 @@ from reviewqueue.transactions.models import Batch
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.tables import csv_download
 
-PAGE_SIZE = 50
+PAGE_SIZE, MOST_LISTED = 50, 5
 
 
 @page(PEOPLE)
@@ -63,6 +65,7 @@ def batch_page(request: SignedInRequest, batch_id: int) -> HttpResponseBase:
         "state": batch_state(batch),
         "counts": scoring_counts(batch),
         "policy": active_policy(),
+        "history_repeated": history_repeated_by(batch),
         "page": Paginator(batch.errors.order_by("pk"), PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "batch.html", context)
@@ -79,8 +82,12 @@ def retry(request: SignedInRequest, batch_id: int) -> HttpResponse:
 def withdraw(request: SignedInRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)
     if request.method == "GET" and not batch.withdrawn_at:
-        alerts = Alert.objects.filter(transaction__batch=batch)
+        alerts, staying = Alert.objects.filter(transaction__batch=batch), payments_that_stay(batch)
         context = {
+            "removed": batch.transactions.count() - staying.total(),
+            "staying": staying.most_common(MOST_LISTED),
+            "staying_elsewhere": sum(count for _, count in staying.most_common()[MOST_LISTED:]),
+            "mapping": batch.accepted not in staying.values() and batch.savedmapping_set.last(),
             "batch": batch,
             "alerts": alerts.count(),
             "verdicts": alerts.exclude(verdict=None).count(),

@@ -11,9 +11,12 @@ from reviewqueue.errors import Refusal
 from reviewqueue.registry.attribute_frames import attribute_frame
 from reviewqueue.transactions.reading import json_reader
 from reviewqueue.transactions.reading.attributes import read_attributes
+from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.files import bytes_source, read_table
 from reviewqueue.transactions.reading.json_cutting import cut_document
-from reviewqueue.transactions.reading.table import Chunk
+from reviewqueue.transactions.reading.layouts import partial_layout
+from reviewqueue.transactions.reading.mappings import Mapping
+from reviewqueue.transactions.reading.table import Chunk, Table
 
 NAMES = ["a", "b", "c", "x:y", 'q\\"', "\\u0061", "attributes.a", "attributes", ""]
 NUMBERS = ["0", "-1.50", "1e-05", "12345678901234567890"]
@@ -98,7 +101,9 @@ def test_a_key_that_is_given_twice_is_refused_after_rows_that_are_usual(row):
 def test_a_cell_means_the_same_among_numbers_as_among_words(cell):
     def beside(neighbour):
         chunk = Chunk([1, 2, 3], {"a": [neighbour, cell, neighbour], "b": ["1"] * 3}, [])
-        stored, content = read_attributes(chunk, {"a": "a", "b": "b"}, decimal_comma=False)
+        layout = partial_layout(Table(["a", "b"], 3, lambda: iter([chunk])), Mapping())
+        conventions = Conventions(layout.table, layout.fields, layout.mapping)
+        stored, content = read_attributes(chunk, layout, conventions)
         return stored[1], next(content)[1].as_py()
 
     assert beside("0.25") == beside("word")

@@ -15,6 +15,7 @@ from tests.support import product
 from tests.support.payments import as_csv, learnable, payment
 
 ASKED = ("alerts", "batches/2", "transactions/t0", "transactions/euros", "transactions/card")
+CARDS = ["6759649826438453", "36227206271667", "6205500000000000004", "6362970000457013"]
 
 
 def live_file():
@@ -22,6 +23,29 @@ def live_file():
     rows += [payment("euros", currency="EUR"), payment("bad", amount="lots")]
     rows += [payment("card", card="4111111111111111", customer="Zoë", risk=9, channel="phone")]
     return as_csv(rows)
+
+
+def odd_files():
+    """By name, files that a later release reads another way, with ids and without."""
+    columns = {
+        "customer": ["100.0", "100.0", "", *CARDS, "c-6759649826438453", "0"],
+        "card": ["Visa ****4242", "Visa ending in 4242", "4242", "\\N", "card-4242"],
+        "cvv": ["737", "737", "", "8317", "passed"],
+        "memo": ["paid by 6205 5000 0000 0000 004", "1,400", "0,5", "4.01288888888188E+15"],
+    }
+    files = {
+        name: [
+            {"occurred_at": f"2026-01-{day:02} 09:00", "amount": "5", name: each} for each in cells
+        ]
+        for day, (name, cells) in enumerate(columns.items(), start=1)
+    }
+    files |= {
+        f"{name}-ids": [{"id": f"{name}-{at}"} | row for at, row in enumerate(rows)]
+        for name, rows in files.items()
+    }
+    return {name: as_csv(rows) for name, rows in files.items()} | {
+        "commas": "occurred_at;amount;km\n2026-01-05;1,50;1.400\n2026-01-05;1,50;1.400,50\n"
+    }
 
 
 def fill(release):
@@ -35,6 +59,9 @@ def fill(release):
         api.call(f"alerts/{api.call('alerts/next', {})['id']}/verdict", {"verdict": verdict})
     labels = [{"id": id, "label": "fraud", "source": "chargeback"} for id in ("t0", "unmatched")]
     api.call("labels", {"labels": labels})
+    for text in odd_files().values():
+        api.finished(api.call("batches?history=true", text))
+    api.call("batches", as_csv([payment("no", amount="x", customer=CARDS[0], cvv="8317")]))
     exports = {kind: release.run("export", kind).stdout for kind in ("scores", "alerts", "labels")}
     return {"key": key, "exports": exports, "replies": {path: api.call(path) for path in ASKED}}
 

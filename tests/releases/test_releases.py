@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.releases.record import live_file
+from tests.releases.record import CARDS, live_file, odd_files
 from tests.support.product import Product, Remote
 
 RECORDINGS = sorted(Path(__file__).parent.glob("*.tar.gz"))
@@ -47,5 +47,24 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
         again = api.call("batches", live_file())
         assert (again["accepted"], again["duplicates"]) == (0, 62)
         assert api.call("metrics")["tp"]
+
+        for name, text in odd_files().items():
+            again = api.call("batches?history=true", text)
+            assert again["duplicates"] == again["received"] > 0, name
+        changed = odd_files()["customer-ids"].replace("100.0", "101.0")
+        assert api.call("batches?history=true", changed)["rejected"] == 2
+
+        described, _, bare, _, token = (api.call(f"transactions/card-{at}") for at in range(5))
+        assert not (described["card"] or bare["card"])
+        assert (described["card_last4"], bool(token["card"])) == ("4242", True)
+        assert [api.call(f"transactions/cvv-{at}")["attributes"] for at in (0, 4)] == [
+            {},
+            {"cvv": "passed"},
+        ]
+        assert api.call("erasures", {"value": CARDS[1]})["payments"] == 2
+        for folder in (product.data, restored.data):
+            on_disk = b"".join(each.read_bytes() for each in folder.rglob("*") if each.is_file())
+            secrets = [*CARDS, "6205 5000 0000 0000 004", '"cvv":737', '"8317"', ":8317"]
+            assert [each for each in secrets if each.encode() in on_disk] == []
     finally:
         product.stop()

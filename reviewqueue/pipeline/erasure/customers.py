@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -19,7 +20,6 @@ from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.pipeline.erasure.records import (
-    BLANKED_ENTITIES,
     ERASED,
     erase_notes,
     erase_payments,
@@ -36,10 +36,9 @@ from reviewqueue.transactions.models import (
     TransactionQuerySet,
 )
 from reviewqueue.transactions.reading.rejects import person_key
+from reviewqueue.transactions.reading.table import quote
+from reviewqueue.transactions.suppression import BLANKED_ENTITIES, DISTINCTIVE, suppress_person
 from reviewqueue.transactions.team import note_rewrite
-
-# Such as c-17 or an email address. A word, a number or a street may mean something else.
-_DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{4,}")
 
 Details = dict[str, set[str]]
 
@@ -55,6 +54,8 @@ class Person:
         if len(text.strip().splitlines()) != 1:
             raise Refusal(f"Give one {entity}.")
         (value,) = read_condition(entity, "in", text)["values"]
+        if not is_link(value):
+            raise Refusal(f"Strangers can share the {entity} {quote(value)}, so it names nobody.")
         return cls(entity, value)
 
     @property
@@ -87,6 +88,10 @@ def erase_person(person: Person, *, actor: str) -> Erased:
                     f"Payments of theirs in batch {unscored.batch_id} wait to be scored, and would "
                     "be scored on blanks. Erase them once that is done, or withdraw the batch."
                 )
+            if ids or not total.payments:
+                suppress_person(
+                    person.entity, person.value, details, _last_paid_at(person, rejected)
+                )
             erase_payments(ids)
             for batch_id, numbers in rejected.items():
                 erase_rejected_rows(batch_id, numbers)
@@ -102,6 +107,15 @@ def erase_person(person: Person, *, actor: str) -> Erased:
             clear_traces()
             return total
         give_way()
+
+
+def _last_paid_at(person: Person, rejected: dict[int, list[int]]) -> datetime:
+    """Now, where that is not known."""
+    times = [*person.payments.order_by("-occurred_at").values_list("occurred_at", flat=True)[:1]]
+    for batch_id, rows in rejected.items():
+        theirs = RejectedRow.objects.filter(among("row", rows), batch=batch_id)
+        times += (at or timezone.now() for at in theirs.values_list("occurred_at", flat=True))
+    return max(times, default=timezone.now())
 
 
 def _details(person: Person, ids: list[int]) -> Details:
@@ -120,7 +134,7 @@ def _details(person: Person, ids: list[int]) -> Details:
 
 
 def _mention(details: Details) -> re.Pattern[str]:
-    values = {each for some in details.values() for each in some if _DISTINCTIVE.fullmatch(each)}
+    values = {each for some in details.values() for each in some if DISTINCTIVE.fullmatch(each)}
     either = "|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)"
     # Not as a part of someone else's, as ann@example.com is of jo.ann@example.com.
     return re.compile(rf"(?<![\w@])(?<!\w[.+-])(?:{either})(?![\w@]|[.+-]\w)", re.IGNORECASE)

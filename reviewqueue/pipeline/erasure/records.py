@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-import orjson
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -12,18 +11,15 @@ from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
 from reviewqueue.transactions.models import (
-    ENTITIES,
     Label,
     RejectedRow,
     RowError,
     Transaction,
 )
-from reviewqueue.transactions.reading.json_values import parse_json
-from reviewqueue.transactions.reading.table import normal_name
+from reviewqueue.transactions.suppression import BLANKED_ENTITIES as BLANKED_ENTITIES
+from reviewqueue.transactions.suppression import BLANKED_FIELDS, impersonal_part
 from reviewqueue.transactions.team import current_team
 
-# A merchant is the team's own side of a payment, and dashboards are filtered by it.
-BLANKED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
 ERASED = "[erased]"
 
 
@@ -31,10 +27,10 @@ def erase_payments(ids: Collection[int]) -> None:
     """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
     lock_labels()
     payments = Transaction.objects.filter(among("pk", ids))
-    changes = dict.fromkeys((*BLANKED_ENTITIES, "card_first6", "card_last4"), "")
-    if impersonal := current_team().impersonal_attributes:
+    changes = dict.fromkeys(BLANKED_FIELDS, "")
+    if (team := current_team()).impersonal_attributes:
         stored = payments.values_list("pk", "attributes_json")
-        kept = [(pk, _only(impersonal, attributes)) for pk, attributes in stored]
+        kept = [(pk, impersonal_part(attributes, team)) for pk, attributes in stored]
         update_column(Transaction, "attributes_json", kept)
     else:
         changes["attributes_json"] = "{}"
@@ -63,9 +59,3 @@ def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
         model.objects.filter(among("row", rows), batch_id=batch_id).delete()
     gone = set(rows)
     drop_errors_from_first_reply(batch_id, lambda row: row in gone)
-
-
-def _only(names: Collection[str], attributes_json: str) -> str:
-    sent = parse_json(attributes_json, orjson.Fragment)
-    kept = {name: value for name, value in sent.items() if normal_name(name) in names}
-    return orjson.dumps(kept).decode()

@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ import pyarrow.compute as pc
 
 from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers, mask_long_numbers
 from reviewqueue.transactions.reading.cells import as_array, buffers_of
+from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.grouped_numbers import ungrouped
+from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.table import Chunk, normal_name
 
 # Digits with a leading zero, or too many for a float, are an id and stay text.
@@ -19,7 +23,10 @@ _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 # Too few digits before the point to be a card. Columns of these alone need none of the other care.
 _SMALL_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?")
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
-_MIGHT_HOLD_CARD = r"(^|[^0-9.]|[^0-9]\.|^\.)[2-6][0-9]{3}([^0-9]{0,3}[0-9]){9}|[0-9]{11}[eE]\+?1"
+_MIGHT_HOLD_CARD = (
+    r"(^|[^0-9.]|[^0-9]\.|^\.)[0-9]{4}([^0-9]{0,3}[0-9]){8}|[0-9]{11}[eE]\+?1|(,[0-9]{3}){3}"
+    r"|(?i:cv[cvn]|csc|security code).*[0-9]{3}"
+)
 # Every row repeats every name, and an array holds 2 GB at most.
 _JOINED_ROWS = 1_000
 
@@ -32,15 +39,20 @@ class Attributes(NamedTuple):
     content: Iterator[pa.Array]
 
 
-def read_attributes(chunk: Chunk, names: Mapping[str, str], *, decimal_comma: bool) -> Attributes:
-    """Encode the chunk's columns that `names` maps to an attribute name. Blanks are left out."""
-    stored, content = [], []
-    for column, name in names.items():
+def read_attributes(chunk: Chunk, layout: Layout, conventions: Conventions) -> Attributes:
+    """Blanks are left out."""
+    stored, content, decimal_comma = [], [], conventions.has_decimal_commas
+    for column, name in layout.attributes.items():
         cells, quoted = as_array(chunk.columns[column]), chunk.quoted.get(column, ())
         is_card = bool(CARD_COLUMN.fullmatch(normal_name(name)))
         numbers = None if is_card or quoted else _small_numbers(cells)
-        if numbers is None:
-            as_sent, canonical = _literals(_without_cards(cells, is_card), quoted, decimal_comma)
+        if numbers is None or decimal_comma:
+            cells = _without_cards(cells, is_card)
+            if conventions.may_group_numbers:
+                is_text = layout.table.has_header or _at(quoted, len(cells))
+                mark = partial(conventions.attribute_mark, column)
+                cells = ungrouped(cells, is_text, decimal_comma, mark)
+            as_sent, canonical = _literals(cells, quoted, decimal_comma)
         else:
             as_sent, canonical = cells, _bits(numbers)
         stored.append((name, as_sent))
@@ -92,11 +104,15 @@ def _literals(
     canonical = pc.coalesce(_bits(pc.if_else(is_number, cells, None)), literals)
 
     if quoted:
-        was_string = np.zeros(len(cells), dtype=bool)
-        was_string[list(quoted)] = True
         in_quotes = pc.binary_join_element_wise('"', cells, '"', "")
-        literals = pc.if_else(pc.and_not(pa.array(was_string), is_text), in_quotes, literals)
+        literals = pc.if_else(pc.and_not(_at(quoted, len(cells)), is_text), in_quotes, literals)
     return literals, canonical
+
+
+def _at(positions: Collection[int], length: int) -> pa.Array:
+    chosen = np.zeros(length, dtype=bool)
+    chosen[list(positions)] = True
+    return pa.array(chosen)
 
 
 def _bits(numbers: pa.Array) -> pa.Array:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.rejects import Rejected
-from reviewqueue.transactions.reading.table import Problem
-
-# One for each field of a `Payment`.
-Columns = dict[str, Sequence[Any]]
+from reviewqueue.transactions.reading.table import Columns, Problem
 
 
 class Payment(NamedTuple):
@@ -22,6 +20,8 @@ class Payment(NamedTuple):
     external_id: str
     content_digest: str
     occurred_at: datetime
+    # The same, in the zone that it was read in.
+    local_time: datetime
     amount: int
     currency: str
     status: str
@@ -59,6 +59,8 @@ class CheckedChunk:
     problems: list[Problem]
     # Given row numbers, what may be kept of them.
     rejected: Callable[[Collection[int]], dict[int, Rejected]] = lambda rows: {}
+    # How it was read.
+    mapping: Callable[[], Mapping] = Mapping
 
     @property
     def payments(self) -> list[Payment]:
@@ -87,4 +89,5 @@ class CheckedChunk:
             only(self.columns, [row in kept for row in self.columns["row"]]),
             [each for each in self.problems if each.row in kept],
             self.rejected,
+            self.mapping,
         )

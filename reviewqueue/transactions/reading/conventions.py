@@ -1,6 +1,7 @@
 """How a file writes dates, decimals and labels, where one of its own values proves it."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -9,8 +10,10 @@ from itertools import islice
 from reviewqueue.transactions.models import Truth
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import mark_proved_by
+from reviewqueue.transactions.reading.cells import as_array
+from reviewqueue.transactions.reading.grouped_numbers import marks_proved_in
 from reviewqueue.transactions.reading.mappings import COMMA, POINT, Mapping
-from reviewqueue.transactions.reading.table import Table
+from reviewqueue.transactions.reading.table import Table, normal_name
 from reviewqueue.transactions.reading.times import order_proved_by
 from scoring.gaps import GAP_MARKS
 
@@ -28,6 +31,7 @@ class Conventions:
     def __init__(self, table: Table, fields: dict[str, str], mapping: Mapping) -> None:
         self._table, self._fields, self.stated = table, fields, mapping
         self._proofs: dict[str, str] = {}
+        self._attribute_marks: dict[str, str] | None = None
 
     def date_order(self, field: str) -> str:
         """Labels may follow their payments' way, but often come from elsewhere, so never lead."""
@@ -54,6 +58,19 @@ class Conventions:
         return next(marks, POINT) == COMMA and POINT not in marks
 
     @property
+    def may_group_numbers(self) -> bool:
+        """In JSON, text such as "1,400" stays text unless the sender names a decimal mark."""
+        return self._table.has_header or bool(self.stated.decimal_mark)
+
+    def attribute_mark(self, column: str) -> str:
+        """By its own values, or else the file's. Coordinates have points in any country."""
+        if self._attribute_marks is None:
+            self._attribute_marks = self._marks_proved()
+        name = normal_name(column)
+        own = self._attribute_marks.get(name) or self.stated.attribute_marks.get(name)
+        return own or (COMMA if self.has_decimal_commas and self.decimal_mark != POINT else POINT)
+
+    @property
     def _has_boolean_labels(self) -> bool:
         """PostgreSQL writes t and f. Beside any other word, or alone, an f may stand for fraud."""
         return self._proved("label", _label_style) == "t"
@@ -65,16 +82,42 @@ class Conventions:
 
     def settled(self) -> Mapping:
         """The mapping, saying outright what the file has shown."""
-        words = self.stated.words
-        if self._has_boolean_labels:
-            words = words | {"label": _BOOLEANS | words.get("label", {})}
+        self._proved("label", _label_style)
         return replace(
-            self.stated,
-            words=words,
+            self.so_far(),
             date_order=self.date_order("occurred_at"),
             decimal_mark=COMMA * (self.has_decimal_commas and self.decimal_mark != POINT)
             or self.stated.decimal_mark,
         )
+
+    def so_far(self) -> Mapping:
+        """The mapping, with the proofs that the rows so far have needed. It reads no more."""
+        found, words = self._proofs, self.stated.words
+        if found.get("label") == "t":
+            words = words | {"label": _BOOLEANS | words.get("label", {})}
+        mark = self.stated.decimal_mark or found.get("amount", "")
+        if self.has_decimal_commas:
+            # Semicolons make 0,5 a number even where the amounts have points.
+            mark = "" if mark == POINT else mark or COMMA * (not self._table.has_semicolons)
+        return replace(
+            self.stated,
+            words=words,
+            date_order=self.stated.date_order
+            or found.get("occurred_at")
+            or found.get("labelled_at", ""),
+            decimal_mark=mark,
+            attribute_marks=self.stated.attribute_marks | (self._attribute_marks or {}),
+        )
+
+    def _marks_proved(self) -> dict[str, str]:
+        # A typed number is spelled by the reader, and so says nothing of the text beside it.
+        if self._table.has_types:
+            return {}
+        proved: dict[str, set[str]] = defaultdict(set)
+        for chunk in self._table.chunks():
+            for column in chunk.columns.keys() - self._fields.values():
+                proved[normal_name(column)] |= marks_proved_in(as_array(chunk.columns[column]))
+        return {name: marks.pop() for name, marks in proved.items() if len(marks) == 1}
 
     def _proved(self, field: str, proof: Callable[[str], str]) -> str:
         # Rows of JSON need not come from one place, so one proves nothing about another.

@@ -21,7 +21,7 @@ from reviewqueue.transactions.reading.table import (
 )
 
 MAX_LINES_ABOVE_HEADER = 20
-_DATE_OR_AMOUNT = re.compile(r"([0-9]{1,4}[_/.]){2}[0-9].*|[0-9]+[.,][0-9]+")
+DATE_OR_AMOUNT = re.compile(r"([0-9]{1,4}[_/.]){2}[0-9].*|[0-9]+[.,][0-9]+")
 
 # A long cell should cost its row, not the whole file.
 csv.field_size_limit(MAX_LINE_LENGTH)
@@ -63,7 +63,7 @@ def read_csv(source: Source, known_names: Collection[str], *, delimiters: str = 
 def header_merit(cells: list[str], known_names: Collection[str]) -> int:
     names = {normal_name(cell[:MAX_NAME_LENGTH]) for cell in cells[: MAX_COLUMNS + 1]}
     # A row's values may be words like "card" and "store" too.
-    if not {"occurred_at", "amount"} <= names and any(map(_DATE_OR_AMOUNT.fullmatch, names)):
+    if not {"occurred_at", "amount"} <= names and any(map(DATE_OR_AMOUNT.fullmatch, names)):
         return 0
     return 2 * len(names.intersection(known_names)) + count_usual_names(
         names.difference(known_names)

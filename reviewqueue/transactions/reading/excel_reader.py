@@ -10,17 +10,26 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import date, time
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
 
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.reading.csv_reader import (
+    DATE_OR_AMOUNT,
     MAX_LINES_ABOVE_HEADER,
     header_merit,
     read_csv,
 )
-from reviewqueue.transactions.reading.table import MAX_COLUMNS, Source, Table, quote, unmistakable
+from reviewqueue.transactions.reading.excel_formulas import require_formula_values
+from reviewqueue.transactions.reading.table import (
+    MAX_COLUMNS,
+    Source,
+    Table,
+    normal_name,
+    quote,
+    unmistakable,
+)
 
 # Excel keeps fifteen digits of a number, and writes zeros for the rest.
 ROUNDED_FROM = 10**15
@@ -31,12 +40,13 @@ def read_excel(source: Source, known_names: Collection[str]) -> Table:
     packed = io.BytesIO()
     try:
         with source.open() as file, warnings.catch_warnings(action="ignore"):
-            source.require_within_limit(
-                sum(each.file_size for each in zipfile.ZipFile(file).infolist())
-            )
+            archive = zipfile.ZipFile(file)
+            source.require_within_limit(sum(each.file_size for each in archive.infolist()))
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheet = _sheet_with_rows(book, known_names)
+            require_formula_values(archive, sheet.title)
             with gzip.open(packed, "wt", 1, encoding="utf-8", newline="") as text:
-                csv.writer(text).writerows(_records(_sheet_with_rows(book, known_names)))
+                csv.writer(text).writerows(_records(sheet))
     except Refusal:
         raise
     except Exception as error:
@@ -49,19 +59,43 @@ def read_excel(source: Source, known_names: Collection[str]) -> Table:
     return replace(read_csv(unpacked, known_names, delimiters=","), has_types=True)
 
 
-def _sheet_with_rows(book: Any, known_names: Collection[str]) -> Any:
-    def merit(sheet: Any) -> int:
-        early = islice(_records(sheet), MAX_LINES_ABOVE_HEADER + 1)
-        return max((header_merit(cells, known_names) for cells in early), default=-1)
+class _Heading(NamedTuple):
+    """The early row of a sheet that is most like a header."""
 
-    merits = {sheet: merit(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    best = [sheet for sheet, each in merits.items() if each == max(merits.values())]
-    if len(best) > 1 and merits[best[0]] >= 0:
-        names = " and ".join(quote(sheet.title) for sheet in best[:2])
-        raise Unreadable(
-            f"The sheets {names} could each be the one. Save each as a file of its own."
-        )
-    return best[0]
+    merit: int
+    names: list[str]
+    has_rows_below: bool
+
+
+def _sheet_with_rows(book: Any, known_names: Collection[str]) -> Any:
+    visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+    headings = {sheet: _heading(sheet, known_names) for sheet in visible}
+    best = max(headings, key=lambda sheet: headings[sheet].merit)
+    for sheet, heading in headings.items():
+        if sheet is not best and _may_hold_more(heading, headings[best]):
+            raise Unreadable(
+                f"The sheets {quote(best.title)} and {quote(sheet.title)} could each be the one. "
+                "Save each as a file of its own."
+            )
+    return best
+
+
+def _heading(sheet: Any, known_names: Collection[str]) -> _Heading:
+    early = list(islice(_records(sheet), MAX_LINES_ABOVE_HEADER + 2))
+    headings = (
+        _Heading(header_merit(cells, known_names), list(map(normal_name, cells)), bool(early[at:]))
+        for at, cells in enumerate(early[: MAX_LINES_ABOVE_HEADER + 1], start=1)
+    )
+    return max(headings, key=lambda each: each.merit, default=_Heading(-1, [], False))
+
+
+def _may_hold_more(other: _Heading, best: _Heading) -> bool:
+    """Whether leaving this sheet out might lose rows like the best one's."""
+    if len(other.names) == len(best.names) and any(map(DATE_OR_AMOUNT.fullmatch, other.names)):
+        return True
+    shared = len(set(filter(None, other.names)).intersection(best.names))
+    is_alike = 2 * shared > len(best.names) or 3 * other.merit >= 2 * best.merit
+    return other.has_rows_below and is_alike
 
 
 def _records(sheet: Any) -> Iterator[list[str]]:

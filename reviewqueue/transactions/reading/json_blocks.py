@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, repeat
-from types import NoneType
 from typing import Any, NamedTuple
 
 from reviewqueue.transactions.cards import mask_card_numbers
@@ -77,8 +76,6 @@ def _chunk(names: dict[str, str], block: Block) -> Chunk:
             chunk.quoted[name] = range(len(values))
         elif str in kind:
             chunk.quoted[name] = {at for at, value in enumerate(values) if type(value) is str}
-        if NoneType in kind:
-            chunk.nulls[name] = {at for at, value in enumerate(values) if value is None}
     return chunk
 
 

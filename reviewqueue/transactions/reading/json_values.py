@@ -16,7 +16,7 @@ Reader = Callable[[str], object]
 def parse_rows(content: bytes | str) -> Any:
     """Numbers become bytes, which tells them from strings at the least cost.
 
-    NaN is how Python writes a gap. It is read as a blank, since null would retract a label.
+    NaN is how Python writes a gap. It is read as a blank.
     """
     return parse_json(content, str.encode, lambda text: "" if text == "NaN" else text.encode())
 

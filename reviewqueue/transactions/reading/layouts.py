@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import CARD_COLUMN
+from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.reading.guesses import guess_fields
 from reviewqueue.transactions.reading.json_blocks import NESTED
 from reviewqueue.transactions.reading.known_layouts import (
@@ -15,11 +16,16 @@ from reviewqueue.transactions.reading.known_layouts import (
     known_layout,
 )
 from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, PAYMENT_FIELDS, Mapping
+from reviewqueue.transactions.reading.security_codes import without_security_codes
 from reviewqueue.transactions.reading.table import Chunk, Table, normal_name, quote
 
 REQUIRED = ("occurred_at", "amount")
 # What a download of rejected rows adds, which is no part of them when they come back.
-REJECTION_COLUMNS = ("rejected_row", "rejected_because")
+ROW_COLUMN, _, BATCH_COLUMN = REJECTION_COLUMNS = (
+    "rejected_row",
+    "rejected_because",
+    "rejected_batch",
+)
 _GUARD = re.compile(r"^'(?=\s*[-=+@])")
 # Taken for attributes, these would lose the link between payments, or a whole file's labels.
 SURE_NAMES = {"card": CARD_COLUMN, "label": re.compile(r"(is_?|tx_)?fraud(ulent)?\??")}
@@ -37,10 +43,21 @@ class Layout:
     # Column name to attribute name.
     attributes: dict[str, str]
     seconds_a_step: int | None
+    # Set if these are its rejected rows.
+    corrects: Batch | None = None
 
     @property
     def missing(self) -> list[str]:
         return [field for field in REQUIRED if field not in self.fields]
+
+    def spelled_out(self, mapping: Mapping) -> Mapping:
+        """With every field named or blank, and every other column kept or dropped."""
+        used = {*self.fields.values(), *self.attributes, *REJECTION_COLUMNS}
+        return replace(
+            mapping,
+            fields=dict.fromkeys(MAPPED_FIELDS, "") | self.fields,
+            dropped=[name for name in self.table.names if name not in used],
+        )
 
 
 def header_names(*mappings: Mapping) -> set[str]:
@@ -68,8 +85,9 @@ def payment_layout(table: Table, mapping: Mapping) -> Layout:
 
 def partial_layout(table: Table, mapping: Mapping) -> Layout:
     """Match columns to fields: by the mapping, the field's own name, then a known layout."""
-    if REJECTION_COLUMNS[0] in columns_of(table):
+    if ROW_COLUMN in columns_of(table):
         table = _as_first_sent(table)
+    table = without_security_codes(table)
     known = known_layout(columns_of(table))
     if known and known.made:
         table = _with_made_columns(table, known.made)

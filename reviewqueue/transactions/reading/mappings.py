@@ -30,6 +30,20 @@ class Mapping:
     currency: str = ""
     # For `label` and `status`: the file's own words, in lower case, to ours or to a blank.
     words: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By normal name, attributes whose own values have shown their decimal mark.
+    attribute_marks: dict[str, str] = field(default_factory=dict)
+
+    def contradicts(self, other: "Mapping") -> bool:
+        """Whether it reads a value differently from how the other says to."""
+        fields = ((self.fields.get(name, ""), each) for name, each in other.fields.items())
+        said = (
+            *fields,
+            (self.date_order, other.date_order),
+            (self.decimal_mark, other.decimal_mark),
+        )
+        return (self.minor_units, self.currency) != (other.minor_units, other.currency) or any(
+            theirs and ours.casefold() != theirs.casefold() for ours, theirs in said
+        )
 
     def overlaid(self, other: "Mapping") -> "Mapping":
         """This, except for what the other says."""
@@ -45,4 +59,5 @@ class Mapping:
             other.minor_units or self.minor_units,
             other.currency or self.currency,
             self.words | other.words,
+            self.attribute_marks | other.attribute_marks,
         )

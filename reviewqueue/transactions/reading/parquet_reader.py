@@ -1,6 +1,6 @@
 """Reading Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -30,10 +30,11 @@ def read_parquet(source: Source) -> Table:
 
     def records() -> Iterator[tuple[str, ...]]:
         with _opened(source) as file:
+            # Spark, Hive and Impala write these, in UTC, and the type has no place to say so.
+            in_utc = {each.path for each in file.schema if each.physical_type == "INT96"}
             for batch in file.iter_batches(INGEST_ROWS):
-                yield from zip(
-                    *(each.to_pylist() for each in _as_text(pa.table(batch)).columns), strict=True
-                )
+                texts = _as_text(pa.table(batch), in_utc)
+                yield from zip(*(each.to_pylist() for each in texts.columns), strict=True)
 
     return Table(names, length, lambda: chunks_of_records(names, records()), has_types=True)
 
@@ -47,12 +48,14 @@ def _opened(source: Source) -> Iterator[pq.ParquetFile]:
         raise Unreadable("This is not a Parquet file, or it is damaged.") from error
 
 
-def _as_text(table: pa.Table) -> pa.Table:
+def _as_text(table: pa.Table, in_utc: Collection[str] = ()) -> pa.Table:
     flat, names, columns = table.flatten(), [], []
     for name, column in zip(flat.column_names, flat.columns, strict=True):
         # Row numbers that pandas adds.
         if name.startswith("__index_level_"):
             continue
+        if name in in_utc and pa.types.is_timestamp(column.type):
+            column = column.cast(pa.timestamp(column.type.unit, "UTC"))
         try:
             columns.append(pc.fill_null(_texts(column), ""))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -65,7 +68,9 @@ def _as_text(table: pa.Table) -> pa.Table:
 
 def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_decimal(column.type):
-        return _unmistakable(column)
+        # Its scale pads it with zeros, which are no part of an id.
+        padded = pc.replace_substring_regex(column.cast(pa.string()), r"^0E-[0-9]+$", "0")
+        return _unmistakable(pc.replace_substring_regex(padded, r"\.0+$|(\.[0-9]*[1-9])0+$", r"\1"))
     if not pa.types.is_floating(column.type):
         return column.cast(pa.string())
     numbers = pc.if_else(pc.is_nan(column), None, column)

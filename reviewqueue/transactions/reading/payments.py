@@ -1,18 +1,13 @@
 """Checking a table of payments and putting its good rows in the form that is stored."""
 
-import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import partial
-from itertools import compress, islice
-from zoneinfo import ZoneInfo
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from itertools import compress
 
 from reviewqueue.database.chunks import INGEST_ROWS
-from reviewqueue.database.writing import iso_texts
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
@@ -24,21 +19,25 @@ from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, Payment
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
-from reviewqueue.transactions.reading.checked import CheckedChunk, Columns, only
+from reviewqueue.transactions.reading.checked import CheckedChunk, only
 from reviewqueue.transactions.reading.conventions import Conventions
+from reviewqueue.transactions.reading.digests import content_digests
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
-from reviewqueue.transactions.reading.rejects import rejected_rows
+from reviewqueue.transactions.reading.rejects import rejected_rows, unmasked
 from reviewqueue.transactions.reading.table import (
     BadValue,
     Chunk,
+    Columns,
     normal_name,
     unmistakable,
 )
-from reviewqueue.transactions.reading.times import EPOCH, TimeReader, read_relative_time
+from reviewqueue.transactions.reading.times import TimeReader, read_relative_time
 from reviewqueue.transactions.reading.twins import TwinCounter
+from reviewqueue.transactions.reading.zones import zone_of_columns
 
 _NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
+_TOKEN_COLUMN = re.compile(r"(id|token|fingerprint|hash|key|ref)$")
 _NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
 
 
@@ -58,24 +57,27 @@ def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterato
 def check_chunk(
     chunk: Chunk, layout: Layout, conventions: Conventions, team: Team, twins: TwinCounter
 ) -> CheckedChunk:
-    checker = values.ColumnChecker(
-        _with_typed_amounts(_with_whole_times(chunk, layout), layout), layout.fields
-    )
+    chunk = _with_typed_amounts(chunk, layout)
+    checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
     columns = _read_fields(checker, layout, conventions, team)
-    attributes = read_attributes(
-        chunk, layout.attributes, decimal_comma=conventions.has_decimal_commas
-    )
-    digests = _digests(columns, attributes.content)
+    if layout.corrects:
+        columns |= unmasked(columns, chunk, layout, layout.corrects)
+    attributes = read_attributes(chunk, layout, conventions)
     columns |= {
         "row": chunk.rows,
         "attributes_json": attributes.stored,
-        "content_digest": digests,
-        "occurred_at": [at and at.astimezone(UTC) for at in columns["occurred_at"]],
+        "content_digest": content_digests(columns, attributes.content),
+        "occurred_at": [at and at.astimezone(UTC) for at in columns["local_time"]],
     }
     good = only(columns, checker.are_good())
     if "id" not in layout.fields:
         good["external_id"] = twins.ids_for(good["content_digest"])
-    return CheckedChunk(good, checker.problems, partial(rejected_rows, chunk, layout))
+    return CheckedChunk(
+        good,
+        checker.problems,
+        partial(rejected_rows, chunk, layout, columns),
+        lambda: layout.spelled_out(conventions.so_far()),
+    )
 
 
 def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
@@ -102,8 +104,11 @@ def _read_fields(
     checker: values.ColumnChecker, layout: Layout, conventions: Conventions, team: Team
 ) -> Columns:
     read_time, read_label_time = (
-        TimeReader(ZoneInfo(team.time_zone), partial(conventions.date_order, field))
-        for field in ("occurred_at", "labelled_at")
+        TimeReader(
+            zone_of_columns(*map(layout.fields.get, fields), otherwise=team.time_zone),
+            partial(conventions.date_order, fields[0]),
+        )
+        for fields in (("occurred_at", TIME_OF_DAY), ("labelled_at",))
     )
     step, words = layout.seconds_a_step, layout.mapping.words
     ids = checker.read("id", values.read_id, required="id" in layout.fields)
@@ -117,13 +122,15 @@ def _read_fields(
     for position in compress(range(len(cards)), cards):
         if holds_card(ids[position] or "", cards[position]):
             checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
-    reduced = [card or _NO_CARD for card in checker.read("card", reduce_card)]
+    are_tokens = bool(_TOKEN_COLUMN.search(normal_name(layout.fields.get("card", ""))))
+    read_card = partial(reduce_card, is_token=are_tokens)
+    reduced = [card or _NO_CARD for card in checker.read("card", read_card)]
     statuses = checker.read(
         "status", values.in_own_words(values.read_status, words.get("status", {}))
     )
     return {
         "external_id": ids,
-        "occurred_at": times,
+        "local_time": times,
         "amount": amounts,
         "currency": currencies,
         "status": [status or _AUTHORISED for status in statuses],
@@ -146,7 +153,8 @@ def _read_money(
     read = partial(
         read_amount,
         mark=lambda: conventions.decimal_mark,
-        stated="" if layout.table.has_types else mapping.decimal_mark,
+        # Typed numbers have points, and a correction may be written either way.
+        stated="" if layout.table.has_types or layout.corrects else mapping.decimal_mark,
         may_group_by_points=layout.table.may_group_by_points,
     )
     amounts = checker.read("amount", read, required=True)
@@ -182,26 +190,3 @@ def _read_entity(
         reduce_card(value).hash if card and value and holds_card(value, card) else value or ""
         for value, card in zip(checker.read(entity, read), cards, strict=True)
     ]
-
-
-def _digests(columns: Columns, attributes: Iterator[pa.Array]) -> list[str]:
-    # Stored ids and duplicate checks rest on this, so it must never change. No part holds a NUL.
-    parts = zip(
-        iso_texts([_as_written(moment) if moment else EPOCH for moment in columns["occurred_at"]]),
-        map(str, columns["amount"]),
-        *(columns[name] for name in ("currency", "card", "card_first6", "card_last4")),
-        *(columns[name] for name in _NAMED_ENTITIES),
-        strict=True,
-    )
-    fields, digests = map("\x00".join, parts), []
-    for some in attributes:
-        heads = pa.array(list(islice(fields, len(some))), pa.string())
-        contents = pc.binary_join_element_wise(heads, some, "\x00").view(pa.binary())
-        digests += [hashlib.sha256(each).hexdigest()[:32] for each in contents.to_pylist()]
-    return digests
-
-
-def _as_written(moment: datetime) -> datetime:
-    """A time with no zone is the same content whatever the team's zone has since become."""
-    is_local = isinstance(moment.tzinfo, ZoneInfo)
-    return moment.replace(tzinfo=UTC) if is_local else moment.astimezone(UTC)

@@ -1,21 +1,32 @@
 """What is kept of a rejected row, so that it can be downloaded, corrected and sent again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
+    hash_card_numbers,
     holds_card,
     is_card_number,
     keyed_hash,
     mask_card_numbers,
     mask_long_numbers,
+    reduce_card,
     round_exponent_form,
 )
-from reviewqueue.transactions.entities import entity_value
-from reviewqueue.transactions.models import ENTITIES, PERSON_ENTITIES
-from reviewqueue.transactions.reading.layouts import Layout
-from reviewqueue.transactions.reading.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, normal_name
+from reviewqueue.transactions.entities import entity_value, is_link
+from reviewqueue.transactions.models import ENTITIES, PERSON_ENTITIES, Batch
+from reviewqueue.transactions.reading.layouts import ROW_COLUMN, Layout, columns_of
+from reviewqueue.transactions.reading.table import (
+    MAX_VALUE_LENGTH,
+    UNSTORABLE,
+    Chunk,
+    Columns,
+    normal_name,
+)
+
+_CARD_DIGITS = ("card_first6", "card_last4")
 
 
 def kept_columns(layout: Layout) -> list[str]:
@@ -28,8 +39,11 @@ def kept_columns(layout: Layout) -> list[str]:
 
 class Rejected(NamedTuple):
     cells: list[str]
+    occurred_at: datetime | None
     # A `person_key` for each that it names.
     people: list[str]
+    # By field, a cell that is masked, and the columns that its payment would have had for it.
+    masked: dict[str, tuple[str, dict[str, str]]]
 
 
 def person_key(entity: str, value: str) -> str:
@@ -37,35 +51,67 @@ def person_key(entity: str, value: str) -> str:
     return keyed_hash(f"{entity} {value}")
 
 
-def rejected_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, Rejected]:
-    """By row number."""
-    sent = {
-        row: dict(zip(layout.table.names, cells, strict=False))
-        for row, cells in chunk.misshapen.items()
-    }
-    named = {entity: layout.fields[entity] for entity in PERSON_ENTITIES if entity in layout.fields}
-    for position, row in enumerate(chunk.rows):
-        if row in rows:
-            sent[row] = {column: chunk.columns[column][position] for column in named.values()}
+def rejected_rows(
+    chunk: Chunk, layout: Layout, read: Columns, rows: Collection[int]
+) -> dict[int, Rejected]:
+    """By row number. `read` has the chunk's rows as they were read, good or not."""
+    places, names = {row: place for place, row in enumerate(chunk.rows)}, kept_columns(layout)
 
-    def people(row: int) -> list[str]:
-        cells = {
-            entity: _storable(sent[row].get(name, "")).strip() for entity, name in named.items()
+    def rejected(row: int, cells: list[str]) -> Rejected:
+        if row in places:
+            held = {name: read[name][places[row]] for name in (*ENTITIES, *_CARD_DIGITS)}
+            by_name = dict(zip(names, cells, strict=True))
+            kept = {each: by_name.get(layout.fields.get(each, ""), "") for each in ENTITIES}
+        else:
+            held, kept = _of_misshapen(chunk.misshapen[row], layout)
+        masked = {
+            field: (cell, {name: held[name] for name in (field, *_CARD_DIGITS * (field == "card"))})
+            for field, cell in kept.items()
+            if "****" in cell and held[field]
         }
-        return [
-            person_key(entity, entity_value(entity, cell)) for entity, cell in cells.items() if cell
-        ]
+        people = [person_key(each, held[each]) for each in PERSON_ENTITIES if is_link(held[each])]
+        return Rejected(
+            cells, read["occurred_at"][places[row]] if row in places else None, people, masked
+        )
 
-    return {
-        row: Rejected(cells, people(row))
-        for row, cells in _masked_rows(chunk, layout, rows).items()
+    return {row: rejected(row, cells) for row, cells in _masked_rows(chunk, layout, rows).items()}
+
+
+def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Columns:
+    """The columns that change when corrected rows get back the cards that their download masked."""
+    if not (column := columns_of(layout.table).get(ROW_COLUMN)):
+        return {}
+    rows = [each.strip().removesuffix(".0") for each in chunk.columns[column]]
+    changed = {name: list(read[name]) for name in (*ENTITIES, *_CARD_DIGITS)}
+    for place, row in enumerate(rows):
+        for field, (cell, held) in batch.masked_cells.get(row, {}).items():
+            if (
+                field in layout.fields
+                and chunk.columns[layout.fields[field]][place].strip() == cell.strip()
+            ):
+                for name, value in held.items():
+                    changed[name][place] = value
+    return dict(changed)
+
+
+def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], dict[str, str]]:
+    """Its entities as far as they can be told, and the cell that each masked one will be in."""
+    cells = [_storable(cell).strip() for cell in sent]
+    by_name = dict(zip(layout.table.names, cells, strict=False))
+    held = {
+        each: entity_value(each, by_name.get(layout.fields.get(each, ""), "")) for each in ENTITIES
     }
+    if not (number := next(filter(is_card_number, cells), None)):
+        return held, {}
+    card = reduce_card(number)
+    held |= {"card": card.hash, "card_first6": card.first6, "card_last4": card.last4}
+    return held, {"card": mask_long_numbers(number)}
 
 
 def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
     """By row number, with a cell for each kept column and no card number in any."""
     names, card_column = kept_columns(layout), layout.fields.get("card")
-    masked, keys = {}, {layout.fields.get(field) for field in ("id", *ENTITIES)}
+    masked, fields = {}, {column: field for field, column in layout.fields.items()}
     for row, cells in chunk.misshapen.items():
         # Its values may have slipped a column, so any of them may be the card.
         by_name = dict(zip(layout.table.names, cells, strict=False))
@@ -75,18 +121,19 @@ def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[in
         if row in rows:
             card = chunk.columns[card_column][position] if card_column else None
             masked[row] = [
-                masked_cell(name, chunk.columns[name][position], card, is_key=name in keys)
+                masked_cell(name, chunk.columns[name][position], card, field=fields.get(name, ""))
                 for name in names
             ]
     return masked
 
 
-def masked_cell(name: str, cell: str, card: str | None, *, is_key: bool = False) -> str:
+def masked_cell(name: str, cell: str, card: str | None, *, field: str = "") -> str:
     """An id or an entity is kept as its payment would keep it, though its check digit passes."""
     if cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name)):
         return mask_long_numbers(cell)
-    is_kept = is_key and not is_card_number(cell.strip().removesuffix(".0"))
-    return round_exponent_form(cell) if is_kept else mask_card_numbers(cell)
+    rounded = round_exponent_form(cell)
+    is_kept = field == "id" or (field in ENTITIES and hash_card_numbers(cell) == rounded)
+    return rounded if is_kept else mask_card_numbers(cell)
 
 
 def _storable(cell: str) -> str:

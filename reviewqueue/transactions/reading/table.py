@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice, repeat
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import TooLarge, Unreadable
@@ -22,6 +22,10 @@ MAX_VALUE_LENGTH = 4_000
 MAX_LINE_LENGTH = 4 * 2**20
 # PostgreSQL cannot store these, so SQLite is not given them either.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+# Checked rows, by the fields of a `Payment`.
+Columns = dict[str, Sequence[Any]]
 
 
 class Problem(NamedTuple):
@@ -96,8 +100,6 @@ class Chunk:
     problems: list[Problem]
     # For each column, the positions of cells that were JSON strings and so are never numbers.
     quoted: dict[str, Collection[int]] = field(default_factory=dict)
-    # And of the blank cells that were an explicit JSON null.
-    nulls: dict[str, set[int]] = field(default_factory=dict)
     # The cells of the other rows, by row number.
     misshapen: dict[int, Sequence[str]] = field(default_factory=dict)
 

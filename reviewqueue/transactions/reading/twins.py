@@ -1,9 +1,14 @@
 """Ids for rows that have none: their content, and their rank among identical rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+
+from reviewqueue.transactions.reading.digests import unversioned
+
+MADE_UP_ID = re.compile(r"[0-9a-f]{20}-[0-9]+")
 
 
 class TwinCounter:
@@ -13,6 +18,7 @@ class TwinCounter:
         self._seen = np.empty(0, np.uint64)
 
     def ids_for(self, digests: Sequence[str]) -> list[str]:
+        digests = list(map(unversioned, digests))
         keys = np.array([int(each[:16], 16) for each in digests], np.uint64)
         earlier = np.searchsorted(self._seen, keys, "right") - np.searchsorted(self._seen, keys)
         keys.sort()

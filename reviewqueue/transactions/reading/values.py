@@ -26,6 +26,7 @@ _STATUSES = {status.value: status for status in PaymentStatus} | {
     **dict.fromkeys(("canceled", "voided"), PaymentStatus.CANCELLED),
 }
 OUTCOME_SOURCES = {source.value: source for source in LabelSource if source != LabelSource.VERDICT}
+_NO_ID = GAP_MARKS | {"none", "undefined", "nil", "(null)", "<null>", "-"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _ROUNDED, _MASKED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}"), re.compile(r"\*{4}[0-9]{4}")
 
@@ -74,6 +75,8 @@ class ColumnChecker:
 def read_id(text: str) -> str:
     if len(text) > MAX_ID_LENGTH:
         raise BadValue(f"An id can have at most {MAX_ID_LENGTH} characters.", "too_long")
+    if text.casefold() in _NO_ID:
+        raise BadValue(f"{quote(text)} stands for no value, and an id is required.", "required")
     if _CONTROL.search(text):
         raise BadValue("An id cannot hold a line break or another control character.")
     if _ROUNDED.fullmatch(text):

@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
+from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.reading.files import bytes_source
 from reviewqueue.transactions.reading.table import Source, Table
 
@@ -36,6 +37,8 @@ class HeldFile:
     source: Source
     table: Table
     owner: int
+    # Set if these are its rejected rows.
+    corrects: Batch | None
 
 
 _held: dict[str, HeldFile] = {}

@@ -64,6 +64,15 @@ class MappingForm(forms.Form):
     name = forms.CharField(
         label="Save this mapping as", max_length=MAX_MAPPING_NAME_LENGTH, required=False
     )
+    update = forms.ChoiceField(
+        label="Should later files be read this way too?",
+        choices=[
+            ("", "Choose"),
+            ("yes", "Yes: update the saved mapping"),
+            ("no", "No: only this file"),
+        ],
+        required=False,
+    )
 
     def __init__(self, data: Any, columns: list[str]) -> None:
         super().__init__(data)

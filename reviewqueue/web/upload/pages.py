@@ -3,6 +3,7 @@
 import logging
 import threading
 from contextlib import closing
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -19,10 +20,12 @@ from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.ingest import Consignment, layout_fingerprint, open_batch, store_rest
 from reviewqueue.reports import file_preview
 from reviewqueue.transactions import saved_mappings
+from reviewqueue.transactions.corrections import corrected_batch, mapping_of
 from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, Batch, SavedMapping
 from reviewqueue.transactions.reading.files import read_table
 from reviewqueue.transactions.reading.layouts import Layout, partial_layout
-from reviewqueue.transactions.reading.mappings import Mapping
+from reviewqueue.transactions.reading.mappings import TIME_OF_DAY, Mapping
+from reviewqueue.transactions.reading.zones import zone_of_columns
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.upload.files import HeldFile, UploadField, held, hold, let_go
@@ -47,14 +50,18 @@ def choose_file(request: SignedInRequest) -> HttpResponse:
             table = read_table(source, json_key="transactions", known_names=names)
             if not table.length or not partial_layout(table, Mapping()).table.names:
                 raise Refusal("There are no rows in it.")
+            file = HeldFile(source, table, request.user.pk, corrected_batch(table))
         except Refusal as refusal:
             form.add_error("file", str(refusal))
         else:
-            return redirect("map_file", hold(HeldFile(source, table, request.user.pk)))
+            return redirect("map_file", hold(file))
     return render(
         request,
         "upload/choose.html",
-        {"form": form, "saved": SavedMapping.objects.order_by("name")},
+        {
+            "form": form,
+            "saved": sorted(saved_mappings.saved_mappings(), key=lambda each: each.name.casefold()),
+        },
     )
 
 
@@ -71,25 +78,32 @@ def map_file(request: SignedInRequest, token: str) -> HttpResponse:
             else response
         )
     team, bare = current_team(), partial_layout(file.table, Mapping())
-    columns, saved = bare.table.names, saved_mappings.saved_for(file.table)
-    form = MappingForm(
-        request.POST or _proposal(file, columns, saved, team.reporting_currency), columns
-    )
-    layout = (
-        partial_layout(file.table, form.mapping(team.reporting_currency))
-        if form.is_valid()
-        else None
-    )
+    saved = None if _is_read_as_before(file) else saved_mappings.saved_for(file.table)
+    columns, proposed = bare.table.names, _proposed_mapping(file, saved)
+    entries = request.POST or _entries(file, proposed, saved, team.reporting_currency)
+    form, layout = MappingForm(entries, columns), None
+    if form.is_valid():
+        mapping = form.mapping(team.reporting_currency)
+        layout = _layout(file, replace(mapping, attribute_marks=proposed.attribute_marks))
     context = _preview(layout or bare, form, can_read=layout is not None)
+    name = form.cleaned_data.get("name", "")
+    # Other senders rely on a saved one, so it must neither change nor stay wrong unasked.
+    if layout and saved and not name and layout.mapping.contradicts(proposed):
+        answer = form.cleaned_data["update"]
+        context |= {"differs": True, "is_ready": context["is_ready"] and bool(answer)}
+        name = saved.name if answer == "yes" else ""
     if layout and "store" in request.POST and context["is_ready"]:
         let_go(token)
-        return _store(request, file, layout, form.cleaned_data)
+        return _store(request, file, layout, name, form.cleaned_data["kind"] == "history")
+    times = map((layout or bare).fields.get, ("occurred_at", TIME_OF_DAY))
     context |= {
         "form": form,
         "file_name": file.source.name,
         "rows": file.table.length,
         "saved": saved,
-        "zone": team.time_zone,
+        "corrects": file.corrects,
+        "team_zone": team.time_zone,
+        "zone": str(zone_of_columns(*times, otherwise=team.time_zone)),
     }
     return render(request, "upload/map.html", context)
 
@@ -102,21 +116,31 @@ def forget_mapping(request: SignedInRequest, mapping_id: int) -> HttpResponse:
     return redirect("upload")
 
 
-def _proposal(
-    file: HeldFile, columns: list[str], saved: SavedMapping | None, currency: str
+def _is_read_as_before(file: HeldFile) -> bool:
+    return bool(file.corrects and file.corrects.mapping)
+
+
+def _proposed_mapping(file: HeldFile, saved: SavedMapping | None) -> Mapping:
+    if file.corrects and _is_read_as_before(file):
+        return mapping_of(file.corrects, file.table)
+    if saved:
+        return saved_mappings.fitted(saved, file.table)
+    return file_preview.proposed_mapping(file.table)
+
+
+def _layout(file: HeldFile, mapping: Mapping) -> Layout:
+    return replace(partial_layout(file.table, mapping), corrects=file.corrects)
+
+
+def _entries(
+    file: HeldFile, mapping: Mapping, saved: SavedMapping | None, currency: str
 ) -> dict[str, str]:
-    mapping = (
-        saved_mappings.fitted(saved, file.table)
-        if saved
-        else file_preview.proposed_mapping(file.table)
-    )
     stem = PurePath(file.source.name).name.partition(".")[0][: MAX_MAPPING_NAME_LENGTH - 5]
-    # Other senders may rely on a saved one, so it changes only if its name is typed.
-    name = "" if saved else saved_mappings.unused_name(stem)
-    kind = (
-        "history" if file_preview.is_likely_history(partial_layout(file.table, mapping)) else "live"
-    )
-    return MappingForm.entries(mapping, columns, currency) | {"name": name, "kind": kind}
+    layout = _layout(file, mapping)
+    return MappingForm.entries(mapping, layout.table.names, currency) | {
+        "name": "" if saved or file.corrects else saved_mappings.unused_name(stem),
+        "kind": "history" if file_preview.is_likely_history(layout) else "live",
+    }
 
 
 def _preview(layout: Layout, form: MappingForm, *, can_read: bool) -> dict[str, Any]:
@@ -153,15 +177,15 @@ def _preview(layout: Layout, form: MappingForm, *, can_read: bool) -> dict[str, 
 
 
 def _store(
-    request: SignedInRequest, file: HeldFile, layout: Layout, given: dict[str, Any]
+    request: SignedInRequest, file: HeldFile, layout: Layout, name: str, is_history: bool
 ) -> HttpResponse:
-    actor, is_history = request.user.username, given["kind"] == "history"
-    if given["name"]:
-        saved_mappings.save_mapping(given["name"], layout, file.table, actor=actor)
+    actor = request.user.username
     consignment = Consignment(
         file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
     )
     batch = open_batch(consignment, layout)
+    if name:
+        saved_mappings.save_mapping(name, layout, file.table, batch, actor=actor)
     if layout.table.length <= INGEST_ROWS:
         store_rest(batch, layout)
     else:

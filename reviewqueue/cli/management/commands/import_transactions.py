@@ -14,6 +14,7 @@ from reviewqueue.cli.base import (
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.pipeline.ingest import Consignment, ingest, layout_fingerprint, read_layout
+from reviewqueue.registry.models import InputWait
 from reviewqueue.reports.batches import describe_batch
 from reviewqueue.transactions.reading.files import file_source
 from reviewqueue.transactions.reading.mappings import DECIMAL_MARKS, Mapping
@@ -91,8 +92,14 @@ class Command(ProductCommand):
                 self.stdout.write(f"{reply['frauds']:,} came labelled as fraud.")
             if reply["spot_checks"]:
                 self.stdout.write(f"{reply['spot_checks']:,} more were drawn as spot checks.")
+        if InputWait.objects.open().filter(batch=batch).exists():
+            raise CommandError(
+                f"The rows are stored, but wait for {reply['waiting_for']}. "
+                f"Run `withdraw_batch {batch.pk}` and import a corrected file, "
+                f"or `score_batch {batch.pk}` to score them anyway."
+            )
         if missing := ", ".join(reply["missing_inputs"]):
-            self.stderr.write(f"Warning: scored without inputs that the model needs: {missing}.")
+            self.stderr.write(f"Warning: scored without these inputs of the model: {missing}.")
         if changed := ", ".join(reply["changed_inputs"]):
             self.stderr.write(f"Warning: these inputs came with another type: {changed}.")
         if reply["failure"]:

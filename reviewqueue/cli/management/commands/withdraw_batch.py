@@ -6,6 +6,7 @@ from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
+from reviewqueue.pipeline.handover import payments_that_stay
 from reviewqueue.pipeline.withdrawal import versions_trained_on, withdraw_batch
 from reviewqueue.reports.batches import batch_state
 from reviewqueue.transactions.models import Batch
@@ -25,13 +26,18 @@ class Command(ProductCommand):
         if batch_state(batch).status == "withdrawn":
             self.stdout.write(f"Batch {batch.pk} was withdrawn already.")
             return
+        staying = payments_that_stay(batch)
         withdraw_batch(batch, actor=COMMAND_LINE)
         with show_progress() as progress:
             finish_present_jobs(progress, "Withdrawing")
         batch.refresh_from_db()
         if failure := batch_state(batch).failure:
             raise Refusal(f"Withdrawing stopped part-way: {failure}")
-        self.stdout.write(f"Batch {batch.pk} is withdrawn. Payments removed: {batch.accepted:,}.")
+        removed = batch.accepted - staying.total()
+        self.stdout.write(f"Batch {batch.pk} is withdrawn. Payments removed: {removed:,}.")
+        for other, count in staying.items():
+            kind = "history" if other.is_history else "live"
+            self.stdout.write(f"Kept as {kind}, since batch {other.pk} sent them too: {count:,}.")
         if batch.duplicates:
             self.stdout.write("Its duplicates stay, with any status or score that it gave them.")
         if trained:
