@@ -108,7 +108,8 @@ def hasten_withdrawal(external_ids: Sequence[str]) -> None:
 
 @built_once
 def _withdrawals_under_way() -> QuerySet[Job]:
-    under_way = [each for each in JobStatus if each != JobStatus.DONE]
+    # One never waits, and a great many scoring jobs may.
+    under_way = [JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.PARKED]
     return Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way)
 
 

@@ -1,6 +1,6 @@
 """Where a batch stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby
@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import BigIntegerField, Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
@@ -48,24 +49,25 @@ def batch_state(batch: Batch) -> BatchState:
     if statuses & {JobStatus.QUEUED, JobStatus.RUNNING}:
         return BatchState("running")
     if JobStatus.WAITING in statuses:
-        return BatchState("waiting", ", ".join(_needs(jobs)))
+        return BatchState("waiting", ", ".join(_needs(job.waiting_for for job in jobs)))
     return BatchState("done")
 
 
 def waiting_for() -> list[str]:
     """All that any stored payment waits for."""
-    return _needs(list(Job.objects.filter(status=JobStatus.WAITING).only("waiting_for")))
+    # Every payment from `/score` has a job of its own, and they all wait for the same few things.
+    waiting = Job.objects.filter(status=JobStatus.WAITING)
+    return _needs(waiting.values_list("waiting_for", flat=True).distinct())
 
 
 def parked_jobs() -> int:
     return _scoring_jobs(JobStatus.PARKED).count()
 
 
-def stuck_batch_ids() -> list[int]:
+def stuck_batch_ids() -> QuerySet[Job, Any]:
     """Batches with work that waits for something or is parked."""
     jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.PARKED)
-    subjects = jobs.values_list("subject", flat=True).distinct()
-    return [int(subject.removeprefix("batch:")) for subject in subjects]
+    return jobs.values_list(Cast(Substr("subject", len("batch:") + 1), BigIntegerField()))
 
 
 def scoring_counts(batch: Batch) -> dict[str, int]:
@@ -141,5 +143,5 @@ def _scoring_jobs(*statuses: str) -> QuerySet[Job]:
     return Job.objects.filter(status__in=statuses, subject__startswith="batch:")
 
 
-def _needs(jobs: list[Job]) -> list[str]:
-    return sorted({need for job in jobs for need in job.waiting_for})
+def _needs(of_each_job: Iterable[list[str]]) -> list[str]:
+    return sorted({need for needs in of_each_job for need in needs})
