@@ -118,14 +118,14 @@ def _content(row: Row, is_key_lost: bool) -> set[tuple[str, object]]:
 
 
 def _plain(value: object) -> object:
-    text = _unpadded(str(value).strip().removesuffix("Z"))
+    text = mask_card_numbers(_unpadded(str(value).strip().removesuffix("Z")))
     if text.casefold() in GAP_WORDS:
         return ""
     if _GROUPED.fullmatch(text):
         text = re.sub(r"[^\w-](?=[0-9]{3}(?![0-9])|[0-9]{2},)", "", text)
     if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?", text):
         return float(text.replace(",", "."))
-    return mask_card_numbers(text)
+    return text
 
 
 def _unpadded(text: str) -> str:

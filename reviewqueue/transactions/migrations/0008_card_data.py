@@ -29,6 +29,7 @@ ISSUED = re.compile(
     r"|(5018|5020|5038|5893|6304|6390|6759|676[1-3]).{8}|(8[12]..|8600|9704|9792|9860).{12}(...)?"
 )
 HEX_ID = re.compile(r"(?=.*[a-f].*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)
+EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
 CODE_IN_TEXT = re.compile(
     r"\b((?:cv[cvn]2?|csc|security code)\W{0,4}(?:(?:is|was) )?)[0-9]{3,4}\b", re.IGNORECASE
 )
@@ -82,6 +83,7 @@ def without_cards(text: str, hide: Callable[[str], str]) -> str:
                 return hide(digits) + found[0][len(number) :]
         return found[0]
 
+    text = EXPONENT_FORM.sub(r"\1\2", text)
     return text if HEX_ID.fullmatch(text) else CARD_LIKE.sub(replaced, text)
 
 
@@ -114,10 +116,10 @@ def in_parts(rows: Any, *fields: str) -> Iterator[tuple[Any, ...]]:
 def clean_attributes(text: str) -> str:
     sent = json.loads(text, parse_float=Number, parse_int=Number)
     kept = {name: value for name, value in sent.items() if not is_secret(name, value)}
-    if CARD_LIKE.search(text) or CODE_IN_TEXT.search(text):
+    if any(each.search(text) for each in (CARD_LIKE, EXPONENT_FORM, CODE_IN_TEXT)):
         for name, value in kept.items():
             if isinstance(value, str) and (clean := masked(value)) != value:
-                kept[name] = clean
+                kept[name] = clean if "*" in clean else type(value)(clean)
     if kept == sent:
         return text
 
