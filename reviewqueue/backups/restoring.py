@@ -1,18 +1,17 @@
 """Filling an empty installation from a backup of this release or an earlier one."""
 
 import shutil
-import sqlite3
-import tempfile
-from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
-from django.db.models import F
+from django.db.models import F, Max
 
-from reviewqueue.backups.schema import migrated_file
+from reviewqueue.backups.card_key import KEY_FILE, key_fits
+from reviewqueue.backups.reading import copy_of_backup
+from reviewqueue.backups.schema import migrate
 from reviewqueue.backups.tables import copied_models, copy_tables
-from reviewqueue.backups.taking import DATABASE_FILE, KEYS, is_generated
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
@@ -22,32 +21,47 @@ from reviewqueue.events.webhooks.endpoints import set_paused
 from reviewqueue.jobs.dispatch import resend_all_jobs
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.models import Team
+from reviewqueue.transactions.models import Team, Transaction
 from reviewqueue.transactions.team import card_key_check
 
+COST_OF_A_NEW_KEY = """\
+New cards will not link to old ones, in features, in searches or on a card's page. Also:
+- Cards on rules' lists stop matching, until you add them again.
+- Erasing by card number misses the restored payments. Erase those by customer or email.
+- Erasing a customer whose id is only a number or a word misses their rejected rows.
+- Someone who was erased can be stored again, if their payments are withdrawn and sent again.
+- A batch that is retried with an Idempotency-Key from before is refused.
+- Messages get new ids, so a receiver can tell a replayed one only by its sequence."""
 
-def restore(folder: Path, progress: Progress, *, actor: str) -> int:
-    """All or nothing. Returns how many webhooks it paused."""
-    if not (folder / DATABASE_FILE).is_file():
-        raise Refusal(f"{folder} is not a backup: it has no {DATABASE_FILE}.")
+
+class Restored(NamedTuple):
+    paused_webhooks: int
+    has_new_key: bool
+
+
+def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) -> Restored:
+    """All or nothing. `without_key` lets it go on if the backup's card key is not to be had."""
     _require_empty()
-    keys = [name for name in KEYS if is_generated(name) and (folder / name.lower()).is_file()]
-    card_key = (
-        (folder / "card_key").read_text().strip() if "CARD_KEY" in keys else settings.CARD_KEY
-    )
-    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
-        progress("Reading", 0, None)
-        # A copy, since one from an earlier release must be migrated.
-        _copy_checked(folder / DATABASE_FILE, copy := Path(scratch, DATABASE_FILE))
-        with migrated_file(copy) as backup, transaction.atomic(backup), pipeline_transaction():
+    progress("Reading", 0, None)
+    with copy_of_backup(folder) as backup:
+        if enclosed_key := _enclosed_key(folder, backup):
+            # Migrations read it from there.
+            settings.CARD_KEY = enclosed_key
+        has_new_key = not key_fits(settings.CARD_KEY, backup)
+        if has_new_key and not without_key:
+            raise Refusal(_ask_for_key(folder))
+        migrate(backup)
+        with transaction.atomic(backup), pipeline_transaction():
             _require_empty()
-            _require_usable(backup, card_key)
+            _require_same_order(backup)
             Team.objects.all().delete()
             copy_tables(backup, DEFAULT_DB_ALIAS, progress)
-            paused = _start_afresh(actor)
-            for name in keys:
-                shutil.copy(folder / name.lower(), settings.DATA_DIR)
-    return paused
+            if has_new_key:
+                _take_new_key()
+            paused = _start_afresh(actor, has_new_key)
+            if enclosed_key:
+                shutil.copyfile(folder / KEY_FILE, settings.DATA_DIR / KEY_FILE)
+    return Restored(paused, has_new_key)
 
 
 def _require_empty() -> None:
@@ -58,33 +72,45 @@ def _require_empty() -> None:
         )
 
 
-def _copy_checked(path: Path, copy: Path) -> None:
-    try:
-        with (
-            closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
-            closing(sqlite3.connect(copy)) as target,
-        ):
-            source.backup(target)
-            (finding,) = target.execute("PRAGMA quick_check(1)").fetchone()
-            target.execute(f"SELECT 1 FROM {Team._meta.db_table}")
-    except sqlite3.DatabaseError as error:
-        finding = str(error)
-    if finding != "ok":
-        raise Refusal(f"{path} is damaged, or is not a backup: {' '.join(finding.split())}.")
+def _enclosed_key(folder: Path, backup: str) -> str | None:
+    """The key that a data folder or an early backup holds, if it is needed and may be taken."""
+    file = folder / KEY_FILE
+    if key_fits(settings.CARD_KEY, backup) or not (settings.CARD_KEY_FILE and file.is_file()):
+        return None
+    key = file.read_text(errors="replace").strip()
+    return key if key and key_fits(key, backup) else None
 
 
-def _require_usable(backup: str, card_key: str) -> None:
-    if Team.objects.using(backup).exclude(card_key_check=card_key_check(card_key)).exists():
-        raise Refusal(
-            "The backup was made under another card key. Set REVIEWQUEUE_CARD_KEY to that one, "
-            "which is in its card_key file if it has one."
-        )
+def _ask_for_key(folder: Path) -> str:
+    where = (
+        f"in the {KEY_FILE} file of the data folder that was backed up, or in that "
+        "installation's REVIEWQUEUE_CARD_KEY"
+    )
+    if not settings.CARD_KEY_FILE and (folder / KEY_FILE).is_file():
+        where = f"in {folder / KEY_FILE}"
+    other_way = f", or copy the file to {settings.CARD_KEY_FILE}" if settings.CARD_KEY_FILE else ""
+    return (
+        f"The backup was made under another card key, which is {where}. "
+        f"Set REVIEWQUEUE_CARD_KEY to it{other_way}, and restore again.\n"
+        f"If that key is lost, add --without-card-key, and everything comes back under a new one.\n"
+        f"{COST_OF_A_NEW_KEY}"
+    )
+
+
+def _take_new_key() -> None:
+    Team.objects.update(
+        card_key_check=card_key_check(settings.CARD_KEY),
+        lost_key_until=Transaction.objects.aggregate(last=Max("pk"))["last"] or 0,
+    )
+
+
+def _require_same_order(backup: str) -> None:
     reordered = Message.objects.using(backup).filter(position__gt=F("pk"))
     if connection.vendor == "sqlite" and reordered.exists():
         raise Refusal("This backup's feed is in PostgreSQL's order. Restore it to PostgreSQL.")
 
 
-def _start_afresh(actor: str) -> int:
+def _start_afresh(actor: str, has_new_key: bool) -> int:
     Heartbeat.objects.all().delete()
     resend_all_jobs()
     # Until messages from SQLite have places, every webhook would seem to be owed them all.
@@ -93,5 +119,5 @@ def _start_afresh(actor: str) -> int:
     sending = list(Endpoint.objects.filter(is_paused=False))
     for endpoint in sending:
         set_paused(endpoint, True, actor=actor)
-    record_event("backup.restored", TEAM, actor=actor)
+    record_event("backup.restored", TEAM, actor=actor, new_card_key=has_new_key)
     return len(sending)

@@ -1,20 +1,22 @@
-"""Taking a backup, as of one moment, while everything runs."""
+"""Taking a backup, as of one moment, while everything runs. It holds no key and no sign-in."""
 
 import os
-import shutil
-import tempfile
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.contrib.sessions.models import Session
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from reviewqueue.backups.schema import migrated_file
+from reviewqueue.backups.schema import attached_file, migrate
 from reviewqueue.backups.tables import copy_tables
 from reviewqueue.errors import Refusal
 from reviewqueue.progress import Progress, silent
 
 DATABASE_FILE = "reviewqueue.sqlite3"
-KEYS = ("CARD_KEY", "SECRET_KEY")
+UNFINISHED = ".unfinished-"
 
 
 def back_up(folder: Path, progress: Progress = silent) -> None:
@@ -22,30 +24,39 @@ def back_up(folder: Path, progress: Progress = silent) -> None:
     if folder.exists():
         raise Refusal(f"{folder} exists already. Name a new folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder.parent) as scratch:
-        (draft := Path(scratch, "backup")).mkdir(mode=0o700)
-        _write_database(draft / DATABASE_FILE, progress)
-        for name in KEYS:
-            # One from the environment is the operator's to keep, apart from the data.
-            if is_generated(name):
-                shutil.copy(settings.DATA_DIR / name.lower(), draft)
-        for each in draft.iterdir():
-            with each.open("rb") as file:
-                os.fsync(file.fileno())
+    with draft_backup(folder.parent, DEFAULT_DB_ALIAS, progress) as draft:
         draft.rename(folder)
 
 
-def is_generated(key: str) -> bool:
-    return not os.environ.get(f"REVIEWQUEUE_{key}")
+@contextmanager
+def draft_backup(parent: Path, alias: str, progress: Progress = silent) -> Iterator[Path]:
+    """A whole backup of that database, which is removed unless it is moved."""
+    with scratch_folder(parent) as scratch:
+        (draft := Path(scratch, "backup")).mkdir(mode=0o700)
+        write = _copy_sqlite if connections[alias].vendor == "sqlite" else _copy_postgresql
+        write(alias, draft / DATABASE_FILE, progress)
+        with (draft / DATABASE_FILE).open("rb") as file:
+            os.fsync(file.fileno())
+        yield draft
 
 
-def _write_database(path: Path, progress: Progress) -> None:
-    if connection.vendor == "sqlite":
-        progress("Copying", 0, None)
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM INTO %s", [str(path)])
-        return
-    with migrated_file(path) as backup, transaction.atomic(backup), transaction.atomic():
-        with connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        copy_tables(DEFAULT_DB_ALIAS, backup, progress)
+def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix=UNFINISHED, dir=parent)
+
+
+def _copy_sqlite(alias: str, path: Path, progress: Progress) -> None:
+    progress("Copying", 0, None)
+    with connections[alias].cursor() as cursor:
+        cursor.execute("VACUUM INTO %s", [str(path)])
+    # A session's key is its cookie, and would sign its reader in to the running server.
+    with closing(sqlite3.connect(path)) as copy:
+        copy.executescript(f"PRAGMA secure_delete=ON; DELETE FROM {Session._meta.db_table}")
+
+
+def _copy_postgresql(alias: str, path: Path, progress: Progress) -> None:
+    with attached_file(path) as backup:
+        migrate(backup)
+        with transaction.atomic(backup), transaction.atomic(alias):
+            with connections[alias].cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            copy_tables(alias, backup, progress)

@@ -7,44 +7,41 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import connection
-from django.utils import timezone
 
-from reviewqueue.backups.schema import is_behind, migrate, schema_mark
-from reviewqueue.backups.taking import back_up
+from reviewqueue.backups.card_key import require_card_key
+from reviewqueue.backups.upgrading import upgrade
+from reviewqueue.config import environment
 from reviewqueue.database.locks import MIGRATION_LOCK
-from reviewqueue.transactions.models import Team
-from reviewqueue.transactions.team import verify_card_key
+from reviewqueue.transactions.team import current_team
 
 
 def prepare_database() -> None:
+    _name_unused_keys()
     with _alone():
-        _upgrade()
-        verify_card_key()
+        upgrade(_say)
+        require_card_key()
+        # A new database is tied to the card key from here on.
+        current_team()
 
 
 def prepare_tables() -> None:
-    """For a restore, which brings its own card key."""
+    """For a restore, which settles the card key itself."""
     with _alone():
-        _upgrade()
+        upgrade(_say)
 
 
-def needs_upgrade() -> bool:
-    return is_behind() and Team._meta.db_table in connection.introspection.table_names()
+def _name_unused_keys() -> None:
+    files = {"CARD_KEY": settings.CARD_KEY_FILE, "SECRET_KEY": settings.SECRET_KEY_FILE}
+    for name, file in files.items():
+        if file and environment.text(name):
+            _say(
+                f"REVIEWQUEUE_{name} is not used: this installation was started on the key in "
+                f"{file}, and keeps that. Unset the variable, or set it to that key."
+            )
 
 
-def _upgrade() -> None:
-    if is_behind():
-        if connection.vendor == "sqlite" and needs_upgrade():
-            _back_up_first()
-        migrate()
-
-
-def _back_up_first() -> None:
-    """Once a day for each release, or an upgrade that keeps failing would fill the disk."""
-    folder = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y-%m-%d}-{schema_mark()}"
-    if not folder.exists():
-        print(f"Backing up to {folder}, and then upgrading the database.", file=sys.stderr)
-        back_up(folder)
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 DATABASE_FILE = "reviewqueue.sqlite3"
+_KEY_PREFIX = "rqkey_"
 
 
 def data_folder() -> Path:
@@ -18,8 +19,13 @@ def stored_secret(path: Path) -> str:
     if not path.exists():
         # Linking a finished file lets two first runs at once agree on one secret.
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
+            draft.write(_KEY_PREFIX + secrets.token_urlsafe(48))
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)
     return path.read_text().strip()
+
+
+def is_from_an_early_release(path: Path) -> bool:
+    """Whether this is a secret that 0.2.0 or earlier generated."""
+    return path.exists() and not stored_secret(path).startswith(_KEY_PREFIX)

@@ -1,28 +1,31 @@
 """Reading and checking the REVIEWQUEUE_* variables."""
 
+import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from reviewqueue.config.data_folder import DATABASE_FILE, stored_secret
+from reviewqueue.config.data_folder import is_from_an_early_release, stored_secret
 
 MIN_SECRET_LENGTH = 32
 
-_env = environ.Env()
-_env.prefix = "REVIEWQUEUE_"
+
+class Secret(NamedTuple):
+    value: str
+    # None if it comes from the environment.
+    file: Path | None
 
 
 def text(name: str) -> str:
-    """Blank if it is not set."""
-    return str(_env.str(name, ""))
+    """Exactly as it is set, or blank."""
+    return os.environ.get(f"REVIEWQUEUE_{name}", "")
 
 
 def texts(name: str) -> list[str]:
-    return [each.strip() for each in _env.list(name, default=[])]
+    return list(filter(None, map(str.strip, text(name).split(","))))
 
 
 def choice(name: str, default: str, *others: str) -> str:
@@ -30,13 +33,13 @@ def choice(name: str, default: str, *others: str) -> str:
     for each in (default, *others):
         if each.casefold() == given.casefold():
             return each
-    _refuse(name, f"must be one of {default}, {', '.join(others)}.")
+    refuse(name, f"must be one of {default}, {', '.join(others)}.")
 
 
 def count(name: str, default: int) -> int:
     given = text(name) or str(default)
     if not (given.isdecimal() and int(given)):
-        _refuse(name, "must be a whole number above 0.")
+        refuse(name, "must be a whole number above 0.")
     return int(given)
 
 
@@ -44,53 +47,38 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
     try:
         return list(map(ip_network, texts(name)))
     except ValueError as error:
-        _refuse(name, f"must list networks such as 10.0.0.0/8: {error}.")
+        refuse(name, f"must list networks such as 10.0.0.0/8: {error}.")
 
 
-def secret(name: str, data_dir: Path) -> str:
+def secret(name: str, data_dir: Path) -> Secret:
     """The one given, or one that is generated once and kept in the data folder."""
-    given = text(name)
+    given, file = text(name), data_dir / name.lower()
+    # Those releases took such a value for none, so the installation rests on the generated key.
+    if given.startswith("$") and not text("BROKER_URL") and is_from_an_early_release(file):
+        given = ""
     if not given and text("BROKER_URL"):
-        _refuse(
+        refuse(
             name,
             "must be set when REVIEWQUEUE_BROKER_URL is, "
             "to the same value for the web server and every worker.",
         )
     if given and len(given) < MIN_SECRET_LENGTH:
-        _refuse(
+        refuse(
             name,
             f"needs at least {MIN_SECRET_LENGTH} characters. `openssl rand -hex 32` makes one.",
         )
-    return given or stored_secret(data_dir / name.lower())
+    if given:
+        return Secret(given, None)
+    if len(stored := stored_secret(file)) < MIN_SECRET_LENGTH:
+        raise ImproperlyConfigured(f"{file} is too short to be a key. Put the whole key back.")
+    return Secret(stored, file)
 
 
 def public_url() -> str:
     parts = urlsplit(url := text("PUBLIC_URL").rstrip("/"))
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):
-        _refuse("PUBLIC_URL", "must look like https://example.com.")
+        refuse("PUBLIC_URL", "must look like https://example.com.")
     return url
-
-
-def database(data_dir: Path) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"NAME": data_dir / DATABASE_FILE}
-    if url := text("DATABASE_URL"):
-        if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
-            _refuse("DATABASE_URL", "must be a postgres:// or sqlite:// URL.")
-        chosen = _env.db_url_config(url)
-    if url.startswith("postgres"):
-        chosen.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
-        return chosen
-    options = {
-        # A deferred transaction that goes on to write fails at once instead of waiting its turn.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": (
-            "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
-            # It checkpoints by itself only if nothing else has, well past the usual size.
-            "PRAGMA wal_autocheckpoint=100000; PRAGMA journal_size_limit=256000000"
-        ),
-    }
-    return chosen | {"ENGINE": "reviewqueue.database.sqlite", "OPTIONS": options}
 
 
 def provider_client() -> dict[str, Any]:
@@ -99,7 +87,7 @@ def provider_client() -> dict[str, Any]:
     client = {name: text(f"OIDC_{name.upper()}") for name in ("client_id", "secret")}
     is_safe = issuer.scheme == "https" or (issuer.scheme, issuer.hostname) == ("http", "127.0.0.1")
     if not (is_safe and all(client.values())):
-        _refuse(
+        refuse(
             "OIDC_URL",
             "must be an https:// address, and needs "
             "REVIEWQUEUE_OIDC_CLIENT_ID and REVIEWQUEUE_OIDC_SECRET.",
@@ -113,5 +101,5 @@ def provider_client() -> dict[str, Any]:
     return {**client, "settings": asking}
 
 
-def _refuse(name: str, why: str) -> NoReturn:
+def refuse(name: str, why: str) -> NoReturn:
     raise ImproperlyConfigured(f"REVIEWQUEUE_{name} {why}") from None

@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import OperationalError
+from redis.exceptions import ConnectionError as BrokerError
 
 from reviewqueue.transactions.cards import mask_card_numbers
 
 _SECRETS = re.compile(r"(\brq_|\bwhsec_|/setup/|/password/|://[^/:\s]*:(?=[^/\s]*@))[^\s@]+")
 # These speak of the machine. Any other may quote the value that it choked on.
-_SAFE_TO_QUOTE = (OperationalError, OSError, MemoryError)
+_SAFE_TO_QUOTE = (OperationalError, BrokerError, OSError, MemoryError)
 
 
 class PlainFormatter(logging.Formatter):

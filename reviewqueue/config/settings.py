@@ -8,21 +8,21 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF
 
 import reviewqueue.config.celery  # noqa: F401  Makes it the app that jobs are published to.
-from reviewqueue.config import environment
+from reviewqueue.config import connections, environment
 from reviewqueue.config.data_folder import data_folder
 
 DATA_DIR = data_folder()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-BROKER_URL = environment.text("BROKER_URL")
+BROKER_URL = connections.broker_url()
 PUBLIC_URL = environment.public_url()
 DEMO_NOTICE = environment.text("DEMO_NOTICE")
 WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
 REQUESTS_A_MINUTE = environment.count("REQUESTS_A_MINUTE", 12_000)
-SECRET_KEY = environment.secret("SECRET_KEY", DATA_DIR)
-CARD_KEY = environment.secret("CARD_KEY", DATA_DIR)
+SECRET_KEY, SECRET_KEY_FILE = environment.secret("SECRET_KEY", DATA_DIR)
+CARD_KEY, CARD_KEY_FILE = environment.secret("CARD_KEY", DATA_DIR)
 
 DATABASES = {
-    "default": environment.database(DATA_DIR) | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+    "default": connections.database(DATA_DIR) | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -195,6 +195,7 @@ SPECTACULAR_SETTINGS = {
 
 # The database is the queue, so a lost message costs only a delay and no caller waits on Redis.
 CELERY_BROKER_URL = BROKER_URL or "memory://localhost"
+CELERY_BROKER_USE_SSL = connections.broker_tls(BROKER_URL)
 CELERY_BROKER_CONNECTION_TIMEOUT = 1
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True

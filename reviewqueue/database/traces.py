@@ -13,3 +13,10 @@ def clear_traces() -> None:
         # The planner's statistics quote some values of every column.
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE")
+
+
+def rewrite_files() -> None:
+    """Leave no old value in free space or an index. It locks the database, and needs its size."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM" if connection.vendor == "sqlite" else "VACUUM FULL ANALYZE")
+    empty_the_log()

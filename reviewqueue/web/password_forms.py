@@ -42,8 +42,9 @@ class FirstAdminForm(PasswordForm):
         super().__init__(data, user=User())
 
     def clean_username(self) -> str:
-        self.user.username = self.cleaned_data["username"]
-        return self.user.username
+        username: str = self.cleaned_data["username"]
+        self.user = User(username=username)
+        return username
 
 
 class ChangePasswordForm(PasswordForm):

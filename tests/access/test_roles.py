@@ -97,6 +97,7 @@ API = {
     "api/v1/transactions/1": ("GET", EVERYONE),
     "api/v1/batches/1/withdraw": ("POST", ADMINS),
     "api/v1/score": ("POST", SENDERS),
+    "api/v1/batches/1/score": ("POST", ADMINS),
     "api/v1/erasures": ("POST", ADMINS),
     "api/v1/events": ("GET", EVERYONE),
     "api/v1/exports/1": ("GET", SENDERS),

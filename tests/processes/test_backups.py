@@ -1,5 +1,6 @@
 import json
 import secrets
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -52,7 +53,7 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
 
     large.env["REVIEWQUEUE_DATA_DIR"] = str(tmp_path / "large")
     assert "another card key" in large.run("restore", "first", expect=1).stderr
-    large.env["REVIEWQUEUE_CARD_KEY"] = (tmp_path / "first/card_key").read_text()
+    large.env["REVIEWQUEUE_CARD_KEY"] = (small.data / "card_key").read_text()
     assert "webhooks are paused" in large.run("restore", "first").stdout
     before, after = tables(small), tables(large)
     assert before["StoredModel"]
@@ -98,7 +99,7 @@ def test_a_backup_taken_under_load_is_of_one_moment(product, tmp_path):
 
 
 @pytest.mark.long
-def test_a_restore_brings_the_generated_keys_and_refuses_what_is_no_backup(small, tmp_path):
+def test_a_restore_takes_the_key_file_and_refuses_what_is_no_backup(small, tmp_path):
     assert "nothing to back up" in small.run("backup", "taken", expect=1).stderr
     small.run("create_user", "someone", "--role", "viewer")
     small.run("backup", "taken")
@@ -106,6 +107,7 @@ def test_a_restore_brings_the_generated_keys_and_refuses_what_is_no_backup(small
     (damaged := tmp_path / "damaged").mkdir()
     (damaged / "reviewqueue.sqlite3").write_bytes(secrets.token_bytes(5000))
     assert "is damaged" in fresh.run("restore", damaged, expect=1).stderr
+    shutil.copy(small.data / "card_key", fresh.data)
     fresh.run("restore", tmp_path / "taken")
     assert "/password/" in fresh.run("reset_password", "someone").stdout
     assert not [each for each in fresh.data.rglob("*") if each.stat().st_mode & 0o077]

@@ -25,6 +25,8 @@ def test_another_card_key_is_refused(small):
         ({"REVIEWQUEUE_BROKER_URL": "redis://127.0.0.1:1"}, "REVIEWQUEUE_SECRET_KEY must be set"),
         ({"REVIEWQUEUE_SECRET_KEY": "short"}, "at least 32 characters"),
         ({"REVIEWQUEUE_DATABASE_URL": "mysql://127.0.0.1/x"}, "postgres://"),
+        ({"REVIEWQUEUE_DATABASE_URL": "$DATABASE_URL"}, "REVIEWQUEUE_DATABASE_URL must begin"),
+        ({"REVIEWQUEUE_CARD_KEY": "$CARD_KEY"}, "REVIEWQUEUE_CARD_KEY needs at least 32"),
     ],
 )
 def test_a_bad_setting_is_named(small, settings, cause):

@@ -4,9 +4,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import connection, transaction
 
-from reviewqueue.backups.taking import back_up, is_generated
+from reviewqueue.backups.card_key import key_place
+from reviewqueue.backups.schema import has_tables, is_behind
+from reviewqueue.backups.taking import back_up
 from reviewqueue.cli.base import ProductCommand
-from reviewqueue.cli.preparation import needs_upgrade
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE, TEAM, record_event
@@ -14,13 +15,13 @@ from reviewqueue.events.models import Event
 
 
 class Command(ProductCommand):
-    help = "Write everything to a new folder. It is safe while servers and workers run."
+    help = "Write everything but the keys to a new folder, while servers and workers run."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path)
 
     def prepare(self) -> None:
-        if connection.vendor == "postgresql" and needs_upgrade():
+        if connection.vendor == "postgresql" and is_behind() and has_tables():
             raise Refusal(
                 "This database is of an earlier release, and would be upgraded first. "
                 "Back it up with that release, or with pg_dump."
@@ -38,5 +39,8 @@ class Command(ProductCommand):
         with transaction.atomic():
             record_event("backup.taken", TEAM, actor=COMMAND_LINE)
         self.stdout.write(f"The backup is in {options['folder']}.")
-        if not is_generated("CARD_KEY"):
-            self.stdout.write("Keep REVIEWQUEUE_CARD_KEY too: it cannot be restored without that.")
+        self.stdout.write(
+            f"It does not hold the card key, which is in {key_place()}. Keep a copy of that "
+            "apart from your backups: together they give card numbers back, and after a restore "
+            "without it new cards will not link to old ones."
+        )

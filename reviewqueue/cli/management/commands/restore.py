@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from reviewqueue.backups.restoring import restore
+from reviewqueue.backups.card_key import key_place
+from reviewqueue.backups.restoring import COST_OF_A_NEW_KEY, restore
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.preparation import prepare_tables
 from reviewqueue.cli.progress import show_progress
@@ -15,15 +16,28 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path)
+        parser.add_argument(
+            "--without-card-key",
+            action="store_true",
+            help="go on if its card key is lost; new cards will then not link to old ones",
+        )
 
     def prepare(self) -> None:
         prepare_tables()
 
     def run(self, **options: Any) -> None:
         with show_progress() as progress:
-            paused = restore(options["folder"], progress, actor=COMMAND_LINE)
+            restored = restore(
+                options["folder"],
+                progress,
+                without_key=options["without_card_key"],
+                actor=COMMAND_LINE,
+            )
         self.stdout.write(
             "It is restored. Keys, users and passwords ended since the backup work again."
         )
-        if paused:
+        if restored.has_new_key:
+            self.stdout.write(f"Its card key is now the one in {key_place()}. Keep a copy of that.")
+            self.stdout.write(COST_OF_A_NEW_KEY)
+        if restored.paused_webhooks:
             self.stdout.write("Its webhooks are paused. An admin resumes them under Admin.")
