@@ -35,10 +35,11 @@ class Period(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """How far the list of chargebacks speaks for the stored payments."""
+    """How far the chargebacks speak for the stored payments."""
 
-    # From the oldest that matches a payment to the newest that can be relied on.
-    span: Period | None = None
+    complete: Period = Period(EPOCH, EPOCH)
+    # Payments up to here are old enough to judge, even if unmatched chargebacks spoil silence.
+    mature_until: datetime = EPOCH
     # How many match no payment, if they are too many to pass over.
     unmatched: int = 0
 
@@ -81,25 +82,34 @@ class Chargebacks:
         added = pd.DataFrame(fresh, frauds["label_id"].to_numpy(np.int64))
         return Chargebacks(pd.concat([self.rows.drop(outdated), added]))
 
-    def coverage(self, days: int | None, columns: Columns) -> Coverage:
+    def coverage(self, days: int, columns: Columns) -> Coverage:
         """`days` is how long after its payment a chargeback may come."""
         if self.rows.empty or not len(columns):
             return Coverage()
         times, is_matched, is_late = self._in_order
-        began, ended = columns.times.min(), columns.times.max()
+        began, ended, wait = columns.times.min(), columns.times.max(), days * MICROSECONDS_A_DAY
         is_missing = ~is_matched & ((times >= began) | (times == _UNDATED))
-        may_be_outside = (times < began + (days or 0) * MICROSECONDS_A_DAY) | (times > ended)
+        may_be_outside = (times < began + wait) | (times > ended)
         # A label that came with its payment was bound to match, so it makes up for nothing.
         steps = np.where(is_missing, np.where(may_be_outside, MAY_BE_OUTSIDE, STRAY), 0)
         totals = np.cumsum(steps + MATCHED * (is_matched & is_late))
         # It never falls below nothing, or a good year would hide a bad month.
         debts = totals - np.minimum(np.minimum.accumulate(totals), 0)
         is_sound = debts[-1] <= STRAY
-        relied_on = times[is_matched & (is_sound | (debts == 0))]
-        if not len(relied_on):
-            return Coverage(None, int(is_missing.sum()))
-        span = Period(from_microseconds(times[is_matched][0]), from_microseconds(relied_on[-1]))
-        return Coverage(span, 0 if is_sound else int(is_missing.sum()))
+        unmatched = 0 if is_sound else int(is_missing.sum())
+        if not is_matched.any():
+            return Coverage(unmatched=unmatched)
+
+        def mature_by(chargebacks: Mask) -> datetime:
+            # Age counts only up to the newest: a list that stopped coming proves nothing.
+            newest = min(times[chargebacks].max(initial=0), to_microseconds(timezone.now()))
+            return from_microseconds(newest - wait)
+
+        # A list that begins long after the payments do has not got their earlier chargebacks.
+        oldest = times[is_matched][0]
+        start = began if oldest <= began + max(wait, MICROSECONDS_A_DAY) else oldest
+        end = mature_by(is_matched & (is_sound | (debts == 0)))
+        return Coverage(Period(from_microseconds(start), end), mature_by(is_matched), unmatched)
 
     @cached_property
     def _in_order(self) -> tuple[Ints, Mask, Mask]:
@@ -111,14 +121,3 @@ class Chargebacks:
         replaced = unmatched.index[unmatched.groupby("dated").cumcount() < sent_again]
         rows = self.rows.drop(replaced).sort_values(["time", "is_matched"])
         return rows["time"].to_numpy(), rows["is_matched"].to_numpy(), rows["is_late"].to_numpy()
-
-
-def complete_period(days: int, outcomes: Period | None, columns: Columns) -> Period:
-    """Given after how many days outcomes are complete."""
-    if outcomes is None:
-        return Period(EPOCH, EPOCH)
-    wait, began = timedelta(days=days), from_microseconds(columns.times.min())
-    # A list that begins long after the payments do has not got their earlier chargebacks.
-    start = began if outcomes.start <= began + max(wait, timedelta(days=1)) else outcomes.start
-    # Silence counts only up to the newest chargeback: a list that stopped coming proves nothing.
-    return Period(start, min(outcomes.end, timezone.now()) - wait)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import Columns, Review, Ruled
-from reviewqueue.evidence.completeness import Chargebacks, Period, to_microseconds
+from reviewqueue.evidence.completeness import Chargebacks, Coverage, Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.days import FIRST_DAY, today
 from reviewqueue.transactions.models import Transaction
@@ -36,11 +36,10 @@ class Facts:
     columns: Columns
     marks: Marks
     chargebacks: Chargebacks
+    coverage: Coverage
     # None until an admin has said after how many days outcomes are complete.
     complete_period: Period | None
     extras: Extras
-    # How many chargebacks match no payment, if they are too many to pass over.
-    unmatched: int = 0
 
     @cached_property
     def counts(self) -> Mask:
@@ -57,8 +56,8 @@ class Facts:
         columns, completeness = self.columns, None
         if self.complete_period:
             start, end = map(to_microseconds, self.complete_period)
-            is_old = columns.times <= end
-            completeness = is_old, is_old & (columns.times >= start)
+            is_old = columns.times <= to_microseconds(self.coverage.mature_until)
+            completeness = is_old, (columns.times >= start) & (columns.times <= end)
         is_alerted = columns.by_threshold | (columns.ruled == Ruled.RAISED.value)
         record = Record(
             counts=self.counts,

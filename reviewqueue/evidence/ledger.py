@@ -17,7 +17,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.events.ordering import feed, last_place
 from reviewqueue.evidence import reading
 from reviewqueue.evidence.columns import Columns
-from reviewqueue.evidence.completeness import Chargebacks, Period, complete_period
+from reviewqueue.evidence.completeness import Chargebacks, Coverage, Period
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.evidence.facts import Facts, Marks
 from reviewqueue.registry.models import Score
@@ -39,14 +39,14 @@ def current_facts() -> Facts:
         if _held and _held[1:] == (team.rewrites, team.time_zone):
             facts = _held[0]
         else:
-            facts = Facts(Columns(), Marks(), Chargebacks(), None, Extras())
+            facts = Facts(Columns(), Marks(), Chargebacks(), Coverage(), None, Extras())
         if marks != facts.marks:
             facts = _brought_up_to(marks, facts, ZoneInfo(team.time_zone))
         days = team.outcomes_complete_after_days
-        span, unmatched = facts.chargebacks.coverage(days, facts.columns)
-        period = None if days is None else complete_period(days, span, facts.columns)
-        if (period, unmatched) != (facts.complete_period, facts.unmatched):
-            facts = replace(facts, complete_period=period, unmatched=unmatched)
+        coverage = facts.chargebacks.coverage(days or 0, facts.columns)
+        period = None if days is None else coverage.complete
+        if (period, coverage) != (facts.complete_period, facts.coverage):
+            facts = replace(facts, complete_period=period, coverage=coverage)
         _held = facts, team.rewrites, team.time_zone
         return facts
 

@@ -11,9 +11,11 @@ def first_steps(policy: Policy | None) -> dict[str, bool] | None:
     if Alert.objects.exists():
         return None
     stored = Batch.objects.filter(accepted__gt=0, withdrawn_at=None)
+    # History never comes singly, and saying so spares a look at every payment from `/score`.
+    history = stored.filter(is_history=True, is_single=False)
     return {
         "costs": not Inputs.of(policy).costs_are_placeholders,
-        "history": policy is not None or stored.filter(is_history=True).exists(),
+        "history": policy is not None or history.exists(),
         "model": policy is not None,
         "live": stored.filter(is_history=False).exists(),
     }

@@ -24,7 +24,7 @@ def finish_present_jobs(
     is_for_them = Exists(Job.objects.filter(present, subject=OuterRef("subject")))
     wanted = present | Q(is_for_them, task=SPOT_CHECK_TASK)
     pending = unfinished_jobs().filter(wanted)
-    total = pending.count()
+    total, is_withdrawing = pending.count(), pending.filter(task=WITHDRAW_TASK).exists()
     while remaining := pending.count():
         progress(stage, max(total - remaining, 0), total)
         # Several to a count, since every payment from `/score` that waited has a job of its own.
@@ -34,3 +34,6 @@ def finish_present_jobs(
             current_app.tasks[task](pk)
         if not jobs:
             time.sleep(0.1)
+    if is_withdrawing:
+        # It leaves jobs for the payments that became another batch's.
+        finish_present_jobs(progress, help_out=help_out)

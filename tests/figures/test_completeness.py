@@ -9,7 +9,7 @@ from reviewqueue.transactions.models import Label
 from reviewqueue.transactions.team import change_team
 from tests.support.api import run_jobs
 from tests.support.pages import Pages
-from tests.support.payments import START, payment
+from tests.support.payments import START, learnable, payment
 
 DAYS, WAIT, DELAY = 60, 10, 5
 
@@ -91,6 +91,14 @@ def test_labelled_history_does_not_vouch_for_them_either(api, shop):
     assert complete_until() is None
 
 
+def test_days_that_are_labelled_in_full_stay_usable(api):
+    api.store(learnable(3000), history=True)
+    change_team(outcomes_complete_after_days=WAIT, actor="admin")
+    usable = current_facts().knowledge.fair.sum()
+    api.post("labels", chargebacks(prefix="dp_", labelled_at=None))
+    assert current_facts().knowledge.fair.sum() == usable > 900
+
+
 def test_the_same_list_with_the_right_ids_gives_the_true_recall(api, shop, desk):
     shop(chargebacks(prefix="dp_"))
     for path in ("/dashboard", "/dashboard/scores", "/dashboard/time", "/dashboard/money"):
@@ -103,6 +111,16 @@ def test_the_same_list_with_the_right_ids_gives_the_true_recall(api, shop, desk)
     assert complete_until() == 59 + DELAY - WAIT
     assert api.get("metrics")["recall"]["value"] == pytest.approx(11 / 66)
     assert "match no payment" not in desk.get("/dashboard").text
+
+
+def test_an_admin_can_retract_those_that_are_for_other_payments(api, shop, admin):
+    shop(chargebacks() + chargebacks(prefix="another shop's "))
+    assert complete_until() is None
+    boss = Pages(admin)
+    assert "Retract all unmatched" in boss.get("/outcomes?view=unmatched").text
+    assert "60 unmatched ids are retracted" in boss.post("/outcomes/unmatched/retract").text
+    assert complete_until() == 59 + DELAY - WAIT
+    assert api.payment("missed0")["label"] == "fraud"
 
 
 def test_strays_and_chargebacks_for_older_payments_hold_nothing_back(shop, desk):

@@ -8,9 +8,10 @@ import pytest
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Verdict
-from reviewqueue.events.models import Event
+from reviewqueue.events.models import Endpoint, Event, Message
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline.currency import set_rate
+from reviewqueue.policy.models import ReviewRule
 from reviewqueue.registry.models import DailyTally
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import change_team
@@ -121,3 +122,38 @@ def test_the_ends_of_the_calendar_break_nothing(api, boss, zone):
     everything = "start=0001-01-01&end=9999-12-31"
     assert len(boss.download(f"/dashboard/time?{everything}&csv=workload")) == 2
     assert boss.get(f"/audit?{everything}").context["events"]
+
+
+def test_a_new_zone_moves_the_start_of_each_rate(api, boss):
+    for day, value in ((1, 2), (2, 3)):
+        set_rate("EUR", date(2026, 3, day), Decimal(value), actor="admin")
+    send(api, around("2026-03-02", "Asia/Tokyo")[:2], currency="EUR")
+    boss.post("/settings", save="team", time_zone="Asia/Tokyo")
+    live = Transaction.objects.filter(currency="EUR").order_by("pk")
+    assert [each.reporting_amount / each.amount for each in live] == [2, 3]
+
+
+def test_a_payment_asks_for_a_rate_from_its_own_day(api, boss):
+    change_team(time_zone="America/New_York", actor="admin")
+    send(api, around("2026-03-02", "America/New_York")[:1], currency="EUR")
+    assert "for a rate from 2026-03-01" in boss.get("/settings").text
+
+
+def test_a_rule_ends_with_the_teams_day(admin, boss):
+    change_team(time_zone="Asia/Tokyo", actor="admin")
+    day = timezone.now().date() + timedelta(days=9)
+    fields = {"name": "Watch", "action": "always", "owner": admin.pk, "last_day": day}
+    fields |= {"field0": "customer", "test0": "in", "values0": "c1"}
+    boss.post("/rules/new", **fields, save=boss.post("/rules/new", **fields).context["seen"])
+    assert ReviewRule.objects.get().expires_at == around(day, "Asia/Tokyo")[2]
+
+
+def test_a_webhook_replays_from_the_teams_midnight(api, boss):
+    change_team(time_zone="Asia/Tokyo", actor="admin")
+    endpoint = Endpoint.objects.create(url="https://shop.example/hook", cursor=0, is_paused=True)
+    api.send_scores([0.9, 0.9])
+    before, first, *_ = around("2026-03-02", "Asia/Tokyo")
+    Message.objects.update(created_at=before)
+    Message.objects.filter(pk=Message.objects.latest("pk").pk).update(created_at=first)
+    page = boss.post(f"/webhooks/{endpoint.pk}/replay", since="2026-03-02")
+    assert "1 message will be sent again" in page.text

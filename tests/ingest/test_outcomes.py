@@ -129,3 +129,12 @@ def test_an_upload_says_how_many_rows_retract(api, boss):
 def test_a_column_named_like_is_fraud_is_the_label_and_the_query_may_name_the_source(api):
     api.post("labels?source=customer", "payment_id,is_fraud\nt1,TRUE\n", content_type="text/csv")
     assert list(Label.objects.values_list("value", "source")) == [("fraud", "customer")]
+
+
+@pytest.mark.parametrize(
+    ("column", "hour"), [("Dispute Date (UTC)", 12), ("Created (UTC)", 12), ("Date", 17)]
+)
+def test_a_date_is_in_the_zone_that_its_column_names_or_else_the_teams(boss, column, hour):
+    change_team(time_zone="America/New_York", actor="admin")
+    upload(boss, f"id,reason,{column}\nt1,10.4,2026-03-01 12:00\n")
+    assert Label.objects.get().labelled_at.hour == hour

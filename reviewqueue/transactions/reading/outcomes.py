@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import compress, count
-from zoneinfo import ZoneInfo
 
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import Statement
@@ -14,6 +13,7 @@ from reviewqueue.transactions.reading.mappings import Mapping
 from reviewqueue.transactions.reading.reasons import outcome_value
 from reviewqueue.transactions.reading.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.reading.times import TimeReader
+from reviewqueue.transactions.reading.zones import zone_of_columns
 from scoring.gaps import GAP_MARKS
 
 _ANSWERS = {
@@ -26,7 +26,8 @@ def check_labels(
     table: Table, fields: dict[str, str], team: Team, usual_source: str, date_order: str
 ) -> Iterator[tuple[list[Statement], list[Problem]]]:
     conventions = Conventions(table, fields, Mapping(date_order=date_order))
-    read_time = TimeReader(ZoneInfo(team.time_zone), lambda: conventions.date_order("labelled_at"))
+    zone = zone_of_columns(fields.get("labelled_at"), otherwise=team.time_zone)
+    read_time = TimeReader(zone, lambda: conventions.date_order("labelled_at"))
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
         ids = checker.read("id", values.read_id, required=True)
