@@ -12,17 +12,23 @@ from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
 from reviewqueue.alerts.clearing import open_alerts_under
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
+from reviewqueue.errors import Conflict
+from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.pipeline.activation import own_scores_were_refused
 from reviewqueue.pipeline.thresholds import change_policy
+from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.effects import describe_effect
 from reviewqueue.policy.inputs import Inputs, cutoff_of
-from reviewqueue.policy.models import FlagBy, Policy
+from reviewqueue.policy.models import FlagBy, Objective, Policy
 from reviewqueue.policy.policies import (
     active_policy,
     describe_proposal,
     propose_change,
     require_unchanged,
 )
-from reviewqueue.policy.proposals import Proposal
+from reviewqueue.policy.proposals import Proposal, propose
+from reviewqueue.policy.samples import Grounds
+from reviewqueue.registry.versions import external_version
 from reviewqueue.reports.dashboards.replay import Replay
 from reviewqueue.reports.dashboards.scope import Scope
 from scoring.estimates import Figures
@@ -84,17 +90,24 @@ class PoliciesView(APIView):
         examples=_EXAMPLES,
     )
     def post(self, request: Request) -> Response:
-        """The new threshold applies to payments scored from now on."""
+        """The new threshold applies to payments scored from now on. 409 if it fails its checks."""
         changes = requests.PolicyRequest.read(request.data)
         present, proposal = _propose(changes)
         preview = _preview(present, proposal)
-        policy, cleared = change_policy(
-            proposal,
-            replacing=present,
-            reason=changes["reason"],
-            clear_open_alerts=changes["clear_open_alerts"],
-            actor=caller(request).username,
-        )
+        # An admin who has given their own costs or aim for a live model means what follows.
+        inputs = proposal.inputs
+        is_own = not inputs.costs_are_placeholders or inputs.objective != Objective.COST
+        try:
+            policy, cleared = change_policy(
+                proposal,
+                replacing=present,
+                reason=changes["reason"],
+                clear_open_alerts=changes["clear_open_alerts"],
+                actor=caller(request).username,
+                insist=changes.get("insist") or (present is not None and is_own),
+            )
+        except ChecksFailed as refusal:
+            raise Conflict(f'{refusal} To apply it anyway, send "insist": true.') from None
         reply = preview | {
             "cleared_alerts": cleared,
             "id": policy.number,
@@ -105,21 +118,25 @@ class PoliciesView(APIView):
         return Response(replies.PolicyReply(reply).data, 201)
 
 
-def _propose(request: dict[str, Any]) -> tuple[Policy, Proposal]:
+def _propose(request: dict[str, Any]) -> tuple[Policy | None, Proposal]:
     inputs = {each.name for each in fields(Inputs)}
-    present, proposal = propose_change({name: request[name] for name in request.keys() & inputs})
+    changes = {name: request[name] for name in request.keys() & inputs}
+    if active_policy() is None and own_scores_were_refused():
+        grounds = Grounds(evidence_for(external_version()))
+        return None, propose(grounds, Inputs.of(None).with_changes(changes))
+    present, proposal = propose_change(changes)
     require_unchanged(present, request.get("replaces", present.number))
     return present, proposal
 
 
-def _preview(present: Policy, proposal: Proposal) -> dict[str, Any]:
+def _preview(present: Policy | None, proposal: Proposal) -> dict[str, Any]:
     shortfall = proposal.choice.shortfall
     open_alerts, passing = open_alerts_under(proposal)
     return describe_proposal(proposal) | {
-        "replaces": present.number,
+        "replaces": present.number if present else 0,
         "shortfall": shortfall and {"reason": shortfall.reason, **vars(shortfall.offer)},
         "open_alerts": open_alerts,
         "open_alerts_below": len(passing),
         "proposed": describe_effect(proposal, proposal.cutoff),
-        "present": describe_effect(proposal, cutoff_of(present)),
+        "present": describe_effect(proposal, cutoff_of(present) if present else proposal.cutoff),
     }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reviewqueue.policy.checks import FailedCheck
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.reports.model_figures import headline_figures
@@ -10,7 +11,9 @@ from scoring.wording import title
 TOP_INPUTS = 5
 
 
-def report_text(name: str, report: dict[str, Any], policy: Policy | None) -> str:
+def report_text(
+    name: str, report: dict[str, Any], policy: Policy | None, failed: list[FailedCheck]
+) -> str:
     lines = [f"Model {name}: {report['method']}"]
     if report["too_few_labels"]:
         lines.append(
@@ -42,8 +45,12 @@ def report_text(name: str, report: dict[str, Any], policy: Policy | None) -> str
             "On the test payments:",
             *(f"  {key:<22}{text}" for key, text in figures.items()),
         ]
+    if failed:
+        lines += ["", "Checks that it fails:", *(f"  {each.finding}" for each in failed)]
     if policy:
         ending = f"{name} is active, and flags {policy_text(policy)}."
+    elif failed:
+        ending = f"Nothing live has changed. {name} goes live only if an admin insists."
     else:
         ending = f"Nothing live has changed. An admin can activate {name} on the Models page."
     return "\n".join([*lines, "", ending])

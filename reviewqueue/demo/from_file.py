@@ -8,6 +8,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
 from reviewqueue.pipeline.training import train_version
+from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.progress import Progress
 from reviewqueue.transactions.reading.checked import CheckedChunk, Payment, as_columns
 from reviewqueue.transactions.reading.layouts import Layout, payment_layout
@@ -21,7 +22,8 @@ HISTORY_SHARE = 0.8
 
 def fill_from_table(
     table: Table, source: str, progress: Progress, await_scores: Callable[[], None]
-) -> None:
+) -> str | None:
+    """Returns why its model did not go live, if it did not. The later payments then wait."""
     layout = payment_layout(table, Mapping())
     payments, problems = _check(layout, progress)
     payments.sort(key=lambda payment: payment.occurred_at)
@@ -34,11 +36,18 @@ def fill_from_table(
     rejected = len({problem.row for problem in problems})
     history = [CheckedChunk(as_columns([]), problems), *_in_chunks(payments[:cut])]
     store(history, cut + rejected, "first 80%", is_history=True)
-    activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
+    notice = None
+    try:
+        activate(train_version(actor=DEMO, progress=progress), actor=DEMO)
+    except ChecksFailed as refusal:
+        notice = (
+            f"{refusal} To use it anyway, sign in as admin and choose Activate on the Models page."
+        )
     # An imported label outranks a verdict, so with theirs the visitor's verdicts would not count.
     live = [payment._replace(label=None, labelled_at=None) for payment in payments[cut:]]
     store(list(_in_chunks(live)), len(live), "last 20%", is_history=False)
     await_scores()
+    return notice
 
 
 def _check(layout: Layout, progress: Progress) -> tuple[list[Payment], list[Problem]]:

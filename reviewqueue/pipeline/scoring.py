@@ -17,6 +17,7 @@ from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.pipeline.activation import own_scores_were_refused
 from reviewqueue.pipeline.input_faults import settle_input_faults
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
@@ -117,6 +118,8 @@ def _compute(
     computed, active, shadow, is_live = Computed(), None, None, not batch.is_history
     if policy and policy.version.is_external:
         computed.needed_model = "a model or their own scores"
+    elif not policy and is_live and own_scores_were_refused():
+        computed.needed_model = "a model, since your own scores failed their checks"
     elif policy:
         try:
             active = load_model(policy.version)

@@ -6,9 +6,10 @@ from typing import Any
 
 from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.errors import Conflict
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.evidence.versions import evidence_for
-from reviewqueue.pipeline.activation import put_in_force, require_usable
+from reviewqueue.pipeline.activation import apply_checked, put_in_force, require_usable
+from reviewqueue.policy.checks import failed_checks, require_checks
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import (
@@ -24,27 +25,37 @@ from reviewqueue.policy.samples import Grounds
 
 
 def change_policy(
-    proposal: Proposal, *, replacing: Policy, reason: str, clear_open_alerts: bool, actor: str
+    proposal: Proposal,
+    *,
+    replacing: Policy | None,
+    reason: str,
+    clear_open_alerts: bool,
+    actor: str,
+    insist: bool = False,
 ) -> tuple[Policy, int]:
     """The new policy, and how many open alerts it cleared."""
     _, passing = open_alerts_under(proposal)
+    failed = require_checks(proposal, replacing, insist=insist)
     with pipeline_transaction():
-        policy = apply_policy(proposal, replacing=replacing, reason=reason, actor=actor)
+        policy = apply_checked(proposal, failed, replacing=replacing, reason=reason, actor=actor)
         return policy, clear_alerts(passing, policy, actor=actor) if clear_open_alerts else 0
 
 
-def revert_to(earlier: Policy, *, seen_number: int, actor: str) -> Policy:
+def revert_to(earlier: Policy, *, seen_number: int, actor: str, insist: bool = False) -> Policy:
     """Bring back a policy's version, inputs and very threshold, as a new policy."""
     present = active_policy()
     assert present
     require_unchanged(present, seen_number)
     if earlier == present:
         raise Conflict(f"Policy {present.number} is active already.")
+    proposal, reason = propose_reverting(earlier), f"Reverted to policy {earlier.number}"
+    return put_in_force(proposal, replacing=present, reason=reason, actor=actor, insist=insist)
+
+
+def propose_reverting(earlier: Policy) -> Proposal:
     require_usable(earlier.version)
     choice = Choice(earlier.threshold, Basis(earlier.basis))
-    proposal = Proposal(Grounds(evidence_for(earlier.version)), Inputs.of(earlier), choice)
-    reason = f"Reverted to policy {earlier.number}"
-    return put_in_force(proposal, replacing=present, reason=reason, actor=actor)
+    return Proposal(Grounds(evidence_for(earlier.version)), Inputs.of(earlier), choice)
 
 
 def enter_costs(costs: Mapping[str, Any], *, actor: str) -> None:
@@ -55,6 +66,11 @@ def enter_costs(costs: Mapping[str, Any], *, actor: str) -> None:
                 set_starting_costs(Inputs().with_changes(costs), actor=actor)
                 return
         present, proposal = propose_change(costs)
+        if failed := failed_checks(proposal, present):
+            raise Refusal(
+                f"These costs were not saved, because of the threshold that they give. "
+                f"{failed[0].finding} {failed[0].remedy} To insist, use the Threshold page."
+            )
         with suppress(PolicyChanged):
             apply_policy(proposal, replacing=present, reason="Costs entered at set-up", actor=actor)
             return

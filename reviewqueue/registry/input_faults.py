@@ -69,7 +69,7 @@ def find_input_faults(
 def _doubtful(inputs: list[Input], matrix: Floats) -> list[Input]:
     """A known value in every row is the usual case, and needs no closer look."""
     limits = [np.inf if each.categories is None else len(each.categories) for each in inputs]
-    are_whole = (matrix < limits).all(axis=0).tolist()
+    are_whole = np.all(matrix < np.array(limits), axis=0).tolist()
     may_be_flags = ((matrix == 0) | (matrix == 1)).all(axis=0).tolist()
     attributes, shares, whole_entities = [], defaultdict[str, float](float), set()
     for each, is_whole, may_be_flag in zip(inputs, are_whole, may_be_flags, strict=True):
@@ -109,7 +109,8 @@ def _has_stopped(each: Input, rows: pd.DataFrame) -> bool:
         return False
     last = int(rows.index.max())
     given = _given_between(each, last - LATEST_ROWS + 1, last)
-    return has_stopped(len(given) - 1 - max(np.flatnonzero(given), default=-1), each.present_share)
+    run = len(given) - 1 - int(np.flatnonzero(given).max(initial=-1))
+    return has_stopped(run, each.present_share)
 
 
 def _given_between(each: Input, first_id: int, last_id: int) -> Mask:
@@ -117,7 +118,7 @@ def _given_between(each: Input, first_id: int, last_id: int) -> Mask:
         return has_entity(parts[0], first_id, last_id)
     payments = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
     latest = stored_columns(payments, ()).sort_index()
-    return latest.index.isin(each.given(latest))
+    return np.isin(latest.index, each.given(latest))
 
 
 def _yet_to_come(version: ModelVersion, inputs: list[Input], matrix: Floats) -> set[str]:

@@ -1,6 +1,7 @@
 """The Models page: versions, training, the challenger, and promotion."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -9,19 +10,31 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline import runs
-from reviewqueue.pipeline.activation import activate, previous_version, require_usable, start_shadow
+from reviewqueue.pipeline.activation import (
+    activate,
+    checks_for,
+    last_refusal,
+    previous_version,
+    require_usable,
+    start_shadow,
+)
+from reviewqueue.pipeline.thresholds import propose_reverting
+from reviewqueue.policy.checks import ChecksFailed, failed_checks
+from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.readiness import readiness
+from reviewqueue.registry.reliance import inputs_known_later
 from reviewqueue.registry.versions import challenger, fault_of, set_challenger
 from reviewqueue.reports.challenge import compare_with_active
 from reviewqueue.reports.drift import drift_of
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.stale import require_seen
 
 
 @page(PEOPLE)
@@ -37,13 +50,18 @@ def models(request: SignedInRequest) -> HttpResponse:
         "versions": [
             (version, tested.get(version.pk))
             for version in versions
-            if not version.is_external or version.policy_set.exists()
+            if not version.is_external or version.policy_set.exists() or last_refusal(version)
         ],
     }
     # It reads every label, so only while the answer could change what the team does.
     if not any(version.is_calibrated for version in versions):
         context["readiness"] = readiness(current_facts().labelled_frame())
+    # The newest candidate to go live, which may be the sender's own scores.
+    waiting = rival or (None if policy else next((each for each, _ in context["versions"]), None))
+    if waiting:
+        context |= {"checked": waiting, "failed": checks_for(waiting)}
     if policy:
+        context["known_later"] = inputs_known_later(policy.version)
         context |= {"previous": previous_version(policy), "drift": drift_of(policy.version)}
         try:
             require_usable(policy.version)
@@ -74,22 +92,62 @@ def train(request: SignedInRequest) -> HttpResponse:
 
 @page(ADMINS, "POST")
 def cancel_training(request: SignedInRequest) -> HttpResponse:
-    runs.cancel_training(actor=request.user.username)
-    return redirect("models")
+    def cancel(actor: str) -> str:
+        if not (run := runs.unfinished_runs().first()):
+            raise Conflict("Nothing was cancelled, because that training had already ended.")
+        require_seen(request, run.pk, "Nothing was cancelled. This is a later training.")
+        runs.cancel_training(actor=actor)
+        return "Training is cancelled."
+
+    return _act(request, cancel)
 
 
-@page(ADMINS, "POST")
+@page(ADMINS, "GET", "POST")
 def activate_version(request: SignedInRequest, name: str) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, name=name)
+    if request.method == "GET":
+        return _failed_checks_page(request, version)
+    seen = request.POST.get("seen_policy", "")
+
     def promote(actor: str) -> str:
-        policy = activate(get_object_or_404(ModelVersion, name=name), actor=actor)
+        policy = activate(
+            version,
+            actor=actor,
+            insist="insist" in request.POST,
+            seen_number=int(seen) if seen.isdecimal() else None,
+        )
         return f"Model {name} is active, and flags {policy_text(policy)}."
 
-    return _act(request, promote)
+    try:
+        return _act(request, promote)
+    except ChecksFailed:
+        return redirect("activate", name)
+
+
+def _failed_checks_page(request: SignedInRequest, version: ModelVersion) -> HttpResponse:
+    """Why it did not go live, and the button to insist. `?policy=` names one to revert to."""
+    policy, number = active_policy(), request.GET.get("policy", "")
+    earlier = number.isdecimal() and get_object_or_404(Policy, number=number, version=version)
+    failed = []
+    with suppress(Refusal):
+        if earlier and earlier != policy:
+            failed = failed_checks(propose_reverting(earlier), policy)
+        elif not (policy and policy.version == version):
+            failed = checks_for(version)
+    if not failed:
+        return redirect("policies" if earlier else "models")
+    context = {"version": version, "policy": policy, "earlier": earlier, "failed": failed}
+    return render(request, "models/checks.html", context)
 
 
 @page(ADMINS, "POST")
 def shadow(request: SignedInRequest, name: str) -> HttpResponse:
     def toggle(actor: str) -> str:
+        require_seen(
+            request,
+            getattr(challenger(), "pk", 0),
+            "Nothing was changed. The model in shadow has changed since you opened the page.",
+        )
         if "stop" in request.POST:
             set_challenger(None, actor=actor)
             return "No model scores in shadow now."
@@ -102,6 +160,8 @@ def shadow(request: SignedInRequest, name: str) -> HttpResponse:
 def _act(request: SignedInRequest, change: Callable[[str], str]) -> HttpResponse:
     try:
         messages.success(request, change(request.user.username))
+    except ChecksFailed:
+        raise
     except Refusal as refusal:
         messages.error(request, str(refusal))
     return redirect("models")

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from django.utils import timezone
@@ -6,6 +7,7 @@ from django.utils import timezone
 from reviewqueue.alerts.models import Alert
 from reviewqueue.pipeline import runs, training
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.thresholds import enter_costs
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry import versions
 from reviewqueue.registry.models import ModelVersion, Score, StoredModel, TrainingRun
@@ -29,8 +31,8 @@ def boss(admin, client, monkeypatch):
 def rivals(api):
     """v1 is active and blind to `risk`. v2 is not, and is in its shadow."""
     change_team(input_overrides={"risk": False}, actor="admin")
+    enter_costs({"review_cost": Decimal(20)}, actor="admin")
     activate(train(api), actor="admin")
-    api.post("policies", {"review_cost": 20}, 201)
     change_team(input_overrides={}, actor="admin")
     return train(api, [])
 
@@ -147,5 +149,6 @@ def test_own_scores_are_not_judged_on_the_rows_that_chose_their_threshold(api):
     lowest_fraud = next(row for row in rows[1700:] if row["label"] == "fraud")
     lowest_fraud |= {"risk": -1, "amount": "99999"}
     rival = train(api, [row | {"score": row["risk"]} for row in rows])
+    api.post("policies", {"insist": True}, 201)
     assert active_policy().threshold == -1
     assert compare_with_active(rival, active_policy()).active.cutoff.threshold > 0

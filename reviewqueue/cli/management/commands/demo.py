@@ -40,7 +40,8 @@ class Command(ProductCommand):
         server = Server(*options["bind"])
         with embedded_worker():
             if not (settings.DATA_DIR / READY_MARK).exists():
-                _fill(options["source"])
+                if notice := _fill(options["source"]):
+                    self.stdout.write(notice)
                 (settings.DATA_DIR / READY_MARK).touch()
             credentials = vars(admit_visitors())
             self.stdout.write(
@@ -50,7 +51,7 @@ class Command(ProductCommand):
             server.run()
 
 
-def _fill(source: Path | None) -> None:
+def _fill(source: Path | None) -> str | None:
     with show_progress() as progress:
 
         def await_scores() -> None:
@@ -59,12 +60,12 @@ def _fill(source: Path | None) -> None:
         if source == OPENML:
             set_reporting_currency("EUR", actor=DEMO)
             table = fetch_table(CARD_DATA, settings.DATA_DIR.parent, progress)
-            fill_from_table(table, "OpenML 1597", progress, await_scores)
-        elif source:
+            return fill_from_table(table, "OpenML 1597", progress, await_scores)
+        if source:
             progress("Reading", 0, None)
             table = read_table(
                 file_source(source), json_key="transactions", known_names=header_names()
             )
-            fill_from_table(table, source.name, progress, await_scores)
-        else:
-            fill_with_simulation(progress, await_scores)
+            return fill_from_table(table, source.name, progress, await_scores)
+        fill_with_simulation(progress, await_scores)
+        return None
