@@ -4,6 +4,8 @@ const notice = () => document.getElementById("unsent");
 
 function show(...parts) {
   clear();
+  // It was about an earlier form, and would be read as about this one.
+  for (const each of document.querySelectorAll(".status .success")) each.remove();
   const element = Object.assign(document.createElement("p"), { id: "unsent", className: "notice error" });
   element.setAttribute("role", "alert");
   element.append(...parts);
