@@ -14,7 +14,6 @@ from django.utils import timezone
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.erasure.customers import Person, erase_person
-from reviewqueue.pipeline.erasure.records import BLANKED_ENTITIES
 from reviewqueue.pipeline.erasure.retention import batches_older_than, change_retention
 from reviewqueue.transactions.entities import shown_value
 from reviewqueue.transactions.models import (
@@ -24,6 +23,7 @@ from reviewqueue.transactions.models import (
     Transaction,
 )
 from reviewqueue.transactions.reading.table import normal_name
+from reviewqueue.transactions.suppression import BLANKED_ENTITIES
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import SettingsForm

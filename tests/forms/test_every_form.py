@@ -24,6 +24,7 @@ CHANGES_NOTHING = {
     *("Preview", "Preview again", "Review next", "Score it"),
 }
 CAN_BE_UNDONE = {
+    *("Apply anyway", "Revert to policy Activate anyway"),
     *("Apply", "Assign", "Cancel", "Change password", "Connect", "Fraud", "Legitimate", "Pause"),
     *("Reactivate", "Release", "Renew", "Resume", "Save", "Save and sign in", "Save the rule"),
     *("Set rate", "Set role", "Sign in", "Sign in with", "Sign out", "Skip", "Store row as"),

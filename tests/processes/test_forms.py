@@ -377,7 +377,7 @@ def test_clearing_open_alerts_with_a_new_threshold_asks(site, page):
     preview_threshold(site, page, 1, "Too many alerts")
     page.get_by_label("Look at open alerts again").check()
     asked = answer(page, yes=False)
-    button(page, "Apply").click()
+    button(page, re.compile("Apply")).click()
     assert asked == ["Approve those alerts' payments unreviewed? That cannot be undone."]
     assert site.api.call(f"transactions/{id}")["decision"] == "hold"
 

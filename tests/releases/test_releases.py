@@ -64,7 +64,14 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
         assert api.call("erasures", {"value": CARDS[1]})["payments"] == 2
         for folder in (product.data, restored.data):
             on_disk = b"".join(each.read_bytes() for each in folder.rglob("*") if each.is_file())
-            secrets = [*CARDS, "6205 5000 0000 0000 004", "4.01288888888188", '"cvv":737', '"8317"', ":8317"]
+            secrets = [
+                *CARDS,
+                "6205 5000 0000 0000 004",
+                "4.01288888888188",
+                '"cvv":737',
+                '"8317"',
+                ":8317",
+            ]
             assert [each for each in secrets if each.encode() in on_disk] == []
     finally:
         product.stop()

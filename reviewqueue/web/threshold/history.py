@@ -9,11 +9,13 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.thresholds import revert_to
+from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.inputs import MONEY_INPUTS
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
@@ -83,7 +85,10 @@ def revert(request: SignedInRequest, number: int) -> HttpResponse:
     earlier, form = get_object_or_404(Policy, number=number), RevertForm(request.POST)
     try:
         seen = form.cleaned_data["seen_policy"] if form.is_valid() else 0
-        policy = revert_to(earlier, seen_number=seen, actor=request.user.username)
+        actor, insist = request.user.username, "insist" in request.POST
+        policy = revert_to(earlier, seen_number=seen, actor=actor, insist=insist)
+    except ChecksFailed:
+        return redirect(reverse("activate", args=[earlier.version.name], query={"policy": number}))
     except Refusal as refusal:
         messages.error(request, f"Nothing was reverted. {refusal}")
     else:

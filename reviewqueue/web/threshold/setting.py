@@ -12,6 +12,7 @@ from reviewqueue.alerts.clearing import open_alerts_under
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline.thresholds import change_policy
+from reviewqueue.policy.checks import failed_checks
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import (
@@ -68,6 +69,7 @@ def apply(request: SignedInRequest) -> HttpResponse:
             reason=given["reason"],
             clear_open_alerts=given["clear_open_alerts"],
             actor=request.user.username,
+            insist="insist" in request.POST,
         )
     except Refusal as refusal:
         # Shown on the page as it stands, which keeps the reason that was typed.
@@ -110,6 +112,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "sensitivity": sensitivity(proposal, currency),
         "spot_check_share": current_desk().spot_check_share,
         "flags_nothing": not grounds.volume.flagged(proposal.cutoff),
+        "failed_checks": failed_checks(proposal, present),
         "open_alerts": open_alerts,
         "clearable": len(passing),
         "apply_form": ApplyForm(initial=seen),
