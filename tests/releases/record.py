@@ -28,7 +28,7 @@ def live_file():
 def odd_files():
     """By name, files that a later release reads another way, with ids and without."""
     columns = {
-        "customer": ["100.0", "100.0", "", *CARDS, "c-6759649826438453", "0"],
+        "customer": ["100.0", "100.0", "", *CARDS, "c-6759649826438453", "-6759649826438453", "0"],
         "card": ["Visa ****4242", "Visa ending in 4242", "4242", "\\N", "card-4242"],
         "cvv": ["737", "737", "", "8317", "passed"],
         "memo": ["paid by 6205 5000 0000 0000 004", "1,400", "0,5", "4.01288888888188E+15"],

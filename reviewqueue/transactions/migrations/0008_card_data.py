@@ -88,6 +88,9 @@ def without_cards(text: str, hide: Callable[[str], str]) -> str:
 
 
 def hashed(text: str) -> str:
+    digits = re.sub(r"[\s.,-]", "", text)
+    if digits.isascii() and digits.isdigit() and ISSUED.fullmatch(digits) and passes_luhn(digits):
+        return keyed_hash(re.sub(r"[\s-]", "", text))
     return without_cards(text, keyed_hash)
 
 
