@@ -29,7 +29,7 @@ New cards will not link to old ones, in features, in searches or on a card's pag
 - Cards on rules' lists stop matching, until you add them again.
 - Erasing by card number misses the restored payments. Erase those by customer or email.
 - Erasing a customer whose id is only a number or a word misses their rejected rows.
-- Someone who was erased can be stored again, if their payments are withdrawn and sent again.
+- Someone who was erased can be stored again, if a file with their rows is sent again.
 - A batch that is retried with an Idempotency-Key from before is refused.
 - Messages get new ids, so a receiver can tell a replayed one only by its sequence."""
 

@@ -80,7 +80,7 @@ def test_without_the_key_everything_comes_back_once_the_operator_has_been_told(f
     assert after["Transaction"][0]["card"]
     assert after["Team"][0]["lost_key_until"] == after["Transaction"][0]["id"]
     assert {name for name in before if before[name] != after[name]} <= {*RUNNING, "Team", "Message"}
-    assert pay(product, "new")["accepted"] == 1
+    assert (pay(product, "old")["duplicates"], pay(product, "new")["accepted"]) == (1, 1)
 
 
 def test_a_backup_under_a_key_that_begins_with_a_dollar_is_restored(tmp_path):
