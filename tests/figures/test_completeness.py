@@ -64,18 +64,19 @@ def complete_until():
             chargebacks(range(0, DAYS, 2), "dp_") + chargebacks(range(1, DAYS, 2)), id="half do"
         ),
         pytest.param(
-            chargebacks(prefix="dp_", labelled_at=None) + chargebacks([59]), id="with no dates"
+            chargebacks(prefix="dp_", labelled_at=None) + chargebacks([0, 59]), id="with no dates"
         ),
         pytest.param(chargebacks(reason="13.1"), id="disputes over goods"),
-        pytest.param(chargebacks([59], source="customer"), id="a customer's report"),
-        pytest.param(chargebacks([59], "good", label="legitimate"), id="a good payment's label"),
+        pytest.param(chargebacks([0, 59], source="customer"), id="a customer's report"),
+        pytest.param(chargebacks([0, 59], "good", label="legitimate"), id="a good payment's label"),
     ],
 )
 def test_these_make_no_payment_legitimate(api, shop, labels):
     assert shop(labels)["accepted"] == len(labels)
     assert complete_until() is None
     metrics = api.get("metrics")
-    assert (metrics["recall"]["value"], metrics["tn"] <= 1) == (None, True)
+    told_good = sum(each.get("label") == "legitimate" for each in labels)
+    assert (metrics["recall"]["value"], metrics["tn"]) == (None, told_good)
 
 
 def test_a_few_matches_sent_later_do_not_vouch_for_the_rest(shop):

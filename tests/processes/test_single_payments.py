@@ -14,6 +14,7 @@ from django.conf import settings
 from django.core.management import call_command, get_commands
 from django.db import connection, transaction
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
 from reviewqueue.accounts.users import create_user, set_password
@@ -25,6 +26,7 @@ from reviewqueue.reports.exports import EXPORTS, MEDIA_TYPES
 from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Label, Transaction
 from scoring.candidates import LOGISTIC
+from tests.processes.conftest import ON_POSTGRESQL
 from tests.support.api import run_jobs
 from tests.support.payments import as_csv, learnable, payment
 from tests.support.receiver import Receiver
@@ -119,18 +121,18 @@ def ask(api, user, method, path, body=None):
 
 def visit_everything(api, admin):
     """Every route, and then one of each kind of view, filter and download that its page offers."""
-    shown, links = set(), {}
+    worked, links = set(), {}
     for route in routes(get_resolver().url_patterns):
         status, content = ask(api, admin, "get", path := path_of(route))
-        ask(api, admin, "post", path, BODIES.get(route))
-        if status == 200:
-            shown.add(route)
+        posted, _ = ask(api, admin, "post", path, BODIES.get(route))
+        if (posted if route in BODIES else status) < 400:
+            worked.add(route)
         for link in map(html.unescape, re.findall(r'<a [^>]*href="([/?][^"#]*)"', content)):
             link = path + link if link.startswith("?") else link
             links.setdefault(re.sub(r"[\d.]+", "", link), link)
     for link in links.values():
         assert ask(api, admin, "get", link)[0] < 400, link
-    return shown
+    return worked
 
 
 def rows_in(text):
@@ -146,6 +148,7 @@ def receiver(settings):
 
 
 @pytest.mark.long
+@pytest.mark.skipif(ON_POSTGRESQL, reason="there, `backup` opens a database that tests may not")
 @pytest.mark.django_db(transaction=True)
 def test_every_page_route_and_command_works_on_it(
     api, admin, small, receiver, tmp_path, monkeypatch
@@ -159,7 +162,10 @@ def test_every_page_route_and_command_works_on_it(
     api.post("labels", chargebacks)
 
     # Each waits for a model and for a rate, as on a new install.
-    assert {"batches", "batches/<int:batch_id>", "settings"} <= visit_everything(api, admin)
+    assert {"batches", "batches/<int:batch_id>"} <= visit_everything(api, admin)
+    with CaptureQueriesContext(connection) as queries:
+        ask(api, admin, "get", "/batches?stuck")
+    assert max(each["sql"].count(",") for each in queries) < PAYMENTS / 10
 
     api.flag_from(0.5)
     client = Client()
@@ -171,7 +177,8 @@ def test_every_page_route_and_command_works_on_it(
     for alert in Alert.objects.order_by("pk")[:DECIDED]:
         api.decide(alert.pk, "legitimate")
     create_user("colleague", "analyst", actor="admin")
-    assert {"alerts/<int:alert_id>", "api/v1/exports/<slug:kind>"} <= visit_everything(api, admin)
+    expected = {"alerts/<int:alert_id>", "api/v1/exports/<slug:kind>", *BODIES}
+    assert expected - visit_everything(api, admin) == set()
 
     monkeypatch.setattr(base, "prepare_database", lambda: None)
     monkeypatch.setattr(train, "SHORTLIST", (LOGISTIC,))
