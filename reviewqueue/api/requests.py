@@ -80,6 +80,7 @@ class PolicyRequest(Strict):
     clear_open_alerts = serializers.BooleanField(
         default=False, help_text="Approve the open alerts that it would not flag."
     )
+    insist = serializers.BooleanField(default=False, help_text="Even if it fails its checks.")
 
 
 class VerdictRequest(Strict):
