@@ -154,11 +154,12 @@ def test_every_page_route_and_command_works_on_it(
     api, admin, small, receiver, tmp_path, monkeypatch
 ):
     set_password(admin, "a long enough password", actor="admin")
-    rows = learnable(PAYMENTS, prefix="t", seed=1, first_day=10, labelled=False)
+    rows = learnable(PAYMENTS, prefix="t", seed=1, first_day=10)
+    frauds = [row["id"] for row in rows if row.pop("label") == "fraud"]
     for number, row in enumerate(rows):
         sent = row | {"customer": "regular", "device": f"d{number % 40}", "currency": "EUR"}
         assert api.post("score", sent | {"score": 0.6 + number / 10_000}, expect=202)
-    chargebacks = [{"id": row["id"], "reason": "10.4"} for row in rows[::10]]
+    chargebacks = [{"id": id, "reason": "10.4"} for id in frauds]
     api.post("labels", chargebacks)
 
     # Each waits for a model and for a rate, as on a new install.
