@@ -13,7 +13,8 @@ MIN_FRAUDS_TO_JUDGE = 5
 # however few there are.
 LEAST_AUC, ENOUGH_AUC = 0.55, 0.7
 USEFUL_AUC = 0.6
-STANDARD_ERRORS = 2
+# In standard errors. Random scores get past the first under 1 time in 100.
+TO_PROVE, TO_RULE_OUT = 2.5, 2
 TOP_SHARES, TOP_LIFT, TOP_BY_CHANCE = (0.01, 0.05), 2, 0.001
 
 
@@ -28,14 +29,14 @@ class Ranking:
     has_fraud_at_top: bool
 
     @property
-    def luck(self) -> float:
-        """How far the AUC of random scores strays from 0.5, 19 times in 20."""
+    def standard_error(self) -> float:
+        """Of the AUC of random scores."""
         pairs = self.frauds * self.legitimate
-        return STANDARD_ERRORS * sqrt((self.frauds + self.legitimate + 1) / (12 * pairs))
+        return sqrt((self.frauds + self.legitimate + 1) / (12 * pairs))
 
     @property
     def needed_auc(self) -> float:
-        return min(max(0.5 + self.luck, LEAST_AUC), ENOUGH_AUC)
+        return min(max(0.5 + TO_PROVE * self.standard_error, LEAST_AUC), ENOUGH_AUC)
 
     @property
     def beats_chance(self) -> bool:
@@ -44,7 +45,7 @@ class Ranking:
     @property
     def is_surely_useless(self) -> bool:
         """Not only unproven: there are enough frauds to have shown a useful ranking."""
-        return not self.beats_chance and self.auc + self.luck < USEFUL_AUC
+        return not self.beats_chance and self.auc + TO_RULE_OUT * self.standard_error < USEFUL_AUC
 
 
 def ranking_of(scores: Floats, is_fraud: Mask) -> Ranking | None:

@@ -19,9 +19,9 @@ def test_the_auc_is_scikit_learns_with_ties():
 
 @pytest.mark.parametrize("frauds", [15, 30, 300])
 def test_random_scores_seldom_pass_and_honest_ones_nearly_always_do(frauds):
-    assert np.mean([each.beats_chance for each in rankings(frauds, 0)]) < 0.04
-    # A true AUC of 0.8.
-    assert np.mean([each.beats_chance for each in rankings(frauds, 1.2)]) > 0.98
+    assert np.mean([each.beats_chance for each in rankings(frauds, 0)]) < 0.02
+    # A true AUC of 0.84.
+    assert np.mean([each.beats_chance for each in rankings(frauds, 1.4)]) > 0.98
 
 
 def test_a_model_that_finds_one_kind_of_fraud_passes_whatever_its_auc():
