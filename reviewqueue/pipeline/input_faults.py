@@ -81,9 +81,9 @@ def _in_words(faults: InputFaults, version: ModelVersion) -> str:
 
     if later := faults.missing.intersection(inputs_known_later(version)):
         return f"model {version.name} relies on {listed(later)}, known only after a payment"
-    causes = {"without {}": faults.missing, "with another type in {}": faults.changed}
+    causes = {"are missing ({})": faults.missing, "have another type ({})": faults.changed}
     how = " and ".join(words.format(listed(names)) for words, names in causes.items() if names)
-    return f"payments came {how}"
+    return f"inputs that the model relies on {how}"
 
 
 def _record(batch: Batch, found: InputFaults, *, is_news: bool) -> None:

@@ -109,9 +109,11 @@ def test_score_names_the_input_at_once_and_tells_the_team_only_of_a_run(api):
 
 def test_the_page_says_what_is_missing_and_an_admin_scores_it_anyway(api, admin, viewer, waiting):
     boss, path = Pages(admin), f"/batches/{waiting}"
-    assert "They wait for an admin, since payments came without risk" in boss.get("/").text
+    assert (
+        "an admin, since inputs that the model relies on are missing (risk)" in boss.get("/").text
+    )
     assert "may have passed" not in boss.get("/").text
-    assert "without risk" in Pages(viewer).get(path).text
+    assert "were missing: risk" in Pages(viewer).get(path).text
     assert "Score it anyway" not in Pages(viewer).get(path).text
     assert "Score it anyway" in boss.get(path).text and "Withdraw it" in boss.get(path).text
 
@@ -171,7 +173,7 @@ def test_only_a_model_that_does_without_the_input_ends_the_wait(api, admin, wait
 def test_the_import_command_fails_saying_what_to_run(api, model, tmp_path, monkeypatch):
     monkeypatch.setattr("reviewqueue.cli.base.prepare_database", lambda: None)
     (file := tmp_path / "live.csv").write_text(as_csv(live(risk=None)))
-    with pytest.raises(CommandError, match=r"without risk.*`score_batch 2`"):
+    with pytest.raises(CommandError, match=r"missing \(risk\).*`score_batch 2`"):
         call_command("import_transactions", file, stdout=io.StringIO())
     call_command("score_batch", "2", stdout=(said := io.StringIO()))
     assert "Batch 2: done, 30 scored" in said.getvalue()
