@@ -46,7 +46,9 @@ def report_undone(request: HttpRequest, undone: Undone) -> None:
 
 def _report_change(request: HttpRequest, text: str, overturned: Overturned, *, among: int) -> None:
     if overturned.sent:
-        which = "The old decision" if among == 1 else f"For {overturned.sent}, the old decision"
+        which = (
+            "The old decision" if among == 1 else f"For {overturned.sent} of them, the old decision"
+        )
         messages.warning(
             request,
             f"{text} {which} had already been sent to the payment system, which may have acted "

@@ -1,7 +1,12 @@
+import re
+
 import pytest
 
+from reviewqueue.alerts.assignments import assign_alerts
+from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.alerts.undo import last_step
+from reviewqueue.alerts.verdicts import Judgement, record_verdicts
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -127,3 +132,50 @@ def test_a_form_sent_twice_is_one_verdict_and_one_note(queue, desk):
         page = desk.post(f"/alerts/{queue[0]}/verdict", verdict="fraud", note="Once")
     assert "not recorded" not in page.text
     assert Alert.objects.get(pk=queue[0]).notes.count() == 1
+
+
+def test_a_colleagues_verdict_is_replaced_only_on_purpose(api, queue, desk, admin):
+    desk.decide(queue[0], "fraud")
+    seen = {queue[0]: Verdict.objects.get().pk}
+    assert record_verdicts(seen, Judgement("legitimate"), actor=admin).verdicts == []
+    assert "replaces a colleague's verdict" in Pages(admin).decide(queue[0], "legitimate").text
+    assert api.payment("t0")["label"] == "fraud"
+
+
+def test_the_note_is_kept_when_every_ticked_alert_is_left_alone(api, queue, desk):
+    api.decide(queue[0], "legitimate")
+    desk.post("/alerts/verdict", verdict="fraud", alerts=[f"{queue[0]}:0"], note="Kept")
+    assert Alert.objects.get(pk=queue[0]).notes.get().text == "Kept"
+
+
+def test_undo_does_not_bring_back_an_assignment_that_an_admin_released(queue, desk, admin):
+    boss, tick = Pages(admin), [f"{queue[0]}:0"]
+    boss.post("/alerts/assign", alerts=tick, to="analyst")
+    desk.decide(queue[0], "unsure")
+    boss.post("/alerts/assign", alerts=tick, release="")
+    desk.undo()
+    assert Alert.objects.get(pk=queue[0]).assigned_to is None
+
+
+def test_undo_does_not_close_an_alert_that_was_assigned_since(queue, desk, admin, colleague):
+    for answer in ("fraud", "unsure"):
+        desk.decide(queue[0], answer)
+    Pages(admin).post("/alerts/assign", alerts=[f"{queue[0]}:0"], to="colleague")
+    assert "Nothing was undone" in desk.undo().text
+    assert Alert.objects.get(pk=queue[0]).assigned_to == colleague
+
+
+def test_a_stale_page_leaves_another_admins_assignment(queue, admin, analyst, colleague):
+    boss = Pages(admin)
+    shown_at = re.search(r'name="shown_at" value="(.+?)"', boss.get("/").text)[1]
+    assign_alerts(queue[:1], colleague, actor="another admin")
+    ticks = [f"{id}:0" for id in queue[:2]]
+    page = boss.post("/alerts/assign", alerts=ticks, to="analyst", shown_at=shown_at)
+    assert "1 alert was left alone" in page.text
+    assert [Alert.objects.get(pk=id).assigned_to for id in queue[:2]] == [colleague, analyst]
+
+
+def test_rejecting_a_payment_that_was_approved_without_a_verdict_says_so(queue, desk, admin):
+    change_desk(when_unsure="approve", actor="admin")
+    assert "old decision" not in desk.decide(queue[0], "unsure").text
+    assert "old decision" in Pages(admin).decide(queue[0], "fraud").text
