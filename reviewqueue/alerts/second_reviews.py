@@ -68,6 +68,12 @@ def undoable_answers(user: User) -> QuerySet[SecondReview]:
     return recent.filter(~_seen_by(user))
 
 
+def awaited_from(user: User, alert_ids: Iterable[int | None]) -> set[int]:
+    """Those of the alerts on which this user may yet be asked."""
+    reviews = _unseen_by(user).filter(verdict__alert__in=set(filter(None, alert_ids)))
+    return set(reviews.values_list("verdict__alert", flat=True)) if user.can_review else set()
+
+
 def note_verdicts_seen(user: User, alert_ids: Iterable[int | None] | None = None) -> None:
     """Call wherever verdicts are shown, since whoever has read one can no longer answer blind.
 
@@ -78,8 +84,7 @@ def note_verdicts_seen(user: User, alert_ids: Iterable[int | None] | None = None
     ids = None if alert_ids is None else set(filter(None, alert_ids))
     if ids == set():
         return
-    reviews = unanswered().filter(~_seen_by(user)).exclude(verdict__analyst=user)
-    reviews |= undoable_answers(user)
+    reviews = _unseen_by(user) | undoable_answers(user)
     if ids:
         reviews = reviews.filter(verdict__alert__in=ids)
     # By id, which is the order in which alerts are locked.
@@ -123,6 +128,10 @@ def undo_answer(step: uuid.UUID, *, actor: User) -> SecondReview | None:
         review.save()
         record_event("alert.second_review_undone", subject, actor=actor.username, verdict=answer)
     return review
+
+
+def _unseen_by(user: User) -> QuerySet[SecondReview]:
+    return unanswered().filter(~_seen_by(user)).exclude(verdict__analyst=user)
 
 
 def _seen_by(user: User) -> Exists:

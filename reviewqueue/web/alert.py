@@ -1,5 +1,6 @@
 """The alert page, and the same page for a blind second review."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
@@ -18,8 +19,9 @@ from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.alerts.verdicts import may_correct
 from reviewqueue.events.models import Event
-from reviewqueue.reports.lookalikes import compare_with_others
+from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.surroundings import surroundings_of
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
@@ -75,11 +77,10 @@ def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
     payment, currency = alert.transaction, current_team().reporting_currency
     around = surroundings_of(payment, currency, blind=blind)
     is_alone = not (around.links or payment.erased_at)
-    comparison = compare_with_others(payment, blind=blind) if is_alone else None
-    rows = [around.own, *around.timeline, *(row for link in around.links for row in link.rows)]
-    rows += [row for row, _ in comparison.nearest] if comparison else []
-    labelled = [row.alert_id for row in rows if row.label]
+    comparison = _comparison(payment, user, blind=blind) if is_alone else None
     if not blind:
+        rows = [*around.timeline, *(row for link in around.links for row in link.rows)]
+        labelled = [row.alert_id for row in rows if row.label]
         second_reviews.note_verdicts_seen(user, [alert.pk if alert.verdict else None, *labelled])
     return {
         "alert": alert,
@@ -90,3 +91,12 @@ def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
         "around": around,
         "comparison": comparison,
     }
+
+
+def _comparison(payment: Transaction, user: User, *, blind: bool) -> Comparison:
+    """Less any that awaits a second opinion. While labels are few, everyone would see those."""
+    found = compare_with_others(payment, blind=blind)
+    awaited = second_reviews.awaited_from(user, [row.alert_id for row, _ in found.nearest])
+    return replace(
+        found, nearest=[each for each in found.nearest if each[0].alert_id not in awaited]
+    )

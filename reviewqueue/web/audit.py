@@ -23,8 +23,8 @@ class AuditForm(forms.Form):
     kind = forms.ChoiceField(
         label="About", choices=[("", "Anything"), *((kind, kind) for kind in KINDS)], required=False
     )
-    start = day_field("From (UTC)")
-    end = day_field("To (UTC)")
+    start = day_field("From")
+    end = day_field("To")
 
 
 class PagedAuditForm(AuditForm):

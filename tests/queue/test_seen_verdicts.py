@@ -75,3 +75,10 @@ def test_a_second_opinion_cannot_be_undone_after_reading_the_verdict(decided, co
     reader.get("/?view=decided")
     assert "Nothing was undone" in reader.post("/alerts/undo", step=step).text
     assert SecondReview.objects.get().answer == "legitimate"
+
+
+def test_the_nearest_payments_leave_out_one_that_awaits_the_reader(api, decided, desk, colleague):
+    api.send_scores([0.7], prefix="alone")
+    path, reader = f"/alerts/{api.payment('alone0')['alert']['id']}", Pages(colleague)
+    assert [len(each.get(path).context["comparison"].nearest) for each in (desk, reader)] == [1, 0]
+    assert is_asked(reader)

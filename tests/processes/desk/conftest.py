@@ -23,6 +23,7 @@ def served(transactional_db, api, settings, monkeypatch):
 @pytest.fixture
 def tab(served, page, analyst):
     """Signed in as `analyst`."""
+    page.set_default_timeout(20_000)
     tab = Tab(page, served)
     tab.sign_in(analyst)
     yield tab

@@ -1,4 +1,4 @@
-"""A verdict on an alert that has one already, and an undo: nothing is lost, and the page says so."""
+"""A second verdict on an alert, and an undo: nothing is lost, and the page says so."""
 
 from ipaddress import ip_network
 

@@ -49,7 +49,7 @@ document.addEventListener("change", ({ target }) => {
 
 // After Back or a reload, the same alerts are ticked, but for any that have changed.
 function restoreTicks() {
-  const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate";
+  const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   const before = (isReturn && history.state?.ticks) || { values: [] };
   setTicks(before);
   const lost = before.values.length - ticked().values.length;
