@@ -27,6 +27,7 @@ from reviewqueue.events.log import record_event
 
 # The first analyst may yet undo it, and a new colleague should not meet a year's backlog.
 WAIT, LAPSE = timedelta(minutes=1), timedelta(days=7)
+SLIP_TIME = timedelta(minutes=1)
 NOT_NEEDED = "That second opinion has been given, or is no longer needed from you."
 
 
@@ -63,9 +64,10 @@ def open_to(user: User) -> QuerySet[SecondReview]:
 
 
 def undoable_answers(user: User) -> QuerySet[SecondReview]:
-    """Once they have seen the verdict, an undo would let them change their answer to agree."""
-    recent = SecondReview.objects.filter(analyst=user, answered_at__gt=timezone.now() - UNDO_TIME)
-    return recent.filter(~_seen_by(user))
+    """Once they have seen the verdict there is time only for a slip, not for coming to agree."""
+    now = timezone.now()
+    recent = SecondReview.objects.filter(analyst=user, answered_at__gt=now - UNDO_TIME)
+    return recent.filter(~_seen_by(user) | Q(answered_at__gt=now - SLIP_TIME))
 
 
 def awaited_from(user: User, alert_ids: Iterable[int | None]) -> set[int]:
@@ -84,7 +86,7 @@ def note_verdicts_seen(user: User, alert_ids: Iterable[int | None] | None = None
     ids = None if alert_ids is None else set(filter(None, alert_ids))
     if ids == set():
         return
-    reviews = _unseen_by(user) | undoable_answers(user)
+    reviews = _unseen_by(user) | undoable_answers(user).filter(~_seen_by(user))
     if ids:
         reviews = reviews.filter(verdict__alert__in=ids)
     # By id, which is the order in which alerts are locked.
@@ -119,12 +121,13 @@ def answer_second_review(review_id: int, answer: str, *, actor: User) -> None:
 
 @transaction.atomic
 def undo_answer(step: uuid.UUID, *, actor: User) -> SecondReview | None:
-    """Take back the second opinion of this step, if it was one, and hold it for another answer."""
+    """Take back the second opinion of this step, if it was one. If still blind, they keep it."""
     given = undoable_answers(actor).filter(step=step)
     if review := given.select_for_update(of=["self"]).first():
         subject, answer = review.verdict.alert.subject, review.answer
         review.answer, review.answered_at, review.step = "", None, None
-        review.held_until = timezone.now() + CLAIM_TIME
+        is_blind = not SeenVerdict.objects.filter(alert=review.verdict.alert, user=actor).exists()
+        review.held_until = timezone.now() + CLAIM_TIME * is_blind
         review.save()
         record_event("alert.second_review_undone", subject, actor=actor.username, verdict=answer)
     return review

@@ -67,14 +67,17 @@ def test_having_seen_a_verdict_is_no_skip_once_it_is_undone(decided, desk, colle
     assert reader.post("/alerts/next").context["alert"] == decided
 
 
-def test_a_second_opinion_cannot_be_undone_after_reading_the_verdict(decided, colleague):
+@pytest.mark.parametrize(("minutes", "left"), [(0, ""), (2, "legitimate")])
+def test_after_reading_the_verdict_only_a_slip_is_undone(decided, colleague, admin, minutes, left):
     reader = Pages(colleague)
     review = reader.post("/alerts/next").context["review_id"]
     reader.post(f"/reviews/{review}/verdict", verdict="legitimate")
     step = last_step(colleague).id
     reader.get("/?view=decided")
-    assert "Nothing was undone" in reader.post("/alerts/undo", step=step).text
-    assert SecondReview.objects.get().answer == "legitimate"
+    SecondReview.objects.update(answered_at=F("answered_at") - timedelta(minutes=minutes))
+    reader.post("/alerts/undo", step=step)
+    assert SecondReview.objects.get().answer == left
+    assert (is_asked(reader), is_asked(Pages(admin))) == (False, not left)
 
 
 def test_the_nearest_payments_leave_out_one_that_awaits_the_reader(api, decided, desk, colleague):

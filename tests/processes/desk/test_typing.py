@@ -16,7 +16,7 @@ def test_a_name_typed_on_the_queue_decides_and_ticks_nothing(api, tab):
     tab.type("alice")
     assert verdicts() == {}
     assert tab.ticked() == set()
-    tab.says("That looked like typing")
+    expect(tab.page.get_by_text("That looked like typing")).to_be_in_viewport()
 
     tab.tick("t1", "t2")
     for text in ("Alice", "al\n", "laura@example.com\n", "a fraud", "4 left"):
@@ -41,11 +41,10 @@ def test_words_on_an_alert_neither_decide_nor_skip_nor_undo(api, tab, desk):
     for text in ("fred", "lloyd", "us", "sam", "zoe", "all fine", "Rang the bank, all ok\n"):
         tab.type(text)
         assert (verdicts(), tab.ticked()) == ({"t4": "fraud"}, set()), text
-    tab.type("lu", delay=200)
-    tab.page.get_by_role("button", name="Fraud F").focus()
+    tab.page.get_by_role("button", name="Fraud", exact=True).focus()
     tab.type("1 more thing\n")
     # Its first letter leads to the next alert, where the rest arrive.
-    tab.type("null and void", delay=150)
+    tab.type("null and void", delay=100)
     assert (verdicts(), Skip.objects.count(), notes("t0")) == ({"t4": "fraud"}, 0, [])
 
 

@@ -1,4 +1,6 @@
 // The cursor, the ticks and the new arrivals of a list of alerts.
+const STORED = `ticks ${location.pathname}${location.search}`;
+export const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
 const all = (selector) => [...document.querySelectorAll(selector)];
 const ticks = () => all("[data-row] input[type=checkbox]");
 const cursorRow = () => document.activeElement.closest("[data-row]");
@@ -36,7 +38,8 @@ function showTicks() {
   for (const element of all("[data-tick-count]")) element.textContent = count;
   for (const element of all("[data-needs-ticks]")) element.hidden = element.disabled = count === 0;
   for (const box of all("[data-tick-all]")) box.checked = count > 0 && ticks().every((tick) => tick.checked || tick.closest("[data-arrivals]"));
-  history.replaceState({ ...history.state, ticks: ticked() }, "");
+  if (count) sessionStorage.setItem(STORED, JSON.stringify(ticked()));
+  else sessionStorage.removeItem(STORED);
 }
 
 document.addEventListener("change", ({ target }) => {
@@ -49,8 +52,7 @@ document.addEventListener("change", ({ target }) => {
 
 // After Back or a reload, the same alerts are ticked, but for any that have changed.
 function restoreTicks() {
-  const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-  const before = (isReturn && history.state?.ticks) || { values: [] };
+  const before = (isReturn && JSON.parse(sessionStorage.getItem(STORED))) || { values: [] };
   setTicks(before);
   const lost = before.values.length - ticked().values.length;
   const notice = document.querySelector("[data-lost-ticks]");
