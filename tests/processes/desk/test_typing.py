@@ -25,13 +25,20 @@ def test_a_name_typed_on_the_queue_decides_and_ticks_nothing(api, tab):
     expect(tab.page.get_by_label("Reason")).to_have_value("")
 
 
-def test_the_slowest_typist_does_not_approve_a_page_of_alerts(api, tab):
+@pytest.mark.parametrize("is_server_slow", [False, True])
+def test_the_slowest_typist_does_not_approve_a_page_of_alerts(api, tab, is_server_slow):
     raise_alerts(api, 5)
     tab.open("/")
+    held = []
+    if is_server_slow:
+        tab.page.route("**/alerts/verdict*", lambda route: held.append(route), times=1)
     tab.type("alice", delay=600)
-    tab.type("\n")
-    assert verdicts() == {}
+    for route in held:
+        with tab.page.expect_event("load"):
+            route.continue_()
     expect(tab.page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
+    tab.type("\n")
+    assert (verdicts(), len(held)) == ({}, is_server_slow)
 
 
 def test_words_on_an_alert_neither_decide_nor_skip_nor_undo(api, tab, desk):

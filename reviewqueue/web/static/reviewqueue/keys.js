@@ -11,6 +11,7 @@ const BOXES = "input:not([type=checkbox]), textarea, select:not([data-digit-keys
 
 let shownAt = performance.now();
 let waiting;
+let hasTypedSinceSending = false;
 // Puts the ticks and the reason back as they were before a word began.
 let putBack;
 
@@ -68,9 +69,14 @@ function ignoreTyping(event, { isWorthSaying }) {
   putBack?.();
   putBack = undefined;
   if (isWorthSaying) showNotice(true);
-  // Or the Enter that ends the word would answer a question that its first letters had raised.
-  targetOf("escape")?.click();
+  hasTypedSinceSending = true;
+  cancelQuestion();
 }
+
+// Or the Enter that ends a word would answer a question that its first letters had raised.
+const cancelQuestion = () => hasTypedSinceSending && targetOf("escape")?.click();
+document.addEventListener("submit", () => (hasTypedSinceSending = false));
+document.addEventListener("htmx:afterSwap", cancelQuestion);
 
 document.addEventListener("keydown", (event) => {
   const box = event.target.closest(BOXES);
