@@ -5,7 +5,6 @@ from django.db.models import F
 
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import only_row
-from reviewqueue.errors import Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.models import Team
@@ -16,15 +15,6 @@ def current_team() -> Team:
         return team
     check = card_key_check(settings.CARD_KEY)
     return Team.objects.get_or_create(pk=1, defaults={"card_key_check": check})[0]
-
-
-def verify_card_key() -> None:
-    """Refuse another key: under it, no new payment would link to a card already stored."""
-    if current_team().card_key_check != card_key_check(settings.CARD_KEY):
-        raise Refusal(
-            "The card key is not the one that this database was started with. Restore "
-            "REVIEWQUEUE_CARD_KEY, or the card_key file in the data folder."
-        )
 
 
 def change_team(*, actor: str, **wanted: object) -> None:

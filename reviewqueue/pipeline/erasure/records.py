@@ -16,7 +16,6 @@ from reviewqueue.transactions.models import (
     RowError,
     Transaction,
 )
-from reviewqueue.transactions.suppression import BLANKED_ENTITIES as BLANKED_ENTITIES
 from reviewqueue.transactions.suppression import BLANKED_FIELDS, impersonal_part
 from reviewqueue.transactions.team import current_team
 
