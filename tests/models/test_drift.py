@@ -37,7 +37,7 @@ def test_a_shifted_column_is_named_with_the_score_and_the_alert_rate(api, versio
 
 def test_a_new_category_or_a_column_that_stops_coming_is_named(api, version):
     send(api, [row | {"channel": "app", "risk": None} for row in live()])
-    api.post("batches/2/score", expect=202)
+    api.post(f"batches/{api.payment('t0')['batch']}/score", expect=202)
     run_jobs()
     shifts = {each.title: each for each in drift_of(version).inputs if each.has_moved}
     assert set(shifts) == {"Channel", "Risk"}

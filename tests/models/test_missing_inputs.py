@@ -8,6 +8,7 @@ from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import StoredModel
+from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.team import change_team
 from scoring.candidates import BOOSTING
 from tests.support.api import run_jobs
@@ -145,7 +146,8 @@ def test_by_api_every_part_of_a_large_batch_is_scored_anyway_once(api, model):
     run_jobs()
     assert api.get(f"batches/{batch['id']}")["scored"] == len(rows)
     assert Event.objects.filter(action="batch.scored_anyway").count() == 1
-    assert "not waiting" in api.post("batches/1/score", expect=409)["detail"]
+    whole = api.send(live(prefix="whole"))
+    assert "not waiting" in api.post(f"batches/{whole['id']}/score", expect=409)["detail"]
 
 
 def test_a_withdrawn_batch_can_be_sent_again_whole(api, waiting):
@@ -173,7 +175,8 @@ def test_only_a_model_that_does_without_the_input_ends_the_wait(api, admin, wait
 def test_the_import_command_fails_saying_what_to_run(api, model, tmp_path, monkeypatch):
     monkeypatch.setattr("reviewqueue.cli.base.prepare_database", lambda: None)
     (file := tmp_path / "live.csv").write_text(as_csv(live(risk=None)))
-    with pytest.raises(CommandError, match=r"missing \(risk\).*`score_batch 2`"):
+    with pytest.raises(CommandError, match=r"missing \(risk\).*`score_batch \d+`"):
         call_command("import_transactions", file, stdout=io.StringIO())
-    call_command("score_batch", "2", stdout=(said := io.StringIO()))
-    assert "Batch 2: done, 30 scored" in said.getvalue()
+    number = Batch.objects.latest("pk").pk
+    call_command("score_batch", number, stdout=(said := io.StringIO()))
+    assert f"Batch {number}: done, 30 scored" in said.getvalue()
