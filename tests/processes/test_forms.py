@@ -402,9 +402,9 @@ def test_a_stale_page_does_not_replace_a_threshold_set_by_hand(site, page, tab):
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(f"{site.url}/models")
-    is_refused(button(page, f"Promote {newer}"), 0.31)
+    is_refused(button(page, f"Promote {newer}").first, 0.31)
     page.reload()
-    submit(page, button(page, f"Promote {newer}"))
+    submit(page, button(page, f"Promote {newer}").first)
     says(page, f"Model {newer} is active, and flags")
     is_refused(button(page, re.compile("Roll back")), 0.32)
     page.goto(f"{site.url}/policies")
