@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.reliance import inputs_known_later
 from reviewqueue.registry.versions import challenger, report_of
 from reviewqueue.reports.drift import drift_of
 from reviewqueue.reports.model_figures import headline_figures
@@ -50,6 +51,7 @@ def report(request: SignedInRequest, name: str) -> HttpResponse:
         model_charts.importance_chart(stored),
     )
     context |= {
+        "known_later": inputs_known_later(context["version"]),
         "figures": headline_figures(stored),
         "charts": [chart for chart in charts if chart],
         "parts": [
