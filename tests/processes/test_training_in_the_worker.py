@@ -14,6 +14,7 @@ def test_an_admin_trains_cancels_and_activates_while_scoring_carries_on(product,
     page.get_by_role("button", name="Compare every candidate").click()
     expect(page.get_by_text("Trying: ")).to_be_visible()
     assert api.finished(api.call("batches", {"transactions": [payment(score=1)]}))["scored"] == 1
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("was cancelled")).to_be_visible()
 
