@@ -14,7 +14,7 @@ from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.errors import Conflict
 from reviewqueue.evidence.versions import evidence_for
-from reviewqueue.pipeline.activation import own_scores_were_refused
+from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.effects import describe_effect

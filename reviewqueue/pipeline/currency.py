@@ -3,7 +3,7 @@
 from datetime import date
 from decimal import Decimal
 
-from reviewqueue.pipeline.activation import adopt_external_scores
+from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.transactions import rates
 
 

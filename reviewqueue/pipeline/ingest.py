@@ -13,7 +13,7 @@ from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
-from reviewqueue.pipeline.activation import adopt_external_scores
+from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import Span, queue_scoring
 from reviewqueue.pipeline.withdrawal import hasten_withdrawal
 from reviewqueue.progress import Progress, silent

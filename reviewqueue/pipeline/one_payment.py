@@ -11,12 +11,12 @@ from reviewqueue.database.selects import built_once
 from reviewqueue.errors import BadRow, Conflict
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
-from reviewqueue.pipeline.activation import adopt_external_scores
 from reviewqueue.pipeline.ingest import (
     record_received,
     record_stored,
     store_checked,
 )
+from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.transactions.duplicates import CONFLICT
 from reviewqueue.transactions.models import Batch, Transaction

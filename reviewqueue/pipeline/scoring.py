@@ -17,8 +17,8 @@ from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.pipeline.activation import own_scores_were_refused
 from reviewqueue.pipeline.input_faults import settle_input_faults
+from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active

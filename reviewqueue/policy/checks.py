@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from reviewqueue.errors import Conflict
+from reviewqueue.events.log import record_event
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
+from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later
 from scoring.ranking_checks import Ranking, ranking_of
 
@@ -48,6 +50,15 @@ def require_checks(
     if (failed := failed_checks(proposal, replacing)) and not insist:
         raise ChecksFailed(proposal, failed)
     return failed
+
+
+def record_findings(
+    action: str, version: ModelVersion, failed: list[FailedCheck], *, actor: str, **more: object
+) -> None:
+    findings = " ".join(each.finding for each in failed)
+    record_event(
+        action, f"model:{version.pk}", actor=actor, name=version.name, findings=findings, **more
+    )
 
 
 def reads_the_future(proposal: Proposal) -> FailedCheck | None:

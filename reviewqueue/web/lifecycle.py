@@ -16,11 +16,11 @@ from reviewqueue.pipeline import runs
 from reviewqueue.pipeline.activation import (
     activate,
     checks_for,
-    last_refusal,
     previous_version,
     require_usable,
     start_shadow,
 )
+from reviewqueue.pipeline.own_scores import last_refusal
 from reviewqueue.pipeline.thresholds import propose_reverting
 from reviewqueue.policy.checks import ChecksFailed, failed_checks
 from reviewqueue.policy.models import Policy

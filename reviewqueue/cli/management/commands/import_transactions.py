@@ -96,7 +96,8 @@ class Command(ProductCommand):
             raise CommandError(
                 f"The rows are stored, but wait for {reply['waiting_for']}. "
                 f"Run `withdraw_batch {batch.pk}` and import a corrected file, "
-                f"or `score_batch {batch.pk}` to score them anyway."
+                "train a model that does without those inputs, "
+                f"or run `score_batch {batch.pk}` to score them anyway."
             )
         if missing := ", ".join(reply["missing_inputs"]):
             self.stderr.write(f"Warning: scored without these inputs of the model: {missing}.")
