@@ -119,8 +119,11 @@ def _result(response: BaseHTTPResponse) -> Result:
 
 
 def _retry_after(response: BaseHTTPResponse) -> float:
+    retry = Retry()
+    # Newer urllib3 would cut the wait to six hours. 2.5 has no limit, and no argument for one.
+    retry.retry_after_max = LONGEST_WAIT_SECONDS
     try:
-        return Retry(retry_after_max=LONGEST_WAIT_SECONDS).get_retry_after(response) or 0
+        return min(retry.get_retry_after(response) or 0, LONGEST_WAIT_SECONDS)
     except (InvalidHeader, ValueError, OverflowError):
         return 0
 
