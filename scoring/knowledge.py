@@ -64,6 +64,8 @@ class Knowledge:
     labels: Codes
     kinds: Codes
     weights: Floats
+    # For a row that silence calls legitimate, its share of the frauds that matched no row.
+    hidden: Floats | None = None
 
     @property
     def fair(self) -> Mask:
@@ -77,7 +79,10 @@ class Knowledge:
         return unknown
 
     def of(self, rows: Ints) -> "Knowledge":
-        return Knowledge(self.labels.take(rows), self.kinds.take(rows), self.weights.take(rows))
+        hidden = None if self.hidden is None else self.hidden.take(rows)
+        return Knowledge(
+            self.labels.take(rows), self.kinds.take(rows), self.weights.take(rows), hidden
+        )
 
 
 def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:

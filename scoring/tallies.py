@@ -33,7 +33,7 @@ class FraudCount:
 
 @dataclass(frozen=True)
 class Tally:
-    """A group of rows. `counts` is by route and state, and the rest are by route."""
+    """A group of rows. `counts` is by route and state, and the other arrays by route."""
 
     counts: Ints
     # Over the spot checks that found fraud: their weights, and their squared weights.
@@ -41,6 +41,8 @@ class Tally:
     squares: Floats
     # The most that any row with no label would have weighed, had it been drawn.
     heaviest: Floats
+    # The frauds that may be among the rows that silence calls legitimate.
+    hidden: float
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -48,6 +50,7 @@ class Tally:
             self.weights + other.weights,
             self.squares + other.squares,
             np.maximum(self.heaviest, other.heaviest),
+            self.hidden + other.hidden,
         )
 
     @cached_property
@@ -80,9 +83,8 @@ class Tally:
         """Within the periods that have a fair sample of labels."""
         unknown, legitimate, known, *_ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
         labelled = legitimate + known
-        return FraudCount(
-            labelled + unknown, labelled, known, known, known + unknown, known, unknown, 0
-        )
+        high = known + unknown + min(self.hidden, legitimate)
+        return FraudCount(labelled + unknown, labelled, known, known, high, known, unknown, 0)
 
     @cached_property
     def frauds(self) -> FraudCount:
@@ -112,7 +114,7 @@ class Tally:
             labelled=self.fraud + self.legitimate,
             known=self.fraud,
             low=low,
-            high=high + unsupported,
+            high=high + unsupported + min(self.hidden, self.legitimate),
             estimate=estimate,
             unsupported=unsupported,
             answered_checks=answered_checks,
@@ -135,10 +137,16 @@ def tally(known: Knowledge, groups: Ints | Mask, count: int) -> list[Tally]:
     if counts[:, Route.SAMPLED :].any():
         np.maximum.at(heaviest, keys, known.weights)
     unlabelled = heaviest.reshape(shape)[:, :, [UNKNOWN + 1, UNANSWERED]].max(axis=2)
+    hidden = np.zeros(count) if known.hidden is None else np.bincount(groups, known.hidden, count)
     return [
         Tally(*parts)
         for parts in zip(
-            counts, weights[:, :, FRAUD + 1], squares[:, :, FRAUD + 1], unlabelled, strict=True
+            counts,
+            weights[:, :, FRAUD + 1],
+            squares[:, :, FRAUD + 1],
+            unlabelled,
+            hidden.tolist(),
+            strict=True,
         )
     ]
 

@@ -1,6 +1,6 @@
 """Every stored payment at one moment, and what follows from its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from reviewqueue.evidence.completeness import Chargebacks, Coverage, Period, to_
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.transactions.days import FIRST_DAY, today
 from reviewqueue.transactions.models import Transaction
-from scoring.arrays import Ints, Mask
+from scoring.arrays import LEGITIMATE, UNKNOWN, Ints, Mask
 from scoring.estimates import MOST_UNSUPPORTED
 from scoring.knowledge import Knowledge, Record, weigh
 
@@ -72,7 +72,14 @@ class Facts:
             is_drawn=~is_alerted & (columns.reviews != Review.NONE.value),
             has_verdict=columns.reviews >= Review.FRAUD.value,
         )
-        return weigh(record, completeness)
+        known = weigh(record, completeness)
+        if not (completeness and self.coverage.hidden):
+            return known
+        is_silent = self.counts & (columns.labels == UNKNOWN) & (known.labels == LEGITIMATE)
+        hidden = np.zeros(len(columns))
+        if is_silent.any():
+            hidden[is_silent] = self.coverage.hidden_among(columns.times[is_silent])
+        return replace(known, hidden=hidden)
 
     @cached_property
     def judges_thresholds(self) -> Mask:

@@ -100,7 +100,7 @@ def test_days_that_are_labelled_in_full_stay_usable(api):
     assert current_facts().knowledge.fair.sum() == usable > 900
 
 
-def test_the_same_list_with_the_right_ids_gives_the_true_recall(api, shop, desk):
+def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, desk, admin):
     shop(chargebacks(prefix="dp_"))
     for path in ("/dashboard", "/dashboard/scores", "/dashboard/time", "/dashboard/money"):
         assert "60 chargebacks match no payment" in desk.get(path).text
@@ -109,6 +109,10 @@ def test_the_same_list_with_the_right_ids_gives_the_true_recall(api, shop, desk)
     assert "<code>dp_59</code>, and the latest payment has <code>missed59</code>" in page
 
     shop(chargebacks())
+    assert complete_until() is None
+    assert "retract the unmatched" in desk.get("/dashboard").text
+    assert "then press <b>Retract all unmatched</b>" in desk.get("/outcomes").text
+    Pages(admin).post("/outcomes/unmatched/retract")
     assert complete_until() == 59 + DELAY - WAIT
     assert api.get("metrics")["recall"]["value"] == pytest.approx(11 / 66)
     assert "match no payment" not in desk.get("/dashboard").text
@@ -127,7 +131,9 @@ def test_an_admin_can_retract_those_that_are_for_other_payments(api, shop, admin
 def test_strays_and_chargebacks_for_older_payments_hold_nothing_back(shop, desk):
     shop(chargebacks() + chargebacks([15, 30, 45], "stray") + chargebacks(range(-90, 0), "old"))
     assert complete_until() == 59 + DELAY - WAIT
-    assert "match no payment" not in desk.get("/dashboard").text
+    page = desk.get("/dashboard").text
+    assert "93 chargebacks match no payment" in page
+    assert "About 3 of them seem to be for stored payments" in page
 
 
 def test_the_period_ends_where_the_ids_stopped_matching(shop):

@@ -35,7 +35,7 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
                 "zone": team.time_zone,
                 "is_replay": is_replay,
                 "has_figures": bool(shown),
-                "unmatched": current_facts().coverage.unmatched if shown else 0,
+                "coverage": current_facts().coverage if shown else None,
                 "categories": [SEPARATOR.join(each) for each in common_categories()],
             }
             return page_or_table(request, f"dashboards/{template}.html", context)

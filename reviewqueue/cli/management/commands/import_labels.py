@@ -58,4 +58,8 @@ class Command(ProductCommand):
             if ids := counts["unmatched_ids"]:
                 more = ", and more on the Outcomes page" * (len(ids) > ERRORS_SHOWN)
                 self.stdout.write(f"No payment yet: {', '.join(ids[:ERRORS_SHOWN])}{more}")
+                self.stdout.write(
+                    "If these ids are wrong, import the file again with the right ones, then "
+                    "press “Retract all unmatched” on the Outcomes page."
+                )
         fail_if_rejected(counts)
