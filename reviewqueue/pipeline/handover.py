@@ -1,7 +1,7 @@
 """What a withdrawn batch leaves to the batches that sent the same payments."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from django.db.models import F
 
@@ -9,8 +9,11 @@ from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.database.selects import among
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.pipeline.scoring import SCORE_TASK, Span
+from reviewqueue.registry.models import Score
+from reviewqueue.registry.scores import store_scores
+from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.duplicates import runs, sent_again
-from reviewqueue.transactions.models import Batch, Label, Transaction
+from reviewqueue.transactions.models import Batch, DuplicateRange, Label, PaymentStatus, Transaction
 
 
 def next_batches(ids: Collection[int], batch: Batch) -> dict[Batch, list[int]]:
@@ -28,15 +31,29 @@ def payments_that_stay(batch: Batch) -> Counter[Batch]:
     return counts
 
 
-def pass_on_payments(ids: Collection[int], batch: Batch) -> None:
+def pass_on_payments(ids: Collection[int], batch: Batch, *, withdrawn: Batch) -> None:
     """As if it had been the first to send them. Call inside `pipeline_transaction`."""
     Transaction.objects.filter(among("pk", ids)).update(batch=batch)
     Batch.objects.filter(pk=batch.pk).update(
         accepted=F("accepted") + len(ids), duplicates=F("duplicates") - len(ids), erased_at=None
     )
     unscreened = Transaction.objects.filter(among("pk", ids), screening=None)
-    for run in runs(list(unscreened.values_list("pk", flat=True))):
+    undecided = list(unscreened.values_list("pk", flat=True))
+    _take_its_word({pk: some[0] for pk, some in sent_again(undecided, besides=withdrawn).items()})
+    for run in runs(undecided):
         enqueue(SCORE_TASK, subject=batch.subject, **Span(run[0], run[-1])._asdict())
+
+
+def _take_its_word(ranges: Mapping[int, DuplicateRange]) -> None:
+    """The status and the own score that a payment first came with may be what was wrong."""
+    authorised = [pk for pk, each in ranges.items() if each.status == PaymentStatus.AUTHORISED]
+    Transaction.objects.filter(among("pk", authorised), arrived_authorised=False).update(
+        arrived_authorised=True, status=PaymentStatus.AUTHORISED
+    )
+    sent = {pk: each.scores[pk - each.first_id] for pk, each in ranges.items() if each.scores}
+    if scores := {pk: each for pk, each in sent.items() if each is not None}:
+        Score.objects.filter(among("transaction", scores), version=external_version()).delete()
+        store_scores(external_version(), scores)
 
 
 def pass_on_labels(batch: Batch) -> None:

@@ -26,7 +26,6 @@ from reviewqueue.transactions.reading.checked import CheckedChunk
 from reviewqueue.transactions.reading.files import read_table
 from reviewqueue.transactions.reading.layouts import (
     Layout,
-    partial_layout,
     payment_layout,
     require_columns,
 )
@@ -38,7 +37,7 @@ from reviewqueue.transactions.saved_mappings import (
     fitted,
     known_header_names,
     mapping_named,
-    saved_for,
+    mapping_unasked,
 )
 from reviewqueue.transactions.storing import may_stop_stored_payments, store_chunk
 from reviewqueue.transactions.team import current_team
@@ -60,10 +59,9 @@ def read_layout(source: Source, mapping: Mapping, *, saved: str = "") -> Layout:
     chosen = mapping_named(saved) if saved else None
     table = read_table(source, json_key="transactions", known_names=known_header_names(mapping))
     require_columns(table, mapping.dropped)
-    if (corrected := corrected_batch(table)) and corrected.mapping and not chosen:
+    if (corrected := corrected_batch(table)) and corrected.mapping and not saved:
         mapping = mapping_of(corrected, table).overlaid(mapping)
-    # Unasked, a saved mapping reads only what could not be read otherwise, so it changes nothing.
-    elif chosen := chosen or (saved_for(table) if partial_layout(table, mapping).missing else None):
+    elif chosen := chosen if saved else mapping_unasked(table, mapping):
         mapping = fitted(chosen, table).overlaid(mapping)
     return replace(payment_layout(table, mapping), corrects=corrected)
 
@@ -153,6 +151,7 @@ def _new_batch(
     batch = Batch.objects.create(
         **vars(consignment) | {"name": name},
         expected=rows,
+        corrects=layout.corrects,
         is_stored=is_stored,
         columns=kept_columns(layout),
         has_semicolons=layout.table.has_semicolons,

@@ -46,8 +46,15 @@ def versions_trained_on(batch: Batch) -> list[ModelVersion]:
     return [each for each in later if np.isin(np.concatenate(training_rows(each)), ids).any()]
 
 
+def corrections_of(batch: Batch) -> QuerySet[Batch]:
+    """They were read as it was, so whatever was wrong with it is wrong with them."""
+    return Batch.objects.filter(corrects__isnull=False, corrects=batch, withdrawn_at=None)
+
+
 def withdraw_batch(batch: Batch, *, actor: str) -> None:
     """Stop its storing and scoring at once, and leave a job that removes its payments."""
+    for each in corrections_of(batch):
+        withdraw_batch(each, actor=actor)
     trained = [each.pk for each in versions_trained_on(batch)]
     # One that sent every payment alike was read the same way.
     twin = next(
@@ -126,7 +133,7 @@ def _take_out(ids: list[int], batch: Batch) -> None:
     if not batch.is_history:
         _withdraw_decisions(going.union(*(some for to, some in staying.items() if to.is_history)))
     for other, some in staying.items():
-        pass_on_payments(some, other)
+        pass_on_payments(some, other, withdrawn=batch)
     payments = Transaction.objects.filter(pk__in=going)
     # Past their retention period, they are nobody's request.
     if not batch.erased_at:

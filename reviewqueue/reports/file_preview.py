@@ -16,11 +16,10 @@ from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.guesses import MINOR_UNITS, guess_fields
 from reviewqueue.transactions.reading.layouts import Layout, columns_of, partial_layout
 from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
-from reviewqueue.transactions.reading.payments import check_chunk
+from reviewqueue.transactions.reading.payments import check_chunk, twin_counter
 from reviewqueue.transactions.reading.rejects import masked_cell
 from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, Table, normal_name
 from reviewqueue.transactions.reading.times import is_doubtful_date
-from reviewqueue.transactions.reading.twins import TwinCounter
 from reviewqueue.transactions.team import current_team
 
 DOUBTFUL = {
@@ -112,7 +111,7 @@ def is_likely_history(layout: Layout) -> bool:
 
 def preview_file(layout: Layout, chunk: Chunk) -> Preview:
     conventions = Conventions(layout.table, layout.fields, layout.mapping)
-    checked = check_chunk(chunk, layout, conventions, team := current_team(), TwinCounter())
+    checked = check_chunk(chunk, layout, conventions, team := current_team(), twin_counter(layout))
     compared = compare_with_stored(checked.columns, team)
     problems = [*checked.problems, *compared.problems]
     payments, converter = checked.payments, Converter()

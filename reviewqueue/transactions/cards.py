@@ -10,7 +10,7 @@ from django.conf import settings
 from reviewqueue.transactions.masked_cards import is_masked_card, last_four
 from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
 
-_GAP = r"[\s.-]{1,3}"
+_GAP = r"[\s._-]{1,3}"
 # 12 to 19 digits, whole or grouped as cards are, that are not part of a longer number.
 CARD_LIKE = re.compile(
     r"(?<![0-9])(?<![0-9]\.)(?:[0-9]{12,19}"
@@ -34,16 +34,20 @@ _ISSUED = re.compile(
 )
 # Digests and UUIDs hold long runs of digits by chance.
 _HEX_ID = re.compile(r"(?=.*[a-f].*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)
-_SEPARATORS = re.compile(r"[\s.,-]")
+_SEPARATORS = re.compile(r"[\s.,_-]")
 CARD_COLUMN = re.compile(
     r"pan|(cc|(credit_?|debit_?|payment_?)?card)_?(num|number|no|nr|pan)|(credit_?|debit_?)?card"
 )
 # As a spreadsheet or a statistics package writes a card number, with nearly all its digits.
 _EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
-_LONG_DIGITS = re.compile(r"[0-9](?:[\s.-]{0,3}[0-9]){10,}|[0-9]{1,3}(?:,[0-9]{3}){4,}")
+_LONG_DIGITS = re.compile(r"[0-9](?:[\s._-]{0,3}[0-9]){10,}|[0-9]{1,3}(?:,[0-9]{3}){4,}")
 _SECURITY_CODE = re.compile(
-    r"\b((?:cv[cvn]2?|csc|security code)\W{0,4}(?:(?:is|was) )?)[0-9]{3,4}\b", re.IGNORECASE
+    r"(?<![^\W_])((?:cv[cvn]2?|csc|sec(?:urity)?[ _-]?code)"
+    r"(?:[\W_]{0,2}(?:number|code|no|is|was))?\W{0,4})[0-9]{3,4}\b",
+    re.IGNORECASE,
 )
+# What follows the number on a magnetic stripe.
+_REST_OF_TRACK = re.compile(r"(\*{4}[0-9]{4})(?:=|\^[^^]{0,26}\^)[0-9]{7,}")
 
 
 class Card(NamedTuple):
@@ -75,7 +79,7 @@ def keyed_hash(text: str, key: str = "") -> str:
 def mask_card_numbers(text: str) -> str:
     """Hide anything in the text that could be a card number, or is called a security code."""
     text = _replace_cards(round_exponent_form(text), _might_be_card, _last4)
-    return _SECURITY_CODE.sub(r"\1***", text)
+    return _SECURITY_CODE.sub(r"\1***", _REST_OF_TRACK.sub(r"\1", text))
 
 
 def hash_card_numbers(text: str) -> str:
@@ -107,14 +111,19 @@ def mask_long_numbers(text: str) -> str:
 
 
 def _replace_cards(text: str, is_card: Callable[[str], bool], hide: Callable[[str], str]) -> str:
-    def replaced(found: re.Match[str]) -> str:
-        # A short last group may be something else, such as an expiry date.
+    if len(text) < 12 or _HEX_ID.fullmatch(text):
+        return text
+    start = 0
+    # From each group in turn, since the one before a card may be something else, such as a year.
+    while found := CARD_LIKE.search(text, start):
+        start = found.start() + 1
+        # So may a short one after it.
         for number in (found[0], re.sub(rf"{_GAP}[0-9]{{1,3}}$", "", found[0])):
             if is_card(digits := _SEPARATORS.sub("", number)):
-                return hide(digits) + found[0][len(number) :]
-        return found[0]
-
-    return text if len(text) < 12 or _HEX_ID.fullmatch(text) else CARD_LIKE.sub(replaced, text)
+                before = text[: found.start()] + hide(digits)
+                text, start = before + text[found.start() + len(number) :], len(before)
+                break
+    return text
 
 
 def _is_issued(digits: str) -> bool:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -16,7 +16,10 @@ from reviewqueue.transactions.reading.checked import only
 from reviewqueue.transactions.reading.digests import unversioned
 from reviewqueue.transactions.reading.table import Columns, Problem
 
-CONFLICT = "A payment with this id is already stored, with other content or another mapping."
+CONFLICT = (
+    "A payment with this id is already stored, or is in an earlier row, with other "
+    "content or another mapping."
+)
 
 
 class Comparison(NamedTuple):
@@ -38,7 +41,7 @@ def compare_with_stored(sent: Columns, team: Team, *, is_single: bool = False) -
     ids = list(sent["external_id"])
     known, pks, contents, erasures = map(list, stored_payments(ids).columns())
     unknown = () if is_single else _places_outside(ids, set(known))
-    if renamed := dict(stored_under_other_ids(sent, unknown, team) if unknown else ()):
+    if renamed := (stored_under_other_ids(sent, unknown, team) if unknown else {}):
         ids = [renamed.get(place, id) for place, id in enumerate(ids)]
         sent = sent | {"external_id": ids}
         known, pks, contents, erasures = map(list, stored_payments(ids).columns())
@@ -68,19 +71,24 @@ def stored_payments(external_ids: Collection[str]) -> QuerySet[Transaction, Any]
     return stored.values_list("external_id", "pk", "content_digest", is_erased)
 
 
-def record_duplicates(batch: Batch, labels: Mapping[int, str | None]) -> None:
-    """`labels` has the one that each came with, by payment."""
-    ranges = [
-        (run[0], run[-1], label)
-        for label in set(labels.values())
-        for run in runs([pk for pk, each in labels.items() if each == label])
-    ]
-    columns: dict[str, list[Any]] = {
-        "first_id": [first for first, _, _ in ranges],
-        "last_id": [last for _, last, _ in ranges],
-        "label": [label or "" for _, _, label in ranges],
-    }
-    insert_columns(DuplicateRange, columns, batch_id=batch.pk)
+def record_duplicates(batch: Batch, compared: Comparison) -> None:
+    """With what may differ between two sendings of one payment."""
+    sent, groups = compared.duplicates, defaultdict[tuple[str, str], dict[int, float | None]](dict)
+    said = zip(sent["external_id"], sent["label"], sent["status"], sent["score"], strict=True)
+    for id, label, status, score in said:
+        if id in compared.pks:
+            groups[label or "", status][compared.pks[id]] = score
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for (label, status), scores in groups.items():
+        for run in runs(scores):
+            own = [scores[pk] for pk in run]
+            values = (run[0], run[-1], label, status, own if own.count(None) < len(own) else [])
+            for name, value in zip(
+                ("first_id", "last_id", "label", "status", "scores"), values, strict=True
+            ):
+                columns[name].append(value)
+    if columns:
+        insert_columns(DuplicateRange, columns, batch_id=batch.pk)
 
 
 def sent_again(ids: Collection[int], *, besides: Batch) -> dict[int, list[DuplicateRange]]:

@@ -6,8 +6,8 @@ what they hold, overlooking what a release may have spelled another way.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
+from collections.abc import Collection
+from datetime import UTC, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,6 +15,7 @@ from django.db.models import Q, QuerySet
 
 from reviewqueue.database.selects import among
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.entities import NAMED_ENTITIES
 from reviewqueue.transactions.models import ENTITIES, Team, Transaction
 from reviewqueue.transactions.reading import digests
 from reviewqueue.transactions.reading.json_values import parse_json
@@ -37,17 +38,15 @@ def same_by_id(sent: Columns, places: Collection[int], team: Team) -> set[int]:
         for place in places
         if (payment := stored.get(sent["external_id"][place]))
         and payment["occurred_at"] in _times(sent["local_time"][place], team)
-        and _is_same(payment, sent, place, team)
+        and _is_same(payment, _row(sent, place), team)
     }
 
 
-def stored_under_other_ids(
-    sent: Columns, places: Collection[int], team: Team
-) -> Iterator[tuple[int, str]]:
+def stored_under_other_ids(sent: Columns, places: Collection[int], team: Team) -> dict[int, str]:
     """Of rows whose id is not stored, each that is one of those payments, and that one's id."""
     oldest = Transaction.objects.order_by("pk").values_list("content_digest", flat=True).first()
     if oldest is None or (digests.is_current(oldest) and not team.lost_key_until):
-        return
+        return {}
     ids = sent["external_id"]
     times = {
         place: _times(sent["local_time"][place], team)
@@ -58,20 +57,52 @@ def stored_under_other_ids(
         among("occurred_at", set().union(*times.values())),
         among("amount", {sent["amount"][place] for place in times}),
     )
-    unclaimed, named = defaultdict(list), set(ids)
+    unclaimed, named = _Unclaimed(team), set(ids)
     for payment in near.order_by("pk") if times else ():
-        if (id := payment["external_id"]) not in named:
-            unclaimed[payment["occurred_at"], payment["amount"], _id_kind(id)].append(payment)
-    for place, moments in times.items():
-        alike = (
-            unclaimed.get((at, sent["amount"][place], _id_kind(ids[place])), []) for at in moments
+        if payment["external_id"] not in named:
+            unclaimed.add(payment)
+    found: dict[int, str] = {}
+    for are_erased in (False, True):
+        # Little is left of an erased payment, and a stranger's may have its day and amount too.
+        is_sure = not are_erased or found or len(places) < len(ids)
+        for place, moments in times.items():
+            is_open = place not in found and (is_sure or sent["local_time"][place].time() != time())
+            if is_open and (id := unclaimed.claim(_row(sent, place), moments, are_erased)):
+                found[place] = id
+    return found
+
+
+class _Unclaimed:
+    """Stored payments by their content, and then by their card's hash where that can be used."""
+
+    def __init__(self, team: Team) -> None:
+        self._team, self._kinds = team, set[tuple[bool, bool]]()
+        self._payments: dict[object, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, payment: Row) -> None:
+        self._kinds.add(kind := _kind(payment, self._team))
+        key = (
+            payment["occurred_at"],
+            _id_kind(payment["external_id"]),
+            kind,
+            _content(payment, *kind),
         )
-        matches = (
-            (some, each) for some in alike for each in some if _is_same(each, sent, place, team)
-        )
-        if match := next(matches, None):
-            match[0].remove(match[1])
-            yield place, match[1]["external_id"]
+        self._payments[key]["" if any(kind) else payment["card"]].append(payment)
+
+    def claim(self, row: Row, moments: list[datetime], is_erased: bool) -> str | None:
+        for kind in (each for each in self._kinds if each[0] == is_erased):
+            content, id_kind = _content(row, *kind), _id_kind(row["external_id"])
+            for at in moments:
+                by_card = self._payments.get((at, id_kind, kind, content), {})
+                for card in (row["card"], "") if row["card"] else by_card:
+                    for place, payment in enumerate(by_card.get(card, ())):
+                        if _has_same_card(payment, row, *kind):
+                            return str(by_card[card].pop(place)["external_id"])
+        return None
+
+
+def _row(sent: Columns, place: int) -> Row:
+    return {name: sent[name][place] for name in ("external_id", *_HELD)}
 
 
 def _earlier(team: Team) -> QuerySet[Transaction, Any]:
@@ -92,29 +123,34 @@ def _times(moment: datetime, team: Team) -> list[datetime]:
     return list(dict.fromkeys(each.astimezone(UTC) for each in readings))
 
 
-def _is_same(stored: Row, sent: Columns, place: int, team: Team) -> bool:
-    row = {name: sent[name][place] for name in _HELD}
-    if stored["erased_at"]:
-        return all(
-            _plain(stored[name]) == _plain(row[name]) for name in ("amount", "currency", "merchant")
-        )
-    # A card that either side has only masked is known by its last four.
-    by_hash = stored["card"] and row["card"]
-    is_key_lost = stored["pk"] <= team.lost_key_until
-    return (not by_hash or is_key_lost or stored["card"] == row["card"]) and _content(
-        stored, is_key_lost
-    ) == _content(row, is_key_lost)
+def _kind(stored: Row, team: Team) -> tuple[bool, bool]:
+    """Whether it is erased, and whether its hashes were made under a key that is lost."""
+    return stored["erased_at"] is not None, stored["pk"] <= team.lost_key_until
 
 
-def _content(row: Row, is_key_lost: bool) -> set[tuple[str, object]]:
-    """By name, so that an attribute may since have become a field."""
-    fields = {name: row[name] for name in _HELD if name not in ("card", "attributes_json")}
-    members = (*fields.items(), *parse_json(row["attributes_json"], str).items())
-    return {
+def _is_same(stored: Row, row: Row, team: Team) -> bool:
+    kind = _kind(stored, team)
+    return _content(stored, *kind) == _content(row, *kind) and _has_same_card(stored, row, *kind)
+
+
+def _has_same_card(stored: Row, row: Row, is_erased: bool, is_key_lost: bool) -> bool:
+    if stored["card"] and row["card"] and not is_key_lost:
+        return bool(stored["card"] == row["card"])
+    # An earlier release may have missed the last four of a description.
+    return is_erased or stored["card_last4"] in ("", row["card_last4"])
+
+
+def _content(row: Row, is_erased: bool, is_key_lost: bool) -> frozenset[tuple[str, object]]:
+    """All but the card, and by name, so that an attribute may since have become a field."""
+    members = [(name, row[name]) for name in ("amount", "currency", "merchant")]
+    if not is_erased:
+        members += [(name, row[name]) for name in NAMED_ENTITIES]
+        members += parse_json(row["attributes_json"], str).items()
+    return frozenset(
         (normal_name(name), plain)
         for name, value in members
         if (plain := _plain(_HASH.sub("hash", str(value)) if is_key_lost else value)) != ""
-    }
+    )
 
 
 def _plain(value: object) -> object:

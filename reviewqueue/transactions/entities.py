@@ -11,10 +11,11 @@ from reviewqueue.transactions.cards import hash_card_numbers, is_card_number, re
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
 from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
 
+NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 _MASKED = re.compile(
     r"\*\*|••|redacted|^[0-9](?:[.,][0-9]+)?e\+[0-9]{2}$"
-    # A run of x that is no part of a name: xxx.xxx, 555xxxx12, jxxxxn@.
-    r"|\bxxx\b|(?<![a-z])x{4,}(?![a-z])|^[a-z]x{4,}[a-z]?@|x{6}|(?-i:[a-z]XXXX)",
+    # A run of x that is no part of a name, as in 192.168.xxx.xxx. Email addresses have such names.
+    r"|^(?!.*@).*(\bxxx\b|(?<![a-z])x{4}|x{6}|(?-i:[a-z]XXXX))|^(x{3,}|[a-z]x{4,}[a-z]?)@",
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(
@@ -32,7 +33,8 @@ _OWN_NETWORKS = tuple(
     )
 )
 _MIGHT_BE_OWN = re.compile(
-    r"(::ffff:)?((0|10|127|169|172|192|255)\.[0-9.]+)|[0:f][0-9a-f]*:[0-9a-f:]*"
+    r"(?:::ffff:)?((?:0|10|127|169|172|192|255)\.[0-9.]+)(?::[0-9]+)?"
+    r"|\[?([0:f][0-9a-f]*:[0-9a-f:]*)(?:\](?::[0-9]+)?)?"
 )
 
 
@@ -70,7 +72,7 @@ def _is_stand_in(value: str) -> bool:
         return True
     try:
         found = _MIGHT_BE_OWN.fullmatch(value)
-        address = found and ipaddress.ip_address(found[2] or value)
+        address = found and ipaddress.ip_address(found[1] or found[2])
     except ValueError:
         return False
     return address is not None and any(address in each for each in _OWN_NETWORKS)
@@ -82,7 +84,7 @@ def payments_with(column: str, value: str) -> TransactionQuerySet:
 
 
 def payments_named(column: str, typed: str) -> TransactionQuerySet:
-    return payments_with(column, usual_spelling(column, typed))
+    return payments_with(column, entity_value(column, typed) if column in NAMED_ENTITIES else typed)
 
 
 def linked_payments(payment: Transaction, entity: str) -> TransactionQuerySet:

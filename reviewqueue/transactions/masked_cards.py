@@ -3,13 +3,17 @@
 import re
 
 _BRAND = (
-    r"visa|master ?card|mc|amex|american ?express|discover|diners(?: ?club)?|jcb|maestro|electron"
+    r"visa|master(?: ?card)?|mc|vi|ax|amex|american ?express|discover|diners(?: ?club)?"
+    r"|jcb|maestro|electron"
     r"|(?:china ?)?union ?pay|elo|mir|rupay|verve|troy|dankort|bancontact|interac|cb|carte bancaire"
 )
 _KIND = r"credit|debit|prepaid|gift|card|cash|paypal|apple|google|pay|wallet|other|none|no"
+_KIND += r"|classic|gold|platinum|business|world|standard|exp|klarna"
 _ENDING = r"ending(?:[ _-]?(?:in|with))?|ends(?:[ _-]?(?:in|with))?|last ?(?:4|four)"
 _MARK = r"[*•●·∙…]|[.#]{2}"
-_EXPIRY = re.compile(r"\b(?:0?[1-9]|1[0-2]) ?/ ?(?:20)?[0-9]{2}\b")
+_EXPIRY = re.compile(
+    r"\b(?:0?[1-9]|1[0-2]) ?/ ?(?:20)?[0-9]{2}\b|(?<=[0-9]{4} )[01][0-9]-[0-9]{2}$"
+)
 _ROUNDED = re.compile(r"[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 _DESCRIPTION = re.compile(
     "|".join(

@@ -88,6 +88,8 @@ class Batch(models.Model):
     # The rows that there are to store, and how many of those stored came labelled as fraud.
     expected = models.PositiveIntegerField(default=0)
     frauds = models.PositiveIntegerField(default=0)
+    # Set if it is that batch's rejected rows, corrected.
+    corrects = models.ForeignKey("self", models.PROTECT, "corrections", null=True, db_index=False)
     # Of its rejected rows.
     columns = models.JSONField(default=list)
     has_semicolons = models.BooleanField(default=False)
@@ -120,6 +122,7 @@ class Batch(models.Model):
             for name, condition in {
                 "cut_short": models.Q(is_stored=False),
                 "with_faults": models.Q(has_input_faults=True),
+                "corrections": models.Q(corrects__isnull=False),
                 "of_many": models.Q(is_single=False),
                 "not_erased": models.Q(erased_at=None),
             }.items()
@@ -171,8 +174,10 @@ class DuplicateRange(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="duplicate_ranges")
     first_id = models.BigIntegerField()
     last_id = models.BigIntegerField(db_index=True)
-    # The label that each came with this time, if any.
+    # What they came with this time. There is a score or a null for each, or none at all.
     label = models.CharField(max_length=10)
+    status = models.CharField(max_length=10, default="")
+    scores = models.JSONField(default=list)
 
 
 class Suppression(models.Model):

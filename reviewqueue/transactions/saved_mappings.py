@@ -1,5 +1,6 @@
 """Mappings that are kept for the next file."""
 
+import re
 from dataclasses import asdict, replace
 from itertools import chain, count
 
@@ -22,6 +23,8 @@ from reviewqueue.transactions.reading.table import Table, normal_name, quote
 
 # A file of history has these, and the live files that follow it need not.
 OF_HISTORY = ("label", "labelled_at", "score")
+NO_MAPPING = "none"
+_CENTS = re.compile(r"[.,][0-9]?[1-9]")
 
 
 @transaction.atomic
@@ -92,8 +95,8 @@ def _named(name: str) -> SavedMapping | None:
     )
 
 
-def mapping_named(name: str) -> SavedMapping:
-    if (saved := _named(name)) is None:
+def mapping_named(name: str) -> SavedMapping | None:
+    if (saved := _named(name)) is None and name != NO_MAPPING:
         names = ", ".join(quote(each.name) for each in saved_mappings()) or "none"
         raise Refusal(
             f"No mapping is saved as {quote(name)}. Those saved on the upload page: {names}."
@@ -115,7 +118,7 @@ def fitted(saved: SavedMapping, table: Table) -> Mapping:
 
 def unused_name(wanted: str) -> str:
     """So that a proposal replaces no mapping that something else relies on."""
-    taken = {name.casefold() for name in SavedMapping.objects.values_list("name", flat=True)}
+    taken = {NO_MAPPING, *(each.name.casefold() for each in saved_mappings())}
     names = chain([wanted], (f"{wanted} {number}" for number in count(2)))
     return next(name for name in names if name.casefold() not in taken)
 
@@ -125,6 +128,28 @@ def saved_for(table: Table) -> SavedMapping | None:
     present = set(columns_of(table))
     fitting = [each for each in saved_mappings() if present >= _needed(each)]
     return max(fitting, key=lambda each: len(present.intersection(each.columns)), default=None)
+
+
+def mapping_unasked(table: Table, stated: Mapping) -> SavedMapping | None:
+    """For a file that names none. It gets one only if it could not be read without."""
+    if (layout := partial_layout(table, stated)).missing:
+        return saved_for(table)
+    if not (table.has_header and (saved := saved_for(table))):
+        return None
+    # The file may be the saved one's next, or another sender's with the same columns.
+    theirs, first = Mapping(**saved.settings), next(table.chunks(), None)
+    amounts = first.columns[layout.fields["amount"]] if first else ()
+    if theirs.minor_units and not stated.minor_units and not any(map(_CENTS.search, amounts)):
+        reading = "in minor units"
+    elif theirs.currency and not (stated.currency or "currency" in layout.fields):
+        reading = f"in {theirs.currency}"
+    else:
+        return None
+    raise Refusal(
+        f"The saved mapping {quote(saved.name)} has these columns, and reads their amounts "
+        f"{reading}. If this file is the same, name that mapping, with --mapping or ?mapping=. "
+        f"If not, give {NO_MAPPING} as the name."
+    )
 
 
 def _needed(saved: SavedMapping) -> set[str]:

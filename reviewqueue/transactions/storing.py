@@ -61,10 +61,7 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     compared = compare_with_stored(chunk.columns, team, is_single=batch.is_single)
     new, repeats, ids = compared.new, compared.duplicates, dict(compared.pks)
     problems = [*chunk.problems, *compared.problems]
-    if labels := {
-        ids[id]: label for id, label in _each(repeats, "external_id", "label") if id in ids
-    }:
-        record_duplicates(batch, labels)
+    record_duplicates(batch, compared)
 
     result = StoredChunk(_insert(batch, without_erased_people(new, team)))
     ids |= zip(new["external_id"], result.new_ids, strict=True)

@@ -10,7 +10,7 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.handover import payments_that_stay
 from reviewqueue.pipeline.scoring import retry_batch
-from reviewqueue.pipeline.withdrawal import versions_trained_on, withdraw_batch
+from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import (
     batch_state,
@@ -89,6 +89,7 @@ def withdraw(request: SignedInRequest, batch_id: int) -> HttpResponse:
             "staying_elsewhere": sum(count for _, count in staying.most_common()[MOST_LISTED:]),
             "mapping": batch.accepted not in staying.values() and batch.savedmapping_set.last(),
             "batch": batch,
+            "corrections": corrections_of(batch),
             "alerts": alerts.count(),
             "verdicts": alerts.exclude(verdict=None).count(),
             "trained": [each.name for each in versions_trained_on(batch) if each.name],

@@ -36,7 +36,9 @@ class ListingForm(forms.Form):
 
     def clean_q(self) -> str:
         text: str = self.cleaned_data["q"]
-        return re.sub(r"\D", "", text)[-4:] if is_card_number(text) else text
+        digits = re.sub(r"\D", "", text)
+        # Of other lengths, a shop's own ids pass for cards too often.
+        return digits[-4:] if len(digits) in (15, 16) and is_card_number(text) else text
 
     def listing(self, user: User, desk: Desk) -> Listing:
         """What is wrong in the address is left out, and shown as the form's errors."""

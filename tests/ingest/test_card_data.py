@@ -33,9 +33,40 @@ def test_a_card_is_kept_nowhere_and_still_links(api, number):
     assert linked.count() == 3
 
 
-def test_a_card_is_found_before_its_expiry_date(api):
-    api.store([payment(memo="4111 1111 1111 1111 12/29 CVV: 737")])
-    assert api.payment()["attributes"] == {"memo": "****1111 12/29 CVV: ***"}
+@pytest.mark.parametrize(
+    ("sent", "kept"),
+    [
+        ("4111 1111 1111 1111 12/29 CVV: 737", "****1111 12/29 CVV: ***"),
+        ("2028 6759 6498 2643 8453", "2028 ****8453"),
+        ("6759_6498_2643_8453 and 4111111111111111", "****8453 and ****1111"),
+        ("sec code 749", "sec code ***"),
+        (";4111111111111111=28121010000012300000?", ";****1111?"),
+        ("card_cvv=737", "card_cvv=***"),
+        ('{"securityCode":"737"}', '{"securityCode":"***"}'),
+        ("CVV number: 737", "CVV number: ***"),
+    ],
+)
+def test_card_data_is_found_in_text(api, sent, kept):
+    api.store([payment(memo=sent)])
+    assert api.payment()["attributes"] == {"memo": kept}
+
+
+def test_an_id_cannot_hold_the_card_that_stands_for_the_customer(api):
+    assert api.store([payment(f"{CARDS[0]}-1", customer=CARDS[0])])["rejected"] == 1
+    assert CARDS[0] not in everything_stored()
+
+
+def test_a_column_of_cards_is_no_column_of_ids(api):
+    assert api.store([payment(each) for each in CARDS + OTHERS])["rejected"] == 8
+    assert [each for each in CARDS + OTHERS if each in everything_stored()] == []
+    assert api.store([payment(CARDS[0])])["accepted"] == 1
+
+
+def test_a_shops_own_id_that_passes_for_a_card_is_still_found(api, admin):
+    api.flag_from(0.5)
+    api.send([payment(customer="6234567890107", score=0.9)])
+    assert api.payment()["customer"] != "6234567890107"
+    assert Pages(admin).listed("/?q=6234567890107") == ["t1"]
 
 
 @pytest.mark.parametrize("customer", ["6759649826438454", "1234567890128", "447911123456"])
@@ -45,7 +76,19 @@ def test_other_long_ids_stay_as_they_are(api, customer):
 
 
 @pytest.mark.parametrize(
-    "name", ["cvv", "CVC2", "Card Security Code", "cardCvv", "x_card_code", "card.cvc", "CSC"]
+    "name",
+    [
+        "cvv",
+        "CVC2",
+        "Card Security Code",
+        "cardCvv",
+        "x_card_code",
+        "card.cvc",
+        "CSC",
+        "account_cvv",
+        "checkout_cvv",
+        "card_validation_code",
+    ],
 )
 def test_a_security_code_is_kept_nowhere(api, name):
     rows = [payment("a", **{name: "8317"}), payment("b", amount="x", **{name: "8317"})]
@@ -57,6 +100,9 @@ def test_a_security_code_is_kept_nowhere(api, name):
 
 def test_the_result_of_a_check_is_kept(api):
     results = {"Security code": "passed", "cvv": "M", "cvc": 1, "cvv_result": 200, "cid": 8317}
+    results |= dict.fromkeys(
+        ("mcc_code", "mccCode", "acc_code", "scorecard_code", "cvv_score"), 5411
+    )
     api.store([payment(attributes=results)])
     assert api.payment()["attributes"] == results
 

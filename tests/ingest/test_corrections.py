@@ -119,3 +119,36 @@ def test_the_preview_counts_as_storing_will(pages, api):  # noqa: F811
     assert "2 with no label, 1 duplicate, 2 rejected" in upload.page.text
     batch = upload.answer(store="").context["batch"]
     assert (batch.accepted, batch.duplicates, batch.rejected) == (2, 1, 2)
+
+
+def test_a_row_corrected_into_anothers_twin_is_kept_once(pages, api):  # noqa: F811
+    text = f"occurred_at,amount,card\n2026-03-01,5,{CARD}\n2026-03-01,five,{CARD}\n"
+    corrected = download(pages, api.store(text)["id"]).replace(",five,", ",5,")
+    sendings = (corrected, corrected, text.replace("five", "5"))
+    assert [api.store(each)["accepted"] for each in sendings] == [1, 0, 0]
+
+
+def test_text_from_json_is_still_text_when_corrected(pages, api):  # noqa: F811
+    row = {"occurred_at": "2026-03-01", "amount": "lots", "attributes": {"size": "1,400"}}
+    api.store(download(pages, api.store([row])["id"]).replace(",lots,", ",6,"))
+    assert api.store([row | {"amount": "6"}])["duplicates"] == 1
+
+
+def test_corrected_rows_are_withdrawn_with_their_batch(pages, api):  # noqa: F811
+    batch = store(pages, export("a") + "b,2026-03-01,lots\n")
+    assert api.store(download(pages, batch.pk).replace(",lots", ",1000"))["accepted"] == 1
+    assert "holds its corrected rows" in pages.get(f"/batches/{batch.pk}/withdraw").text
+    withdraw(api, batch)
+    assert not Transaction.objects.exists()
+
+
+def test_a_file_that_a_saved_mapping_would_read_in_cents_is_not_guessed_at(pages, api):  # noqa: F811
+    def text(id, amount="63278"):
+        return f"id,occurred_at,amount\n{id},2026-03-01,{amount}\n"
+
+    store(pages, text("a"), units="minor", name="Shop")
+    assert "in minor units" in api.post("batches", text("b"), 422, "text/csv")["detail"]
+    api.post("batches?mapping=Shop", text("b"), 202, "text/csv")
+    api.post("batches?mapping=none", text("c"), 202, "text/csv")
+    api.store(text("d", "632.78"))
+    assert [api.payment(id)["amount"] for id in "bcd"] == ["632.78", "63278.00", "632.78"]

@@ -1,7 +1,10 @@
 """Stored ids and duplicate checks rest on the content digest."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from reviewqueue.transactions import earlier_readings
 from reviewqueue.transactions.models import ENTITIES, Transaction
 from reviewqueue.transactions.reading import digests
 from reviewqueue.transactions.team import change_team
@@ -103,3 +106,22 @@ def test_a_lost_card_key_doubles_nothing(api, settings):
     settings.CARD_KEY = "another"
     assert api.store(text)["duplicates"] == 1
     assert api.store(text.replace(card, "4242424242424242"))["accepted"] == 1
+
+
+def test_a_strangers_payment_is_not_taken_for_an_erased_one_of_its_day_and_amount(api):
+    api.send("occurred_at,amount,customer\n2026-03-01,9.99,c-17\n", history=True)
+    as_earlier_release_left_them()
+    api.post("erasures", {"value": "c-17"})
+    assert api.store("occurred_at,amount,customer\n2026-03-01,9.99,c-18\n")["accepted"] == 1
+
+
+def test_each_earlier_payment_is_read_once_however_many_share_its_day(api, monkeypatch):
+    def day(prefix):
+        rows = (f"2026-03-01,9.99,{prefix}{each}\n" for each in range(50))
+        return "occurred_at,amount,customer\n" + "".join(rows)
+
+    api.store(day("a"))
+    as_earlier_release_left_them()
+    monkeypatch.setattr(earlier_readings, "_content", read := Mock(wraps=earlier_readings._content))
+    assert api.store(day("b"))["accepted"] == 50
+    assert read.call_count == 100

@@ -75,3 +75,13 @@ def test_only_the_labels_that_another_batch_gave_too_stay(api):
     withdraw(api, wrong)
     labels = [api.payment(row["id"])["label"] for row in ROWS]
     assert labels == ["fraud", None, "legitimate", "legitimate"]
+
+
+def test_the_score_and_status_of_the_withdrawn_batch_decide_nothing(api):
+    wrong = api.send(
+        [payment("a", score=0.1), payment("b", score=0.1, status="refunded")], history=True
+    )
+    api.send([payment("a", score=0.9), payment("b", score=0.2)])
+    withdraw(api, wrong)
+    assert decisions(api) == {"a": "hold", "b": "approve"}
+    assert [api.payment(id)["score"] for id in "ab"] == [0.9, 0.2]

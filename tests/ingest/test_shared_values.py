@@ -22,6 +22,7 @@ def are_linked(api, entity, value):
         *("Visa ****4242", "Visa ending in 4242", "4242", "4242.0", "VISA-4242", "visa_4242"),
         *("Mastercard •••• 4242", "x4242", "Amex x-4242", "XXXX-XXXX-XXXX-4242", "Visa (4242)"),
         *("Karte endet auf 4242", "Visa ending in 4242 (12/27)", "424242 4242", "...4242"),
+        *("MASTER-4242", "VI-4242", "Visa 4242 12-28", "Visa Classic 4242"),
         *("4242 Visa", "Visa #4242", "424242xxxxxx4242", "Card 4242", "Visa XXXX XXXX XXXX 4242"),
     ],
 )
@@ -41,7 +42,18 @@ def test_a_token_is_a_card(card):
     [
         *(("card", each) for each in ("Visa ****4242", "4242", "42", "Visa", "Credit card")),
         *(("customer", each) for each in ("0", "0.0", "-1", "Guest", "undefined", "xxxx1234")),
-        *(("ip", each) for each in ("127.0.0.1", "::1", "0.0.0.0", "10.0.0.7", "::ffff:127.0.0.1")),
+        *(
+            ("ip", each)
+            for each in (
+                "127.0.0.1",
+                "::1",
+                "0.0.0.0",
+                "10.0.0.7",
+                "::ffff:127.0.0.1",
+                "127.0.0.1:443",
+                "[::1]:443",
+            )
+        ),
         *(("email", each) for each in ("noemail@example.com", "jxxxxn@example.com", "j***@a.com")),
         ("device", "00000000-0000-0000-0000-000000000000"),
     ],
@@ -56,7 +68,7 @@ def test_strangers_who_share_it_are_not_linked_or_erased(api, entity, value):
 @pytest.mark.parametrize(
     ("entity", "value"),
     [
-        ("email", "maxxxx99@gmail.com"),
+        *(("email", f"{each}@gmail.com") for each in ("maxxxx99", "alex.xxx", "xxxx1990")),
         ("customer", "maxxxx"),
         ("ip", "172.32.0.1"),
         ("customer", "10"),

@@ -32,7 +32,14 @@ def parquet(columns, **options):
     [
         *((each, 12) for each in ("Created (UTC)", "created_utc", "createdAtUtc", "Date GMT")),
         *(("Time (UTC+2)", 10), ("Time (GMT-05:00)", 17), ("Paid (Europe/London)", 11)),
-        *(("Created (PST)", 19), ("Created", 3), ("Outcome date", 3), ("cutcode", 3)),
+        *(
+            ("Created (PST)", 19),
+            ("createdutc", 12),
+            ("Date (Etc/GMT+5)", 17),
+            ("Created", 3),
+            ("Outcome date", 3),
+            ("cutcode", 3),
+        ),
     ],
 )
 def test_a_zone_in_the_columns_name_outranks_the_teams(name, hour):
@@ -135,6 +142,8 @@ def with_second_sheet(*rows):
         (["id", "occurred_at", "amount"], ["b", "2026-08-01", 5]),
         (["id", "occurred_at", "amount", "currency", "card"], ["b", "2026-08-01", 5, "USD", ""]),
         (["b", "2026-08-01", 5, "USD"],),
+        (["occurred_at", "amount"], ["2026-08-01", 5]),
+        (["Order ID", "Date", "Total"], ["b", "2026-08-01", 5]),
     ],
 )
 def test_a_second_sheet_of_payments_is_never_left_out(rows):

@@ -82,3 +82,8 @@ def test_a_new_order_or_a_strangers_on_their_card_is_kept_whole(api):
     now = timezone.now().isoformat()
     api.store([payment("new", occurred_at=now, **THEIRS), payment("partner", card=CARD, **OTHER)])
     assert Transaction.objects.erased().get().external_id == "a"
+
+
+def test_a_row_that_slipped_a_column_is_found_by_a_number(api):
+    api.send("id,occurred_at,amount,customer,name\nb,2026-03-01,1,000,1017,Quillfeather\n")
+    assert api.post("erasures", {"value": "1017"})["rejected_rows"] == 1

@@ -23,20 +23,20 @@ def test_back_and_a_slow_click(small, page):
 
     upload(page, url, "a")
     page.get_by_label("Amounts are in").select_option("minor")
+    expect(page.locator("#examples")).to_contain_text("$39.73")
     page.get_by_label("These payments are").select_option("live")
     expect(store).to_have_text("Store 2 rows as live")
-    expect(page.locator("#examples")).to_contain_text("$39.73")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("link", name="Choose another file").click()
     expect(page.get_by_role("heading", name="Upload payments")).to_be_visible()
     page.go_back()
     page.wait_for_load_state()
-    shown = page.locator("#examples td.number").first.inner_text().split()[0]
-    kind = store.inner_text().split()[-1]
+    expect(page.locator("#examples")).to_contain_text("$39.73")
+    expect(store).to_have_text("Store 2 rows as live")
     store.click()
     expect(page.locator("#accepted")).to_have_text("1")
-    assert f"${float(api.call('transactions/a')['amount']):,.2f}" == shown
-    assert api.call("batches/1")["history"] == (kind == "history")
+    assert api.call("transactions/a")["amount"] == "39.73"
+    assert not api.call("batches/1")["history"]
 
     upload(page, url, "b")
     page.get_by_label("Save this mapping as").fill("Shop")

@@ -29,7 +29,16 @@ def odd_files():
     """By name, files that a later release reads another way, with ids and without."""
     columns = {
         "customer": ["100.0", "100.0", "", *CARDS, "c-6759649826438453", "-6759649826438453", "0"],
-        "card": ["Visa ****4242", "Visa ending in 4242", "4242", "\\N", "card-4242"],
+        "card": [
+            "Visa ****4242",
+            "Visa ending in 4242",
+            "4242",
+            "\\N",
+            "card-4242",
+            "Visa (4242)",
+            "Visa 4242 12/28",
+        ],
+        "mcc_code": ["5411"],
         "cvv": ["737", "737", "", "8317", "passed"],
         "memo": ["paid by 6205 5000 0000 0000 004", "1,400", "0,5", "4.01288888888188E+15"],
     }
@@ -62,8 +71,16 @@ def fill(release):
     for text in odd_files().values():
         api.finished(api.call("batches?history=true", text))
     api.call("batches", as_csv([payment("no", amount="x", customer=CARDS[0], cvv="8317")]))
+    twice = as_csv([payment("twice"), payment("twice")])
+    mistake = api.finished(api.call("batches?history=true", twice))["id"]
+    api.call("batches", twice)
     exports = {kind: release.run("export", kind).stdout for kind in ("scores", "alerts", "labels")}
-    return {"key": key, "exports": exports, "replies": {path: api.call(path) for path in ASKED}}
+    return {
+        "key": key,
+        "mistake": mistake,
+        "exports": exports,
+        "replies": {path: api.call(path) for path in ASKED},
+    }
 
 
 if __name__ == "__main__":

@@ -54,6 +54,9 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
         changed = odd_files()["customer-ids"].replace("100.0", "101.0")
         assert api.call("batches?history=true", changed)["rejected"] == 2
 
+        product.run("withdraw_batch", answers["mistake"])
+        assert api.call("transactions/twice")["decision"] in ("approve", "hold", "pending")
+
         described, _, bare, _, token = (api.call(f"transactions/card-{at}") for at in range(5))
         assert not (described["card"] or bare["card"])
         assert (described["card_last4"], bool(token["card"])) == ("4242", True)
@@ -61,6 +64,8 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
             {},
             {"cvv": "passed"},
         ]
+        assert not api.call("transactions/card-5")["card"]
+        assert api.call("transactions/mcc_code-0")["attributes"] == {"mcc_code": 5411}
         assert api.call("erasures", {"value": CARDS[1]})["payments"] == 2
         for folder in (product.data, restored.data):
             on_disk = b"".join(each.read_bytes() for each in folder.rglob("*") if each.is_file())

@@ -84,4 +84,33 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="batch",
+            name="corrects",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="corrections",
+                to="transactions.batch",
+            ),
+        ),
+        migrations.AddField(
+            model_name="duplicaterange",
+            name="scores",
+            field=models.JSONField(default=list),
+        ),
+        migrations.AddField(
+            model_name="duplicaterange",
+            name="status",
+            field=models.CharField(default="", max_length=10),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(
+                condition=models.Q(("corrects__isnull", False)),
+                fields=["id"],
+                name="batches_corrections",
+            ),
+        ),
     ]

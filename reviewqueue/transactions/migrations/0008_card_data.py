@@ -8,14 +8,15 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from django.conf import settings
 from django.db import migrations
+from django.db.models import Count
 
 ENTITIES = ("customer", "merchant", "device", "ip", "email", "address")
-GAP = r"[\s.-]{1,3}"
+GAP = r"[\s._-]{1,3}"
 CARD_LIKE = re.compile(
     r"(?<![0-9])(?<![0-9]\.)(?:[0-9]{12,19}"
     rf"|[0-9]{{4}}(?:{GAP}[0-9]{{4}}){{3}}(?:(?:{GAP})?[0-9]{{1,3}})?"
@@ -31,19 +32,37 @@ ISSUED = re.compile(
 HEX_ID = re.compile(r"(?=.*[a-f].*[a-f])[0-9a-f-]{24,}", re.IGNORECASE)
 EXPONENT_FORM = re.compile(r"\b([2-6][.,][0-9]{5})[0-9]{6,}([eE]\+?1[2-8])\b")
 CODE_IN_TEXT = re.compile(
-    r"\b((?:cv[cvn]2?|csc|security code)\W{0,4}(?:(?:is|was) )?)[0-9]{3,4}\b", re.IGNORECASE
+    r"(?<![^\W_])((?:cv[cvn]2?|csc|sec(?:urity)?[ _-]?code)"
+    r"(?:[\W_]{0,2}(?:number|code|no|is|was))?\W{0,4})[0-9]{3,4}\b",
+    re.IGNORECASE,
 )
+REST_OF_TRACK = re.compile(r"(\*{4}[0-9]{4})(?:=|\^[^^]{0,26}\^)[0-9]{7,}")
 SECRET_COLUMN = re.compile(
-    r"cv[cvn]|cv2|cav2|ccv|\b(csc|cvd)\b|(card|cc|amex) ?(cid|code|pin|verification)"
-    r"|sec(urity)? ?(code|number|no)\b|verification ?(value|code|number)"
-    r"|\btrack ?([12]|data)|pr(ü|ue)f(nummer|ziffer)|sicherheitscode"
-    r"|cryptogramme|de seguridad|de seguran"
+    r"\b(card|cc)?(cv[cvn]2?|cv2|cav2|ccv|csc|cvd)(code|number|value)?\b"
+    r"|\b(card|cc|amex) ?(cid|pin|verification|validation|security)(code|value|number)?\b"
+    r"|^(attributes )?(x |credit |payment )?(card|cc) ?code$|\btrack ?([12]|data)\b"
+    r"|\b(card)?sec(urity)? ?(code|number|no)\b|pr(ü|ue)f(nummer|ziffer)\b|sicherheitscode"
+    r"|cryptogramme|\bc[oó]digo (de )?segur"
 )
-RESULT_COLUMN = re.compile(r"check|result|match|status|resp|valid|error|attempt|tries|count")
+RESULT_COLUMN = re.compile(
+    r"\b(check(ed)?|result|match(ed)?|status|resp(onse)?|errors?|attempts?|tries|count|score)\b"
+)
 SECRET = re.compile(r"'?(?![01](\.0+)?$)[0-9]{1,4}(\.0+)?|[%;]?B?[0-9*]{8,19}[=^D].*")
 TOKEN_COLUMN = re.compile(r"card.*(id|token|fingerprint|hash|key|ref)$", re.IGNORECASE)
 BRANDS = (
-    *("", "card", "visa", "visa debit", "mastercard", "MasterCard", "mc", "amex", "discover"),
+    *(
+        "",
+        "card",
+        "visa",
+        "visa debit",
+        "visa credit",
+        "master",
+        "mastercard",
+        "MasterCard",
+        "mc",
+        "amex",
+        "discover",
+    ),
     *(
         "american express",
         "diners",
@@ -61,6 +80,9 @@ BEFORE_DIGITS = (
     *("EndingIn", "cardendingin", "endingin:", "xx", "XX", "xxxx", "XXXX", "x" * 12, "X" * 12),
     *(mark * count for mark in "*•●·" for count in (1, 2, 3, 4, 6, 8, 11, 12)),
 )
+ENDING_OTHERWISE = ("{0}({1})", "{0}(****{1})", "{1}{0}", "{0}endingin{1}.")
+COMMONEST = ("Visa", "VISA", "Mastercard", "MasterCard", "Amex")
+ENOUGH_TO_SHOW_THE_FORMS = 300
 
 
 class Number(str):
@@ -77,25 +99,29 @@ def passes_luhn(number: str) -> bool:
 
 
 def without_cards(text: str, hide: Callable[[str], str]) -> str:
-    def replaced(found: re.Match[str]) -> str:
+    text, start = EXPONENT_FORM.sub(r"\1\2", text), 0
+    if HEX_ID.fullmatch(text):
+        return text
+    while found := CARD_LIKE.search(text, start):
+        start = found.start() + 1
         for number in (found[0], re.sub(rf"{GAP}[0-9]{{1,3}}$", "", found[0])):
             if ISSUED.fullmatch(digits := re.sub(r"\D", "", number)) and passes_luhn(digits):
-                return hide(digits) + found[0][len(number) :]
-        return found[0]
-
-    text = EXPONENT_FORM.sub(r"\1\2", text)
-    return text if HEX_ID.fullmatch(text) else CARD_LIKE.sub(replaced, text)
+                before = text[: found.start()] + hide(digits)
+                text, start = before + text[found.start() + len(number) :], len(before)
+                break
+    return text
 
 
 def hashed(text: str) -> str:
-    digits = re.sub(r"[\s.,-]", "", text)
+    digits = re.sub(r"[\s.,_-]", "", text)
     if digits.isascii() and digits.isdigit() and ISSUED.fullmatch(digits) and passes_luhn(digits):
         return keyed_hash(re.sub(r"[\s-]", "", text))
     return without_cards(text, keyed_hash)
 
 
 def masked(text: str) -> str:
-    return CODE_IN_TEXT.sub(r"\1***", without_cards(text, lambda digits: "****" + digits[-4:]))
+    text = without_cards(text, lambda digits: "****" + digits[-4:])
+    return CODE_IN_TEXT.sub(r"\1***", REST_OF_TRACK.sub(r"\1", text))
 
 
 @cache
@@ -119,7 +145,7 @@ def in_parts(rows: Any, *fields: str) -> Iterator[tuple[Any, ...]]:
 def clean_attributes(text: str) -> str:
     sent = json.loads(text, parse_float=Number, parse_int=Number)
     kept = {name: value for name, value in sent.items() if not is_secret(name, value)}
-    if any(each.search(text) for each in (CARD_LIKE, EXPONENT_FORM, CODE_IN_TEXT)):
+    if any(each.search(text) for each in (CARD_LIKE, EXPONENT_FORM, CODE_IN_TEXT, REST_OF_TRACK)):
         for name, value in kept.items():
             if isinstance(value, str) and (clean := masked(value)) != value:
                 kept[name] = clean if "*" in clean else type(value)(clean)
@@ -141,31 +167,45 @@ def clean_payments(payments: Any) -> None:
             payments.filter(pk=pk).update(**changes, content_digest="")
 
 
-def unlink_described_cards(payments: Any) -> None:
+def descriptions_among(hashes: dict[str, set[str]]) -> Iterator[str]:
     """A hash cannot be read back, so each usual description is hashed and looked for."""
-    spellings = {
+    brands = {
         case(each).replace(" ", "") for each in BRANDS for case in (str, str.upper, str.title)
     }
-    starts = {brand + between for brand, between in product(spellings, BEFORE_DIGITS)}
+    forms = {brand + mark: mark for brand, mark in product(brands, BEFORE_DIGITS)}
     # As in card-1234, which may be a token.
-    starts -= {word + mark for word in ("card", "Card", "CARD") for mark in ("", ":", "_")} | {
-        ":",
-        "_",
-    }
+    for token in (":", "_", *map("".join, product(("card", "Card", "CARD"), ("", ":", "_")))):
+        del forms[token]
+    marks_in_use = set()
+    for tried, (last4, stored) in enumerate(hashes.items()):
+        if tried == ENOUGH_TO_SHOW_THE_FORMS:
+            forms = {start: mark for start, mark in forms.items() if mark in marks_in_use}
+        for start, mark in forms.items():
+            if keyed_hash(start + last4) in stored:
+                marks_in_use.add(mark)
+                yield start + last4
+    if stored := hashes.get("", set()):
+        numbers = [f"{each:04}" for each in range(10_000)]
+        guesses = (
+            form.format(*each) for form in ENDING_OTHERWISE for each in product(COMMONEST, numbers)
+        )
+        yield from (
+            each for each in chain(map(str, range(1_000)), guesses) if keyed_hash(each) in stored
+        )
+
+
+def unlink_described_cards(payments: Any) -> None:
     hashes: dict[str, set[str]] = {}
     doubtful = payments.filter(card__gt="", card_first6="").values_list("card_last4", "card")
-    for last4, card in doubtful.distinct().iterator():
+    for last4, card, _ in doubtful.annotate(uses=Count("pk")).order_by("-uses").iterator():
         hashes.setdefault(last4, set()).add(card)
-    for last4, stored in hashes.items():
-        guesses = {start + last4 for start in starts}
-        guesses.update(() if last4 else map(str, range(1_000)))
-        for guess in [each for each in guesses if keyed_hash(each) in stored]:
-            theirs = payments.filter(card__gt="", card=(card := keyed_hash(guess)))
-            if guess.isdigit() and any(map(TOKEN_COLUMN.search, theirs.first().batch.columns)):
-                continue
-            for entity in ENTITIES:
-                theirs.filter(**{entity: card}).update(**{entity: ""})
-            theirs.update(card="")
+    for description in set(descriptions_among(hashes)):
+        theirs = payments.filter(card__gt="", card=(card := keyed_hash(description)))
+        if description.isdigit() and any(map(TOKEN_COLUMN.search, theirs.first().batch.columns)):
+            continue
+        for entity in ENTITIES:
+            theirs.filter(**{entity: card}).update(**{entity: ""})
+        theirs.update(card="")
 
 
 def clean_rejected_rows(rows: Any, batches: Any) -> None:

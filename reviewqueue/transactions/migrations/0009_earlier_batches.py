@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from django.db import migrations
+from django.db.models import F
 
 
 def link_mappings(apps: Any, schema_editor: Any) -> None:
@@ -29,8 +30,12 @@ def find_files_sent_twice(apps: Any, schema_editor: Any) -> None:
     )
     standing = batches.filter(is_single=False, withdrawn_at=None)
     for again in list(standing.filter(accepted=0, duplicates__gt=0)):
-        alike = standing.filter(pk__lt=again.pk, accepted=again.duplicates, name=again.name)
-        if len(firsts := [each for each in alike if each.columns == again.columns]) != 1:
+        alike = standing.filter(
+            pk__lt=again.pk, accepted__gt=0, accepted=again.duplicates - F("duplicates")
+        )
+        firsts = [each for each in alike if each.columns == again.columns]
+        firsts = [each for each in firsts if each.name == again.name] or firsts
+        if len(firsts := [each for each in firsts if each.pk == again.pk - 1] or firsts) != 1:
             continue
         (first,) = firsts
         ids = first.transactions.order_by("pk").values_list("pk", flat=True)

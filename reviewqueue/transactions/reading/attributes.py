@@ -25,7 +25,7 @@ _SMALL_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?"
 _COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
 _MIGHT_HOLD_CARD = (
     r"(^|[^0-9.]|[^0-9]\.|^\.)[0-9]{4}([^0-9]{0,3}[0-9]){8}|[0-9]{11}[eE]\+?1|(,[0-9]{3}){3}"
-    r"|(?i:cv[cvn]|csc|security code).*[0-9]{3}"
+    r"|(?i:cv[cvn]|csc|sec(urity)?.?code).*[0-9]{3}"
 )
 # Every row repeats every name, and an array holds 2 GB at most.
 _JOINED_ROWS = 1_000

@@ -99,6 +99,9 @@ class Conventions:
         if self.has_decimal_commas:
             # Semicolons make 0,5 a number even where the amounts have points.
             mark = "" if mark == POINT else mark or COMMA * (not self._table.has_semicolons)
+        marks = self._attribute_marks or {}
+        if not self.may_group_numbers:
+            marks = dict.fromkeys(map(normal_name, self._table.names), "none")
         return replace(
             self.stated,
             words=words,
@@ -106,7 +109,7 @@ class Conventions:
             or found.get("occurred_at")
             or found.get("labelled_at", ""),
             decimal_mark=mark,
-            attribute_marks=self.stated.attribute_marks | (self._attribute_marks or {}),
+            attribute_marks=self.stated.attribute_marks | marks,
         )
 
     def _marks_proved(self) -> dict[str, str]:

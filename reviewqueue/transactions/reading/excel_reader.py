@@ -22,6 +22,7 @@ from reviewqueue.transactions.reading.csv_reader import (
     read_csv,
 )
 from reviewqueue.transactions.reading.excel_formulas import require_formula_values
+from reviewqueue.transactions.reading.guesses import guess_fields
 from reviewqueue.transactions.reading.table import (
     MAX_COLUMNS,
     Source,
@@ -74,8 +75,8 @@ def _sheet_with_rows(book: Any, known_names: Collection[str]) -> Any:
     for sheet, heading in headings.items():
         if sheet is not best and _may_hold_more(heading, headings[best]):
             raise Unreadable(
-                f"The sheets {quote(best.title)} and {quote(sheet.title)} could each be the one. "
-                "Save each as a file of its own."
+                f"The sheets {quote(best.title)} and {quote(sheet.title)} may both hold rows, "
+                "and only one sheet is read. Save each as a file of its own."
             )
     return best
 
@@ -93,9 +94,11 @@ def _may_hold_more(other: _Heading, best: _Heading) -> bool:
     """Whether leaving this sheet out might lose rows like the best one's."""
     if len(other.names) == len(best.names) and any(map(DATE_OR_AMOUNT.fullmatch, other.names)):
         return True
-    shared = len(set(filter(None, other.names)).intersection(best.names))
-    is_alike = 2 * shared > len(best.names) or 3 * other.merit >= 2 * best.merit
-    return other.has_rows_below and is_alike
+    names = {name: name for name in other.names if name}
+    shared = len(names.keys() & set(best.names))
+    has_fields = {"id", "occurred_at", "amount"} <= names.keys() | guess_fields(names, {}).keys()
+    is_alike = (shared > 1 and 2 * shared > len(names)) or 3 * other.merit >= 2 * best.merit
+    return other.has_rows_below and (has_fields or is_alike)
 
 
 def _records(sheet: Any) -> Iterator[list[str]]:

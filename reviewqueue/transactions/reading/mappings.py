@@ -30,7 +30,7 @@ class Mapping:
     currency: str = ""
     # For `label` and `status`: the file's own words, in lower case, to ours or to a blank.
     words: dict[str, dict[str, str]] = field(default_factory=dict)
-    # By normal name, attributes whose own values have shown their decimal mark.
+    # By normal name, attributes whose own values have shown their decimal mark, or "none".
     attribute_marks: dict[str, str] = field(default_factory=dict)
 
     def contradicts(self, other: "Mapping") -> bool:

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC
 from functools import partial
-from itertools import compress
 
-from reviewqueue.database.chunks import INGEST_ROWS
+from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
     holds_card,
     reduce_card,
 )
-from reviewqueue.transactions.entities import entity_value
-from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, PaymentStatus, Team
+from reviewqueue.transactions.entities import NAMED_ENTITIES, entity_value
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PaymentStatus, Team
 from reviewqueue.transactions.reading import values
 from reviewqueue.transactions.reading.amounts import in_major_units, read_amount, unit_fits
 from reviewqueue.transactions.reading.attributes import read_attributes
@@ -24,7 +23,7 @@ from reviewqueue.transactions.reading.conventions import Conventions
 from reviewqueue.transactions.reading.digests import content_digests
 from reviewqueue.transactions.reading.layouts import Layout
 from reviewqueue.transactions.reading.mappings import TIME_OF_DAY
-from reviewqueue.transactions.reading.rejects import rejected_rows, unmasked
+from reviewqueue.transactions.reading.rejects import card_of, ids_are_cards, rejected_rows, unmasked
 from reviewqueue.transactions.reading.table import (
     BadValue,
     Chunk,
@@ -33,17 +32,19 @@ from reviewqueue.transactions.reading.table import (
     unmistakable,
 )
 from reviewqueue.transactions.reading.times import TimeReader, read_relative_time
-from reviewqueue.transactions.reading.twins import TwinCounter
+from reviewqueue.transactions.reading.twins import MADE_UP_ID, TwinCounter
 from reviewqueue.transactions.reading.zones import zone_of_columns
 
-_NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 _TOKEN_COLUMN = re.compile(r"(id|token|fingerprint|hash|key|ref)$")
 _NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
 
 
 def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterator[CheckedChunk]:
     """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
-    conventions, twins = Conventions(layout.table, layout.fields, layout.mapping), TwinCounter()
+    conventions, twins = (
+        Conventions(layout.table, layout.fields, layout.mapping),
+        twin_counter(layout),
+    )
     for number, chunk in enumerate(layout.table.chunks()):
         is_skipped = number < skip_rows // INGEST_ROWS
         # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
@@ -52,6 +53,16 @@ def check_payments(layout: Layout, team: Team, *, skip_rows: int = 0) -> Iterato
         checked = check_chunk(chunk, layout, conventions, team, twins)
         if not is_skipped:
             yield checked
+
+
+def twin_counter(layout: Layout) -> TwinCounter:
+    """A corrected row ranks after its twins in the batch that it was rejected from."""
+    twins = TwinCounter()
+    if layout.corrects and "id" not in layout.fields:
+        stored = layout.corrects.transactions.values_list("external_id", flat=True)
+        for ids in chunked(filter(MADE_UP_ID.fullmatch, stored.iterator()), INGEST_ROWS):
+            twins.ids_for(ids)
+    return twins
 
 
 def check_chunk(
@@ -119,8 +130,13 @@ def _read_fields(
     )
     amounts, currencies = _read_money(checker, layout, conventions, team)
     cards = checker.read("card", str)
-    for position in compress(range(len(cards)), cards):
-        if holds_card(ids[position] or "", cards[position]):
+    are_cards = ids_are_cards(checker.chunk, layout)
+    for position, id in enumerate(ids):
+        if (
+            id
+            and len(id) >= 12
+            and (are_cards or holds_card(id, card_of(checker.chunk, layout, position)))
+        ):
             checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
     are_tokens = bool(_TOKEN_COLUMN.search(normal_name(layout.fields.get("card", ""))))
     read_card = partial(reduce_card, is_token=are_tokens)
@@ -137,7 +153,7 @@ def _read_fields(
         "card": [card.hash for card in reduced],
         "card_first6": [card.first6 for card in reduced],
         "card_last4": [card.last4 for card in reduced],
-        **{entity: _read_entity(checker, layout, entity, cards) for entity in _NAMED_ENTITIES},
+        **{entity: _read_entity(checker, layout, entity, cards) for entity in NAMED_ENTITIES},
         "label": checker.read(
             "label", values.in_own_words(conventions.read_label, words.get("label", {}))
         ),

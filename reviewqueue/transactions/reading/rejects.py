@@ -26,6 +26,7 @@ from reviewqueue.transactions.reading.table import (
     normal_name,
 )
 
+_ENOUGH_IDS = 6
 _CARD_DIGITS = ("card_first6", "card_last4")
 
 
@@ -70,6 +71,7 @@ def rejected_rows(
             if "****" in cell and held[field]
         }
         people = [person_key(each, held[each]) for each in PERSON_ENTITIES if is_link(held[each])]
+        people += () if row in places else _slipped_people(chunk.misshapen[row], layout)
         return Rejected(
             cells, read["occurred_at"][places[row]] if row in places else None, people, masked
         )
@@ -94,6 +96,15 @@ def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Colum
     return dict(changed)
 
 
+def _slipped_people(sent: Sequence[str], layout: Layout) -> list[str]:
+    """Where a value with a comma in it has pushed the rest along."""
+    names = layout.table.names
+    by_name = dict(zip(reversed(names), reversed(sent), strict=False))
+    cells = {each: by_name.get(layout.fields.get(each, ""), "") for each in PERSON_ENTITIES}
+    values = {each: entity_value(each, _storable(cell).strip()) for each, cell in cells.items()}
+    return [person_key(entity, value) for entity, value in values.items() if is_link(value)]
+
+
 def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], dict[str, str]]:
     """Its entities as far as they can be told, and the cell that each masked one will be in."""
     cells = [_storable(cell).strip() for cell in sent]
@@ -110,8 +121,10 @@ def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], 
 
 def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
     """By row number, with a cell for each kept column and no card number in any."""
-    names, card_column = kept_columns(layout), layout.fields.get("card")
+    names = kept_columns(layout)
     masked, fields = {}, {column: field for field, column in layout.fields.items()}
+    if ids_are_cards(chunk, layout):
+        del fields[layout.fields["id"]]
     for row, cells in chunk.misshapen.items():
         # Its values may have slipped a column, so any of them may be the card.
         by_name = dict(zip(layout.table.names, cells, strict=False))
@@ -119,12 +132,29 @@ def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[in
         masked[row] = [_storable(mask_long_numbers(cell)) for cell in whole[: 2 * len(names)]]
     for position, row in enumerate(chunk.rows):
         if row in rows:
-            card = chunk.columns[card_column][position] if card_column else None
+            card = card_of(chunk, layout, position)
             masked[row] = [
                 masked_cell(name, chunk.columns[name][position], card, field=fields.get(name, ""))
                 for name in names
             ]
     return masked
+
+
+def card_of(chunk: Chunk, layout: Layout, position: int) -> str | None:
+    """A row's card as it was sent. A team with no customer id often uses the card as one."""
+    if column := layout.fields.get("card"):
+        return chunk.columns[column][position]
+    customer = chunk.columns[column][position] if (column := layout.fields.get("customer")) else ""
+    # Shorter numbers are too often a shop's own ids.
+    return customer if len(customer) > 13 and is_card_number(customer) else None
+
+
+def ids_are_cards(chunk: Chunk, layout: Layout) -> bool:
+    """One long id in ten passes for a card, but not a whole column of them."""
+    ids = chunk.columns[layout.fields["id"]] if "id" in layout.fields else ()
+    return (
+        len(ids) >= _ENOUGH_IDS and all(map(is_card_number, ids)) and len(set(ids)) >= _ENOUGH_IDS
+    )
 
 
 def masked_cell(name: str, cell: str, card: str | None, *, field: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Blanking cards' security codes, PINs and stripe data as a table is read."""
+"""Blanking cards' security codes and magnetic stripe data as a table is read."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,16 @@ from dataclasses import replace
 from reviewqueue.transactions.reading.table import Chunk, Table
 
 _SECRET_COLUMN = re.compile(
-    r"cv[cvn]|cv2|cav2|ccv|\b(csc|cvd)\b|(card|cc|amex) ?(cid|code|pin|verification)"
-    r"|sec(urity)? ?(code|number|no)\b|verification ?(value|code|number)"
-    r"|\btrack ?([12]|data)|pr(ü|ue)f(nummer|ziffer)|sicherheitscode"
-    r"|cryptogramme|de seguridad|de seguran"
+    r"\b(card|cc)?(cv[cvn]2?|cv2|cav2|ccv|csc|cvd)(code|number|value)?\b"
+    r"|\b(card|cc|amex) ?(cid|pin|verification|validation|security)(code|value|number)?\b"
+    r"|^(attributes )?(x |credit |payment )?(card|cc) ?code$|\btrack ?([12]|data)\b"
+    r"|\b(card)?sec(urity)? ?(code|number|no)\b|pr(ü|ue)f(nummer|ziffer)\b|sicherheitscode"
+    r"|cryptogramme|\bc[oó]digo (de )?segur"
 )
 # A check's result is one of the best inputs there is.
-_RESULT_COLUMN = re.compile(r"check|result|match|status|resp|valid|error|attempt|tries|count")
+_RESULT_COLUMN = re.compile(
+    r"\b(check(ed)?|result|match(ed)?|status|resp(onse)?|errors?|attempts?|tries|count|score)\b"
+)
 # A spreadsheet drops leading zeros, but a bare 0 or 1 is a flag. Then a magnetic stripe's track.
 _SECRET = re.compile(r"'?(?![01](\.0+)?$)[0-9]{1,4}(\.0+)?|[%;]?B?[0-9]{12,19}[=^D].*")
 

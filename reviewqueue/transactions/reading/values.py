@@ -35,7 +35,7 @@ class ColumnChecker:
     """Reads a chunk's columns by field name, and collects the problems of its rows."""
 
     def __init__(self, chunk: Chunk, columns_by_field: Mapping[str, str]) -> None:
-        self._chunk = chunk
+        self.chunk = chunk
         self._columns_by_field = columns_by_field
         self.problems = list(chunk.problems)
 
@@ -45,8 +45,8 @@ class ColumnChecker:
         """The field's value for each row: None where it is blank, a gap or bad."""
         column = self._columns_by_field.get(field)
         if not (column or required):
-            return [None] * len(self._chunk.rows)
-        cells = self._chunk.columns[column] if column else [""] * len(self._chunk.rows)
+            return [None] * len(self.chunk.rows)
+        cells = self.chunk.columns[column] if column else [""] * len(self.chunk.rows)
         values: dict[str, T] = {}
         faults: dict[str, BadValue] = {}
         for cell in set(cells):
@@ -65,11 +65,11 @@ class ColumnChecker:
         return list(map(values.get, cells))
 
     def reject(self, position: int, field: str, fault: BadValue) -> None:
-        self.problems.append(Problem(self._chunk.rows[position], field, fault.code, str(fault)))
+        self.problems.append(Problem(self.chunk.rows[position], field, fault.code, str(fault)))
 
     def are_good(self) -> list[bool]:
         bad = {problem.row for problem in self.problems}
-        return [row not in bad for row in self._chunk.rows]
+        return [row not in bad for row in self.chunk.rows]
 
 
 def read_id(text: str) -> str:

@@ -6,8 +6,8 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 _UNIVERSAL = re.compile(
-    r"(?:(?<![A-Za-z])(?i:utc|gmt)|(?<=[a-z])(?:Utc|UTC|Gmt|GMT))(?![a-z])"
-    r"(?: ?(?P<sign>[-+])(?P<hours>0?[0-9]|1[0-4])(?::?(?P<minutes>[0-5][0-9]))?(?![0-9]))?"
+    r"(?:(?<![A-Za-z])(?i:utc|gmt)|(?<=[a-z])(?:Utc|UTC|Gmt|GMT)|(?i:utc)$)(?![a-z])"
+    r"(?: ?(?P<sign>[-+\u2212])(?P<hours>0?[0-9]|1[0-4])(?::?(?P<minutes>[0-5][0-9]))?(?![0-9]))?"
 )
 # An export keeps one heading all year, so each stands for its region's clocks.
 _REGIONS = {
@@ -28,12 +28,12 @@ def zone_of_columns(*names: str | None, otherwise: str) -> tzinfo:
 
 
 def _zone_in(name: str) -> tzinfo | None:
-    for word in re.findall(r"[A-Za-z]+/[A-Za-z_/-]+", name):
+    for word in re.findall(r"[A-Za-z]+/[A-Za-z0-9_/+-]+", name):
         if word in _known_zones():
             return ZoneInfo(word)
     if found := _UNIVERSAL.search(name):
         offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
-        return timezone(-offset if found["sign"] == "-" else offset) if offset else ZoneInfo("UTC")
+        return timezone(offset if found["sign"] == "+" else -offset) if offset else ZoneInfo("UTC")
     last = re.search(r"[\W_]([A-Za-z]{2,4})\W*$", name)
     region = last and _REGIONS.get(last[1] if len(last[1]) == 2 else last[1].upper())
     return ZoneInfo(region) if region else None

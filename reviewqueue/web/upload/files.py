@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
@@ -39,6 +39,8 @@ class HeldFile:
     owner: int
     # Set if these are its rejected rows.
     corrects: Batch | None
+    # What its owner last chose, so that Back and a reload lose nothing.
+    entries: dict[str, str] = field(default_factory=dict)
 
 
 _held: dict[str, HeldFile] = {}

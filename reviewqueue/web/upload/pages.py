@@ -80,7 +80,10 @@ def map_file(request: SignedInRequest, token: str) -> HttpResponse:
     team, bare = current_team(), partial_layout(file.table, Mapping())
     saved = None if _is_read_as_before(file) else saved_mappings.saved_for(file.table)
     columns, proposed = bare.table.names, _proposed_mapping(file, saved)
-    entries = request.POST or _entries(file, proposed, saved, team.reporting_currency)
+    entries = (
+        request.POST or file.entries or _entries(file, proposed, saved, team.reporting_currency)
+    )
+    file.entries.update(request.POST.dict())
     form, layout = MappingForm(entries, columns), None
     if form.is_valid():
         mapping = form.mapping(team.reporting_currency)
@@ -152,6 +155,7 @@ def _preview(layout: Layout, form: MappingForm, *, can_read: bool) -> dict[str, 
         "columns": [(form[f"use-{place}"], cells[name]) for place, name in enumerate(form.columns)],
         "missing": [FIELD_TITLES[field] for field in layout.missing] if can_read else [],
         "has_ids": "id" in layout.fields,
+        "has_currencies": "currency" in layout.fields,
         "is_ready": False,
     }
     if not can_read or layout.missing:

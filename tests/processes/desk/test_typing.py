@@ -25,6 +25,21 @@ def test_a_name_typed_on_the_queue_decides_and_ticks_nothing(api, tab):
     expect(tab.page.get_by_label("Reason")).to_have_value("")
 
 
+def test_a_name_that_leads_back_to_the_queue_ticks_nothing_there(api, tab):
+    raise_alerts(api, 5)
+    tab.open("/")
+    tab.page.keyboard.press("j")
+    press(tab.page, "Enter")
+    press(tab.page, "p")
+    # As if the next letters came at once, however long the page took.
+    tab.page.evaluate(
+        "sessionStorage.setItem('keys', JSON.stringify({key: 'p', at: Date.now() + 9000}))"
+    )
+    tab.page.reload()
+    tab.page.keyboard.type("aul")
+    assert (verdicts(), tab.ticked()) == ({}, set())
+
+
 @pytest.mark.parametrize("is_server_slow", [False, True])
 def test_the_slowest_typist_does_not_approve_a_page_of_alerts(api, tab, is_server_slow):
     raise_alerts(api, 5)

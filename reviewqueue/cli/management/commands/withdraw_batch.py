@@ -7,7 +7,7 @@ from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.pipeline.handover import payments_that_stay
-from reviewqueue.pipeline.withdrawal import versions_trained_on, withdraw_batch
+from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.reports.batches import batch_state
 from reviewqueue.transactions.models import Batch
 from reviewqueue.worker.inline import finish_present_jobs
@@ -26,7 +26,7 @@ class Command(ProductCommand):
         if batch_state(batch).status == "withdrawn":
             self.stdout.write(f"Batch {batch.pk} was withdrawn already.")
             return
-        staying = payments_that_stay(batch)
+        staying, corrections = payments_that_stay(batch), list(corrections_of(batch))
         withdraw_batch(batch, actor=COMMAND_LINE)
         with show_progress() as progress:
             finish_present_jobs(progress, "Withdrawing")
@@ -38,7 +38,9 @@ class Command(ProductCommand):
         for other, count in staying.items():
             kind = "history" if other.is_history else "live"
             self.stdout.write(f"Kept as {kind}, since batch {other.pk} sent them too: {count:,}.")
+        for other in corrections:
+            self.stdout.write(f"Batch {other.pk} held its corrected rows, and is withdrawn too.")
         if batch.duplicates:
-            self.stdout.write("Its duplicates stay, with any status or score that it gave them.")
+            self.stdout.write("Payments that earlier batches had stored are left in those.")
         if trained:
             self.stdout.write(f"Trained on them, and to be replaced: {', '.join(trained)}.")

@@ -103,7 +103,8 @@ document.addEventListener("keydown", (event) => {
     if (moves) action?.();
     return ignoreTyping(event, { isWorthSaying: Boolean(previous) });
   }
-  if (!previous) remember();
+  // A word's first letter may have led to this page.
+  if (!previous || !putBack) remember();
   if (!action) return;
 
   event.preventDefault();
