@@ -28,9 +28,16 @@ _LATER_EVENT = re.compile(
     # German, French, Spanish, Portuguese, Italian and Dutch.
     r"|r(ü|ue?)ck(buchung|last|zahlung)|erstatt|auszahlung|storn|rembours|litige|contracargo"
     r"|reembols|devolu[cç]|contesta[cçtz]|liquida[cç]|rimbors|terug(betal|boek)|uitbetal"
-    # What the processor keeps and pays out, which a dispute changes.
-    r"|^((total|processor|processing|stripe|paypal|gateway|scheme|taxes_on)_?)?fees?(_?amount)?$"
-    r"|^net(_?amount)?$|^(commission|markup|interchange|payable|scheme_fees|net_\w+)_(sc|nc)$"
+)
+# What the processor keeps and pays out, which a dispute changes.
+_PROCEEDS = re.compile(
+    r"((total|processor|processing|stripe|paypal|gateway|scheme|taxes_on)_?)?fees?(_?amount)?"
+    r"|net(_?amount)?|(commission|markup|interchange|payable|scheme_fees|net_\w+)_(sc|nc)"
+)
+# Any code or sign in brackets, or a common one without.
+_CURRENCY = re.compile(
+    r"[(\[](in )?([a-z]{3}|[a-z]{0,2}\W)[)\]]$|([\W_]?in)?[\W_]?(cents|minor([\W_]?units)?"
+    r"|usd|eur|gbp|jpy|cny|inr|cad|aud|nzd|chf|sek|nok|dkk|pln|czk|huf|brl|mxn|sgd|hkd|zar)\W?$"
 )
 # Terms of the sale.
 _AGREED_BEFORE = re.compile(
@@ -38,17 +45,19 @@ _AGREED_BEFORE = re.compile(
     r"(policy|window|protect|guarantee|insur|liab)|free_?cancel+ation"
 )
 _EARLIER = re.compile(
-    r"prior(?!it)|(^|_)prev|previous|past(?!_?due)|earlier|histor|(^|_)hist($|_)|lifetime|before"
-    r"|to_?date|so_?far|since|recent|(^|_)(ever|ytd)($|_)|last_?(\d|day|week|month|year)"
-    r"|(_|disputes?|refunds?|backs?)(rate|ratio)($|_)"
+    r"prior(?!it|_?to($|_))|(^|_)prev|previous|past(?!_?due)|earlier|histor|(^|_)hist($|_)|lifetime"
+    r"|last_?(\d|day|week|month|year)"
 )
+# These fit one payment as well as a customer, as in "refunded to date".
+_SO_FAR = re.compile(r"before|prior_?to|to_?date|so_?far|since|recent|(^|_)(ever|ytd)($|_)")
 _TALLY = re.compile(
-    r"(dispute|refund|back|reversal|return|fraud)s|(?<!ac)count(?!r)|(^|_)(n|num|cnt)($|_)"
+    r"(dispute|refund|back|reversal|return|fraud|cancel+ation)(s|_?rate|_?ratio)"
+    r"|(?<!ac)count(?!r)|(^|_)(n|num|cnt)($|_)"
 )
-_WHOSE_OR_WHEN = re.compile(
+_WHOSE = re.compile(
     r"cust|client|user|buyer|shopper|payer|account|card|email|device|merchant|seller|(^|_)(ip|bin)_"
-    r"|\d_?(h|d|w|m|mo|y|hours|days|weeks|months|years?)($|_)"
 )
+_WINDOW = re.compile(r"\d_?(h|d|w|m|mo|y|hours|days|weeks|months|years?)($|_)")
 _AFTERWARDS = re.compile(r"within|after|next")
 _LATER_STATE = re.compile(
     r"((partial|full)(ly|y)?_?)?(refunded|reversed|settled|paid_?out|charge[d]?_?back|disputed)"
@@ -73,7 +82,10 @@ def is_known_later(name: str) -> bool:
     """
     words = _words(name)
     is_event = _LATER_EVENT.search(_AGREED_BEFORE.sub("", words))
-    return is_attribute(name) and bool(is_event) and not _is_of_earlier_payments(words)
+    is_proceeds = _PROCEEDS.fullmatch(_words(_CURRENCY.sub("", name.casefold())))
+    return (
+        is_attribute(name) and bool(is_event or is_proceeds) and not _is_of_earlier_payments(words)
+    )
 
 
 def leak_in(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
@@ -87,11 +99,11 @@ def leak_in(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
     if rarest < MIN_FRAUDS_FILLED:
         return None
     if is_earlier and (_LATER_EVENT.search(words) or "fraud" in words):
-        # A bad record is an honest, strong signal. One that nearly every fraud has was counted at
-        # the time of the export, and includes the payment's own chargeback.
+        # A bad record that nearly every fraud has was counted at the time of the export, and
+        # includes the payment's own chargeback.
         of_frauds, of_others = _shares(_is_unusual(values, is_fraud), is_fraud)
-        is_own = of_frauds >= NEARLY_ALL and of_others <= FEW
-        return GIVEAWAY if is_own or _reaches(FLAWLESS, np.nan_to_num(values), is_fraud) else None
+        if of_frauds >= NEARLY_ALL and of_others <= FEW:
+            return GIVEAWAY
     if rarest >= MIN_FRAUDS_TO_JUDGE and _gives_label_away(candidate, values, is_fraud):
         return GIVEAWAY
     return ONLY_FOR_FRAUDS if _is_for_frauds(_is_filled(candidate, values), is_fraud) else None
@@ -103,8 +115,10 @@ def _words(name: str) -> str:
 
 def _is_of_earlier_payments(words: str) -> bool:
     """A bare `refund_count` may be of this payment's refunds, so a count must say whose or when."""
-    is_tally = _TALLY.search(words) and _WHOSE_OR_WHEN.search(words)
-    return bool(_EARLIER.search(words) or is_tally) and not _AFTERWARDS.search(words)
+    says_whose = _WHOSE.search(words)
+    is_tally = _TALLY.search(words) and (says_whose or _WINDOW.search(words))
+    is_record = _EARLIER.search(words) or is_tally or (says_whose and _SO_FAR.search(words))
+    return bool(is_record) and not _AFTERWARDS.search(words)
 
 
 def _is_filled(candidate: Input, values: Floats) -> Mask:

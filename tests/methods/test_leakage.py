@@ -12,11 +12,15 @@ refund_count, chargeback, has_chargeback, Charge-back fee, chargedBack, cb_amoun
 refunds_within_30d, dispute_priority, dispute_evidence_past_due, customer_disputed, Payout ID,
 account_refund_amount, payoutStatus, Settlement Currency, settled_amount, Payable (SC), Fee, Net,
 Captured (PC), Cancelled at, Fulfillment Status, Reversal Reason, early_fraud_warning, return_code,
-review_outcome, Rückbuchung, montant_remboursé, contracargo, dispute.is_charge_refundable
+review_outcome, Rückbuchung, montant_remboursé, contracargo, dispute.is_charge_refundable,
+Amount Refunded To Date, Most Recent Dispute Status, days since dispute, payout before fees,
+payout prior to fees, settlement rate, merchant settlement rate, refunded_so_far, ever_disputed,
+Fee (USD), Net amount (USD), fee_eur, netAmountGbp, Fee (R$), Fees [THB], Net in EUR, fee_cents
 """
 HONEST = """
 previous_chargebacks, prior_disputes, priorRefundCount, customer_chargeback_count, past_refunds,
-customer_disputes, chargebacks_last_90_days, refunds_30d, days_since_last_chargeback, card_refunds,
+customer_disputes, chargebacks_last_90_days, refunds_30d, card_refunds, refund_rate_90d,
+card_days_since_last_chargeback, customer_refunded_to_date, shipping_fee_usd, net_new, Price (USD),
 merchant_chargeback_rate, lifetime_refund_amount, n_prev_chargebacks, chargeback_history,
 is_refundable, refund_policy, chargeback_protection, returning_customer, shipping_fee, network,
 delivery_method, capture_method, reverse_dns, avoid_tolls, shipping_state, purchase_type, cbd_item
@@ -71,8 +75,8 @@ def test_a_column_of_any_name_is_known_by_how_it_is_filled(random, is_fraud, som
 
 def test_honest_signals_stay_however_strong_or_sparse(random, is_fraud, some):
     columns = {
-        "previous_chargebacks": random.poisson(np.where(is_fraud, 1.2, 0.002)),
-        "customer_dispute_count": np.where(some(0.6, 0.01), random.integers(1, 4, ROWS), np.nan),
+        "previous_chargebacks": random.poisson(np.where(is_fraud, 1.2, 0.05)),
+        "customer_dispute_count": np.where(some(0.6, 0.05), random.integers(1, 4, ROWS), np.nan),
         "last_year": np.where(some(0.4, 0.02), "chargeback", "clean"),
         "uses_proxy": some(0.7, 0.01).astype(int),
         "gift_message": np.where(some(0.6, 0.05), "yes", None),
@@ -80,6 +84,16 @@ def test_honest_signals_stay_however_strong_or_sparse(random, is_fraud, some):
         "risk": random.normal(4 * is_fraud),
     }
     assert left_out(columns, is_fraud) == {}
+
+
+def test_no_name_excuses_a_column_that_only_frauds_have(random, is_fraud, some):
+    filled, amounts = some(0.7, 0), random.lognormal(4, size=ROWS).round(2)
+    columns = {
+        "customer refunded to date": np.where(filled, amounts, 0),
+        "previous dispute status": np.where(filled, "lost", None),
+        "lifetime_chargebacks": filled.astype(int),
+    }
+    assert left_out(columns, is_fraud) == dict.fromkeys(columns, "gives the label away")
 
 
 def test_a_customers_count_that_includes_the_payments_own_chargeback_is_left_out(is_fraud, some):
