@@ -1,5 +1,7 @@
 """Noticing that a sender has stopped giving a model what it was trained on."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
@@ -40,23 +42,36 @@ def has_stopped(run: int, usual_share: float) -> bool:
 def retyped_inputs(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
     """Numbers that now come as words, and categories that now come in another form."""
     return [
-        each.name
-        for each in inputs
-        if each.name in columns and _is_retyped(each, columns[each.name])
+        each.name for each, stated in _unrecognised(inputs, columns) if _is_retyped(each, stated)
     ]
 
 
-def _is_retyped(each: Input, column: pd.Series) -> bool:
-    if not len(stated := stated_values(column)):
-        return False
+def inputs_with_new_values(inputs: list[Input], columns: pd.DataFrame) -> list[str]:
+    """Those with a few categories, if many rows have none of them."""
+    if len(columns) < ENOUGH_ROWS:
+        return []
+    return [
+        each.name
+        for each, stated in _unrecognised(inputs, columns)
+        if each.categories and len(each.categories) <= FEW_CATEGORIES and len(stated) >= ENOUGH_ROWS
+    ]
+
+
+def _unrecognised(inputs: list[Input], columns: pd.DataFrame) -> Iterator[tuple[Input, pd.Series]]:
+    """Each input that has values, with them, unless one is a category that it knows."""
+    for each in inputs:
+        if each.name not in columns or not len(stated := stated_values(columns[each.name])):
+            continue
+        if not (each.categories and (each.encode(stated) < len(each.categories)).any()):
+            yield each, stated
+
+
+def _is_retyped(each: Input, stated: pd.Series) -> bool:
     if each.categories is None:
         # True and false are read as 1 and 0, which is right for a flag.
         is_flag = each.usual in (0, 1) and pd.api.types.infer_dtype(stated) == "boolean"
         return not (is_flag or are_numbers(stated))
-    if not each.categories or (each.encode(stated) < len(each.categories)).any():
-        return False
-    is_small_set = len(each.categories) <= FEW_CATEGORIES and len(stated) >= ENOUGH_ROWS
-    return is_small_set or not _forms(stated) & _forms(pd.Series(each.categories))
+    return bool(each.categories) and not _forms(stated) & _forms(pd.Series(each.categories))
 
 
 def _forms(values: pd.Series) -> set[str]:

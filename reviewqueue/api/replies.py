@@ -52,7 +52,7 @@ class InputFaultsReply(Reply):
         child=fields.CharField(), help_text="Attributes that the model needs and did not get."
     )
     changed_inputs = fields.ListField(
-        child=fields.CharField(), help_text="Those that came with another type."
+        child=fields.CharField(), help_text="Those that came with another type, or only new values."
     )
 
 

@@ -28,7 +28,7 @@ def settle_input_faults(batch: Batch, version: ModelVersion, faults: InputFaults
             return f"an admin, since {_in_words(faults, version)}"
     elif can_wait and batch.has_input_faults:
         _forget_wait(batch)
-    if faults.names:
+    if faults.names or faults.unfamiliar:
         _record(batch, faults, is_news=faults.is_certain)
     return None
 
@@ -91,7 +91,7 @@ def _record(batch: Batch, found: InputFaults, *, is_news: bool) -> None:
         batch.refresh_from_db()
     faults = {
         "missing_inputs": sorted({*batch.missing_inputs, *found.missing}),
-        "changed_inputs": sorted({*batch.changed_inputs, *found.changed}),
+        "changed_inputs": sorted({*batch.changed_inputs, *found.changed, *found.unfamiliar}),
     }
     stored = Batch.objects.filter(pk=batch.pk)
     if not is_news:

@@ -135,9 +135,7 @@ def _compute(
     columns, reviewable = read_unscreened(*span, entities)
     if policy and active:
         computed.assessment = assessment = assess(active, columns)
-        computed.faults = find_input_faults(
-            policy.version, assessment, reviewable.ids, is_single=batch.is_single
-        )
+        computed.faults = find_input_faults(policy.version, assessment, reviewable.ids, batch)
         scores = assessment.scores_by_id
         if is_live:
             computed.days = count_by_day(policy.version, list(scores), reviewable, assessment)

@@ -1,6 +1,7 @@
 """Finding the inputs that payments should have come with, and did not."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,13 +12,14 @@ from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.columns import has_entity, stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later, relies_on
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Batch, Transaction
 from scoring.arrays import Floats, Ints, Mask
 from scoring.features import is_attribute
 from scoring.history import BIN, column_name, split_name
 from scoring.input_faults import (
     USUALLY_PRESENT,
     has_stopped,
+    inputs_with_new_values,
     is_absent,
     is_unlikely_gap,
     retyped_inputs,
@@ -36,16 +38,19 @@ class InputFaults:
     missing: set[str] = field(default_factory=set)
     # Those that came with another type.
     changed: set[str] = field(default_factory=set)
+    # Those that came with only new values of the same type, which stop nothing.
+    unfamiliar: set[str] = field(default_factory=set)
     # False while they could be stray gaps, which are no news for the team.
     is_certain: bool = False
 
     @property
     def names(self) -> set[str]:
+        """Those that the model cannot read."""
         return self.missing | self.changed
 
 
 def find_input_faults(
-    version: ModelVersion, assessment: Assessment, reviewable: Ints, *, is_single: bool
+    version: ModelVersion, assessment: Assessment, reviewable: Ints, batch: Batch
 ) -> InputFaults:
     """Among the `reviewable` ids, since refunds and declines may have other columns."""
     faults, columns, matrix = InputFaults(), assessment.columns, assessment.matrix
@@ -56,14 +61,25 @@ def find_input_faults(
         rows, inputs = slice(start, start + CHUNK_ROWS), assessment.model.inputs
         some = columns.iloc[rows] if len(matrix) > CHUNK_ROWS else columns
         if doubtful := _doubtful(inputs, matrix[rows]):
+            if len(some) < min(LATEST_ROWS, batch.accepted):
+                some = _with_neighbours(some, batch, assessment.model.entities)
             for each in doubtful:
-                _judge_gaps(each, some, version, faults, is_single=is_single)
+                _judge_gaps(each, some, version, faults, is_single=batch.is_single)
             faults.changed.update(retyped_inputs(doubtful, some))
+            faults.unfamiliar.update(inputs_with_new_values(doubtful, some))
         if never_there := _yet_to_come(version, inputs, matrix[rows]):
             faults.missing |= never_there
             faults.is_certain = True
-    faults.is_certain |= bool(faults.changed)
+    faults.is_certain |= bool(faults.changed or faults.unfamiliar)
     return faults
+
+
+def _with_neighbours(rows: pd.DataFrame, batch: Batch, entities: Collection[str]) -> pd.DataFrame:
+    """The few rows that are left over when a batch is cut into parts are no small batch."""
+    near = int(rows.index.min()) - LATEST_ROWS, int(rows.index.max()) + LATEST_ROWS
+    payments = Transaction.objects.reviewable().converted().filter(batch=batch, pk__range=near)
+    # They may have been withdrawn since they were read.
+    return max(rows, stored_columns(payments, entities), key=len)
 
 
 def _doubtful(inputs: list[Input], matrix: Floats) -> list[Input]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
-from reviewqueue.database.chunks import INGEST_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS, INGEST_ROWS
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import StoredModel
@@ -82,6 +82,22 @@ def test_usual_gaps_refunds_and_history_stop_nothing(api, model):
     assert api.send(live(prefix="old", risk=None), history=True)["status"] == "done"
 
 
+@pytest.mark.parametrize(
+    ("count", "risk"), [(CHUNK_ROWS + 1, None), (INGEST_ROWS + 1, None), (CHUNK_ROWS + 1, "high")]
+)
+def test_a_stray_gap_at_the_end_of_a_large_batch_stops_nothing(api, model, count, risk):
+    rows = [payment(f"t{number}", channel="web", noise=0.5, risk=0.5) for number in range(count)]
+    rows[-1]["risk"] = risk
+    batch = api.send(rows)
+    assert (batch["status"], batch["scored"], batch["missing_inputs"]) == ("done", count, [])
+
+
+def test_a_new_value_of_a_category_is_named_and_stops_nothing(api, model):
+    batch = api.send(live(25, channel="app"))
+    assert (batch["status"], batch["scored"], batch["changed_inputs"]) == ("done", 25, ["channel"])
+    assert api.send(live(25, "codes", channel=3))["status"] == "waiting"
+
+
 def test_an_entity_whose_history_matters_is_such_an_input(api):
     def paid_by(row, place):
         customer = "thief" if row["label"] == "fraud" else f"c{place % 400}"
@@ -138,7 +154,7 @@ def test_scoring_all_anyway_leaves_a_batch_that_the_page_had_not_counted(api, ad
 
 
 def test_by_api_every_part_of_a_large_batch_is_scored_anyway_once(api, model):
-    rows = [payment(f"t{number}", channel="web", noise=0) for number in range(INGEST_ROWS + 50)]
+    rows = [payment(f"t{number}", channel="web", noise=0) for number in range(INGEST_ROWS + 5)]
     batch = api.send(rows)
     assert (batch["status"], batch["scored"]) == ("waiting", 0)
     for _ in range(2):
