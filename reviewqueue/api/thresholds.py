@@ -19,7 +19,7 @@ from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.effects import describe_effect
 from reviewqueue.policy.inputs import Inputs, cutoff_of
-from reviewqueue.policy.models import FlagBy, Objective, Policy
+from reviewqueue.policy.models import FlagBy, Policy
 from reviewqueue.policy.policies import (
     active_policy,
     describe_proposal,
@@ -94,9 +94,6 @@ class PoliciesView(APIView):
         changes = requests.PolicyRequest.read(request.data)
         present, proposal = _propose(changes)
         preview = _preview(present, proposal)
-        # An admin who has given their own costs or aim for a live model means what follows.
-        inputs = proposal.inputs
-        is_own = not inputs.costs_are_placeholders or inputs.objective != Objective.COST
         try:
             policy, cleared = change_policy(
                 proposal,
@@ -104,7 +101,7 @@ class PoliciesView(APIView):
                 reason=changes["reason"],
                 clear_open_alerts=changes["clear_open_alerts"],
                 actor=caller(request).username,
-                insist=changes.get("insist") or (present is not None and is_own),
+                insist=changes["insist"],
             )
         except ChecksFailed as refusal:
             raise Conflict(f'{refusal} To apply it anyway, send "insist": true.') from None

@@ -35,7 +35,9 @@ def change_policy(
 ) -> tuple[Policy, int]:
     """The new policy, and how many open alerts it cleared."""
     _, passing = open_alerts_under(proposal)
-    failed = require_checks(proposal, replacing, insist=insist)
+    # An admin who gives a live model their own costs or aim means what follows.
+    needs_checks = insist or not (replacing and proposal.inputs.are_own)
+    failed = require_checks(proposal, replacing, insist=insist) if needs_checks else []
     with pipeline_transaction():
         policy = apply_checked(proposal, failed, replacing=replacing, reason=reason, actor=actor)
         return policy, clear_alerts(passing, policy, actor=actor) if clear_open_alerts else 0

@@ -43,6 +43,12 @@ class Inputs:
         return Costs(self.review_cost, self.false_alarm_cost, self.fraud_fee, self.loss_rate)
 
     @property
+    def are_own(self) -> bool:
+        """Whether any cost, the capacity or the aim differs from what every team starts with."""
+        names = (*STARTING_INPUTS, "objective")
+        return any(getattr(self, name) != getattr(Inputs(), name) for name in names)
+
+    @property
     def measure(self) -> Measure:
         return BySaving(self.costs, money.SCALE) if self.rule == FlagBy.SAVING else ByScore()
 
