@@ -4,27 +4,27 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM
 from reviewqueue.events.models import Event
 from reviewqueue.evidence.versions import evidence_for
-from reviewqueue.jobs.dispatch import wake_waiting_jobs
+from reviewqueue.jobs.dispatch import unfinished_jobs, wake_waiting_jobs
 from reviewqueue.policy.checks import (
     ENOUGH_SCORES,
-    failed_checks,
+    holds_too_many,
+    no_better_than_chance,
     record_findings,
 )
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Basis
+from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import choose, propose
 from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.models import EXTERNAL, ModelVersion
-from reviewqueue.registry.versions import (
-    external_version,
-)
+from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.models import Batch, Transaction
 
 REFUSED = "model.refused"
@@ -37,48 +37,70 @@ def adopt_external_scores(*, with_new_history: bool = False) -> None:
     arrives that may hold labels, and while it rests on too few scores, whenever they double.
     """
     present, version = active_policy(), external_version()
+    if present and present.applied_by != SYSTEM:
+        return
     scored = Transaction.objects.reviewable().converted().filter(scores__version=version)
-    if present is None:
-        is_due = scored.exists() and (with_new_history or not _was_just_refused(version))
-    elif (
-        present.applied_by == SYSTEM
-        and Batch.objects.filter(is_single=False, withdrawn_at__gt=present.applied_at).exists()
-    ):
-        # It may have been chosen on scores that are gone.
+    # After a withdrawal, it may have been chosen on scores that are gone.
+    if present is None or _withdrawn_since(present.applied_at).exists():
         is_due = scored.exists()
-    elif present.applied_by == SYSTEM and present.basis == Basis.TOP_SHARE:
+    elif present.basis == Basis.TOP_SHARE:
         chosen_from = present.predicted["scored_payments"]
-        is_due = chosen_from < ENOUGH_SCORES and scored.count() >= 2 * chosen_from
+        enough = 2 * chosen_from
+        is_due = chosen_from < ENOUGH_SCORES and scored[:enough].count() == enough
     else:
         return
-    if not (is_due or (present and with_new_history)):
+    if with_new_history and (is_due or present):
+        _choose_policy(version, present, is_due=is_due)
+    # A live sender must not wait for checks that have failed. A worker runs those again.
+    elif is_due and not _refusal_stands(version, present):
+        _choose_policy(version, present, is_due=True)
+
+
+def reconsider_own_scores() -> None:
+    """Take refused scores up once they pass, whatever changed. Safe to call at any time."""
+    version, present = ModelVersion.objects.filter(name=EXTERNAL).first(), active_policy()
+    is_ours = present is None or present.applied_by == SYSTEM
+    if not (version and is_ours and (refused_at := _refusal_since(version, present))):
         return
+    withdrawn = [batch.subject for batch in _withdrawn_since(refused_at)]
+    # Not on scores that are being removed, and there may be none left.
+    if not unfinished_jobs().filter(subject__in=withdrawn).exists():
+        with suppress(Conflict):
+            _choose_policy(version, present, is_due=True)
+
+
+def _choose_policy(version: ModelVersion, present: Policy | None, *, is_due: bool) -> None:
     proposal = propose(Grounds(evidence_for(version)), Inputs.of(present))
     reason = "More arrived to choose from" if present else "Payments came with their own scores"
-    if (failed := failed_checks(proposal)) and proposal.choice.basis != Basis.TOP_SHARE:
-        # Nobody is here to ask, so the stopgap stands in for a threshold that would need an admin.
-        reason += f". The cheapest threshold was not used. {failed[0].finding}"
-        proposal = replace(proposal, choice=choose(proposal.inputs, None, proposal.grounds.volume))
-        failed = failed_checks(proposal)
-    elif proposal.choice.basis == Basis.COST:
-        is_due = True
-    if failed and present is None:
+    if useless := no_better_than_chance(proposal):
         with pipeline_transaction():
-            record_findings(REFUSED, version, failed, actor=SYSTEM)
-            # So that they say what they now wait for.
-            wake_waiting_jobs()
-    elif is_due:
+            if not _refusal_stands(version, present):
+                record_findings(REFUSED, version, [useless], actor=SYSTEM)
+                # So that they say what they now wait for.
+                wake_waiting_jobs()
+        return
+    if too_many := holds_too_many(proposal):
+        # Nobody is here to ask, so the stopgap stands in for a threshold that would need an admin.
+        reason += f". The cheapest threshold was not used. {too_many.finding}"
+        proposal = replace(proposal, choice=choose(proposal.inputs, None, proposal.grounds.volume))
+    if is_due or proposal.choice.basis == Basis.COST:
         # If another request got there first, its policy stands.
         with suppress(PolicyChanged):
             apply_policy(proposal, replacing=present, reason=reason, actor=SYSTEM)
 
 
-def _was_just_refused(version: ModelVersion) -> bool:
-    """One more payment changes nothing, and its sender must not wait for the checks."""
-    if (refused_at := last_refusal(version)) is None:
-        return False
-    changed = Q(progressed_at__gt=refused_at) | Q(withdrawn_at__gt=refused_at)
-    return not Batch.objects.filter(changed, is_single=False).exists()
+def _refusal_since(version: ModelVersion, present: Policy | None) -> datetime | None:
+    refused_at = last_refusal(version)
+    return None if present and refused_at and refused_at < present.applied_at else refused_at
+
+
+def _refusal_stands(version: ModelVersion, present: Policy | None) -> bool:
+    refused_at = _refusal_since(version, present)
+    return refused_at is not None and not _withdrawn_since(refused_at).exists()
+
+
+def _withdrawn_since(moment: datetime) -> QuerySet[Batch]:
+    return Batch.objects.filter(is_single=False, withdrawn_at__gt=moment)
 
 
 def last_refusal(version: ModelVersion) -> datetime | None:

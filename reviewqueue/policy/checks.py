@@ -76,6 +76,9 @@ def no_better_than_chance(proposal: Proposal) -> FailedCheck | None:
     """A model that learned from labels must prove itself. Other scores need only not be useless."""
     grounds, version = proposal.grounds, proposal.grounds.version
     labelled = Sample.of(grounds.evidence, grounds.rows["chosen_on"] | grounds.rows["held_out"])
+    if version.is_external and (labelled.scores == labelled.scores[:1]).all():
+        # One score for all makes no claim to rank them.
+        return None
     whole, test = _ranking(labelled), _ranking(grounds.held_out)
     if whole and (whole.is_surely_useless or (version.is_calibrated and not whole.beats_chance)):
         ranking, which = whole, "labelled payments"
@@ -99,7 +102,9 @@ def holds_too_many(proposal: Proposal) -> FailedCheck | None:
     """Frauds are meant to be held, so they do not count. A threshold set by hand is meant too."""
     grounds, volume = proposal.grounds, proposal.grounds.volume
     is_trial = not grounds.version.is_calibrated and volume.payments < ENOUGH_SCORES
-    if is_trial or proposal.choice.basis == Basis.MANUAL:
+    # A sender may send only what its own system flagged, all with one score.
+    is_stopgap = grounds.version.is_external and proposal.choice.basis == Basis.TOP_SHARE
+    if is_trial or is_stopgap or proposal.choice.basis == Basis.MANUAL:
         return None
     samples = [each for each in (grounds.chosen_on, grounds.held_out) if each]
     fraud_rate = sum(each.frauds for each in samples) / max(
@@ -112,12 +117,6 @@ def holds_too_many(proposal: Proposal) -> FailedCheck | None:
         f"It would hold {volume.flagged(proposal.cutoff):,} of the latest {volume.payments:,} "
         f"payments for review ({share:.0%}), or {volume.alerts_per_day(proposal.cutoff):,.0f} a day"
     )
-    if proposal.choice.basis == Basis.TOP_SHARE:
-        return FailedCheck(
-            "volume",
-            f"{finding}, since they all share the highest score.",
-            "Send scores that tell payments apart.",
-        )
     return FailedCheck(
         "volume",
         f"{finding}, though only {fraud_rate:.1%} are fraud." if samples else f"{finding}.",

@@ -60,6 +60,8 @@ def models(request: SignedInRequest) -> HttpResponse:
     waiting = rival or (None if policy else next((each for each, _ in context["versions"]), None))
     if waiting:
         context |= {"checked": waiting, "failed": checks_for(waiting)}
+    if policy and policy.version.is_external:
+        context["useless"] = [each for each in checks_for(policy.version) if each.check == "chance"]
     if policy:
         context["known_later"] = inputs_known_later(policy.version)
         context |= {"previous": previous_version(policy), "drift": drift_of(policy.version)}

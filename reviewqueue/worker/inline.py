@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
+from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK
@@ -18,6 +19,7 @@ def finish_present_jobs(
     progress: Progress, stage: str = "Scoring", *, help_out: bool = True
 ) -> None:
     """Return once each job on a batch so far is done, waiting or parked, whoever ran it."""
+    reconsider_own_scores()
     newest = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)
     # Scoring leaves jobs that draw its spot checks.

@@ -19,6 +19,7 @@ from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.erasure.retention import start_retention
+from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.couriers import dispatch_forever
@@ -73,6 +74,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_retention()
                 prune_receipts()
                 checkpoint_if_due()
+                reconsider_own_scores()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from reviewqueue.cli.management.commands import train as train_command
 from reviewqueue.demo import from_file
 from reviewqueue.events.models import Event
-from reviewqueue.pipeline import runs, training
+from reviewqueue.pipeline import own_scores, runs, training
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.progress import silent
@@ -175,13 +175,80 @@ def test_own_scores_that_find_no_fraud_wait_for_an_admin(api, boss):
     assert (api.payment()["decision"], insisted()) == ("hold", [("admin", "external")])
 
 
-def test_own_scores_that_are_all_alike_hold_nothing_until_better_ones_come(api):
-    assert api.send_scores([0.5] * 200)["status"] == "waiting"
-    api.send_scores([number / 500 for number in range(500)], prefix="later")
-    assert (api.payment("t0")["decision"], api.payment("later499")["decision"]) == (
-        "approve",
-        "hold",
-    )
+@pytest.mark.parametrize("history", [[], costly_fraud()], ids=["no labels", "labels"])
+def test_a_sender_may_send_only_what_it_flagged_all_with_one_score(api, history):
+    if history:
+        api.send([row | {"score": 1} for row in history], history=True)
+    batch = api.send_scores([1] * 200)
+    assert (batch["status"], batch["alerts"], insisted()) == ("done", 200, [])
+
+
+def mislabelled(rows):
+    other = {"fraud": "legitimate", "legitimate": "fraud"}
+    return [row | {"label": other[row["label"]]} for row in rows]
+
+
+def correct_labels(api, rows):
+    labels = [{"id": row["id"], "label": row["label"], "source": "import"} for row in rows]
+    api.post("labels", {"labels": labels})
+    run_jobs()
+
+
+def test_the_wait_for_own_scores_ends_when_their_labels_are_corrected(api):
+    api.send(mislabelled(rows := with_own_scores(learnable())), history=True)
+    assert api.send([payment(score=99)])["status"] == "waiting"
+    assert Event.objects.filter(action="model.refused").count() == 1
+    correct_labels(api, rows)
+    assert (api.payment()["decision"], active_policy().basis, insisted()) == ("hold", "cost", [])
+
+
+def test_the_wait_for_own_scores_ends_when_better_ones_come_singly(api):
+    api.send_scores([0] * 10 + [1] * 10, ["fraud"] * 10 + ["legitimate"] * 10, history=True)
+    for number in range(20):
+        score, label = (9, "fraud") if number % 2 else (-9, "legitimate")
+        api.post("score", payment(f"s{number}", score=score, label=label), 202)
+    run_jobs()
+    assert api.payment("s0")["decision"] == "approve"
+
+
+def test_withdrawing_useless_scores_lets_the_next_payment_through(api):
+    batch = api.send(with_own_scores(random_fraud()), history=True)
+    api.post(f"batches/{batch['id']}/withdraw", expect=202)
+    run_jobs()
+    assert api.post("score", payment(score=1))["decision"] == "hold"
+
+
+def test_useless_scores_get_no_new_policy_and_the_page_says_so(api, boss, monkeypatch):
+    api.post("score", payment("first", score=0.5))
+    api.send(mislabelled(rows := with_own_scores(learnable())), history=True)
+    assert active_policy().number == 1
+    assert "no better than chance" in boss.get("/models").text
+    with monkeypatch.context() as patch:
+        patch.setattr(own_scores, "evidence_for", lambda _: pytest.fail("/score ran the checks"))
+        assert api.post("score", payment(score=1))["decision"] == "hold"
+
+    correct_labels(api, rows)
+    run_jobs()
+    assert (active_policy().number, active_policy().basis) == (2, "cost")
+    assert "no better than chance" not in boss.get("/models").text
+
+
+def test_the_starting_costs_are_not_an_admins_own_however_they_are_entered(api, boss):
+    costs = {"review_cost": 3, "false_alarm_cost": 0, "fraud_fee": 15, "loss_rate": 1}
+    boss.post("/welcome", reporting_currency="USD", **costs)
+    api.send(with_own_scores(costly_fraud()), history=True)
+    for repeated in ({}, {"review_cost": "3.00", "fraud_fee": 15}, costs | {"objective": "cost"}):
+        assert "would hold" in api.post("policies", repeated, 409)["detail"]
+    assert (active_policy().number, insisted()) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "own", [{"review_cost": 4}, {"objective": "recall", "target": 0.99}, {"daily_capacity": 200}]
+)
+def test_a_programs_own_costs_or_aim_are_applied_with_no_insisting(api, own):
+    api.send(with_own_scores(costly_fraud()), history=True)
+    api.post("policies", own, 201)
+    assert (active_policy().predicted["share_flagged"] > 0.5, insisted()) == (True, [])
 
 
 def test_own_scores_start_at_the_top_percent_if_the_cheapest_would_hold_everything(api):
