@@ -75,7 +75,8 @@ def _forget_wait(batch: Batch) -> None:
 
 def _in_words(faults: InputFaults, version: ModelVersion) -> str:
     def listed(names: set[str]) -> str:
-        first = sorted(names, key=lambda name: (not relies_on(version, [name]), name))
+        # Where none matters alone, they do together.
+        first = _to_show({name for name in names if relies_on(version, [name])} or names)
         more = len(first) - NAMES_SHOWN
         return ", ".join(first[:NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
@@ -86,11 +87,16 @@ def _in_words(faults: InputFaults, version: ModelVersion) -> str:
     return f"inputs that the model relies on {how}"
 
 
+def _to_show(names: set[str]) -> list[str]:
+    """Where the card is missing, its first six digits are no news."""
+    return sorted(names - {"card_first6"} if "card" in names else names)
+
+
 def _record(batch: Batch, found: InputFaults, *, is_news: bool) -> None:
     if not batch.is_single:
         batch.refresh_from_db()
     faults = {
-        "missing_inputs": sorted({*batch.missing_inputs, *found.missing}),
+        "missing_inputs": _to_show({*batch.missing_inputs, *found.missing}),
         "changed_inputs": sorted({*batch.changed_inputs, *found.changed, *found.unfamiliar}),
     }
     stored = Batch.objects.filter(pk=batch.pk)

@@ -143,6 +143,19 @@ def test_the_page_says_what_is_missing_and_an_admin_scores_it_anyway(api, admin,
     assert "may have passed" in Pages(viewer).get("/").text
 
 
+def test_the_page_names_alone_the_inputs_that_a_batch_waits_for(api, admin):
+    cards = ["4242424242424242", "4242424242424259", "5555555555554444"]
+    drawn = np.random.default_rng(0).choice(cards, len(rows := with_extras(learnable())))
+    carded = [row | {"card": str(card)} for row, card in zip(rows, drawn, strict=True)]
+    activate(train(api, carded), actor="admin")
+    batch = api.send(live(risk=None, noise=None))
+    assert batch["missing_inputs"] == ["card", "noise", "risk"]
+    shown = Pages(admin).get(f"/batches/{batch['id']}").text
+    assert (
+        "It waits for an admin, since inputs that the model relies on are missing (risk)." in shown
+    )
+
+
 def test_scoring_all_anyway_leaves_a_batch_that_the_page_had_not_counted(api, admin, waiting):
     second = api.send(live(prefix="second", risk=None))["id"]
     assert "Score all 2 waiting" in Pages(admin).get(f"/batches/{waiting}").text
