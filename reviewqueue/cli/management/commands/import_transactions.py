@@ -102,7 +102,7 @@ class Command(ProductCommand):
         if missing := ", ".join(reply["missing_inputs"]):
             self.stderr.write(f"Warning: scored without these inputs of the model: {missing}.")
         if changed := ", ".join(reply["changed_inputs"]):
-            self.stderr.write(f"Warning: these inputs came with another type: {changed}.")
+            self.stderr.write(f"Warning: these inputs have another type or new values: {changed}.")
         if reply["failure"]:
             raise CommandError(f"The rows are stored, but scoring failed: {reply['failure']}")
         fail_if_rejected(reply)
