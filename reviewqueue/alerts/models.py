@@ -60,6 +60,8 @@ class Desk(models.Model):
     second_review_share = models.FloatField(default=0.05)
     verdict_reasons = models.JSONField(default=starting_reasons)
     spot_check_share = models.FloatField(default=0.05)
+    pattern_check_share = models.FloatField(default=0.1)
+    hold_after_fraud_days = models.PositiveIntegerField(null=True, default=30)
     silent_after_hours = models.FloatField(null=True, default=26.0)
     when_unsure = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)

@@ -49,7 +49,8 @@ class Team(models.Model):
     rewrites = models.PositiveIntegerField(default=0)
     outcomes_complete_after_days = models.PositiveIntegerField(null=True)
     label_delay_days = models.PositiveIntegerField(null=True)
-    retrain_every_days = models.PositiveIntegerField(null=True)
+    retrain_every_days = models.PositiveIntegerField(null=True, default=1)
+    promote_automatically = models.BooleanField(default=True)
     # Attribute name to whether it is a model input, where an admin has overruled the default.
     input_overrides = models.JSONField(default=dict)
     # An outcome's reason, in lower case, to whether an admin says that it means fraud.
