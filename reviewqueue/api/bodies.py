@@ -42,6 +42,13 @@ class ExactJSONParser(BaseParser):
         return document
 
 
+class TypedJSONParser(ExactJSONParser):
+    """For a body in which a number must be told from a string, and none is money."""
+
+    def document(self, content: bytes) -> Any:
+        return parse_json(content, float)
+
+
 class RowParser(ExactJSONParser):
     """For a body that is one row, as `read_records` takes it."""
 

@@ -3,7 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.authentication import SessionAuthentication
 
 from reviewqueue.accounts.roles import EVERY_ROLE
-from reviewqueue.api import alerts, erasures, feeds, input_waits, payments, thresholds
+from reviewqueue.api import alerts, erasures, feeds, input_waits, payments, settings, thresholds
 from reviewqueue.api.access import KeyAuthentication, RolePermission
 
 
@@ -31,5 +31,6 @@ urlpatterns = [
     path("metrics", thresholds.MetricsView.as_view()),
     path("policies", thresholds.PoliciesView.as_view()),
     path("policies/preview", thresholds.PreviewView.as_view()),
+    path("settings", settings.SettingsView.as_view()),
     path("schema", SchemaView.as_view(), name="api_schema"),
 ]

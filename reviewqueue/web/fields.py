@@ -15,6 +15,13 @@ class CurrencyField(forms.RegexField):
         return str(value or "").strip().upper()
 
 
+class SwitchField(forms.BooleanField):
+    def __init__(self, label: str, help_text: str) -> None:
+        # Spelled as the hidden initial value is, so that the two can be compared.
+        widget = forms.CheckboxInput({"value": "True"})
+        super().__init__(label=label, help_text=help_text, widget=widget, required=False)
+
+
 class SettingsForm(forms.Form):
     """Saves only what was edited, and undoes nothing that another admin did meanwhile.
 
@@ -46,7 +53,8 @@ class SettingsForm(forms.Form):
                 continue
             shown, text = data[shown_as], "" if now is None else str(now)
             data[shown_as] = text
-            if data.get(name) == shown:
+            # A box that is not ticked sends nothing.
+            if data.get(name, "False" if isinstance(field, SwitchField) else None) == shown:
                 data[name] = text
             elif _differs(field, now, data.get(name, "")):
                 clashes.append(name)

@@ -2,7 +2,6 @@
 
 from decimal import Decimal
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.contrib import messages
@@ -11,56 +10,52 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from reviewqueue.accounts.roles import ADMINS
-from reviewqueue.alerts.deadlines import open_for_longer_than
-from reviewqueue.alerts.desk import change_desk, current_desk
-from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback
+from reviewqueue.alerts.models import Fallback
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.ledger import present_complete_period
-from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
+from reviewqueue.pipeline.currency import set_rate
+from reviewqueue.pipeline.setting_rules import time_zones
 from reviewqueue.transactions.models import Rate, Transaction
-from reviewqueue.transactions.rates import reporting_currency_is_fixed, set_time_zone
-from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.transactions.rates import reporting_currency_is_fixed
+from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.fields import CurrencyField, SettingsForm, day_field
+from reviewqueue.web.fields import CurrencyField, SwitchField, day_field
+from reviewqueue.web.setting_forms import BusinessSettingsForm, LinesField, number_field
 from reviewqueue.web.stale import require_seen
 
 
-class TeamForm(SettingsForm):
+class TeamForm(BusinessSettingsForm):
     reporting_currency = CurrencyField(
         "Reporting currency", "Costs and sums are in it. It cannot change once payments are stored."
     )
     time_zone = forms.ChoiceField(
-        choices=lambda: [(zone, zone) for zone in sorted(available_timezones())],
+        choices=lambda: [(zone, zone) for zone in time_zones()],
         help_text="Days begin at midnight here, in every figure and filter. "
         "Times that name no zone are read in it from now on.",
     )
 
 
-def _days(label: str, help_text: str, least: int = 0) -> forms.IntegerField:
-    return forms.IntegerField(
-        label=label, help_text=help_text, min_value=least, max_value=730, required=False
+class LearningForm(BusinessSettingsForm):
+    retrain_every_days = number_field(
+        "retrain_every_days",
+        "Train a new model every (days)",
+        "Only if labels have come since the last time. Blank for never.",
     )
-
-
-class LearningForm(SettingsForm):
-    outcomes_complete_after_days = _days(
+    promote_automatically = SwitchField(
+        "Take a new model live when it passes its checks",
+        "When this is off, a new model scores in shadow until an admin promotes it.",
+    )
+    outcomes_complete_after_days = number_field(
+        "outcomes_complete_after_days",
         "Outcomes are complete after (days)",
-        "By then nearly every chargeback has come, often 90 to 120 days. Older payments with none "
-        "count as legitimate, and younger ones are not learned from. "
-        "Too few days flatters every figure.",
+        "Optional. From this age, dashboards count a payment with no chargeback as legitimate, so "
+        "too few days flatters them. The Outcomes page shows how long your chargebacks take. "
+        "Training and the threshold learn that for themselves.",
     )
-    label_delay_days = _days(
+    label_delay_days = number_field(
+        "label_delay_days",
         "Labels with no date were known after (days)",
         "The usual delay. While this is blank, such labels feed no history feature.",
-    )
-    retrain_every_days = _days(
-        "Train a new model every (days)", "It scores in shadow until an admin promotes it.", least=1
-    )
-
-
-def _hours(label: str, help_text: str) -> forms.FloatField:
-    return forms.FloatField(
-        label=label, help_text=help_text, min_value=0.01, max_value=10_000, required=False
     )
 
 
@@ -69,68 +64,46 @@ def _fallback(label: str) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, help_text=help_text, choices=Fallback.choices)
 
 
-class DeskForm(SettingsForm):
-    hours_allowed = _hours(
-        "Hours allowed for an alert", "After this it is overdue, and stands out."
+class DeskForm(BusinessSettingsForm):
+    hours_allowed = number_field(
+        "hours_allowed", "Hours allowed for an alert", "After this it is overdue, and stands out."
     )
-    expire_after_hours = _hours(
+    expire_after_hours = number_field(
+        "expire_after_hours",
         "Hours until it expires",
         "It then leaves the queue unreviewed. Blank for never.",
     )
     when_expired = _fallback("A payment whose alert expires")
     when_unsure = _fallback("A payment that an analyst is unsure of")
-    silent_after_hours = _hours(
+    hold_after_fraud_days = number_field(
+        "hold_after_fraud_days",
+        "Hold after a confirmed fraud for (days)",
+        "Payments on its card, device or email are held whatever their score, until an analyst "
+        "finds one legitimate. Blank for no holds.",
+    )
+    silent_after_hours = number_field(
+        "silent_after_hours",
         "Hours of silence allowed",
         "With no live payment for longer, every page says so. Blank for any.",
     )
-    second_review_share = forms.FloatField(
-        label="Share reviewed twice",
-        help_text="From 0 to 1. A second analyst answers without seeing the first verdict.",
-        min_value=0,
-        max_value=1,
+    second_review_share = number_field(
+        "second_review_share",
+        "Share reviewed twice",
+        "From 0 to 1. A second analyst answers without seeing the first verdict.",
     )
-    spot_check_share = forms.FloatField(
-        label="Spot checks for each alert",
-        help_text="From 0 to 1. Unflagged payments drawn at random, to learn what is missed.",
-        min_value=0,
-        max_value=1,
+    spot_check_share = number_field(
+        "spot_check_share",
+        "Spot checks for each alert",
+        "From 0 to 1. Unflagged payments drawn at random, to learn what is missed.",
     )
-    verdict_reasons = forms.CharField(
-        label="Reasons for a verdict",
-        help_text="One on each line. The first nine have the keys 1 to 9.",
-        widget=forms.Textarea({"rows": 6}),
-        max_length=2_000,
-        required=False,
+    pattern_check_share = number_field(
+        "pattern_check_share",
+        "Share of daily capacity for new-pattern checks",
+        "From 0 to 1, and 0 for none. Approved payments of a kind that has suddenly grown.",
     )
-
-    def clean_verdict_reasons(self) -> list[str]:
-        lines = (line.strip() for line in self.cleaned_data["verdict_reasons"].splitlines())
-        reasons = list(dict.fromkeys(filter(None, lines)))
-        if any(len(reason) > MAX_VERDICT_REASON for reason in reasons):
-            raise forms.ValidationError(
-                f"A reason can have at most {MAX_VERDICT_REASON} characters."
-            )
-        return reasons
-
-    def clean_expire_after_hours(self) -> float | None:
-        hours: float | None = self.cleaned_data["expire_after_hours"]
-        if hours and hours < (self.cleaned_data.get("hours_allowed") or 0):
-            raise forms.ValidationError("An alert cannot expire before it is overdue.")
-        return hours
-
-    def clean(self) -> dict[str, Any]:
-        """A new expiry can decide a whole backlog of payments, so that must be agreed to."""
-        given = self.cleaned_data
-        fallback = given.get("when_expired", Fallback.HOLD)
-        is_edited = {"expire_after_hours", "when_expired"}.intersection(self.changed_data)
-        decides = is_edited and fallback != Fallback.HOLD and "expire_now" not in self.data
-        if decides and (count := open_for_longer_than(given.get("expire_after_hours"))):
-            self.fields["expire_now"] = forms.BooleanField(label=f"Yes, {fallback} them")
-            raise forms.ValidationError(
-                f"Open alerts that would expire at once: {count:,}. To {fallback} their "
-                "payments, tick the box below and save again."
-            )
-        return given
+    verdict_reasons = LinesField(
+        "Reasons for a verdict", "One on each line. The first nine have the keys 1 to 9.", rows=6
+    )
 
 
 class RateForm(forms.Form):
@@ -151,30 +124,15 @@ class RateForm(forms.Form):
 def team_settings(request: SignedInRequest) -> HttpResponse:
     team, actor = current_team(), request.user.username
     saving = request.POST.get("save")
-    team_form = TeamForm(request.POST if saving == "team" else None, initial=vars(team))
+    team_form = TeamForm(request.POST if saving == "team" else None)
     team_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
     rate_form = RateForm(request.POST if saving == "rate" else None)
-    learning_form = LearningForm(request.POST if saving == "learning" else None, initial=vars(team))
-    desk = current_desk()
-    shown = vars(desk) | {"verdict_reasons": "\n".join(desk.verdict_reasons)}
-    desk_form = DeskForm(request.POST if saving == "desk" else None, initial=shown)
+    learning_form = LearningForm(request.POST if saving == "learning" else None)
+    desk_form = DeskForm(request.POST if saving == "desk" else None)
+    if any(form.save(actor=actor) for form in (team_form, learning_form, desk_form)):
+        messages.success(request, "The settings are saved.")
+        return redirect("settings")
     try:
-        if desk_form.is_valid():
-            change_desk(**desk_form.edits(), actor=actor)
-            messages.success(request, "The settings are saved.")
-            return redirect("settings")
-        if team_form.is_valid():
-            edits = team_form.edits()
-            if currency := edits.get("reporting_currency"):
-                set_reporting_currency(currency, actor=actor)
-            if zone := edits.get("time_zone"):
-                set_time_zone(zone, actor=actor)
-            messages.success(request, "The settings are saved.")
-            return redirect("settings")
-        if learning_form.is_valid():
-            change_team(**learning_form.edits(), actor=actor)
-            messages.success(request, "The settings are saved. Train a model to make use of them.")
-            return redirect("settings")
         if rate_form.is_valid():
             _require_rate_seen(request, rate_form.cleaned_data)
             set_rate(**rate_form.cleaned_data, actor=actor)

@@ -35,6 +35,10 @@ class Api:
         )
         return self._checked(response, expect)
 
+    def configure(self, expect=200, **settings):
+        response = self.client.patch("/api/v1/settings", settings, "application/json")
+        return self._checked(response, expect)
+
     def said(self, id):
         """The feed's messages about one payment, as (decision, cause)."""
         data = [each["data"] for each in self.get("events")["results"]]

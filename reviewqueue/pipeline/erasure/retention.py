@@ -56,6 +56,10 @@ def batches_older_than(days: int) -> QuerySet[Batch]:
     return Batch.objects.filter(~Exists(under_way), erased_at=None, progressed_at__lt=_ago(days))
 
 
+def row_errors_older_than(days: int) -> QuerySet[RowError]:
+    return RowError.objects.filter(batch__progressed_at__lt=_ago(days))
+
+
 def apply_retention(lease: Lease, *, after: int) -> None:
     """One commit's worth, so that scoring takes its turn. `after` is the last payment erased."""
     with pipeline_transaction():
@@ -111,8 +115,7 @@ def _erase_some(batch_ids: list[int], after: int) -> int:
 
 
 def _erase_some_rejected_rows(days: int) -> bool:
-    old = RowError.objects.filter(batch__progressed_at__lt=_ago(days))
-    if (first := old.order_by("pk").first()) is None:
+    if (first := row_errors_older_than(days).order_by("pk").first()) is None:
         return False
     errors = RowError.objects.filter(batch_id=first.batch_id).order_by("pk")
     rows = set(errors.values_list("row", flat=True)[:CHUNK_ROWS])

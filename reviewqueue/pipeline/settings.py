@@ -1,0 +1,111 @@
+"""Reading and changing the business settings, with all that a change sets off."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from django.db.models import Sum
+
+from reviewqueue.alerts.deadlines import open_for_longer_than
+from reviewqueue.alerts.desk import change_desk, current_desk
+from reviewqueue.alerts.models import Desk, Fallback
+from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.errors import Conflict
+from reviewqueue.pipeline.erasure.retention import (
+    batches_older_than,
+    change_retention,
+    row_errors_older_than,
+)
+from reviewqueue.pipeline.own_scores import adopt_external_scores
+from reviewqueue.pipeline.reasons import define_reasons
+from reviewqueue.pipeline.setting_rules import RULES, checked_changes, column_of
+from reviewqueue.transactions.rates import set_reporting_currency, set_time_zone
+from reviewqueue.transactions.team import change_team, current_team
+
+RETENTION = ("keep_personal_data_days", "keep_rejected_rows_days", "impersonal_attributes")
+
+
+class Consequence(NamedTuple):
+    """What a change would do at once, and for good."""
+
+    setting: str
+    # Names what is agreed to. For an erasure it holds the number of days.
+    key: str
+    warning: str
+    agreement: str
+
+
+class Unconfirmed(Conflict):
+    def __init__(self, consequences: list[Consequence]) -> None:
+        super().__init__(" ".join(f"{each.setting}: {each.warning}" for each in consequences))
+        self.consequences = consequences
+
+
+def present_settings() -> dict[str, Any]:
+    stored = vars(current_team()) | vars(current_desk())
+    return {name: stored[name] for name in RULES}
+
+
+def change_settings(
+    wanted: Mapping[str, object],
+    *,
+    actor: str,
+    is_agreed: Callable[[Consequence], bool] = lambda _: False,
+) -> None:
+    """All or nothing. Raises `BadSettings`, `Unconfirmed`, or `Conflict` for a fixed currency."""
+    with pipeline_transaction():
+        present = present_settings()
+        changes = checked_changes(wanted, present)
+        consequences = list(_consequences(changes, present | changes))
+        if not all(map(is_agreed, consequences)):
+            raise Unconfirmed(consequences)
+        _apply(dict(changes), actor)
+    if "reporting_currency" in changes:
+        # Payments that waited for a rate may be the first whose own scores can be ranked.
+        adopt_external_scores()
+
+
+def _apply(changes: dict[str, Any], actor: str) -> None:
+    if currency := changes.pop("reporting_currency", None):
+        set_reporting_currency(currency, actor=actor)
+    if zone := changes.pop("time_zone", None):
+        set_time_zone(zone, actor=actor)
+    if "outcome_reasons" in changes:
+        define_reasons(changes.pop("outcome_reasons"), actor=actor)
+    if retention := {name: changes.pop(name) for name in RETENTION if name in changes}:
+        change_retention(**retention, actor=actor)
+    if desk := {name: changes.pop(name) for name in list(changes) if column_of(name).model is Desk}:
+        change_desk(**desk, actor=actor)
+    change_team(**changes, actor=actor)
+
+
+def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Consequence]:
+    fallback, edited = (
+        after["when_expired"],
+        changes.keys() & {"expire_after_hours", "when_expired"},
+    )
+    decides = edited and fallback != Fallback.HOLD
+    if decides and (count := open_for_longer_than(after["expire_after_hours"])):
+        yield Consequence(
+            min(edited),
+            "expire_now",
+            f"Open alerts that would expire at once: {count:,}. That would {fallback} their "
+            "payments.",
+            f"Yes, {fallback} them",
+        )
+    days = changes.get("keep_personal_data_days")
+    if days and (count := batches_older_than(days).aggregate(due=Sum("accepted"))["due"]):
+        yield Consequence(
+            "keep_personal_data_days",
+            f"erase_after_{days}",
+            f"Payments that are older already: {count:,}. Their personal data would be erased "
+            "now, for good.",
+            "Yes, erase it",
+        )
+    days = changes.get("keep_rejected_rows_days")
+    if days and (count := row_errors_older_than(days).values("batch", "row").distinct().count()):
+        yield Consequence(
+            "keep_rejected_rows_days",
+            f"erase_rows_after_{days}",
+            f"Rejected rows that are older already: {count:,}. They would be erased now, for good.",
+            "Yes, erase the rejected rows",
+        )
