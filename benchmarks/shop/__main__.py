@@ -43,7 +43,7 @@ def gather(options: argparse.Namespace, results: Path) -> dict[Run, Record]:
         record = runs.read(run, results, options.weeks)
         is_stale = options.again and run.method == options.methods[0]
         if (record is None or is_stale) and not options.kept_only:
-            print(f"Running {run.method}, {run.shop}, seed {run.seed} ...", file=sys.stderr)
+            print(f"Running {run} ...", file=sys.stderr)
             runs.launch(run, results, options.weeks, keep_data=options.keep_data)
             record = runs.read(run, results, options.weeks)
             assert record

@@ -141,7 +141,7 @@ def _of_kind(kind: Kind, ordinary: pd.DataFrame, rng: Generator) -> pd.DataFrame
     for name, shares in kind.traits.items():
         drawn = _draw(shares | {"": 1 - sum(shares.values())}, size, rng)
         orders[name] = orders[name].mask(drawn != "", drawn)
-    for row in np.flatnonzero(rng.random(size) < kind.reuse):
+    for row in np.flatnonzero(rng.random(size) < kind.reuse).tolist():
         source = rng.integers(max(row - 30, 0), max(row, 1))
         for name, share in {"device": 1, "ip": 0.6, "card": 0.4, "email": 0.3}.items():
             if rng.random() < share:

@@ -21,7 +21,7 @@ from benchmarks.shop.plans import SHOPS
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASE = "3a82e48"
-# Each method, and the days between its trainings.
+# Each method, and the days between its trainings. The release's take minutes each.
 METHODS = {"product": 7, "product-daily": 1, RELEASE: 28, "scikit-learn": 7, "oracle": 7}
 
 
@@ -29,6 +29,9 @@ class Run(NamedTuple):
     method: str
     shop: str
     seed: int
+
+    def __str__(self) -> str:
+        return f"{self.method}, {self.shop}, seed {self.seed}"
 
     def path(self, results: Path, suffix: str) -> Path:
         return results / f"{self.method}_{self.shop}_{self.seed}{suffix}"
@@ -57,9 +60,7 @@ def launch(run: Run, results: Path, weeks: int, *, keep_data: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         checkout, data = ROOT, Path(scratch, "data")
         if run.method == RELEASE:
-            checkout = Path(scratch)
-            archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-            subprocess.run(["tar", "-x"], input=archive, cwd=checkout, check=True)
+            _unpack_release(checkout := Path(scratch))
         if keep_data:
             data = run.path(results, ".data")
             shutil.rmtree(data, ignore_errors=True)
@@ -69,7 +70,15 @@ def launch(run: Run, results: Path, weeks: int, *, keep_data: bool) -> None:
             "REVIEWQUEUE_DATA_DIR": str(data),
         }
         arguments = json.dumps([run, str(results), weeks, str(checkout)])
-        subprocess.run([sys.executable, "-m", __name__, arguments], cwd=ROOT, env=env, check=True)
+        if subprocess.call([sys.executable, "-m", __name__, arguments], cwd=ROOT, env=env):
+            raise SystemExit(f"The run of {run} failed.")
+
+
+def _unpack_release(folder: Path) -> None:
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE)
+    if archive.returncode:
+        raise SystemExit(f"The method {RELEASE} needs a git clone that has that commit.")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
 
 
 def _carry_out(run: Run, results: Path, weeks: int, checkout: str) -> None:

@@ -13,8 +13,7 @@ def summary(run: Run, record: Record) -> str:
     failed = (trainings["note"] != "").sum()
     live = trainings["went_live"].sum()
     return (
-        f"{run.method}, {run.shop}, seed {run.seed}: "
-        f"cost {figures.total_cost(record.outcomes):.1%} ({parts}). "
+        f"{run}: cost {figures.total_cost(record.outcomes):.1%} ({parts}). "
         f"Trainings: {live} went live, {len(trainings) - live - failed} held back, "
         f"{failed} failed; {trainings['cpu_seconds'].mean():.1f} s each. "
         f"{record.cpu_seconds:.0f} s of CPU in all."
