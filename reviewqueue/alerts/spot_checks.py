@@ -40,14 +40,29 @@ class Drawing:
     draw: Draw
 
     def drawn_by_policy(self) -> dict[Policy, list[Suspect]]:
-        drawn = Screening.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()).order_by("pk")
-        by_policy = defaultdict(list)
-        for policy, *row in drawn.values_list(
-            "policy", "pk", "score", "transaction__reporting_amount"
-        ):
-            by_policy[policy].append(Suspect._make(row))
-        policies = Policy.objects.select_related("version").filter(pk__in=by_policy)
-        return {each: by_policy[each.pk] for each in policies}
+        return by_policy(Screening.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()))
+
+
+def checkable() -> QuerySet[Screening]:
+    """Approved payments that are still at risk, and have neither an alert nor a rule's word."""
+    return Screening.objects.filter(
+        flagged=False,
+        ruling="",
+        transaction__status=PaymentStatus.AUTHORISED,
+        transaction__amount__gte=0,
+        transaction__erased_at=None,
+        transaction__alert=None,
+    )
+
+
+def by_policy(screenings: QuerySet[Screening]) -> dict[Policy, list[Suspect]]:
+    suspects = defaultdict(list)
+    for policy, *row in screenings.order_by("pk").values_list(
+        "policy", "pk", "score", "transaction__reporting_amount"
+    ):
+        suspects[policy].append(Suspect._make(row))
+    policies = Policy.objects.select_related("version").filter(pk__in=suspects)
+    return {each: suspects[each.pk] for each in policies}
 
 
 def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
@@ -112,13 +127,4 @@ def _in_no_draw(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
 
 
 def _drawable(first_id: int, last_id: int) -> QuerySet[Screening]:
-    return Screening.objects.filter(
-        pk__gte=first_id,
-        pk__lte=last_id,
-        flagged=False,
-        chance=None,
-        ruling="",
-        transaction__status=PaymentStatus.AUTHORISED,
-        transaction__amount__gte=0,
-        transaction__erased_at=None,
-    )
+    return checkable().filter(pk__gte=first_id, pk__lte=last_id, chance=None)

@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     # First, so that its commands are the ones found.
     "reviewqueue.cli",
     "reviewqueue.web",
+    "reviewqueue.patterns",
     "reviewqueue.alerts",
     "reviewqueue.policy",
     "reviewqueue.registry",
@@ -184,6 +185,7 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "ENUM_NAME_OVERRIDES": {
+        "FallbackEnum": "reviewqueue.alerts.models.Fallback",
         "LabelEnum": "reviewqueue.transactions.models.Truth",
         "DecisionEnum": ["pending", "approve", "hold", "reject"],
         "VerdictEnum": "reviewqueue.alerts.models.Answer",

@@ -75,6 +75,8 @@ class Columns:
     weights: Floats = field(default_factory=_none(np.float64))
 
     reviews: Codes = field(default_factory=_none(np.int8))
+    # Its alert is a new-pattern check, which is no random sample.
+    is_pattern_check: Mask = field(default_factory=_none(bool))
     times_reviewed: NDArray[np.int16] = field(default_factory=_none(np.int16))
     decided_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
 

@@ -132,6 +132,7 @@ def with_alerts(columns: Columns, payments: TransactionQuerySet) -> Columns:
         id="pk",
         status="alert__status",
         fallback="alert__fallback",
+        pattern="alert__pattern_check__pattern",
         answer="alert__verdict__answer",
         decided_at="alert__verdict__given_at",
         given="alert__verdicts__pk",
@@ -149,6 +150,7 @@ def with_alerts(columns: Columns, payments: TransactionQuerySet) -> Columns:
     return columns.updated(
         _ids(frame),
         reviews=reviews,
+        is_pattern_check=frame["pattern"].notna(),
         times_reviewed=frame["looks"],
         decided_seconds=_seconds(frame["decided_at"]),
     )

@@ -19,6 +19,7 @@ from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.input_faults import settle_input_faults
 from reviewqueue.pipeline.own_scores import own_scores_were_refused
+from reviewqueue.pipeline.pattern_checking import queue_pattern_checks
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
@@ -91,7 +92,9 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
             lease.run_again()
             return None
         needed_admin = policy and settle_input_faults(batch, policy.version, computed.faults)
-        scored = _store(computed, span, batch, policy) if policy and not needed_admin else set()
+        scored = (
+            _store(computed, span, batch, policy, lease) if policy and not needed_admin else set()
+        )
         if rival:
             shadow = computed.shadow_scores.items()
             store_scores(
@@ -152,7 +155,7 @@ def _compute(
     return computed
 
 
-def _store(computed: Computed, span: Span, batch: Batch, policy: Policy) -> set[int]:
+def _store(computed: Computed, span: Span, batch: Batch, policy: Policy, lease: Lease) -> set[int]:
     """Store the active version's scores, screen live payments, and return the ids scored."""
     assessment, days, scores = computed.assessment, computed.days, {}
     if assessment:
@@ -168,6 +171,7 @@ def _store(computed: Computed, span: Span, batch: Batch, policy: Policy) -> set[
         add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])
         if allowance := earn_spot_checks(scores.keys(), len(flagged)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
+        queue_pattern_checks(batch, [each.day for each in days], lease, SCORE_TASK)
     return set(scores)
 
 

@@ -16,6 +16,7 @@ from reviewqueue.events.messages import NOTHING_SAID, WITHDRAWN, last_said, publ
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.patterns.searches import forget_days
 from reviewqueue.pipeline.handover import (
     next_batches,
     pass_on_labels,
@@ -164,8 +165,9 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
     ]
     publish_about_payments(WITHDRAWN, news)
     # Their share of each day's counts cannot be told from the rest.
-    days = payments.datetimes("occurred_at", "day", tzinfo=team_zone())
-    DailyTally.objects.filter(day__in=[each.date() for each in days]).delete()
+    days = [each.date() for each in payments.datetimes("occurred_at", "day", tzinfo=team_zone())]
+    DailyTally.objects.filter(day__in=days).delete()
+    forget_days(days)
 
     verdicts = Verdict.objects.filter(alert__in=alerts)
     alerts.update(verdict=None)

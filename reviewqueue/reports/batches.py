@@ -81,7 +81,8 @@ def scoring_counts(batch: Batch) -> dict[str, int]:
     # The join is slow, and needed only if another batch's ids come in between.
     if last - first >= count:
         theirs["transaction__batch"] = batch
-    counts = dict(Alert.objects.filter(**theirs).values_list("is_spot_check").annotate(Count("pk")))
+    alerts = Alert.objects.filter(**theirs, pattern_check=None)
+    counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
     return {
         "scored": Screening.objects.filter(**theirs).count(),
         "alerts": counts.get(False, 0),

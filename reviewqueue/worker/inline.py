@@ -9,6 +9,7 @@ import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
+from reviewqueue.pipeline.pattern_checking import PATTERN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK
@@ -22,9 +23,9 @@ def finish_present_jobs(
     reconsider_own_scores()
     newest = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)
-    # Scoring leaves jobs that draw its spot checks.
+    # Scoring leaves jobs that draw its spot checks and look for patterns.
     is_for_them = Exists(Job.objects.filter(present, subject=OuterRef("subject")))
-    wanted = present | Q(is_for_them, task=SPOT_CHECK_TASK)
+    wanted = present | Q(is_for_them, task__in=(SPOT_CHECK_TASK, PATTERN_TASK))
     pending = unfinished_jobs().filter(wanted)
     total, is_withdrawing = pending.count(), pending.filter(task=WITHDRAW_TASK).exists()
     while remaining := pending.count():

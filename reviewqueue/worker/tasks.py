@@ -4,6 +4,7 @@ from celery import shared_task
 
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.erasure.retention import RETENTION_TASK, apply_retention
+from reviewqueue.pipeline.pattern_checking import PATTERN_TASK, check_patterns
 from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
@@ -19,6 +20,11 @@ def score_chunk_task(job_id: int) -> None:
 @shared_task(name=SPOT_CHECK_TASK)  # type: ignore[untyped-decorator]
 def spot_check_task(job_id: int) -> None:
     run_job(job_id, spot_check)
+
+
+@shared_task(name=PATTERN_TASK)  # type: ignore[untyped-decorator]
+def pattern_task(job_id: int) -> None:
+    run_job(job_id, check_patterns)
 
 
 @shared_task(name=WITHDRAW_TASK)  # type: ignore[untyped-decorator]

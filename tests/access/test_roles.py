@@ -111,6 +111,7 @@ API = {
     "api/v1/policies": ("POST", ADMINS),
     "api/v1/policies/preview": ("POST", ADMINS),
     "api/v1/schema": ("GET", EVERYONE),
+    "api/v1/settings": ("GET", ADMINS),
 }
 
 

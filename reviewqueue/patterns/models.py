@@ -1,0 +1,71 @@
+from django.db import models
+
+from reviewqueue.alerts.models import Alert
+from scoring.patterns.sample import Condition
+
+
+class SearchStatus(models.TextChoices):
+    WAITING = "waiting"
+    DONE = "done"
+    # It had too few payments behind it, or a later day's search covered it.
+    SKIPPED = "skipped"
+
+
+class Search(models.Model):
+    """One of the team's days on which live payments were scored. Each is searched once."""
+
+    day = models.DateField(unique=True)
+    status = models.CharField(
+        max_length=10, choices=SearchStatus, default=SearchStatus.WAITING, db_index=True
+    )
+    # Whether there were too many payments to read them all.
+    is_sampled = models.BooleanField(default=False)
+
+
+class Pattern(models.Model):
+    """A kind of payment. It keeps its row from day to day, though its conditions may sharpen."""
+
+    # Each a `Condition`, as a list. Empty once the retention period has passed.
+    conditions = models.JSONField()
+    # The first day of the week or two over which it first stood out.
+    began_on = models.DateField()
+    found_on = models.DateField()
+    # The last day on which it stood out from the weeks before, and on which it was counted.
+    stood_out_on = models.DateField()
+    counted_on = models.DateField(db_index=True)
+    # Whether the latest search counted it.
+    is_current = models.BooleanField(default=True, db_index=True)
+    # Whether its growth has been beyond chance.
+    is_clear = models.BooleanField(default=False)
+    this_week = models.PositiveIntegerField()
+    # A week, before it began.
+    usual = models.FloatField()
+    # Among this week's payments, by any label, when it was counted.
+    fraud_share = models.FloatField(default=0)
+    # Its latest payments since it began. Some may have been withdrawn or erased since.
+    payment_ids = models.JSONField(default=list)
+    dismissed_by = models.CharField(max_length=150, default="")
+    dismissed_at = models.DateTimeField(null=True)
+
+    @property
+    def subject(self) -> str:
+        return f"pattern:{self.pk}"
+
+    @property
+    def kind(self) -> tuple[Condition, ...]:
+        return tuple(map(Condition._make, self.conditions))
+
+    @property
+    def new_share(self) -> float:
+        """1 - 1/r, for the density ratio r."""
+        return max(1 - self.usual / max(self.this_week, 1), 0)
+
+
+class Check(models.Model):
+    """Marks an alert as a new-pattern check. It holds nothing, and is no random sample."""
+
+    alert = models.OneToOneField(
+        Alert, models.CASCADE, primary_key=True, related_name="pattern_check"
+    )
+    pattern = models.ForeignKey(Pattern, models.PROTECT, related_name="checks")
+    day = models.DateField(db_index=True)

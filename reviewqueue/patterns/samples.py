@@ -1,0 +1,114 @@
+"""Reading the six weeks up to a moment, or a sample of them in a large shop."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from django.db.models import F, OuterRef, Subquery
+from django.db.models.functions import Length
+
+from reviewqueue import money
+from reviewqueue.database.reading import Milliseconds
+from reviewqueue.database.selects import Select
+from reviewqueue.registry.attribute_frames import attribute_frame
+from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.history.arrays import as_milliseconds
+from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
+from reviewqueue.transactions.team import current_team
+from scoring import features
+from scoring.ageing import NOBODY
+from scoring.arrays import Ints
+from scoring.history import column_name
+from scoring.patterns.conditions import usable_columns
+from scoring.patterns.sample import HOUR, NEVER, WEEK, WEEKS, Sample
+from scoring.timeline import DAY
+
+# From this week, and from the five before. Fewer are read where their attributes are long.
+MOST_RECENT, MOST_EARLIER, USUAL_LENGTH = 25_000, 40_000, 600
+MERCHANT, CARD_RANGE, EMAIL_DOMAIN = "Merchant", "Card range (BIN)", "Email domain"
+FOLLOWED = tuple(each for each in ENTITIES if each != "merchant")
+# The first of these that a payment has says who paid.
+PAYERS = ("customer", "email", "device", "card")
+_BUCKETS, _SCATTER = 65_536, 40_503
+
+
+class Stored(NamedTuple):
+    sample: Sample
+    ids: Ints
+    amounts: Ints
+
+
+def payments_between(start: datetime, end: datetime) -> TransactionQuerySet:
+    usable = Transaction.objects.reviewable().converted().filter(erased_at=None)
+    return usable.filter(occurred_at__gt=start, occurred_at__lte=end)
+
+
+def read_sample(until: datetime) -> Stored:
+    """There must be a payment in the last week."""
+    team, (week, start) = current_team(), (until - timedelta(weeks=each) for each in (1, WEEKS))
+    lengths = payments_between(week, until).values_list(Length("attributes_json"), flat=True)[:100]
+    room = USUAL_LENGTH / max(USUAL_LENGTH, *lengths)
+    parts = _read(start, week, MOST_EARLIER * room), _read(week, until, MOST_RECENT * room)
+    rows = pd.concat(parts).sort_values(["time", "pk"], ignore_index=True)
+    times, amounts = (rows[name].to_numpy(np.int64) for name in ("time", "reporting_amount"))
+
+    moments = pd.to_datetime(times, unit="ms", utc=True)
+    frame = features.payment_columns(
+        moments, amounts / money.SCALE, attribute_frame(rows["attributes_json"].tolist())
+    ).drop(columns=features.HOUR)
+    more = {
+        HOUR: moments.tz_convert(ZoneInfo(team.time_zone)).hour,
+        # As text, though they may look like numbers.
+        MERCHANT: rows["merchant"],
+        CARD_RANGE: rows["card_first6"],
+        EMAIL_DOMAIN: [each.partition("@")[2] for each in rows["email"].tolist()],
+    }
+    payers = pd.Series(np.nan, rows.index, object)
+    for entity in FOLLOWED:
+        rows[entity] = _links(rows[entity])
+        days = (times - rows[f"last_{entity}"].astype(float)) / DAY
+        more[column_name(entity, "days_since_last")] = days.fillna(NEVER).where(
+            rows[entity].notna()
+        )
+    for entity in PAYERS:
+        payers = payers.fillna(rows[entity])
+    people = pd.factorize(payers)[0]
+    sample = Sample(
+        usable_columns(pd.concat([frame, pd.DataFrame(more)], axis=1), team.input_overrides),
+        (as_milliseconds(until) - times) / DAY,
+        np.where(people < 0, NOBODY, people),
+        rows["weight"].to_numpy(float),
+    )
+    return Stored(sample, rows["pk"].to_numpy(np.int64), amounts)
+
+
+def _read(start: datetime, end: datetime, most: float) -> pd.DataFrame:
+    # Counted from the index alone, and sampled by id, so that the other rows are never read.
+    count = Transaction.objects.filter(occurred_at__gt=start, occurred_at__lte=end).count()
+    buckets = int(np.ceil(_BUCKETS * most / max(count, most)))
+    payments = payments_between(start, end).alias(bucket=F("pk") * _SCATTER % _BUCKETS)
+    plain = ("pk", "reporting_amount", "card_first6", *ENTITIES, "attributes_json")
+    worked_out = {"time": Milliseconds("occurred_at")} | {
+        f"last_{entity}": _last_paid(entity) for entity in FOLLOWED
+    }
+    chosen = payments.filter(bucket__lt=buckets).values_list(*plain, *worked_out.values())
+    columns: Sequence[Sequence[Any]] = Select.of(chosen).columns()
+    named = dict(zip([*plain, *worked_out], map(list, columns), strict=True))
+    return pd.DataFrame(named, dtype=object).assign(weight=_BUCKETS / buckets)
+
+
+def _last_paid(entity: str) -> Subquery:
+    """One probe of an index. The history cache would hold every payment of twelve weeks."""
+    same = {entity: OuterRef(entity), f"{entity}__gt": ""}
+    earlier = Transaction.objects.filter(**same, occurred_at__lt=OuterRef("occurred_at"))
+    return Subquery(earlier.order_by("-occurred_at").values_list(Milliseconds("occurred_at"))[:1])
+
+
+def _links(values: pd.Series) -> pd.Series:
+    """Without stand-ins such as "guest". Only a value that often recurs can mislead as one."""
+    counts = values.value_counts()
+    stand_ins = [each for each in counts.index[counts >= WEEK] if not is_link(each)]
+    return values.mask(values.isin(["", *stand_ins]))

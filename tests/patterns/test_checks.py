@@ -1,0 +1,169 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from reviewqueue.alerts.desk import change_desk
+from reviewqueue.alerts.models import Screening
+from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks
+from reviewqueue.jobs.models import Job
+from reviewqueue.patterns import samples
+from reviewqueue.patterns.dismissals import dismiss_pattern, restore_pattern
+from reviewqueue.patterns.models import Pattern, Search
+from reviewqueue.patterns.searches import latest_search
+from reviewqueue.patterns.wording import in_a_sentence
+from reviewqueue.pipeline import pattern_checking
+from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.pipeline.withdrawal import withdraw_batch
+from reviewqueue.transactions.models import Batch, Transaction
+from tests.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
+from tests.support.api import run_jobs
+from tests.support.payments import START
+
+
+def searches():
+    return Job.objects.filter(task=pattern_checking.PATTERN_TASK)
+
+
+def test_a_tenth_of_capacity_goes_to_the_costliest_fresh_payments_of_a_kind_that_grew(shop):
+    shop.open()
+    costly = shop.payments([TODAY], 1, "costly", **ATTACK, amount="900")
+    batch = shop.day(more=costly)
+    assert sorted(checked()) == ["attack", "costly"]
+    assert (batch["alerts"], batch["spot_checks"]) == (0, 0)
+
+    pattern, end = attack_pattern(), Transaction.objects.latest("occurred_at").occurred_at
+    week = Transaction.objects.filter(occurred_at__gt=end - timedelta(7))
+    assert pattern.this_week == sum(each.attributes == ATTACK for each in week)
+    reason = checks()[0].reasons[0]["text"]
+    assert all(each in reason.lower() for each in ("category is gift cards", "channel is app"))
+    assert reason.endswith(in_a_sentence(pattern))
+
+
+def test_a_check_holds_nothing_until_its_verdict_is_fraud(shop, api):
+    shop.open()
+    shop.day()
+    id = checks()[0].transaction.external_id
+    assert api.said(id) == [("approve", "scored")]
+    shop.review()
+    assert api.said(id)[-1] == ("reject", "verdict")
+
+
+def test_a_checked_payment_is_in_no_later_draw_for_spot_checks(shop):
+    shop.open()
+    shop.day()
+    pool = draw_spot_checks(Allowance(0, 10**6, 5)).ids.tolist()
+    assert len(pool) == Screening.objects.count() - 2
+    assert not checks().filter(transaction__in=pool).exists()
+
+
+def test_checks_come_within_half_a_days_work_of_the_top_of_a_backlog(shop, api):
+    shop.open()
+    shop.day(more=shop.payments([TODAY], 30, score=0.9))
+    first = [each["id"] for each in api.get("alerts")["results"][:13]]
+    assert len(checks().filter(pk__in=first)) == 2
+
+
+def test_a_large_promotion_starves_no_attack_and_gets_no_checks_once_they_are_legitimate(shop):
+    shop.open(promotion=20)
+    for day in range(TODAY, TODAY + 7):
+        shop.day(day, promotion=20)
+        shop.review()
+    assert sorted(checked()[:2]) == ["attack", "promo"]
+    assert checked().count("promo") <= 4 and checked().count("attack") >= 9
+    assert attack_pattern().checks.count() >= 9
+
+
+def test_a_dismissed_pattern_gets_no_checks_until_it_is_restored(shop):
+    shop.open()
+    shop.day()
+    dismiss_pattern(attack_pattern(), actor="admin")
+    shop.day(TODAY + 1)
+    assert (len(checks()), attack_pattern().dismissed_by) == (2, "admin")
+    restore_pattern(attack_pattern(), actor="admin")
+    shop.day(TODAY + 2)
+    assert len(checks()) == 4
+
+
+def test_a_dismissal_during_a_search_stands(shop, monkeypatch):
+    shop.open()
+    shop.day()
+
+    def meanwhile(suspects):
+        dismiss_pattern(attack_pattern(), actor="admin")
+        return {}
+
+    monkeypatch.setattr(pattern_checking, "reasons_for", meanwhile)
+    shop.day(TODAY + 1)
+    assert (len(checks()), attack_pattern().dismissed_by) == (2, "admin")
+
+
+@pytest.mark.parametrize(
+    ("capacity", "share", "expected"), [(None, 0.1, 2), (5, 0.1, 1), (20, 0, 0), (None, 0, 0)]
+)
+def test_two_days_allowance_follows_the_capacity_and_the_share(shop, capacity, share, expected):
+    change_desk(actor="admin", pattern_check_share=share)
+    shop.open(capacity=capacity)
+    shop.day()
+    shop.day(TODAY + 1)
+    assert len(checks()) == expected
+    assert attack_pattern().is_current
+
+
+def test_a_day_is_searched_once_however_its_payments_come(shop, api):
+    shop.open()
+    shop.day()
+    shop.day()
+    for row in shop.payments([TODAY + 1], 3):
+        api.post("score", row)
+    run_jobs()
+    assert (searches().count(), len(checks())) == (2, 4)
+
+
+def test_a_batch_of_several_days_is_searched_once_with_all_their_allowance(shop):
+    shop.open()
+    shop.day(TODAY + 1, more=shop.payments([TODAY]) + shop.payments([TODAY], 3, **ATTACK))
+    assert (searches().count(), len(checks())) == (1, 4)
+
+
+def test_slips_of_the_date_stop_no_search(shop):
+    shop.open()
+    ahead = (timezone.now() - START).days + 30
+    shop.day(more=shop.payments([TODAY + 60, ahead, -400], 1))
+    shop.day(TODAY + 1)
+    assert (len(checks()), latest_search().day) == (4, START.date() + timedelta(TODAY + 1))
+
+
+def test_nothing_is_searched_before_there_are_two_weeks(shop, api):
+    api.flag_from(0.5)
+    api.send(shop.payments(range(10)) + shop.payments([8, 9], 20, **ATTACK))
+    assert (latest_search(), Pattern.objects.count()) == (None, 0)
+    assert not searches().exclude(status="done").exists()
+
+
+def test_a_large_shop_is_sampled_and_its_counts_scaled_up(shop, monkeypatch):
+    monkeypatch.setattr(samples, "MOST_RECENT", 200)
+    monkeypatch.setattr(samples, "MOST_EARLIER", 400)
+    shop.open(attack=15)
+    shop.day(attack=15)
+    assert latest_search().is_sampled
+    assert attack_pattern().this_week == pytest.approx(107, rel=0.15)
+
+
+def test_erasure_takes_a_checks_reasons_and_leaves_its_pattern(shop):
+    shop.open()
+    shop.day()
+    shop.review()
+    erase_person(Person.named("customer", checks()[0].transaction.customer), actor="admin")
+    shop.day(TODAY + 1)
+    assert checks()[0].reasons == []
+    assert attack_pattern().checks.count() == 4
+
+
+def test_a_withdrawn_batch_takes_its_checks_and_its_day_is_searched_again(shop):
+    shop.open()
+    withdraw_batch(Batch.objects.get(pk=shop.day()["id"]), actor="admin")
+    run_jobs()
+    assert (len(checks()), Search.objects.count(), attack_pattern().is_current) == (0, 0, False)
+    shop.day()
+    assert len(checks()) == 2
