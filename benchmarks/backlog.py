@@ -47,7 +47,8 @@ def session_for(user: User) -> str:
 
 def _fill() -> None:
     create_user("analyst", "analyst", actor=ACTOR)
-    change_desk(hours_allowed=24, actor=ACTOR)
+    # With no holds until it is filled, so that the alerts are as many as the threshold makes.
+    change_desk(hours_allowed=24, hold_after_fraud_days=None, actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     version = ModelVersion.objects.create(name="v1", method="Simulated", is_calibrated=True)
     policy = Policy.objects.create(
@@ -68,6 +69,7 @@ def _fill() -> None:
             screen(
                 dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy
             )
+    change_desk(hold_after_fraud_days=30, actor=ACTOR)
     # Half are overdue.
     Alert.objects.filter(pk__lte=ALERTS // 2).update(raised_at=timezone.now() - timedelta(days=2))
     if connection.vendor == "postgresql":

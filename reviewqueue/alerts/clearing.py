@@ -16,7 +16,7 @@ from scoring.arrays import FRAUD, Ints
 def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
     """How many flagged alerts are open, and the ids of the payments that it would not flag.
 
-    A known fraud is never among those, nor one that a rule says to review.
+    A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
     """
     evidence = proposal.grounds.evidence
     columns = evidence.facts.columns
@@ -24,12 +24,16 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
     values = proposal.inputs.measure.values(evidence.scores[rows], columns.amounts[rows])
     passes = (values < proposal.choice.threshold) & (columns.labels[rows] != FRAUD)
     passes &= columns.ruled[rows] == Ruled.NONE.value
+    held = Alert.objects.filter(status=AlertStatus.OPEN, fraud_id__isnull=False)
+    passes &= ~np.isin(columns.ids[rows], list(held.values_list("transaction", flat=True)))
     return len(rows), columns.ids[rows[passes]]
 
 
 def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:
     """Take their alerts out of the queue, which approves them. Those in someone's hands stay."""
-    free = Alert.objects.filter(is_unheld(), status=AlertStatus.OPEN, assigned_to=None)
+    free = Alert.objects.filter(
+        is_unheld(), status=AlertStatus.OPEN, assigned_to=None, fraud_id=None
+    )
     cleared = 0
     for some in chunked(payment_ids.tolist()):
         locked = free.filter(transaction__in=some).select_for_update(skip_locked=True)

@@ -3,12 +3,13 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert, AlertStatus, Desk
+from reviewqueue.alerts.models import Alert, AlertStatus, Desk, Fallback
 from reviewqueue.database.locks import give_way
 from reviewqueue.events.log import SYSTEM, record_events
 
@@ -20,18 +21,22 @@ def overdue_before(desk: Desk) -> datetime | None:
     return _hours_ago(desk.hours_allowed)
 
 
-def open_for_longer_than(hours: float | None) -> int:
-    cutoff = _hours_ago(hours)
-    return (
-        Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff).count() if cutoff else 0
-    )
+def due_to_expire(desk: Desk) -> QuerySet[Alert]:
+    """Expiry does not approve what a confirmed fraud holds, until the hold has had its time."""
+    if (cutoff := _hours_ago(desk.expire_after_hours)) is None:
+        return Alert.objects.none()
+    stale = Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff)
+    if desk.when_expired != Fallback.APPROVE or not desk.hold_after_fraud_days:
+        return stale
+    held_since = timezone.now() - timedelta(desk.hold_after_fraud_days)
+    return stale.filter(Q(fraud_id=None) | Q(is_spot_check=True) | Q(raised_at__lt=held_since))
 
 
 def expire_alerts() -> None:
     """Safe to call at any time, from any number of workers. An alert being read is left alone."""
-    if (cutoff := _hours_ago(current_desk().expire_after_hours)) is None:
+    if (desk := current_desk()).expire_after_hours is None:
         return
-    stale = Alert.objects.filter(is_unheld(), status=AlertStatus.OPEN, raised_at__lt=cutoff)
+    stale = due_to_expire(desk).filter(is_unheld())
     while True:
         with transaction.atomic():
             locked = stale.select_for_update(skip_locked=True).values_list("pk", "transaction")

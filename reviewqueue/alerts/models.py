@@ -7,9 +7,12 @@ from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.policy.models import Action, Policy
 from reviewqueue.transactions.models import Transaction
+from scoring.wording import Reason
 
 MAX_NOTE_LENGTH = 2_000
 MAX_VERDICT_REASON = 60
+# The `input` of the reason that tells of a hold.
+HOLD_INPUT = "Confirmed fraud"
 # Later than this, changing a verdict is a correction, made with the alert in sight.
 UNDO_TIME = timedelta(minutes=30)
 
@@ -96,10 +99,14 @@ class Alert(models.Model):
     transaction = models.OneToOneField(Transaction, models.PROTECT)
     policy = models.ForeignKey(Policy, models.PROTECT)
     score = models.FloatField()
-    # In the reporting currency. Like the other sort keys it never changes, so paging is stable.
+    # In the reporting currency. Like the score and the time it never changes, so paging is stable.
     amount = models.BigIntegerField()
     # Expected loss when it was raised, or a negative number that rises with a mere rank.
     priority = models.FloatField()
+    # While a confirmed fraud holds it, `priority` is raised. These are the id of that fraud's
+    # payment, which may since have been withdrawn, and the priority to fall back to.
+    fraud_id = models.BigIntegerField(null=True)
+    usual_priority = models.FloatField(null=True)
     # Worded when it was raised, by the model that scored it: `input`, `text` and `weight` each.
     reasons = models.JSONField(default=list)
     status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
@@ -129,7 +136,10 @@ class Alert(models.Model):
         ] + [
             models.Index(
                 fields=["status", "id"], condition=models.Q(is_spot_check=True), name="spot_checks"
-            )
+            ),
+            models.Index(
+                fields=["fraud_id"], condition=models.Q(fraud_id__isnull=False), name="risen_alerts"
+            ),
         ]
 
     @property
@@ -137,8 +147,17 @@ class Alert(models.Model):
         return f"alert:{self.pk}"
 
     @property
+    def own_priority(self) -> float:
+        """By its score alone."""
+        return self.priority if self.usual_priority is None else self.usual_priority
+
+    @property
     def expected_loss(self) -> int | None:
-        return round(self.priority * money.SCALE) if self.policy.version.is_calibrated else None
+        return round(self.own_priority * money.SCALE) if self.policy.version.is_calibrated else None
+
+    @property
+    def reasons_without_hold(self) -> list[Reason]:
+        return [each for each in self.reasons if each["input"] != HOLD_INPUT]
 
     @property
     def holder(self) -> User | None:

@@ -81,7 +81,7 @@ class Listing:
         return alerts.order_by(self.key, "pk")
 
     def after(self, alert: Alert) -> QuerySet[Alert]:
-        """The rest of the list. Sort keys never change, so nothing is skipped or repeated."""
+        """The rest of the list. No alert is skipped or repeated, unless a hold moves it."""
         return self._after(getattr(alert, self.key.lstrip("-")), alert.pk)
 
     def arrivals(self, newest: int, next_cursor: str | None) -> QuerySet[Alert]:

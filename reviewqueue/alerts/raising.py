@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewqueue import money
+from reviewqueue.alerts.holds import Hold
 from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.rising import rise
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
@@ -25,6 +27,7 @@ def raise_alerts(
     policy: Policy,
     *,
     as_spot_checks: bool = False,
+    holds: Mapping[int, Hold] | None = None,
 ) -> None:
     """Spot checks get the same place, reasons and event as any other, so nothing marks them."""
     if not suspects:
@@ -36,7 +39,7 @@ def raise_alerts(
     else:
         # The same order, but below zero: a rank left from another version is not to outbid money.
         priorities = -np.exp(-np.arcsinh(priorities))
-    alerts = Alert.objects.bulk_create(
+    alerts = [
         Alert(
             transaction_id=each.payment_id,
             policy=policy,
@@ -47,7 +50,11 @@ def raise_alerts(
             is_spot_check=as_spot_checks,
         )
         for each, priority in zip(suspects, priorities.tolist(), strict=True)
-    )
+    ]
+    for alert in alerts:
+        if holds and (hold := holds.get(alert.transaction_id)):
+            rise(alert, hold)
+    Alert.objects.bulk_create(alerts)
     record_events(
         "alert.raised",
         [

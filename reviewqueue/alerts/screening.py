@@ -1,4 +1,4 @@
-"""Applying the policy and the review rules to scored payments."""
+"""Applying the policy, the review rules and holds to scored payments."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from reviewqueue.alerts.decisions import announce_screened
+from reviewqueue.alerts.holds import find_holds
 from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database.selects import among, built_once
@@ -31,7 +32,8 @@ class Sifting:
     suspects: list[Suspect]
 
 
-def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
+def sift(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()) -> Sifting:
+    """Those `held` for a confirmed fraud get an alert whatever the score and the rules say."""
     hits = rules_met_by(scores.keys())
     # "Always" comes last, since where rules disagree a needless review is the smaller harm.
     rulings = {
@@ -41,8 +43,8 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
     }
     ids = list(scores)
     if policy.rule == FlagBy.SCORE:
-        lowest = policy.threshold
-        ids = [pk for pk, score in scores.items() if score >= lowest or pk in rulings]
+        lowest, ruled = policy.threshold, {*rulings, *held}
+        ids = [pk for pk, score in scores.items() if score >= lowest or pk in ruled]
     if not ids:
         return Sifting(set(), hits, rulings, [])
     at_risk = zip(*_at_risk(ids).columns(), strict=True)
@@ -55,7 +57,7 @@ def sift(scores: Mapping[int, float], policy: Policy) -> Sifting:
         {pk for pk, each in rulings.items() if each == action}
         for action in (Action.ALWAYS, Action.NEVER)
     )
-    flagged = (over - never) | always
+    flagged = (over - never).union(always, held)
     return Sifting(over, hits, rulings, [each for each in rows if each.payment_id in flagged])
 
 
@@ -63,7 +65,8 @@ def screen(
     scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
 ) -> Sifting:
     """Screen live payments, by id. Call inside `screening_transaction`."""
-    sifting = sift(scores, policy)
+    holds = find_holds(scores.keys())
+    sifting = sift(scores, policy, holds)
     flagged = {each.payment_id for each in sifting.suspects}
     overruled = flagged ^ sifting.over_threshold
     insert_columns(
@@ -87,7 +90,7 @@ def screen(
                 Reason(input="Rule", text=f"Always reviewed: {rule.name}", weight=weight),
                 *others,
             ]
-    raise_alerts(sifting.suspects, reasons, policy)
+    raise_alerts(sifting.suspects, reasons, policy, holds=holds)
     record_event(
         "payments.screened",
         "payments",

@@ -96,6 +96,14 @@ def note_verdicts_seen(user: User, alert_ids: Iterable[int | None] | None = None
     )
 
 
+def verdicts_told_of(alerts: Iterable[Alert]) -> list[int]:
+    """The ids of the alerts whose fraud verdicts these ones' reasons give away."""
+    if not (frauds := {each.fraud_id for each in alerts if each.fraud_id}):
+        return []
+    theirs = Alert.objects.filter(transaction__in=frauds, verdict__answer=Answer.FRAUD)
+    return list(theirs.values_list("pk", flat=True))
+
+
 @transaction.atomic
 def claim_second_review(user: User) -> SecondReview | None:
     take_turn(user)

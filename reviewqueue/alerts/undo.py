@@ -12,6 +12,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.decisions import Overturned, announce, overturned_by
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.alerts.second_reviews import undoable_answers
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database.locks import lock_labels
@@ -81,6 +82,7 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
+    rerank_alerts([each.alert.transaction_id for each in verdicts])
     return Undone([each.alert for each in verdicts], overturned_by(news))
 
 

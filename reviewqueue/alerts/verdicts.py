@@ -13,6 +13,7 @@ from reviewqueue.alerts.decisions import Cause, Overturned, announce, fallback_f
 from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.alerts.second_reviews import draw_second_reviews
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.writing import update_column
@@ -119,6 +120,7 @@ def record_verdicts(
     if judgement.note:
         note_alerts(alerts, judgement.note, actor=actor)
     draw_second_reviews(verdicts, desk.second_review_share)
+    rerank_alerts([alert.transaction_id for alert in alerts])
     return Recorded(verdicts, overturned_by(news))
 
 

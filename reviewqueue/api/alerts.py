@@ -11,7 +11,7 @@ from reviewqueue.accounts.roles import EVERY_ROLE, REVIEWERS
 from reviewqueue.alerts.claims import alerts_in_full, claim_next_alert
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.queue import Listing
-from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.alerts.verdicts import Judgement, record_verdict
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
@@ -28,6 +28,7 @@ class AlertsView(APIView):
     def get(self, request: Request) -> Response:
         query = requests.AlertQuery.read(request.query_params)
         page = Listing().page(query.get("after"), query["limit"])
+        note_verdicts_seen(caller(request), verdicts_told_of(page.alerts))
         cursor = page.next_cursor
         listing = {
             "results": replies.describe_alerts(page.alerts),
@@ -48,7 +49,7 @@ class NextAlertView(APIView):
     def post(self, request: Request) -> Response:
         """If you hold an alert already, that claim is renewed and returned."""
         alert = claim_next_alert(caller(request))
-        return _reply(alert) if alert else Response(status=204)
+        return _reply(request, alert) if alert else Response(status=204)
 
 
 class VerdictView(APIView):
@@ -68,8 +69,9 @@ class VerdictView(APIView):
             # The refusal names it.
             note_verdicts_seen(caller(request), [alert.pk])
         record_verdict(alert, judgement, actor=caller(request))
-        return _reply(alerts_in_full().get(pk=id))
+        return _reply(request, alerts_in_full().get(pk=id))
 
 
-def _reply(alert: Alert) -> Response:
+def _reply(request: Request, alert: Alert) -> Response:
+    note_verdicts_seen(caller(request), verdicts_told_of([alert]))
     return Response(replies.AlertReply(replies.describe_alerts([alert])[0]).data)

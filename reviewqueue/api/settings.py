@@ -24,8 +24,8 @@ def _field(name: str, **options: Any) -> "serializers.Field[Any, Any, Any, Any]"
     """Describes a setting for OpenAPI. `change_settings` is what checks it."""
     rule, column = RULES[name], column_of(name)
     if isinstance(rule, Number):
-        kind = serializers.IntegerField if rule.is_whole else serializers.FloatField
-        return kind(**options | {"min_value": rule.least, "max_value": rule.most})
+        options.update(min_value=rule.least, max_value=rule.most)
+        return (serializers.IntegerField if rule.is_whole else serializers.FloatField)(**options)
     if column.choices:
         return serializers.ChoiceField(Fallback.values, **options)
     match column.get_default():

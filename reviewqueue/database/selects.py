@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache, wraps
 from typing import Any, Generic, ParamSpec, TypeVar, get_origin, get_type_hints
 
@@ -131,6 +131,11 @@ class _Among(models.Func):
         # Given IN, it may choose to read the whole table.
         items = f"SELECT json_array_elements_text({listed})::{kind}"
         return f"{column} = ANY(ARRAY({items}))", parameters
+
+
+def as_utc(moment: datetime) -> datetime:
+    """For a time from `Select.rows`, which SQLite gives with no zone."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def only_row(model: type[Row]) -> Row | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
@@ -56,7 +57,7 @@ def record_outcomes(
     """`source` is for the rows that name none."""
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
-    team = current_team()
+    team, relabelled = current_team(), set[int]()
     for statements, problems in check_labels(table, fields, team, source, date_order):
         ids = [each.external_id for each in statements]
         payments = Transaction.objects.filter(among("external_id", ids))
@@ -73,7 +74,8 @@ def record_outcomes(
                 if current_team().outcome_reasons != team.outcome_reasons:
                     # Redefined while this file was being read.
                     follow_reasons(team.outcome_reasons, actor=actor)
-        matched = set(payments.values_list("external_id", flat=True))
+        matched = dict(payments.values_list("external_id", "pk"))
+        relabelled.update(matched[each.external_id] for each in news if each.external_id in matched)
         counts.accepted += len(news)
         counts.duplicates += len(statements) - len(news)
         counts.rejected += len({problem.row for problem in problems})
@@ -84,6 +86,7 @@ def record_outcomes(
         counts.unmatched_ids += unmatched[: MOST_IDS_LISTED - len(counts.unmatched_ids)]
         counts.errors += [problem._asdict() for problem in sorted(problems)]
         progress("Storing", counts.accepted + counts.duplicates + counts.rejected, table.length)
+    rerank_alerts(relabelled)
     return counts
 
 
@@ -94,6 +97,8 @@ def retract_outcomes(outcome: Label, *, actor: str) -> None:
         if news := new_outcomes([retraction]):
             append_labels(news, are_late=True)
             record_event("labels.retracted", "labels", actor=actor, payment=outcome.external_id)
+    payments = Transaction.objects.filter(external_id=outcome.external_id)
+    rerank_alerts(list(payments.values_list("pk", flat=True)))
 
 
 def retract_unmatched(*, actor: str) -> int:

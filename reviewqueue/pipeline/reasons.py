@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import cache
 
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
 from reviewqueue.database.writing import update_column
 from reviewqueue.events.log import record_event
@@ -44,4 +45,5 @@ def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
         update_column(Label, "value", changes)
         note_rewrite()
         record_event("labels.redefined", "labels", actor=actor, count=len(changes))
+        rerank_alerts()
     return len(changes)

@@ -59,7 +59,7 @@ def _one_each(pairs: Iterable[tuple[str, bool]], spelling: Callable[[str], str])
     found: dict[str, bool] = {}
     for name, value in sorted((spelling(name), value) for name, value in pairs):
         if name and found.setdefault(name, value) != value:
-            raise Refusal(f"“{name}” is listed both ways.")
+            raise Refusal(f"“{name}” is in both lists.")
     return found
 
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Sum
 
-from reviewqueue.alerts.deadlines import open_for_longer_than
+from reviewqueue.alerts.deadlines import due_to_expire
 from reviewqueue.alerts.desk import change_desk, current_desk
 from reviewqueue.alerts.models import Desk, Fallback
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.pipeline.erasure.retention import (
@@ -21,6 +22,7 @@ from reviewqueue.pipeline.setting_rules import RULES, checked_changes, column_of
 from reviewqueue.transactions.rates import set_reporting_currency, set_time_zone
 from reviewqueue.transactions.team import change_team, current_team
 
+EXPIRY = ("expire_after_hours", "when_expired", "hold_after_fraud_days")
 RETENTION = ("keep_personal_data_days", "keep_rejected_rows_days", "impersonal_attributes")
 
 
@@ -59,6 +61,8 @@ def change_settings(
         if not all(map(is_agreed, consequences)):
             raise Unconfirmed(consequences)
         _apply(dict(changes), actor)
+    if changes.keys() & {"hold_after_fraud_days", "time_zone"}:
+        rerank_alerts()
     if "reporting_currency" in changes:
         # Payments that waited for a rate may be the first whose own scores can be ranked.
         adopt_external_scores()
@@ -79,14 +83,15 @@ def _apply(changes: dict[str, Any], actor: str) -> None:
 
 
 def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Consequence]:
-    fallback, edited = (
-        after["when_expired"],
-        changes.keys() & {"expire_after_hours", "when_expired"},
-    )
-    decides = edited and fallback != Fallback.HOLD
-    if decides and (count := open_for_longer_than(after["expire_after_hours"])):
+    desk = Desk(**{name: after[name] for name in after if column_of(name).model is Desk})
+    fallback, edited = desk.when_expired, [name for name in EXPIRY if name in changes]
+    count = due_to_expire(desk).count() if edited and fallback != Fallback.HOLD else 0
+    if edited == ["hold_after_fraud_days"] and count:
+        # Only those that a hold has kept from expiring are this change's doing.
+        count -= due_to_expire(current_desk()).count()
+    if count > 0:
         yield Consequence(
-            min(edited),
+            edited[0],
             "expire_now",
             f"Open alerts that would expire at once: {count:,}. That would {fallback} their "
             "payments.",

@@ -19,6 +19,7 @@ from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.alerts.verdicts import may_correct
 from reviewqueue.events.models import Event
+from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.surroundings import surroundings_of
 from reviewqueue.transactions.models import Transaction
@@ -26,6 +27,7 @@ from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
 from reviewqueue.web.queue_forms import working_query
+from scoring.wording import Reason
 
 
 @page(PEOPLE)
@@ -81,16 +83,26 @@ def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
     if not blind:
         rows = [*around.timeline, *(row for link in around.links for row in link.rows)]
         labelled = [row.alert_id for row in rows if row.label]
+        labelled += second_reviews.verdicts_told_of([alert])
         second_reviews.note_verdicts_seen(user, [alert.pk if alert.verdict else None, *labelled])
     return {
         "alert": alert,
         "payment": payment,
+        "reasons": _blind_reasons(alert) if blind else alert.reasons,
         "attributes": list(payment.attributes_as_sent.items()),
         "currency": currency,
         "blind": blind,
         "around": around,
         "comparison": comparison,
     }
+
+
+def _blind_reasons(alert: Alert) -> list[Reason]:
+    """A hold may tell of a verdict. If it alone raised the alert, the model's were never kept."""
+    reasons, version = alert.reasons_without_hold, alert.policy.version
+    if reasons or not alert.reasons or version.is_external:
+        return reasons
+    return reasons_by(version, [alert.transaction_id]).get(alert.transaction_id, [])
 
 
 def _comparison(payment: Transaction, user: User, *, blind: bool) -> Comparison:

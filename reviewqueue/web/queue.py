@@ -17,7 +17,7 @@ from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, Skip
 from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
 from reviewqueue.alerts.saved_views import delete_view, keep_view, views_of
-from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
@@ -125,7 +125,8 @@ def _rows(
             (name, getattr(payment, name)) for name in links_of(payment) if name in BURST_ENTITIES
         ]
 
-    note_verdicts_seen(request.user, [alert.pk for alert in alerts if alert.verdict])
+    decided = [alert.pk for alert in alerts if alert.verdict]
+    note_verdicts_seen(request.user, decided + verdicts_told_of(alerts))
     undecided = {alert.pk: incidents(alert) for alert in alerts if alert.is_undecided}
     sizes = Counter(incident for each in undecided.values() for incident in each)
     skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)

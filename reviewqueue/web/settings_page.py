@@ -79,7 +79,7 @@ class DeskForm(BusinessSettingsForm):
         "hold_after_fraud_days",
         "Hold after a confirmed fraud for (days)",
         "Payments on its card, device or email are held whatever their score, until an analyst "
-        "finds one legitimate. Blank for no holds.",
+        "finds one legitimate. Expiry does not approve them. Blank for no holds.",
     )
     silent_after_hours = number_field(
         "silent_after_hours",

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.alerts.rising import end_holds
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
@@ -36,7 +37,12 @@ def erase_payments(ids: Collection[int]) -> None:
     payments.update(**changes, erased_at=timezone.now())
 
     alerts = Alert.objects.filter(among("transaction", ids))
-    list(alerts.order_by("pk").select_for_update().values_list("pk"))
+    linked = Alert.objects.filter(among("fraud_id", ids), fraud_id__isnull=False)
+    both = Alert.objects.filter(
+        among("pk", [pk for some in (alerts, linked) for pk in some.values_list("pk", flat=True)])
+    )
+    list(both.order_by("pk").select_for_update().values_list("pk"))
+    end_holds(both)
     # Reasons quote the payment's values.
     alerts.update(reasons=[])
     erase_notes(Note.objects.filter(alert__in=alerts))

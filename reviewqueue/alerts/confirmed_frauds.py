@@ -1,0 +1,170 @@
+"""The confirmed frauds on a card, device or email that no analyst has cleared since.
+
+They are read from the labels each time, so whatever changes a label changes them too.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+
+from reviewqueue.alerts.shared_links import PAYMENTS_READ, has_label, is_widely_shared
+from reviewqueue.database.selects import among, as_utc, built_once
+from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.labels import StandingLabel, standing_label
+from reviewqueue.transactions.models import Label, LabelSource, Transaction, Truth
+
+HOLD_ENTITIES = ("card", "device", "email")
+HAS_A_LINK = Q(card__gt="") | Q(device__gt="") | Q(email__gt="")
+# An undated outcome that is loaded later than this after its payment is old news.
+LONGEST_DELAY = timedelta(days=90)
+
+# An entity and its value.
+Link = tuple[str, str]
+
+
+class Fraud(NamedTuple):
+    payment_id: int
+    paid_at: datetime
+    known_at: datetime
+    # False if `known_at` is inferred from the payment's date.
+    is_dated: bool
+    # Of its first label. Ids rise in commit order, so a higher one was given knowing of it.
+    label_id: int
+
+
+class _Label(NamedTuple):
+    label_id: int
+    value: str
+    source: str
+    is_late: bool
+    labelled_at: datetime | None
+    recorded_at: datetime
+
+
+def links_in(values: Iterable[str]) -> list[Link]:
+    """Of a payment's card, device and email, in that order."""
+    return list(zip(HOLD_ENTITIES, values, strict=True))
+
+
+def by_entity(links: Collection[Link]) -> list[list[str]]:
+    return [[value for entity, value in links if entity == each] for each in HOLD_ENTITIES]
+
+
+def payments_on(*values: Collection[str]) -> list[QuerySet[Transaction]]:
+    """Given cards, devices and emails, the payments with each, as its own index finds them."""
+    return [
+        Transaction.objects.filter(among(entity, some), **{f"{entity}__gt": ""})
+        for entity, some in zip(HOLD_ENTITIES, values, strict=True)
+    ]
+
+
+def is_on_a_link(*values: Collection[str], path: str = "") -> Q:
+    """The same as a filter, for payments that are found some other way."""
+    tests = (among(path + each, some) for each, some in zip(HOLD_ENTITIES, values, strict=True))
+    return Q(*tests, _connector=Q.OR)
+
+
+@built_once
+def link_values(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    return Transaction.objects.filter(among("pk", payment_ids)).values_list(*HOLD_ENTITIES)
+
+
+def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
+    """For each link of these payments that has any, first reported first, however old."""
+    is_shared = cache(is_widely_shared)
+    is_busy = {
+        link: busy
+        for row in _links(payment_ids).rows()
+        for link, busy in zip(links_in(row[:3]), row[3:], strict=True)
+    }
+    # A busy one is tested first, since a placeholder's payments are too many to read.
+    links = [
+        link
+        for link, busy in is_busy.items()
+        if is_link(link[1]) and not (busy and is_shared(*link))
+    ]
+    judged = _judged(*by_entity(links)).rows() if links else []
+    labels = _labels_by_payment({external_id for _, _, external_id, _, _ in judged})
+    frauds, cleared_by = defaultdict(list), defaultdict[Link, int](int)
+    for entity, value, external_id, pk, paid_at in judged:
+        if fraud := _confirmed(pk, as_utc(paid_at), labels[external_id]):
+            frauds[entity, value].append(fraud)
+        elif label_id := _clearing_verdict(labels[external_id]):
+            cleared_by[entity, value] = max(cleared_by[entity, value], label_id)
+    return {
+        link: sorted(standing, key=lambda each: each.label_id)
+        for link, every in frauds.items()
+        if (standing := [each for each in every if each.label_id > cleared_by[link]])
+        and not is_shared(*link)
+    }
+
+
+def _confirmed(payment_id: int, paid_at: datetime, labels: list[_Label]) -> Fraud | None:
+    """A chargeback that follows a fraud verdict is the same fraud, and starts nothing again."""
+    said, since_last_doubt = [StandingLabel(*each[:3]) for each in labels], list[_Label]()
+    for count, label in enumerate(labels, 1):
+        standing = standing_label(said[:count])
+        if not standing or standing.value != Truth.FRAUD:
+            since_last_doubt = []
+        elif label.value == Truth.FRAUD or not since_last_doubt:
+            since_last_doubt.append(label)
+    if not since_last_doubt:
+        return None
+    first = since_last_doubt[0]
+    told_at = known_at = as_utc(first.recorded_at)
+    if first.labelled_at:
+        told_at = known_at = min(as_utc(first.labelled_at), told_at)
+    else:
+        known_at = min(told_at, paid_at + LONGEST_DELAY * first.is_late)
+    label_id = min(each.label_id for each in since_last_doubt)
+    return Fraud(payment_id, paid_at, known_at, known_at == told_at, label_id)
+
+
+def _clearing_verdict(labels: list[_Label]) -> int | None:
+    verdicts = [each for each in labels if each.source == LabelSource.VERDICT]
+    return verdicts[-1].label_id if verdicts and verdicts[-1].value == Truth.LEGITIMATE else None
+
+
+def _labels_by_payment(external_ids: Collection[str]) -> dict[str, list[_Label]]:
+    labels = defaultdict(list)
+    for external_id, *fields in _labels(external_ids).rows() if external_ids else ():
+        labels[external_id].append(_Label._make(fields))
+    return labels
+
+
+@built_once
+def _links(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    """Each one's links, and then whether each of those is on a great many payments."""
+    are_busy = (
+        Exists(
+            Transaction.objects.filter(**{each: OuterRef(each), f"{each}__gt": ""})[PAYMENTS_READ:]
+        )
+        for each in HOLD_ENTITIES
+    )
+    payments = Transaction.objects.filter(among("pk", payment_ids))
+    return payments.values_list(*HOLD_ENTITIES, *are_busy)
+
+
+@built_once
+def _judged(
+    cards: Collection[str], devices: Collection[str], emails: Collection[str]
+) -> QuerySet[Transaction, Any]:
+    """The payments on these links that anyone has called fraud, or that have a verdict."""
+    is_judged = has_label(Q(value=Truth.FRAUD) | Q(source=LabelSource.VERDICT))
+    first, *rest = (
+        each.filter(is_judged).values_list(
+            Value(entity), entity, "external_id", "pk", "occurred_at"
+        )
+        for entity, each in zip(HOLD_ENTITIES, payments_on(cards, devices, emails), strict=True)
+    )
+    return first.union(*rest, all=True)
+
+
+@built_once
+def _labels(external_ids: Collection[str]) -> QuerySet[Label, Any]:
+    stored = Label.objects.filter(among("external_id", external_ids)).order_by("ranked_at", "pk")
+    return stored.values_list("external_id", "pk", *_Label._fields[1:])

@@ -1,0 +1,116 @@
+"""Which payments a confirmed fraud holds, and how an alert says so."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.db.models import QuerySet
+
+from reviewqueue.alerts.confirmed_frauds import (
+    HAS_A_LINK,
+    HOLD_ENTITIES,
+    Fraud,
+    by_entity,
+    frauds_linked_to,
+    is_on_a_link,
+    link_values,
+    links_in,
+)
+from reviewqueue.alerts.desk import current_desk
+from reviewqueue.database.selects import among, as_utc, built_once
+from reviewqueue.transactions.days import day_of, team_zone
+from reviewqueue.transactions.models import Label, Transaction, Truth
+
+# From so many payments on, it is quicker to start from the recent frauds than from their links.
+MANY_PAYMENTS = 200
+# A payment dated this long before a fraud became known, and screened after, is being replayed.
+REPLAYED = timedelta(days=30)
+
+
+class Hold(NamedTuple):
+    # The fraud's payment.
+    fraud_id: int
+    # It names no value, so it needs no erasing.
+    text: str
+
+
+def find_holds(payment_ids: Collection[int]) -> dict[int, Hold]:
+    """For those of the payments that share a card, device or email with a confirmed fraud."""
+    if not (payment_ids and (days := current_desk().hold_after_fraud_days)):
+        return {}
+    period = timedelta(days)
+    is_many = len(payment_ids) >= MANY_PAYMENTS
+    starts = _recent_frauds_sharing_with(payment_ids, period) if is_many else payment_ids
+    if not (starts and (frauds := frauds_linked_to(starts))):
+        return {}
+    holds, zone = {}, team_zone()
+    for pk, at, *values in _on_links(payment_ids, *by_entity(frauds)).rows():
+        paid_at, shared = as_utc(at), defaultdict(list)
+        for link in links_in(values):
+            covering = (each for each in frauds.get(link, ()) if _covers(each, pk, paid_at, period))
+            # The earliest, so that further verdicts do not reword the alert.
+            if fraud := next(covering, None):
+                shared[fraud].append(link[0])
+        if shared:
+            fraud = max(shared, key=lambda each: len(shared[each]))
+            holds[pk] = Hold(fraud.payment_id, _wording(fraud, shared[fraud], paid_at, zone))
+    return holds
+
+
+def _covers(fraud: Fraud, payment_id: int, paid_at: datetime, period: timedelta) -> bool:
+    """By the payment's date and not the clock, so that a replay holds what a live run would."""
+    is_replayed = fraud.known_at - paid_at > REPLAYED
+    start = fraud.paid_at if is_replayed else fraud.known_at
+    return payment_id != fraud.payment_id and paid_at - start < period
+
+
+def _wording(fraud: Fraud, entities: list[str], paid_at: datetime, zone: ZoneInfo) -> str:
+    day = day_of(fraud.known_at if fraud.is_dated else fraud.paid_at, zone)
+    date = f"{day.day} {day:%b}" + f" {day.year}" * (day.year != day_of(paid_at, zone).year)
+    *most, last = entities
+    same = f"Same {', '.join(most)} and {last}" if most else f"Same {last}"
+    if fraud.is_dated:
+        return f"{same} as a payment confirmed as fraud on {date}"
+    return f"{same} as a payment of {date} that was confirmed as fraud"
+
+
+def _recent_frauds_sharing_with(payment_ids: Collection[int], period: timedelta) -> set[int]:
+    """A payment for each link of theirs that has lately been called fraud, rightly or not."""
+    if not (earliest := _times(payment_ids).rows()):
+        return set()
+    fraud_ids, *reported = _reported_since(as_utc(earliest[0][0]) - period).columns()
+    if not fraud_ids:
+        return set()
+    found = set[int]()
+    for theirs, values in zip(link_values(payment_ids).columns(), reported, strict=True):
+        by_value = dict(zip(values, fraud_ids, strict=True))
+        found.update(by_value[each] for each in by_value.keys() & theirs if each)
+    return found
+
+
+@built_once
+def _times(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    linked = Transaction.objects.filter(among("pk", payment_ids), HAS_A_LINK)
+    return linked.order_by("occurred_at").values_list("occurred_at")[:1]
+
+
+@built_once
+def _reported_since(since: datetime) -> QuerySet[Transaction, Any]:
+    # No fraud became known later than either of these, and the first has an index.
+    labels = Label.objects.filter(value=Truth.FRAUD, recorded_at__gt=since, ranked_at__gt=since)
+    payments = Transaction.objects.filter(external_id__in=labels.values("external_id"))
+    return payments.values_list("pk", *HOLD_ENTITIES)
+
+
+@built_once
+def _on_links(
+    payment_ids: Collection[int],
+    cards: Collection[str],
+    devices: Collection[str],
+    emails: Collection[str],
+) -> QuerySet[Transaction, Any]:
+    is_on_one = is_on_a_link(cards, devices, emails)
+    payments = Transaction.objects.filter(among("pk", payment_ids), is_on_one)
+    return payments.values_list("pk", "occurred_at", *HOLD_ENTITIES)

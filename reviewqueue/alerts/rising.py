@@ -1,0 +1,139 @@
+"""Alerts rise in the queue while a confirmed fraud holds their payments, and then fall back."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from reviewqueue import money
+from reviewqueue.alerts.confirmed_frauds import (
+    by_entity,
+    frauds_linked_to,
+    is_on_a_link,
+    link_values,
+    payments_on,
+)
+from reviewqueue.alerts.holds import MANY_PAYMENTS, Hold, find_holds
+from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert, Screening
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.selects import among, built_once
+from reviewqueue.database.writing import save_fields
+from reviewqueue.events.log import SYSTEM, record_events
+from reviewqueue.policy.models import Action
+from reviewqueue.transactions.models import Transaction
+from scoring.wording import Reason
+
+# More than any expected loss, and small enough that a float still tells amounts apart.
+RISEN = 1e13
+ENDED = "Held for a link to a confirmed fraud. That link no longer counts"
+MOVED_AT_ONCE = 500
+_MOVING_FIELDS = ("priority", "usual_priority", "fraud_id", "reasons")
+
+
+def rise(alert: Alert, hold: Hold) -> None:
+    """Nothing is saved."""
+    if alert.usual_priority is None:
+        alert.usual_priority = alert.priority
+    alert.priority, alert.fraud_id = RISEN + alert.amount / money.SCALE, hold.fraud_id
+    _lead_with(alert, hold.text)
+
+
+def rerank_alerts(relabelled: Collection[int] | None = None) -> None:
+    """Bring waiting alerts in line with the labels of these payments, or else of all.
+
+    In a transaction, call it last. It waits for no alert, since it could not keep to their order.
+    A worker's next sweep reaches one that was locked, or was being raised at this moment.
+    """
+    if relabelled is None or len(relabelled) >= MANY_PAYMENTS:
+        (payment_ids,) = _waiting().columns()
+    else:
+        payment_ids = _waiting_near(relabelled)
+    if not payment_ids:
+        return
+    holds = find_holds(payment_ids)
+    risen = _risen().filter(among("transaction", payment_ids))
+    shown = {
+        pk: (fraud_id, reasons[0]["text"])
+        for pk, fraud_id, reasons in risen.values_list("transaction", "fraud_id", "reasons")
+    }
+    stale = [pk for pk in holds.keys() | shown.keys() if holds.get(pk) != shown.get(pk)]
+    for some in chunked(stale, MOVED_AT_ONCE):
+        with transaction.atomic():
+            # Looked at again under the lock, so that no verdict is overtaken by older news.
+            lock_labels()
+            waiting = Alert.objects.filter(transaction__in=some, status__in=WAITING)
+            _move(waiting.select_for_update(skip_locked=True, no_key=True), find_holds(some))
+
+
+def end_holds(alerts: QuerySet[Alert]) -> None:
+    """For an erasure, after which nothing may tie these to a fraud. Hold their locks."""
+    _move(alerts.filter(fraud_id__isnull=False), {})
+
+
+def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
+    alerts = [each for each in alerts if each.fraud_id or each.transaction_id in holds]
+    rose = [each for each in alerts if not each.fraud_id]
+    fell = [each for each in alerts if each.transaction_id not in holds]
+    for alert in alerts:
+        if hold := holds.get(alert.transaction_id):
+            rise(alert, hold)
+    by_hold_alone = Screening.objects.filter(overruled=True, ruling__in=("", Action.NEVER))
+    fallen = among("pk", [each.transaction_id for each in fell])
+    unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
+    for alert in fell:
+        alert.priority, alert.usual_priority, alert.fraud_id = alert.own_priority, None, None
+        _lead_with(alert, ENDED if alert.transaction_id in unexplained else None)
+    for alert in alerts:
+        save_fields(alert, *_MOVING_FIELDS)
+    record_events("alert.rose", [(each.subject, {}) for each in rose], actor=SYSTEM)
+    record_events("alert.fell_back", [(each.subject, {}) for each in fell], actor=SYSTEM)
+
+
+def _lead_with(alert: Alert, text: str | None) -> None:
+    others = alert.reasons_without_hold
+    weight = others[0]["weight"] if others else 1.0
+    alert.reasons = (
+        [Reason(input=HOLD_INPUT, text=text, weight=weight), *others] if text else others
+    )
+
+
+def _waiting_near(payment_ids: Collection[int]) -> list[int]:
+    """The payments with a waiting alert that may have to rise or fall because of these."""
+    values = [list(filter(None, each)) for each in link_values(payment_ids).columns()]
+    if not any(values):
+        return []
+    near = set(_risen_on(*values).columns()[0])
+    if frauds := frauds_linked_to(payment_ids):
+        rows = _alerts_on(*by_entity(frauds)).rows()
+        near.update(pk for pk, status in rows if status in WAITING)
+    return list(near)
+
+
+def _risen() -> QuerySet[Alert]:
+    return Alert.objects.filter(status__in=WAITING, priority__gte=RISEN, fraud_id__isnull=False)
+
+
+@built_once
+def _waiting() -> QuerySet[Alert, Any]:
+    return Alert.objects.filter(status__in=WAITING).values_list("transaction")
+
+
+@built_once
+def _risen_on(
+    cards: Collection[str], devices: Collection[str], emails: Collection[str]
+) -> QuerySet[Alert, Any]:
+    is_on_one = is_on_a_link(cards, devices, emails, path="transaction__")
+    return _risen().filter(is_on_one).values_list("transaction")
+
+
+@built_once
+def _alerts_on(
+    cards: Collection[str], devices: Collection[str], emails: Collection[str]
+) -> QuerySet[Transaction, Any]:
+    """With each one's status, since filtered by that a planner may start from every open alert."""
+    first, *rest = (
+        each.values_list("pk", "alert__status") for each in payments_on(cards, devices, emails)
+    )
+    return first.union(*rest, all=True)
