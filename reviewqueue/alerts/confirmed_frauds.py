@@ -4,15 +4,20 @@ They are read from the labels each time, so whatever changes a label changes the
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 
-from reviewqueue.alerts.shared_links import PAYMENTS_READ, has_label, is_widely_shared
-from reviewqueue.database.selects import among, as_utc, built_once
+from reviewqueue.alerts.shared_links import (
+    MOST_CUSTOMERS,
+    PAYMENTS_READ,
+    has_label,
+    is_widely_shared,
+)
+from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import Label, LabelSource, Transaction, Truth
@@ -70,22 +75,17 @@ def is_on_a_link(*values: Collection[str], path: str = "") -> Q:
 
 @built_once
 def link_values(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    return Transaction.objects.filter(among("pk", payment_ids)).values_list(*HOLD_ENTITIES)
+    return Transaction.objects.filter(among("pk", payment_ids)).values_list("pk", *HOLD_ENTITIES)
 
 
 def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
     """For each link of these payments that has any, first reported first, however old."""
     is_shared = cache(is_widely_shared)
-    is_busy = {
-        link: busy
-        for row in _links(payment_ids).rows()
-        for link, busy in zip(links_in(row[:3]), row[3:], strict=True)
-    }
-    # A busy one is tested first, since a placeholder's payments are too many to read.
+    # The busiest are tested first, since a placeholder's payments are too many to read.
     links = [
         link
-        for link, busy in is_busy.items()
-        if is_link(link[1]) and not (busy and is_shared(*link))
+        for link, is_busy in _have_more_than(PAYMENTS_READ, payment_ids).items()
+        if is_link(link[1]) and not (is_busy and is_shared(*link))
     ]
     judged = _judged(*by_entity(links)).rows() if links else []
     labels = _labels_by_payment({external_id for _, _, external_id, _, _ in judged})
@@ -95,11 +95,25 @@ def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
             frauds[entity, value].append(fraud)
         elif label_id := _clearing_verdict(labels[external_id]):
             cleared_by[entity, value] = max(cleared_by[entity, value], label_id)
-    return {
-        link: sorted(standing, key=lambda each: each.label_id)
+    standing = {
+        link: sorted(uncleared, key=lambda each: each.label_id)
         for link, every in frauds.items()
-        if (standing := [each for each in every if each.label_id > cleared_by[link]])
-        and not is_shared(*link)
+        if (uncleared := [each for each in every if each.label_id > cleared_by[link]])
+    }
+    could_be_shared = _have_more_than(MOST_CUSTOMERS, payment_ids) if standing else {}
+    return {
+        link: some
+        for link, some in standing.items()
+        if not (could_be_shared.get(link) and is_shared(*link))
+    }
+
+
+def _have_more_than(count: int, payment_ids: Collection[int]) -> dict[Link, bool]:
+    """For each link of these payments, whether it is on more than so many."""
+    return {
+        link: has_more
+        for row in _links(count)(payment_ids).rows()
+        for link, has_more in zip(links_in(row[:3]), row[3:], strict=True)
     }
 
 
@@ -136,17 +150,18 @@ def _labels_by_payment(external_ids: Collection[str]) -> dict[str, list[_Label]]
     return labels
 
 
-@built_once
-def _links(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    """Each one's links, and then whether each of those is on a great many payments."""
-    are_busy = (
-        Exists(
-            Transaction.objects.filter(**{each: OuterRef(each), f"{each}__gt": ""})[PAYMENTS_READ:]
+@cache
+def _links(count: int) -> Callable[[Collection[int]], Select[Transaction]]:
+    @built_once
+    def with_sizes(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+        alike = (
+            Transaction.objects.filter(**{each: OuterRef(each), f"{each}__gt": ""})
+            for each in HOLD_ENTITIES
         )
-        for each in HOLD_ENTITIES
-    )
-    payments = Transaction.objects.filter(among("pk", payment_ids))
-    return payments.values_list(*HOLD_ENTITIES, *are_busy)
+        payments = Transaction.objects.filter(among("pk", payment_ids))
+        return payments.values_list(*HOLD_ENTITIES, *(Exists(each[count:]) for each in alike))
+
+    return with_sizes
 
 
 @built_once

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from itertools import compress
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,6 +13,7 @@ from reviewqueue.alerts.confirmed_frauds import (
     HAS_A_LINK,
     HOLD_ENTITIES,
     Fraud,
+    Link,
     by_entity,
     frauds_linked_to,
     is_on_a_link,
@@ -41,8 +43,11 @@ def find_holds(payment_ids: Collection[int]) -> dict[int, Hold]:
     if not (payment_ids and (days := current_desk().hold_after_fraud_days)):
         return {}
     period = timedelta(days)
-    is_many = len(payment_ids) >= MANY_PAYMENTS
-    starts = _recent_frauds_sharing_with(payment_ids, period) if is_many else payment_ids
+    starts = payment_ids
+    if len(payment_ids) >= MANY_PAYMENTS:
+        sharing = _sharing_with_recent_frauds(payment_ids, period)
+        starts = {ids[0] for ids in sharing.values()}
+        payment_ids = set().union(*sharing.values())
     if not (starts and (frauds := frauds_linked_to(starts))):
         return {}
     holds, zone = {}, team_zone()
@@ -76,22 +81,26 @@ def _wording(fraud: Fraud, entities: list[str], paid_at: datetime, zone: ZoneInf
     return f"{same} as a payment of {date} that was confirmed as fraud"
 
 
-def _recent_frauds_sharing_with(payment_ids: Collection[int], period: timedelta) -> set[int]:
-    """A payment for each link of theirs that has lately been called fraud, rightly or not."""
-    if not (earliest := _times(payment_ids).rows()):
-        return set()
-    fraud_ids, *reported = _reported_since(as_utc(earliest[0][0]) - period).columns()
-    if not fraud_ids:
-        return set()
-    found = set[int]()
-    for theirs, values in zip(link_values(payment_ids).columns(), reported, strict=True):
-        by_value = dict(zip(values, fraud_ids, strict=True))
-        found.update(by_value[each] for each in by_value.keys() & theirs if each)
-    return found
+def _sharing_with_recent_frauds(
+    payment_ids: Collection[int], period: timedelta
+) -> dict[Link, list[int]]:
+    """The payments on each link that has lately been called fraud, rightly or not."""
+    if not (earliest := _earliest(payment_ids).rows()):
+        return {}
+    reported = [
+        set(each) - {""} for each in _reported_since(as_utc(earliest[0][0]) - period).columns()
+    ]
+    if not any(reported):
+        return {}
+    sharing, (ids, *columns) = defaultdict(list), link_values(payment_ids).columns()
+    for entity, values, wanted in zip(HOLD_ENTITIES, columns, reported, strict=True):
+        for pk, value in compress(zip(ids, values, strict=True), map(wanted.__contains__, values)):
+            sharing[entity, value].append(pk)
+    return sharing
 
 
 @built_once
-def _times(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+def _earliest(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
     linked = Transaction.objects.filter(among("pk", payment_ids), HAS_A_LINK)
     return linked.order_by("occurred_at").values_list("occurred_at")[:1]
 
@@ -101,7 +110,7 @@ def _reported_since(since: datetime) -> QuerySet[Transaction, Any]:
     # No fraud became known later than either of these, and the first has an index.
     labels = Label.objects.filter(value=Truth.FRAUD, recorded_at__gt=since, ranked_at__gt=since)
     payments = Transaction.objects.filter(external_id__in=labels.values("external_id"))
-    return payments.values_list("pk", *HOLD_ENTITIES)
+    return payments.values_list(*HOLD_ENTITIES)
 
 
 @built_once

@@ -19,7 +19,6 @@ from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert, Screening
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.models import Action
 from reviewqueue.transactions.models import Transaction
@@ -47,29 +46,31 @@ def rerank_alerts(relabelled: Collection[int] | None = None) -> None:
     A worker's next sweep reaches one that was locked, or was being raised at this moment.
     """
     if relabelled is None or len(relabelled) >= MANY_PAYMENTS:
-        (payment_ids,) = _waiting().columns()
+        (waiting,) = _waiting().columns()
+        payment_ids = _out_of_place(waiting, find_holds(waiting))
     else:
         payment_ids = _waiting_near(relabelled)
-    if not payment_ids:
-        return
-    holds = find_holds(payment_ids)
-    risen = _risen().filter(among("transaction", payment_ids))
-    shown = {
-        pk: (fraud_id, reasons[0]["text"])
-        for pk, fraud_id, reasons in risen.values_list("transaction", "fraud_id", "reasons")
-    }
-    stale = [pk for pk in holds.keys() | shown.keys() if holds.get(pk) != shown.get(pk)]
-    for some in chunked(stale, MOVED_AT_ONCE):
-        with transaction.atomic():
-            # Looked at again under the lock, so that no verdict is overtaken by older news.
+    for some in chunked(payment_ids, MOVED_AT_ONCE):
+        with transaction.atomic(savepoint=False):
+            # Read under the lock, so that older news overtakes no verdict.
             lock_labels()
-            waiting = Alert.objects.filter(transaction__in=some, status__in=WAITING)
-            _move(waiting.select_for_update(skip_locked=True, no_key=True), find_holds(some))
+            holds = find_holds(some)
+            if moving := _out_of_place(some, holds):
+                alerts = Alert.objects.filter(among("transaction", moving))
+                locked = alerts.select_for_update(skip_locked=True, no_key=True)
+                _move([each for each in locked if each.status in WAITING], holds)
 
 
 def end_holds(alerts: QuerySet[Alert]) -> None:
     """For an erasure, after which nothing may tie these to a fraud. Hold their locks."""
     _move(alerts.filter(fraud_id__isnull=False), {})
+
+
+def _out_of_place(payment_ids: Collection[int], holds: dict[int, Hold]) -> list[int]:
+    risen = _risen().filter(among("transaction", payment_ids))
+    rows = risen.values_list("transaction", "fraud_id", "reasons") if payment_ids else ()
+    shown = {pk: (fraud_id, reasons[0]["text"]) for pk, fraud_id, reasons in rows}
+    return [pk for pk in holds.keys() | shown.keys() if holds.get(pk) != shown.get(pk)]
 
 
 def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
@@ -85,8 +86,7 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     for alert in fell:
         alert.priority, alert.usual_priority, alert.fraud_id = alert.own_priority, None, None
         _lead_with(alert, ENDED if alert.transaction_id in unexplained else None)
-    for alert in alerts:
-        save_fields(alert, *_MOVING_FIELDS)
+    Alert.objects.bulk_update(alerts, _MOVING_FIELDS)
     record_events("alert.rose", [(each.subject, {}) for each in rose], actor=SYSTEM)
     record_events("alert.fell_back", [(each.subject, {}) for each in fell], actor=SYSTEM)
 
@@ -101,7 +101,8 @@ def _lead_with(alert: Alert, text: str | None) -> None:
 
 def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     """The payments with a waiting alert that may have to rise or fall because of these."""
-    values = [list(filter(None, each)) for each in link_values(payment_ids).columns()]
+    _, *columns = link_values(payment_ids).columns()
+    values = [list(filter(None, each)) for each in columns]
     if not any(values):
         return []
     near = set(_risen_on(*values).columns()[0])

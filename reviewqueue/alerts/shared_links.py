@@ -1,5 +1,6 @@
 """Telling a till or a placeholder from one person's card, device or email."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import cache
@@ -39,8 +40,10 @@ def _customers(rows: Collection[Sequence[Any]]) -> int:
     """One account with many cards is one customer, and so is one card with many accounts."""
 
     def count(values: list[str]) -> int:
-        known = set(filter(is_link, set(values)))
-        return len(known) + sum(value not in known for value in values)
+        # A blank or a stand-in may be someone else each time.
+        return sum(
+            1 if times == 1 or is_link(each) else times for each, times in Counter(values).items()
+        )
 
     return min(count([row[place] for row in rows]) for place in (2, 3))
 
