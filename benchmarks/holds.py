@@ -19,8 +19,7 @@ def main() -> None:
     serving.add_database_arguments(parser)
     arguments = parser.parse_args()
     with serving.scratch_settings(arguments):
-        ids = _fill(arguments.days)
-        _measure(ids)
+        _measure(_fill(arguments.days))
 
 
 def _fill(days: int) -> list[int]:
@@ -38,7 +37,9 @@ def _fill(days: int) -> list[int]:
     random, total, ids = np.random.default_rng(7), days * A_DAY, []
     for first in range(0, total, AT_ONCE):
         with pipeline_transaction():
-            new = insert_payments(batch, range(first, first + AT_ONCE), total, days, random)
+            new = insert_payments(
+                batch, range(first, min(first + AT_ONCE, total)), total, days, random
+            )
             frauds = Transaction.objects.filter(pk__in=new[::FRAUD_EVERY])
             append_labels(
                 [
@@ -67,7 +68,8 @@ def _measure(ids: list[int]) -> None:
         f"A batch of {BATCH:,}, with {len(held)} held": [partial(find_holds, latest)] * 15,
     }
     for name, calls in work.items():
-        print(f"{name}: median {statistics.median(map(serving.milliseconds, calls)):.2f} ms")
+        times = list(map(serving.milliseconds, calls))
+        print(f"{name}: median {statistics.median(times):.2f} ms, least {min(times):.2f}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ UNHELD: dict[str, Any] = {"held_by": None, "held_since": None, "held_until": Non
 
 def alerts_in_full() -> QuerySet[Alert]:
     return Alert.objects.select_related(
-        "transaction__batch", "policy__version", "held_by", "assigned_to", "verdict__analyst"
+        *("transaction__batch", "policy__version", "held_by", "assigned_to", "verdict__analyst"),
+        "pattern_check",
     )
 
 

@@ -88,10 +88,12 @@ def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
         if is_link(link[1]) and not (is_busy and is_shared(*link))
     ]
     judged = _judged(*by_entity(links)).rows() if links else []
-    labels = _labels_by_payment({external_id for _, _, external_id, _, _ in judged})
+    paid = {external_id: (pk, paid_at) for _, _, external_id, pk, paid_at in judged}
+    labels = _labels_by_payment(paid)
+    confirmed = {id: _confirmed(pk, as_utc(at), labels[id]) for id, (pk, at) in paid.items()}
     frauds, cleared_by = defaultdict(list), defaultdict[Link, int](int)
-    for entity, value, external_id, pk, paid_at in judged:
-        if fraud := _confirmed(pk, as_utc(paid_at), labels[external_id]):
+    for entity, value, external_id, *_ in judged:
+        if fraud := confirmed[external_id]:
             frauds[entity, value].append(fraud)
         elif label_id := _clearing_verdict(labels[external_id]):
             cleared_by[entity, value] = max(cleared_by[entity, value], label_id)
@@ -119,23 +121,23 @@ def _have_more_than(count: int, payment_ids: Collection[int]) -> dict[Link, bool
 
 def _confirmed(payment_id: int, paid_at: datetime, labels: list[_Label]) -> Fraud | None:
     """A chargeback that follows a fraud verdict is the same fraud, and starts nothing again."""
-    said, since_last_doubt = [StandingLabel(*each[:3]) for each in labels], list[_Label]()
+    said, unbroken = [StandingLabel(*each[:3]) for each in labels], list[_Label]()
     for count, label in enumerate(labels, 1):
         standing = standing_label(said[:count])
         if not standing or standing.value != Truth.FRAUD:
-            since_last_doubt = []
-        elif label.value == Truth.FRAUD or not since_last_doubt:
-            since_last_doubt.append(label)
-    if not since_last_doubt:
+            unbroken = []
+        elif label.value == Truth.FRAUD or not unbroken:
+            unbroken.append(label)
+    if not unbroken:
         return None
-    first = since_last_doubt[0]
-    told_at = known_at = as_utc(first.recorded_at)
-    if first.labelled_at:
-        told_at = known_at = min(as_utc(first.labelled_at), told_at)
-    else:
-        known_at = min(told_at, paid_at + LONGEST_DELAY * first.is_late)
-    label_id = min(each.label_id for each in since_last_doubt)
-    return Fraud(payment_id, paid_at, known_at, known_at == told_at, label_id)
+    first = unbroken[0]
+    recorded_at = as_utc(first.recorded_at)
+    # With no date, a label that came with its payment is as old as that.
+    dated = first.labelled_at or paid_at + LONGEST_DELAY * first.is_late
+    known_at = min(as_utc(dated), recorded_at)
+    is_dated = bool(first.labelled_at) or known_at == recorded_at
+    label_id = min(each.label_id for each in unbroken)
+    return Fraud(payment_id, paid_at, known_at, is_dated, label_id)
 
 
 def _clearing_verdict(labels: list[_Label]) -> int | None:

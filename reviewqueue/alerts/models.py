@@ -153,7 +153,9 @@ class Alert(models.Model):
 
     @property
     def expected_loss(self) -> int | None:
-        return round(self.own_priority * money.SCALE) if self.policy.version.is_calibrated else None
+        # A pattern check's priority is only a place in the queue.
+        is_money = self.policy.version.is_calibrated and not self.is_pattern_check
+        return round(self.own_priority * money.SCALE) if is_money else None
 
     @property
     def reasons_without_hold(self) -> list[Reason]:
@@ -169,9 +171,15 @@ class Alert(models.Model):
         return self.status in UNDECIDED
 
     @property
+    def is_pattern_check(self) -> bool:
+        """Chosen for its kind's growth. Like a spot check it holds nothing, but it is no sample."""
+        return self.is_spot_check and hasattr(self, "pattern_check")
+
+    @property
     def shows_as_spot_check(self) -> bool:
         """Only once it is decided: an analyst who knew would look at it less closely."""
-        return self.is_spot_check and self.status == AlertStatus.DECIDED
+        is_decided = self.status == AlertStatus.DECIDED
+        return is_decided and self.is_spot_check and not self.is_pattern_check
 
     @property
     def as_seen(self) -> str:

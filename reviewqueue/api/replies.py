@@ -79,7 +79,7 @@ class LabelsReply(CountsReply):
 class ReasonReply(Reply):
     input = fields.CharField()
     text = fields.CharField()
-    weight = fields.FloatField(help_text="Its push on the log-odds of fraud.")
+    weight = fields.FloatField(help_text="Its push on the log-odds of fraud, if it is a model's.")
 
 
 class AlertSummaryReply(Reply):
@@ -88,6 +88,7 @@ class AlertSummaryReply(Reply):
     verdict = fields.ChoiceField(Answer.choices, allow_null=True)
     reasons = ReasonReply(many=True)
     spot_check = fields.BooleanField(allow_null=True, help_text="Null until it is decided.")
+    pattern_check = fields.BooleanField(help_text="A new-pattern check. It holds nothing.")
 
 
 class TransactionReply(Reply):
@@ -298,5 +299,6 @@ def _summary(alert: Alert) -> dict[str, Any]:
         "status": alert.status,
         "verdict": answer,
         "reasons": alert.reasons,
-        "spot_check": alert.is_spot_check if alert.status == AlertStatus.DECIDED else None,
+        "spot_check": alert.shows_as_spot_check if alert.status == AlertStatus.DECIDED else None,
+        "pattern_check": alert.is_pattern_check,
     }

@@ -99,7 +99,8 @@ class DeskForm(BusinessSettingsForm):
     pattern_check_share = number_field(
         "pattern_check_share",
         "Share of daily capacity for new-pattern checks",
-        "From 0 to 1, and 0 for none. Approved payments of a kind that has suddenly grown.",
+        "From 0 to 1, and 0 for none. These are approved payments of a kind that has suddenly "
+        "grown. With no capacity set, it is a share of recent daily alerts.",
     )
     verdict_reasons = LinesField(
         "Reasons for a verdict", "One on each line. The first nine have the keys 1 to 9.", rows=6

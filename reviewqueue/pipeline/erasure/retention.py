@@ -15,6 +15,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.patterns.searches import erase_patterns
 from reviewqueue.pipeline.erasure.records import (
     erase_notes,
     erase_payments,
@@ -75,6 +76,7 @@ def apply_retention(lease: Lease, *, after: int) -> None:
         if personal:
             # These may have been written long after their payments came, or be about none.
             erase_notes(Note.objects.filter(written_at__lt=_ago(personal)))
+            erase_patterns(_ago(personal).date())
             erase_reasons(Label.objects.filter(is_late=True, recorded_at__lt=_ago(personal)))
         # Once, and not at each commit, since every process then reads its figures again.
         if _has_erased_since_last_time():
