@@ -73,11 +73,6 @@ def is_on_a_link(*values: Collection[str], path: str = "") -> Q:
     return Q(*tests, _connector=Q.OR)
 
 
-@built_once
-def link_values(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    return Transaction.objects.filter(among("pk", payment_ids)).values_list("pk", *HOLD_ENTITIES)
-
-
 def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
     """For each link of these payments that has any, first reported first, however old."""
     is_shared = cache(is_widely_shared)
@@ -126,8 +121,11 @@ def _confirmed(payment_id: int, paid_at: datetime, labels: list[_Label]) -> Frau
         standing = standing_label(said[:count])
         if not standing or standing.value != Truth.FRAUD:
             unbroken = []
-        elif label.value == Truth.FRAUD or not unbroken:
+        elif label.value == Truth.FRAUD:
             unbroken.append(label)
+        elif not unbroken:
+            # A retraction has let an earlier fraud label stand again.
+            unbroken.append(labels[said.index(standing)])
     if not unbroken:
         return None
     first = unbroken[0]

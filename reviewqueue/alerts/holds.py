@@ -1,13 +1,15 @@
 """Which payments a confirmed fraud holds, and how an alert says so."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce, Now
 
 from reviewqueue.alerts.confirmed_frauds import (
     HAS_A_LINK,
@@ -17,11 +19,10 @@ from reviewqueue.alerts.confirmed_frauds import (
     by_entity,
     frauds_linked_to,
     is_on_a_link,
-    link_values,
     links_in,
 )
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.database.selects import among, as_utc, built_once
+from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.models import Label, Transaction, Truth
 
@@ -85,24 +86,46 @@ def _sharing_with_recent_frauds(
     payment_ids: Collection[int], period: timedelta
 ) -> dict[Link, list[int]]:
     """The payments on each link that has lately been called fraud, rightly or not."""
-    if not (earliest := _earliest(payment_ids).rows()):
+    first, last = min(payment_ids), max(payment_ids)
+    chosen, is_a_run = (payment_ids, first, last), last - first + 1 == len(payment_ids)
+    if not (earliest := _earliest(is_a_run)(*chosen).rows()):
         return {}
     reported = [
         set(each) - {""} for each in _reported_since(as_utc(earliest[0][0]) - period).columns()
     ]
     if not any(reported):
         return {}
-    sharing, (ids, *columns) = defaultdict(list), link_values(payment_ids).columns()
+    sharing, (ids, *columns) = defaultdict(list), _values(is_a_run)(*chosen).columns()
     for entity, values, wanted in zip(HOLD_ENTITIES, columns, reported, strict=True):
         for pk, value in compress(zip(ids, values, strict=True), map(wanted.__contains__, values)):
             sharing[entity, value].append(pk)
     return sharing
 
 
-@built_once
-def _earliest(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    linked = Transaction.objects.filter(among("pk", payment_ids), HAS_A_LINK)
-    return linked.order_by("occurred_at").values_list("occurred_at")[:1]
+def _linked(is_a_run: bool, ids: Collection[int], first: int, last: int) -> QuerySet[Transaction]:
+    """A batch's ids are usually a run, and a range is far quicker to read than a list."""
+    chosen = Q(pk__gte=first, pk__lte=last) if is_a_run else among("pk", ids)
+    return Transaction.objects.filter(chosen, HAS_A_LINK)
+
+
+@cache
+def _earliest(is_a_run: bool) -> Callable[[Collection[int], int, int], Select[Transaction]]:
+    @built_once
+    def time(ids: Collection[int], first: int, last: int) -> QuerySet[Transaction, Any]:
+        # By a copy of the time, or a planner may walk its index from the oldest payment stored.
+        by_time = _linked(is_a_run, ids, first, last).order_by(Coalesce("occurred_at", Now()))
+        return by_time.values_list("occurred_at")[:1]
+
+    return time
+
+
+@cache
+def _values(is_a_run: bool) -> Callable[[Collection[int], int, int], Select[Transaction]]:
+    @built_once
+    def links(ids: Collection[int], first: int, last: int) -> QuerySet[Transaction, Any]:
+        return _linked(is_a_run, ids, first, last).values_list("pk", *HOLD_ENTITIES)
+
+    return links
 
 
 @built_once

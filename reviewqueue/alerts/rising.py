@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 
 from reviewqueue import money
 from reviewqueue.alerts.confirmed_frauds import (
+    HOLD_ENTITIES,
     by_entity,
     frauds_linked_to,
     is_on_a_link,
-    link_values,
     payments_on,
 )
 from reviewqueue.alerts.holds import MANY_PAYMENTS, Hold, find_holds
@@ -101,8 +101,7 @@ def _lead_with(alert: Alert, text: str | None) -> None:
 
 def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     """The payments with a waiting alert that may have to rise or fall because of these."""
-    _, *columns = link_values(payment_ids).columns()
-    values = [list(filter(None, each)) for each in columns]
+    values = [list(filter(None, each)) for each in _links(payment_ids).columns()]
     if not any(values):
         return []
     near = set(_risen_on(*values).columns()[0])
@@ -114,6 +113,11 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
 
 def _risen() -> QuerySet[Alert]:
     return Alert.objects.filter(status__in=WAITING, priority__gte=RISEN, fraud_id__isnull=False)
+
+
+@built_once
+def _links(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    return Transaction.objects.filter(among("pk", payment_ids)).values_list(*HOLD_ENTITIES)
 
 
 @built_once

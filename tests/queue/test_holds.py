@@ -181,6 +181,14 @@ def test_open_alerts_rise_with_a_verdict_and_fall_back_with_its_undoing(shop, de
     assert moves == ["alert.raised", "alert.rose", "alert.fell_back"]
 
 
+def test_retracting_what_overturned_a_fraud_brings_its_hold_back(api, shop, either_way):
+    fraud = shop.decide("fraud", **CARD)["id"]
+    api.label(fraud, "legitimate", source="import")
+    assert not shop.holds(**CARD)
+    api.retract(fraud)
+    assert shop.holds(**CARD)
+
+
 def test_a_correction_ends_a_hold(shop, desk):
     alert = shop.pay(0.9, **CARD)["alert"]["id"]
     desk.decide(alert, "fraud")
