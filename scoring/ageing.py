@@ -10,12 +10,12 @@ NOBODY = -1
 # Names arrive folded to lower case, so `accountAgeDays` has no word boundary left to go by.
 _AGE = re.compile(
     r"(^|[\W_]|account|customer|user|card|email|device)age($|[\W_]|in|day|month|year)|tenure"
-    r"|since[\W_]?(sign|regist|creat|join|open|first)|days[\W_]?old|lifetime|cumulative"
+    r"|since[\W_]?(sign|regist|creat|join|open|first)|days[\W_]?(old|known)|lifetime|cumulative"
     r"|to[\W_]?date|so[\W_]?far"
 )
-MIN_RETURNS = 30
-# Of the times that someone comes back, the share in which it may fall, and must rise.
-MOST_FALLS, LEAST_RISES = 0.05, 0.2
+MIN_RISES = 30
+# Of the times that someone comes back, the share in which it may fall, as after a reset.
+MOST_FALLS = 0.05
 SLICES, MIN_SLICE = 6, 50
 
 
@@ -31,11 +31,27 @@ def rises_with_time(name: str, values: Floats, people: Ints) -> bool:
     order = np.argsort(people, kind="stable")
     is_return = (np.diff(people[order]) == 0) & (people[order][1:] != NOBODY)
     steps = np.diff(values[order])[is_return]
-    if len(steps) >= MIN_RETURNS and (steps < 0).mean() <= MOST_FALLS:
-        rises = (steps > 0).mean()
-        if rises >= LEAST_RISES and rises > 4 * (steps < 0).mean():
-            return True
-    return bool(_AGE.search(name.casefold())) or _climbs_steadily(values)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    if rises >= max(MIN_RISES, 4 * falls) and falls <= MOST_FALLS * len(steps):
+        return True
+    return is_named_as_an_age(name) or _climbs_steadily(values)
+
+
+def is_named_as_an_age(name: str) -> bool:
+    return bool(_AGE.search(name.casefold()))
+
+
+def follows_the_calendar(values: Floats) -> bool:
+    """Whether values (n,) in time order come in long runs, as weekdays and months do.
+
+    >>> follows_the_calendar(np.arange(700.0) // 50 % 7), follows_the_calendar(np.arange(700.0) % 7)
+    (True, False)
+    """
+    present = values[~np.isnan(values)]
+    counts = np.unique(present, return_counts=True)[1]
+    changes_by_chance = len(present) - (counts**2).sum() / max(len(present), 1)
+    is_few = np.count_nonzero(np.diff(present)) < changes_by_chance / 5
+    return bool(len(counts) > 1 and changes_by_chance >= MIN_SLICE and is_few)
 
 
 def _climbs_steadily(values: Floats) -> bool:

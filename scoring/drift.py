@@ -13,6 +13,7 @@ from scoring.inputs import Input
 # The population stability index that credit scoring treats as a real shift.
 MOVED = 0.2
 MIN_PAYMENTS = 200
+FALLEN = 0.1
 # Nearly all scores are tiny, and the ones that matter are in the top hundredth.
 SCORE_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99)
 INPUT_QUANTILES = tuple(np.linspace(0.1, 0.9, 9))
@@ -58,6 +59,21 @@ def has_moved(before: Sequence[int], now: Sequence[int]) -> bool:
     if sum(now) < MIN_PAYMENTS or stability_index(before, now) < MOVED:
         return False
     return bool(chi2_contingency(_occupied(before, now)).pvalue < 0.001)
+
+
+def has_fallen(before: Sequence[int], now: Sequence[int]) -> bool:
+    """Whether many more values are low or missing, which time cannot do to an age or a total.
+
+    >>> has_fallen([50, 50, 0], [10, 90, 0]), has_fallen([50, 50, 0], [30, 30, 40])
+    (False, True)
+    """
+    then, present = (np.roll(each, 1).cumsum() / sum(each) for each in (before, now))
+    return bool((present - then).max() >= FALLEN)
+
+
+def still_fit(edges: Sequence[float], fresh: Sequence[float], values: Floats) -> bool:
+    """Whether earlier edges still cut these values about as finely as fresh ones."""
+    return max(tally(values, edges)[:-1]) <= max(tally(values, fresh)[:-1]) + 0.1 * len(values)
 
 
 def _occupied(before: Sequence[int], now: Sequence[int]) -> Floats:

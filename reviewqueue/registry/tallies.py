@@ -4,37 +4,79 @@ from datetime import date, timedelta
 from itertools import repeat
 from operator import add
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from reviewqueue.database.selects import built_once
+from reviewqueue.database.reading import read_frame
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import save_fields
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.columns import Reviewable
 from reviewqueue.registry.models import DailyTally, ModelVersion
+from reviewqueue.registry.payers import PAYERS, payer_codes
 from reviewqueue.registry.versions import reference_of
 from reviewqueue.transactions.days import FIRST_DAY, day_numbers, team_zone
+from reviewqueue.transactions.models import Transaction
 from scoring import drift
-from scoring.arrays import Floats
-from scoring.features import HOUR
-from scoring.history import BIN, column_name, reach
+from scoring.ageing import follows_the_calendar, rises_with_time
+from scoring.arrays import Floats, Ints
+from scoring.features import AMOUNT, HOUR
+from scoring.history import BIN, column_name, reach, split_name
 
 SCORE = "Score"
+# Counts of reported fraud go on rising until the first payments' chargebacks have come.
+REPORTS_SETTLE = pd.Timedelta(days=90)
+MOST_FOLLOWED = 20_000
 
 
 def make_reference(assessment: Assessment, history_before: pd.Timedelta) -> dict[str, Any]:
-    """How each input, and the score, is spread over payments that a model was not fitted on."""
-    values = _values(assessment)
-    edges = {SCORE: drift.quantile_edges(assessment.scores, drift.SCORE_QUANTILES)}
+    """How each input, and the score, is spread over recent payments, which are in time order."""
+    values, scores = _values(assessment), assessment.scores
+    reference = {
+        SCORE: drift.reference(scores, drift.quantile_edges(scores, drift.SCORE_QUANTILES))
+    }
+    in_use, people = _bins_in_use(), _payers(assessment.columns.index[-MOST_FOLLOWED:].tolist())
     for each in assessment.model.inputs:
-        # Part of a day has other hours than a whole one, and a card range's counts follow volume.
-        is_steady = each.name != HOUR and not each.name.startswith(column_name(BIN, ""))
-        # A window that had not yet filled is bound to grow.
-        if is_steady and pd.Timedelta(milliseconds=reach(each.name)) <= history_before:
-            edges[each.name] = drift.input_edges(each, values[each.name])
-    return {name: drift.reference(values[name], edges[name]) for name in edges}
+        if not _is_steady(each.name, column := values[each.name], history_before):
+            continue
+        edges = drift.input_edges(each, column)
+        earlier = in_use.get(each.name, {}).get("edges")
+        if earlier and each.categories is None and drift.still_fit(earlier, edges, column):
+            edges = earlier
+        is_number = each.categories is None and each.name != AMOUNT
+        reference[each.name] = drift.reference(column, edges) | {
+            # Versions with the same bins share their tallies, so a new one need not start again.
+            "key": f"{each.name} {crc32(repr((edges, each.categories)).encode())}",
+            "ages": is_number and rises_with_time(each.name, column[-len(people) :], people),
+        }
+    return reference
+
+
+def _is_steady(name: str, values: Floats, history_before: pd.Timedelta) -> bool:
+    # Part of a day has other hours than a whole one, and a card range's counts follow volume.
+    if name == HOUR or name.startswith(column_name(BIN, "")):
+        return False
+    if not (history := split_name(name)):
+        return not follows_the_calendar(values)
+    # A window that had not yet filled is bound to grow.
+    wait = REPORTS_SETTLE if "fraud" in history[1] else pd.Timedelta(0)
+    return bool(pd.Timedelta(milliseconds=reach(name)) + wait <= history_before)
+
+
+def _bins_in_use() -> dict[str, dict[str, Any]]:
+    latest = (
+        ModelVersion.objects.published().filter(storedmodel__isnull=False).order_by("pk").last()
+    )
+    return reference_of(latest) if latest else {}
+
+
+def _payers(ids: list[int]) -> Ints:
+    stored = Transaction.objects.filter(among("pk", ids))
+    entities = read_frame(stored, id="pk", **{each: each for each in PAYERS})
+    return payer_codes(entities.set_index("id").reindex(ids))
 
 
 class DayCount(NamedTuple):
@@ -59,7 +101,8 @@ def count_by_day(
     def count(day: int) -> DayCount:
         rows = places[days == day]
         counts = {
-            name: drift.tally(values[name][rows], bins["edges"]) for name, bins in reference.items()
+            bins.get("key", name): drift.tally(values[name][rows], bins["edges"])
+            for name, bins in reference.items()
         }
         return DayCount(FIRST_DAY + timedelta(day), wanted[rows].tolist(), counts)
 

@@ -1,14 +1,19 @@
 """How a version's latest live payments differ from those that it was trained on."""
 
 from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import Max, Sum
 
+from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
 from reviewqueue.transactions.days import today
 from scoring import drift, wording
+from scoring.ageing import is_named_as_an_age
 from scoring.history import split_name
 from scoring.intervals import wilson_interval
 
@@ -17,18 +22,27 @@ RECENT_DAYS, CHARTED_DAYS = 7, 90
 RATE_FACTOR = 1.5
 
 
+class Day(NamedTuple):
+    day: date
+    payments: int
+    alerts: int
+    expected_alerts: float
+
+
 @dataclass(frozen=True)
 class Shift:
     title: str
     index: float
     has_moved: bool
+    # It has shifted, but only as time alone would shift it.
+    has_aged: bool
     missing_before: float
     missing_now: float
 
 
 @dataclass(frozen=True)
 class Drift:
-    days: list[DailyTally]
+    days: list[Day]
     payments: int
     alerts: int
     expected_alerts: float
@@ -49,7 +63,7 @@ class Drift:
 
     @property
     def shifts(self) -> list[Shift]:
-        return [self.score, *self.inputs] if self.score else []
+        return [self.score, *self.inputs] if self.score else self.inputs
 
     @property
     def moved(self) -> list[str]:
@@ -58,21 +72,30 @@ class Drift:
 
 
 def drift_of(version: ModelVersion) -> Drift | None:
-    """Over its latest seven days with live payments. None if it has had none."""
+    """Over the seven days with live payments up to its latest. None if it has had none.
+
+    Versions may change daily, so those days count whichever version scored them.
+    """
     # Or seven payments with a slip in their year would be the latest days for good.
-    so_far = DailyTally.objects.filter(version=version, day__lte=today())
-    days = list(so_far.order_by("-day")[:CHARTED_DAYS])
+    so_far, policy = DailyTally.objects.filter(day__lte=today()), active_policy()
+    if not (policy and policy.version == version):
+        last = so_far.filter(version=version).aggregate(last=Max("day"))["last"]
+        so_far = so_far.filter(day__lte=last) if last else so_far.none()
+    by_day = (
+        so_far.values_list("day")
+        .annotate(*(Sum(each) for each in Day._fields[1:]))
+        .order_by("-day")
+    )
+    days = list(map(Day._make, by_day[:CHARTED_DAYS]))
     if not (recent := days[:RECENT_DAYS]):
         return None
-    shifts = {}
+    tallies, shifts = list(so_far.filter(day__gte=recent[-1].day)), {}
+    own = [each for each in tallies if each.version_id == version.pk]
     for name, bins in reference_of(version).items():
-        before, now = bins["counts"], np.sum([day.counts[name] for day in recent], axis=0).tolist()
-        shifts[name] = Shift(
-            wording.title(name),
-            drift.stability_index(before, now),
-            drift.has_moved(before, now),
-            *(counts[-1] / sum(counts) for counts in (before, now)),
-        )
+        # Bins with no key are this version's alone.
+        key, theirs = bins.get("key", name), tallies if "key" in bins else own
+        if counts := [each.counts[key] for each in theirs if key in each.counts]:
+            shifts[name] = _shift(name, bins, np.sum(counts, axis=0).tolist())
 
     def cause_first(name: str) -> tuple[bool, bool, float]:
         return not shifts[name].has_moved, split_name(name) is not None, -shifts[name].index
@@ -84,4 +107,19 @@ def drift_of(version: ModelVersion) -> Drift | None:
         expected_alerts=sum(day.expected_alerts for day in recent),
         score=shifts.pop(SCORE, None),
         inputs=[shifts[name] for name in sorted(shifts, key=cause_first)],
+    )
+
+
+def _shift(name: str, bins: dict[str, Any], now: list[int]) -> Shift:
+    before = bins["counts"]
+    has_shifted = drift.has_moved(before, now)
+    # A reference from an earlier release does not say, so its name has to.
+    ages = bins["ages"] if "ages" in bins else is_named_as_an_age(name)
+    has_aged = has_shifted and ages and not drift.has_fallen(before, now)
+    return Shift(
+        wording.title(name),
+        drift.stability_index(before, now),
+        has_shifted and not has_aged,
+        has_aged,
+        *(counts[-1] / sum(counts) for counts in (before, now)),
     )

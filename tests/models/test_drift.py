@@ -66,3 +66,37 @@ def test_own_scores_have_an_alert_rate_too(api, viewer, client):
     api.send_scores([0.999] * 300, prefix="later")
     client.force_login(viewer)
     assert "Moved: Alert rate." in client.get("/models/external", follow=True).text
+
+
+def ageing(rows, *, since_day):
+    """Fifty customers, whose accounts grow older by the day."""
+    return [
+        row
+        | {
+            "customer": f"c{number % 50}",
+            "seniority": number % 50 + since_day + number // 200,
+            "weekday": f"day {(since_day + number // 200) % 7}",
+        }
+        for number, row in enumerate(rows)
+    ]
+
+
+def test_inputs_that_move_only_because_time_passes_are_not_named(api):
+    version = activate(train(api, ageing(learnable(), since_day=0)), actor="admin").version
+    api.send(ageing(live(400), since_day=60))
+    shifts = {each.title: each for each in drift_of(version).inputs}
+    assert shifts["Seniority"].has_aged
+    assert not {"Seniority", "Weekday"} & set(drift_of(version).moved)
+
+
+def test_an_age_that_falls_is_named(api):
+    version = activate(train(api, ageing(learnable(), since_day=0)), actor="admin").version
+    api.send([row | {"seniority": 0} for row in ageing(live(400), since_day=10)])
+    assert "Seniority" in drift_of(version).moved
+
+
+def test_a_new_version_goes_on_from_the_tallies_of_the_last(api, version):
+    send(api, [row | {"channel": "phone"} for row in live(300)])
+    newer = activate(train(api, learnable(10, prefix="more", first_day=9)), actor="admin").version
+    assert drift_of(newer).payments == 300
+    assert "Channel" in drift_of(newer).moved
