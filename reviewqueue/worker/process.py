@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
@@ -70,6 +71,7 @@ def _sweep_forever(hostname: str) -> None:
             if time.monotonic() >= schedule_due:
                 beat(hostname)
                 start_scheduled_training()
+                rerank_alerts()
                 expire_alerts()
                 start_retention()
                 prune_receipts()
