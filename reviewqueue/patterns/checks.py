@@ -70,13 +70,13 @@ def choose_checks(
     costs = Inputs.of(policy).costs
     losses = costs.loss(stored.amounts)
     wanted = [each for each in followed if not each.pattern.dismissed_at]
-    prospects, payments, stakes = [_prospect(each.pattern, day) for each in wanted], [], []
+    prospects, payments, stakes = [prospect_of(each.pattern, day) for each in wanted], [], []
     for (pattern, rows), prospect in zip(wanted, prospects, strict=True):
         at_stake = pattern.new_share * losses
         is_fresh = ages < (WEEK if prospect.is_confirmed else max(FRESH_DAYS, len(days)))
         places = np.flatnonzero(rows & is_fresh & (at_stake > costs.review))
         # Each day's wait halves what a verdict is likely to save.
-        places = places[np.argsort(-at_stake[places] / 2 ** ages[places], kind="stable")]
+        places = places[np.argsort(-at_stake[places] / 2 ** (ages[places] // 1), kind="stable")]
         ids = stored.ids[places].tolist()
         free = set(_checkable(ids).values_list("pk", flat=True)) if prospect.promise() else set()
         payments.append([each for each in ids if each in free])
@@ -101,7 +101,8 @@ def raise_checks(
     if not wanted:
         return 0
     # Ahead of half a day's work, or a backlog would keep them until they expired.
-    queue = Alert.objects.filter(status=AlertStatus.OPEN, is_spot_check=False).order_by("-priority")
+    flagged = Alert.objects.filter(status=AlertStatus.OPEN, is_spot_check=False, fraud_id=None)
+    queue = flagged.order_by("-priority")
     half = int(daily_reviews(policy, day) / 2)
     least = max(queue.values_list("priority", flat=True)[half : half + 1], default=0)
     told = {pk: _with_pattern(each.pattern, reasons.get(pk, [])) for pk, each in wanted.items()}
@@ -119,7 +120,7 @@ def raise_checks(
     return len(alerts)
 
 
-def _prospect(pattern: Pattern, day: date) -> Prospect:
+def prospect_of(pattern: Pattern, day: date) -> Prospect:
     checks = Check.objects.filter(pattern=pattern.pk or 0, day__gt=day - CHECKS_REMEMBERED)
     made = list(checks.order_by("pk").values_list("alert__status", "alert__verdict__answer"))
     answers = [answer == Answer.FRAUD for status, answer in made if status == AlertStatus.DECIDED]

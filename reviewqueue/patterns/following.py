@@ -85,6 +85,7 @@ def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
     sample = stored.sample
     rows = sample.rows(pattern.kind)
     pattern.counted_on, pattern.is_current = day, True
+    pattern.is_sampled = sample.is_partial
     pattern.this_week = round(sample.count_this_week(rows))
     since = rows & (sample.ages < max((day - pattern.began_on).days + 1, WEEK))
     pattern.payment_ids = stored.ids[since][-MOST_LISTED:].tolist()

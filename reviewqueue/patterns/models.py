@@ -37,6 +37,8 @@ class Pattern(models.Model):
     is_current = models.BooleanField(default=True, db_index=True)
     # Whether its growth has been beyond chance.
     is_clear = models.BooleanField(default=False)
+    # Whether its counts are estimates from a sample.
+    is_sampled = models.BooleanField(default=False)
     this_week = models.PositiveIntegerField()
     # A week, before it began.
     usual = models.FloatField()

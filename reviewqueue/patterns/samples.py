@@ -14,24 +14,21 @@ from reviewqueue import money
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select
 from reviewqueue.registry.attribute_frames import attribute_frame
-from reviewqueue.transactions.entities import is_link
+from reviewqueue.registry.payers import payer_codes, without_stand_ins
 from reviewqueue.transactions.history.arrays import as_milliseconds
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
 from reviewqueue.transactions.team import current_team
 from scoring import features
-from scoring.ageing import NOBODY
 from scoring.arrays import Ints
 from scoring.history import column_name
 from scoring.patterns.conditions import usable_columns
-from scoring.patterns.sample import HOUR, NEVER, WEEK, WEEKS, Sample
+from scoring.patterns.sample import HOUR, NEVER, WEEKS, Sample
 from scoring.timeline import DAY
 
 # From this week, and from the five before. Fewer are read where their attributes are long.
 MOST_RECENT, MOST_EARLIER, USUAL_LENGTH = 25_000, 40_000, 600
 MERCHANT, CARD_RANGE, EMAIL_DOMAIN = "Merchant", "Card range (BIN)", "Email domain"
 FOLLOWED = tuple(each for each in ENTITIES if each != "merchant")
-# The first of these that a payment has says who paid.
-PAYERS = ("customer", "email", "device", "card")
 _BUCKETS, _SCATTER = 65_536, 40_503
 
 
@@ -61,25 +58,18 @@ def read_sample(until: datetime) -> Stored:
     ).drop(columns=features.HOUR)
     more = {
         HOUR: moments.tz_convert(ZoneInfo(team.time_zone)).hour,
-        # As text, though they may look like numbers.
         MERCHANT: rows["merchant"],
         CARD_RANGE: rows["card_first6"],
         EMAIL_DOMAIN: [each.partition("@")[2] for each in rows["email"].tolist()],
     }
-    payers = pd.Series(np.nan, rows.index, object)
     for entity in FOLLOWED:
-        rows[entity] = _links(rows[entity])
-        days = (times - rows[f"last_{entity}"].astype(float)) / DAY
-        more[column_name(entity, "days_since_last")] = days.fillna(NEVER).where(
-            rows[entity].notna()
-        )
-    for entity in PAYERS:
-        payers = payers.fillna(rows[entity])
-    people = pd.factorize(payers)[0]
+        days = ((times - rows[f"last_{entity}"].astype(float)) / DAY).fillna(NEVER)
+        is_given = without_stand_ins(rows[entity]).notna()
+        more[column_name(entity, "days_since_last")] = days.where(is_given)
     sample = Sample(
         usable_columns(pd.concat([frame, pd.DataFrame(more)], axis=1), team.input_overrides),
         (as_milliseconds(until) - times) / DAY,
-        np.where(people < 0, NOBODY, people),
+        payer_codes(rows),
         rows["weight"].to_numpy(float),
     )
     return Stored(sample, rows["pk"].to_numpy(np.int64), amounts)
@@ -105,10 +95,3 @@ def _last_paid(entity: str) -> Subquery:
     same = {entity: OuterRef(entity), f"{entity}__gt": ""}
     earlier = Transaction.objects.filter(**same, occurred_at__lt=OuterRef("occurred_at"))
     return Subquery(earlier.order_by("-occurred_at").values_list(Milliseconds("occurred_at"))[:1])
-
-
-def _links(values: pd.Series) -> pd.Series:
-    """Without stand-ins such as "guest". Only a value that often recurs can mislead as one."""
-    counts = values.value_counts()
-    stand_ins = [each for each in counts.index[counts >= WEEK] if not is_link(each)]
-    return values.mask(values.isin(["", *stand_ins]))

@@ -21,14 +21,16 @@ def name_of(pattern: Pattern) -> str:
     return text[0].upper() + text[1:]
 
 
-def usually(pattern: Pattern) -> str:
-    if pattern.usual < 1:
-        return "usually fewer than 1" if pattern.usual else "usually none"
-    return f"usually {pattern.usual:,.0f}"
+def counts_of(pattern: Pattern) -> str:
+    """Such as "21 this week, usually 3"."""
+    week = "this week" if pattern.is_current else f"in the week to {pattern.counted_on:%-d %b}"
+    usual = f"{pattern.usual:,.0f}" if pattern.usual >= 1 else "fewer than 1"
+    about = "about " * pattern.is_sampled
+    return f"{about}{pattern.this_week:,} {week}, usually {usual if pattern.usual else 'none'}"
 
 
 def in_a_sentence(pattern: Pattern) -> str:
-    return f"{name_of(pattern)}: {pattern.this_week:,} this week, {usually(pattern)}"
+    return f"{name_of(pattern)}: {counts_of(pattern)}"
 
 
 def _clause(condition: Condition, currency: str) -> str:

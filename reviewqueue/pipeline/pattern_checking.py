@@ -62,12 +62,12 @@ def check_patterns(lease: Lease) -> None:
             lease.run_again()
             return
         waiting.update(status=SearchStatus.SKIPPED)
-        is_sampled = bool(stored.sample.weights.max() > 1)
+        is_sampled = stored.sample.is_partial
         Search.objects.filter(day=day).update(status=SearchStatus.DONE, is_sampled=is_sampled)
         _store([each.pattern for each in followed])
         checks = raise_checks(chosen, reasons, policy, day)
         counts = {"patterns": len(followed), "checks": checks}
-        record_event("patterns.searched", "patterns", actor=SYSTEM, day=str(day), **counts)
+        record_event("pattern.searched", "patterns", actor=SYSTEM, day=str(day), **counts)
         lease.finish()
 
 

@@ -12,7 +12,7 @@ from reviewqueue.web.fields import day_field
 
 KINDS = (
     *("alert", "backup", "batch", "customer", "desk", "entity", "export", "key", "labels"),
-    *("mapping", "model", "payments", "policy", "rate", "rule", "spot_checks", "team"),
+    *("mapping", "model", "pattern", "payments", "policy", "rate", "rule", "spot_checks", "team"),
     *("training", "transaction", "user", "webhook"),
 )
 

@@ -10,9 +10,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from reviewqueue import money
+from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.reports.patterns import Attack, current_attacks
 from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.entities import links_of
@@ -31,6 +33,7 @@ register.filter("threshold", threshold_text)
 register.filter("cutoff_text", cutoff_text)
 register.simple_tag(seen_field, name="seen")
 
+ATTACKS = "attacks"
 ACTIONS = {
     "alert.raised": "Raised",
     "alert.claimed": "Opened for review",
@@ -40,6 +43,8 @@ ACTIONS = {
     "alert.verdict_undone": "Verdict undone",
     "alert.second_review": "Second opinion",
     "alert.second_review_undone": "Second opinion undone",
+    "alert.rose": "Moved up: linked to a confirmed fraud",
+    "alert.fell_back": "Moved back: the link to a fraud no longer counts",
     "alert.skipped": "Skipped",
     "alert.assigned": "Assigned",
     "alert.released": "Released",
@@ -54,6 +59,12 @@ ACTIONS = {
 def recent_status() -> Status | None:
     """Every page shows it, and most cannot spare the queries."""
     return cache.get_or_set("status", present_status, 10)
+
+
+@register.simple_tag
+def recent_attacks(user: object) -> list[Attack] | None:
+    is_allowed = getattr(user, "role", None) in PEOPLE
+    return cache.get_or_set(ATTACKS, current_attacks, 10) if is_allowed else None
 
 
 @register.simple_tag

@@ -10,11 +10,15 @@ from scipy.special import expit, logit
 FRAUD_VERDICTS_IF_HONEST = 0.06
 # Of an attack's extra payments, the share that checks would show to be fraud.
 FRAUD_VERDICTS_IF_ATTACK = 0.55
+# A vague pattern would otherwise take a dozen checks to clear.
+LEAST_NEW_SHARE = 0.6
 # The probability of an attack before any review, for growth that is beyond chance or is not.
 PRIOR_IF_CLEAR, PRIOR_IF_POSSIBLE = 0.5, 0.12
 WORTH_CHECKING, CONFIRMED = 0.05, 0.9
 # Once the model has learned an attack, what it still approves is honest, and checks should stop.
 LATEST_CHECKS = 8
+# A model that already flags an attack leaves its checks nothing to find.
+MOSTLY_CAUGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,24 +35,31 @@ class Prospect:
         return sum(self.answers) >= 2 and self._probability(self.answers) >= CONFIRMED
 
     def promise(self, more: int = 0) -> float:
-        """How likely a check after so many more is to find fraud, or 0 if it is not worth making.
+        """What a check is worth after so many more, or 0 if it is not worth making.
 
-        One that waits counts as legitimate, so that checks spread out and do not pile up.
+        One that waits counts as legitimate, so that checks do not pile up. Each teaches less than
+        the last, so that a confirmed attack does not starve the next.
 
         >>> [Prospect(0.95, True, [False] * n).promise() > 0 for n in (0, 3, 4)]
         [True, True, False]
         """
         answers = [*self.answers[-LATEST_CHECKS:], *[False] * (self.waiting + more)]
         probability = self._probability(answers)
-        return probability * self.new_share if probability >= WORTH_CHECKING else 0
+        worth = probability * self.new_share / (1 + len(answers))
+        return worth if probability >= WORTH_CHECKING else 0
 
     def _probability(self, answers: Sequence[bool]) -> float:
         honest = FRAUD_VERDICTS_IF_HONEST
-        attack = honest + FRAUD_VERDICTS_IF_ATTACK * max(self.new_share, 1 / 3)
+        attack = honest + FRAUD_VERDICTS_IF_ATTACK * max(self.new_share, LEAST_NEW_SHARE)
         frauds, others = sum(answers), len(answers) - sum(answers)
         evidence = frauds * log(attack / honest) + others * log((1 - attack) / (1 - honest))
         prior = PRIOR_IF_CLEAR if self.is_clear else PRIOR_IF_POSSIBLE
         return float(expit(logit(prior) + evidence))
+
+
+def is_attack(prospect: Prospect, fraud_share: float) -> bool:
+    """By its checks, or by the share of its payments that are known frauds, however found."""
+    return prospect.is_confirmed or (prospect.is_clear and fraud_share >= MOSTLY_CAUGHT)
 
 
 def share_checks(

@@ -22,7 +22,7 @@ MOST_VALUES, LONGEST_VALUE = 30, 60
 # email address, a phone number or an IP address is.
 MIN_PEOPLE = 5
 _CONTACT = re.compile(r"@|(\d[\s().-]*){7}|(\d+\.){3}\d|([\da-f]*:){3}")
-DORMANT_DAYS = 60
+DORMANT_DAYS, YOUNGEST = 60, 0.03
 SUSPECT_ODDS = 10
 # A condition that time alone could inflate is used only while it has grown by less than this.
 STEADY = 1.1
@@ -107,7 +107,12 @@ def _families(name: str, column: Column, sample: Sample, is_busier: bool) -> Ite
         ages = name != AMOUNT and rises_with_time(name, column.numbers, sample.people)
         present = column.numbers[~column.is_missing]
         edges = _edges(present, QUANTILES)
-        yield _Family(ranges((None, each) for each in edges), size=2 * len(edges))
+        # An intake of customers moves up through every range of an age but the youngest.
+        youngest = np.quantile(present, YOUNGEST)
+        for are_older in (False, True):
+            some = (each for each in edges if (each > youngest) == are_older)
+            ends = ((each if each == present.min() else None, each) for each in some)
+            yield _Family(ranges(ends), ages and are_older, 2 * len(edges))
         yield _Family(ranges((each, None) for each in edges), ages, 2 * len(edges), name == AMOUNT)
         if name == AMOUNT:
             edges = _edges(present, np.linspace(0, 1, AMOUNT_BANDS + 1)[1:-1])

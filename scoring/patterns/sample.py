@@ -84,6 +84,10 @@ class Sample:
     def this_week(self) -> Mask:
         return self.ages < WEEK
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.weights.max() > 1)
+
     def count_this_week(self, rows: Mask) -> float:
         return float(self.weights[rows & self.this_week].sum())
 

@@ -27,6 +27,8 @@ MOST_CONDITIONS, MOST_SEARCHES = 400, 10
 PENALTY = 0.55
 # Noise reaches the first about one day in five, and the second hardly ever.
 POSSIBLE, CLEAR = 3.0, 7.0
+# How much any kind's share moves from week to week for no reason that matters.
+WANDER = 0.07
 # A pattern within another is a different one only if it is no more than this share of it.
 INNER_SHARE = 0.25
 
@@ -59,7 +61,9 @@ def find_patterns(sample: Sample) -> list[Found]:
     for outer, within in large:
         inner = search.best(within, INNER_SHARE)
         if inner and (sound := search.sound(inner, sample.rows(inner.conditions) & within)):
-            found.append(sound._replace(conditions=outer.conditions + inner.conditions))
+            # It may be only the outer one's core, so it is never clear until checks confirm it.
+            both = outer.conditions + inner.conditions
+            found.append(sound._replace(conditions=both, strength=POSSIBLE))
     return [each._replace(conditions=_merged(each.conditions)) for each in found]
 
 
@@ -107,13 +111,16 @@ class _Search:
         return best
 
     def sound(self, found: Found, rows: Mask) -> Found | None:
-        """With one person's burst counted once. None if its share has grown but not its number."""
+        """Allowing for bursts and wandering. None if its share has grown but not its number."""
         sample = self.sample
-        recent = rows & (sample.ages < found.days)
-        people, days = sample.people[recent], sample.ages[recent].astype(np.int64)
+        is_recent = sample.ages < found.days
+        people, days = sample.people[rows & is_recent], sample.ages[rows & is_recent].astype(int)
         visits = np.unique((people * 2 * WEEK + days)[people != NOBODY])
-        independent = (len(visits) + (people == NOBODY).sum()) / len(people)
-        strength = float(found.strength - found.evidence * (1 - independent))
+        burst = len(people) / (len(visits) + (people == NOBODY).sum())
+        expected = rows[~is_recent].mean() * is_recent.sum()
+        # The variance over a Poisson count's, as in a quasi-likelihood.
+        dispersion = burst + expected * WANDER**2
+        strength = float(found.strength - found.evidence * (1 - 1 / dispersion))
         has_grown = sample.count_this_week(rows) >= MIN_RATIO * sample.usual_week(rows, found.days)
         return found._replace(strength=strength) if has_grown and strength >= POSSIBLE else None
 

@@ -155,7 +155,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
     assert {row[""]: (row["Confirmed"], row["Only a verdict says so"]) for row in rows} == {
         "Fraud caught": ("210.00", "110.00"),
         "Spent on reviewing alerts": ("10.00", ""),
-        "Spent on spot checks": ("0.00", ""),
+        "Spent on spot and pattern checks": ("0.00", ""),
         "Cost of troubling good customers": ("7.00", ""),
         "Net gain over reviewing nothing": ("193.00", "110.00"),
         "Fraud flagged but let through": ("2830.00", "0.00"),

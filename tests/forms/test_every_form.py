@@ -29,6 +29,7 @@ CAN_BE_UNDONE = {
     *("Reactivate", "Release", "Renew", "Resume", "Save", "Save and sign in", "Save the rule"),
     *("Set rate", "Set role", "Sign in", "Sign in with", "Sign out", "Skip", "Store row as"),
     *("Undo on alert as a second opinion and more", "Unsure", "Upload"),
+    *("Dismiss", "Restore"),
     # Activate, Promote, Roll back and the shadow's buttons, whose words are a variable.
     "",
 }

@@ -8,7 +8,7 @@ from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, SavedView
 from reviewqueue.alerts.queue import SORTS
 from reviewqueue.alerts.shared_links import MOST_CUSTOMERS
-from reviewqueue.web.formats import recent_status
+from reviewqueue.web.formats import recent_attacks, recent_status
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -81,6 +81,7 @@ def test_query_counts_are_pinned_whatever_the_size(
     change_desk(hours_allowed=1, second_review_share=0, actor="admin")
     # The banners' queries are made only every few seconds.
     recent_status()
+    recent_attacks(desk.user)
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
     with django_assert_num_queries(22):

@@ -20,15 +20,15 @@ from reviewqueue.web.tables import Row, Table, count_cell, money_cell
 
 PART_TITLES = {
     "caught": "Fraud caught",
-    "caught_by_rules": "Fraud caught by rules alone",
+    "caught_by_rules": "Fraud caught by rules or holds alone",
     "passed_by_rules": "Fraud that a rule kept from review",
-    "rules": "Spent on rules' own alerts",
+    "rules": "Spent on alerts from rules or holds alone",
     "let_through": "Fraud flagged but let through",
     "missed": "Fraud missed",
     "on_hold": "Fraud on hold, or rejected unreviewed",
     "stopped": "Fraud that was cancelled or refunded anyway",
     "reviews": "Spent on reviewing alerts",
-    "spot_checks": "Spent on spot checks",
+    "spot_checks": "Spent on spot and pattern checks",
     "false_alarms": "Cost of troubling good customers",
 }
 CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PARTS, *COST_PARTS)))
