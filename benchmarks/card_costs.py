@@ -14,7 +14,7 @@ from scoring.arrays import Ints, Mask
 from scoring.costs import CostCurve, Costs, row_costs, total_with_interval
 from scoring.cutoffs import BySaving, Cutoff
 from scoring.metrics import Curve
-from scoring.splits import split_by_time
+from scoring.splits import CALIBRATION
 from scoring.thresholds import best_precision, cheapest
 
 STARTING_COSTS = Costs(3 * money.SCALE, 0, 15 * money.SCALE, 1.0)
@@ -23,13 +23,9 @@ TUTORIAL_RECALL, TARGET = 0.8, 0.3
 
 def measure(data: Path) -> Iterator[Result]:
     every = cards.read_cards(data)
-    # These folds ignore time, so both sides fit and hold out the same rows of each.
-    on_folds = [_row_costs(rest, _random_split(rest), fold) for rest, fold in cards.folds(every)]
+    on_folds = [_row_costs(rest, fold) for rest, fold in cards.folds(every)]
     yield from _results("Cards, 5 folds", pd.concat(on_folds), has_target=True)
-    history, live = cards.by_time(every)
-    split = split_by_time(len(history))
-    in_time = _row_costs(history, (history.iloc[split.fit], history.iloc[split.calibration]), live)
-    yield from _results("Cards, last 20%", in_time, has_target=False)
+    yield from _results("Cards, last 20%", _row_costs(*cards.by_time(every)), has_target=False)
 
 
 def _random_split(history: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -39,14 +35,14 @@ def _random_split(history: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return fitting.sort_index(), held.sort_index()
 
 
-def _row_costs(
-    history: pd.DataFrame, split: tuple[pd.DataFrame, pd.DataFrame], testing: pd.DataFrame
-) -> pd.DataFrame:
-    fitting, calibration = split
-    columns, truth = cards.columns_of(calibration), _is_fraud(calibration)
-    model = cards.fit_as_the_product_does(fitting).calibrated(columns, truth).model
-    curve = CostCurve(Curve(model.score(columns), truth), _amounts(calibration), STARTING_COSTS)
-    scores, amounts = model.score(cards.columns_of(testing)), _amounts(testing)
+def _row_costs(history: pd.DataFrame, testing: pd.DataFrame) -> pd.DataFrame:
+    trained = cards.fit_on_cards(history)
+    calibration = history[cards.labels_of(history).folds == CALIBRATION]
+    backtest = trained.backtests[CALIBRATION].score(cards.columns_of(calibration))
+    curve = CostCurve(
+        Curve(backtest, _is_fraud(calibration)), _amounts(calibration), STARTING_COSTS
+    )
+    scores, amounts = trained.model.score(cards.columns_of(testing)), _amounts(testing)
     flags = {
         "saving": Cutoff(BySaving(STARTING_COSTS), 0).flags(scores, amounts),
         "score": scores >= cheapest(curve),

@@ -9,13 +9,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold
 
+from benchmarks.fitting import all_known, fit_as_the_product_does
 from benchmarks.installation import Installation
 from benchmarks.results import Result
-from reviewqueue.progress import silent
 from scoring.arrays import Floats
 from scoring.features import payment_columns
-from scoring.splits import thin
-from scoring.training import MOST_LEGITIMATE_TO_FIT, SEED, Examples, Trained, fit_best
+from scoring.training import Labels, Trained
 
 FILE = "creditcard.csv.gz"
 
@@ -40,23 +39,18 @@ def columns_of(cards: pd.DataFrame) -> pd.DataFrame:
     return payment_columns(times, cards["Amount"].to_numpy(), cards.filter(like="V"))
 
 
-def fit_as_the_product_does(cards: pd.DataFrame) -> Trained:
-    is_fraud = (cards["Class"] == 1).to_numpy()
-    kept = thin(is_fraud, MOST_LEGITIMATE_TO_FIT, SEED)
-    examples = Examples(
-        columns_of(cards.iloc[kept]),
-        is_fraud[kept],
-        cards["Amount"].to_numpy()[kept] + 15,
-        pd.Timedelta(seconds=np.ptp(cards["Time"])),
-        (~is_fraud).sum() / (~is_fraud[kept]).sum(),
-    )
-    return fit_best(examples, progress=silent)
+def labels_of(cards: pd.DataFrame) -> Labels:
+    return all_known(cards["Time"].to_numpy() / 86_400, (cards["Class"] == 1).to_numpy())
+
+
+def fit_on_cards(cards: pd.DataFrame) -> Trained:
+    return fit_as_the_product_does(columns_of(cards), labels_of(cards))
 
 
 def five_folds(data: Path, scratch: Path) -> Iterator[Result]:
     ours, theirs = [], []
     for fitting, testing in folds(read_cards(data)):
-        scores = fit_as_the_product_does(fitting).model.score(columns_of(testing))
+        scores = fit_on_cards(fitting).model.score(columns_of(testing))
         ours.append(average_precision_score(testing["Class"], scores))
         theirs.append(average_precision_score(testing["Class"], forest_scores(fitting, testing)))
 
@@ -82,8 +76,14 @@ def last_fifth(data: Path, scratch: Path) -> Iterator[Result]:
         average_precision_score(live["Class"], scores),
         scores.sum() / live["Class"].sum(),
     )
-    forest = f"forest {average_precision_score(live['Class'], forest_scores(history, live)):.3f}"
-    yield Result("Cards, last 20%: AP", f"{precision:.3f}", "0.80", forest, precision >= 0.80)
+    forest = average_precision_score(live["Class"], forest_scores(history, live))
+    yield Result(
+        "Cards, last 20%: AP",
+        f"{precision:.3f}",
+        "forest",
+        f"forest {forest:.3f}",
+        precision >= forest,
+    )
     yield Result(
         "Cards, last 20%: scores / frauds",
         f"{share:.2f}",

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
+from benchmarks.fitting import all_known, fit_as_the_product_does
 from benchmarks.installation import Installation
 from benchmarks.results import Result
-from reviewqueue.progress import silent
 from scoring.features import payment_columns
 from scoring.history import CARD, Frauds, Payments, history_columns
 from scoring.timeline import DAY
-from scoring.training import Examples, fit_best
 
 FILE = "handbook.parquet"
 # Days since 2018-04-01: the book trains on 07-25 to 07-31, and tests on 08-08 to 08-14.
@@ -45,9 +44,9 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
         return own.assign(**history_columns(some, past, frauds, entities, unit=100))
 
     week, test = rows[rows["TX_TIME_DAYS"].between(TRAIN_FROM, TRAIN_UNTIL - 1)], _test_rows(rows)
-    span = week["occurred_at"].max() - week["occurred_at"].min()
-    examples = Examples(columns(week), is_fraud[week.index], week["amount"].to_numpy() + 15, span)
-    test = test.assign(score=fit_best(examples, progress=silent).model.score(columns(test)))
+    labels = all_known(times[week.index] / DAY, is_fraud[week.index])
+    trained = fit_as_the_product_does(columns(week), labels)
+    test = test.assign(score=trained.model.score(columns(test)))
     precision, at_100 = _average_precision(test), _card_precision(test)
     yield Result(
         "Handbook protocol: AP", f"{precision:.3f}", "0.71", "book 0.658", precision >= 0.71
@@ -83,8 +82,8 @@ def through_commands(data: Path, scratch: Path) -> Iterator[Result]:
     yield Result(
         f"`train` on {(day < TRAIN_UNTIL).sum():,} labelled payments",
         f"{training.seconds:.0f} s, {training.peak_gb:.1f} GB",
-        "300 s, 4 GB",
-        met=training.seconds < 300 and training.peak_gb < 4,
+        "180 s, 2 GB",
+        met=training.seconds < 180 and training.peak_gb < 2,
     )
 
 
@@ -101,7 +100,6 @@ def late_labels(data: Path, scratch: Path) -> Iterator[Result]:
 
     product.load("import_transactions", payments[~live], "--history")
     product.load("import_labels", chargebacks[has_come])
-    product.change_settings(outcomes_complete_after_days=90)
     reported = product.run("train", "--activate", "--json").json["test"]["average_precision"]
     product.load("import_labels", chargebacks[~has_come & (arrivals <= rows["occurred_at"].max())])
     product.load("import_transactions", payments[live])

@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from scoring.arrays import Floats, Mask
 from scoring.inputs import fittable
 from scoring.trees import forest_votes, leaf_tables
+from scoring.weights import balanced
 
 HARD_ROWS, EASY_ROWS = 5_000, 15_000
 # A hundred trees cannot vouch for a chance below this.
@@ -29,20 +30,21 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.boosting = boosting
         self.random_state = random_state
 
-    def fit(self, matrix: Floats, is_fraud: Mask) -> Self:
-        self.plain_ = clone(self.boosting).fit(matrix, is_fraud)
+    def fit(self, matrix: Floats, is_fraud: Mask, sample_weight: Floats) -> Self:
+        self.plain_ = clone(self.boosting).fit(coarse(matrix), is_fraud, sample_weight)
 
         legitimate = np.flatnonzero(~is_fraud)
-        by_hardness = legitimate[np.argsort(-self.plain_.decision_function(matrix)[legitimate])]
+        log_odds = leaf_tables(self.plain_).log_odds(matrix)
+        by_hardness = legitimate[np.argsort(-log_odds[legitimate])]
         easy = np.random.default_rng(self.random_state).permutation(by_hardness[HARD_ROWS:])
         rows = np.concatenate([np.flatnonzero(is_fraud), by_hardness[:HARD_ROWS], easy[:EASY_ROWS]])
-        matrix, is_fraud = fittable(matrix[rows]), is_fraud[rows]
+        matrix, is_fraud, weights = fittable(matrix[rows]), is_fraud[rows], sample_weight[rows]
 
-        weights = np.where(is_fraud, 0.5 / is_fraud.mean(), 0.5 / (~is_fraud).mean())
-        self.weighted_ = clone(self.boosting).fit(_coarse(matrix, weights), is_fraud, weights)
+        even = balanced(weights, is_fraud)
+        self.weighted_ = clone(self.boosting).fit(coarse(matrix, even), is_fraud, even)
         self.trees_ = ExtraTreesClassifier(
             100, min_samples_leaf=2, max_features=0.3, random_state=self.random_state
-        ).fit(_filled(matrix), is_fraud)
+        ).fit(_filled(matrix), is_fraud, weights)
         self.classes_ = self.plain_.classes_
         return self
 
@@ -59,17 +61,17 @@ def _filled(matrix: Floats) -> Floats:
     return np.where(np.isnan(matrix), -1, matrix)
 
 
-def _coarse(matrix: Floats, weights: Floats) -> Floats:
-    """Each value moved to the nearest of its column's weighted quantiles.
+def coarse(matrix: Floats, weights: Floats | None = None) -> Floats:
+    """Each value moved to the nearest of its column's quantiles.
 
     Boosting bins its inputs this way anyway, but with weights it takes seconds to find the bins.
     """
-    coarse = matrix.copy()
+    moved = matrix.copy(order="F")
     quantiles = np.linspace(0, 1, BOOSTING_BINS)
-    for column in coarse.T:
+    for column in moved.T:
         present = ~np.isnan(column)
-        values = column[present]
+        values, theirs = column[present], None if weights is None else weights[present]
         if len(np.unique(values)) > BOOSTING_BINS:
-            levels = np.quantile(values, quantiles, weights=weights[present], method="inverted_cdf")
+            levels = np.quantile(values, quantiles, weights=theirs, method="inverted_cdf")
             column[present] = levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, values)]
-    return coarse
+    return moved

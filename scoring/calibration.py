@@ -1,15 +1,18 @@
 """Turning raw scores into chances. Weighting and resampling inflate them, and money is at stake."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
-from scoring.arrays import Floats, Mask
+from scoring.arrays import Floats, Ints, Mask
 
 _EDGE = 1e-7
+# Scores that say nothing still keep their order.
 _FLATTEST = 1e-3
+# In log-likelihood.
+_CLEAR_GAIN = 4
 
 
 class Sigmoid(NamedTuple):
@@ -24,22 +27,44 @@ class Sigmoid(NamedTuple):
         return chances
 
 
-def fit_sigmoid(raw: Floats, is_fraud: Mask) -> Sigmoid:
-    """Fit on rows (n,) that the model has not seen, at the real fraud rate."""
-    frauds, legitimate = is_fraud.sum(), (~is_fraud).sum()
+def fit_sigmoid(
+    raw: Floats, is_fraud: Mask, weights: Floats, reported: Floats, folds: Ints
+) -> Sigmoid:
+    """Fit on rows (n,) that the model had not seen, weighted to the real fraud rate.
+
+    `reported` is the probability that a fraud on each would be known by now.
+    """
+    is_late = reported < 1
+    if is_late.any():
+        # Or verdicts, which are mostly on frauds, would outweigh the payments that nobody saw.
+        weights = weights / np.where(is_late, np.average(reported, weights=weights * is_late), 1)
+    weights = weights / weights[is_fraud].mean()
+    frauds, legitimate = is_fraud.sum(), weights[~is_fraud].sum()
     # Platt's softened labels keep a few dozen well-separated frauds from implying certainty.
-    targets = np.where(is_fraud, (frauds + 1) / (frauds + 2), 1 / (legitimate + 2))
+    targets = np.where(is_fraud, 1 - reported / (frauds + 2), 1 / (legitimate + 2))
     log_odds = _log_odds(raw)
-    fitted = LogisticRegression(C=1e4, tol=1e-9, max_iter=1000).fit(
-        np.tile(log_odds, 2)[:, None],
-        np.repeat([1, 0], len(raw)),
-        sample_weight=np.concatenate([targets, 1 - targets]),
-    )
-    slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
-    if slope < _FLATTEST:
-        # The scores say nothing, so every chance is about the base rate, in the order they came.
-        return Sigmoid(_FLATTEST, float(logit(targets.mean()) - _FLATTEST * log_odds.mean()))
-    return Sigmoid(slope, intercept)
+    centre, rate = log_odds.mean(), np.average(targets, weights=weights)
+
+    def fit(surprised: Mask) -> Any:
+        def loss(parameters: Floats) -> float:
+            slope, level, extra = parameters
+            chances = expit(slope * (log_odds - centre) + level)
+            chances += (1 - chances) * expit(extra) * surprised
+            known = (reported * chances).clip(1e-15, 1 - 1e-15)
+            return float(-weights @ (targets * np.log(known) + (1 - targets) * np.log1p(-known)))
+
+        bounds = [(_FLATTEST, None), (None, None), (None, 0)]
+        return minimize(loss, [0.5, logit(rate), logit(rate) - 1], method="L-BFGS-B", bounds=bounds)
+
+    # A new fraud surprises the fit that came before it, but not the version, which has learned it.
+    # Left in, it would flatten the curve and raise every good payment's score. So one fold may
+    # have extra fraud that its scores do not explain.
+    best = fit(np.zeros(len(raw), bool))
+    if len(each_fold := np.unique(folds)) > 1:
+        with_extra = min((fit(folds == each) for each in each_fold), key=lambda found: found.fun)
+        best = with_extra if with_extra.fun < best.fun - _CLEAR_GAIN else best
+    slope, level, _ = best.x.tolist()
+    return Sigmoid(slope, float(level - slope * centre))
 
 
 def _log_odds(raw: Floats) -> Floats:

@@ -13,7 +13,6 @@ import numpy as np
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import Pipeline
 from imblearn.under_sampling import RandomUnderSampler
-from joblib import parallel_config
 from scipy.special import expit
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
@@ -26,10 +25,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from scoring.arrays import Floats, Mask
-from scoring.blend import Blend
+from scoring.blend import Blend, coarse
 from scoring.focal import FocalLogistic
 from scoring.inputs import Input, fittable
 from scoring.trees import leaf_tables
+from scoring.weights import balanced
 
 
 @dataclass(frozen=True)
@@ -96,18 +96,31 @@ class Candidate:
     weighs_by_money: bool = False
 
     def fit(
-        self, inputs: list[Input], matrix: Floats, is_fraud: Mask, losses: Floats, seed: int
+        self,
+        inputs: list[Input],
+        matrix: Floats,
+        is_fraud: Mask,
+        losses: Floats,
+        weights: Floats,
+        seed: int,
     ) -> Any:
-        """A fitted pipeline, from matrix (n, inputs), and is_fraud and losses (n,)."""
+        """A fitted pipeline, from matrix (n, inputs), and is_fraud, losses and weights (n,)."""
         is_category = [each.categories is not None for each in inputs]
-        recipe = Recipe(is_category, int(is_fraud.sum()), int((~is_fraud).sum()), seed)
-        pipeline = _pipeline(self.steps(recipe))
-        options = {}
+
+        def pipeline_for(labels: Mask) -> Any:
+            recipe = Recipe(is_category, int(labels.sum()), int((~labels).sum()), seed)
+            return _pipeline(self.steps(recipe))
+
+        pipeline = pipeline_for(is_fraud)
+        if not _takes_weights(pipeline):
+            rows = _drawn_by_weight(is_fraud, weights, seed)
+            return pipeline_for(is_fraud[rows]).fit(fittable(matrix[rows]), is_fraud[rows])
         if self.weighs_by_money:
-            options[f"{pipeline.steps[-1][0]}__sample_weight"] = _money_weights(is_fraud, losses)
-        # Only while fitting: threads would add up the trees' scores in a different order each time.
-        with parallel_config("threading", n_jobs=-1):
-            return pipeline.fit(fittable(matrix), is_fraud, **options)
+            weights = balanced(weights * _at_stake(is_fraud, losses), is_fraud)
+        name, model = pipeline.steps[-1]
+        if isinstance(model, HistGradientBoostingClassifier):
+            matrix = coarse(matrix)
+        return pipeline.fit(fittable(matrix), is_fraud, **{f"{name}__sample_weight": weights})
 
 
 def raw_scores(pipeline: Any, matrix: Floats) -> Floats:
@@ -127,16 +140,22 @@ def _pipeline(steps: list[Any]) -> Any:
     return Pipeline([(f"step{number}", step) for number, step in enumerate(steps)])
 
 
-def _money_weights(is_fraud: Mask, losses: Floats) -> Floats:
-    """The classes weigh the same in all, and each fraud weighs what it would lose."""
+def _takes_weights(pipeline: Any) -> bool:
+    """A sampler changes the rows, and would leave their weights behind."""
+    resamples = any(hasattr(step, "fit_resample") for _, step in pipeline.steps)
+    return not resamples and not isinstance(pipeline[-1], FocalLogistic | IsolationForest)
+
+
+def _drawn_by_weight(is_fraud: Mask, weights: Floats, seed: int) -> Mask:
+    """Every fraud, and each other row with a probability in proportion to its weight."""
+    heavy = np.quantile(weights[~is_fraud], 0.9)
+    drawn: Mask = is_fraud | (np.random.default_rng(seed).random(len(weights)) * heavy < weights)
+    return drawn
+
+
+def _at_stake(is_fraud: Mask, losses: Floats) -> Floats:
     # A floor, so that frauds still count where they are said to cost nothing.
-    at_stake = np.maximum(losses, losses[is_fraud].mean() / 100 + 1e-9)
-    weights: Floats = (
-        np.where(is_fraud, at_stake / at_stake[is_fraud].sum(), 1 / (~is_fraud).sum())
-        * len(losses)
-        / 2
-    )
-    return weights
+    return np.where(is_fraud, np.maximum(losses, losses[is_fraud].mean() / 100 + 1e-9), 1)
 
 
 _smote = partial(Recipe.oversample, one_in=10, sampler=SMOTE, k_neighbors=5)

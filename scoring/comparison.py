@@ -3,22 +3,23 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import TimeSeriesSplit
 
 from scoring.arrays import Floats, Ints, Mask
 from scoring.candidates import ISOLATION_FOREST, Candidate, raw_scores
 from scoring.inputs import Input
-from scoring.splits import thin
+from scoring.splits import CALIBRATION, COMPARISON
 
-FOLDS = 3
 # SMOTE needs a fraud and its five neighbours.
 MIN_TO_FIT_A_FOLD = 6
-FOLD_LEGITIMATE_ROWS = 40_000
 # Average precision on a few dozen frauds is noisy, so a smaller lead is no reason to switch.
 CLEAR_LEAD = 0.02
+RESAMPLES = 200
+# Two fits of one model differ by about this much, and a bootstrap over payments cannot see that.
+REFIT_NOISE = 0.01
 
 # Told what is being done, how many steps are finished, and how many there are. It may raise.
 Progress = Callable[[str, int, int | None], None]
@@ -26,13 +27,27 @@ Progress = Callable[[str, int, int | None], None]
 
 @dataclass(frozen=True)
 class FitRows:
-    """Fitting rows in time order. Each legitimate one stands for `legitimate_weight` payments."""
+    """Encoded rows (n,) in time order, and their `time_folds`."""
 
     inputs: list[Input]
     matrix: Floats
     is_fraud: Mask
     losses: Floats
-    legitimate_weight: float = 1.0
+    weights: Floats
+    folds: Ints
+
+    def rows_of(self, fold: int) -> slice:
+        return slice(*self.folds.searchsorted([fold, fold + 1]))
+
+    def fit(self, candidate: Candidate, seed: int, *, before: int | None = None) -> Any:
+        """On the rows before a fold, or on all."""
+        rows = slice(None if before is None else self.rows_of(before).start)
+        is_fraud, weights = self.is_fraud[rows], self.weights[rows]
+        # The newest frauds weigh 1 wherever the rows end, so every fit is penalised alike.
+        weights = weights / weights[is_fraud if is_fraud.any() else slice(None)].max()
+        return candidate.fit(
+            self.inputs, self.matrix[rows], is_fraud, self.losses[rows], weights, seed
+        )
 
 
 @dataclass(frozen=True)
@@ -40,50 +55,92 @@ class Standing:
     candidate: Candidate
     by_fold: list[float]
     seconds: float
+    # Its raw scores in those folds, and the fit that scored the last of them.
+    scores: Floats
+    last_fit: Any
 
     @property
     def average_precision(self) -> float:
         return float(np.mean(self.by_fold))
 
 
-def time_folds(is_fraud: Mask, seed: int) -> list[tuple[Ints, Ints]]:
-    """Positions to fit on, and the later ones to validate on, for each fold with enough of both."""
-    folds = []
-    for earlier, later in TimeSeriesSplit(FOLDS).split(is_fraud):
-        rarest = np.bincount(is_fraud[earlier], minlength=2).min()
-        if rarest >= MIN_TO_FIT_A_FOLD and 0 < is_fraud[later].sum() < len(later):
-            folds.append((earlier[thin(is_fraud[earlier], FOLD_LEGITIMATE_ROWS, seed)], later))
-    return folds
+class Lead(NamedTuple):
+    """Two rankings' average precision on the same rows, and the 95% interval of the difference."""
+
+    ours: float
+    theirs: float
+    low: float
+    high: float
+
+    @property
+    def is_better(self) -> bool:
+        return self.low > 0 and self.ours > self.theirs + REFIT_NOISE
+
+    @property
+    def is_worse(self) -> bool:
+        return self.high < 0 and self.ours < self.theirs - REFIT_NOISE
+
+
+def compared_folds(problem: FitRows) -> list[int]:
+    """Never the test fold, whose figures must not have helped to choose."""
+    earlier, own = (problem.is_fraud[problem.rows_of(each)] for each in (0, COMPARISON))
+    has_enough = np.bincount(earlier, minlength=2).min() >= MIN_TO_FIT_A_FOLD
+    return [COMPARISON, CALIBRATION] if has_enough and 0 < own.sum() < len(own) else [CALIBRATION]
 
 
 def compare(
     problem: FitRows, candidates: Sequence[Candidate], *, seed: int, progress: Progress
 ) -> list[Standing]:
-    """The candidates, best first. Empty if no fold has enough frauds."""
-    folds = time_folds(problem.is_fraud, seed)
-    weights = np.where(problem.is_fraud, 1, problem.legitimate_weight)
-    standings = []
-    for number, candidate in enumerate(candidates if folds else ()):
+    """The candidates, best first."""
+    folds, standings = compared_folds(problem), []
+    for number, candidate in enumerate(candidates):
         started = time.monotonic()
         by_fold: list[float] = []
-        for earlier, later in folds:
+        scores = []
+        for fold in folds:
             done = number * len(folds) + len(by_fold)
             progress(f"Trying: {candidate.name}", done, len(candidates) * len(folds))
-            rows = problem.matrix[earlier], problem.is_fraud[earlier], problem.losses[earlier]
-            scores = raw_scores(candidate.fit(problem.inputs, *rows, seed), problem.matrix[later])
+            fitted, rows = problem.fit(candidate, seed, before=fold), problem.rows_of(fold)
+            scores.append(raw_scores(fitted, problem.matrix[rows]))
             quality = average_precision_score(
-                problem.is_fraud[later], scores, sample_weight=weights[later]
+                problem.is_fraud[rows], scores[-1], sample_weight=problem.weights[rows]
             )
             by_fold.append(float(quality))
-        standings.append(Standing(candidate, by_fold, time.monotonic() - started))
+        seconds = time.monotonic() - started
+        standings.append(Standing(candidate, by_fold, seconds, np.concatenate(scores), fitted))
     return sorted(standings, key=lambda standing: -standing.average_precision)
 
 
-def pick(standings: list[Standing], favourite: Candidate) -> Candidate:
-    """The favourite, unless one that learns from labels leads it clearly, and in every fold."""
-    to_beat = [each.by_fold for each in standings if each.candidate == favourite]
+def pick(problem: FitRows, standings: list[Standing], favourite: Candidate, seed: int) -> Standing:
+    """The favourite, unless one that learns from labels leads it in each fold and beyond chance."""
+    to_beat = next(each for each in standings if each.candidate == favourite)
+    rows = np.isin(problem.folds, compared_folds(problem))
     for each in standings:
-        leads = np.subtract(each.by_fold, to_beat[0])
+        leads = np.subtract(each.by_fold, to_beat.by_fold)
         if each.candidate != ISOLATION_FOREST and leads.mean() > CLEAR_LEAD and leads.min() > 0:
-            return each.candidate
-    return favourite
+            truth = problem.is_fraud[rows], problem.weights[rows]
+            if lead_of(each.scores, to_beat.scores, *truth, seed).is_better:
+                return each
+    return to_beat
+
+
+def lead_of(ours: Floats, theirs: Floats, is_fraud: Mask, weights: Floats, seed: int) -> Lead:
+    """A paired bootstrap over rows (n,), which must hold some fraud."""
+    first, second = (_average_precision_of(each, is_fraud) for each in (ours, theirs))
+    random = np.random.default_rng(seed)
+    draws = (weights * random.exponential(size=len(weights)) for _ in range(RESAMPLES))
+    low, high = np.quantile([first(each) - second(each) for each in draws], [0.025, 0.975])
+    return Lead(first(weights), second(weights), float(low), float(high))
+
+
+def _average_precision_of(scores: Floats, is_fraud: Mask) -> Callable[[Floats], float]:
+    """A function of the rows' weights. scikit-learn's would sort again for every draw."""
+    levels = np.unique(-scores[is_fraud])
+    places = levels.searchsorted(-scores)
+
+    def measure(weights: Floats) -> float:
+        found = np.bincount(places[is_fraud], weights[is_fraud])
+        flagged = np.bincount(places, weights)[: len(levels)].cumsum()
+        return float(found @ (found.cumsum() / flagged) / found.sum())
+
+    return measure

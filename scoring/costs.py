@@ -51,9 +51,11 @@ class Cost:
         return self.with_no_review - self.total
 
 
-def cost_of(costs: Costs, *, false_alarms: int, caught: Floats, missed: Floats) -> Cost:
-    """The cost of flagging so many legitimate rows, given each fraud's loss."""
-    reviews, trouble = costs.review * (false_alarms + len(caught)), costs.false_alarm * false_alarms
+def cost_of(
+    costs: Costs, *, alerts: int, false_alarms: float, caught: Floats, missed: Floats
+) -> Cost:
+    """The cost of so many alerts, given the loss that each fraud accounts for."""
+    reviews, trouble = costs.review * alerts, round(costs.false_alarm * false_alarms)
     lost = float(missed.sum())
     heaviest = max(caught.max(initial=0), missed.max(initial=0))
     ends = gamma_interval(lost, float(missed @ missed), float(heaviest))
@@ -71,16 +73,18 @@ class CostCurve:
 
     def __init__(self, curve: Curve, amounts: Ints, costs: Costs) -> None:
         self.curve, self._costs = curve, costs
-        self._losses = costs.loss(amounts[curve.fraud_rows])
+        self._losses = costs.loss(amounts[curve.fraud_rows]) * curve.weights
 
     def at(self, threshold: float) -> Cost:
         (tp,), (fp,) = self.curve.flagged(np.array([threshold]))
-        missed, caught = np.split(self._losses, [len(self._losses) - tp])
-        return cost_of(self._costs, false_alarms=int(fp), caught=caught, missed=missed)
+        missed, caught = np.split(self._losses, [self.curve.frauds.searchsorted(threshold)])
+        alerts = round(tp + fp)
+        return cost_of(self._costs, alerts=alerts, false_alarms=fp, caught=caught, missed=missed)
 
     def totals(self, thresholds: Floats) -> Floats:
         tp, fp = self.curve.flagged(thresholds)
-        missed: Floats = np.concatenate([[0.0], np.cumsum(self._losses)])[len(self._losses) - tp]
+        passed = self.curve.frauds.searchsorted(thresholds)
+        missed: Floats = np.concatenate([[0.0], np.cumsum(self._losses)])[passed]
         spent: Floats = float(self._costs.review) * (tp + fp) + float(self._costs.false_alarm) * fp
         return spent + missed
 
@@ -97,10 +101,10 @@ class CostCurve:
         return float(run[0]), float(run[-1])
 
 
-def row_costs(flagged: Mask, is_fraud: Mask, amounts: Ints, costs: Costs) -> Floats:
-    """What each row (n,) adds to the total cost."""
-    reviewed = costs.review + costs.false_alarm * ~is_fraud
-    return np.where(flagged, reviewed, costs.loss(amounts) * is_fraud)
+def row_costs(flagged: Mask, frauds: Mask | Floats, amounts: Ints, costs: Costs) -> Floats:
+    """What each row (n,) adds to the total cost. `frauds` is as for a `Curve`."""
+    reviewed = costs.review + costs.false_alarm * (1.0 - frauds)
+    return np.where(flagged, reviewed, costs.loss(amounts) * frauds)
 
 
 def total_with_interval(differences: Floats, seed: int = 0) -> tuple[int, int, int]:

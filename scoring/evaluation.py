@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from scoring.arrays import Floats, Mask
 from scoring.intervals import wilson_interval
@@ -16,28 +16,32 @@ CALIBRATION_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9, 1)
 IMPORTANCE_ROWS, IMPORTANCE_FRAUDS = 1_000, 300
 
 
-def ranking_quality(
-    scores: Floats, is_fraud: Mask, *, are_chances: bool, seed: int
-) -> dict[str, Any]:
-    """Figures that need no threshold. Each is None where it is undefined."""
-    both = 0 < is_fraud.sum() < len(is_fraud)
-    return {
-        "average_precision": float(average_precision_score(is_fraud, scores)) if both else None,
-        "average_precision_interval": _bootstrap(scores, is_fraud, seed) if both else None,
-        "roc_auc": float(roc_auc_score(is_fraud, scores)) if both else None,
-        "brier_score": float(brier_score_loss(is_fraud, scores, pos_label=True))
-        if are_chances
-        else None,
-        "expected_frauds": float(scores.sum()) if are_chances else None,
-        "fraud_rate": float(is_fraud.mean()) if len(is_fraud) else None,
-    }
+def ranking_quality(scores: Floats, frauds: Floats, *, seed: int) -> dict[str, Any]:
+    """Figures that need no threshold, or None where undefined. `frauds` is as for a `Curve`."""
+    is_fraud = frauds > 0
+    quality: dict[str, Any] = dict.fromkeys(
+        ["average_precision", "average_precision_interval", "roc_auc"]
+    )
+    if 0 < is_fraud.sum() < len(is_fraud):
+        precision, interval = _average_precision(scores, frauds, seed)
+        auc = roc_auc_score(is_fraud, scores, sample_weight=np.maximum(frauds, 1))
+        quality = dict(zip(quality, (precision, interval, float(auc)), strict=True))
+    return quality | {"fraud_rate": float(frauds.mean()) if len(frauds) else None}
 
 
-def curves(scores: Floats, is_fraud: Mask) -> list[dict[str, float | None]]:
+def calibration_quality(chances: Floats | None, frauds: Floats) -> dict[str, float | None]:
+    if chances is None or not len(chances):
+        return {"brier_score": None, "expected_frauds": None}
+    # The squared error, written out so that a row may account for several frauds.
+    brier = np.mean(chances**2 - 2 * chances * frauds + frauds)
+    return {"brier_score": max(float(brier), 0.0), "expected_frauds": float(chances.sum())}
+
+
+def curves(scores: Floats, frauds: Floats) -> list[dict[str, float | None]]:
     """Points for the precision-recall and ROC curves, from the highest threshold down."""
-    if not 0 < is_fraud.sum() < len(is_fraud):
+    if not 0 < np.count_nonzero(frauds) < len(frauds):
         return []
-    curve = Curve(scores, is_fraud)
+    curve = Curve(scores, frauds)
     thresholds = np.union1d(
         spread_thresholds(np.sort(scores), 100), spread_thresholds(curve.frauds, 100)
     )
@@ -48,15 +52,18 @@ def curves(scores: Floats, is_fraud: Mask) -> list[dict[str, float | None]]:
     ]
 
 
-def reliability(chances: Floats, is_fraud: Mask) -> list[dict[str, float]]:
+def reliability(chances: Floats, frauds: Floats) -> list[dict[str, float]]:
     """For each band of scores, what the model said and what happened."""
     bands = np.digitize(chances, CALIBRATION_EDGES)
     rows = []
     for band in np.unique(bands):
         within = bands == band
-        payments, frauds = int(within.sum()), int(is_fraud[within].sum())
-        low, high = wilson_interval(frauds, payments)
-        counts = {"payments": payments, "frauds": frauds, "low": low, "high": high}
+        payments, theirs = int(within.sum()), frauds[within]
+        found = min(float(theirs.sum()), payments)
+        # A count that was scaled up is only as sure as the few behind it.
+        scale = theirs @ theirs / theirs.sum() if found else frauds.max(initial=1)
+        low, high = wilson_interval(found / scale, payments / scale)
+        counts = {"payments": payments, "frauds": round(found), "low": low, "high": high}
         rows.append({"predicted": float(chances[within].mean())} | counts)
     return rows
 
@@ -92,20 +99,22 @@ def can_judge_importance(is_fraud: Mask) -> bool:
     return bool(5 <= is_fraud.sum() < len(is_fraud))
 
 
-def _bootstrap(scores: Floats, is_fraud: Mask, seed: int) -> list[float]:
-    """A 95% interval for average precision, from reweighting the rows at random."""
+def _average_precision(scores: Floats, frauds: Floats, seed: int) -> tuple[float, list[float]]:
+    """With a 95% interval, from reweighting the rows at random."""
+    curve = Curve(scores, frauds)
+    tp, fp = curve.flagged(curve.frauds)
+    value = float(np.average(tp / (tp + fp), weights=curve.weights))
+
     # Rows between two fraud scores are interchangeable, so each such group is drawn as one.
-    levels, frauds = np.unique(-scores[is_fraud], return_counts=True)
-    above = np.searchsorted(np.sort(-scores[~is_fraud]), levels, side="right")
+    levels, places = np.unique(-curve.frauds, return_inverse=True)
+    rows, above = np.bincount(places), np.searchsorted(-curve.legitimate[::-1], levels, "right")
     random = np.random.default_rng(seed)
-    hits = random.gamma(frauds, size=(RESAMPLES, len(levels)))
+    drawn = random.gamma(rows, size=(RESAMPLES, len(levels)))
+    hits = drawn * np.bincount(places, curve.weights) / rows
     # Half a false alarm and half a miss as a prior, so that a flawless sample is not certainty.
     false_alarms = np.diff(above, prepend=0) + np.where(np.arange(len(levels)) == 0, 0.5, 0)
-    misses = random.gamma(false_alarms, size=hits.shape).cumsum(axis=1)
-    found = hits.cumsum(axis=1)
-    draws = (hits * found / (found + misses)).sum(axis=1) / (
-        found[:, -1] + random.gamma(0.5, size=RESAMPLES)
-    )
-    value = float(average_precision_score(is_fraud, scores))
+    alerts = (drawn + random.gamma(false_alarms, size=hits.shape)).cumsum(axis=1)
+    found, unseen = hits.cumsum(axis=1), curve.weights.max() * random.gamma(0.5, size=RESAMPLES)
+    draws = (hits * np.minimum(found / alerts, 1)).sum(axis=1) / (found[:, -1] + unseen)
     low, high = np.quantile(draws, [0.025, 0.975]).tolist()
-    return [min(low, value), max(high, value)]
+    return value, [min(low, value), max(high, value)]

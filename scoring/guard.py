@@ -26,13 +26,21 @@ NEVER_VARIES = "never varies"
 
 
 def choose_inputs(
-    columns: pd.DataFrame, is_fraud: Mask, span: pd.Timedelta, overrides: Mapping[str, bool]
+    columns: pd.DataFrame,
+    is_fraud: Mask,
+    span: pd.Timedelta,
+    overrides: Mapping[str, bool],
+    *,
+    is_reviewed: Mask | None = None,
 ) -> tuple[list[Input], dict[str, str]]:
     """The inputs, and why each other column is left out, judged on fitting rows in time order.
 
     `overrides` says of an attribute that it is, or is not, an input whatever the guard thinks.
     """
     inputs, left_out = [], {}
+    # A verdict comes after its payment is stored, so no column can hold it. And frauds that were
+    # reviewed for being unusual would make the unusual column look like a leak.
+    judged = np.ones(len(columns), bool) if is_reviewed is None else ~is_reviewed
     for name in columns:
         candidate = describe_input(name, columns[name])
         values = candidate.encode(columns[name])
@@ -43,7 +51,8 @@ def choose_inputs(
             if overrides.get(name) is False:
                 reason = "shown only, as an admin chose"
             elif name not in overrides:
-                reason = _ruled_out_by_name(name) or reason or _leak(candidate, values, is_fraud)
+                reason = _ruled_out_by_name(name) or reason
+                reason = reason or _leak(candidate, values, is_fraud, judged)
         elif name not in (AMOUNT, HOUR) and not reason and _counts_rows(values[~np.isnan(values)]):
             # In the first month of data, an old entity's age is just the date.
             continue
@@ -71,11 +80,14 @@ def _uselessness(candidate: Input, values: Floats) -> str | None:
     return None
 
 
-def _leak(candidate: Input, values: Floats, is_fraud: Mask) -> str | None:
-    if reason := leak_in(candidate, values, is_fraud):
+def _leak(candidate: Input, values: Floats, is_fraud: Mask, judged: Mask) -> str | None:
+    if reason := leak_in(candidate, values[judged], is_fraud[judged]):
         return reason
     present = values[~np.isnan(values)]
-    counts = _counts_rows(present) if candidate.categories is None else _names_periods(present)
+    if candidate.categories is None:
+        counts = _counts_rows(present)
+    else:
+        counts = _names_periods(present, rare_code=len(candidate.categories))
     return "only counts rows or time" if counts else None
 
 
@@ -94,10 +106,10 @@ def _counts_rows(values: Floats) -> bool:
     return bool(is_dense and (values % 1 == 0).all() and len(np.unique(values)) == len(values))
 
 
-def _names_periods(codes: Floats) -> bool:
+def _names_periods(codes: Floats, rare_code: int) -> bool:
     """Whether each category, like a date or a file name, has its turn and does not come back."""
     kinds = np.unique(codes)
-    # The last code may be the one shared by every rare category, which does come back.
-    turns = codes[codes != kinds[-1]]
+    # The code that every rare category shares does come back.
+    turns = codes[codes != rare_code]
     changes = int(np.count_nonzero(np.diff(turns)))
     return len(kinds) > 2 and changes < 1.5 * len(kinds) < len(codes) / 5

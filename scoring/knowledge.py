@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,21 @@ class Record:
     is_drawn: Mask
     has_verdict: Mask
 
+    @cached_property
+    def trust(self) -> Codes:
+        """By period: 2 or more if every row is labelled, 1 if imports label a sample, or 0."""
+        known = self.labels != UNKNOWN
+        cleared = (self.sources == Source.IMPORT) & (self.labels == LEGITIMATE)
+        state = (np.int8(1) + known.view(np.int8) + cleared.view(np.int8)) * self.counts.view(
+            np.int8
+        )
+        periods = int(self.periods.max(initial=0)) + 1
+        by_state = np.bincount(self.periods * 4 + state, minlength=4 * periods).reshape(periods, 4)
+        _, unknown, others, legitimate = by_state.T
+        is_sampled = legitimate >= MIN_SAMPLED_SHARE * (unknown + others + legitimate)
+        trust: Codes = (2 * (unknown == 0) + is_sampled).astype(np.int8)
+        return trust
+
 
 @dataclass(frozen=True)
 class Knowledge:
@@ -71,12 +87,6 @@ class Knowledge:
     def fair(self) -> Mask:
         """The labelled rows that can stand for all the rows of their period."""
         return self.kinds < STATES
-
-    @property
-    def is_held_unreviewed(self) -> Mask:
-        """Left unknown in a period whose other outcomes are complete."""
-        unknown: Mask = self.kinds == Route.HELD * STATES + UNKNOWN + 1
-        return unknown
 
     def of(self, rows: Ints) -> "Knowledge":
         hidden = None if self.hidden is None else self.hidden.take(rows)
@@ -120,14 +130,6 @@ def _fair_sample(record: Record) -> Mask:
     So neither is a sample. A period counts whole when every row in it is labelled. Otherwise its
     outcomes count only if imported labels call a good share of its rows legitimate.
     """
-    known = record.labels != UNKNOWN
-    cleared = (record.sources == Source.IMPORT) & (record.labels == LEGITIMATE)
-    state = (np.int8(1) + known.view(np.int8) + cleared.view(np.int8)) * record.counts.view(np.int8)
-    periods = int(record.periods.max(initial=0)) + 1
-    by_state = np.bincount(record.periods * 4 + state, minlength=4 * periods).reshape(periods, 4)
-    _, unknown, others, legitimate = by_state.T
-    is_whole = unknown == 0
-    is_sampled = legitimate >= MIN_SAMPLED_SHARE * (unknown + others + legitimate)
-    trust = (2 * is_whole + is_sampled).astype(np.int8).take(record.periods)
+    known, trust = record.labels != UNKNOWN, record.trust.take(record.periods)
     fair: Mask = known & ((trust >= 2) | ((trust == 1) & (record.sources != Source.VERDICT)))
     return fair

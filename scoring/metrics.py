@@ -69,31 +69,45 @@ class Confusion:
 
 
 class Curve:
-    """Labelled rows' values (n,), sorted once so that any threshold is two look-ups.
+    """Rows' values (n,), sorted once so that any threshold is two look-ups.
+
+    `frauds` is how many frauds each row accounts for: 1 or 0, or an estimate while labels are late.
 
     >>> Curve(np.array([0.9, 0.5, 0.1]), np.array([True, False, False])).at(0.5).precision
     0.5
     """
 
-    def __init__(self, values: Floats, is_fraud: Mask) -> None:
-        rows = np.flatnonzero(is_fraud)
+    def __init__(self, values: Floats, frauds: Mask | Floats) -> None:
+        rows = np.flatnonzero(frauds)
         # The frauds' positions, lowest value first.
         self.fraud_rows = rows[np.argsort(values[rows], kind="stable")]
         self.frauds: Floats = values[self.fraud_rows]
-        self.legitimate: Floats = values[~is_fraud]
+        self.weights: Floats = frauds[self.fraud_rows].astype(np.float64)
+        self._from_here_up = np.append(self.weights[::-1].cumsum()[::-1], 0)
+        self.total = float(self._from_here_up[0])
+        self.legitimate: Floats = values[frauds == 0]
         self.legitimate.sort()
 
-    def flagged(self, thresholds: Floats) -> tuple[Ints, Ints]:
-        """The true and the false positives when `value >= threshold` is flagged."""
-        tp, fp = (
+    def alerts(self, thresholds: Floats) -> Ints:
+        """The rows with `value >= threshold`."""
+        some, others = (
             len(values) - np.searchsorted(values, thresholds)
             for values in (self.frauds, self.legitimate)
         )
-        return tp, fp
+        return some + others
+
+    def flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:
+        """The true and the false positives among them."""
+        alerts = self.alerts(thresholds)
+        tp = np.minimum(self._from_here_up[np.searchsorted(self.frauds, thresholds)], alerts)
+        return tp, alerts - tp
 
     def at(self, threshold: float) -> Confusion:
-        tp, fp = (int(each[0]) for each in self.flagged(np.array([threshold])))
-        return Confusion(tp, fp, len(self.frauds) - tp, len(self.legitimate) - fp)
+        (tp,), (fp,) = self.flagged(np.array([threshold]))
+        alerts = round(tp + fp)
+        passed = len(self.frauds) + len(self.legitimate) - alerts
+        fn = min(round(self.total - tp), passed)
+        return Confusion(round(tp), alerts - round(tp), fn, passed - fn)
 
 
 def spread_thresholds(ascending: Floats, points: int) -> Floats:

@@ -1,31 +1,26 @@
 """Dividing rows that are in time order."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from scoring.arrays import Ints, Mask
+from scoring.arrays import Floats, Ints, Mask
 
-FIT_SHARE, CALIBRATION_SHARE = 0.70, 0.15
-
-
-class Split(NamedTuple):
-    fit: slice
-    calibration: slice
-    test: slice
+# A fold is predicted by a model that was fitted on the folds before it.
+FOLD_STARTS = (0.4, 0.6, 0.8)
+COMPARISON, CALIBRATION, TEST = 1, 2, 3
 
 
-def split_by_time(rows: int) -> Split:
-    """Cut rows into the first 70% to fit, 15% to calibrate and the last 15% to test.
+def time_folds(is_fraud: Mask, weights: Floats) -> Ints:
+    """Each row's fold (n,), cut by shares of the training weight, with both classes counting alike.
 
-    >>> split_by_time(200).calibration
-    slice(140, 170, None)
+    Cut by rows, the last fold would often be too young to hold any known fraud.
+
+    >>> time_folds(np.zeros(10, bool), np.ones(10)).tolist()
+    [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]
     """
-    fit_end, calibration_end = (
-        round(rows * FIT_SHARE),
-        round(rows * (FIT_SHARE + CALIBRATION_SHARE)),
-    )
-    return Split(slice(0, fit_end), slice(fit_end, calibration_end), slice(calibration_end, rows))
+    sums = [np.cumsum(weights * rows) for rows in (is_fraud, ~is_fraud)]
+    shares = np.mean([each / each[-1] for each in sums if each[-1]], axis=0)
+    folds: Ints = np.searchsorted(FOLD_STARTS, shares - 1e-9)
+    return folds
 
 
 def thin(is_fraud: Mask, most_legitimate: int, seed: int) -> Ints:

@@ -4,7 +4,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints
+from scoring.arrays import Floats
 from scoring.costs import CostCurve
 from scoring.metrics import Curve
 
@@ -23,13 +23,13 @@ def cheapest(costs: CostCurve, *, at_least: float = -np.inf) -> float:
 
 def best_f1(curve: Curve, *, at_least: float = -np.inf) -> float:
     thresholds, tp, fp = _candidates(curve, at_least)
-    return float(thresholds[np.argmax(2 * tp / (tp + fp + len(curve.frauds)))])
+    return float(thresholds[np.argmax(2 * tp / (tp + fp + curve.total))])
 
 
 def best_precision(curve: Curve, recall: float, *, at_least: float = -np.inf) -> float | None:
     """The most precise threshold with this recall, or None. Here a tie goes to more recall."""
     thresholds, tp, fp = (each[::-1] for each in _candidates(curve, at_least))
-    enough = tp / len(curve.frauds) >= recall
+    enough = tp / curve.total >= recall
     if not enough.any():
         return None
     return float(thresholds[enough][np.argmax(tp[enough] / (tp + fp)[enough])])
@@ -66,7 +66,7 @@ def above_all(*ascending: Floats) -> float:
     return float(floor(max([0.0, *(each[-1] for each in finite if len(each))])) + 1)
 
 
-def _candidates(curve: Curve, at_least: float) -> tuple[Floats, Ints, Ints]:
+def _candidates(curve: Curve, at_least: float) -> tuple[Floats, Floats, Floats]:
     """Thresholds from the top down, with their true and false positives.
 
     Lowering a threshold pays only where it reaches a fraud, so no other value need be tried.

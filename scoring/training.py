@@ -1,36 +1,74 @@
-"""Choosing, fitting and calibrating a model."""
+"""Choosing, backtesting, calibrating and fitting a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from scoring.arrays import Floats, Mask
-from scoring.calibration import fit_sigmoid
-from scoring.candidates import ISOLATION_FOREST, SHORTLIST, Candidate
+from scoring.arrays import Floats, Ints, Mask
+from scoring.calibration import Sigmoid, fit_sigmoid
+from scoring.candidates import ISOLATION_FOREST, SHORTLIST, Candidate, raw_scores
 from scoring.comparison import FitRows, Progress, Standing, compare, pick
 from scoring.guard import choose_inputs
 from scoring.inputs import encode
 from scoring.model import Model
-from scoring.splits import split_by_time
+from scoring.splits import CALIBRATION, TEST, time_folds
+from scoring.weights import priority_sample, recency
 
 SEED = 7
 MIN_FRAUDS = 50
 MIN_TO_FIT, MIN_TO_CALIBRATE = 10, 2
-# Bounds time and memory. Every fraud is kept, and calibration restores the real rate.
-MOST_LEGITIMATE_TO_FIT = 200_000
+# These bound time and memory: rows, and rows times columns. Frauds and verdicts come on top.
+MOST_TO_FIT, MOST_VALUES_TO_FIT, FEWEST_TO_THIN_TO = 200_000, 6_400_000, 20_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Payments (n,) in time order, with their times in days.
+
+    `reported` is the probability that a fraud on each would be known by now: 1 after a verdict,
+    less while a chargeback may still come, and 0 for one that is to be left out.
+    """
+
+    days: Floats
+    is_fraud: Mask
+    reported: Floats
+    is_reviewed: Mask
+
+    @property
+    def known(self) -> Floats:
+        """How much is known of each."""
+        return np.where(self.is_fraud, 1, self.reported)
+
+    @property
+    def recency(self) -> Floats:
+        return recency(self.days, self.is_fraud)
+
+    @property
+    def folds(self) -> Ints:
+        return time_folds(self.is_fraud, self.known * self.recency)
+
+    def sample(self, columns: int, seed: int = SEED) -> tuple[Ints, Floats]:
+        """The positions to fit on, and their weights."""
+        most = np.clip(MOST_VALUES_TO_FIT // columns, FEWEST_TO_THIN_TO, MOST_TO_FIT)
+        usable, recent = np.flatnonzero(self.known), self.recency
+        is_kept = (self.is_fraud | self.is_reviewed)[usable]
+        drawn, stands_for = priority_sample(recent[usable], is_kept, int(most), seed)
+        return usable[drawn], stands_for * (self.known * recent)[usable[drawn]]
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows (n,) in time order. Each legitimate one stands for `legitimate_weight` payments."""
+    """A sample of `labels`: its `rows`, and then what each of those has."""
 
+    labels: Labels
+    rows: Ints
+    weights: Floats
+    folds: Ints
     columns: pd.DataFrame
-    is_fraud: Mask
     losses: Floats
-    span: pd.Timedelta
-    legitimate_weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -38,32 +76,32 @@ class Trained:
     model: Model
     method: str
     left_out: dict[str, str]
+    # For the calibration and the test fold, the same kind of model fitted on earlier rows alone.
+    backtests: dict[int, Model]
     standings: list[Standing] = field(default_factory=list)
-
-    def calibrated(self, columns: pd.DataFrame, is_fraud: Mask) -> "Trained":
-        sigmoid = fit_sigmoid(self.model.score(columns), is_fraud)
-        return replace(self, model=replace(self.model, sigmoid=sigmoid))
+    # Fitted without the test fold, so that the fold can judge calibration too.
+    sigmoid_before_test: Sigmoid | None = None
 
 
-def shortfall(is_fraud: Mask) -> str | None:
-    """Why these labels (n,), in time order, cannot teach a model. None if they can."""
-    frauds = int(is_fraud.sum())
-    if len(is_fraud) and frauds in (0, len(is_fraud)):
-        only = "fraud" if frauds else "legitimate"
-        return f"all {len(is_fraud):,} usable labels are {only}, and one class teaches nothing"
+def shortfall(labels: Labels) -> str | None:
+    """Why these labels cannot teach a model. None if they can."""
+    is_usable = labels.known > 0
+    frauds = int(labels.is_fraud.sum())
+    if frauds and frauds == is_usable.sum():
+        return f"all {frauds:,} labels are fraud, and one class teaches nothing"
     if frauds < MIN_FRAUDS:
-        return f"there are {frauds} usable fraud labels, and {MIN_FRAUDS} are needed"
-    split = split_by_time(len(is_fraud))
-    for part, where, least in (
-        (split.fit, "the earliest 70% by time, which a model is fitted on,", MIN_TO_FIT),
-        (split.calibration, "the 15% by time that a model is calibrated on", MIN_TO_CALIBRATE),
+        return f"{frauds} frauds are known, and {MIN_FRAUDS} are needed"
+    folds = labels.folds
+    for rows, where, least in (
+        (folds < CALIBRATION, "the earlier payments, which a first fit learns from,", MIN_TO_FIT),
+        (folds == CALIBRATION, "the later payments, which calibrate it,", MIN_TO_CALIBRATE),
     ):
         for name, count in (
-            ("fraud", is_fraud[part].sum()),
-            ("legitimate", (~is_fraud[part]).sum()),
+            ("fraud", (rows & labels.is_fraud).sum()),
+            ("legitimate", (rows & is_usable & ~labels.is_fraud).sum()),
         ):
             if count < least:
-                return f"{where} has {count} labelled {name}, and needs {least}"
+                return f"{where} have {count} labelled {name}, and need {least}"
     return None
 
 
@@ -75,32 +113,60 @@ def fit_best(
     overrides: Mapping[str, bool] | None = None,
     seed: int = SEED,
 ) -> Trained:
-    """Compare the candidates within these rows, and fit the best on all of them, uncalibrated."""
+    """Choose a candidate and calibrate it out of time, then fit it on every row."""
     progress("Choosing inputs", 0, None)
     problem, left_out = _problem(examples, overrides or {})
-    standings = compare(problem, candidates, seed=seed, progress=progress)
-    best = pick(standings, favourite=candidates[0])
-    progress(f"Fitting: {best.name}", 0, None)
-    estimator = best.fit(problem.inputs, problem.matrix, problem.is_fraud, problem.losses, seed)
-    return Trained(Model(problem.inputs, estimator, None), best.name, left_out, standings)
+    # OpenMP's threads spin while they wait for each other, which on busy cores all but stops them.
+    with threadpool_limits(1):
+        best, standings, fits = candidates[0], [], {}
+        if len(candidates) > 1:
+            standings = compare(problem, candidates, seed=seed, progress=progress)
+            winner = pick(problem, standings, best, seed)
+            best, fits[CALIBRATION] = winner.candidate, winner.last_fit
+        for fold in {CALIBRATION, TEST} - fits.keys():
+            progress(f"Backtesting: {best.name}", 0, None)
+            fits[fold] = problem.fit(best, seed, before=fold)
+        progress(f"Fitting: {best.name}", 0, None)
+        estimator = problem.fit(best, seed)
+
+    raw = [raw_scores(fits[fold], problem.matrix[problem.rows_of(fold)]) for fold in sorted(fits)]
+
+    def sigmoid_of(scores: Floats) -> Sigmoid:
+        start = problem.rows_of(CALIBRATION).start
+        rows = slice(start, start + len(scores))
+        labels, places = examples.labels, examples.rows[rows]
+        weights, folds = problem.weights[rows] / labels.known[places], problem.folds[rows]
+        return fit_sigmoid(scores, labels.is_fraud[places], weights, labels.reported[places], folds)
+
+    sigmoid = sigmoid_of(np.concatenate(raw))
+    return Trained(
+        Model(problem.inputs, estimator, sigmoid),
+        best.name,
+        left_out,
+        {fold: Model(problem.inputs, each, sigmoid) for fold, each in fits.items()},
+        standings,
+        sigmoid_of(raw[0]),
+    )
 
 
 def fit_without_labels(
     examples: Examples, *, overrides: Mapping[str, bool] | None = None, seed: int = SEED
 ) -> Trained:
-    """An isolation forest. Any known frauds serve only to spot a column that gives them away."""
+    """An isolation forest, fitted on the earlier rows alone.
+
+    Any known frauds serve only to spot a column that gives them away.
+    """
     problem, left_out = _problem(examples, overrides or {})
-    unlabelled = np.zeros(len(problem.matrix), bool)
-    estimator = ISOLATION_FOREST.fit(
-        problem.inputs, problem.matrix, unlabelled, problem.losses, seed
-    )
-    return Trained(Model(problem.inputs, estimator, None), ISOLATION_FOREST.name, left_out)
+    problem = replace(problem, is_fraud=np.zeros(len(problem.matrix), bool))
+    model = Model(problem.inputs, problem.fit(ISOLATION_FOREST, seed, before=CALIBRATION), None)
+    return Trained(model, ISOLATION_FOREST.name, left_out, {CALIBRATION: model, TEST: model})
 
 
 def _problem(examples: Examples, overrides: Mapping[str, bool]) -> tuple[FitRows, dict[str, str]]:
-    inputs, left_out = choose_inputs(examples.columns, examples.is_fraud, examples.span, overrides)
-    matrix = encode(inputs, examples.columns)
-    problem = FitRows(
-        inputs, matrix, examples.is_fraud, examples.losses, examples.legitimate_weight
+    labels, rows = examples.labels, examples.rows
+    is_fraud, span = labels.is_fraud[rows], pd.Timedelta(days=np.ptp(labels.days[rows]))
+    inputs, left_out = choose_inputs(
+        examples.columns, is_fraud, span, overrides, is_reviewed=labels.is_reviewed[rows]
     )
-    return problem, left_out
+    matrix, folds = encode(inputs, examples.columns), examples.folds
+    return FitRows(inputs, matrix, is_fraud, examples.losses, examples.weights, folds), left_out

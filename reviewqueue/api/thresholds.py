@@ -18,6 +18,7 @@ from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.effects import describe_effect
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import FlagBy, Policy
 from reviewqueue.policy.policies import (
@@ -27,7 +28,6 @@ from reviewqueue.policy.policies import (
     require_unchanged,
 )
 from reviewqueue.policy.proposals import Proposal, propose
-from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.versions import external_version
 from reviewqueue.reports.dashboards.replay import Replay
 from reviewqueue.reports.dashboards.scope import Scope

@@ -5,7 +5,7 @@ from typing import Any
 from reviewqueue.policy.checks import FailedCheck
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
-from reviewqueue.reports.model_figures import headline_figures
+from reviewqueue.reports.model_figures import caveats, comparison, headline_figures, learned_from
 from scoring.wording import title
 
 TOP_INPUTS = 5
@@ -19,18 +19,18 @@ def report_text(
         lines.append(
             f"It ranks payments by how unusual they are, since {report['too_few_labels']}."
         )
+    lines += filter(None, [learned_from(report), comparison(report)])
     lines += [""] + [
         f"  {part:<12}{rows['payments']:>10,} payments{rows['frauds']:>7,} fraud   "
         f"{rows['from'][:16]} to {rows['to'][:16]}"
-        for part, rows in sorted(report["rows"].items(), key=lambda each: each[1]["to"])
+        for part in ("fit", "calibration", "test")
+        for rows in [report["rows"][part]]
     ]
     strongest = [title(each["input"]) for each in report["importance"][:TOP_INPUTS]]
     lines += ["", f"{len(report['inputs'])} inputs, led by: {'; '.join(strongest)}"]
     lines += [f"Left out: {column} ({reason})" for column, reason in report["left_out"].items()]
-    if report["labels_set_aside"]:
-        lines.append(f"Set aside: {report['labels_set_aside']:,} labels that are no fair sample")
     if report["candidates"]:
-        lines += ["", "Average precision on later folds of the fitting payments:"]
+        lines += ["", "Average precision on earlier folds, each predicted out of time:"]
         lines += [
             f"  {each['average_precision']:.3f}  {each['name']}"
             + ("  (chosen)" if each["name"] == report["method"] else "")
@@ -42,9 +42,11 @@ def report_text(
         figures["Not flagged"] = f"{test['fn']:,} fraud, {test['tn']:,} legitimate"
         lines += [
             "",
-            "On the test payments:",
+            "On the test payments, scored by a fit that ended before them:",
             *(f"  {key:<22}{text}" for key, text in figures.items()),
         ]
+    if notes := caveats(report):
+        lines += ["", *notes]
     if failed:
         lines += ["", "Checks that it fails:", *(f"  {each.finding}" for each in failed)]
     if policy:

@@ -5,16 +5,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Chargebacks, Coverage, Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
+from reviewqueue.evidence.maturity import Maturity, Reporting, learn_reporting, maturity_of
 from reviewqueue.transactions.days import FIRST_DAY, today
-from reviewqueue.transactions.models import Transaction
 from scoring.arrays import LEGITIMATE, UNKNOWN, Ints, Mask
-from scoring.estimates import MOST_UNSUPPORTED
 from scoring.knowledge import Knowledge, Record, weigh
 
 RECENT_DAYS = 28
@@ -38,8 +35,12 @@ class Facts:
     chargebacks: Chargebacks
     coverage: Coverage
     # None until an admin has said after how many days outcomes are complete.
-    complete_period: Period | None
+    complete_after: int | None
     extras: Extras
+
+    @property
+    def complete_period(self) -> Period | None:
+        return None if self.complete_after is None else self.coverage.complete
 
     @cached_property
     def counts(self) -> Mask:
@@ -52,14 +53,10 @@ class Facts:
         return self.columns.periods >> 1
 
     @cached_property
-    def knowledge(self) -> Knowledge:
-        columns, completeness = self.columns, None
-        if self.complete_period:
-            start, end = map(to_microseconds, self.complete_period)
-            is_old = columns.times <= to_microseconds(self.coverage.mature_until)
-            completeness = is_old, (columns.times >= start) & (columns.times <= end)
+    def record(self) -> Record:
+        columns = self.columns
         is_alerted = columns.by_threshold | (columns.ruled == Ruled.RAISED.value)
-        record = Record(
+        return Record(
             counts=self.counts,
             periods=columns.periods,
             labels=columns.labels,
@@ -69,10 +66,27 @@ class Facts:
             went_through=columns.went_through,
             bands=columns.bands,
             weights=columns.weights,
-            is_drawn=~is_alerted & (columns.reviews != Review.NONE.value),
+            is_drawn=~is_alerted & ~columns.is_pattern_check & (columns.reviews != Review.NONE.value),
             has_verdict=columns.reviews >= Review.FRAUD.value,
         )
-        known = weigh(record, completeness)
+
+    @cached_property
+    def reporting(self) -> Reporting:
+        return learn_reporting(
+            self.chargebacks, self.coverage, self.columns, self.record, self.complete_after
+        )
+
+    def maturity(self, rows: Ints) -> Maturity:
+        return maturity_of(rows, self.record, self.columns.times, self.reporting)
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        columns, completeness = self.columns, None
+        if self.complete_period:
+            start, end = map(to_microseconds, self.complete_period)
+            is_old = columns.times <= to_microseconds(self.coverage.mature_until)
+            completeness = is_old, (columns.times >= start) & (columns.times <= end)
+        known = weigh(self.record, completeness)
         if not (completeness and self.coverage.hidden):
             return known
         is_silent = self.counts & (columns.labels == UNKNOWN) & (known.labels == LEGITIMATE)
@@ -80,20 +94,6 @@ class Facts:
         if is_silent.any():
             hidden[is_silent] = self.coverage.hidden_among(columns.times[is_silent])
         return replace(known, hidden=hidden)
-
-    @cached_property
-    def judges_thresholds(self) -> Mask:
-        """The fair labels, less any day's on which many alerts were left on hold unreviewed.
-
-        What is left of such a day's alerts is their top, which would make any threshold look good.
-        """
-        periods, fair = self.columns.periods, self.counts & self.knowledge.fair
-        left = periods[self.columns.by_threshold & self.knowledge.is_held_unreviewed]
-        if not len(left):
-            return fair
-        flagged = np.bincount(periods[self.columns.by_threshold], minlength=periods.max() + 1)
-        is_sound = np.bincount(left, minlength=len(flagged)) <= MOST_UNSUPPORTED * flagged
-        return fair & is_sound.take(periods)
 
     @cached_property
     def payments_per_day(self) -> float:
@@ -105,22 +105,3 @@ class Facts:
         counts = counts[counts.cumsum() > STRAY_SHARE * counts.sum()]
         # The first and the last day may be cut short.
         return float(counts[1:-1].mean() if len(counts) > 2 else counts.max(initial=0))
-
-    def labelled_frame(self) -> pd.DataFrame:
-        """The payments that count and still have their inputs, in time order.
-
-        Columns: `id`, `occurred_at`, `amount` in the reporting currency, `label` as in
-        `scoring.arrays`, and `fair` where the label can stand for the other payments of its day.
-        """
-        frame = pd.DataFrame(
-            {
-                "id": self.columns.ids,
-                "occurred_at": pd.to_datetime(self.columns.times.view("M8[us]"), utc=True),
-                "amount": self.columns.amounts,
-                "label": self.knowledge.labels,
-                "fair": self.knowledge.fair,
-            }
-        )
-        erased = read_frame(Transaction.objects.erased(), id="pk")["id"].to_numpy(np.int64)
-        has_inputs = ~np.isin(self.columns.ids, erased)
-        return frame[self.counts & has_inputs].sort_values(["occurred_at", "id"], ignore_index=True)

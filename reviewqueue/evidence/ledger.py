@@ -44,9 +44,8 @@ def current_facts() -> Facts:
             facts = _brought_up_to(marks, facts, ZoneInfo(team.time_zone))
         days = team.outcomes_complete_after_days
         coverage = facts.chargebacks.coverage(days or 0, facts.columns)
-        period = None if days is None else coverage.complete
-        if (period, coverage) != (facts.complete_period, facts.coverage):
-            facts = replace(facts, complete_period=period, coverage=coverage)
+        if (days, coverage) != (facts.complete_after, facts.coverage):
+            facts = replace(facts, complete_after=days, coverage=coverage)
         _held = facts, team.rewrites, team.time_zone
         return facts
 

@@ -22,7 +22,7 @@ class Evidence:
     version: ModelVersion
     facts: Facts
     scores: Floats
-    # Scored, not fitted on, and not kept from review by a rule.
+    # Scored by a fit that had not met it, and not kept from review by a rule.
     usable: Mask
     calibration: Mask
     test: Mask
@@ -45,8 +45,27 @@ def evidence_for(version: ModelVersion, facts: Facts | None = None) -> Evidence:
     return Evidence(version, facts, scores, usable, calibration, test)
 
 
+def comparable(one: Evidence, other: Evidence) -> Mask:
+    """The payments on which neither version has the better of having been fitted later."""
+    return one.unseen & other.unseen & _is_no_staler(one, other) & _is_no_staler(other, one)
+
+
+def _is_no_staler(one: Evidence, other: Evidence) -> Mask:
+    """A backtest is not held against scores from a fit that had seen into its test period."""
+    rows = ~one.test | other.test
+    if other.version.is_external or rows.all():
+        return np.ones(len(rows), bool)
+    # A draft has no report yet, and no score that is not its backtest's.
+    fitted_until = _end_of("fit", other.version) if other.version.name else 0
+    return rows | bool(fitted_until <= one.facts.columns.times[one.test].min())
+
+
+def _end_of(part: str, version: ModelVersion) -> int:
+    return to_microseconds(datetime.fromisoformat(report_of(version)["rows"][part]["to"]))
+
+
 def _may_have_been_trained_on(version: ModelVersion, columns: Columns) -> Mask:
-    until = to_microseconds(datetime.fromisoformat(report_of(version)["rows"]["test"]["to"]))
+    until = _end_of("test", version)
     return (columns.ids > (version.lost_rows_at or 0)) & (
         columns.is_history | (columns.times <= until)
     )

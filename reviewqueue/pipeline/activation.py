@@ -11,11 +11,10 @@ from reviewqueue.policy.checks import (
     record_findings,
     require_checks,
 )
-from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
-from reviewqueue.policy.proposals import Proposal, propose_for_new_scores
-from reviewqueue.policy.samples import Grounds
+from reviewqueue.policy.proposals import Proposal, propose_to_follow
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import (
     challenger,
@@ -52,7 +51,7 @@ def activate(
 
 def propose_activation(version: ModelVersion, present: Policy | None) -> tuple[Proposal, list[str]]:
     require_usable(version)
-    return propose_for_new_scores(Grounds(evidence_for(version)), Inputs.of(present))
+    return propose_to_follow(Grounds(evidence_for(version)), present)
 
 
 def checks_for(version: ModelVersion) -> list[FailedCheck]:
@@ -91,12 +90,6 @@ def apply_checked(
             "model.insisted_on", policy.version, failed, actor=actor, policy=policy.number
         )
     return policy
-
-
-def previous_version(policy: Policy) -> ModelVersion | None:
-    """The version that was active before this policy's."""
-    earlier = Policy.objects.exclude(version=policy.version).order_by("-number").first()
-    return earlier.version if earlier else None
 
 
 def start_shadow(version: ModelVersion, *, actor: str) -> None:

@@ -1,4 +1,4 @@
-"""Setting a rate or the reporting currency, and releasing the payments that waited for it."""
+"""Setting a rate, and releasing the payments that waited for it."""
 
 from datetime import date
 from decimal import Decimal
@@ -10,9 +10,4 @@ from reviewqueue.transactions import rates
 def set_rate(currency: str, valid_from: date, value: Decimal, *, actor: str) -> None:
     rates.set_rate(currency, valid_from, value, actor=actor)
     # The released payments may be the first whose own scores can be ranked.
-    adopt_external_scores()
-
-
-def set_reporting_currency(currency: str, *, actor: str) -> None:
-    rates.set_reporting_currency(currency, actor=actor)
     adopt_external_scores()

@@ -1,68 +1,75 @@
-"""A trained version's report, as plain data."""
+"""A trained version's report, as plain data. Its figures are from out-of-time predictions."""
 
 from dataclasses import asdict, replace
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from reviewqueue import money
-from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.evidence.learning import TrainingSet
+from reviewqueue.evidence.versions import Evidence, evidence_for
+from reviewqueue.pipeline.predecessor import against_predecessor
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import FlagBy
+from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.policy.proposals import propose_for_new_scores
-from reviewqueue.policy.samples import Grounds, Sample
+from reviewqueue.policy.proposals import propose_nearest
+from reviewqueue.policy.samples import Sample
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.team import current_team
 from scoring import evaluation
-from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
+from scoring.arrays import FRAUD, Mask
+from scoring.costs import Costs
+from scoring.cutoffs import Cutoff
 from scoring.metrics import Curve
 from scoring.reliance import reliance
+from scoring.splits import CALIBRATION, TEST
 from scoring.training import SEED, Trained
 
 
 def build_report(
-    version: ModelVersion, trained: Trained, parts: dict[str, pd.DataFrame], unseen: Assessment
+    version: ModelVersion,
+    trained: Trained,
+    payments: TrainingSet,
+    backtests: dict[int, Assessment],
+    final: Assessment,
 ) -> dict[str, Any]:
-    """`unseen` scores the calibration rows and then the test rows, and is already stored."""
-    cut = len(parts["calibration"])
-    calibration, test = parts["calibration"], parts["test"].assign(score=unseen.scores[cut:])
+    """The backtests' scores are already stored. `final` is the version's own, for the same rows."""
+    evidence = evidence_for(version)
     # Under the rule `score` whatever the policy's is, since the report judges the scores alone.
-    inputs = replace(Inputs.of(active_policy()), rule=FlagBy.SCORE)
-    proposal, _ = propose_for_new_scores(Grounds(evidence_for(version)), inputs)
-    threshold = proposal.choice.threshold
+    inputs = replace(Inputs.of(active_policy()), rule=FlagBy.SCORE, rule_is_chosen=True)
+    if inputs.objective == Objective.MANUAL:
+        inputs = inputs.aiming_at(Objective.COST)
+    proposal, _ = propose_nearest(Grounds(evidence, also_held_out=evidence.test), inputs)
 
-    judged = test[test["fair"]]
-    scores, is_fraud = judged["score"].to_numpy(), (judged["label"] == FRAUD).to_numpy()
-    outcome = Sample(scores, judged["amount"].to_numpy(), is_fraud).at(proposal.cutoff)
-    cost = outcome.cost(inputs.costs)
-    are_chances = version.is_calibrated
     # On the calibration rows, so that dropping an input because of it does not tune to the test.
-    calibration_fraud = (calibration["label"] == FRAUD).to_numpy() & calibration["fair"].all()
-    effects = evaluation.importance(trained.model, unseen.matrix[:cut], calibration_fraud, SEED)
+    earlier = backtests[CALIBRATION]
+    is_fraud = payments.labels.is_fraud[payments.positions_of(earlier.ids)]
+    is_fraud &= version.is_calibrated
+    effects = evaluation.importance(earlier.model, earlier.matrix, is_fraud, SEED)
+    parts = {
+        "fit": payments.is_fitted,
+        "calibration": payments.folds == CALIBRATION,
+        "test": payments.folds == TEST,
+    }
     return {
         "method": trained.method,
-        "calibrated": are_chances,
+        "calibrated": version.is_calibrated,
         "seed": SEED,
         "currency": current_team().reporting_currency,
         "inputs": [each.name for each in trained.model.inputs],
         "left_out": trained.left_out,
-        "rows": {name: _balance(part) for name, part in parts.items()},
-        "threshold": threshold,
+        "rows": {name: _balance(payments, rows) for name, rows in parts.items()},
+        "learned_from": _sources(payments) if version.is_calibrated else None,
+        "threshold": proposal.choice.threshold,
         "threshold_basis": proposal.choice.basis.label,
-        "test": evaluation.ranking_quality(scores, is_fraud, are_chances=are_chances, seed=SEED)
-        | Curve(scores, is_fraud).at(threshold).summary()
-        | {
-            "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
-            "total_cost": money.to_text(cost.total),
-            "cost_with_no_review": money.to_text(cost.with_no_review),
-        },
-        "curves": evaluation.curves(scores, is_fraud),
-        "calibration": evaluation.reliability(scores, is_fraud) if are_chances else [],
+        **_on_test(evidence, trained, backtests[TEST], proposal.cutoff, inputs.costs),
+        "score_sum": _score_sum(payments, final) if version.is_calibrated else None,
+        **against_predecessor(evidence, payments, final),
         "importance": [{"input": name, "effect": effect} for name, effect in effects.items()],
-        "importance_is_precision_lost": evaluation.can_judge_importance(calibration_fraud),
-        "reliance": reliance(trained.model, unseen.matrix[:cut], calibration_fraud),
+        "importance_is_precision_lost": evaluation.can_judge_importance(is_fraud),
+        "reliance": reliance(earlier.model, earlier.matrix, is_fraud),
         "candidates": [
             {
                 "name": each.candidate.name,
@@ -75,12 +82,72 @@ def build_report(
     }
 
 
-def _balance(part: pd.DataFrame) -> dict[str, Any]:
+def _on_test(
+    evidence: Evidence, trained: Trained, test: Assessment, cutoff: Cutoff, costs: Costs
+) -> dict[str, Any]:
+    sample = Sample.of(evidence, evidence.test)
+    sample = sample.where(sample.shows_missed)
+    scores, frauds, outcome = sample.scores, sample.weights, sample.at(cutoff)
+    cost, chances = outcome.cost(costs), None
+    if trained.sigmoid_before_test:
+        ids = evidence.facts.columns.ids.take(sample.rows)
+        matrix = test.matrix[test.columns.index.get_indexer(ids)]
+        chances = replace(test.model, sigmoid=trained.sigmoid_before_test).score_matrix(matrix)
     return {
-        "payments": len(part),
-        "frauds": int((part["label"] == FRAUD).sum()),
-        "legitimate": int((part["label"] == LEGITIMATE).sum()),
-        "unknown": int((part["label"] == UNKNOWN).sum()),
-        "from": part["occurred_at"].min().isoformat(),
-        "to": part["occurred_at"].max().isoformat(),
+        "test": evaluation.ranking_quality(scores, frauds, seed=SEED)
+        | evaluation.calibration_quality(chances, frauds)
+        | Curve(scores, frauds).at(cutoff.threshold).summary()
+        | {
+            "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
+            "total_cost": money.to_text(cost.total),
+            "cost_with_no_review": money.to_text(cost.with_no_review),
+            "known_frauds": sample.frauds,
+            "reported_share": sample.reported_share,
+            "reviewed": _reviewed(evidence, cutoff),
+        },
+        "curves": evaluation.curves(scores, frauds),
+        "calibration": [] if chances is None else evaluation.reliability(chances, frauds),
+    }
+
+
+def _reviewed(evidence: Evidence, cutoff: Cutoff) -> dict[str, int]:
+    """Plain counts, which need no chargebacks."""
+    columns, rows = evidence.facts.columns, evidence.test & evidence.facts.record.has_verdict
+    is_fraud = columns.labels[rows] == FRAUD
+    flagged = cutoff.flags(evidence.scores[rows], columns.amounts[rows])
+    counted = {"frauds": is_fraud, "flagged": flagged, "flagged_frauds": flagged & is_fraud}
+    return {"payments": len(flagged)} | {name: int(each.sum()) for name, each in counted.items()}
+
+
+def _score_sum(payments: TrainingSet, final: Assessment) -> dict[str, float]:
+    """The known frauds that the version's own scores imply on recent payments, and those found."""
+    rows = payments.positions_of(final.ids)
+    return {
+        "expected": float(payments.labels.reported[rows] @ final.scores),
+        "found": int(payments.labels.is_fraud[rows].sum()),
+    }
+
+
+def _sources(payments: TrainingSet) -> dict[str, int]:
+    labels = payments.labels
+    others = payments.has_label & ~labels.is_reviewed
+    counted = {
+        "verdicts": labels.is_reviewed,
+        "other_frauds": others & labels.is_fraud,
+        "other_legitimate": others & ~labels.is_fraud,
+        "silent": ~payments.has_label & (labels.known > 0),
+    }
+    return {name: int(rows.sum()) for name, rows in counted.items()}
+
+
+def _balance(payments: TrainingSet, rows: Mask) -> dict[str, Any]:
+    start, end = payments.span_of(rows)
+    is_fraud, is_known = payments.labels.is_fraud[rows], payments.has_label[rows]
+    return {
+        "payments": len(is_fraud),
+        "frauds": int(is_fraud.sum()),
+        "legitimate": int(np.count_nonzero(is_known & ~is_fraud)),
+        "unknown": int(np.count_nonzero(~is_known)),
+        "from": start.isoformat(),
+        "to": end.isoformat(),
     }

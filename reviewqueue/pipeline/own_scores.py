@@ -18,11 +18,11 @@ from reviewqueue.policy.checks import (
     no_better_than_chance,
     record_findings,
 )
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import choose, propose
-from reviewqueue.policy.samples import Grounds
 from reviewqueue.registry.models import EXTERNAL, ModelVersion
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.models import Batch, Transaction

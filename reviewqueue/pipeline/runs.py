@@ -1,29 +1,30 @@
 """Training that a worker carries out: asked for on the page, or by the schedule."""
 
 from contextlib import suppress
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.jobs.dispatch import enqueue
+from reviewqueue.pipeline.retraining import (
+    SCHEDULE,
+    is_training_due,
+    promote_if_sound,
+    scheduled_candidates,
+)
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.registry.models import (
     UNFINISHED,
     ModelVersion,
     RunStatus,
-    StoredModel,
     TrainingRun,
 )
-from reviewqueue.transactions.team import current_team
 from scoring.candidates import EVERY_CANDIDATE, SHORTLIST
 
 TRAIN_TASK = "reviewqueue.train"
-SCHEDULE = "the schedule"
 
 
 class Cancelled(Exception):
@@ -46,9 +47,9 @@ def request_training(*, compare: bool, actor: str) -> TrainingRun:
 
 def start_scheduled_training() -> None:
     """Safe to call at any time, from any number of workers."""
-    if _is_due():
+    if is_training_due():
         with suppress(Conflict), pipeline_transaction():
-            if _is_due():
+            if is_training_due():
                 request_training(compare=False, actor=SCHEDULE)
 
 
@@ -70,15 +71,25 @@ def train_for_run(run_id: int) -> None:
             raise Cancelled
 
     def finish(version: ModelVersion) -> None:
-        if not still_wanted.update(status=RunStatus.DONE, version=version):
+        # A worker ends this process once the run is done, so a promotion must come first.
+        status = RunStatus.RUNNING if is_scheduled else RunStatus.DONE
+        if not still_wanted.update(status=status, version=version):
             raise Cancelled
 
+    is_scheduled = run.requested_by == SCHEDULE
     candidates = EVERY_CANDIDATE if run.compares_all else SHORTLIST
     try:
         with suppress(Cancelled):
-            train_version(
-                actor=run.requested_by, candidates=candidates, progress=progress, on_publish=finish
+            version = train_version(
+                actor=run.requested_by,
+                candidates=scheduled_candidates() if is_scheduled else candidates,
+                progress=progress,
+                on_publish=finish,
             )
+            if is_scheduled:
+                progress("Checking the new version", 0, None)
+                promote_if_sound(run, version)
+                still_wanted.update(status=RunStatus.DONE)
     except Refusal as refusal:
         fail_run(run_id, str(refusal))
 
@@ -86,14 +97,3 @@ def train_for_run(run_id: int) -> None:
 def fail_run(run_id: int, failure: str) -> None:
     """Does nothing to a run that has already ended."""
     unfinished_runs().filter(pk=run_id).update(status=RunStatus.FAILED, failure=failure)
-
-
-def _is_due() -> bool:
-    if (days := current_team().retrain_every_days) is None:
-        return False
-    # A failed run counts too, or it would be tried again every minute.
-    since = timezone.now() - timedelta(days=days)
-    return not (
-        TrainingRun.objects.filter(requested_at__gte=since).exists()
-        or StoredModel.objects.filter(version__created_at__gte=since).exists()
-    )

@@ -10,6 +10,7 @@ from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.activation import apply_checked, put_in_force, require_usable
 from reviewqueue.policy.checks import failed_checks, require_checks
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import (
@@ -21,7 +22,6 @@ from reviewqueue.policy.policies import (
     set_starting_costs,
 )
 from reviewqueue.policy.proposals import Choice, Proposal
-from reviewqueue.policy.samples import Grounds
 
 
 def change_policy(

@@ -75,7 +75,9 @@ def reads_the_future(proposal: Proposal) -> FailedCheck | None:
 def no_better_than_chance(proposal: Proposal) -> FailedCheck | None:
     """A model that learned from labels must prove itself. Other scores need only not be useless."""
     grounds, version = proposal.grounds, proposal.grounds.version
-    labelled = Sample.of(grounds.evidence, grounds.rows["chosen_on"] | grounds.rows["held_out"])
+    labelled = Sample.of(grounds.evidence, grounds.recent)
+    # Verdicts alone are on what these very scores flagged, and would make any of them look good.
+    labelled = labelled if version.is_calibrated else labelled.where(labelled.shows_missed)
     if version.is_external and (labelled.scores == labelled.scores[:1]).all():
         # One score for all makes no claim to rank them.
         return None
@@ -107,7 +109,7 @@ def holds_too_many(proposal: Proposal) -> FailedCheck | None:
     if is_trial or is_stopgap or proposal.choice.basis == Basis.MANUAL:
         return None
     samples = [each for each in (grounds.chosen_on, grounds.held_out) if each]
-    fraud_rate = sum(each.frauds for each in samples) / max(
+    fraud_rate = sum(each.weights.sum() for each in samples) / max(
         sum(each.payments for each in samples), 1
     )
     share = volume.share_flagged(proposal.cutoff)

@@ -32,6 +32,8 @@ def _on_sample(sample: Sample, cutoff: Cutoff, costs: Costs) -> dict[str, Any]:
         "payments": sample.payments,
         "frauds": sample.frauds,
         "alerts": outcome.alerts,
+        "reported_share": sample.reported_share,
+        "shows_missed_fraud": sample.sees_all,
         "precision": asdict(outcome.precision),
         "recall": asdict(outcome.recall),
         "cost": {name: money.to_text(units) for name, units in parts.items()},

@@ -28,6 +28,7 @@ class Inputs:
     daily_capacity: int | None = None
     costs_are_placeholders: bool = True
     rule: str = FlagBy.SCORE
+    rule_is_chosen: bool = False
     objective: str = Objective.COST
     target: float | None = None
 
@@ -64,6 +65,10 @@ class Inputs:
         changed = replace(self, **entered)
         if entered.keys() & COST_INPUTS:
             changed = replace(changed, costs_are_placeholders=False)
+        if "rule" in entered:
+            changed = replace(changed, rule_is_chosen=True)
+        elif not changed.rule_is_chosen and changed.objective != Objective.COST:
+            changed = replace(changed, rule=FlagBy.SCORE)
         if changed.objective not in TARGETED:
             if entered.get("target") is not None:
                 raise Refusal(

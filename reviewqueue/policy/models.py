@@ -55,6 +55,8 @@ class Policy(CostFields):
     version = models.ForeignKey(ModelVersion, models.PROTECT)
     costs_are_placeholders = models.BooleanField()
     rule = models.CharField(max_length=10, choices=FlagBy)
+    # Until an admin names one, the rule is the one that suits the version and the objective.
+    rule_is_chosen = models.BooleanField(default=False)
     objective = models.CharField(max_length=10, choices=Objective)
     target = models.FloatField(null=True)
     # A score, or under the rule `saving` an amount in whole units of the reporting currency.

@@ -14,10 +14,11 @@ from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.policy.effects import describe_effect
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import MONEY_INPUTS, STARTING_INPUTS, Inputs
 from reviewqueue.policy.models import Policy, StartingCosts
 from reviewqueue.policy.proposals import Proposal, propose
-from reviewqueue.policy.samples import Grounds
+from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import version_with_id
 from reviewqueue.transactions.cards import mask_card_numbers
 
@@ -35,6 +36,12 @@ def active_policy() -> Policy | None:
 def is_active(policy: Policy | None) -> bool:
     """None is active until there is a first."""
     return _latest().first() == policy
+
+
+def previous_version(policy: Policy) -> ModelVersion | None:
+    """The version that was active before this policy's."""
+    earlier = Policy.objects.exclude(version=policy.version).order_by("-number").first()
+    return earlier.version if earlier else None
 
 
 def propose_change(changes: Mapping[str, Any]) -> tuple[Policy, Proposal]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewqueue.errors import Refusal
+from reviewqueue.policy.grounds import Grounds, Volume
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Basis, FlagBy, Objective
-from reviewqueue.policy.samples import Grounds, Sample, Volume
+from reviewqueue.policy.models import Basis, FlagBy, Objective, Policy
+from reviewqueue.policy.samples import Sample
 from scoring import thresholds
 from scoring.cutoffs import ALWAYS_FLAGGED_FROM, Cutoff
 
 TOP_SHARE = 0.01
+NEED_RECALL = (Objective.RECALL, Objective.F1)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,19 @@ class Proposal:
 def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
     version = grounds.version
+    if not inputs.rule_is_chosen:
+        by_score = replace(inputs, rule=FlagBy.SCORE)
+        if version.is_calibrated and inputs.objective == Objective.COST:
+            proposal = _propose(grounds, replace(inputs, rule=FlagBy.SAVING))
+            if not proposal.choice.shortfall:
+                return proposal
+        return _propose(grounds, by_score)
+    # Ranks leave no rule to choose, so this must not keep a later model from `saving`.
+    return _propose(grounds, replace(inputs, rule_is_chosen=version.is_calibrated))
+
+
+def _propose(grounds: Grounds, inputs: Inputs) -> Proposal:
+    version = grounds.version
     if inputs.rule == FlagBy.SAVING and not version.is_calibrated:
         raise Refusal(
             f"The rule saving needs chances of fraud, and the scores of {version.name} are only "
@@ -56,11 +71,18 @@ def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
     return Proposal(grounds, inputs, choose(inputs, grounds.chosen_on, grounds.volume))
 
 
-def propose_for_new_scores(grounds: Grounds, present: Inputs) -> tuple[Proposal, list[str]]:
-    """The nearest to the present inputs that another version can meet, and what had to give."""
-    inputs, given_up = present, []
-    if inputs.objective == Objective.MANUAL:
+def propose_to_follow(grounds: Grounds, present: Policy | None) -> tuple[Proposal, list[str]]:
+    """For another version. A threshold set by hand stays if its scores mean the same."""
+    inputs = Inputs.of(present)
+    is_alike = present and present.version.is_calibrated and grounds.version.is_calibrated
+    if inputs.objective == Objective.MANUAL and not is_alike:
         inputs = inputs.aiming_at(Objective.COST)
+    return propose_nearest(grounds, inputs)
+
+
+def propose_nearest(grounds: Grounds, wanted: Inputs) -> tuple[Proposal, list[str]]:
+    """The nearest to these inputs that a version can meet, and what had to give."""
+    inputs, given_up = wanted, []
     if not grounds.version.is_calibrated:
         inputs = replace(inputs, rule=FlagBy.SCORE)
     while shortfall := (proposal := propose(grounds, inputs)).choice.shortfall:
@@ -100,14 +122,13 @@ def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float)
     if sample is None and objective == Objective.COST:
         top = thresholds.top_share(volume.ascending(inputs.measure), TOP_SHARE)
         return Choice(max(top, at_least), Basis.TOP_SHARE)
-    if sample is None:
-        reason = (
-            "That aim needs days on which unflagged payments have outcomes too, some of them fraud."
-        )
+    judged = sample.for_recall if sample and objective in NEED_RECALL else sample
+    if judged is None:
+        reason = "That aim needs chargebacks or labelled history, to show what is missed."
         offer = inputs.aiming_at(Objective.COST)
         return replace(_aim(offer, sample, volume, at_least), shortfall=Shortfall(reason, offer))
 
-    costs = sample.curve(inputs.measure, inputs.costs)
+    costs = judged.curve(inputs.measure, inputs.costs)
     if objective == Objective.COST:
         return Choice(thresholds.cheapest(costs, at_least=at_least), Basis.COST)
     best_f1 = Choice(thresholds.best_f1(costs.curve, at_least=at_least), Basis.F1)

@@ -1,165 +1,156 @@
-"""The payments that a threshold is chosen and judged on."""
+"""Scored payments with what is known of them, and what a cutoff would have done there."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import floor
 
 import numpy as np
 
-from reviewqueue.errors import Conflict
-from reviewqueue.evidence.completeness import from_microseconds
+from reviewqueue.evidence.maturity import Maturity
 from reviewqueue.evidence.versions import Evidence
 from scoring.arrays import FRAUD, Floats, Ints, Mask
 from scoring.costs import Cost, CostCurve, Costs, cost_of
 from scoring.cutoffs import Cutoff, Measure
-from scoring.intervals import Estimate, proportion
+from scoring.estimates import MOST_UNSUPPORTED
+from scoring.intervals import Estimate
 from scoring.metrics import Curve
+from scoring.projection import FraudRows, precision_of, recall_of
 
-# On a handful of frauds the cheapest threshold often flags nothing, and then no more are found.
-MIN_FRAUDS_FOR_ANOMALY = 20
-VOLUME_ROWS = 500_000
+# With less of the fraud reported, one chargeback would stand for over twenty.
+LEAST_REPORTED = 0.05
+NEEDS_CHARGEBACKS = "It needs chargebacks for these days. Verdicts cannot show what was missed."
 
 
 @dataclass(frozen=True)
 class Catch:
-    """What a cutoff would have done on a sample, with its frauds' amounts."""
+    """What a cutoff would have done on a sample."""
 
-    false_alarms: int
-    caught: Ints
-    missed: Ints
-
-    @property
-    def alerts(self) -> int:
-        return self.false_alarms + len(self.caught)
-
-    @property
-    def precision(self) -> Estimate:
-        return proportion(len(self.caught), self.alerts)
-
-    @property
-    def recall(self) -> Estimate:
-        return proportion(len(self.caught), len(self.caught) + len(self.missed))
+    alerts: int
+    caught: FraudRows
+    missed: FraudRows
+    precision: Estimate
+    recall: Estimate
 
     def cost(self, costs: Costs) -> Cost:
-        caught, missed = costs.loss(self.caught), costs.loss(self.missed)
-        return cost_of(costs, false_alarms=self.false_alarms, caught=caught, missed=missed)
+        caught, missed = (
+            costs.loss(each.amounts) * each.weights for each in (self.caught, self.missed)
+        )
+        false_alarms = max(self.alerts - self.caught.total, 0)
+        return cost_of(
+            costs, alerts=self.alerts, false_alarms=false_alarms, caught=caught, missed=missed
+        )
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Fairly labelled payments."""
+    """Payments (n,), by their `rows` in the evidence. `weights` is as in `FraudRows`, or 0."""
 
+    rows: Ints
     scores: Floats
     amounts: Ints
     is_fraud: Mask
+    weights: Floats
+    # Those whose day says what was missed: by its labels, or by enough chargebacks.
+    shows_missed: Mask
+    # Of the fraud on unreviewed payments, the share that has been reported, where that is used.
+    reported_share: float = 1.0
     _curves: dict[Measure, Curve] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, evidence: Evidence, rows: Mask) -> "Sample":
-        at, facts = np.flatnonzero(rows), evidence.facts
-        is_fraud = facts.knowledge.labels.take(at) == FRAUD
-        return cls(evidence.scores.take(at), facts.columns.amounts.take(at), is_fraud)
+    def of(cls, evidence: Evidence, within: Mask, *, with_backlog: bool = False) -> "Sample":
+        """Alerts that still wait count by their probability only `with_backlog`."""
+        facts, rows = evidence.facts, np.flatnonzero(within)
+        known, periods = facts.maturity(rows), facts.columns.periods.take(rows)
+        scores, is_fraud = evidence.scores.take(rows), facts.columns.labels.take(rows) == FRAUD
+        is_reviewed, weights = facts.record.has_verdict.take(rows), is_fraud.astype(np.float64)
+
+        kept = known.is_labelled | known.is_awaited
+        if with_backlog and evidence.version.is_calibrated:
+            # Never more than the model says, and less if its reviewed alerts fell short of that.
+            borne_out = (is_fraud[is_reviewed].sum() + 1) / (scores[is_reviewed].sum() + 1)
+            weights[known.is_held] = scores[known.is_held] * min(borne_out, 1)
+            kept |= known.is_held & _on_days_with(is_reviewed | is_fraud, periods)
+            kept &= ~_on_days_with(known.is_held & ~kept, periods)
+        else:
+            kept &= ~_on_days_with_a_backlog(known, facts.columns.by_threshold.take(rows), periods)
+
+        awaited, shows_missed = known.is_awaited & kept, np.ones(len(rows), bool)
+        share = float(known.reported[awaited].mean()) if awaited.any() else 1.0
+        if share >= LEAST_REPORTED:
+            weights[awaited] /= share
+        else:
+            share, shows_missed = 1.0, ~_on_days_with(awaited, periods)
+            kept &= shows_missed | _on_days_with(is_reviewed, periods)
+        amounts = facts.columns.amounts.take(rows)
+        return cls(rows, scores, amounts, is_fraud, weights, shows_missed, share).where(kept)
+
+    def where(self, kept: Mask) -> "Sample":
+        arrays = {name: getattr(self, name)[kept] for name in _ARRAYS}
+        return replace(self, **arrays, _curves={})
+
+    def scored_by(self, evidence: Evidence) -> "Sample":
+        return replace(self, scores=evidence.scores.take(self.rows), _curves={})
 
     @property
     def payments(self) -> int:
         return len(self.scores)
 
     @cached_property
-    def _fraud_rows(self) -> Ints:
-        return np.flatnonzero(self.is_fraud)
-
-    @property
     def frauds(self) -> int:
-        return len(self._fraud_rows)
+        """The known ones."""
+        return int(np.count_nonzero(self.is_fraud))
+
+    @cached_property
+    def sees_all(self) -> bool:
+        """If not, missed fraud is only what is known, and so is a floor."""
+        return bool(self.shows_missed.all())
+
+    @cached_property
+    def for_recall(self) -> "Sample | None":
+        part = self if self.sees_all else self.where(self.shows_missed)
+        return part if part.frauds else None
+
+    @cached_property
+    def _fraud_rows(self) -> Ints:
+        return np.flatnonzero(self.weights)
 
     def at(self, cutoff: Cutoff) -> Catch:
-        amounts = self.amounts.take(self._fraud_rows)
-        is_caught = cutoff.flags(self.scores.take(self._fraud_rows), amounts)
+        rows, most_to_come = self._fraud_rows, 1 / self.reported_share - 1
+        frauds = FraudRows(self.amounts[rows], self.weights[rows], self.is_fraud[rows])
+        is_caught = cutoff.flags(self.scores[rows], frauds.amounts)
         if curve := self._curves.get(cutoff.measure):
-            false_alarms = curve.at(cutoff.threshold).fp
+            alerts = int(curve.alerts(np.array([cutoff.threshold]))[0])
         else:
-            flagged = np.count_nonzero(cutoff.flags(self.scores, self.amounts))
-            false_alarms = int(flagged - is_caught.sum())
-        return Catch(false_alarms, amounts[is_caught], amounts[~is_caught])
+            alerts = int(np.count_nonzero(cutoff.flags(self.scores, self.amounts)))
+
+        recall, is_shown = Estimate(missing=NEEDS_CHARGEBACKS), self.shows_missed[rows]
+        if (is_shown & frauds.is_known).any() or self.sees_all:
+            found, lost = (frauds.where(is_shown & side) for side in (is_caught, ~is_caught))
+            recall = replace(recall_of(found, lost, most_to_come), is_partial=not self.sees_all)
+        caught = frauds.where(is_caught)
+        precision = precision_of(caught, alerts, most_to_come)
+        return Catch(alerts, caught, frauds.where(~is_caught), precision, recall)
 
     def curve(self, measure: Measure, costs: Costs) -> CostCurve:
         if measure not in self._curves:
-            self._curves[measure] = Curve(measure.values(self.scores, self.amounts), self.is_fraud)
+            self._curves[measure] = Curve(measure.values(self.scores, self.amounts), self.weights)
         return CostCurve(self._curves[measure], self.amounts, costs)
 
     def within(self, cutoff: Cutoff) -> "Sample":
         """Without the legitimate payments that it passes, which cost nothing."""
-        kept = np.flatnonzero(self.is_fraud | cutoff.flags(self.scores, self.amounts))
-        return Sample(self.scores[kept], self.amounts[kept], self.is_fraud[kept])
+        return self.where((self.weights > 0) | cutoff.flags(self.scores, self.amounts))
 
 
-@dataclass(frozen=True)
-class Volume:
-    """The latest scored payments, labelled or not, by which alerts a day are foreseen."""
-
-    scores: Floats
-    amounts: Ints
-    payments: int
-    payments_per_day: float
-    _sorted: dict[Measure, Floats] = field(default_factory=dict)
-
-    def ascending(self, measure: Measure) -> Floats:
-        if measure not in self._sorted:
-            self._sorted[measure] = np.sort(measure.values(self.scores, self.amounts))
-        return self._sorted[measure]
-
-    def flagged(self, cutoff: Cutoff) -> int:
-        if (values := self._sorted.get(cutoff.measure)) is not None:
-            return len(values) - int(np.searchsorted(values, cutoff.threshold))
-        return int(np.count_nonzero(cutoff.flags(self.scores, self.amounts)))
-
-    def share_flagged(self, cutoff: Cutoff) -> float:
-        return self.flagged(cutoff) / self.payments
-
-    def alerts_per_day(self, cutoff: Cutoff) -> float:
-        return self.share_flagged(cutoff) * self.payments_per_day
-
-    def most_within(self, daily_capacity: int) -> int:
-        return floor(daily_capacity * self.payments / self.payments_per_day)
-
-    def within(self, cutoff: Cutoff) -> "Volume":
-        """The same for any cutoff that flags no more than this one, and quicker."""
-        kept = np.flatnonzero(cutoff.flags(self.scores, self.amounts))
-        return Volume(self.scores[kept], self.amounts[kept], self.payments, self.payments_per_day)
+_ARRAYS = ("rows", "scores", "amounts", "is_fraud", "weights", "shows_missed")
 
 
-class Grounds:
-    """All that a version's threshold rests on.
+def _on_days_with(marked: Mask, periods: Ints) -> Mask:
+    return np.bincount(periods[marked], minlength=periods.max(initial=0) + 1).take(periods) > 0
 
-    The choice uses `chosen_on`, and never `held_out`, which is at least the version's test rows.
-    Either is None unless it has both fraud and legitimate labels.
-    """
 
-    def __init__(self, evidence: Evidence, *, also_held_out: Mask | None = None) -> None:
-        self.evidence, self.version, facts = evidence, evidence.version, evidence.facts
-        self.scored_payments = int(np.count_nonzero(evidence.usable))
-        if not self.scored_payments:
-            raise Conflict(
-                f"Version {self.version.name} has scored no payment that could be flagged."
-            )
-        self.latest = latest = np.flatnonzero(evidence.usable)[-VOLUME_ROWS:]
-        self.volume = Volume(
-            evidence.scores.take(latest),
-            facts.columns.amounts.take(latest),
-            len(latest),
-            facts.payments_per_day,
-        )
-        fair = evidence.usable & facts.judges_thresholds
-        is_held_out = evidence.test if also_held_out is None else evidence.test | also_held_out
-        self.rows = {"chosen_on": fair & ~is_held_out, "held_out": fair & is_held_out}
-        self.chosen_on = self._sample("chosen_on", MIN_FRAUDS_FOR_ANOMALY * self.version.is_anomaly)
-        self.held_out = self._sample("held_out", 0)
-
-    def span_of(self, name: str) -> tuple[datetime, datetime]:
-        times = self.evidence.facts.columns.times[self.rows[name]]
-        return from_microseconds(times.min()), from_microseconds(times.max())
-
-    def _sample(self, name: str, fewest_frauds: int) -> Sample | None:
-        sample = Sample.of(self.evidence, self.rows[name])
-        return sample if max(fewest_frauds, 1) <= sample.frauds < sample.payments else None
+def _on_days_with_a_backlog(known: Maturity, is_alerted: Mask, periods: Ints) -> Mask:
+    """What is known of such a day's alerts is their top, which makes any threshold look good."""
+    left, alerts = (
+        np.bincount(periods[each], minlength=periods.max(initial=0) + 1)
+        for each in (known.is_held & is_alerted, is_alerted)
+    )
+    return (left > MOST_UNSUPPORTED * alerts).take(periods)

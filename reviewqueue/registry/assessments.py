@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
+import numpy as np
 import pandas as pd
 
 from reviewqueue import money
@@ -13,7 +14,7 @@ from reviewqueue.registry.versions import load_model
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.team import current_team
 from scoring import wording
-from scoring.arrays import Floats
+from scoring.arrays import Floats, Ints
 from scoring.inputs import encode
 from scoring.model import Model, UnusableModel
 
@@ -25,6 +26,10 @@ class Assessment:
     columns: pd.DataFrame
     matrix: Floats
     scores: Floats
+
+    @property
+    def ids(self) -> Ints:
+        return np.asarray(self.columns.index, np.int64)
 
     @cached_property
     def scores_by_id(self) -> dict[int, float]:

@@ -14,7 +14,7 @@ class ModelVersionQuerySet(models.QuerySet["ModelVersion"]):
 class ModelVersion(models.Model):
     """A source of scores: a trained model, or `external`, the sender's own. Never refitted."""
 
-    # Null in a draft, which is still scoring the stored payments.
+    # Null in a draft, whose backtest and report are still being stored.
     name = models.CharField(max_length=20, unique=True, null=True)  # noqa: DJ001
     method = models.CharField(max_length=100)
     # False where scores are only ranks, which are never shown as a chance or multiplied by money.
@@ -24,6 +24,9 @@ class ModelVersion(models.Model):
 
     # The last payment id when training rows of its were withdrawn. They may return under new ids.
     lost_rows_at = models.BigIntegerField(null=True)
+    # Once pruned it has its report, but no model to score with. One that is kept never is.
+    is_pruned = models.BooleanField(default=False)
+    is_kept = models.BooleanField(default=False)
 
     objects = ModelVersionQuerySet.as_manager()
 
@@ -43,7 +46,7 @@ class StoredModel(models.Model):
     content = models.BinaryField()
     sha256 = models.CharField(max_length=64)
     sklearn_version = models.CharField(max_length=20)
-    # An .npz of payment ids: `fit`, `calibration` and `test`.
+    # An .npz of `TrainingRows`.
     rows = models.BinaryField()
     report = models.JSONField(default=dict)
     # How its inputs and scores were spread in training, by column, for drift.
@@ -129,6 +132,8 @@ class TrainingRun(models.Model):
     steps_done = models.PositiveIntegerField(default=0)
     steps = models.PositiveIntegerField(null=True)
     failure = models.TextField(default="")
+    # Why the schedule left its version in shadow: `check`, `finding` and `remedy` each.
+    failed_checks = models.JSONField(default=list)
     version = models.ForeignKey(ModelVersion, models.PROTECT, null=True)
     requested_by = models.CharField(max_length=150)
     requested_at = models.DateTimeField(default=timezone.now)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from reviewqueue.database.locks import pipeline_transaction, screening_transaction
 from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
-from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel
+from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel, TrainingRun
 from scoring.arrays import Ints
 from scoring.model import Artifact, Model, UnusableModel, load, verify
 from scoring.training import Trained
@@ -22,7 +22,11 @@ ABANDONED_AFTER = timedelta(days=1)
 
 
 class TrainingRows(NamedTuple):
-    """The ids of the payments in each part of a version's training."""
+    """The ids of the payments in each part of a version's training.
+
+    A calibrated version is fitted on the other two parts as well. Its stored scores for those
+    come from fits that ended before them.
+    """
 
     fit: Ints
     calibration: Ints
@@ -43,8 +47,6 @@ def store_draft(
     actor: str,
 ) -> ModelVersion:
     """Store a version that nobody sees until it is published."""
-    packed = io.BytesIO()
-    np.savez_compressed(packed, **rows._asdict())
     with screening_transaction():
         drafts = ModelVersion.objects.filter(name=None)
         drafts.filter(created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
@@ -52,9 +54,22 @@ def store_draft(
             method=trained.method, is_calibrated=bool(trained.model.sigmoid), created_by=actor
         )
         StoredModel.objects.create(
-            version=draft, rows=packed.getvalue(), reference=reference, **asdict(artifact)
+            version=draft, rows=_packed(rows), reference=reference, **asdict(artifact)
         )
     return draft
+
+
+def drop_model(version: ModelVersion, *, keeping_rows: Ints) -> None:
+    """Call inside `pipeline_transaction`. Figures still ask which of these it was trained on."""
+    rows = TrainingRows._make(np.intersect1d(each, keeping_rows) for each in training_rows(version))
+    StoredModel.objects.filter(pk=version.pk).update(content=b"", rows=_packed(rows))
+    ModelVersion.objects.filter(pk=version.pk).update(is_pruned=True)
+
+
+def _packed(rows: TrainingRows) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **rows._asdict())
+    return packed.getvalue()
 
 
 def publish_version(draft: ModelVersion, report: dict[str, Any]) -> None:
@@ -77,6 +92,12 @@ def version_with_id(pk: int) -> QuerySet[ModelVersion]:
 
 def challenger() -> ModelVersion | None:
     return version_with_id(chosen.pk).first() if (chosen := only_row(Challenger)) else None
+
+
+def held_back() -> TrainingRun | None:
+    """The schedule's run whose version failed its checks, while that is still in shadow."""
+    run = TrainingRun.objects.filter(version__challenger__isnull=False).select_related("version")
+    return next((each for each in run if each.failed_checks), None)
 
 
 def set_challenger(version: ModelVersion | None, *, actor: str) -> None:
@@ -132,6 +153,8 @@ def _load_once(version_id: int, created_at: datetime) -> Model:
 
 def _artifact(version_id: int) -> Artifact:
     stored = StoredModel.objects.defer("rows", "report", "reference").get(pk=version_id)
+    if not stored.content:
+        raise UnusableModel("it is an old version, and has been pruned")
     return Artifact(bytes(stored.content), stored.sha256, stored.sklearn_version)
 
 

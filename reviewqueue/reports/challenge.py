@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from reviewqueue.evidence.versions import Evidence, evidence_for
+from reviewqueue.evidence.versions import Evidence, comparable, evidence_for
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import Policy
-from reviewqueue.policy.proposals import propose_for_new_scores
-from reviewqueue.policy.samples import Catch, Grounds, Sample
+from reviewqueue.policy.proposals import propose_to_follow
+from reviewqueue.policy.samples import Catch, Sample
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
 from scoring.costs import Cost, row_costs, total_with_interval
@@ -63,24 +64,26 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     """Over the payments that both scored, and that neither was fitted or calibrated on."""
     inputs, ours = Inputs.of(policy), evidence_for(policy.version)
     theirs, columns = evidence_for(challenger, ours.facts), ours.facts.columns
-    shared = ours.unseen & theirs.unseen
+    shared = comparable(ours, theirs)
     # History can hold columns that live payments lack, so it serves only until there are some.
     is_live = bool((shared & ~columns.is_history).any())
     shared = shared & ~columns.is_history if is_live else shared
-    fair = shared & ours.facts.judges_thresholds
+    labelled = Sample.of(ours, shared)
+    # Verdicts alone cover only what the active version flagged.
+    labelled = labelled.where(labelled.shows_missed)
 
     def chosen(evidence: Evidence, without: Mask | None) -> Cutoff:
-        return propose_for_new_scores(Grounds(evidence, also_held_out=without), inputs)[0].cutoff
+        return propose_to_follow(Grounds(evidence, also_held_out=without), policy)[0].cutoff
 
     def side(evidence: Evidence, cutoff: Cutoff) -> tuple[Side, Mask, Floats]:
-        sample = Sample.of(evidence, fair)
+        sample = labelled.scored_by(evidence)
         flagged = cutoff.flags(evidence.scores[shared], columns.amounts[shared])
         outcome = sample.at(cutoff)
         summary = Side(
             evidence.version, cutoff, int(flagged.sum()), outcome, outcome.cost(inputs.costs)
         )
-        costs = row_costs(flagged[fair[shared]], sample.is_fraud, sample.amounts, inputs.costs)
-        return summary, flagged, costs
+        flags = cutoff.flags(sample.scores, sample.amounts)
+        return summary, flagged, row_costs(flags, sample.weights, sample.amounts, inputs.costs)
 
     # Neither threshold may be tuned to the rows that it is judged on.
     active, flagged, costs = side(
@@ -95,8 +98,8 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
         cutoff_if_promoted=chosen(theirs, None),
         payments=int(shared.sum()),
         flagged_by_both=int((flagged & rival_flagged).sum()),
-        labelled=int(fair.sum()),
-        frauds=active.outcome.recall.count,
+        labelled=labelled.payments,
+        frauds=labelled.frauds,
         saving=saving,
         saving_low=low,
         saving_high=high,

@@ -1,6 +1,69 @@
 """A training report's figures in words, for the command and the page alike."""
 
+from datetime import datetime
 from typing import Any
+
+from reviewqueue.registry.models import EXTERNAL
+from reviewqueue.transactions.days import day_of, team_zone
+from scoring.comparison import Lead
+
+
+def learned_from(report: dict[str, Any]) -> str:
+    if not (sources := report.get("learned_from")):
+        return ""
+    names = {
+        "verdicts": "with a verdict",
+        "other_frauds": "charged back or labelled as fraud",
+        "other_legitimate": "labelled as legitimate",
+        "silent": "that went through with nothing heard since",
+    }
+    *first, last = (f"{sources[key]:,} {name}" for key, name in names.items() if sources[key])
+    listed = f"{', '.join(first)} and {last}" if first else last
+    return f"It learned from payments up to {_day(report['rows']['fit']['to'])}: {listed}."
+
+
+def comparison(report: dict[str, Any], only_with: str | None = None) -> str:
+    """Whether it is any better than the version before it."""
+    if not (found := report.get("comparison")) or only_with not in (None, found["version"]):
+        return ""
+    before = "your own scores" if found["version"] == EXTERNAL else found["version"]
+    if not (lead := found["lead"]):
+        return (
+            f"Nothing shows it to be better than {before}. On the days that neither was fitted on, "
+            f"too few frauds are known to tell ({found['frauds']:,})."
+        )
+    judged = Lead(**lead)
+    answer = "better than" if judged.is_better else "worse than" if judged.is_worse else ""
+    return (
+        f"It is {answer or 'no better than'} {before}{'' if answer else ', and no worse'}. "
+        f"From {_day(found['from'])} to {_day(found['to'])}, which neither was fitted on, its "
+        f"average precision is {lead['ours']:.2f} against {lead['theirs']:.2f}, "
+        f"on {found['frauds']:,} known frauds."
+    )
+
+
+def caveats(report: dict[str, Any]) -> list[str]:
+    """What the test figures rest on, where that is less than a label for every payment."""
+    test, notes = report["test"], []
+    if (reviewed := test.get("reviewed")) and reviewed["payments"]:
+        notes.append(
+            "Analysts reviewed {payments:,} of the test payments, and {frauds:,} were fraud. It "
+            "flags {flagged:,} of those reviewed, {flagged_frauds:,} of them fraud.".format(
+                **reviewed
+            )
+        )
+    if test["fraud_rate"] is None:
+        notes.append(
+            "What it misses cannot be measured yet. That takes chargebacks or labels for the test "
+            "payments, on days whose alerts were reviewed."
+        )
+    elif (share := test.get("reported_share", 1)) < 0.995:
+        notes.append(
+            f"These are estimates. About {share:.0%} of the test payments' chargebacks have come, "
+            f"so each one counts as {1 / share:.1f} frauds. "
+            f"So far {test['known_frauds']:,} frauds are known, verdicts included."
+        )
+    return notes
 
 
 def headline_figures(report: dict[str, Any]) -> dict[str, str]:
@@ -34,6 +97,11 @@ def headline_figures(report: dict[str, Any]) -> dict[str, str]:
         figures["Scores sum to"] = f"{test['expected_frauds']:,.1f}, for {frauds:,} frauds"
         figures["Brier score"] = _rate(test["brier_score"], 5)
     return figures
+
+
+def _day(moment: str) -> str:
+    day = day_of(datetime.fromisoformat(moment), team_zone())
+    return f"{day.day} {day:%b %Y}"
 
 
 def _rate(value: float | None, places: int = 3) -> str:

@@ -9,7 +9,12 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.transactions.labels import labels_for, unmatched_outcomes
 from reviewqueue.transactions.models import DISPUTE, Label, Transaction
 
-VIEWS = {"all": "All", "unmatched": "Unmatched", "disputes": "Not about fraud"}
+VIEWS = {
+    "all": "All",
+    "unmatched": "Unmatched",
+    "disputes": "Not about fraud",
+    "delay": "Chargeback delay",
+}
 
 
 @dataclass(frozen=True)

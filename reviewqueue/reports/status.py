@@ -12,6 +12,7 @@ from reviewqueue.events.webhooks.backlog import waiting_since
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.heartbeats import GONE_AFTER, live_workers
 from reviewqueue.jobs.models import Heartbeat
+from reviewqueue.registry.versions import held_back
 from reviewqueue.reports.batches import ABANDONED_AFTER
 from reviewqueue.transactions.models import Batch
 
@@ -32,6 +33,8 @@ class Status:
     # Those that are owed a message, paused or not, and how long the oldest has waited.
     webhook_lags: dict[int, timedelta]
     batches_cut_short: list[int]
+    # The model that the schedule could not take live.
+    held_back: str | None
 
     @property
     def is_late(self) -> bool:
@@ -77,4 +80,5 @@ def present_status() -> Status:
         list(failing.values_list("pk", flat=True)),
         {pk: now - since for pk, since in waits.items() if since},
         list(cut_short.order_by("pk").values_list("pk", flat=True)),
+        run.version.name if (run := held_back()) and run.version else None,
     )

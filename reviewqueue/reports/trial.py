@@ -1,7 +1,7 @@
 """Scoring one typed or held-out payment. Nothing is stored."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import assess
 from reviewqueue.registry.columns import ATTRIBUTES, model_columns, stored_columns
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.versions import load_model, report_of
+from reviewqueue.registry.versions import load_model, report_of, training_rows
 from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, Rows, as_milliseconds
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.reading.json_reader import read_records
@@ -34,6 +34,8 @@ class Trial:
     flagged: bool
     reasons: list[Reason]
     truth: str
+    # Set if the version was fitted on this payment: its score from a fit that had not met it.
+    backtest_score: float | None = None
 
     @property
     def result(self) -> str | None:
@@ -78,7 +80,13 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
         raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
     chosen = Transaction.objects.filter(pk=random.choice(ids))
     payment, columns = chosen.get(), stored_columns(chosen, load_model(version).entities)
-    return payment, _trial(version, columns, payment.reporting_amount or 0, truth)
+    amount = payment.reporting_amount or 0
+    trial = _trial(version, columns, amount, truth)
+    if payment.pk in training_rows(version).fit:
+        earlier = evidence.scores[evidence.facts.columns.ids == payment.pk]
+        (flagged,) = trial.cutoff.flags(earlier, np.array([amount])).tolist()
+        trial = replace(trial, backtest_score=float(earlier[0]), flagged=flagged)
+    return payment, trial
 
 
 def _trial(version: ModelVersion, columns: pd.DataFrame, amount: int, truth: str) -> Trial:

@@ -5,18 +5,19 @@ from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.errors import Conflict, Refusal
+from reviewqueue.evidence.learning import training_set
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.pipeline import runs
 from reviewqueue.pipeline.activation import (
     activate,
     checks_for,
-    previous_version,
     require_usable,
     start_shadow,
 )
@@ -24,38 +25,48 @@ from reviewqueue.pipeline.own_scores import last_refusal
 from reviewqueue.pipeline.thresholds import propose_reverting
 from reviewqueue.policy.checks import ChecksFailed, failed_checks
 from reviewqueue.policy.models import Policy
-from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.policies import active_policy, previous_version
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
-from reviewqueue.registry.readiness import readiness
 from reviewqueue.registry.reliance import inputs_known_later
-from reviewqueue.registry.versions import challenger, fault_of, set_challenger
+from reviewqueue.registry.versions import challenger, fault_of, held_back, report_of, set_challenger
 from reviewqueue.reports.challenge import compare_with_active
 from reviewqueue.reports.drift import drift_of
+from reviewqueue.reports.model_figures import comparison
 from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.stale import require_seen
+
+PRUNED_SHOWN = 10
 
 
 @page(PEOPLE)
 def models(request: SignedInRequest) -> HttpResponse:
     policy, rival = active_policy(), challenger()
-    tested = dict(StoredModel.objects.values_list("version", "report__test"))
-    versions = ModelVersion.objects.published().order_by("-pk")
+    published = ModelVersion.objects.published()
+    listing = Paginator(published.filter(is_pruned=True).order_by("-pk"), PRUNED_SHOWN).get_page(
+        request.GET.get("page")
+    )
+    versions = [
+        each
+        for each in published.filter(is_pruned=False).order_by("-pk")
+        if not each.is_external or each.policy_set.exists() or last_refusal(each)
+    ]
+    stored = StoredModel.objects.filter(version__in=[*versions, *listing])
+    tested = dict(stored.values_list("version", "report__test"))
     context: dict[str, Any] = {
         "policy": policy,
         "challenger": rival,
         "team": current_team(),
         "run": TrainingRun.objects.order_by("-pk").first(),
-        "versions": [
-            (version, tested.get(version.pk))
-            for version in versions
-            if not version.is_external or version.policy_set.exists() or last_refusal(version)
-        ],
+        "held_back": held_back(),
+        "versions": [(each, tested.get(each.pk)) for each in versions],
+        "pruned": [(each, tested.get(each.pk)) for each in listing],
+        "page": listing,
     }
     # It reads every label, so only while the answer could change what the team does.
     if not any(version.is_calibrated for version in versions):
-        context["readiness"] = readiness(current_facts().labelled_frame())
+        context["readiness"] = training_set(current_facts())
     # The newest candidate to go live, which may be the sender's own scores.
     waiting = rival or (None if policy else next((each for each, _ in context["versions"]), None))
     if waiting:
@@ -69,6 +80,7 @@ def models(request: SignedInRequest) -> HttpResponse:
             require_usable(policy.version)
             if rival:
                 require_usable(rival)
+                context["comparison"] = comparison(report_of(rival), policy.version.name)
                 context["challenge"] = compare_with_active(rival, policy)
         except Refusal as refusal:
             context |= {"fault": str(refusal), "is_stopped": bool(fault_of(policy.version))}

@@ -12,7 +12,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later
 from reviewqueue.registry.versions import challenger, report_of
 from reviewqueue.reports.drift import drift_of
-from reviewqueue.reports.model_figures import headline_figures
+from reviewqueue.reports.model_figures import caveats, comparison, headline_figures, learned_from
 from reviewqueue.transactions.team import change_team, current_team
 from reviewqueue.web import model_charts
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
@@ -53,6 +53,10 @@ def report(request: SignedInRequest, name: str) -> HttpResponse:
     context |= {
         "known_later": inputs_known_later(context["version"]),
         "figures": headline_figures(stored),
+        "learned_from": learned_from(stored),
+        "comparison": comparison(stored),
+        "caveats": caveats(stored),
+        "has_unlabelled": any(rows["unknown"] for rows in stored["rows"].values()),
         "charts": [chart for chart in charts if chart],
         "parts": [
             (part, rows, rows["frauds"] / rows["payments"])

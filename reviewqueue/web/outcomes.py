@@ -20,6 +20,7 @@ from reviewqueue.pipeline.outcomes import (
     retract_unmatched,
 )
 from reviewqueue.pipeline.reasons import define_reasons
+from reviewqueue.pipeline.setting_rules import reason_meanings
 from reviewqueue.reports.outcomes import (
     VIEWS,
     late_outcomes,
@@ -28,11 +29,11 @@ from reviewqueue.reports.outcomes import (
     outcome_rows,
 )
 from reviewqueue.transactions.models import Label, LabelSource
-from reviewqueue.transactions.reading.reasons import reason_key
 from reviewqueue.transactions.team import current_team
-from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
+from reviewqueue.web.delay import delay_context
 from reviewqueue.web.stale import require_seen
-from reviewqueue.web.tables import csv_download
+from reviewqueue.web.tables import csv_download, page_or_table
 from reviewqueue.web.upload.files import UploadField
 from reviewqueue.web.upload.forms import MappingForm
 
@@ -69,17 +70,23 @@ class ReasonsForm(forms.Form):
     other = _reasons("These do not")
 
     def clean(self) -> dict[str, Any]:
-        fraud, other = (
-            set(map(reason_key, self.cleaned_data.get(name, "").splitlines())) - {""}
+        pairs = [
+            (line, name == "fraud")
             for name in self.fields
-        )
-        if both := fraud & other:
-            raise forms.ValidationError(f"“{min(both)}” is in both lists.")
-        return {"meanings": {reason: reason in fraud for reason in sorted(fraud | other)}}
+            for line in self.cleaned_data.get(name, "").splitlines()
+        ]
+        try:
+            return {"meanings": reason_meanings(pairs)}
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
 
+@allow_inline_styles
 @page(PEOPLE)
 def outcomes(request: SignedInRequest) -> HttpResponseBase:
+    if _view(request) == "delay":
+        tabs = {"view": "delay", "views": VIEWS, "unmatched": mismatch()}
+        return page_or_table(request, "outcomes_delay.html", tabs | delay_context())
     if "csv" in request.GET:
         return csv_download("outcomes", _csv_rows(_listed(request)))
     return _show(request)

@@ -1,4 +1,4 @@
-"""First-run set-up: the team's currency, its costs, and when outcomes are complete."""
+"""First-run set-up: the team's currency and its costs."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -6,23 +6,20 @@ from django.shortcuts import redirect, render
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.currency import set_reporting_currency
+from reviewqueue.pipeline.settings import change_settings
 from reviewqueue.pipeline.thresholds import enter_costs
 from reviewqueue.policy.inputs import STARTING_INPUTS, Inputs
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
-from reviewqueue.transactions.team import change_team, current_team
+from reviewqueue.transactions.team import current_team
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.fields import SettingsForm
-from reviewqueue.web.settings_page import LearningForm, TeamForm
+from reviewqueue.web.settings_page import TeamForm
 from reviewqueue.web.threshold.forms import CostsForm, entries
-
-COMPLETE_AFTER = "outcomes_complete_after_days"
 
 
 class WelcomeForm(SettingsForm, CostsForm):
     reporting_currency = TeamForm.base_fields["reporting_currency"]
-    outcomes_complete_after_days = LearningForm.base_fields[COMPLETE_AFTER]
     field_order = ["reporting_currency"]
 
 
@@ -35,8 +32,7 @@ def welcome(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         try:
-            set_reporting_currency(given["reporting_currency"], actor=actor)
-            change_team(actor=actor, outcomes_complete_after_days=given[COMPLETE_AFTER])
+            change_settings({"reporting_currency": given["reporting_currency"]}, actor=actor)
             # The same costs again would only repeat the policy.
             are_entered = policy and not policy.costs_are_placeholders
             if not are_entered or set(form.changed_data).intersection(STARTING_INPUTS):

@@ -115,7 +115,10 @@ def test_history_sets_what_was_predicted_beside_what_happened(api, model, boss):
     predicted, realised = boss.get("/policies").context["results"].rows
 
     held_out = active_policy().predicted["held_out"]
-    assert (predicted[1].value, predicted[3].value) == (300, held_out["precision"]["value"])
+    assert (predicted[1].value, predicted[3].value) == (
+        held_out["payments"],
+        held_out["precision"]["value"],
+    )
     live = api.get("metrics", **{"from": "2026-03-11"})
     assert (realised[1].value, realised[3].value) == (400, live["precision"]["value"])
 
@@ -127,7 +130,7 @@ def test_costs_entered_at_set_up_choose_the_threshold(api, boss, has_scores):
 
     if has_scores:
         send()
-    entered = COSTS | {"review_cost": 500, "outcomes_complete_after_days": ""}
+    entered = COSTS | {"review_cost": 500}
     boss.post("/welcome", reporting_currency="eur", **entered)
     send()
 
@@ -153,9 +156,9 @@ def test_each_figure_of_a_preview_opens_its_payments_at_costs_never_applied(mode
             for amount, label, is_flagged in amounts(cells["Total cost"])
         )
         assert float(cells["Total cost"].value) == pytest.approx(total)
-    # The model scored 600 payments that it was not fitted on, and 200 come a day.
+    # 200 payments come a day.
     a_day = page["comparison"].rows[2][column]
-    assert len(amounts(a_day)) / 600 == pytest.approx(a_day.value / 200)
+    assert len(amounts(a_day)) / model.score_set.count() == pytest.approx(a_day.value / 200)
     for row in page["chart"].rows[::20]:
         if (missed := row[6]).link:
             lost = sum(amount / 2 + 20 for amount, _, _ in amounts(missed))

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.team import change_team
 from reviewqueue.web.tables import Cell, Table
 from tests.support.models import train
@@ -174,7 +175,7 @@ def test_a_download_of_payments_is_safe_in_a_spreadsheet(api, boss):
 
 def test_a_model_gets_no_credit_for_live_payments_that_it_was_trained_on(api, boss):
     api.send(learnable())
-    activate(train(api, []), actor="admin")
+    activate(version := train(api, []), actor="admin")
     api.send([])
 
     rows = boss.download("/dashboard/time?csv=precision-over-time")
@@ -183,4 +184,4 @@ def test_a_model_gets_no_credit_for_live_payments_that_it_was_trained_on(api, bo
         row["Flagged a day"] != "0.0" for row in boss.download("/dashboard/time?csv=workload")
     )
     calibration = boss.download("/dashboard/scores?csv=calibration")
-    assert sum(int(row["Payments"]) for row in calibration) == 300
+    assert sum(int(row["Payments"]) for row in calibration) == len(training_rows(version).test)

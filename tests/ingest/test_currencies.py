@@ -4,8 +4,9 @@ from decimal import Decimal
 import pytest
 
 from reviewqueue.errors import Conflict
-from reviewqueue.pipeline.currency import set_rate, set_reporting_currency
+from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.rates import set_reporting_currency
 from tests.support.api import run_jobs
 from tests.support.payments import payment
 

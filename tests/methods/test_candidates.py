@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -7,7 +9,6 @@ from sklearn.metrics import average_precision_score
 
 from reviewqueue.progress import silent
 from scoring import comparison
-from scoring.calibration import fit_sigmoid
 from scoring.candidates import (
     BLEND,
     BOOSTING,
@@ -18,10 +19,11 @@ from scoring.candidates import (
     Recipe,
     raw_scores,
 )
-from scoring.comparison import FitRows, Standing, compare, pick
+from scoring.comparison import FitRows, Standing, compare, lead_of, pick
 from scoring.evaluation import ranking_quality
 from scoring.focal import FocalLogistic
 from scoring.inputs import Input
+from scoring.splits import CALIBRATION, TEST, time_folds
 from scoring.trees import LeafTables, forest_votes
 
 INPUTS = [Input("signal"), Input("gappy"), Input("kind", ("a", "b")), Input("late")]
@@ -39,13 +41,15 @@ def problem(rows=1500, seed=0):
             np.where(np.arange(rows) < rows / 2, np.nan, random.normal(size=rows)),
         ]
     )
-    return FitRows(INPUTS, matrix, is_fraud, random.lognormal(size=rows))
+    weights = np.ones(rows)
+    folds = time_folds(is_fraud, weights)
+    return FitRows(INPUTS, matrix, is_fraud, random.lognormal(size=rows), weights, folds)
 
 
 @pytest.mark.parametrize("candidate", EVERY_CANDIDATE, ids=lambda each: each.name)
 def test_every_candidate_learns_from_columns_as_they_come(candidate):
-    data, early, late = problem(), slice(700), slice(700, None)
-    fitted = candidate.fit(INPUTS, data.matrix[early], data.is_fraud[early], data.losses[early], 0)
+    data = replace(problem(), weights=np.linspace(0.2, 1, 1500), folds=np.arange(1500) // 700)
+    fitted, late = data.fit(candidate, 0, before=1), slice(700, None)
     precision = average_precision_score(data.is_fraud[late], raw_scores(fitted, data.matrix[late]))
     assert precision > (0.08 if candidate == ISOLATION_FOREST else 0.8)
 
@@ -74,10 +78,10 @@ def test_no_resampled_row_reaches_a_validation_fold(candidate):
     spied = Candidate("spied", lambda recipe: [*candidate.steps(recipe)[:-1], Spy()])
     compare(data, [spied], seed=0, progress=silent)
 
-    folds = comparison.time_folds(data.is_fraud, 0)
-    assert len(folds) == len(fits) == len(validations) == 3
-    for (earlier, later), fitted_on, validated_on in zip(folds, fits, validations, strict=True):
-        assert earlier.max() < later.min()
+    folds = comparison.compared_folds(data)
+    assert len(folds) == len(fits) == len(validations) == 2 and TEST not in folds
+    for fold, fitted_on, validated_on in zip(folds, fits, validations, strict=True):
+        earlier, later = data.folds < fold, data.folds == fold
         assert fitted_on.mean() > 1.2 * data.is_fraud[earlier].mean()
         # Exactly the later rows, scaled by what was learned from the earlier ones alone.
         signal = data.matrix[:, 0]
@@ -90,26 +94,60 @@ def test_a_comparison_reports_progress_and_stops_when_told():
 
     def progress(stage, done, total):
         stages.append((done, total))
-        if done == 4:
+        if done == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         compare(problem(), [LOGISTIC, LOGISTIC], seed=0, progress=progress)
-    assert stages == [(done, 6) for done in range(5)]
+    assert stages == [(done, 4) for done in range(3)]
 
 
 @pytest.mark.parametrize(
-    ("rival", "by_fold", "wins"),
+    "candidate", [BLEND, BOOSTING, LOGISTIC, *RESAMPLING[:2]], ids=lambda each: each.name
+)
+def test_a_payment_of_which_little_is_known_counts_for_little(candidate):
+    """The frauds have twins that nothing has been heard of yet."""
+    data = problem()
+    twins = np.repeat(np.flatnonzero(data.is_fraud), 5)
+    matrix = np.vstack([data.matrix, data.matrix[twins]])
+    is_fraud = np.append(data.is_fraud, np.zeros(len(twins), bool))
+
+    def mean_score(weight):
+        weights = np.append(data.weights, np.full(len(twins), weight))
+        fitted = candidate.fit(INPUTS, matrix, is_fraud, weights, weights, 0)
+        return raw_scores(fitted, data.matrix[data.is_fraud]).mean()
+
+    assert mean_score(0.02) > mean_score(1) + 0.15
+
+
+@pytest.mark.parametrize(
+    ("rival", "by_fold", "signal", "wins"),
     [
-        (BOOSTING, [0.55, 0.55], True),
-        (BOOSTING, [0.51, 0.51], False),
-        (BOOSTING, [0.9, 0.45], False),
-        (ISOLATION_FOREST, [0.9, 0.9], False),
+        (BOOSTING, [0.55, 0.55], 4, True),
+        (BOOSTING, [0.55, 0.55], 1.05, False),
+        (BOOSTING, [0.51, 0.51], 4, False),
+        (BOOSTING, [0.9, 0.45], 4, False),
+        (ISOLATION_FOREST, [0.9, 0.9], 4, False),
     ],
 )
-def test_the_default_gives_way_only_to_a_clear_and_steady_lead(rival, by_fold, wins):
-    standings = [Standing(rival, by_fold, 0), Standing(BLEND, [0.5, 0.5], 0)]
-    assert pick(standings, BLEND) == (rival if wins else BLEND)
+def test_the_default_gives_way_only_to_a_clear_and_steady_lead(rival, by_fold, signal, wins):
+    data, random = problem(), np.random.default_rng(1)
+    is_fraud = data.is_fraud[np.isin(data.folds, [1, CALIBRATION])]
+    standings = [
+        Standing(rival, by_fold, 0, random.normal(signal * is_fraud), None),
+        Standing(BLEND, [0.5, 0.5], 0, random.normal(1.0 * is_fraud), None),
+    ]
+    assert pick(data, standings, BLEND, 0).candidate == (rival if wins else BLEND)
+
+
+def test_a_lead_is_in_scikit_learns_average_precision_and_is_seldom_luck():
+    random = np.random.default_rng(0)
+    is_fraud, weights = random.random(1000) < 0.08, random.uniform(0.1, 1, 1000)
+    pairs = [random.normal(2 * is_fraud, size=(2, 1000)).round(1) for _ in range(40)]
+    leads = [lead_of(ours, theirs, is_fraud, weights, 0) for ours, theirs in pairs]
+    expected = average_precision_score(is_fraud, pairs[0][0], sample_weight=weights)
+    assert leads[0].ours == pytest.approx(expected)
+    assert sum(each.low <= 0 <= each.high for each in leads) >= 35
 
 
 def test_focal_loss_is_log_loss_until_it_is_told_to_focus():
@@ -123,28 +161,27 @@ def test_focal_loss_is_log_loss_until_it_is_told_to_focus():
     assert np.median(focused[:, 1]) > 10 * np.median(plain[:, 1])
 
 
-def test_calibration_undoes_inflation_and_never_turns_the_order_over():
-    random = np.random.default_rng(0)
-    chances = random.beta(0.1, 10, 50_000)
-    is_fraud, inflated = random.random(50_000) < chances, 50 * chances / (1 + 49 * chances)
-    assert fit_sigmoid(inflated, is_fraud).chances(inflated) == pytest.approx(chances, abs=0.04)
-    assert fit_sigmoid(1 - inflated, is_fraud).slope > 0
-
-
-def test_the_interval_for_average_precision_holds_the_truth():
+@pytest.mark.parametrize("reported", [1, 0.4])
+def test_the_interval_for_average_precision_holds_the_truth(reported):
     random = np.random.default_rng(0)
 
     def draw(rows):
         is_fraud = random.random(rows) < 0.02
         return random.normal(2.5 * is_fraud), is_fraud
 
-    scores, is_fraud = draw(1_000_000)
+    def interval(seed):
+        scores, is_fraud = draw(4000)
+        frauds = is_fraud * (random.random(4000) < reported) / reported
+        return ranking_quality(scores, frauds, seed=seed)["average_precision_interval"]
+
+    scores, is_fraud = draw(500_000)
     truth = average_precision_score(is_fraud, scores)
-    intervals = [
-        ranking_quality(*draw(2000), are_chances=False, seed=seed)["average_precision_interval"]
-        for seed in range(200)
-    ]
-    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.9
+    assert ranking_quality(scores[:9000], is_fraud[:9000] * 1.0, seed=0)[
+        "average_precision"
+    ] == pytest.approx(average_precision_score(is_fraud[:9000], scores[:9000]))
+    intervals = np.array([interval(seed) for seed in range(150)])
+    assert np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])) >= 0.9
+    assert np.median(np.diff(intervals)) < 0.25 / reported
 
 
 @pytest.mark.parametrize("is_category", [[False] * 4, [False, True, False, True]])

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewqueue.money import SCALE
+from reviewqueue.policy.grounds import Volume
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.proposals import choose
-from reviewqueue.policy.samples import Sample, Volume
+from reviewqueue.policy.samples import Sample
 from scoring.costs import CostCurve, Costs
 from scoring.cutoffs import Cutoff
 from scoring.metrics import Curve
@@ -84,7 +85,9 @@ def brute_force(rows, inputs):
 
 def chosen(rows, inputs):
     scores, amounts, is_fraud = map(np.array, zip(*rows, strict=True))
-    sample = Sample(scores, amounts, is_fraud)
+    sample = Sample(
+        np.arange(len(rows)), scores, amounts, is_fraud, is_fraud * 1.0, np.ones(len(rows), bool)
+    )
     return choose(inputs, sample, Volume(scores, amounts, len(rows), len(rows))), sample
 
 

@@ -8,11 +8,11 @@ from django.core.management import CommandError, call_command
 from reviewqueue.cli.management.commands import train as train_command
 from reviewqueue.demo import from_file
 from reviewqueue.events.models import Event
-from reviewqueue.pipeline import own_scores, runs, training
+from reviewqueue.pipeline import own_scores, training
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.progress import silent
-from reviewqueue.registry.models import StoredModel, TrainingRun
+from reviewqueue.registry.models import StoredModel
 from reviewqueue.registry.versions import report_of
 from reviewqueue.transactions.reading.files import bytes_source, read_table
 from reviewqueue.transactions.team import change_team
@@ -72,8 +72,8 @@ def run(db, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "finding"),
     [
-        (random_fraud, r"no better than chance\. Its ROC AUC is 0\.[45]\d on 600 labelled"),
-        (costly_fraud, r"would hold [45]\d\d of the latest 600 payments"),
+        (random_fraud, r"no better than chance\. Its ROC AUC is 0\.[45]\d on \d+ labelled"),
+        (costly_fraud, r"would hold [5-8]\d\d of the latest [78]\d\d payments"),
     ],
 )
 def test_the_command_refuses_with_the_figures_until_an_admin_insists(api, run, rows, finding):
@@ -126,16 +126,6 @@ def test_a_daily_capacity_lets_a_model_that_would_hold_everything_go_live(api, b
 
     assert "were not saved" in boss.post("/welcome", reporting_currency="USD", **costs).text
     assert active_policy().number == 1
-
-
-def test_the_schedule_takes_nothing_live_and_the_page_says_what_failed(api, boss, monkeypatch):
-    monkeypatch.setattr(runs, "SHORTLIST", (LOGISTIC,))
-    api.send(random_fraud(), history=True)
-    change_team(retrain_every_days=1, actor="admin")
-    runs.start_scheduled_training()
-    runs.train_for_run(TrainingRun.objects.get().pk)
-    assert active_policy() is None
-    assert "no better than chance" in boss.get("/models").text
 
 
 def test_the_demo_leaves_a_useless_model_for_the_admin(db, monkeypatch):

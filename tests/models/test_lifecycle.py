@@ -1,8 +1,6 @@
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.pipeline import runs, training
@@ -33,6 +31,7 @@ def rivals(api):
     change_team(input_overrides={"risk": False}, actor="admin")
     enter_costs({"review_cost": Decimal(20)}, actor="admin")
     activate(train(api), actor="admin")
+    api.post("policies", {"rule": "score"}, 201)
     change_team(input_overrides={}, actor="admin")
     return train(api, [])
 
@@ -62,6 +61,7 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
 
     threshold = versions.report_of(rivals)["threshold"]
     assert challenge.challenger.cutoff.threshold == threshold
+    assert challenge.active.cutoff.threshold == policy.threshold
     saving = cost(policy.version, policy.threshold) - cost(rivals, threshold)
     assert challenge.saving / 10_000 == pytest.approx(saving)
     assert 0 < challenge.saving_low < challenge.saving < challenge.saving_high
@@ -70,7 +70,7 @@ def test_the_two_are_compared_in_money_on_the_same_unseen_payments(api, rivals, 
 
 def test_neither_history_nor_verdicts_can_name_a_winner(api, rivals):
     before = compare_with_active(rivals, active_policy())
-    assert (before.labelled, before.winner) == (300, None)
+    assert (before.labelled, before.winner) == (len(versions.training_rows(rivals).test), None)
     api.send([row | {"label": None} for row in LIVE])
     for alert in api.get("alerts", limit=20)["results"]:
         api.decide(alert["id"], "fraud")
@@ -122,19 +122,6 @@ def test_a_run_that_cannot_train_says_why(boss):
     boss.post("/training/start")
     runs.train_for_run(TrainingRun.objects.get().pk)
     assert "0 payments can be used" in boss.get("/models").text
-
-
-def test_the_schedule_trains_once_a_period_and_promotes_nothing(api, boss):
-    activate(train(api), actor="admin")
-    ModelVersion.objects.update(created_at=timezone.now() - timedelta(days=8))
-    for days, expected_runs in ((None, 0), (9, 0), (7, 1)):
-        change_team(retrain_every_days=days, actor="admin")
-        runs.start_scheduled_training()
-        assert TrainingRun.objects.count() == expected_runs
-    runs.train_for_run(TrainingRun.objects.get().pk)
-    runs.start_scheduled_training()
-    assert TrainingRun.objects.get().requested_by == "the schedule"
-    assert (active_policy().version.name, versions.challenger().name) == ("v1", "v2")
 
 
 def test_history_that_arrives_before_the_first_activation_is_scored(api):

@@ -84,10 +84,11 @@ def test_a_trial_says_which_of_the_four_it_was_and_stores_nothing(reader):
 def test_a_held_out_example_is_a_test_payment_and_scores_the_same_when_typed(api, reader):
     page = reader.get("/models/v1/try?example=fraud")
     id, trial = page.context["payment"].external_id, page.context["trial"]
-    assert int(id[1:]) >= 1700
+    assert int(id[1:]) >= 1550
     assert (api.payment(id)["label"], api.payment(id)["score"]) == (
         "fraud",
-        pytest.approx(trial.score),
+        pytest.approx(trial.backtest_score),
     )
+    assert "before it had learned from this payment" in page.text
     again = reader.post("/models/v1/try", page.context["form"].initial).context["trial"]
     assert again.score == pytest.approx(trial.score)

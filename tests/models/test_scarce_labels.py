@@ -22,40 +22,6 @@ def unlabelled(rows):
     return [row | {"label": None} for row in rows]
 
 
-def send_chargebacks(api, rows, *, delay, until):
-    due = [
-        (row["id"], number / 200 + delay)
-        for number, row in enumerate(rows)
-        if row["label"] == "fraud"
-    ]
-    labels = [
-        {"id": id, "label": "fraud", "source": "chargeback", "labelled_at": day(at)}
-        for id, at in due
-        if at <= until
-    ]
-    api.post("labels", {"labels": labels})
-
-
-def test_chargebacks_alone_are_enough_once_the_admin_says_when_they_are_complete(
-    api, admin, client
-):
-    rows = learnable(3000)
-    send_chargebacks(api, rows, delay=3, until=15)
-    with pytest.raises(Refusal, match=r"one class.*outcomes are complete"):
-        train(api, unlabelled(rows))
-
-    client.force_login(admin)
-    client.post("/settings", {"save": "learning", "outcomes_complete_after_days": 5})
-    report = report_of(train(api, []))
-    assert report["test"]["average_precision"] > 0.7
-    # Days 10 to 12 have chargebacks, but may yet get more, so neither class is used from them.
-    assert day(9.5) < report["rows"]["test"]["to"] <= day(10)
-    used = rows[: sum(part["payments"] for part in report["rows"].values())]
-    assert sum(part["frauds"] for part in report["rows"].values()) == sum(
-        row["label"] == "fraud" for row in used
-    )
-
-
 def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue):
     Transaction.objects.filter(external_id="seed").delete()
     forget_facts()
@@ -86,9 +52,9 @@ def test_payments_from_before_the_chargeback_list_began_stay_unknown(api):
 @pytest.mark.parametrize(
     ("rows", "why"),
     [
-        (unlabelled(learnable()), "0 usable fraud labels, and 50 are needed"),
-        (learnable(300), "usable fraud labels, and 50 are needed"),
-        ([row | {"label": "legitimate"} for row in learnable()], "one class teaches nothing"),
+        (unlabelled(learnable()), "0 frauds are known, and 50 are needed"),
+        (learnable(300), "frauds are known, and 50 are needed"),
+        ([row | {"label": "legitimate"} for row in learnable()], "0 frauds are known"),
     ],
     ids=["no labels", "few frauds", "no frauds"],
 )
@@ -115,19 +81,6 @@ def test_the_page_says_when_there_are_enough_labels_for_more(api, viewer, client
     assert "enough to train a model that learns" in client.get("/models").text
 
 
-def test_verdicts_alone_never_pass_for_enough_labels(api):
-    api.flag_from(0.5)
-    api.send(
-        [
-            row | {"score": 0.9 if number < 120 else 0.1}
-            for number, row in enumerate(unlabelled(learnable()))
-        ]
-    )
-    for number, alert in enumerate(api.get("alerts", limit=120)["results"]):
-        api.decide(alert["id"], "fraud" if number % 2 else "legitimate")
-    assert "Another 60 are no fair sample" in report_of(train(api, []))["too_few_labels"]
-
-
 @pytest.mark.parametrize(
     ("rows", "options", "cause"),
     [
@@ -145,13 +98,14 @@ def test_what_cannot_be_trained_is_refused_saying_why(api, rows, options, cause)
 
 def test_an_isolation_forest_never_follows_a_model_that_learned(api):
     activate(train(api), actor="admin")
-    change_team(outcomes_complete_after_days=90, actor="admin")
-    with pytest.raises(Refusal, match="until the outcomes of their days are complete"):
+    retractions = [{"id": row["id"], "retract": True} for row in learnable()]
+    api.post("labels", {"labels": retractions})
+    with pytest.raises(Refusal, match="0 frauds are known"):
         train(api, [])
 
 
 def test_history_that_starts_with_nothing_but_fraud_still_trains(api):
     rows = [
-        row | {"label": "fraud" if n < 90 else "legitimate"} for n, row in enumerate(learnable(120))
+        row | {"label": "fraud" if n < 95 else "legitimate"} for n, row in enumerate(learnable(100))
     ]
-    assert "has 0 labelled legitimate" in report_of(train(api, rows))["too_few_labels"]
+    assert "labelled legitimate, and need 10" in report_of(train(api, rows))["too_few_labels"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+from reviewqueue.alerts.models import Screening
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline import runs, training
 from reviewqueue.pipeline.activation import activate
@@ -11,6 +12,7 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry import versions
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.transactions.models import Transaction
+from scoring.candidates import BLEND
 from tests.support.api import run_jobs
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -20,9 +22,33 @@ from tests.support.payments import learnable, payment
 def test_the_split_follows_time_not_the_order_of_the_file(api):
     rows = versions.training_rows(train(api, learnable()[::-1]))
     ids = dict(Transaction.objects.values_list("pk", "external_id"))
-    assert [[ids[part[0]], ids[part[-1]]] for part in rows] == [
-        *(["h0", "h1399"], ["h1400", "h1699"], ["h1700", "h1999"])
-    ]
+    fit, calibration, test = ([int(ids[pk][1:]) for pk in part] for part in rows)
+    assert (fit, calibration + test) == ([*range(2000)], [*range(calibration[0], 2000)])
+    assert (len(calibration), len(test)) == pytest.approx((400, 400), abs=60)
+
+
+def test_stored_scores_come_from_fits_that_had_not_met_their_payments(api):
+    """Trees can learn random labels by heart, and then seem to rank them perfectly."""
+    random = np.random.default_rng(0)
+    rows = [row | {"risk": random.normal(), "channel": "web"} for row in learnable(1000)]
+    version = train(api, rows, candidates=(BLEND,))
+    assert versions.report_of(version)["test"]["average_precision"] < 0.25
+    scores = dict(version.score_set.values_list("transaction__external_id", "value"))
+    is_fraud = [row["label"] == "fraud" for row in rows if row["id"] in scores]
+    stored = [scores[row["id"]] for row in rows if row["id"] in scores]
+    assert len(stored) < 500 and average_precision_score(is_fraud, stored) < 0.25
+
+
+def test_the_backtest_and_the_fit_are_bounded_and_the_scores_stay_calibrated(api, monkeypatch):
+    monkeypatch.setattr(training, "MOST_BACKTESTED", 300)
+    monkeypatch.setattr("scoring.training.MOST_TO_FIT", 500)
+    monkeypatch.setattr("scoring.training.FEWEST_TO_THIN_TO", 500)
+    activate(version := train(api, learnable(4000)), actor="admin")
+    assert version.score_set.count() == 300
+    live = learnable(1000, prefix="t", seed=1, first_day=20)
+    api.send([row | {"label": None} for row in live])
+    scores = Screening.objects.values_list("score", flat=True)
+    assert sum(scores) == pytest.approx(sum(row["label"] == "fraud" for row in live), rel=0.25)
 
 
 def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
@@ -45,17 +71,18 @@ def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
     assert losses == pytest.approx(sorted(losses, reverse=True))
 
 
-def test_only_test_rows_are_evidence_and_they_never_choose_the_threshold(api):
+def test_of_history_only_test_rows_are_evidence_and_they_never_choose_the_threshold(api):
     version = train(api)
-    policy = activate(version, actor="admin")
-    metrics, report = api.get("metrics"), versions.report_of(version)
+    activate(version, actor="admin")
+    report = versions.report_of(version)
+    metrics = api.get("metrics", threshold=report["threshold"])
     assert all(metrics[cell] == report["test"][cell] for cell in ("tp", "fp", "fn", "tn"))
-    assert policy.threshold == report["threshold"]
+    assert api.post("policies/preview", {"rule": "score"})["threshold"] == report["threshold"]
     assert api.payment("h0")["score"] is None
 
     flipped = [{"id": f"h{number}", "label": "fraud"} for number in range(1700, 1990)]
     api.post("labels", {"labels": flipped})
-    assert api.post("policies/preview", {})["threshold"] == policy.threshold
+    assert api.post("policies/preview", {"rule": "score"})["threshold"] == report["threshold"]
 
 
 def test_a_payment_scores_the_same_alone_as_among_others(api):
@@ -82,13 +109,6 @@ def test_a_new_version_keeps_the_costs_and_chooses_its_own_threshold(api):
     assert (
         "from 0 to 1" in api.post("policies", {"objective": "manual", "target": 7}, 422)["detail"]
     )
-
-
-def test_verdicts_are_not_trained_on_as_if_they_were_a_sample(api, queue):
-    api.decide(queue[0], "fraud")
-    report = versions.report_of(train(api))
-    assert report["labels_set_aside"] == 1
-    assert sum(part["payments"] for part in report["rows"].values()) == 2000
 
 
 def test_a_model_that_reloads_differently_is_not_stored(api, monkeypatch):

@@ -13,8 +13,8 @@ from reviewqueue.database.chunks import chunked
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.models import Policy, ReviewRule
-from reviewqueue.policy.samples import Grounds
 from reviewqueue.reports.dashboards.realised import Realised
 from reviewqueue.reports.dashboards.replay import Replay
 from reviewqueue.reports.dashboards.scope import Scope
@@ -126,7 +126,7 @@ def _replayed(scope: Scope, subset: Subset, active: Policy) -> Behind:
     evidence, rows = replay.evidence, replay.rows
     if subset.of in SAMPLES:
         grounds = Grounds(evidence)
-        rows = grounds.latest if subset.of == "latest" else np.flatnonzero(grounds.rows[subset.of])
+        rows = grounds.latest if subset.of == "latest" else grounds.samples[subset.of].rows
     elif subset.top:
         rows = rows[np.sort(replay.daily_top(subset.top)[0])]
     cutoff = replay.cutoff

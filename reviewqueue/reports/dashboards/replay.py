@@ -101,7 +101,7 @@ class Replay:
         policy = self.policy
         if self.is_tried or not policy or not policy.is_tuned:
             return False
-        calibration = np.count_nonzero(self.evidence.calibration & self.facts.knowledge.fair)
+        calibration = np.count_nonzero(self.evidence.calibration)
         return bool(policy.predicted["chosen_on"]["payments"] > calibration)
 
     def a_day(self, payments: int) -> float:

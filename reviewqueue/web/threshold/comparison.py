@@ -6,10 +6,11 @@ from functools import partial
 from itertools import repeat
 
 from reviewqueue import money
+from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
 from reviewqueue.policy.models import FlagBy, Objective, Policy
 from reviewqueue.policy.proposals import Proposal, propose
-from reviewqueue.policy.samples import Grounds, Sample
+from reviewqueue.policy.samples import Sample
 from reviewqueue.policy.sensitivity import variations
 from reviewqueue.policy.wording import threshold_text
 from reviewqueue.web.formats import percent
@@ -22,7 +23,7 @@ from scoring.estimates import figures
 from scoring.tallies import tally
 
 SAMPLE_TITLES = {
-    "chosen_on": "On the payments that it is chosen on, which flatter it a little",
+    "chosen_on": "On the recent payments that it is chosen on, which flatter it a little",
     "held_out": "On test payments, which take no part in the choice",
 }
 
@@ -43,7 +44,7 @@ def columns_for(present: Policy, proposal: Proposal) -> list[Column]:
     for rule in FlagBy if proposal.grounds.version.is_calibrated else [FlagBy.SCORE]:
         each, link = proposal, ""
         if rule != proposal.inputs.rule:
-            inputs = replace(proposal.inputs, rule=rule)
+            inputs = replace(proposal.inputs, rule=rule, rule_is_chosen=True)
             if inputs.objective == Objective.MANUAL:
                 inputs = inputs.aiming_at(Objective.COST)
             each, link = propose(proposal.grounds, inputs), preview_link(inputs)
@@ -79,7 +80,9 @@ def comparison(
             about = {
                 "payments": sample.payments,
                 "frauds": sample.frauds,
-                "span": grounds.span_of(name),
+                "verdicts": int(grounds.evidence.facts.record.has_verdict.take(sample.rows).sum()),
+                "estimates": _estimates(sample),
+                "span": grounds.span_of(sample),
                 "link": sample_link(name),
             }
             sections.append({"table": Table("", title, [], rows), **about})
@@ -89,6 +92,21 @@ def comparison(
         sections.append({"table": Table("", "As far as verdicts and spot checks tell", [], rows)})
         whole += rows
     return Table("comparison", "", ["", *(each.title for each in columns)], whole), sections
+
+
+def _estimates(sample: Sample) -> list[str]:
+    """What its figures add to the known frauds, or lack."""
+    said = []
+    if sample.reported_share < 0.995:
+        said.append(
+            f"About {percent(sample.reported_share)} of their chargebacks have come, so each "
+            f"counts as {1 / sample.reported_share:.1f} frauds."
+        )
+    if waiting := int(((sample.weights > 0) & ~sample.is_fraud).sum()):
+        said.append(f"Alerts that still wait ({waiting:,}) count by their probability of fraud.")
+    if not sample.sees_all:
+        said.append("Some days have no chargebacks yet, so more fraud was missed than is shown.")
+    return said
 
 
 def _a_day(alerts: float, cutoff: Cutoff) -> Cell:
@@ -105,14 +123,15 @@ def _sample_rows(
     outcomes = [sample.at(each.cutoff) for each in columns]
     costs = [each.cost(prices) for each in outcomes]
 
-    links = partial(_links, of, columns)
+    links, floor = partial(_links, of, columns), "" if sample.sees_all else ", at least"
 
     def amounts(title: str, part: Callable[[Cost], int], query: str) -> Row:
         return [title, *map(money_cell, map(part, costs), repeat(currency), links(query))]
 
     def total(cost: Cost, link: str) -> Cell:
         low, high = (money.display_rounded(end, currency) for end in (cost.low, cost.high))
-        return money_cell(cost.total, currency, link)._replace(note=f"({low} to {high})")
+        cell = money_cell(cost.total, currency, link)
+        return cell._replace(note=f"({low} to {high})") if sample.sees_all else cell
 
     return [
         [
@@ -121,8 +140,10 @@ def _sample_rows(
         ],
         ["Recall", *map(rate_cell, (each.recall for each in outcomes), links("label=fraud"))],
         amounts("Fraud caught", lambda cost: cost.caught_fraud, "label=fraud&flagged=True"),
-        amounts("Fraud missed", lambda cost: cost.missed_fraud, "label=fraud&flagged=False"),
-        ["Total cost", *map(total, costs, links("costly=True"))],
+        amounts(
+            f"Fraud missed{floor}", lambda cost: cost.missed_fraud, "label=fraud&flagged=False"
+        ),
+        [f"Total cost{floor}", *map(total, costs, links("costly=True"))],
         amounts("Saved over no review", lambda cost: cost.saving, "flagged=True"),
     ]
 

@@ -19,7 +19,7 @@ from reviewqueue.web.threshold.links import sample_link
 from scoring.arrays import Floats
 from scoring.costs import CostCurve
 from scoring.cutoffs import BySaving, Cutoff
-from scoring.intervals import Estimate, proportion
+from scoring.intervals import Estimate
 from scoring.metrics import spread_thresholds
 from scoring.thresholds import cheapest
 
@@ -63,7 +63,8 @@ def cost_chart(
     latest, chosen_on = (sample_link(of, inputs.measure) for of in ("latest", "chosen_on"))
     costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
     for threshold, cost in costs.items():
-        cutoff, counts = Cutoff(inputs.measure, threshold), curve.curve.at(threshold)
+        cutoff = Cutoff(inputs.measure, threshold)
+        outcome = sample.at(cutoff)
         shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
         at = quote_plus(str(threshold))
         link, behind = f"{by_hand}&target={at}", f"{chosen_on}&threshold={at}"
@@ -72,8 +73,8 @@ def cost_chart(
             [
                 Cell(shown, threshold, link),
                 daily_cell(a_day, f"{latest}&threshold={at}&flagged=True"),
-                share_cell(counts.precision, flagged),
-                share_cell(counts.recall, f"{behind}&label=fraud"),
+                share_cell(outcome.precision.value, flagged),
+                share_cell(outcome.recall.value, f"{behind}&label=fraud"),
                 money_cell(cost.reviews, currency, flagged),
                 money_cell(cost.false_alarms, currency, f"{flagged}&label=legitimate"),
                 money_cell(cost.missed_fraud, currency, f"{behind}&flagged=False&label=fraud"),
@@ -85,8 +86,8 @@ def cost_chart(
         stops.append(
             {"x": threshold, "link": link, "threshold": shown}
             | {"alerts": daily(a_day) + ", over capacity" * is_over}
-            | _rate("precision", proportion(counts.tp, counts.flagged))
-            | _rate("recall", proportion(counts.tp, sample.frauds))
+            | _rate("precision", outcome.precision)
+            | _rate("recall", outcome.recall)
             | {name: money.display_rounded(each, currency) for name, each in sums.items()}
         )
 
@@ -126,6 +127,7 @@ def cost_chart(
 
 def _rate(name: str, estimate: Estimate) -> dict[str, str]:
     note = f"of {estimate.count:,}: {interval(estimate)}" if estimate.count else "of none"
+    note = "needs chargebacks" if estimate.missing else note
     return {name: percent(estimate.value), f"{name}_note": note}
 
 

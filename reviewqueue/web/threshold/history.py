@@ -116,7 +116,9 @@ def _predicted(policy: Policy, currency: str) -> Row:
         count_cell(payments),
         alerts,
         *rates,
-        money_cell(cost * PER // payments, currency),
+        money_cell(cost * PER // payments, currency)._replace(
+            note="" if sample.get("shows_missed_fraud", True) else "at least"
+        ),
     ]
 
 

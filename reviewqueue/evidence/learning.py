@@ -1,0 +1,86 @@
+"""The stored payments as training sees them, and whether they can teach a model."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reviewqueue.database.reading import read_frame
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY
+from reviewqueue.evidence.completeness import from_microseconds
+from reviewqueue.evidence.facts import Facts
+from reviewqueue.transactions.models import Transaction
+from scoring.arrays import FRAUD, UNKNOWN, Ints, Mask
+from scoring.splits import CALIBRATION, time_folds
+from scoring.training import Labels, shortfall
+from scoring.weights import SILENCE_FLOOR
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The payments (n,) that count and still have their inputs, in time order."""
+
+    ids: Ints
+    times: Ints
+    amounts: Ints
+    has_label: Mask
+    labels: Labels
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def frauds(self) -> int:
+        return int(self.labels.is_fraud.sum())
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why no model can learn from the labels. None if one can."""
+        return shortfall(self.labels)
+
+    @cached_property
+    def fitted(self) -> Labels:
+        """An isolation forest needs no label, so every payment serves."""
+        return replace(self.labels, reported=np.ones(len(self))) if self.obstacle else self.labels
+
+    @cached_property
+    def folds(self) -> Ints:
+        if self.obstacle:
+            return time_folds(np.zeros(len(self), bool), self.labels.recency)
+        return self.labels.folds
+
+    @property
+    def is_fitted(self) -> Mask:
+        """Those that the version's own model may have met."""
+        return self.folds < CALIBRATION if self.obstacle else self.labels.known > 0
+
+    def positions_of(self, ids: Ints) -> Ints:
+        return np.asarray(pd.Index(self.ids).get_indexer(ids))
+
+    def span_of(self, rows: Mask) -> tuple[datetime, datetime]:
+        times = self.times[rows]
+        return from_microseconds(times[0]), from_microseconds(times[-1])
+
+
+def training_set(facts: Facts) -> TrainingSet:
+    columns = facts.columns
+    erased = read_frame(Transaction.objects.erased(), id="pk")["id"].to_numpy(np.int64)
+    rows = np.flatnonzero(facts.counts & ~np.isin(columns.ids, erased))
+    rows = rows[np.argsort(columns.times.take(rows), kind="stable")]
+    times, labels, known = columns.times.take(rows), columns.labels.take(rows), facts.maturity(rows)
+
+    # One that waits for a decision may not have gone through, and is about to be scored.
+    is_pending = ~columns.is_history.take(rows) & (columns.policies.take(rows) == 0)
+    is_unheard = is_pending & (labels == UNKNOWN) & (known.reported < SILENCE_FLOOR)
+    awaited = (known.is_awaited & ~is_unheard) * np.maximum(known.reported, SILENCE_FLOOR)
+    reported = np.where(known.is_labelled, 1, awaited)
+    is_reviewed = facts.record.has_verdict.take(rows)
+    return TrainingSet(
+        columns.ids.take(rows),
+        times,
+        columns.amounts.take(rows),
+        labels != UNKNOWN,
+        Labels(times / MICROSECONDS_A_DAY, labels == FRAUD, reported, is_reviewed),
+    )

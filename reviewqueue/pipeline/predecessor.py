@@ -1,0 +1,62 @@
+"""A new version beside the one before it, as plain data for its report."""
+
+from typing import Any
+
+import numpy as np
+
+from reviewqueue.evidence.learning import TrainingSet
+from reviewqueue.evidence.versions import Evidence, comparable, evidence_for
+from reviewqueue.policy.grounds import Grounds
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.models import Policy
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.proposals import propose_to_follow
+from reviewqueue.registry.assessments import Assessment
+from reviewqueue.registry.models import ModelVersion
+from scoring.arrays import FRAUD
+from scoring.comparison import lead_of
+from scoring.training import SEED
+
+MIN_FRAUDS_TO_COMPARE = 10
+
+
+def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment) -> dict[str, Any]:
+    """The predecessor is the active version, or with none the last one that was trained."""
+    policy = active_policy()
+    trained = ModelVersion.objects.published().filter(storedmodel__isnull=False)
+    if not (before := policy.version if policy else trained.order_by("pk").last()):
+        return {"comparison": None, "alerts": None}
+    theirs = evidence_for(before, ours.facts)
+    return {
+        "comparison": _ranking(ours, theirs, payments),
+        "alerts": policy and _alerts(ours, theirs, policy, final),
+    }
+
+
+def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[str, Any]:
+    columns, shared = ours.facts.columns, comparable(ours, theirs)
+    rows = np.isin(payments.ids, columns.ids[shared]) & (payments.labels.known > 0)
+    is_fraud, places = payments.labels.is_fraud[rows], columns.find(payments.ids[rows])[0]
+    found = {"version": theirs.version.name, "frauds": int(is_fraud.sum())}
+    if min(is_fraud.sum(), (~is_fraud).sum()) < MIN_FRAUDS_TO_COMPARE:
+        return found | {"lead": None}
+    scores = ours.scores.take(places), theirs.scores.take(places)
+    start, end = payments.span_of(rows)
+    lead = lead_of(*scores, is_fraud, payments.labels.known[rows], SEED)
+    return found | {"lead": lead._asdict(), "from": start.isoformat(), "to": end.isoformat()}
+
+
+def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment) -> dict[str, int]:
+    """Among the latest payments that both scored, those flagged that are not known as fraud."""
+    grounds, columns = Grounds(ours), ours.facts.columns
+    cutoff, rows = propose_to_follow(grounds, policy)[0].cutoff, grounds.latest
+    rows = rows[theirs.usable.take(rows) & (columns.labels.take(rows) != FRAUD)]
+    amounts, own_scores = columns.amounts.take(rows), final.scores_by_id
+    # The backtest has not met the newest labels, and the final fit has met these very payments.
+    either = ours.scores.take(rows), np.array([own_scores[pk] for pk in columns.ids[rows].tolist()])
+    return {
+        "policy": policy.number,
+        "payments": len(rows),
+        "ours": max(int(cutoff.flags(scores, amounts).sum()) for scores in either),
+        "theirs": int(cutoff_of(policy).flags(theirs.scores.take(rows), amounts).sum()),
+    }

@@ -1,0 +1,43 @@
+"""Removing what is bulky in old versions, since there may be a new one every day."""
+
+import numpy as np
+from django.db.models import QuerySet
+
+from reviewqueue.database.chunks import chunked
+from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
+from reviewqueue.database.selects import among
+from reviewqueue.events.log import SYSTEM, record_event
+from reviewqueue.policy.policies import active_policy, previous_version
+from reviewqueue.registry.models import ModelVersion, Score
+from reviewqueue.registry.versions import challenger, drop_model
+
+KEPT_VERSIONS = 10
+
+
+def prune_versions() -> None:
+    """Make room for one more. A version keeps its report, and its scores for what it decided."""
+    for version in _due():
+        scores = Score.objects.filter(version=version)
+        decided = scores.filter(transaction__screening__policy__version=version)
+        kept = np.array(decided.values_list("transaction", flat=True), np.int64)
+        with pipeline_transaction():
+            # An admin may have just gone back to it.
+            if not _due().filter(pk=version.pk).exists():
+                continue
+            drop_model(version, keeping_rows=kept)
+            record_event("model.pruned", f"model:{version.pk}", actor=SYSTEM, name=version.name)
+        others = scores.exclude(transaction__screening__policy__version=version)
+        for ids in chunked(list(others.values_list("pk", flat=True))):
+            with screening_transaction():
+                Score.objects.filter(among("pk", ids)).delete()
+            give_way()
+
+
+def _due() -> QuerySet[ModelVersion]:
+    trained = ModelVersion.objects.published().filter(storedmodel__isnull=False)
+    kept = [*trained.order_by("-pk")[: KEPT_VERSIONS - 1], challenger()]
+    if policy := active_policy():
+        kept += [policy.version, previous_version(policy)]
+    return trained.filter(is_pruned=False, is_kept=False).exclude(
+        pk__in=[each.pk for each in kept if each]
+    )

@@ -1,0 +1,46 @@
+"""The tab that shows how long the team's chargebacks take to come."""
+
+from typing import Any
+
+import numpy as np
+
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY
+from reviewqueue.evidence.completeness import from_microseconds
+from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.web.charts import Axis, Chart, Series
+from reviewqueue.web.formats import percent
+from scoring.delays import PRIOR_WEIGHT, prior_delay
+
+SHORTEST_CHART, STEP = 120, 2
+
+
+def delay_context() -> dict[str, Any]:
+    reporting = current_facts().reporting
+    delay, has_list = reporting.delay, np.isfinite(reporting.until)
+    days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.99)) + STEP, STEP)
+    curves = {"Yours": delay} if has_list else {}
+    shares = {
+        name: each.reported_by(days).tolist()
+        for name, each in (curves | {"One processor's published figures": prior_delay()}).items()
+    }
+    chart = Chart(
+        "delay",
+        "The share of chargebacks that have come, by the payment's age",
+        ["Days after the payment", *shares],
+        [
+            [f"{day:.0f}", *map(percent, row)]
+            for day, *row in zip(days, *shares.values(), strict=True)
+        ],
+        Axis("Days after the payment"),
+        Axis("Chargebacks that have come", "percent"),
+        [Series(name, days.tolist(), values) for name, values in shares.items()],
+    )
+    return {
+        "chart": chart,
+        "dated": delay.chargebacks,
+        "is_own": delay.chargebacks > 3 * PRIOR_WEIGHT,
+        "half": round(delay.days_until(0.5)),
+        "nearly_all": round(delay.days_until(0.95)),
+        "newest": has_list and from_microseconds(round(reporting.until * MICROSECONDS_A_DAY)),
+        "complete_after": reporting.complete_after,
+    }

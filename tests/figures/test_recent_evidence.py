@@ -1,0 +1,99 @@
+"""What the threshold rests on, and what becomes of it when the version changes."""
+
+import pytest
+
+from reviewqueue.pipeline.activation import activate
+from reviewqueue.policy import grounds
+from tests.support.models import train
+from tests.support.pages import Pages
+from tests.support.payments import learnable
+from tests.support.shop import chargebacks, review, unlabelled
+
+
+@pytest.fixture
+def model(api):
+    api.configure(spot_check_share=0, pattern_check_share=0)
+    return activate(train(api), actor="admin")
+
+
+def preview(api, **inputs):
+    return api.post("policies/preview", inputs)
+
+
+def test_a_calibrated_model_flags_by_saving_until_an_admin_names_a_rule(api):
+    api.flag_from(0.5)
+    api.post("policies", {"rule": "score"}, 201)
+    assert activate(train(api), actor="admin").rule == "saving"
+    api.post("policies", {"rule": "score"}, 201)
+    assert activate(train(api, []), actor="admin").rule == "score"
+
+
+def test_a_threshold_by_hand_that_names_no_rule_is_a_score(api, model):
+    assert preview(api, objective="manual", target=0.4)["rule"] == "score"
+    api.post("policies", {"rule": "saving"}, 201)
+    assert preview(api, objective="manual", target=4)["rule"] == "saving"
+
+
+@pytest.mark.parametrize(("rule", "target"), [("score", 0.4), ("saving", 12)])
+def test_a_threshold_by_hand_survives_a_change_of_version(api, model, rule, target):
+    api.post("policies", {"rule": rule, "objective": "manual", "target": target}, 201)
+    policy = activate(train(api, []), actor="admin")
+    assert (policy.rule, policy.objective, policy.threshold) == (rule, "manual", target)
+
+
+def test_verdicts_move_the_threshold_before_any_chargeback_comes(api, admin, model):
+    api.post("policies", {"rule": "score", "review_cost": 20}, 201)
+    before = preview(api)
+    # Good customers have begun to look as middling frauds did.
+    live = [
+        row | {"label": "legitimate", "risk": 2.2, "channel": "web"} if n % 4 == 0 else row
+        for n, row in enumerate(learnable(400, prefix="t", seed=1, first_day=10))
+    ]
+    api.send(unlabelled(live))
+    assert preview(api)["proposed"]["chosen_on"] == before["proposed"]["chosen_on"]
+
+    verdicts, after = review(api, live), preview(api)
+    assert after["threshold"] > before["threshold"]
+    present = after["present"]["chosen_on"]
+    assert present["precision"]["value"] < before["present"]["chosen_on"]["precision"]["value"]
+    # Nothing shows what the live days missed, so they must not raise recall.
+    assert present["recall"]["value"] == before["present"]["chosen_on"]["recall"]["value"]
+    shown = Pages(admin).get("/threshold").text
+    assert f"{verdicts} with a verdict" in shown and "Fraud missed, at least" in shown
+
+    activate(train(api, []), actor="admin")
+    assert "with a verdict" in Pages(admin).get("/threshold").text
+
+
+def test_with_a_backlog_the_reviewed_top_does_not_stand_for_the_rest(api, model):
+    live = learnable(600, prefix="t", seed=1, first_day=10)
+    api.send(unlabelled(live))
+    review(api, live, most=25)
+    partly = preview(api)["present"]["chosen_on"]
+    review(api, live)
+    fully = preview(api)["present"]["chosen_on"]
+    assert partly["alerts"] == fully["alerts"]
+    assert partly["precision"]["value"] == pytest.approx(fully["precision"]["value"], abs=0.06)
+    assert partly["precision"]["high"] > fully["precision"]["high"]
+
+
+def test_recall_allows_for_the_chargebacks_that_are_still_to_come(api):
+    rows = learnable(6000)
+    api.send([row | {"score": row["risk"]} for row in unlabelled(rows)], history=True)
+    api.post("labels", {"labels": chargebacks(rows, delays=[4, 8, 12, 16], until=30)})
+    sample = preview(api, objective="manual", target=2)["proposed"]["chosen_on"]
+    flagged = [row["label"] == "fraud" for row in rows if row["risk"] >= 2]
+    frauds = sum(row["label"] == "fraud" for row in rows)
+    assert sample["frauds"] < 0.75 * frauds
+    for name, truth in (("precision", len(flagged)), ("recall", frauds)):
+        assert sample[name]["value"] == pytest.approx(sum(flagged) / truth, abs=0.12)
+        assert sample[name]["low"] < sum(flagged) / truth < sample[name]["high"]
+
+
+def test_old_payments_count_only_while_recent_ones_hold_few_frauds(api, monkeypatch):
+    for first_day in (0, 200):
+        rows = learnable(1000, prefix=f"{first_day}-", first_day=first_day)
+        api.send([row | {"score": row["risk"]} for row in rows], history=True)
+    assert preview(api)["proposed"]["chosen_on"]["payments"] > 1500
+    monkeypatch.setattr(grounds, "ENOUGH_FRAUDS", 50)
+    assert preview(api)["proposed"]["chosen_on"]["payments"] == 1000
