@@ -3,15 +3,11 @@
 from datetime import date, timedelta
 from typing import NamedTuple
 
-import numpy as np
 from django.db.models import Exists, OuterRef
 
 from reviewqueue.alerts.models import Answer
-from reviewqueue.database.selects import among
 from reviewqueue.patterns.models import Check, Pattern
 from reviewqueue.patterns.samples import Stored
-from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import Mask
 from scoring.patterns.identity import is_reworded, same_pattern
 from scoring.patterns.sample import WEEK, Sample
@@ -73,12 +69,15 @@ def _new(found: Found, sample: Sample, day: date) -> Pattern:
 
 
 def _reword(pattern: Pattern, found: Found, sample: Sample, day: date) -> None:
-    since = max((day - pattern.began_on).days + 1, found.days)
-    # The sample may no longer reach a week back from its beginning.
-    before = max(min(since, int(sample.ages[0]) + 1 - WEEK), found.days)
+    before = max(_before(pattern, sample, day), found.days)
     pattern.conditions = list(map(list, found.conditions))
     pattern.usual = sample.usual_week(sample.rows(found.conditions), before)
     pattern.payment_ids = []
+
+
+def _before(pattern: Pattern, sample: Sample, day: date) -> int:
+    """Days since it began, or fewer if the sample does not reach a week further back."""
+    return max(min((day - pattern.began_on).days + 1, int(sample.ages[0]) + 1 - WEEK), WEEK)
 
 
 def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
@@ -89,9 +88,10 @@ def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
     pattern.this_week = round(sample.count_this_week(rows))
     since = rows & (sample.ages < max((day - pattern.began_on).days + 1, WEEK))
     pattern.payment_ids = stored.ids[since][-MOST_LISTED:].tolist()
-
-    week = stored.ids[rows & sample.this_week][-MOST_LISTED:].tolist()
-    names = Transaction.objects.filter(among("pk", week)).values_list("external_id", flat=True)
-    frauds = np.sum([each.value == Truth.FRAUD for each in labels_for(names).values()])
-    pattern.fraud_share = float(frauds / max(len(week), 1))
+    frauds = rows & sample.is_fraud
+    # Twice the usual, since an old fraud has its good and bad weeks.
+    new = sample.count_this_week(frauds) - 2 * sample.usual_week(
+        frauds, _before(pattern, sample, day)
+    )
+    pattern.fraud_share = max(new / pattern.this_week, 0)
     return Followed(pattern, rows)

@@ -42,7 +42,7 @@ class Pattern(models.Model):
     this_week = models.PositiveIntegerField()
     # A week, before it began.
     usual = models.FloatField()
-    # Among this week's payments, by any label, when it was counted.
+    # The share of its payments this week that are known frauds, beyond those that it used to have.
     fraud_share = models.FloatField(default=0)
     # Its latest payments since it began. Some may have been withdrawn or erased since.
     payment_ids = models.JSONField(default=list)

@@ -12,11 +12,12 @@ from django.db.models.functions import Length
 
 from reviewqueue import money
 from reviewqueue.database.reading import Milliseconds
-from reviewqueue.database.selects import Select
+from reviewqueue.database.selects import Select, among
 from reviewqueue.registry.attribute_frames import attribute_frame
 from reviewqueue.registry.payers import payer_codes, without_stand_ins
 from reviewqueue.transactions.history.arrays import as_milliseconds
-from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
+from reviewqueue.transactions.labels import labels_for
+from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet, Truth
 from reviewqueue.transactions.team import current_team
 from scoring import features
 from scoring.arrays import Ints
@@ -50,7 +51,7 @@ def read_sample(until: datetime) -> Stored:
     room = USUAL_LENGTH / max(USUAL_LENGTH, *lengths)
     parts = _read(start, week, MOST_EARLIER * room), _read(week, until, MOST_RECENT * room)
     rows = pd.concat(parts).sort_values(["time", "pk"], ignore_index=True)
-    times, amounts = (rows[name].to_numpy(np.int64) for name in ("time", "reporting_amount"))
+    ids, times, amounts = rows[["pk", "time", "reporting_amount"]].to_numpy(np.int64).T
 
     moments = pd.to_datetime(times, unit="ms", utc=True)
     frame = features.payment_columns(
@@ -71,8 +72,15 @@ def read_sample(until: datetime) -> Stored:
         (as_milliseconds(until) - times) / DAY,
         payer_codes(rows),
         rows["weight"].to_numpy(float),
+        np.isin(ids, _frauds_among(ids)),
     )
-    return Stored(sample, rows["pk"].to_numpy(np.int64), amounts)
+    return Stored(sample, ids, amounts)
+
+
+def _frauds_among(ids: Ints) -> list[int]:
+    named = Transaction.objects.filter(among("pk", ids.tolist()), labels__value=Truth.FRAUD)
+    by_name = dict(named.values_list("external_id", "pk"))
+    return [by_name[id] for id, label in labels_for(by_name).items() if label.value == Truth.FRAUD]
 
 
 def _read(start: datetime, end: datetime, most: float) -> pd.DataFrame:

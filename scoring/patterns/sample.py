@@ -73,6 +73,8 @@ class Sample:
     people: Ints
     # How many payments each row stands for.
     weights: Floats
+    # By any label so far.
+    is_fraud: Mask
 
     def rows(self, conditions: tuple[Condition, ...]) -> Mask:
         meets = np.ones(len(self.ages), bool)

@@ -25,6 +25,8 @@ LONGEST, BEAM, ALIKE = 4, 60, 3
 MOST_CONDITIONS, MOST_SEARCHES = 400, 10
 # Each condition costs this times the log of its choices: under 1, since they overlap so much.
 PENALTY = 0.55
+# Growth among the known frauds is partly the same growth, so it counts for less.
+FRAUD_WEIGHT = 0.7
 # Noise reaches the first about one day in five, and the second hardly ever.
 POSSIBLE, CLEAR = 3.0, 7.0
 # How much any kind's share moves from week to week for no reason that matters.
@@ -70,16 +72,18 @@ def find_patterns(sample: Sample) -> list[Found]:
 class _Search:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        # This week, last week and the rest, each packed into words of its own.
-        self._parts = [np.minimum(sample.ages // WEEK, 2) == each for each in range(3)]
+        # This week, last week and the rest, and then their frauds, each in words of its own.
+        periods = [np.minimum(sample.ages // WEEK, 2) == each for each in range(3)]
+        frauds = _first_frauds(sample)
+        self._parts = [*periods, *(each & frauds for each in periods)]
         self._starts = np.cumsum([0, *(each.sum() // 64 + 1 for each in self._parts[:-1])])
         # A slow start shows better over two weeks, once there are enough to compare with.
         has_more = sample.ages[0] >= 4 * WEEK - 1 and self._parts[2].sum() >= MIN_PAYMENTS
         self._windows = (1, 2) if has_more else (1,)
-        totals = np.array([each.sum() for each in self._parts])
+        totals = np.array([each.sum() for each in periods])
 
         def growth(candidate: tuple[Condition, Bits, float]) -> float:
-            counts = self._counts(candidate[1])
+            counts = self._counts(candidate[1])[:3]
             expected = counts.sum() * totals[0] / totals.sum()
             return float((counts[0] - expected) / np.sqrt(expected))
 
@@ -125,15 +129,20 @@ class _Search:
         return found._replace(strength=strength) if has_grown and strength >= POSSIBLE else None
 
     def _judged(self, counts: Ints, totals: Ints) -> tuple[Floats, Floats, Ints]:
-        """For counts (..., 3): the evidence, the same with no floor on the ratio, and the weeks."""
-        evidence, promise, every = [], [], counts.sum(axis=-1)
+        """For counts (..., 6): the evidence, the same with no floor on the ratio, and the weeks."""
+
+        def compared(part: slice, weeks: int) -> tuple[Ints, Ints, float]:
+            some, whole = counts[..., part], totals[part]
+            odds = max(whole[:weeks].sum(), 1) / max(whole[weeks:].sum(), 1)
+            return some[..., :weeks].sum(axis=-1), some.sum(axis=-1), odds
+
+        evidence, promise, is_enough = [], [], counts[..., 0] >= MIN_MEMBERS
         for weeks in self._windows:
-            recent = counts[..., :weeks].sum(axis=-1)
-            odds = max(totals[:weeks].sum(), 1) / max(totals[weeks:].sum(), 1)
-            is_enough = counts[..., 0] >= MIN_MEMBERS
-            has_grown = is_enough & (recent >= MIN_RATIO * odds * (every - recent))
-            promise.append(_excess(recent, every, odds) * is_enough)
-            evidence.append(promise[-1] * has_grown)
+            recent, every, odds = compared(slice(3), weeks)
+            # A kind that is new among the known frauds too needs less growth to stand out.
+            among_frauds = FRAUD_WEIGHT * _excess(*compared(slice(3, 6), weeks))
+            promise.append((_excess(recent, every, odds) + among_frauds) * is_enough)
+            evidence.append(promise[-1] * (recent >= MIN_RATIO * odds * (every - recent)))
         return np.max(evidence, axis=0), np.max(promise, axis=0), np.argmax(evidence, axis=0) + 1
 
     def _next_beam(
@@ -162,6 +171,15 @@ class _Search:
     def _counts(self, bits: Bits) -> Ints:
         counts: Ints = np.add.reduceat(np.bitwise_count(bits), self._starts, -1, np.int32)
         return counts
+
+
+def _first_frauds(sample: Sample) -> Mask:
+    """One for each person, since a verdict on one payment is often given to all of theirs."""
+    rows = np.flatnonzero(sample.is_fraud)
+    firsts = np.unique(sample.people[rows], return_index=True)[1]
+    chosen: Mask = sample.is_fraud & (sample.people == NOBODY)
+    chosen[rows[firsts]] = True
+    return chosen
 
 
 def _excess(recent: Ints, every: Ints, odds: float) -> Floats:

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from reviewqueue.alerts.desk import change_desk
@@ -13,11 +14,13 @@ from reviewqueue.patterns.models import Pattern, Search
 from reviewqueue.patterns.searches import latest_search
 from reviewqueue.patterns.wording import in_a_sentence
 from reviewqueue.pipeline import pattern_checking
+from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.erasure.customers import Person, erase_person
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.transactions.models import Batch, Transaction
 from tests.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
 from tests.support.api import run_jobs
+from tests.support.models import train
 from tests.support.payments import START
 
 
@@ -132,6 +135,18 @@ def test_slips_of_the_date_stop_no_search(shop):
     shop.day(more=shop.payments([TODAY + 60, ahead, -400], 1))
     shop.day(TODAY + 1)
     assert (len(checks()), latest_search().day) == (4, START.date() + timedelta(TODAY + 1))
+
+
+def test_an_isolation_forests_checks_carry_its_reasons_under_a_frozen_clock(shop, api):
+    with time_machine.travel(START + timedelta(TODAY, hours=23, minutes=59), tick=False):
+        week = range(TODAY - 6, TODAY)
+        history = shop.payments(range(TODAY)) + shop.payments(week, 8, **ATTACK)
+        policy = activate(train(api, [row | {"score": None} for row in history]), actor="admin")
+        assert policy.version.is_anomaly
+        api.post("policies", {"objective": "manual", "target": 1}, 201)
+        shop.day(attack=8)
+    (check,) = checks()
+    assert check.reasons[0]["input"] == "Pattern" and len(check.reasons) > 1
 
 
 def test_nothing_is_searched_before_there_are_two_weeks(shop, api):

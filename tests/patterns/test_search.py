@@ -10,7 +10,7 @@ from scoring.patterns.search import CLEAR, POSSIBLE, find_patterns
 
 
 def shop(count=8400, seed=0):
-    """Six weeks. `days_ago` and `person` are no columns."""
+    """Six weeks. `days_ago`, `person` and `is_fraud` are no columns."""
     random = np.random.default_rng(seed)
     return pd.DataFrame(
         {
@@ -20,6 +20,7 @@ def shop(count=8400, seed=0):
             "category": random.choice(["books", "toys", "gifts"], count, p=[0.6, 0.3, 0.1]),
             "channel": random.choice(["web", "app", "phone"], count, p=[0.7, 0.2, 0.1]),
             "express": random.random(count) < 0.1,
+            "is_fraud": random.random(count) < 0.01,
         }
     )
 
@@ -32,7 +33,10 @@ def grown(count, **values):
 def clear_patterns(*parts, overrides=None, strength=CLEAR):
     rows = pd.concat(parts).sort_values("days_ago", ascending=False, ignore_index=True)
     ages, people = rows.pop("days_ago").to_numpy(), rows.pop("person").to_numpy()
-    sample = Sample(usable_columns(rows, overrides or {}), ages, people, np.ones(len(rows)))
+    is_fraud = rows.pop("is_fraud").to_numpy()
+    sample = Sample(
+        usable_columns(rows, overrides or {}), ages, people, np.ones(len(rows)), is_fraud
+    )
     return [set(each.conditions) for each in find_patterns(sample) if each.strength >= strength]
 
 
@@ -62,6 +66,14 @@ def test_an_attack_inside_a_promotion_is_another_pattern():
     promotion, inner = np.arange(100) < 90, np.arange(100) < 10
     assert same_pattern(inner, [promotion]) is None
     assert same_pattern(np.arange(100) > 20, [inner, promotion]) == 1
+
+
+def test_known_frauds_bring_out_growth_that_is_too_slight_alone():
+    attack = grown(18, category="gifts", channel="phone", is_fraud=False)
+    assert clear_patterns(shop(), attack) == []
+    attack.loc[:7, "is_fraud"] = True
+    (found,) = clear_patterns(shop(), attack)
+    assert found >= kind(category="gifts", channel="phone")
 
 
 def test_a_flood_is_found_though_it_shrinks_every_other_share():
