@@ -66,7 +66,9 @@ class Facts:
             went_through=columns.went_through,
             bands=columns.bands,
             weights=columns.weights,
-            is_drawn=~is_alerted & ~columns.is_pattern_check & (columns.reviews != Review.NONE.value),
+            is_drawn=~is_alerted
+            & ~columns.is_pattern_check
+            & (columns.reviews != Review.NONE.value),
             has_verdict=columns.reviews >= Review.FRAUD.value,
         )
 

@@ -1,25 +1,32 @@
 """The job that looks for emerging patterns once a day, and raises checks on them."""
 
+import logging
 from collections.abc import Collection
 from datetime import date
 
+from django.db import DatabaseError
 from django.db.models import F, Q
 
+from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
-from reviewqueue.patterns.checks import choose_checks, raise_checks, suspects_of
+from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.patterns.checks import Choice, choose_checks, raise_checks, suspects_of
 from reviewqueue.patterns.following import follow_patterns
 from reviewqueue.patterns.models import Pattern, Search, SearchStatus
 from reviewqueue.patterns.samples import read_sample
-from reviewqueue.patterns.searches import due_among, latest_search, note_days, waiting_searches
+from reviewqueue.patterns.searches import Due, due_among, latest_search, note_days, waiting_searches
 from reviewqueue.pipeline.spot_checking import reasons_for
+from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.team import current_team
 
-PATTERN_TASK = "reviewqueue.check_patterns"
+logger = logging.getLogger(__name__)
+
+PATTERN_TASK, SUBJECT = "reviewqueue.check_patterns", "patterns:1"
 # An admin may change the others while a search goes on.
 _COUNTED = [
     each.name
@@ -38,23 +45,21 @@ def queue_pattern_checks(batch: Batch, days: Collection[date], lease: Lease, tas
         )
         is_due = not others.exists() and Batch.objects.filter(is_whole, pk=batch.pk).exists()
     if is_due:
-        enqueue(PATTERN_TASK, subject=batch.subject)
+        # A large batch is done without it. A small one's sender may be waiting to see its checks.
+        enqueue(PATTERN_TASK, subject=SUBJECT if batch.expected > INGEST_ROWS else batch.subject)
 
 
 def check_patterns(lease: Lease) -> None:
     days = list(waiting_searches().values_list("day", flat=True))
     policy, due, before = active_policy(), due_among(days), _state()
     waiting = waiting_searches().filter(day__in=days)
-    if not (policy and due):
+    # The slow part holds no lock.
+    if not (policy and due and (findings := _search(due, policy))):
         with screening_transaction():
             waiting.update(status=SearchStatus.SKIPPED)
             lease.finish()
         return
-
-    # The slow part holds no lock.
-    day, stored = max(due.days), read_sample(due.until)
-    followed = follow_patterns(stored, day)
-    chosen = choose_checks(followed, stored, policy, due.days)
+    day, (patterns, chosen, is_sampled) = max(due.days), findings
     reasons = reasons_for(suspects_of(chosen))
 
     with screening_transaction():
@@ -62,13 +67,28 @@ def check_patterns(lease: Lease) -> None:
             lease.run_again()
             return
         waiting.update(status=SearchStatus.SKIPPED)
-        is_sampled = stored.sample.is_partial
         Search.objects.filter(day=day).update(status=SearchStatus.DONE, is_sampled=is_sampled)
-        _store([each.pattern for each in followed])
+        # This one has done their work.
+        Job.objects.filter(subject=SUBJECT, status=JobStatus.PARKED).delete()
+        _store(patterns)
         checks = raise_checks(chosen, reasons, policy, day)
-        counts = {"patterns": len(followed), "checks": checks}
-        record_event("pattern.searched", "patterns", actor=SYSTEM, day=str(day), **counts)
+        counts = {"patterns": len(patterns), "checks": checks}
+        record_event("pattern.searched", SUBJECT, actor=SYSTEM, day=str(day), **counts)
         lease.finish()
+
+
+def _search(due: Due, policy: Policy) -> tuple[list[Pattern], dict[int, Choice], bool] | None:
+    """The patterns, the payments to check, and whether only a sample was read."""
+    try:
+        stored = read_sample(due.until)
+        followed = follow_patterns(stored, max(due.days))
+        chosen = choose_checks(followed, stored, policy, due.days)
+    except DatabaseError:
+        raise
+    except Exception:
+        logger.exception("The search for patterns failed. It must not fail a batch that is scored.")
+        return None
+    return [each.pattern for each in followed], chosen, stored.sample.is_partial
 
 
 def _state() -> tuple[Search | None, int]:

@@ -26,7 +26,7 @@ def finish_present_jobs(
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)
     # Scoring leaves jobs that draw its spot checks and look for patterns.
     is_for_them = Exists(Job.objects.filter(present, subject=OuterRef("subject")))
-    wanted = present | Q(is_for_them, task__in=(SPOT_CHECK_TASK, PATTERN_TASK))
+    wanted = present | Q(is_for_them, task=SPOT_CHECK_TASK) | Q(task=PATTERN_TASK)
     pending = unfinished_jobs().filter(wanted)
     total, is_withdrawing = pending.count(), pending.filter(task=WITHDRAW_TASK).exists()
     while remaining := pending.count():

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 import time_machine
 from django.utils import timezone
@@ -7,6 +8,7 @@ from django.utils import timezone
 from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks
+from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.jobs.models import Job
 from reviewqueue.patterns import samples
 from reviewqueue.patterns.dismissals import dismiss_pattern, restore_pattern
@@ -18,6 +20,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.erasure.customers import Person, erase_person
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.transactions.models import Batch, Transaction
+from scoring.knowledge import REPORTED, STATES
 from tests.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
 from tests.support.api import run_jobs
 from tests.support.models import train
@@ -50,6 +53,17 @@ def test_a_check_holds_nothing_until_its_verdict_is_fraud(shop, api):
     assert api.said(id) == [("approve", "scored")]
     shop.review()
     assert api.said(id)[-1] == ("reject", "verdict")
+
+
+def test_a_checks_verdict_is_no_answer_to_a_spot_check(shop):
+    shop.open()
+    shop.day()
+    shop.review()
+    # As if they had been in a draw, and not drawn.
+    Screening.objects.update(band=0, chance=0.01)
+    facts = current_facts()
+    rows, _ = facts.columns.find(np.array([each.transaction_id for each in checks()]))
+    assert (facts.knowledge.kinds[rows] % STATES).tolist() == [REPORTED, REPORTED]
 
 
 def test_a_checked_payment_is_in_no_later_draw_for_spot_checks(shop):
@@ -147,6 +161,36 @@ def test_an_isolation_forests_checks_carry_its_reasons_under_a_frozen_clock(shop
         shop.day(attack=8)
     (check,) = checks()
     assert check.reasons[0]["input"] == "Pattern" and len(check.reasons) > 1
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        lambda n: {"category": None, "channel": None, "customer": None},
+        lambda n: {
+            "mixed": [1, "x", True, 2.5, None][n % 5],
+            "huge": 10**30 * n,
+            "flag": n % 2 > 0,
+        },
+        lambda n: {"rare": 3 if n == 5 else None, "same": 0, "customer": "guest", "amount": "0"},
+    ],
+)
+def test_odd_columns_and_dates_with_no_time_are_searched(shop, api, odd):
+    rows = shop.payments(range(15), 10)
+    api.flag_from(0.5)
+    api.send(
+        [row | odd(n) | {"occurred_at": row["occurred_at"][:10]} for n, row in enumerate(rows)]
+    )
+    assert latest_search().day == START.date() + timedelta(14)
+
+
+def test_a_search_that_fails_leaves_its_batch_done_and_the_next_day_is_searched(shop, monkeypatch):
+    shop.open()
+    with monkeypatch.context() as broken:
+        broken.setattr(pattern_checking, "follow_patterns", lambda *_: 1 / 0)
+        assert shop.day()["status"] == "done"
+    shop.day(TODAY + 1)
+    assert len(checks()) == 2
 
 
 def test_nothing_is_searched_before_there_are_two_weeks(shop, api):
