@@ -204,8 +204,15 @@ class CostReply(Reply):
 
 class SampleReply(Reply):
     payments = fields.IntegerField()
-    frauds = fields.IntegerField()
+    frauds = fields.IntegerField(help_text="The known ones.")
     alerts = fields.IntegerField()
+    reported_share = fields.FloatField(
+        help_text="Of the fraud on unreviewed payments, the share reported so far. "
+        "Each chargeback counts as one over this."
+    )
+    shows_missed_fraud = fields.BooleanField(
+        help_text="False if some days have no chargebacks yet. The costs are then floors."
+    )
     precision = EstimateReply()
     recall = EstimateReply()
     cost = CostReply()
@@ -214,8 +221,8 @@ class SampleReply(Reply):
 class EffectReply(Reply):
     threshold = fields.FloatField()
     alerts_per_day = fields.FloatField()
-    chosen_on = SampleReply(allow_null=True, help_text="The labelled payments behind the choice.")
-    held_out = SampleReply(allow_null=True, help_text="The model's test rows, which took no part.")
+    chosen_on = SampleReply(allow_null=True, help_text="The recent payments behind the choice.")
+    held_out = SampleReply(allow_null=True, help_text="Test history, which took no part.")
 
 
 class ShortfallReply(Reply):

@@ -66,6 +66,8 @@ class Columns:
 
     # The id of the policy that screened it, or 0.
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
+    # The score that it was screened by.
+    live_scores: Floats = field(default_factory=_none(np.float64))
     # By the threshold, and with an alert to show for it.
     by_threshold: Mask = field(default_factory=_none(bool))
     ruled: Codes = field(default_factory=_none(np.int8))

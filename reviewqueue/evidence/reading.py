@@ -103,6 +103,7 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
         id="pk",
         policy="screening__policy",
         version="screening__policy__version",
+        score="screening__score",
         flagged="screening__flagged",
         ruling="screening__ruling",
         overruled="screening__overruled",
@@ -117,6 +118,7 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
     return columns.updated(
         _ids(frame),
         policies=frame["policy"],
+        live_scores=frame["score"],
         by_threshold=flagged & ~overruled,
         ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
         was_trained_on=was_trained_on,

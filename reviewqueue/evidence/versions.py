@@ -1,6 +1,7 @@
 """The scored payments by which a version may be judged."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -43,6 +44,22 @@ def evidence_for(version: ModelVersion, facts: Facts | None = None) -> Evidence:
         usable &= ~_may_have_been_trained_on(version, facts.columns)
     calibration, test = (usable & (parts == part.value) for part in (Part.CALIBRATION, Part.TEST))
     return Evidence(version, facts, scores, usable, calibration, test)
+
+
+def with_live_scores(evidence: Evidence, policy_ids: Collection[int]) -> Evidence:
+    """Payments that these policies screened count by the score that they got at the time."""
+    facts, columns = evidence.facts, evidence.facts.columns
+    is_theirs = np.zeros(int(columns.policies.max(initial=0)) + 1, bool)
+    is_theirs[[pk for pk in policy_ids if pk < len(is_theirs)]] = True
+    live = is_theirs.take(columns.policies) & facts.counts & ~columns.was_trained_on
+    live &= columns.ruled != Ruled.SUPPRESSED.value
+    return replace(
+        evidence,
+        scores=np.where(live, columns.live_scores, evidence.scores),
+        usable=evidence.usable | live,
+        calibration=evidence.calibration & ~live,
+        test=evidence.test & ~live,
+    )
 
 
 def comparable(one: Evidence, other: Evidence) -> Mask:

@@ -97,3 +97,13 @@ def test_old_payments_count_only_while_recent_ones_hold_few_frauds(api, monkeypa
     assert preview(api)["proposed"]["chosen_on"]["payments"] > 1500
     monkeypatch.setattr(grounds, "ENOUGH_FRAUDS", 50)
     assert preview(api)["proposed"]["chosen_on"]["payments"] == 1000
+
+
+def test_a_change_of_version_leaves_past_days_figures_as_they_were(api, model):
+    live = learnable(600, prefix="t", seed=1, first_day=10)
+    api.send(live)
+    query = {"from": "2026-03-11", "threshold": 0.3}
+    before = api.get("metrics", **query)
+    activate(train(api, []), actor="admin")
+    assert api.get("metrics", **query) == before | {"model_version": "v2"}
+    assert before["tp"] + before["fp"] + before["fn"] + before["tn"] == 600

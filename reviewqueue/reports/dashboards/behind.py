@@ -13,6 +13,7 @@ from reviewqueue.database.chunks import chunked
 from reviewqueue.errors import Refusal
 from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.evidence.facts import Facts
+from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.models import Policy, ReviewRule
 from reviewqueue.reports.dashboards.realised import Realised
@@ -125,7 +126,7 @@ def _replayed(scope: Scope, subset: Subset, active: Policy) -> Behind:
     replay = Replay(scope, active, subset.threshold)
     evidence, rows = replay.evidence, replay.rows
     if subset.of in SAMPLES:
-        grounds = Grounds(evidence)
+        grounds = Grounds(evidence := evidence_for(replay.version, replay.facts))
         rows = grounds.latest if subset.of == "latest" else grounds.samples[subset.of].rows
     elif subset.top:
         rows = rows[np.sort(replay.daily_top(subset.top)[0])]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewqueue.evidence.completeness import Period
-from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.evidence.versions import evidence_for, with_live_scores
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion
@@ -43,6 +43,7 @@ class About(NamedTuple):
     policy: Policy | None
     cutoff: Cutoff
     is_tried: bool
+    spans_versions: bool
     payments: int
     test_payments: int
     includes_chosen_on: bool
@@ -50,7 +51,7 @@ class About(NamedTuple):
 
 
 class Replay:
-    """Over the payments in scope that the version was neither fitted nor calibrated on."""
+    """Over the payments in scope that were scored by a fit that had not met them."""
 
     def __init__(self, scope: Scope, active: Policy, threshold: float | None = None) -> None:
         self.version = scope.version or (scope.policy or active).version
@@ -62,6 +63,12 @@ class Replay:
             chosen = report_of(self.version)["threshold"] if threshold is None else threshold
             self.cutoff = Cutoff(ByScore(), chosen)
         self.evidence = evidence_for(self.version)
+        # Probabilities mean the same whichever version gave them, and it may change every day.
+        earlier = Policy.objects.filter(version__is_calibrated=True).exclude(version=self.version)
+        is_unfiltered = self.version.is_calibrated and not (scope.version or scope.policy)
+        self._others = list(earlier.values_list("pk", flat=True)) if is_unfiltered else []
+        if self._others:
+            self.evidence = with_live_scores(self.evidence, self._others)
         self.facts = self.evidence.facts
         self._scope, self._in_scope = scope, scope.rows(self.facts)
         self.rows = np.flatnonzero(self.evidence.unseen & self._in_scope)
@@ -83,6 +90,7 @@ class Replay:
             self.policy,
             self.cutoff,
             self.is_tried,
+            bool(self._others),
             len(self.rows),
             int(np.count_nonzero(self.evidence.test & self._in_scope)),
             self._includes_chosen_on(),
