@@ -18,8 +18,8 @@ MIN_TO_FIT_A_FOLD = 6
 # Average precision on a few dozen frauds is noisy, so a smaller lead is no reason to switch.
 CLEAR_LEAD = 0.02
 RESAMPLES = 200
-# Two fits of one model differ by about this much, and a bootstrap over payments cannot see that.
-REFIT_NOISE = 0.01
+# Two fits of one model can differ by this much, and a bootstrap over payments cannot see that.
+REFIT_NOISE = 0.03
 
 # Told what is being done, how many steps are finished, and how many there are. It may raise.
 Progress = Callable[[str, int, int | None], None]
@@ -119,7 +119,7 @@ def pick(problem: FitRows, standings: list[Standing], favourite: Candidate, seed
         leads = np.subtract(each.by_fold, to_beat.by_fold)
         if each.candidate != ISOLATION_FOREST and leads.mean() > CLEAR_LEAD and leads.min() > 0:
             truth = problem.is_fraud[rows], problem.weights[rows]
-            if lead_of(each.scores, to_beat.scores, *truth, seed).is_better:
+            if lead_of(each.scores, to_beat.scores, *truth, seed).low > 0:
                 return each
     return to_beat
 

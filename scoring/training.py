@@ -123,30 +123,38 @@ def fit_best(
             standings = compare(problem, candidates, seed=seed, progress=progress)
             winner = pick(problem, standings, best, seed)
             best, fits[CALIBRATION] = winner.candidate, winner.last_fit
-        for fold in {CALIBRATION, TEST} - fits.keys():
+        raw, sigmoids, corrected = np.empty(0), [], problem
+        for fold in (CALIBRATION, TEST):
             progress(f"Backtesting: {best.name}", 0, None)
-            fits[fold] = problem.fit(best, seed, before=fold)
+            if fold not in fits:
+                fits[fold] = corrected.fit(best, seed, before=fold)
+            raw = np.append(raw, raw_scores(fits[fold], problem.matrix[problem.rows_of(fold)]))
+            sigmoid, weights = _calibrate(examples, raw)
+            sigmoids.append(sigmoid)
+            corrected = replace(problem, weights=weights)
         progress(f"Fitting: {best.name}", 0, None)
-        estimator = problem.fit(best, seed)
+        estimator = corrected.fit(best, seed)
+    backtests = {fold: Model(problem.inputs, each, sigmoid) for fold, each in fits.items()}
+    model = Model(problem.inputs, estimator, sigmoid)
+    return Trained(model, best.name, left_out, backtests, standings, sigmoids[0])
 
-    raw = [raw_scores(fits[fold], problem.matrix[problem.rows_of(fold)]) for fold in sorted(fits)]
 
-    def sigmoid_of(scores: Floats) -> Sigmoid:
-        start = problem.rows_of(CALIBRATION).start
-        rows = slice(start, start + len(scores))
-        labels, places = examples.labels, examples.rows[rows]
-        weights, folds = problem.weights[rows] / labels.known[places], problem.folds[rows]
-        return fit_sigmoid(scores, labels.is_fraud[places], weights, labels.reported[places], folds)
+def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
+    """From the scores of the calibration fold on: a sigmoid, and weights for the next fit.
 
-    sigmoid = sigmoid_of(np.concatenate(raw))
-    return Trained(
-        Model(problem.inputs, estimator, sigmoid),
-        best.name,
-        left_out,
-        {fold: Model(problem.inputs, each, sigmoid) for fold, each in fits.items()},
-        standings,
-        sigmoid_of(raw[0]),
+    A silent payment that looks like fraud may well be one that is not reported yet. Counted as
+    legitimate like the rest, such payments would teach that recent fraud is less sure.
+    """
+    start = int(examples.folds.searchsorted(CALIBRATION))
+    rows, labels = slice(start, start + len(raw)), examples.labels
+    is_fraud, known, reported = (
+        each[examples.rows[rows]] for each in (labels.is_fraud, labels.known, labels.reported)
     )
+    weights = examples.weights.copy()
+    sigmoid = fit_sigmoid(raw, is_fraud, weights[rows] / known, reported, examples.folds[rows])
+    chances = sigmoid.chances(raw)
+    weights[rows] *= np.where(is_fraud, 1, (1 - chances) / (1 - chances * reported))
+    return sigmoid, weights
 
 
 def fit_without_labels(
