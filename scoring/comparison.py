@@ -73,6 +73,13 @@ class Lead(NamedTuple):
     high: float
 
     @property
+    def gap(self) -> str:
+        """Only the gap is shown: where verdicts outweigh silence, both figures run high."""
+        size = f"{abs(self.ours - self.theirs):.2f}"
+        way = "higher" if self.ours > self.theirs else "lower"
+        return "the same" if size == "0.00" else f"{size} {way}"
+
+    @property
     def is_better(self) -> bool:
         return self.low > 0 and self.ours > self.theirs + REFIT_NOISE
 

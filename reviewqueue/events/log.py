@@ -12,6 +12,7 @@ from reviewqueue.events.receipts import write_receipt
 # Usernames have no spaces, so no user can pass for one of these.
 COMMAND_LINE = "command line"
 SYSTEM = "the system"
+SCHEDULE = "the schedule"
 # The subject of changes to the whole installation.
 TEAM = "team:1"
 

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from django.utils import timezone
 
 from reviewqueue.database.reading import read_frame
 from reviewqueue.evidence.columns import MICROSECONDS_A_DAY
-from reviewqueue.evidence.completeness import from_microseconds
+from reviewqueue.evidence.completeness import from_microseconds, to_microseconds
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import FRAUD, UNKNOWN, Ints, Mask
@@ -76,11 +77,13 @@ def training_set(facts: Facts) -> TrainingSet:
     is_unheard = is_pending & (labels == UNKNOWN) & (known.reported < SILENCE_FLOOR)
     awaited = (known.is_awaited & ~is_unheard) * np.maximum(known.reported, SILENCE_FLOOR)
     reported = np.where(known.is_labelled, 1, awaited)
+    # A date in the future must not make every other payment look old.
+    days = np.minimum(times, to_microseconds(timezone.now())) / MICROSECONDS_A_DAY
     is_reviewed = facts.record.has_verdict.take(rows)
     return TrainingSet(
         columns.ids.take(rows),
         times,
         columns.amounts.take(rows),
         labels != UNKNOWN,
-        Labels(times / MICROSECONDS_A_DAY, labels == FRAUD, reported, is_reviewed),
+        Labels(days, labels == FRAUD, reported, is_reviewed),
     )

@@ -35,6 +35,9 @@ def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment
 
 def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[str, Any]:
     columns, shared = ours.facts.columns, comparable(ours, theirs)
+    if np.count_nonzero(shared & (columns.labels == FRAUD)) < MIN_FRAUDS_TO_COMPARE:
+        # Their fit then ended only just after ours, and a worse version must not pass unjudged.
+        shared = ours.unseen & theirs.unseen
     rows = np.isin(payments.ids, columns.ids[shared]) & (payments.labels.known > 0)
     is_fraud, places = payments.labels.is_fraud[rows], columns.find(payments.ids[rows])[0]
     found = {"version": theirs.version.name, "frauds": int(is_fraud.sum())}
@@ -55,7 +58,6 @@ def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment)
     # The backtest has not met the newest labels, and the final fit has met these very payments.
     either = ours.scores.take(rows), np.array([own_scores[pk] for pk in columns.ids[rows].tolist()])
     return {
-        "policy": policy.number,
         "payments": len(rows),
         "ours": max(int(cutoff.flags(scores, amounts).sum()) for scores in either),
         "theirs": int(cutoff_of(policy).flags(theirs.scores.take(rows), amounts).sum()),

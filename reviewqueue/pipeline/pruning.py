@@ -16,21 +16,20 @@ KEPT_VERSIONS = 10
 
 def prune_versions() -> None:
     """Make room for one more. A version keeps its report, and its scores for what it decided."""
-    for version in _due():
-        scores = Score.objects.filter(version=version)
-        decided = scores.filter(transaction__screening__policy__version=version)
-        kept = np.array(decided.values_list("transaction", flat=True), np.int64)
-        with pipeline_transaction():
-            # An admin may have just gone back to it.
-            if not _due().filter(pk=version.pk).exists():
-                continue
-            drop_model(version, keeping_rows=kept)
+    with pipeline_transaction():
+        for version in _due():
+            ModelVersion.objects.filter(pk=version.pk).update(is_pruned=True)
             record_event("model.pruned", f"model:{version.pk}", actor=SYSTEM, name=version.name)
+    # The model goes last, so that a pruning that was cut short is taken up again.
+    for version in ModelVersion.objects.filter(is_pruned=True, storedmodel__sha256__gt=""):
+        scores = Score.objects.filter(version=version)
         others = scores.exclude(transaction__screening__policy__version=version)
         for ids in chunked(list(others.values_list("pk", flat=True))):
             with screening_transaction():
                 Score.objects.filter(among("pk", ids)).delete()
             give_way()
+        decided = np.array(scores.values_list("transaction", flat=True), np.int64)
+        drop_model(version, keeping_rows=decided)
 
 
 def _due() -> QuerySet[ModelVersion]:

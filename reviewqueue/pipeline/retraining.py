@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
+from reviewqueue.events.log import SCHEDULE
 from reviewqueue.pipeline.activation import propose_activation, put_in_force
 from reviewqueue.policy.checks import record_findings
 from reviewqueue.policy.policies import PolicyChanged, active_policy
@@ -16,12 +17,11 @@ from reviewqueue.policy.promotion_checks import failed_promotion_checks
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.versions import challenger
 from reviewqueue.transactions.days import start_of, team_zone, today
-from reviewqueue.transactions.models import Batch, Label, Truth
+from reviewqueue.transactions.models import ABANDONED_AFTER, Batch, Label, Truth
 from reviewqueue.transactions.team import current_team
 from scoring.candidates import EVERY_CANDIDATE, ISOLATION_FOREST, SHORTLIST, Candidate
 from scoring.training import MIN_FRAUDS
 
-SCHEDULE = "the schedule"
 # Comparing takes longer than fitting, and the winner seldom changes.
 COMPARED_EVERY = timedelta(days=28)
 
@@ -30,10 +30,11 @@ def is_training_due() -> bool:
     """From midnight, so that a day's verdicts are in the next day's model."""
     if (days := current_team().retrain_every_days) is None:
         return False
+    by_command = ModelVersion.objects.filter(storedmodel__isnull=False, trainingrun=None)
     # A failed run counts too, or it would be tried again every minute.
     tries = (
         TrainingRun.objects.aggregate(last=Max("requested_at"))["last"],
-        StoredModel.objects.aggregate(last=Max("version__created_at"))["last"],
+        by_command.aggregate(last=Max("created_at"))["last"],
     )
     if last := max(filter(None, tries), default=None):
         is_time = last < start_of(today() - timedelta(days - 1), team_zone())
@@ -41,7 +42,10 @@ def is_training_due() -> bool:
         # The first day is the admin's: history and its chargebacks may come hours apart.
         began = Batch.objects.order_by("pk").values_list("received_at", flat=True).first()
         is_time = bool(began and began < start_of(today(), team_zone()))
-    if not is_time:
+    arriving = Batch.objects.filter(
+        is_stored=False, progressed_at__gt=timezone.now() - ABANDONED_AFTER
+    )
+    if not is_time or arriving.exists():
         return False
     newest = Label.objects.order_by("-pk").values_list("recorded_at", flat=True).first()
     has_enough = Label.objects.filter(value=Truth.FRAUD)[:MIN_FRAUDS].count() == MIN_FRAUDS
@@ -64,6 +68,9 @@ def promote_if_sound(run: TrainingRun, version: ModelVersion) -> None:
     """Take a scheduled run's version live, or keep on the run why it stays in shadow."""
     while current_team().promote_automatically and challenger() == version:
         present = active_policy()
+        if present and present.version.is_external:
+            # The sender relies on its own scores, so only an admin replaces them.
+            return
         try:
             proposal, given_up = propose_activation(version, present)
         except Conflict:

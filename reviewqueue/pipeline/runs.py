@@ -7,10 +7,9 @@ from django.db.models import QuerySet
 
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.events.log import record_event
+from reviewqueue.events.log import SCHEDULE, record_event
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.pipeline.retraining import (
-    SCHEDULE,
     is_training_due,
     promote_if_sound,
     scheduled_candidates,

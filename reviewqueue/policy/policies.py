@@ -91,6 +91,7 @@ def apply_policy(
             version=proposal.grounds.version,
             threshold=proposal.choice.threshold,
             basis=proposal.choice.basis,
+            unmet_aim=proposal.unmet_aim,
             predicted=predicted,
             reason=reason,
             applied_by=actor,

@@ -19,9 +19,6 @@ Report = dict[str, Any]
 
 
 def failed_promotion_checks(proposal: Proposal, present: Policy | None) -> list[FailedCheck]:
-    if present and present.version.is_external:
-        finding = "Your own scores are active, and only an admin replaces them."
-        return [FailedCheck("own_scores", finding, "Compare the two on the Models page.")]
     report = report_of(proposal.grounds.version)
     found = _worse(report), _miscalibrated(report), present and _jump(report, present)
     return failed_checks(proposal, present) + [each for each in found if each]
@@ -33,8 +30,8 @@ def _worse(report: Report) -> FailedCheck | None:
         return None
     return FailedCheck(
         "worse",
-        f"It ranks fraud worse than {comparison['version']} on days that neither was fitted on: "
-        f"average precision {lead['ours']:.2f} against {lead['theirs']:.2f}.",
+        f"It ranks fraud worse than {comparison['version']} on days that neither was fitted on. "
+        f"Its average precision is {Lead(**lead).gap}.",
         "Check whether an input was left out or has changed, and the latest labels.",
     )
 

@@ -1,6 +1,7 @@
 """Choosing a threshold from an admin's inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class Proposal:
     grounds: Grounds
     inputs: Inputs
     choice: Choice
+    unmet_aim: dict[str, Any] = field(default_factory=dict)
 
     @property
     def cutoff(self) -> Cutoff:
@@ -73,11 +75,13 @@ def _propose(grounds: Grounds, inputs: Inputs) -> Proposal:
 
 def propose_to_follow(grounds: Grounds, present: Policy | None) -> tuple[Proposal, list[str]]:
     """For another version. A threshold set by hand stays if its scores mean the same."""
-    inputs = Inputs.of(present)
+    inputs = replace(Inputs.of(present), **(present.unmet_aim if present else {}))
     is_alike = present and present.version.is_calibrated and grounds.version.is_calibrated
     if inputs.objective == Objective.MANUAL and not is_alike:
         inputs = inputs.aiming_at(Objective.COST)
-    return propose_nearest(grounds, inputs)
+    proposal, given_up = propose_nearest(grounds, inputs)
+    aim = {name: getattr(inputs, name) for name in ("rule", "objective", "target") if given_up}
+    return replace(proposal, unmet_aim=aim), given_up
 
 
 def propose_nearest(grounds: Grounds, wanted: Inputs) -> tuple[Proposal, list[str]]:

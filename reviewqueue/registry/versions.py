@@ -60,10 +60,9 @@ def store_draft(
 
 
 def drop_model(version: ModelVersion, *, keeping_rows: Ints) -> None:
-    """Call inside `pipeline_transaction`. Figures still ask which of these it was trained on."""
+    """Figures still ask which of these payments it was trained on."""
     rows = TrainingRows._make(np.intersect1d(each, keeping_rows) for each in training_rows(version))
-    StoredModel.objects.filter(pk=version.pk).update(content=b"", rows=_packed(rows))
-    ModelVersion.objects.filter(pk=version.pk).update(is_pruned=True)
+    StoredModel.objects.filter(pk=version.pk).update(content=b"", sha256="", rows=_packed(rows))
 
 
 def _packed(rows: TrainingRows) -> bytes:
@@ -152,8 +151,8 @@ def _load_once(version_id: int, created_at: datetime) -> Model:
 
 
 def _artifact(version_id: int) -> Artifact:
-    stored = StoredModel.objects.defer("rows", "report", "reference").get(pk=version_id)
-    if not stored.content:
+    unpruned = StoredModel.objects.filter(pk=version_id, version__is_pruned=False)
+    if not (stored := unpruned.defer("rows", "report", "reference").first()):
         raise UnusableModel("it is an old version, and has been pruned")
     return Artifact(bytes(stored.content), stored.sha256, stored.sklearn_version)
 

@@ -16,13 +16,12 @@ from reviewqueue.alerts.models import Alert, Screening
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
-from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.models import ABANDONED_AFTER, Batch
 from reviewqueue.transactions.reading.layouts import REJECTION_COLUMNS
 from reviewqueue.transactions.reading.table import Problem
 
 BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
 MOST_ERRORS_LISTED = 100_000
-ABANDONED_AFTER = timedelta(minutes=5)
 CUT_SHORT = "Storing stopped part-way. Send it again, and it carries on. Nothing is doubled."
 
 

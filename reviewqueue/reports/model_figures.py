@@ -36,9 +36,8 @@ def comparison(report: dict[str, Any], only_with: str | None = None) -> str:
     answer = "better than" if judged.is_better else "worse than" if judged.is_worse else ""
     return (
         f"It is {answer or 'no better than'} {before}{'' if answer else ', and no worse'}. "
-        f"From {_day(found['from'])} to {_day(found['to'])}, which neither was fitted on, its "
-        f"average precision is {lead['ours']:.2f} against {lead['theirs']:.2f}, "
-        f"on {found['frauds']:,} known frauds."
+        f"Its average precision is {judged.gap} on the days that neither was fitted on: "
+        f"{_day(found['from'])} to {_day(found['to'])}, with {found['frauds']:,} known frauds."
     )
 
 

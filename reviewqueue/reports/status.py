@@ -13,8 +13,7 @@ from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.heartbeats import GONE_AFTER, live_workers
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.registry.versions import held_back
-from reviewqueue.reports.batches import ABANDONED_AFTER
-from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.models import ABANDONED_AFTER, Batch
 
 LATE_AFTER = timedelta(minutes=5)
 # Not for ever, since a sender may have sent the rest as another batch.

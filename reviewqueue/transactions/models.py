@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ MAX_ENTITY_LENGTH = 500
 MAX_OUTCOME_REASON = 500
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
 MAX_MAPPING_NAME_LENGTH = 60
+# A batch that has not moved for this long has lost its sender.
+ABANDONED_AFTER = timedelta(minutes=5)
 # The value of an outcome that is not about fraud. It is kept, and labels nothing.
 DISPUTE = "dispute"
 

@@ -130,7 +130,12 @@ def activate_version(request: SignedInRequest, name: str) -> HttpResponse:
             insist="insist" in request.POST,
             seen_number=int(seen) if seen.isdecimal() else None,
         )
-        return f"Model {name} is active, and flags {policy_text(policy)}."
+        team, said = current_team(), f"Model {name} is active, and flags {policy_text(policy)}."
+        is_older = ModelVersion.objects.published().filter(pk__gt=version.pk).exists()
+        is_replaced = team.retrain_every_days and team.promote_automatically
+        if is_older and is_replaced and not version.is_external:
+            said += " To keep it, turn off automatic promotion under Settings."
+        return said
 
     try:
         return _act(request, promote)

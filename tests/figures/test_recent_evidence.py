@@ -28,7 +28,10 @@ def test_a_calibrated_model_flags_by_saving_until_an_admin_names_a_rule(api):
     assert activate(train(api, []), actor="admin").rule == "score"
 
 
-def test_a_threshold_by_hand_that_names_no_rule_is_a_score(api, model):
+def test_a_threshold_by_hand_that_names_no_rule_is_a_score(api, admin, model):
+    costs = "review_cost=4&false_alarm_cost=0&fraud_fee=15&loss_rate=1&rule=saving&objective=cost"
+    Pages(admin).post(f"/threshold/apply?{costs}", reason="Costs", seen_policy=1, seen_threshold=0)
+    assert preview(api)["replaces"] == 2
     assert preview(api, objective="manual", target=0.4)["rule"] == "score"
     api.post("policies", {"rule": "saving"}, 201)
     assert preview(api, objective="manual", target=4)["rule"] == "saving"

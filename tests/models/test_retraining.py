@@ -9,6 +9,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.versions import challenger, report_of
+from reviewqueue.transactions.models import Batch
 from scoring.candidates import BOOSTING, LOGISTIC
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -70,6 +71,24 @@ def test_with_too_few_frauds_it_does_not_try(api, clock):
     api.send(learnable(300), history=True)
     clock(11.01)
     assert not run_schedule()
+
+
+def test_it_waits_for_a_batch_that_is_still_arriving(api, live, clock):
+    clock(11.01)
+    a_day(api, 10)
+    Batch.objects.update(is_stored=False)
+    assert not run_schedule()
+    clock(11.1)
+    assert run_schedule()
+
+
+def test_an_aim_that_one_version_cannot_meet_is_tried_again_by_the_next(api, live):
+    api.post("policies", {"objective": "precision", "target": 0.9}, 201)
+    api.configure(input_overrides={"risk": False})
+    assert activate(train(api, []), actor="admin", insist=True).objective == "f1"
+    api.configure(input_overrides={})
+    policy = activate(train(api, []), actor="admin")
+    assert (policy.objective, policy.target, policy.unmet_aim) == ("precision", 0.9, {})
 
 
 def test_one_switch_leaves_promotion_to_an_admin(api, live, clock):
@@ -143,7 +162,7 @@ def test_it_never_replaces_the_senders_own_scores(api, clock):
     api.send([row | {"score": row["risk"]} for row in learnable()], history=True)
     clock(11.01)
     run_schedule()
-    assert (active_policy().version.name, held_back()) == ("external", ["own_scores"])
+    assert (active_policy().version.name, held_back()) == ("external", [])
 
 
 def test_the_report_says_when_a_version_is_no_better(api, viewer, live):

@@ -14,5 +14,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField("policy", "rule_is_chosen", models.BooleanField(default=False)),
+        migrations.AddField("policy", "unmet_aim", models.JSONField(default=dict)),
         migrations.RunPython(keep_present_rules, migrations.RunPython.noop),
     ]

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import groupby
 
+from reviewqueue.events.log import SCHEDULE
 from reviewqueue.reports.dashboards.realised import Group, Realised, Step
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.charts import Area, Axis, Point
 from reviewqueue.web.tables import Cell
+
+# The schedule may change the model every day, and so many marks would bury a chart.
+MOST_MARKS = 8
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,9 @@ class Timeline:
 
     @classmethod
     def of(cls, realised: Realised) -> "Timeline":
-        zone = team_zone()
+        zone, changes = team_zone(), realised.changes()
+        if len(changes) > MOST_MARKS:
+            changes = [each for each in changes if each.policy.applied_by != SCHEDULE][-MOST_MARKS:]
         marks = [
             Point(
                 f"Model {each.policy.version.name}"
@@ -27,7 +33,7 @@ class Timeline:
                 f"{each.at.astimezone(zone):%Y-%m-%d %H:%M:%S}",
                 None,
             )
-            for each in realised.changes()
+            for each in changes
         ]
         return cls(realised.steps, realised.by_step(), marks)
 

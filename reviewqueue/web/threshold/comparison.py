@@ -24,7 +24,7 @@ from scoring.tallies import tally
 
 SAMPLE_TITLES = {
     "chosen_on": "On the recent payments that it is chosen on, which flatter it a little",
-    "held_out": "On test payments, which take no part in the choice",
+    "held_out": "On test payments, which it is not chosen on",
 }
 
 

@@ -14,7 +14,7 @@ from reviewqueue.policy.inputs import (
     TARGETED,
     Inputs,
 )
-from reviewqueue.policy.models import FlagBy, Objective
+from reviewqueue.policy.models import FlagBy, Objective, Policy
 
 
 def _cost(label: str, help_text: str) -> forms.DecimalField:
@@ -60,15 +60,16 @@ class PolicyForm(CostsForm):
         required=False,
     )
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, present: Policy) -> dict[str, Any]:
         given = self.cleaned_data
         objective = given["objective"] or Objective.COST
         target = given["target"] if objective in TARGETED else None
-        return given | {
-            "rule": given["rule"] or FlagBy.SCORE,
-            "objective": objective,
-            "target": target,
-        }
+        rule = given["rule"] or FlagBy.SCORE
+        changes = given | {"rule": rule, "objective": objective, "target": target}
+        if objective == Objective.COST and (present.rule, present.objective) == (rule, objective):
+            # The form always holds a rule, and leaving it alone is no choice.
+            del changes["rule"]
+        return changes
 
 
 class ApplyForm(forms.Form):

@@ -46,7 +46,7 @@ def threshold(request: SignedInRequest) -> HttpResponseBase:
         context |= {"form": form, "previewing": previewing}
         try:
             if not previewing or form.is_valid():
-                present, proposal = propose_change(form.changes() if previewing else {})
+                present, proposal = propose_change(form.changes(policy) if previewing else {})
                 context |= _preview(present, proposal, context["currency"])
         except Refusal as refusal:
             context["refusal"] = str(refusal)
@@ -58,9 +58,9 @@ def apply(request: SignedInRequest) -> HttpResponse:
     """The costs are in the query string, as they were for the preview."""
     costs, form = PolicyForm(request.GET), ApplyForm(request.POST)
     try:
-        if not (costs.is_valid() and form.is_valid()):
+        if not (costs.is_valid() and form.is_valid() and (shown := active_policy())):
             raise Refusal("Preview the costs and give a reason, then apply.")
-        given, (present, proposal) = form.cleaned_data, propose_change(costs.changes())
+        given, (present, proposal) = form.cleaned_data, propose_change(costs.changes(shown))
         require_unchanged(present, given["seen_policy"])
         _require_as_previewed(proposal, given["seen_threshold"])
         policy, cleared = change_policy(

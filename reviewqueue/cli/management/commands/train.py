@@ -51,7 +51,11 @@ class Command(ProductCommand):
                 except ChecksFailed as error:
                     refusal, failed = with_way_to_insist(error, version), error.failed
         if options["json"]:
-            active = policy and {"id": policy.number, "threshold": policy.threshold}
+            active = policy and {
+                "id": policy.number,
+                "rule": policy.rule,
+                "threshold": policy.threshold,
+            }
             identity = {"model_version": version.name, "active": bool(policy), "policy": active}
             checks = {"failed_checks": [asdict(each) for each in failed]}
             self.print_json(identity | checks | report_of(version))
