@@ -59,7 +59,7 @@ class Policy(CostFields):
     rule_is_chosen = models.BooleanField(default=False)
     objective = models.CharField(max_length=10, choices=Objective)
     target = models.FloatField(null=True)
-    # The `rule`, `objective` and `target` that its version could not meet. The next one tries again.
+    # The `rule`, `objective` and `target` that its version could not meet, for the next to try.
     unmet_aim = models.JSONField(default=dict)
     # A score, or under the rule `saving` an amount in whole units of the reporting currency.
     threshold = models.FloatField()
