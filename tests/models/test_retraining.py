@@ -83,12 +83,12 @@ def test_it_waits_for_a_batch_that_is_still_arriving(api, live, clock):
 
 
 def test_an_aim_that_one_version_cannot_meet_is_tried_again_by_the_next(api, live):
-    api.post("policies", {"objective": "precision", "target": 0.9}, 201)
+    api.post("policies", {"objective": "recall", "target": 0.8, "daily_capacity": 30}, 201)
     api.configure(input_overrides={"risk": False})
     assert activate(train(api, []), actor="admin", insist=True).objective == "f1"
     api.configure(input_overrides={})
     policy = activate(train(api, []), actor="admin")
-    assert (policy.objective, policy.target, policy.unmet_aim) == ("precision", 0.9, {})
+    assert (policy.objective, policy.target, policy.unmet_aim) == ("recall", 0.8, {})
 
 
 def test_one_switch_leaves_promotion_to_an_admin(api, live, clock):
@@ -129,7 +129,7 @@ def test_a_version_that_is_worse_stays_in_shadow_and_the_admin_is_told(api, admi
     boss = Pages(admin)
     assert "v2 did not pass its checks" in boss.get("/").text
     assert "It ranks fraud worse than v1" in boss.get("/models").text
-    assert "It is worse than v1. From " in boss.get("/models/v2").text
+    assert "It is worse than v1. Its average precision is " in boss.get("/models/v2").text
     boss.post("/models/v2/activate")
     assert "did not go live" not in boss.get("/models").text
 
