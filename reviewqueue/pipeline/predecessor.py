@@ -50,15 +50,27 @@ def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[st
 
 
 def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment) -> dict[str, int]:
-    """Among the latest payments that both scored, those flagged that are not known as fraud."""
+    """What each flags among the latest payments that both scored.
+
+    `ours` and `theirs` leave out known frauds. `gained` is the known frauds that only ours flags,
+    beyond what as many alerts would have found at random.
+    """
     grounds, columns = Grounds(ours), ours.facts.columns
     cutoff, rows = propose_to_follow(grounds, policy)[0].cutoff, grounds.latest
-    rows = rows[theirs.usable.take(rows) & (columns.labels.take(rows) != FRAUD)]
-    amounts, own_scores = columns.amounts.take(rows), final.scores_by_id
+    rows = rows[theirs.usable.take(rows)]
+    amounts, is_fraud = columns.amounts.take(rows), columns.labels.take(rows) == FRAUD
+    own_scores = np.array([final.scores_by_id[pk] for pk in columns.ids[rows].tolist()])
+    before = cutoff_of(policy).flags(theirs.scores.take(rows), amounts)
     # The backtest has not met the newest labels, and the final fit has met these very payments.
-    either = ours.scores.take(rows), np.array([own_scores[pk] for pk in columns.ids[rows].tolist()])
+    backtested, fitted = (cutoff.flags(each, amounts) for each in (ours.scores[rows], own_scores))
+    flagged = max(backtested, fitted, key=lambda each: int((each & ~is_fraud).sum()))
+
+    # A fit can learn a wrong file of labels by heart, so it gets credit only for verdicts.
+    caught = is_fraud & (backtested | (fitted & ours.facts.record.has_verdict.take(rows)))
+    at_random = (is_fraud & ~before).sum() * (flagged & ~before).sum() / max((~before).sum(), 1)
     return {
-        "payments": len(rows),
-        "ours": max(int(cutoff.flags(scores, amounts).sum()) for scores in either),
-        "theirs": int(cutoff_of(policy).flags(theirs.scores.take(rows), amounts).sum()),
+        "payments": int((~is_fraud).sum()),
+        "ours": int((flagged & ~is_fraud).sum()),
+        "theirs": int((before & ~is_fraud).sum()),
+        "gained": max(round((caught & ~before).sum() - at_random), 0),
     }

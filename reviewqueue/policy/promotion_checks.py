@@ -13,6 +13,8 @@ from scoring.intervals import gamma_interval
 MOST_MISCALIBRATED = 1.5
 # An isolation forest flags a fixed 1%, which says little of how much is worth a review.
 MOST_GROWTH, MOST_GROWTH_FROM_RANKS = 2, 5
+# A version that has learned an attack must flag more, and some of that fraud is not known yet.
+ALERTS_A_FRAUD_GAINED = 10
 LOOK_FIRST = "Look for a mistake in the latest labels. If there is none, promote it by hand."
 
 Report = dict[str, Any]
@@ -59,7 +61,7 @@ def _jump(report: Report, present: Policy) -> FailedCheck | None:
         return FailedCheck("changed", finding, "Promote it by hand, or wait for the next one.")
     growth = MOST_GROWTH if present.version.is_calibrated else MOST_GROWTH_FROM_RANKS
     ours, theirs = alerts["ours"], alerts["theirs"]
-    if ours <= growth * (theirs + 2 * sqrt(theirs + 1)):
+    if ours <= growth * (theirs + 2 * sqrt(theirs + 1)) + ALERTS_A_FRAUD_GAINED * alerts["gained"]:
         return None
     return FailedCheck(
         "jump",

@@ -5,8 +5,8 @@ import pytest
 
 from reviewqueue.errors import Conflict
 from reviewqueue.pipeline.currency import set_rate
+from reviewqueue.pipeline.settings import change_settings
 from reviewqueue.transactions.models import Transaction
-from reviewqueue.transactions.rates import set_reporting_currency
 from tests.support.api import run_jobs
 from tests.support.payments import payment
 
@@ -44,8 +44,8 @@ def test_each_payment_takes_the_rate_of_its_date_and_a_correction_reaches_it(api
 
 def test_the_reporting_currency_can_change_until_payments_are_counted_in_it(api):
     api.send([payment(currency="EUR", score=0.9)])
-    set_reporting_currency("EUR", actor="admin")
+    api.configure(reporting_currency="EUR")
     run_jobs()
     assert api.payment()["decision"] == "hold"
     with pytest.raises(Conflict):
-        set_reporting_currency("GBP", actor="admin")
+        change_settings({"reporting_currency": "GBP"}, actor="admin")

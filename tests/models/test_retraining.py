@@ -117,6 +117,26 @@ def test_a_new_fraud_is_flagged_the_day_after_analysts_find_it(api, live, clock)
     assert api.send(unlabelled(attack(12)))["alerts"] == 25
 
 
+def test_more_alerts_are_no_jump_when_they_are_on_an_attack(api, live, clock):
+    at = (day(10 + n / 200).isoformat() for n in range(200))
+    attack = [
+        payment(f"a{n}", occurred_at=each, risk=0, channel="app") for n, each in enumerate(at)
+    ]
+    api.post("policies", {"review_cost": 20}, 201)
+    a_day(api, 10)
+    api.post("policies", {"objective": "manual", "target": 0}, 201)
+    api.send(unlabelled(attack))
+    for alert in api.get("alerts", limit=1000)["results"]:
+        if alert["transaction"]["id"] in {row["id"] for row in attack[::5]}:
+            api.decide(alert["id"], "fraud")
+    api.post("policies", {"objective": "cost", "clear_open_alerts": True}, 201)
+    clock(11.01)
+    run_schedule()
+    alerts = report_of(ModelVersion.objects.get(name="v2"))["alerts"]
+    assert alerts["ours"] > 3 * alerts["theirs"]
+    assert active_policy().version.name == "v2"
+
+
 def test_a_version_that_is_worse_stays_in_shadow_and_the_admin_is_told(api, admin, live, clock):
     api.configure(input_overrides={"risk": False})
     api.post("policies", {"daily_capacity": 30}, 201)

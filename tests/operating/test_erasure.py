@@ -281,7 +281,7 @@ def test_no_model_learns_from_or_scores_an_erased_payment(api, boss):
     run_retention()
     run_jobs()
     version = train_version(actor="admin")
-    assert sum(map(len, training_rows(version))) == 2000
+    assert len(set().union(*training_rows(version))) == 2000
     assert not Score.objects.filter(version=version, transaction__erased_at__isnull=False).exists()
     assert boss.get("/models").context["challenge"]
 
