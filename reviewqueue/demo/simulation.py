@@ -1,12 +1,13 @@
-"""Simulated payments for an online shop: ordinary customers, and four kinds of fraud."""
+"""Simulated payments for an online shop: ordinary customers, a promotion, and kinds of fraud."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from random import Random
 
-CUSTOMERS = 2_500
-PAYMENTS_A_DAY = 750
+CUSTOMERS = 2_000
+PAYMENTS_A_DAY = 300
 HOME_COUNTRIES = {"US": 70, "CA": 12, "GB": 10, "DE": 8}
+CHANNELS = {"web": 63, "app": 32, "phone": 5}
 # Category: how often it is bought, and its usual amount.
 CATEGORIES = {
     "groceries": (30, 38),
@@ -30,7 +31,6 @@ class Customer:
     joined: datetime
     card: str
     device: str
-    ip: str
 
 
 class Shop:
@@ -45,16 +45,19 @@ class Shop:
             for _ in range(CUSTOMERS)
         ]
 
-    def payments(self, days: int) -> list[Row]:
+    def payments(self, days: int, *, new_fraud_from: int, promotion_from: int) -> list[Row]:
+        """Days are counted from the start, and no weekday differs from another."""
         rows: list[Row] = []
         for day in range(days):
             midnight = self._start + timedelta(days=day)
             for kind, daily in (
                 (self._ordinary, PAYMENTS_A_DAY),
-                (self._stolen_card, 2.5),
-                (self._account_takeover, 2),
-                (self._card_testing, 0.4),
-                (self._disputed_own_purchase, 1.5),
+                (self._stolen_card, 1.3),
+                (self._account_takeover, 1),
+                (self._card_testing, 0.12),
+                (self._disputed_own_purchase, 0.5),
+                (self._phone_order, 6 if day >= new_fraud_from else 0),
+                (self._promoted, 20 if day >= promotion_from else 0),
             ):
                 # Rounding at random keeps a rare kind's daily rate.
                 for _ in range(int(daily * self._random.uniform(0.8, 1.2) + self._random.random())):
@@ -64,7 +67,7 @@ class Shop:
 
     def _ordinary(self, midnight: datetime) -> list[Row]:
         at = self._shopping_time(midnight)
-        if self._chance(0.04):
+        if self._chance(0.1):
             self._customers.append(self._new_customer(at))
             return [self._payment(self._customers[-1], at)]
         row = self._payment(self._known_customer(at), at)
@@ -72,11 +75,16 @@ class Shop:
             row["status"] = "declined"
         return [row]
 
+    def _promoted(self, midnight: datetime) -> list[Row]:
+        """An honest offer to new customers, on electronics in the app. It looks like fraud."""
+        at = self._shopping_time(midnight)
+        return [self._payment(self._new_customer(at), at, category="electronics", channel="app")]
+
     def _stolen_card(self, midnight: datetime) -> list[Row]:
-        """A fresh account buys resaleable goods with someone else's card."""
+        """A fresh account buys resaleable goods with someone else's card, and may come back."""
         at = self._any_time(midnight)
         thief = self._new_customer(at - timedelta(days=self._random.expovariate(1 / 2)))
-        return [
+        rows = [
             self._payment(
                 thief,
                 at + timedelta(minutes=attempt * self._random.uniform(3, 40)),
@@ -87,11 +95,17 @@ class Shop:
             | {"label": "fraud"}
             for attempt in range(self._random.randint(1, 3))
         ]
+        if self._chance(0.5):
+            later = at + timedelta(days=self._random.uniform(2, 6))
+            rows.append(
+                self._payment(replace(thief, card=self._card()), later) | {"label": "fraud"}
+            )
+        return rows
 
     def _account_takeover(self, midnight: datetime) -> list[Row]:
         """A customer's own account and card, used from a new device after a password reset."""
         at = self._any_time(midnight)
-        intruder = replace(self._known_customer(at), device=self._device(), ip=self._ip())
+        intruder = replace(self._known_customer(at), device=self._device())
         return [
             self._payment(
                 intruder,
@@ -125,18 +139,26 @@ class Shop:
         at = self._shopping_time(midnight)
         return [self._payment(self._known_customer(at), at) | {"label": "fraud"}]
 
+    def _phone_order(self, midnight: datetime) -> list[Row]:
+        """The new fraud: home goods, by phone, on long-idle accounts that pass every check."""
+        at = self._shopping_time(midnight)
+        idle = self._new_customer(at - timedelta(days=self._random.uniform(200, 900)))
+        order = self._payment(idle, at, category="home", channel="phone", splurge=1.3)
+        return [order | {"label": "fraud"}]
+
     def _payment(
         self,
         customer: Customer,
         at: datetime,
         *,
         category: str | None = None,
+        channel: str | None = None,
         splurge: float = 1,
         oddness: dict[str, float] | None = None,
     ) -> Row:
         # Good customers do each odd thing too, now and then.
-        usual = {"abroad": 0.05, "cvv": 0.02, "address": 0.07, "elsewhere": 0.14, "reset": 0.02}
-        chances = usual | {"device": 0.08} | (oddness or {})
+        usual = {"abroad": 0.1, "cvv": 0.05, "address": 0.14, "elsewhere": 0.25, "reset": 0.06}
+        chances = usual | {"device": 0.15} | (oddness or {})
         odd = {name: self._chance(chance) for name, chance in chances.items()}
         if category is None:
             weights = [weight for weight, _ in CATEGORIES.values()]
@@ -148,14 +170,12 @@ class Shop:
             "amount": f"{max(amount * splurge, 0.5):.2f}",
             "customer": f"customer-{customer.number}",
             "card": customer.card,
-            "merchant": f"{category.replace(' ', '-')}-{self._random.randint(1, 12)}",
             "device": self._device() if odd["device"] and not oddness else customer.device,
-            "ip": customer.ip,
             "email": f"customer-{customer.number}@example.com",
             "status": "authorised",
             "label": "legitimate",
             "Category": category,
-            "Channel": self._random.choice(("web", "web", "app")),
+            "Channel": channel or self._one_of(CHANNELS),
             "Card country": customer.country,
             "Paid from abroad": _yes(odd["abroad"]),
             "Security code": "failed" if odd["cvv"] else "passed",
@@ -168,11 +188,9 @@ class Shop:
 
     def _new_customer(self, joined: datetime) -> Customer:
         self._count += 1
-        (country,) = self._random.choices(list(HOME_COUNTRIES), list(HOME_COUNTRIES.values()))
+        country = self._one_of(HOME_COUNTRIES)
         spending = self._random.lognormvariate(0, 0.35)
-        return Customer(
-            self._count, country, spending, joined, self._card(), self._device(), self._ip()
-        )
+        return Customer(self._count, country, spending, joined, self._card(), self._device())
 
     def _known_customer(self, at: datetime) -> Customer:
         while (customer := self._random.choice(self._customers)).joined > at:
@@ -186,18 +204,15 @@ class Shop:
     def _device(self) -> str:
         return f"device-{self._random.getrandbits(32):08x}"
 
-    def _ip(self) -> str:
-        # 198.18.0.0/15 is reserved for tests.
-        return "198." + ".".join(
-            str(self._random.randint(*ends)) for ends in ((18, 19), (0, 255), (1, 254))
-        )
-
     def _shopping_time(self, midnight: datetime) -> datetime:
         (hour,) = self._random.choices(range(24), HOURLY_TRAFFIC)
         return midnight + timedelta(hours=hour + self._random.random())
 
     def _any_time(self, midnight: datetime) -> datetime:
         return midnight + timedelta(hours=self._random.uniform(0, 22))
+
+    def _one_of(self, weights: dict[str, int]) -> str:
+        return self._random.choices(list(weights), list(weights.values()))[0]
 
     def _chance(self, chance: float) -> bool:
         return self._random.random() < chance

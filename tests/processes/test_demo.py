@@ -1,4 +1,5 @@
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -8,8 +9,34 @@ from tests.support.payments import as_csv, learnable
 from tests.support.product import Remote
 
 
+def require_a_new_fraud_found_and_learned(page, url, api):
+    page.goto(f"{url}/patterns")
+    attack = page.locator("#attacks li").filter(has_text=re.compile("channel is phone", re.I))
+    expect(attack.first).to_contain_text(re.compile(r"\d\d of \d+ reviewed were fraud"))
+    expect(page.locator("#growing")).to_contain_text("electronics")
+    page.goto(f"{url}/models/v2")
+    expect(page.locator("main")).to_contain_text("It is better than v1")
+    page.goto(f"{url}/policies")
+    expect(page.locator("#policies")).to_contain_text("Model v2 passed its checks")
+    page.goto(f"{url}/outcomes?view=delay")
+    expect(page.locator("main")).to_contain_text(re.compile(r"learned from \d{3} dated"))
+    page.goto(f"{url}/threshold")
+    expect(page.locator("main")).to_contain_text(re.compile(r"\d{3} with a verdict"))
+
+    waiting = api.call("alerts?limit=200")["results"]
+    assert any(each["reasons"][0]["input"] == "Confirmed fraud" for each in waiting)
+    held = [each["transaction"] for each in waiting if each["transaction"]["decision"] == "hold"]
+    kinds = [(each["attributes"]["Category"], each["attributes"]["Channel"]) for each in held]
+    assert kinds.count(("home", "phone")) >= 10
+    for alert in waiting:
+        paid = datetime.fromisoformat(alert["transaction"]["occurred_at"])
+        assert paid < datetime.fromisoformat(alert["raised_at"]) < paid + timedelta(days=8)
+        assert paid < datetime.now(UTC)
+    assert api.call("settings")["retrain_every_days"] == 1
+
+
 @pytest.mark.long
-def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(small, page):
+def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_accessible(small, page):
     small.env["REVIEWQUEUE_WEBHOOK_NETWORKS"] = "127.0.0.1/32"
     _, url, password, key = start_demo(small)
     page.goto(url)
@@ -20,6 +47,8 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
     alert = page.locator("[data-row] a").first.get_attribute("href")
     counts = matrix(page, url)
     assert min(counts.values()) > 0
+    expect(page.locator("main")).not_to_contain_text("Not known")
+    require_a_new_fraud_found_and_learned(page, url, Remote(url, key))
 
     page.goto(f"{url}/webhooks")
     # The server itself, which will refuse it.
@@ -46,6 +75,7 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
         *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
         *("/dashboard/payments?flagged=True&label=fraud", "/welcome", "/rules", "/rules/new"),
+        *("/patterns", "/outcomes?view=delay", "/models/v2"),
         *(
             "/upload",
             "/privacy",
@@ -67,6 +97,10 @@ def test_demo_is_ready_and_every_page_says_it_is_simulated_and_is_accessible(sma
         expect(page.get_by_role("button", name=button)).to_be_in_viewport()
     expect(page.locator(".reasons li").last).to_be_in_viewport()
     assert "GMT+0900" in page.locator("time").first.get_attribute("title")
+
+    # The worker has run all this while, and has found no training due.
+    page.goto(f"{url}/audit?kind=training")
+    expect(page.locator("tbody tr")).to_have_count(2)
 
 
 def test_demo_from_a_file_leaves_real_data_alone_and_keeps_verdicts(small):

@@ -10,7 +10,7 @@ from reviewqueue.cli.progress import show_progress
 from reviewqueue.cli.server import Server, add_bind_argument
 from reviewqueue.demo.from_file import fill_from_table
 from reviewqueue.demo.openml import CARD_DATA, fetch_table
-from reviewqueue.demo.simulated import fill_with_simulation
+from reviewqueue.demo.simulated import STORY, fill_with_simulation
 from reviewqueue.demo.visitors import DEMO, admit_visitors
 from reviewqueue.transactions.rates import set_reporting_currency
 from reviewqueue.transactions.reading.files import file_source, read_table
@@ -38,11 +38,19 @@ class Command(ProductCommand):
 
     def run(self, **options: Any) -> None:
         server = Server(*options["bind"])
+        source, ready = options["source"], settings.DATA_DIR / READY_MARK
+        if source is None:
+            # Before the worker starts, since its schedule would go by the real clock.
+            if not ready.exists():
+                with show_progress() as progress:
+                    fill_with_simulation(progress)
+                ready.touch()
+            self.stdout.write(STORY)
         with embedded_worker():
-            if not (settings.DATA_DIR / READY_MARK).exists():
-                if notice := _fill(options["source"]):
+            if not ready.exists():
+                if notice := _fill(source):
                     self.stdout.write(notice)
-                (settings.DATA_DIR / READY_MARK).touch()
+                ready.touch()
             credentials = vars(admit_visitors())
             self.stdout.write(
                 WELCOME.format(url=server.url, folder=settings.DATA_DIR, **credentials)
@@ -51,7 +59,7 @@ class Command(ProductCommand):
             server.run()
 
 
-def _fill(source: Path | None) -> str | None:
+def _fill(source: Path) -> str | None:
     with show_progress() as progress:
 
         def await_scores() -> None:
@@ -61,11 +69,6 @@ def _fill(source: Path | None) -> str | None:
             set_reporting_currency("EUR", actor=DEMO)
             table = fetch_table(CARD_DATA, settings.DATA_DIR.parent, progress)
             return fill_from_table(table, "OpenML 1597", progress, await_scores)
-        if source:
-            progress("Reading", 0, None)
-            table = read_table(
-                file_source(source), json_key="transactions", known_names=header_names()
-            )
-            return fill_from_table(table, source.name, progress, await_scores)
-        fill_with_simulation(progress, await_scores)
-        return None
+        progress("Reading", 0, None)
+        table = read_table(file_source(source), json_key="transactions", known_names=header_names())
+        return fill_from_table(table, source.name, progress, await_scores)
