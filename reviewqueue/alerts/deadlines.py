@@ -9,7 +9,7 @@ from django.utils import timezone
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce, fallback_for
 from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import Alert, AlertStatus, Desk, Fallback
+from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, Desk, Fallback
 from reviewqueue.database.locks import give_way
 from reviewqueue.events.log import SYSTEM, record_events
 
@@ -26,10 +26,14 @@ def due_to_expire(desk: Desk) -> QuerySet[Alert]:
     if (cutoff := _hours_ago(desk.expire_after_hours)) is None:
         return Alert.objects.none()
     stale = Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff)
-    if desk.when_expired != Fallback.APPROVE or not desk.hold_after_fraud_days:
+    if desk.when_expired != Fallback.APPROVE:
         return stale
-    held_since = timezone.now() - timedelta(desk.hold_after_fraud_days)
-    return stale.filter(Q(fraud_id=None) | Q(is_spot_check=True) | Q(raised_at__lt=held_since))
+    now, is_free = timezone.now(), Q(fraud_id=None)
+    if desk.hold_after_fraud_days:
+        is_free |= Q(raised_at__lt=now - timedelta(desk.hold_after_fraud_days))
+    # The clock starts again when a hold ends, since a mistaken verdict may have ended it.
+    has_waited = Q(hold_ended_at=None) | Q(hold_ended_at__lt=min(cutoff, now - UNDO_TIME))
+    return stale.filter(is_free & has_waited | Q(is_spot_check=True))
 
 
 def expire_alerts() -> None:

@@ -106,6 +106,8 @@ class Alert(models.Model):
     # While a confirmed fraud holds it, `priority` is raised. These are the id of that fraud's
     # payment, which may since have been withdrawn, and the priority to fall back to.
     fraud_id = models.BigIntegerField(null=True)
+    # When it last fell back. Expiry that approves counts from then.
+    hold_ended_at = models.DateTimeField(null=True)
     usual_priority = models.FloatField(null=True)
     # Worded when it was raised, by the model that scored it: `input`, `text` and `weight` each.
     reasons = models.JSONField(default=list)

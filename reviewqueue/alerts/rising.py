@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.alerts.confirmed_frauds import (
@@ -28,7 +29,7 @@ from scoring.wording import Reason
 RISEN = 1e13
 ENDED = "Held for a link to a confirmed fraud. That link no longer counts"
 MOVED_AT_ONCE = 500
-_MOVING_FIELDS = ("priority", "usual_priority", "fraud_id", "reasons")
+_MOVING_FIELDS = ("priority", "usual_priority", "fraud_id", "hold_ended_at", "reasons")
 
 
 def rise(alert: Alert, hold: Hold) -> None:
@@ -36,6 +37,7 @@ def rise(alert: Alert, hold: Hold) -> None:
     if alert.usual_priority is None:
         alert.usual_priority = alert.priority
     alert.priority, alert.fraud_id = RISEN + alert.amount / money.SCALE, hold.fraud_id
+    alert.hold_ended_at = None
     _lead_with(alert, hold.text)
 
 
@@ -85,6 +87,7 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
     for alert in fell:
         alert.priority, alert.usual_priority, alert.fraud_id = alert.own_priority, None, None
+        alert.hold_ended_at = timezone.now()
         _lead_with(alert, ENDED if alert.transaction_id in unexplained else None)
     Alert.objects.bulk_update(alerts, _MOVING_FIELDS)
     record_events("alert.rose", [(each.subject, {}) for each in rose], actor=SYSTEM)

@@ -41,10 +41,10 @@ def latest_search() -> Search | None:
 
 
 def due_among(days: Collection[date]) -> Due | None:
-    """From the latest with enough payments behind it. Stragglers from long ago start no search."""
+    """From the latest with enough payments behind it. A late payment must not turn the page back."""
     latest, zone = latest_search(), team_zone()
     for day in sorted(days, reverse=True)[:MOST_TRIED]:
-        if latest and (latest.day - day).days >= WEEK:
+        if latest and day <= latest.day:
             break
         ends = (each - timedelta.resolution for each in (start_of(day, zone), end_of(day, zone)))
         live = payments_between(*ends).filter(screening__isnull=False).order_by("-occurred_at")

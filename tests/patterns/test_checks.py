@@ -151,6 +151,17 @@ def test_slips_of_the_date_stop_no_search(shop):
     assert (len(checks()), latest_search().day) == (4, START.date() + timedelta(TODAY + 1))
 
 
+def test_a_late_payment_does_not_turn_the_patterns_back_to_its_day(shop, api):
+    shop.open(attack=0)
+    shop.day(attack=20)
+    api.post("score", shop.payments([TODAY - 3], 1)[0])
+    run_jobs()
+    assert (attack_pattern().is_current, latest_search().day) == (
+        True,
+        START.date() + timedelta(TODAY),
+    )
+
+
 def test_an_isolation_forests_checks_carry_its_reasons_under_a_frozen_clock(shop, api):
     with time_machine.travel(START + timedelta(TODAY, hours=23, minutes=59), tick=False):
         week = range(TODAY - 6, TODAY)

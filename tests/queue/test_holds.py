@@ -30,6 +30,10 @@ def order(id, score=0.01, days_ago=0, **fields):
     return payment(id, score=score, occurred_at=ago(days_ago)) | fields
 
 
+def crowd(name, count, **fields):
+    return [order(f"{name}{n}", card=f"tok_{name}{n}", **DEVICE | fields) for n in range(count)]
+
+
 def sweep():
     run_jobs()
     rerank_alerts()
@@ -224,13 +228,41 @@ def test_a_value_that_links_nobody_holds_nobody(shop, either_way):
 
 @pytest.mark.parametrize("customers", [25, 250])
 def test_a_till_is_not_held_though_the_frauds_card_is(api, shop, customers):
-    def crowd(name):
-        return [order(f"{name}{n}", card=f"tok_{name}{n}", **DEVICE) for n in range(customers)]
-
-    api.send(crowd("before"))
+    api.send(crowd("before", customers, days_ago=8))
     shop.decide("fraud", **THIEF)
-    assert api.send(crowd("after"))["alerts"] == 0
+    assert api.send(crowd("after", customers))["alerts"] == 0
     assert (shop.holds(**DEVICE), shop.holds(**CARD)) == (False, True)
+
+
+@pytest.mark.parametrize("orders", [25, 250])
+def test_card_testing_does_not_pass_for_a_till(api, shop, orders):
+    api.send(crowd("test", orders, days_ago=6))
+    api.label("test0", "fraud")
+    assert shop.holds(**DEVICE)
+    with time_machine.travel(timezone.now() + timedelta(20)):
+        assert shop.holds(**DEVICE)
+
+
+def test_a_new_till_is_known_by_its_legitimate_labels(api, shop):
+    api.send(crowd("honest", 25, label="legitimate"), history=True)
+    shop.decide("fraud", **THIEF)
+    assert not shop.holds(**DEVICE)
+
+
+def test_a_fraud_in_a_tills_first_week_does_not_count_against_it_for_good(api, shop):
+    first = order("first", days_ago=90, label="fraud", **DEVICE)
+    api.send([first, *crowd("honest", 25, days_ago=91)[:1], *crowd("later", 25, days_ago=40)])
+    shop.decide("fraud", **THIEF)
+    assert not shop.holds(**DEVICE)
+
+
+@pytest.mark.parametrize("named_by", [None, "customer", "email"])
+def test_a_card_is_shared_only_if_its_payments_name_different_people(api, shop, named_by):
+    names = [{named_by: f"p{n}@shop.com"} if named_by else {} for n in range(25)]
+    rows = [order(f"h{n}", days_ago=n + 8, **CARD | name) for n, name in enumerate(names)]
+    api.send(rows, history=True)
+    shop.decide("fraud", **CARD)
+    assert shop.holds(**CARD) == (named_by is None)
 
 
 def test_a_rings_device_is_held_however_many_accounts_it_opens(api, shop):
@@ -276,10 +308,25 @@ def test_expiry_approves_a_held_payment_only_after_the_month(api, shop):
     with time_machine.travel(timezone.now() + timedelta(4)):
         expire_alerts()
         assert [api.payment(id)["decision"] for id in ids] == ["approve", "hold"]
-        assert "expire at once: 1" in api.configure(409, hold_after_fraud_days=None)["detail"]
     with time_machine.travel(timezone.now() + timedelta(31)):
         expire_alerts()
         assert api.payment(ids[1])["decision"] == "approve"
+
+
+def test_expiry_starts_again_when_a_hold_ends_so_that_a_mistake_can_be_undone(api, shop, desk):
+    api.configure(expire_after_hours=72, when_expired="approve")
+    shop.decide("fraud", **CARD)
+    mistaken, other = shop.pay(**CARD)["alert"]["id"], shop.pay(**CARD)["id"]
+    Alert.objects.update(raised_at=timezone.now() - timedelta(4))
+    desk.decide(mistaken, "legitimate")
+    expire_alerts()
+    desk.undo()
+    assert shop.reasons(other)[0].startswith("Same card")
+    api.configure(hold_after_fraud_days=None)
+    for hours, decision in ((71, "hold"), (73, "approve")):
+        with time_machine.travel(timezone.now() + timedelta(hours=hours)):
+            expire_alerts()
+            assert api.payment(other)["decision"] == decision
 
 
 def test_the_threshold_gets_no_credit_for_what_a_hold_caught(api, shop):
