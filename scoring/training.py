@@ -147,8 +147,11 @@ def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
     """
     start = int(examples.folds.searchsorted(CALIBRATION))
     rows, labels = slice(start, start + len(raw)), examples.labels
+    places = examples.rows[rows]
     is_fraud, known, reported = (
-        each[examples.rows[rows]] for each in (labels.is_fraud, labels.known, labels.reported)
+        labels.is_fraud[places],
+        labels.known[places],
+        labels.reported[places],
     )
     weights = examples.weights.copy()
     sigmoid = fit_sigmoid(raw, is_fraud, weights[rows] / known, reported, examples.folds[rows])

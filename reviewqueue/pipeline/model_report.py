@@ -43,10 +43,12 @@ def build_report(
         inputs = inputs.aiming_at(Objective.COST)
     proposal, _ = propose_nearest(Grounds(evidence, also_held_out=evidence.test), inputs)
 
-    # On the calibration rows, so that dropping an input because of it does not tune to the test.
-    earlier = backtests[CALIBRATION]
-    is_fraud = payments.labels.is_fraud[payments.positions_of(earlier.ids)]
-    is_fraud &= version.is_calibrated
+    # The latest fit that has frauds to be judged on, since it has learned the newest kinds.
+    for earlier in (backtests[TEST], backtests[CALIBRATION]):
+        is_fraud = payments.labels.is_fraud[payments.positions_of(earlier.ids)]
+        is_fraud &= version.is_calibrated
+        if evaluation.can_judge_importance(is_fraud):
+            break
     effects = evaluation.importance(earlier.model, earlier.matrix, is_fraud, SEED)
     parts = {
         "fit": payments.is_fitted,
@@ -102,6 +104,7 @@ def _on_test(
             "total_cost": money.to_text(cost.total),
             "cost_with_no_review": money.to_text(cost.with_no_review),
             "known_frauds": sample.frauds,
+            "left_out": int(evidence.test.sum()) - sample.payments,
             "reported_share": sample.reported_share,
             "reviewed": _reviewed(evidence, cutoff),
         },

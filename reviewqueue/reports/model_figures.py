@@ -56,7 +56,13 @@ def caveats(report: dict[str, Any]) -> list[str]:
             "What it misses cannot be measured yet. That takes chargebacks or labels for the test "
             "payments, on days whose alerts were reviewed."
         )
-    elif (share := test.get("reported_share", 1)) < 0.995:
+        return notes
+    if left_out := test.get("left_out"):
+        notes.append(
+            f"The figures leave out {left_out:,} test payments whose outcome cannot be known yet, "
+            "as on days with a backlog."
+        )
+    if (share := test.get("reported_share", 1)) < 0.995:
         notes.append(
             f"These are estimates. About {share:.0%} of the test payments' chargebacks have come, "
             f"so each one counts as {1 / share:.1f} frauds. "
@@ -78,7 +84,7 @@ def headline_figures(report: dict[str, Any]) -> dict[str, str]:
     figures = {
         "Average precision": precision,
         "ROC AUC": _rate(test["roc_auc"]),
-        "Threshold": f"{report['threshold']:.4g} ({report['threshold_basis'].lower()})",
+        "Score threshold": f"{report['threshold']:.4g} ({report['threshold_basis'].lower()})",
         "Precision": _estimate(test["intervals"]["precision"]),
         "Recall of fraud": _estimate(test["intervals"]["recall"]),
         "Recall of legitimate": _rate(test["legitimate_recall"], 4),

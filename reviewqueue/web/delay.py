@@ -11,13 +11,13 @@ from reviewqueue.web.charts import Axis, Chart, Series
 from reviewqueue.web.formats import percent
 from scoring.delays import PRIOR_WEIGHT, prior_delay
 
-SHORTEST_CHART, STEP = 120, 2
+SHORTEST_CHART = 60
 
 
 def delay_context() -> dict[str, Any]:
     reporting = current_facts().reporting
     delay, has_list = reporting.delay, np.isfinite(reporting.until)
-    days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.99)) + STEP, STEP)
+    days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.98)) + 1, dtype=float)
     curves = {"Yours": delay} if has_list else {}
     shares = {
         name: each.reported_by(days).tolist()

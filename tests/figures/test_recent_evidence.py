@@ -106,7 +106,10 @@ def test_a_change_of_version_leaves_past_days_figures_as_they_were(api, model):
     live = learnable(600, prefix="t", seed=1, first_day=10)
     api.send(live)
     query = {"from": "2026-03-11", "threshold": 0.3}
-    before = api.get("metrics", **query)
+    before, alerts = api.get("metrics", **query), api.get("alerts", limit=1000)["results"]
+    api.post("policies", {"review_cost": 40}, 201)
     activate(train(api, []), actor="admin")
     assert api.get("metrics", **query) == before | {"model_version": "v2"}
+    as_done = api.get("metrics", **{"from": "2026-03-11"})
+    assert as_done["tp"] + as_done["fp"] == len(alerts)
     assert before["tp"] + before["fp"] + before["fn"] + before["tn"] == 600

@@ -118,6 +118,6 @@ def test_the_delay_tab_gives_the_teams_own_curve(api, viewer):
     api.post("labels", {"labels": chargebacks(rows, delays=DELAYS, until=30)})
     page = Pages(viewer).get("/outcomes?view=delay")
     assert (page.context["half"], page.context["is_own"]) == (pytest.approx(7, abs=1), True)
-    assert Pages(viewer).download("/outcomes?view=delay&csv=delay")[4]["Yours"] == percent(
-        page.context["chart"].series[0].y[4]
+    assert Pages(viewer).download("/outcomes?view=delay&csv=delay")[7]["Yours"] == percent(
+        page.context["chart"].series[0].y[7]
     )

@@ -130,6 +130,8 @@ def _replayed(scope: Scope, subset: Subset, active: Policy) -> Behind:
         rows = grounds.latest if subset.of == "latest" else grounds.samples[subset.of].rows
     elif subset.top:
         rows = rows[np.sort(replay.daily_top(subset.top)[0])]
+    if subset.of not in SAMPLES and not subset.costs:
+        return Behind(replay.facts, rows, replay.flags(rows), evidence.scores)
     cutoff = replay.cutoff
     if subset.costs:
         if not replay.version.is_calibrated:

@@ -80,9 +80,15 @@ class Replay:
 
     @cached_property
     def flagged(self) -> Mask:
-        if isinstance(self.cutoff.measure, ByScore):
-            return self.scores >= self.cutoff.threshold
-        return self.cutoff.flags(self.scores, self.facts.columns.amounts.take(self.rows))
+        return self.flags(self.rows)
+
+    def flags(self, rows: Ints) -> Mask:
+        columns = self.facts.columns
+        flags = self.cutoff.flags(self.evidence.scores.take(rows), columns.amounts.take(rows))
+        if self.is_tried or not self._others:
+            return flags
+        # Today's threshold on an earlier version's scores would be a policy that never ran.
+        return np.where(columns.policies.take(rows) > 0, columns.by_threshold.take(rows), flags)
 
     def about(self) -> About:
         return About(

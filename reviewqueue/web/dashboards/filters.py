@@ -40,7 +40,7 @@ class FilterForm(forms.Form):
         ModelVersion.objects.published().exclude(name=EXTERNAL, policy=None).order_by("-pk"),
         to_field_name="name",
         label="Model",
-        empty_label="Active",
+        empty_label="Any",
         required=False,
     )
     policy = PolicyField(
