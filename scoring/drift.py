@@ -13,7 +13,9 @@ from scoring.inputs import Input
 # The population stability index that credit scoring treats as a real shift.
 MOVED = 0.2
 MIN_PAYMENTS = 200
-FALLEN = 0.1
+FALLEN = JUMPED = 0.1
+# Time does not take an age or a total to so many times its highest values. A change of unit does.
+CEILING = 10
 # Nearly all scores are tiny, and the ones that matter are in the top hundredth.
 SCORE_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99)
 INPUT_QUANTILES = tuple(np.linspace(0.1, 0.9, 9))
@@ -69,6 +71,21 @@ def has_fallen(before: Sequence[int], now: Sequence[int]) -> bool:
     """
     then, present = (np.roll(each, 1).cumsum() / sum(each) for each in (before, now))
     return bool((present - then).max() >= FALLEN)
+
+
+def ceiling_of(values: Floats) -> float | None:
+    """A last edge for an age or a total, since deciles cannot tell a small rise from a huge one."""
+    top = max(quantile_edges(values, [0.99]), default=0)
+    return CEILING * top if top > 0 else None
+
+
+def has_jumped(before: Sequence[int], now: Sequence[int]) -> bool:
+    """Whether many more values are above the last edge, which must be a ceiling.
+
+    >>> has_jumped([90, 10, 0, 0], [0, 100, 0, 0]), has_jumped([90, 10, 0, 0], [0, 50, 50, 0])
+    (False, True)
+    """
+    return now[-2] / sum(now) - before[-2] / sum(before) >= JUMPED
 
 
 def still_fit(edges: Sequence[float], fresh: Sequence[float], values: Floats) -> bool:

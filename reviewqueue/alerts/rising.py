@@ -29,6 +29,8 @@ from scoring.wording import Reason
 RISEN = 1e13
 ENDED = "Held for a link to a confirmed fraud. That link no longer counts"
 MOVED_AT_ONCE = 500
+# A verdict's transaction keeps checkout waiting on SQLite.
+MOVED_INLINE = 200
 _MOVING_FIELDS = ("priority", "usual_priority", "fraud_id", "hold_ended_at", "reasons")
 
 
@@ -45,13 +47,15 @@ def rerank_alerts(relabelled: Collection[int] | None = None) -> None:
     """Bring waiting alerts in line with the labels of these payments, or else of all.
 
     In a transaction, call it last. It waits for no alert, since it could not keep to their order.
-    A worker's next sweep reaches one that was locked, or was being raised at this moment.
+    A worker's next sweep reaches any beyond `MOVED_INLINE`, locked, or being raised at this moment.
     """
     if relabelled is None or len(relabelled) >= MANY_PAYMENTS:
         (waiting,) = _waiting().columns()
         payment_ids = _out_of_place(waiting, find_holds(waiting))
     else:
         payment_ids = _waiting_near(relabelled)
+    if relabelled is not None:
+        payment_ids = payment_ids[:MOVED_INLINE]
     for some in chunked(payment_ids, MOVED_AT_ONCE):
         with transaction.atomic(savepoint=False):
             # Read under the lock, so that older news overtakes no verdict.
@@ -107,11 +111,12 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     values = [list(filter(None, each)) for each in _links(payment_ids).columns()]
     if not any(values):
         return []
-    near = set(_risen_on(*values).columns()[0])
+    # The risen come first, so that an undo takes back what its verdict moved.
+    near = list(_risen_on(*values).columns()[0])
     if frauds := frauds_linked_to(payment_ids):
         rows = _alerts_on(*by_entity(frauds)).rows()
-        near.update(pk for pk, status in rows if status in WAITING)
-    return list(near)
+        near += [pk for pk, status in rows if status in WAITING]
+    return list(dict.fromkeys(near))
 
 
 def _risen() -> QuerySet[Alert]:

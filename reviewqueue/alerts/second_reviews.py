@@ -38,7 +38,10 @@ def draw_second_reviews(verdicts: list[Verdict], share: float) -> None:
         if each.answer != Answer.UNSURE and each.status_before != AlertStatus.DECIDED
     ]
     SecondReview.objects.bulk_create(
-        SecondReview(verdict=each) for each in first_answers if random.random() < share
+        SecondReview(verdict=each)
+        for each in first_answers
+        # The Patterns page gives a check's verdict away.
+        if random.random() < share and not each.alert.is_pattern_check
     )
 
 

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, SENDERS
-from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.api.bodies import RowParser, body_source
@@ -159,8 +159,9 @@ def _payment(id: str) -> Transaction:
 
 def _described(payment: Transaction, request: Request) -> Response:
     (result,) = results_for([payment])
-    if result.alert and result.alert.verdict_id:
-        note_verdicts_seen(caller(request), [result.alert.pk])
+    if alert := result.alert:
+        own = alert.pk if alert.verdict_id else None
+        note_verdicts_seen(caller(request), [own, *verdicts_told_of([alert])])
     return Response(replies.TransactionReply(replies.describe_result(result)).data)
 
 

@@ -27,7 +27,7 @@ def _field(name: str, **options: Any) -> "serializers.Field[Any, Any, Any, Any]"
         options.update(min_value=rule.least, max_value=rule.most)
         return (serializers.IntegerField if rule.is_whole else serializers.FloatField)(**options)
     if column.choices:
-        return serializers.ChoiceField(Fallback.values, **options)
+        return serializers.ChoiceField(Fallback.choices, **options)
     match column.get_default():
         case bool():
             return serializers.BooleanField(**options)

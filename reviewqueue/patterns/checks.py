@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, timedelta
-from math import floor
+from math import floor, inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -104,7 +104,7 @@ def raise_checks(
     flagged = Alert.objects.filter(status=AlertStatus.OPEN, is_spot_check=False, fraud_id=None)
     queue = flagged.order_by("-priority")
     half = int(daily_reviews(policy, day) / 2)
-    least = max(queue.values_list("priority", flat=True)[half : half + 1], default=0)
+    halfway = list(queue.values_list("priority", flat=True)[half : half + 1])
     told = {pk: _with_pattern(each.pattern, reasons.get(pk, [])) for pk, each in wanted.items()}
     raised = []
     for screened_by, suspects in suspects_of(wanted).items():
@@ -112,7 +112,10 @@ def raise_checks(
         raised += [each.payment_id for each in suspects]
     alerts = list(Alert.objects.filter(among("transaction", raised)))
     for alert in alerts:
-        alert.priority = max(wanted[alert.transaction_id].at_stake, least)
+        # Money would outbid every alert whose score is only a rank.
+        is_money = policy.version.is_calibrated
+        own = wanted[alert.transaction_id].at_stake if is_money else alert.priority
+        alert.priority = max([own, *(nextafter(each, inf) for each in halfway)])
     Alert.objects.bulk_update(alerts, ["priority"])
     Check.objects.bulk_create(
         Check(alert=each, pattern=wanted[each.transaction_id].pattern, day=day) for each in alerts

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef
+from django.utils import timezone
 
 from reviewqueue.alerts.models import Answer
 from reviewqueue.patterns.models import Check, Pattern
@@ -83,7 +84,7 @@ def _before(pattern: Pattern, sample: Sample, day: date) -> int:
 def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
     sample = stored.sample
     rows = sample.rows(pattern.kind)
-    pattern.counted_on, pattern.is_current = day, True
+    pattern.counted_on, pattern.counted_at, pattern.is_current = day, timezone.now(), True
     pattern.is_sampled = sample.is_partial
     pattern.this_week = round(sample.count_this_week(rows))
     since = rows & (sample.ages < max((day - pattern.began_on).days + 1, WEEK))

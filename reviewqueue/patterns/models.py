@@ -1,7 +1,13 @@
+from datetime import timedelta
+
 from django.db import models
+from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert
 from scoring.patterns.sample import Condition
+
+# With no search for longer than a long weekend, the last one's counts are no longer this week's.
+OUT_OF_DATE_AFTER = timedelta(days=4)
 
 
 class SearchStatus(models.TextChoices):
@@ -9,6 +15,7 @@ class SearchStatus(models.TextChoices):
     DONE = "done"
     # It had too few payments behind it, or a later day's search covered it.
     SKIPPED = "skipped"
+    FAILED = "failed"
 
 
 class Search(models.Model):
@@ -20,6 +27,11 @@ class Search(models.Model):
     )
     # Whether there were too many payments to read them all.
     is_sampled = models.BooleanField(default=False)
+    done_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return timezone.now() - self.done_at < OUT_OF_DATE_AFTER
 
 
 class Pattern(models.Model):
@@ -33,6 +45,10 @@ class Pattern(models.Model):
     # The last day on which it stood out from the weeks before, and on which it was counted.
     stood_out_on = models.DateField()
     counted_on = models.DateField(db_index=True)
+    # By the clock, since a replay's days are long past.
+    counted_at = models.DateTimeField(default=timezone.now)
+    # The day of the first search to find its fraud confirmed.
+    confirmed_on = models.DateField(null=True)
     # Whether the latest search counted it.
     is_current = models.BooleanField(default=True, db_index=True)
     # Whether its growth has been beyond chance.
@@ -52,6 +68,10 @@ class Pattern(models.Model):
     @property
     def subject(self) -> str:
         return f"pattern:{self.pk}"
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return self.is_current and timezone.now() - self.counted_at < OUT_OF_DATE_AFTER
 
     @property
     def kind(self) -> tuple[Condition, ...]:

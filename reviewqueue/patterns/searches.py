@@ -40,8 +40,15 @@ def latest_search() -> Search | None:
     return Search.objects.filter(status=SearchStatus.DONE).order_by("-day").first()
 
 
+def failed_search() -> Search | None:
+    """The latest to fail, unless a later one has worked."""
+    tried = Search.objects.filter(status__in=(SearchStatus.DONE, SearchStatus.FAILED))
+    last = tried.order_by("-day").first()
+    return last if last and last.status == SearchStatus.FAILED else None
+
+
 def due_among(days: Collection[date]) -> Due | None:
-    """From the latest with enough payments behind it. A late payment must not turn the page back."""
+    """From the latest with enough payments behind it. None from before the last search."""
     latest, zone = latest_search(), team_zone()
     for day in sorted(days, reverse=True)[:MOST_TRIED]:
         if latest and day <= latest.day:

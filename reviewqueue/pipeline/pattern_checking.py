@@ -6,6 +6,7 @@ from datetime import date
 
 from django.db import DatabaseError
 from django.db.models import F, Q
+from django.utils import timezone
 
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.database.locks import screening_transaction
@@ -13,6 +14,7 @@ from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
+from reviewqueue.patterns.attacks import date_confirmations
 from reviewqueue.patterns.checks import Choice, choose_checks, raise_checks, suspects_of
 from reviewqueue.patterns.following import follow_patterns
 from reviewqueue.patterns.models import Pattern, Search, SearchStatus
@@ -56,6 +58,8 @@ def check_patterns(lease: Lease) -> None:
     # The slow part holds no lock.
     if not (policy and due and (findings := _search(due, policy))):
         with screening_transaction():
+            if policy and due:
+                waiting.filter(day=max(due.days)).update(status=SearchStatus.FAILED)
             waiting.update(status=SearchStatus.SKIPPED)
             lease.finish()
         return
@@ -67,10 +71,13 @@ def check_patterns(lease: Lease) -> None:
             lease.run_again()
             return
         waiting.update(status=SearchStatus.SKIPPED)
-        Search.objects.filter(day=day).update(status=SearchStatus.DONE, is_sampled=is_sampled)
+        Search.objects.filter(day=day).update(
+            status=SearchStatus.DONE, is_sampled=is_sampled, done_at=timezone.now()
+        )
         # This one has done their work.
         Job.objects.filter(subject=SUBJECT, status=JobStatus.PARKED).delete()
         _store(patterns)
+        date_confirmations(day)
         checks = raise_checks(chosen, reasons, policy, day)
         counts = {"patterns": len(patterns), "checks": checks}
         record_event("pattern.searched", SUBJECT, actor=SYSTEM, day=str(day), **counts)

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from functools import cache
 
+from django.db import transaction
+
 from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
 from reviewqueue.database.writing import update_column
@@ -45,5 +47,6 @@ def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
         update_column(Label, "value", changes)
         note_rewrite()
         record_event("labels.redefined", "labels", actor=actor, count=len(changes))
-        rerank_alerts()
+        # Not under the screening lock. Should it fail, a worker's sweep does the same.
+        transaction.on_commit(rerank_alerts, robust=True)
     return len(changes)

@@ -47,7 +47,8 @@ class Number:
 
 @cache
 def time_zones() -> list[str]:
-    return sorted(available_timezones())
+    # These files lie among the zones, but name no place.
+    return sorted(available_timezones() - {"localtime", "Factory", "posixrules"})
 
 
 def reason_meanings(pairs: Iterable[tuple[str, bool]]) -> dict[str, bool]:
@@ -192,10 +193,11 @@ def _clashes(changes: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, 
         and expiry < (after["hours_allowed"] or 0)
     ):
         clashes[min(edited)] = "An alert cannot expire before it is overdue."
-    kept, complete = changes.get("keep_personal_data_days"), after["outcomes_complete_after_days"]
-    if kept and kept <= (complete or 0):
-        clashes["keep_personal_data_days"] = (
+    kept, complete = after["keep_personal_data_days"], after["outcomes_complete_after_days"]
+    edited = changes.keys() & {"keep_personal_data_days", "outcomes_complete_after_days"}
+    if edited and kept and kept <= (complete or 0):
+        clashes[min(edited)] = (
             f"Outcomes are complete only after {complete} days, and by then nothing would be "
-            "left for a model to learn from. Keep the data for longer."
+            f"left for a model to learn from. Keep the data for longer than that, not {kept} days."
         )
     return clashes

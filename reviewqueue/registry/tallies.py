@@ -43,14 +43,19 @@ def make_reference(assessment: Assessment, history_before: pd.Timedelta) -> dict
         if not _is_steady(each.name, column := values[each.name], history_before):
             continue
         edges = drift.input_edges(each, column)
-        earlier = in_use.get(each.name, {}).get("edges")
+        is_number = each.categories is None and each.name != AMOUNT
+        ages = is_number and rises_with_time(each.name, column[-len(people) :], people)
+        if ceiling := ages and drift.ceiling_of(column):
+            edges.append(ceiling)
+        last = in_use.get(each.name, {})
+        earlier = last.get("edges") if last.get("has_ceiling", False) == bool(ceiling) else None
         if earlier and each.categories is None and drift.still_fit(earlier, edges, column):
             edges = earlier
-        is_number = each.categories is None and each.name != AMOUNT
         reference[each.name] = drift.reference(column, edges) | {
             # Versions with the same bins share their tallies, so a new one need not start again.
             "key": f"{each.name} {crc32(repr((edges, each.categories)).encode())}",
-            "ages": is_number and rises_with_time(each.name, column[-len(people) :], people),
+            "ages": ages,
+            "has_ceiling": bool(ceiling),
         }
     return reference
 

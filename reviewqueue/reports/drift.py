@@ -115,7 +115,8 @@ def _shift(name: str, bins: dict[str, Any], now: list[int]) -> Shift:
     has_shifted = drift.has_moved(before, now)
     # A reference from an earlier release does not say, so its name has to.
     ages = bins["ages"] if "ages" in bins else is_named_as_an_age(name)
-    has_aged = has_shifted and ages and not drift.has_fallen(before, now)
+    has_jumped = bins.get("has_ceiling") and drift.has_jumped(before, now)
+    has_aged = has_shifted and ages and not (has_jumped or drift.has_fallen(before, now))
     return Shift(
         wording.title(name),
         drift.stability_index(before, now),

@@ -4,17 +4,18 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q
 
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer
 from reviewqueue.database.selects import among
+from reviewqueue.patterns.attacks import is_confirmed, with_answers
 from reviewqueue.patterns.checks import prospect_of
 from reviewqueue.patterns.models import Check, Pattern
 from reviewqueue.patterns.wording import counts_of, in_a_sentence, name_of
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
-from scoring.patterns.checks import Prospect, is_attack
+from scoring.patterns.checks import MOSTLY_CAUGHT
 
-# An attack is news for so long. After that only the navigation counts it.
+# An attack is news for so long after it is confirmed. After that only the navigation counts it.
 NEWS_FOR = timedelta(weeks=2)
 ENDED_SHOWN_FOR, MOST_ENDED = timedelta(weeks=13), 20
 
@@ -45,8 +46,9 @@ class PatternRow:
 
     @property
     def looks_honest(self) -> bool:
-        """Its checks have stopped, and not for want of answers."""
-        return not (self.is_attack or self.gets_checks or self.waiting)
+        """Its checks have stopped, not for want of answers, and few reviews of it found fraud."""
+        is_settled = not (self.is_attack or self.gets_checks or self.waiting)
+        return is_settled and self.frauds < MOSTLY_CAUGHT * self.reviewed
 
 
 @dataclass(frozen=True)
@@ -61,27 +63,27 @@ class Listing:
 
 def current_attacks() -> list[Attack]:
     """One query, unless there is any."""
-    current = _with_answers().filter(is_current=True, dismissed_at=None).order_by("-pk")
+    current = with_answers().filter(is_current=True, dismissed_at=None).order_by("-pk")
     return [
         Attack(
             each.pk,
             in_a_sentence(each),
-            each.counted_on - each.found_on < NEWS_FOR,
+            each.counted_on - (each.confirmed_on or each.counted_on) < NEWS_FOR,
         )
         for each in current
-        if _is_attack(each)
+        if each.is_up_to_date and is_confirmed(each)
     ]
 
 
 def list_patterns(day: date) -> Listing:
     """As of the search of this day."""
-    past = _with_answers().filter(
+    past = with_answers().filter(
         Q(is_clear=True) | Q(dismissed_at__isnull=False) | Q(fraud_checks__gte=2),
         is_current=False,
         counted_on__gt=day - ENDED_SHOWN_FOR,
     )
     current = sorted(
-        map(_row, _with_answers().filter(is_current=True)),
+        map(_row, with_answers().filter(is_current=True)),
         key=lambda row: (row.looks_honest, -row.frauds, -row.pattern.this_week, row.pattern.pk),
     )
     standing = [each for each in current if not each.pattern.dismissed_at]
@@ -96,7 +98,7 @@ def list_patterns(day: date) -> Listing:
 
 
 def pattern_row(pk: int) -> PatternRow | None:
-    pattern = _with_answers().filter(pk=pk).first()
+    pattern = with_answers().filter(pk=pk).first()
     return _row(pattern) if pattern else None
 
 
@@ -104,21 +106,6 @@ def payments_of(pattern: Pattern) -> TransactionQuerySet:
     """With any that was checked under an earlier description."""
     checked = Check.objects.filter(pattern=pattern).values_list("alert__transaction", flat=True)
     return Transaction.objects.filter(among("pk", {*pattern.payment_ids, *checked}), erased_at=None)
-
-
-def _with_answers() -> QuerySet[Pattern]:
-    decided = Q(checks__alert__status=AlertStatus.DECIDED)
-    return Pattern.objects.annotate(
-        made_checks=Count("checks"),
-        decided_checks=Count("checks", filter=decided),
-        fraud_checks=Count("checks", filter=decided & Q(checks__alert__verdict__answer="fraud")),
-    )
-
-
-def _is_attack(pattern: Pattern) -> bool:
-    frauds, decided = (vars(pattern)[name] for name in ("fraud_checks", "decided_checks"))
-    answers = [True] * frauds + [False] * (decided - frauds)
-    return is_attack(Prospect(pattern.new_share, pattern.is_clear, answers), pattern.fraud_share)
 
 
 def _row(pattern: Pattern) -> PatternRow:
@@ -133,6 +120,6 @@ def _row(pattern: Pattern) -> PatternRow:
         frauds=frauds,
         waiting=sum(count for (status, _), count in found.items() if status in WAITING),
         checks=vars(pattern)["made_checks"],
-        is_attack=_is_attack(pattern),
+        is_attack=is_confirmed(pattern),
         gets_checks=prospect_of(pattern, pattern.counted_on).promise() > 0,
     )

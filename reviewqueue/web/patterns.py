@@ -13,7 +13,7 @@ from reviewqueue.patterns.checks import daily_checks
 from reviewqueue.patterns.dismissals import dismiss_pattern, restore_pattern
 from reviewqueue.patterns.following import MOST_LISTED
 from reviewqueue.patterns.models import Pattern
-from reviewqueue.patterns.searches import latest_search
+from reviewqueue.patterns.searches import failed_search, latest_search
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.patterns import list_patterns, pattern_row, payments_of
 from reviewqueue.reports.payment_rows import rows_for
@@ -28,7 +28,7 @@ def patterns(request: SignedInRequest) -> HttpResponse:
     # So that the navigation agrees with this page.
     cache.delete(ATTACKS)
     search, policy = latest_search(), active_policy()
-    context: dict[str, object] = {"title": "Emerging patterns"}
+    context: dict[str, object] = {"title": "Emerging patterns", "failed": failed_search()}
     if search and policy:
         context |= {
             "search": search,

@@ -10,6 +10,7 @@ from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Conflict
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, training
+from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.reading.files import bytes_source
@@ -68,20 +69,20 @@ def test_two_batches_stored_turn_about_keep_their_own_jobs_and_counts(api, monke
     monkeypatch.setattr(ingest, "store_checked", with_another_between)
     batch = api.send_scores([0.9, 0.1] * 4)
     assert (batch["scored"], batch["alerts"]) == (8, 4)
-    assert Job.objects.filter(subject=f"batch:{batch['id']}").count() == 2
+    assert Job.objects.filter(subject=f"batch:{batch['id']}", task=SCORE_TASK).count() == 2
     assert (others[0]["accepted"], api.payment("other")["decision"]) == (1, None)
 
 
 def test_a_withdrawal_during_training_stops_it_and_leaves_no_stray_score(api, monkeypatch):
-    fit = training._fit
+    fit = training.fit_best
 
-    def withdrawn_meanwhile(*arguments):
-        fitted = fit(*arguments)
+    def withdrawn_meanwhile(*arguments, **options):
+        fitted = fit(*arguments, **options)
         api.post(f"batches/{Batch.objects.get().pk}/withdraw", expect=202)
         run_jobs()
         return fitted
 
-    monkeypatch.setattr(training, "_fit", withdrawn_meanwhile)
+    monkeypatch.setattr(training, "fit_best", withdrawn_meanwhile)
     with pytest.raises(Conflict, match="withdrawn during training"):
         train(api)
     assert not Score.objects.exists() and not ModelVersion.objects.published().exists()

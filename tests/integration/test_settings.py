@@ -147,3 +147,15 @@ def test_the_promotion_switch_follows_its_box_and_undoes_no_colleagues_change(ap
     boss.post("/settings", **ticked | {"retrain_every_days": 3})
     settings = api.get("settings")
     assert (settings["promote_automatically"], settings["retrain_every_days"]) == (False, 3)
+
+
+def test_outcomes_cannot_be_set_to_complete_after_the_data_has_gone(api):
+    api.configure(keep_personal_data_days=90)
+    refusal = api.configure(422, outcomes_complete_after_days=90)
+    assert [each["field"] for each in refusal["errors"]] == ["outcomes_complete_after_days"]
+    assert api.configure(outcomes_complete_after_days=89)["outcomes_complete_after_days"] == 89
+
+
+@pytest.mark.parametrize("name", ["localtime", "Factory"])
+def test_a_time_zone_must_name_a_place(api, name):
+    assert api.configure(422, time_zone=name)["errors"][0]["field"] == "time_zone"

@@ -95,6 +95,13 @@ def test_an_age_that_falls_is_named(api):
     assert "Seniority" in drift_of(version).moved
 
 
+def test_an_age_that_arrives_in_seconds_is_named(api):
+    version = activate(train(api, ageing(learnable(), since_day=0)), actor="admin").version
+    rows = ageing(live(400), since_day=10)
+    api.send([row | {"seniority": row["seniority"] * 86_400} for row in rows])
+    assert "Seniority" in drift_of(version).moved
+
+
 def test_a_new_version_goes_on_from_the_tallies_of_the_last(api, version):
     send(api, [row | {"channel": "phone"} for row in live(300)])
     newer = activate(train(api, learnable(10, prefix="more", first_day=9)), actor="admin").version

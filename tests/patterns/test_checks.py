@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from reviewqueue.alerts.desk import change_desk
-from reviewqueue.alerts.models import Screening
+from reviewqueue.alerts.models import Screening, SecondReview
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.jobs.models import Job
@@ -79,6 +79,21 @@ def test_checks_come_within_half_a_days_work_of_the_top_of_a_backlog(shop, api):
     shop.day(more=shop.payments([TODAY], 30, score=0.9))
     first = [each["id"] for each in api.get("alerts")["results"][:13]]
     assert len(checks().filter(pk__in=first)) == 2
+
+
+def test_checks_do_not_outrank_a_short_queue_of_own_scores(shop, api):
+    shop.open()
+    shop.day(more=shop.payments([TODAY], 3, score=0.99))
+    order = [each["pattern_check"] for each in api.get("alerts")["results"]]
+    assert order == [False] * 3 + [True] * 2
+
+
+def test_a_check_gets_no_second_review(shop, api):
+    shop.open()
+    api.configure(second_review_share=1)
+    shop.day()
+    shop.review()
+    assert (checks().filter(status="decided").count(), SecondReview.objects.count()) == (2, 0)
 
 
 def test_a_large_promotion_starves_no_attack_and_gets_no_checks_once_they_are_legitimate(shop):

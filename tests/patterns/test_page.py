@@ -1,10 +1,16 @@
+from datetime import timedelta
+
 import pytest
+import time_machine
 from django.core.cache import cache
+from django.utils import timezone
 
 from reviewqueue.events.models import Event
 from reviewqueue.patterns.models import Pattern
 from reviewqueue.patterns.searches import erase_patterns
 from reviewqueue.patterns.wording import name_of
+from reviewqueue.pipeline import pattern_checking
+from reviewqueue.reports.patterns import PatternRow, current_attacks
 from reviewqueue.transactions.days import today
 from scoring.patterns.sample import HOUR, NEVER, Condition
 from tests.patterns.shop import TODAY, attack_pattern, checks
@@ -46,6 +52,49 @@ def test_an_attack_that_the_model_already_flags_is_announced_too(shop, api, desk
         api.decide(alert["id"], "fraud")
     shop.day(TODAY + 1, attack=0)
     assert NOTICE in desk.get("/").text
+
+
+def test_an_attack_is_news_for_two_weeks_from_its_confirmation(shop):
+    shop.open()
+    shop.day()
+    Pattern.objects.update(found_on=attack_pattern().found_on - timedelta(20))
+    shop.review()
+    shop.day(TODAY + 1)
+    attack = attack_pattern()
+    assert attack.confirmed_on == attack.counted_on
+    for days, is_news in ((13, True), (14, False)):
+        Pattern.objects.update(counted_on=attack.confirmed_on + timedelta(days))
+        assert [each.is_news for each in current_attacks()] == [is_news]
+
+
+def test_old_counts_are_dated_and_their_notice_goes(shop, admin):
+    shop.open()
+    shop.day()
+    shop.review()
+    with time_machine.travel(timezone.now() + timedelta(5)):
+        pages = Pages(admin)
+        text = words(pages.get("/patterns"))
+        assert "out of date" in text and "in the week to 28 Mar, usually" in text
+        assert NOTICE not in pages.get("/").text
+
+
+def test_a_failed_search_is_shown_until_one_works(shop, desk, monkeypatch):
+    shop.open()
+    with monkeypatch.context() as broken:
+        broken.setattr(pattern_checking, "follow_patterns", lambda *_: 1 / 0)
+        shop.day()
+    text = desk.get("/patterns").text
+    assert "The search of 28 Mar 2026 failed" in text and "too early" not in text
+    shop.day(TODAY + 1)
+    assert 'id="failed"' not in desk.get("/patterns").text
+
+
+@pytest.mark.parametrize(
+    ("frauds", "reviewed", "expected"), [(1, 12, True), (10, 12, False), (0, 0, False)]
+)
+def test_a_pattern_looks_honest_only_if_few_reviews_found_fraud(frauds, reviewed, expected):
+    row = PatternRow(Pattern(), "", "", reviewed, frauds, 0, 4, is_attack=False, gets_checks=False)
+    assert row.looks_honest == expected
 
 
 def test_a_pattern_opens_its_payments(shop, desk):

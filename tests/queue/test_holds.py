@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from reviewqueue.alerts import holds
+from reviewqueue.alerts import holds, rising
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert, SecondReview, Verdict
 from reviewqueue.alerts.rising import ENDED, rerank_alerts
@@ -13,7 +13,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.conditions import read_condition
 from reviewqueue.policy.review_rules import add_rule
-from tests.support.api import run_jobs
+from tests.support.api import Api, run_jobs
 from tests.support.models import train
 from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
@@ -161,7 +161,7 @@ def test_a_hold_ends_with_its_fraud_and_the_alert_falls_back(api, shop, ending, 
     assert shop.queue() == [low, high]
     {
         "retraction": lambda: api.retract("stolen"),
-        "reason": lambda: api.configure(outcome_reasons={"10.4": False}),
+        "reason": lambda: (api.configure(outcome_reasons={"10.4": False}), sweep()),
         "withdrawal": lambda: (api.post(f"batches/{batch['id']}/withdraw", None, 202), sweep()),
         "erasure": lambda: api.post("erasures", {"value": "ann"}),
         "setting": lambda: api.configure(hold_after_fraud_days=None),
@@ -183,6 +183,16 @@ def test_open_alerts_rise_with_a_verdict_and_fall_back_with_its_undoing(shop, de
     events = Event.objects.filter(subject=f"alert:{low['alert']['id']}").order_by("pk")
     moves = [each.action for each in events.exclude(action="alert.claimed")]
     assert moves == ["alert.raised", "alert.rose", "alert.fell_back"]
+
+
+def test_a_verdict_moves_only_so_many_alerts_and_the_sweep_moves_the_rest(api, shop, monkeypatch):
+    monkeypatch.setattr(rising, "MOVED_INLINE", 2)
+    api.send([order(f"n{n}", 0.9, **CARD) for n in range(5)])
+    shop.decide("fraud", **CARD)
+    risen = Alert.objects.filter(fraud_id__isnull=False)
+    assert risen.count() == 2
+    sweep()
+    assert risen.count() == 5
 
 
 def test_retracting_what_overturned_a_fraud_brings_its_hold_back(api, shop, either_way):
@@ -308,6 +318,7 @@ def test_expiry_approves_a_held_payment_only_after_the_month(api, shop):
     with time_machine.travel(timezone.now() + timedelta(4)):
         expire_alerts()
         assert [api.payment(id)["decision"] for id in ids] == ["approve", "hold"]
+        assert "expire at once: 1" in api.configure(409, hold_after_fraud_days=2)["detail"]
     with time_machine.travel(timezone.now() + timedelta(31)):
         expire_alerts()
         assert api.payment(ids[1])["decision"] == "approve"
@@ -360,6 +371,18 @@ def test_a_hold_gives_no_verdict_away_to_a_second_reviewer(api, shop, analyst, c
     assert open_to(colleague).filter(verdict__alert=fraud).exists()
     assert "confirmed as fraud" in Pages(colleague).get("/").text
     assert not open_to(colleague).filter(verdict__alert=fraud).exists()
+
+
+def test_reading_a_held_payment_by_the_api_counts_as_seeing_its_frauds_verdict(
+    api, shop, colleague
+):
+    api.configure(second_review_share=1)
+    shop.decide("fraud", **CARD)
+    held = shop.pay(**CARD)["id"]
+    Verdict.objects.update(given_at=timezone.now() - timedelta(hours=1))
+    assert open_to(colleague).count() == 1
+    Api(colleague).payment(held)
+    assert open_to(colleague).count() == 0
 
 
 def test_erasure_leaves_nothing_that_ties_an_alert_to_the_erased_fraud(api, shop):
