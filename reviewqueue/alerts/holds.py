@@ -61,7 +61,7 @@ def find_holds(payment_ids: Collection[int]) -> dict[int, Hold]:
                 shared[fraud].append(link[0])
         if shared:
             fraud = max(shared, key=lambda each: len(shared[each]))
-            holds[pk] = Hold(fraud.payment_id, _wording(fraud, shared[fraud], paid_at, zone))
+            holds[pk] = Hold(fraud.payment_id, _wording(fraud, shared[fraud], zone))
     return holds
 
 
@@ -72,9 +72,9 @@ def _covers(fraud: Fraud, payment_id: int, paid_at: datetime, period: timedelta)
     return payment_id != fraud.payment_id and paid_at - start < period
 
 
-def _wording(fraud: Fraud, entities: list[str], paid_at: datetime, zone: ZoneInfo) -> str:
+def _wording(fraud: Fraud, entities: list[str], zone: ZoneInfo) -> str:
     day = day_of(fraud.known_at if fraud.is_dated else fraud.paid_at, zone)
-    date = f"{day.day} {day:%b}" + f" {day.year}" * (day.year != day_of(paid_at, zone).year)
+    date = f"{day.day} {day:%b %Y}"
     *most, last = entities
     same = f"Same {', '.join(most)} and {last}" if most else f"Same {last}"
     if fraud.is_dated:

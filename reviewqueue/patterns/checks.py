@@ -138,6 +138,6 @@ def _checkable(ids: Collection[int]) -> QuerySet[Screening]:
 
 def _with_pattern(pattern: Pattern, others: list[Reason]) -> list[Reason]:
     """The score is low, so the analyst needs telling where to look. Others' verdicts would sway."""
-    text = f"New-pattern check, which may be an honest trend. {in_a_sentence(pattern)}"
+    text = f"{in_a_sentence(pattern)}. This may be an honest trend"
     weight = others[0]["weight"] if others else 1.0
     return [Reason(input="Pattern", text=text, weight=weight), *others]

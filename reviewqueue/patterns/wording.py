@@ -12,7 +12,7 @@ _PERIODS = {1 / 24: "hour", 1: "day", WEEK: "week"}
 
 
 def name_of(pattern: Pattern) -> str:
-    """Such as "Category is gift cards, channel is app and the customer is new"."""
+    """Such as "Category is gift cards, channel is app and the card has no earlier payment"."""
     if not pattern.conditions:
         return "A pattern whose description has been erased"
     currency = current_team().reporting_currency
@@ -57,7 +57,7 @@ def _clause(condition: Condition, currency: str) -> str:
 
 def _history_clause(noun: str, low: float | None, high: float | None) -> str:
     if low == NEVER:
-        return f"the {noun} is new"
+        return f"the {noun} has no earlier payment"
     if low is not None:
         return f"the {noun} is back after {low:.0f} days or more"
     if high is None:

@@ -66,6 +66,15 @@ class Drift:
         return [self.score, *self.inputs] if self.score else self.inputs
 
     @property
+    def steady(self) -> list[Shift]:
+        return [each for each in self.inputs if not (each.has_moved or each.has_aged)]
+
+    @property
+    def notable(self) -> list[Shift]:
+        steady = self.steady
+        return [each for each in self.shifts if each not in steady]
+
+    @property
     def moved(self) -> list[str]:
         names = [each.title for each in self.shifts if each.has_moved]
         return ["Alert rate", *names] if self.rate_has_moved else names

@@ -13,11 +13,14 @@ from reviewqueue.patterns.checks import prospect_of
 from reviewqueue.patterns.models import Check, Pattern
 from reviewqueue.patterns.wording import counts_of, in_a_sentence, name_of
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
-from scoring.patterns.checks import MOSTLY_CAUGHT
+from scoring.patterns.checks import FRAUD_VERDICTS_IF_HONEST, MOSTLY_CAUGHT
 
 # An attack is news for so long after it is confirmed. After that only the navigation counts it.
 NEWS_FOR = timedelta(weeks=2)
 ENDED_SHOWN_FOR, MOST_ENDED = timedelta(weeks=13), 20
+# So many reviews speak for a pattern even while its checks go on.
+MANY_REVIEWS = 20
+LATEST_PAYMENTS, MOSTLY_HELD = 100, 0.8
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,22 @@ class PatternRow:
     checks: int
     is_attack: bool
     gets_checks: bool
+    # Of its latest live payments. None if it has none.
+    held_share: float | None = None
 
     @property
-    def spans_weeks(self) -> bool:
-        return self.pattern.counted_on - self.pattern.began_on >= timedelta(weeks=1)
+    def is_mostly_held(self) -> bool:
+        return (self.held_share or 0) >= MOSTLY_HELD
 
     @property
     def looks_honest(self) -> bool:
-        """Its checks have stopped, not for want of answers, and few reviews of it found fraud."""
-        is_settled = not (self.is_attack or self.gets_checks or self.waiting)
-        return is_settled and self.frauds < MOSTLY_CAUGHT * self.reviewed
+        """Few reviews found fraud, and either its checks have stopped or the reviews are many."""
+        if self.is_attack:
+            return False
+        if not (self.gets_checks or self.waiting):
+            return self.frauds < MOSTLY_CAUGHT * self.reviewed
+        by_mistake = 2 * FRAUD_VERDICTS_IF_HONEST * self.reviewed
+        return self.reviewed >= MANY_REVIEWS and self.frauds <= by_mistake
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,10 @@ class Listing:
     possible: list[PatternRow]
     dismissed: list[PatternRow]
     ended: list[PatternRow]
+
+    @property
+    def attacks_are_held(self) -> bool:
+        return all(each.is_mostly_held for each in self.attacks)
 
 
 def current_attacks() -> list[Attack]:
@@ -109,7 +122,11 @@ def payments_of(pattern: Pattern) -> TransactionQuerySet:
 
 
 def _row(pattern: Pattern) -> PatternRow:
-    alerts = Alert.objects.filter(transaction__in=payments_of(pattern))
+    payments = payments_of(pattern)
+    live = payments.filter(screening__isnull=False, batch__is_history=False)
+    held = live.order_by("-occurred_at").values_list("screening__flagged", flat=True)
+    latest = list(held[:LATEST_PAYMENTS])
+    alerts = Alert.objects.filter(transaction__in=payments)
     found = Counter(alerts.values_list("status", "verdict__answer"))
     frauds = found[AlertStatus.DECIDED, Answer.FRAUD]
     return PatternRow(
@@ -122,4 +139,5 @@ def _row(pattern: Pattern) -> PatternRow:
         checks=vars(pattern)["made_checks"],
         is_attack=is_confirmed(pattern),
         gets_checks=prospect_of(pattern, pattern.counted_on).promise() > 0,
+        held_share=sum(latest) / len(latest) if latest else None,
     )

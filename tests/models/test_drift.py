@@ -107,3 +107,11 @@ def test_a_new_version_goes_on_from_the_tallies_of_the_last(api, version):
     newer = activate(train(api, learnable(10, prefix="more", first_day=9)), actor="admin").version
     assert drift_of(newer).payments == 300
     assert "Channel" in drift_of(newer).moved
+
+
+def test_the_page_folds_away_the_inputs_that_have_not_moved(api, version, viewer, client):
+    send(api, [row | {"channel": "phone"} for row in live(300)])
+    client.force_login(viewer)
+    page = client.get("/models/v1/drift").text
+    shown, folded = page.split('id="shifts"')[1].split('id="steady"')
+    assert ">Channel " in shown and ">Amount<" in folded and ">Amount<" not in shown

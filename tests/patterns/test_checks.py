@@ -43,7 +43,7 @@ def test_a_tenth_of_capacity_goes_to_the_costliest_fresh_payments_of_a_kind_that
     assert pattern.this_week == sum(each.attributes == ATTACK for each in week)
     reason = checks()[0].reasons[0]["text"]
     assert all(each in reason.lower() for each in ("category is gift cards", "channel is app"))
-    assert reason.endswith(in_a_sentence(pattern))
+    assert reason.startswith(in_a_sentence(pattern))
 
 
 def test_a_check_holds_nothing_until_its_verdict_is_fraud(shop, api):

@@ -41,6 +41,7 @@ def test_confirmed_fraud_comes_first_and_is_announced_on_the_queue(shop, desk):
     assert "1 new kind of payment has confirmed fraud.</b> 1 more has grown" in text
     counts = f"{attack.this_week} this week, usually {attack.usual:.0f}; 3 of 3 reviewed were fraud"
     assert text.index(counts) < text.index("0 of 3 reviewed were fraud")
+    assert "still being approved" in text and "0% of its latest payments were held" in text
     assert NOTICE in desk.get("/").text
     assert '1<span class="unseen"> with confirmed fraud' in desk.get("/batches").text
 
@@ -52,6 +53,7 @@ def test_an_attack_that_the_model_already_flags_is_announced_too(shop, api, desk
         api.decide(alert["id"], "fraud")
     shop.day(TODAY + 1, attack=0)
     assert NOTICE in desk.get("/").text
+    assert "already being held" in desk.get("/patterns").text
 
 
 def test_an_attack_is_news_for_two_weeks_from_its_confirmation(shop):
@@ -94,6 +96,12 @@ def test_a_failed_search_is_shown_until_one_works(shop, desk, monkeypatch):
 )
 def test_a_pattern_looks_honest_only_if_few_reviews_found_fraud(frauds, reviewed, expected):
     row = PatternRow(Pattern(), "", "", reviewed, frauds, 0, 4, is_attack=False, gets_checks=False)
+    assert row.looks_honest == expected
+
+
+@pytest.mark.parametrize(("frauds", "expected"), [(6, True), (20, False)])
+def test_many_reviews_speak_for_a_pattern_while_its_checks_go_on(frauds, expected):
+    row = PatternRow(Pattern(), "", "", 100, frauds, 3, 4, is_attack=False, gets_checks=True)
     assert row.looks_honest == expected
 
 
@@ -144,7 +152,7 @@ def test_a_senders_text_stays_text_and_goes_with_retention(shop, desk):
         (Condition("items", high=1200), "Items is 1,200 or less"),
         (Condition("mcc", low=5411, high=5411), "Mcc is 5411"),
         (Condition(HOUR, low=22, high=3), "The time is between 22:00 and 04:00"),
-        (Condition("Ip: days_since_last", low=NEVER), "The IP address is new"),
+        (Condition("Ip: days_since_last", low=NEVER), "The IP address has no earlier payment"),
         (Condition("Card: days_since_last", high=1 / 24), "The card was seen in the hour before"),
     ],
 )

@@ -82,7 +82,7 @@ def test_forty_new_orders_after_a_rejection_are_all_held(api, shop, either_way):
     replies = [api.post("score", row) for row in rows[30:]]
     assert {api.payment(row["id"])["decision"] for row in rows} == {"hold"}
     today = timezone.now()
-    said = f"Same card, device and email as a payment confirmed as fraud on {today.day} {today:%b}"
+    said = f"Same card, device and email as a payment confirmed as fraud on {today:%-d %b %Y}"
     assert replies[0]["reasons"][0]["text"] == shop.reasons("n0")[0] == said
     assert api.said("n0") == [("hold", "scored")]
 
@@ -103,7 +103,7 @@ def test_a_trained_model_is_overruled_and_its_expected_loss_stays_its_own(api, a
     assert api.post("score", payment("a", **honest))["decision"] == "approve"
     held = api.post("score", payment("b", **honest, **CARD))
     assert held["reasons"][0]["text"] == (
-        "Same card as a payment of 1 Mar that was confirmed as fraud"
+        "Same card as a payment of 1 Mar 2026 that was confirmed as fraud"
     )
     assert 0 <= Alert.objects.get(transaction__external_id="b").expected_loss < 10 * 10_000
 
