@@ -82,14 +82,6 @@ class Installation:
         rows.to_csv(path, index=False)
         return self.run(command, str(path), *flags)
 
-    def change_settings(self, **settings: int) -> None:
-        """What an admin would do on the Settings page."""
-        code = (
-            "from reviewqueue.transactions.team import change_team\n"
-            f"change_team(actor='benchmark', **{settings})"
-        )
-        self.shell(code)
-
     def database_bytes(self) -> int:
         code = (
             "from django.db import connection\n"

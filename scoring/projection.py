@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from scoring.arrays import Floats, Ints, Mask
 from scoring.intervals import Estimate, gamma_interval, wilson_interval
+
+# As shares of the rows. They are closest together at the top, where thresholds lie.
+_BAND_STARTS = 1 - np.geomspace(0.4, 0.003, 14)
+_SAMPLED_SCORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,22 @@ class FraudRows:
         return self.known + low, len(self.weights) + high
 
 
+def reported_by_band(scores: Floats, reported: Floats, is_awaited: Mask) -> Floats:
+    """For each row (n,), the mean of `reported` over the awaited rows that score about as high.
+
+    One mean for all would be wrong. Recent high scores have had verdicts, so the awaited ones among
+    them are old, and would be scaled up for fraud that hides among recent low scores.
+    """
+    sample = scores[:: len(scores) // _SAMPLED_SCORES + 1]
+    bands = np.quantile(sample, _BAND_STARTS).searchsorted(scores, side="right")
+    sums, rows = (
+        np.bincount(bands, each, len(_BAND_STARTS) + 1)
+        for each in (reported * is_awaited, is_awaited)
+    )
+    means: Floats = (sums / np.maximum(rows, 1)).take(bands)
+    return means
+
+
 def precision_of(caught: FraudRows, alerts: int, most_to_come: float) -> Estimate:
     if not alerts:
         return Estimate()
@@ -44,19 +66,19 @@ def precision_of(caught: FraudRows, alerts: int, most_to_come: float) -> Estimat
     return Estimate(min(caught.total / alerts, 1), low, high, alerts)
 
 
-def recall_of(caught: FraudRows, missed: FraudRows, most_to_come: float) -> Estimate:
+def recall_of(
+    caught: FraudRows, missed: FraudRows, most_to_come: float, most_missed_to_come: float
+) -> Estimate:
     """
-    >>> import numpy as np
     >>> seen = FraudRows(np.zeros(60, int), np.ones(60), np.ones(60, bool))
     >>> charged_back = FraudRows(np.zeros(10, int), np.full(10, 4.0), np.ones(10, bool))
-    >>> recall_of(seen, charged_back, most_to_come=3).value
+    >>> recall_of(seen, charged_back, 3, 3).value
     0.6
     """
     if not (known := caught.known + missed.known):
         return Estimate()
-    (fewest, most), (least_missed, most_missed) = (
-        each.bounds(most_to_come) for each in (caught, missed)
-    )
+    fewest, most = caught.bounds(most_to_come)
+    least_missed, most_missed = missed.bounds(most_missed_to_come)
     low, _ = wilson_interval(fewest, fewest + most_missed)
     _, high = wilson_interval(most, most + least_missed)
     return Estimate(caught.total / (caught.total + missed.total), low, high, known)

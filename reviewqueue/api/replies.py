@@ -208,7 +208,7 @@ class SampleReply(Reply):
     alerts = fields.IntegerField()
     reported_share = fields.FloatField(
         help_text="Of the fraud on unreviewed payments, the share reported so far. "
-        "Each chargeback counts as one over this."
+        "The rates and costs estimate the rest."
     )
     shows_missed_fraud = fields.BooleanField(
         help_text="False if some days have no chargebacks yet. The costs are then floors."

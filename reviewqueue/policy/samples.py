@@ -13,7 +13,7 @@ from scoring.cutoffs import Cutoff, Measure
 from scoring.estimates import MOST_UNSUPPORTED
 from scoring.intervals import Estimate
 from scoring.metrics import Curve
-from scoring.projection import FraudRows, precision_of, recall_of
+from scoring.projection import FraudRows, precision_of, recall_of, reported_by_band
 
 # With less of the fraud reported, one chargeback would stand for over twenty.
 LEAST_REPORTED = 0.05
@@ -53,6 +53,10 @@ class Sample:
     shows_missed: Mask
     # Of the fraud on unreviewed payments, the share that has been reported, where that is used.
     reported_share: float = 1.0
+    # How many more frauds one chargeback could stand for. A fraud that is missed may be a new one,
+    # which only the last week has, and of which hardly any is reported.
+    most_to_come: float = 0.0
+    most_missed_to_come: float = 0.0
     _curves: dict[Measure, Curve] = field(default_factory=dict)
 
     @classmethod
@@ -73,15 +77,26 @@ class Sample:
         else:
             kept &= ~_on_days_with_a_backlog(known, facts.columns.by_threshold.take(rows), periods)
 
-        awaited, shows_missed = known.is_awaited & kept, np.ones(len(rows), bool)
-        share = float(known.reported[awaited].mean()) if awaited.any() else 1.0
-        if share >= LEAST_REPORTED:
-            weights[awaited] /= share
-        else:
-            share, shows_missed = 1.0, ~_on_days_with(awaited, periods)
-            kept &= shows_missed | _on_days_with(is_reviewed, periods)
-        amounts = facts.columns.amounts.take(rows)
-        return cls(rows, scores, amounts, is_fraud, weights, shows_missed, share).where(kept)
+        awaited, amounts = known.is_awaited & kept, facts.columns.amounts.take(rows)
+        sample = cls(rows, scores, amounts, is_fraud, weights, np.ones(len(rows), bool))
+        if not awaited.any():
+            return sample.where(kept)
+        if (share := float(known.reported[awaited].mean())) < LEAST_REPORTED:
+            sample = replace(sample, shows_missed=~_on_days_with(awaited, periods))
+            return sample.where(kept & (sample.shows_missed | _on_days_with(is_reviewed, periods)))
+
+        shares = np.maximum(
+            reported_by_band(scores, known.reported, awaited)[awaited], LEAST_REPORTED
+        )
+        weights[awaited] /= shares
+        days = facts.days.take(rows)
+        in_last_week = known.reported[awaited & (days > days[awaited].max() - 7)].mean()
+        return replace(
+            sample,
+            reported_share=share,
+            most_to_come=float(1 / shares.min() - 1),
+            most_missed_to_come=float(1 / max(min(in_last_week, shares.min()), LEAST_REPORTED) - 1),
+        ).where(kept)
 
     def where(self, kept: Mask) -> "Sample":
         arrays = {name: getattr(self, name)[kept] for name in _ARRAYS}
@@ -114,7 +129,7 @@ class Sample:
         return np.flatnonzero(self.weights)
 
     def at(self, cutoff: Cutoff) -> Catch:
-        rows, most_to_come = self._fraud_rows, 1 / self.reported_share - 1
+        rows, most_to_come = self._fraud_rows, self.most_to_come
         frauds = FraudRows(self.amounts[rows], self.weights[rows], self.is_fraud[rows])
         is_caught = cutoff.flags(self.scores[rows], frauds.amounts)
         if curve := self._curves.get(cutoff.measure):
@@ -125,7 +140,8 @@ class Sample:
         recall, is_shown = Estimate(missing=NEEDS_CHARGEBACKS), self.shows_missed[rows]
         if (is_shown & frauds.is_known).any() or self.sees_all:
             found, lost = (frauds.where(is_shown & side) for side in (is_caught, ~is_caught))
-            recall = replace(recall_of(found, lost, most_to_come), is_partial=not self.sees_all)
+            recall = recall_of(found, lost, most_to_come, self.most_missed_to_come)
+            recall = replace(recall, is_partial=not self.sees_all)
         caught = frauds.where(is_caught)
         precision = precision_of(caught, alerts, most_to_come)
         return Catch(alerts, caught, frauds.where(~is_caught), precision, recall)

@@ -49,12 +49,20 @@ class Challenge:
         return -self.saving
 
     @property
+    def extra_cost_ends(self) -> tuple[int, int]:
+        return -self.saving_high, -self.saving_low
+
+    @property
+    def has_few_frauds(self) -> bool:
+        return self.frauds < MIN_FRAUDS_TO_CALL
+
+    @property
     def sides(self) -> tuple[Side, Side]:
         return self.active, self.challenger
 
     @property
     def winner(self) -> ModelVersion | None:
-        can_call = self.is_live and self.frauds >= MIN_FRAUDS_TO_CALL
+        can_call = self.is_live and not self.has_few_frauds
         if not can_call or self.saving_low <= 0 <= self.saving_high:
             return None
         return self.challenger.version if self.saving > 0 else self.active.version

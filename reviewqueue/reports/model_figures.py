@@ -29,15 +29,16 @@ def comparison(report: dict[str, Any], only_with: str | None = None) -> str:
     before = "your own scores" if found["version"] == EXTERNAL else found["version"]
     if not (lead := found["lead"]):
         return (
-            f"Nothing shows it to be better than {before}. On the days that neither was fitted on, "
-            f"too few frauds are known to tell ({found['frauds']:,})."
+            f"Nothing shows it to be better than {before}. Too few frauds are known on the days "
+            f"that both were tested on ({found['frauds']:,})."
         )
     judged = Lead(**lead)
     answer = "better than" if judged.is_better else "worse than" if judged.is_worse else ""
     return (
         f"It is {answer or 'no better than'} {before}{'' if answer else ', and no worse'}. "
-        f"Its average precision is {judged.gap} on the days that neither was fitted on: "
-        f"{_day(found['from'])} to {_day(found['to'])}, with {found['frauds']:,} known frauds."
+        f"Its average precision is {judged.gap} in a backtest from {_day(found['from'])} to "
+        f"{_day(found['to'])}, with {found['frauds']:,} known frauds. "
+        "That cannot show what it has learned from those days themselves."
     )
 
 
@@ -64,9 +65,9 @@ def caveats(report: dict[str, Any]) -> list[str]:
         )
     if (share := test.get("reported_share", 1)) < 0.995:
         notes.append(
-            f"These are estimates. About {share:.0%} of the test payments' chargebacks have come, "
-            f"so each one counts as {1 / share:.1f} frauds. "
-            f"So far {test['known_frauds']:,} frauds are known, verdicts included."
+            f"These are estimates from {test['known_frauds']:,} known frauds, since only about "
+            f"{share:.0%} of the chargebacks have come. A new fraud can be missing from them "
+            "for weeks."
         )
     return notes
 

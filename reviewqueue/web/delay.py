@@ -9,14 +9,19 @@ from reviewqueue.evidence.completeness import from_microseconds
 from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.web.charts import Axis, Chart, Series
 from reviewqueue.web.formats import percent
+from scoring.arrays import FRAUD
 from scoring.delays import PRIOR_WEIGHT, prior_delay
 
 SHORTEST_CHART = 60
 
 
 def delay_context() -> dict[str, Any]:
-    reporting = current_facts().reporting
-    delay, has_list = reporting.delay, np.isfinite(reporting.until)
+    facts = current_facts()
+    reporting, delay = facts.reporting, facts.reporting.delay
+    # The frauds of a fully labelled export say nothing of delay, unless they have dates.
+    frauds = np.flatnonzero(facts.columns.labels == FRAUD)
+    is_listed = delay.chargebacks > 0 or facts.maturity(frauds).is_awaited.any()
+    has_list = bool(is_listed and np.isfinite(reporting.until))
     days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.98)) + 1, dtype=float)
     curves = {"Yours": delay} if has_list else {}
     shares = {
@@ -25,7 +30,8 @@ def delay_context() -> dict[str, Any]:
     }
     chart = Chart(
         "delay",
-        "The share of chargebacks that have come, by the payment's age",
+        "The share of chargebacks that have come, by the payment's age"
+        + ("" if has_list else ": one processor's published figures"),
         ["Days after the payment", *shares],
         [
             [f"{day:.0f}", *map(percent, row)]

@@ -58,7 +58,7 @@ def _report_change(request: HttpRequest, text: str, overturned: Overturned, *, a
         messages.success(
             request,
             f"{text} If the payment system has already read the old decision, it may have acted "
-            "on it. It will find a correction.",
+            "on it. A correction is in its feed.",
         )
     else:
         messages.success(request, text)

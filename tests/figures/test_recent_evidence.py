@@ -62,10 +62,10 @@ def test_verdicts_move_the_threshold_before_any_chargeback_comes(api, admin, mod
     # Nothing shows what the live days missed, so they must not raise recall.
     assert present["recall"]["value"] == before["present"]["chosen_on"]["recall"]["value"]
     shown = Pages(admin).get("/threshold").text
-    assert f"{verdicts} with a verdict" in shown and "Fraud missed, at least" in shown
+    assert f"Analysts reviewed {verdicts} of" in shown and "Fraud missed, at least" in shown
 
     activate(train(api, []), actor="admin")
-    assert "with a verdict" in Pages(admin).get("/threshold").text
+    assert "Analysts reviewed" in Pages(admin).get("/threshold").text
 
 
 def test_with_a_backlog_the_reviewed_top_does_not_stand_for_the_rest(api, model):
@@ -91,6 +91,21 @@ def test_recall_allows_for_the_chargebacks_that_are_still_to_come(api):
     for name, truth in (("precision", len(flagged)), ("recall", frauds)):
         assert sample[name]["value"] == pytest.approx(sum(flagged) / truth, abs=0.12)
         assert sample[name]["low"] < sum(flagged) / truth < sample[name]["high"]
+
+
+def test_a_young_week_does_not_multiply_old_chargebacks_on_high_scores(api):
+    old, young = learnable(3000), learnable(3000, prefix="t", seed=1, first_day=15)
+    api.configure(spot_check_share=0, pattern_check_share=0, second_review_share=0)
+    api.send([row | {"score": row["risk"]} for row in unlabelled(old)], history=True)
+    api.post("policies", {"objective": "manual", "target": 3}, 201)
+    api.send([row | {"score": row["risk"]} for row in unlabelled(young)])
+    review(api, young)
+    api.post("labels", {"labels": chargebacks(old, delays=[1, 2], until=17)})
+
+    sample = preview(api)["present"]["chosen_on"]
+    caught = [row for row in old + young if row["risk"] >= 3 and row["label"] == "fraud"]
+    loss = sum(float(row["amount"]) + 15 for row in caught)
+    assert float(sample["cost"]["caught_fraud"]) == pytest.approx(loss, rel=0.12)
 
 
 def test_old_payments_count_only_while_recent_ones_hold_few_frauds(api, monkeypatch):

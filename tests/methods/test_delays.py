@@ -67,7 +67,7 @@ def test_projected_recall_holds_the_truth_and_is_not_uselessly_wide(share):
         return FraudRows(np.zeros(count, int), np.full(count, weight), np.ones(count, bool))
 
     estimates = [
-        recall_of(rows(400, 1.0), rows(random.binomial(100, share), 1 / share), 1 / share - 1)
+        recall_of(rows(400, 1.0), rows(random.binomial(100, share), 1 / share), 0, 1 / share - 1)
         for _ in range(200)
     ]
     assert np.mean([each.low <= 0.8 <= each.high for each in estimates]) >= 0.95

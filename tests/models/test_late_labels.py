@@ -112,6 +112,7 @@ def test_a_team_with_no_history_gets_a_model_from_its_verdicts(api, admin):
 
 
 def test_the_delay_tab_gives_the_teams_own_curve(api, viewer):
+    api.send(learnable(200, prefix="labelled", first_day=-1), history=True)
     assert "No chargeback matches a payment yet" in Pages(viewer).get("/outcomes?view=delay").text
     rows = learnable(6000)
     api.send(unlabelled(rows), history=True)

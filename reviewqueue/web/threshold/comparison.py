@@ -99,8 +99,8 @@ def _estimates(sample: Sample) -> list[str]:
     said = []
     if sample.reported_share < 0.995:
         said.append(
-            f"About {percent(sample.reported_share)} of their chargebacks have come, so each "
-            f"counts as {1 / sample.reported_share:.1f} frauds."
+            f"About {sample.reported_share:.0%} of the chargebacks have come, and the figures "
+            "estimate the rest. A new fraud can be missing from them for weeks."
         )
     if waiting := int(((sample.weights > 0) & ~sample.is_fraud).sum()):
         said.append(f"Alerts that still wait ({waiting:,}) count by their probability of fraud.")
