@@ -78,7 +78,7 @@ def start_as_first_admin(product, page):
     page.goto(server.printed(r"first admin at (\S+)\n"))
     page.get_by_label("Username").fill("boss")
     choose_password(page)
-    expect(page.get_by_label("Outcomes are complete after")).to_be_visible()
+    expect(page.get_by_label("Reviews a day")).to_be_visible()
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("heading", name="Queue", exact=True)).to_be_visible()
     return server, url, Remote(url, product.run("create_api_key", "boss").stdout.strip())
