@@ -38,6 +38,18 @@ class BySaving:
         savings[scores >= ALWAYS_FLAGGED_FROM] = np.inf
         return savings
 
+    def lowest_score(self, saving: float, largest_amount: int) -> float:
+        """No payment up to this amount saves so much with a lower score.
+
+        >>> round(BySaving(Costs(3, 0, 15, 1.0)).lowest_score(0, largest_amount=85), 3)
+        0.03
+        """
+        costs = self.costs
+        at_stake = float(costs.loss(np.array([largest_amount]))[0]) + costs.false_alarm
+        needed = saving * self.unit + costs.false_alarm + costs.review
+        # A little lower, so that rounding rules nothing out.
+        return min(needed / max(at_stake, 1), ALWAYS_FLAGGED_FROM) - 1e-9
+
 
 Measure = ByScore | BySaving
 

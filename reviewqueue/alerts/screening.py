@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from reviewqueue.alerts.decisions import announce_screened
 from reviewqueue.alerts.holds import find_holds
@@ -16,10 +16,13 @@ from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.inputs import cutoff_of
-from reviewqueue.policy.models import Action, FlagBy, Policy, ReviewRule, RuleHit
+from reviewqueue.policy.models import Action, Policy, ReviewRule, RuleHit
 from reviewqueue.policy.review_rules import rules_met_by
 from reviewqueue.transactions.models import Transaction
+from scoring.cutoffs import BySaving, Cutoff
 from scoring.wording import Reason
+
+MANY_PAYMENTS = 100
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,8 @@ def sift(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()
         for rule in sorted(hits, key=lambda rule: rule.action == Action.ALWAYS)
         for pk in hits[rule]
     }
-    ids = list(scores)
-    if policy.rule == FlagBy.SCORE:
-        lowest, ruled = policy.threshold, {*rulings, *held}
-        ids = [pk for pk, score in scores.items() if score >= lowest or pk in ruled]
+    lowest, ruled = _lowest_flagged(scores.keys(), cutoff_of(policy)), {*rulings, *held}
+    ids = [pk for pk, score in scores.items() if score >= lowest or pk in ruled]
     if not ids:
         return Sifting(set(), hits, rulings, [])
     at_risk = zip(*_at_risk(ids).columns(), strict=True)
@@ -103,6 +104,17 @@ def screen(
     )
     announce_screened(scores, flagged)
     return sifting
+
+
+def _lowest_flagged(ids: Collection[int], cutoff: Cutoff) -> float:
+    """A score below which no amount need be read."""
+    if not isinstance(cutoff.measure, BySaving):
+        return cutoff.threshold
+    if len(ids) < MANY_PAYMENTS:
+        return -np.inf
+    payments = Transaction.objects.filter(pk__range=(min(ids), max(ids)))
+    largest = payments.aggregate(largest=Max("reporting_amount"))["largest"]
+    return cutoff.measure.lowest_score(cutoff.threshold, largest or 0)
 
 
 @built_once
