@@ -20,7 +20,7 @@ NEWS_FOR = timedelta(weeks=2)
 ENDED_SHOWN_FOR, MOST_ENDED = timedelta(weeks=13), 20
 # So many reviews speak for a pattern even while its checks go on.
 MANY_REVIEWS = 20
-LATEST_PAYMENTS, MOSTLY_HELD = 100, 0.8
+LATEST_PAYMENTS, MOSTLY_HELD = 20, 0.8
 
 
 @dataclass(frozen=True)

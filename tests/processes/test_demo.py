@@ -21,7 +21,7 @@ def require_a_new_fraud_found_and_learned(page, url, api):
     page.goto(f"{url}/outcomes?view=delay")
     expect(page.locator("main")).to_contain_text(re.compile(r"learned from \d{3} dated"))
     page.goto(f"{url}/threshold")
-    expect(page.locator("main")).to_contain_text(re.compile(r"\d{3} with a verdict"))
+    expect(page.locator("main")).to_contain_text(re.compile(r"Analysts reviewed \d{3}"))
 
     waiting = api.call("alerts?limit=200")["results"]
     assert any(each["reasons"][0]["input"] == "Confirmed fraud" for each in waiting)
