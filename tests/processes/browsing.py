@@ -1,7 +1,5 @@
 """Steps that several browser tests take."""
 
-import re
-
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -53,7 +51,6 @@ def apply_costs(page, url, costs, reason):
     page.get_by_label("Why are you changing it?").fill(reason)
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#policies tbody tr").first).to_contain_text(reason)
-    return float(re.search(r"scores of (\S+)", page.locator("#active-policy").inner_text())[1])
 
 
 def start_demo(product, *arguments):
