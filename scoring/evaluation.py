@@ -24,7 +24,7 @@ def ranking_quality(scores: Floats, frauds: Floats, *, seed: int) -> dict[str, A
     )
     if 0 < is_fraud.sum() < len(is_fraud):
         precision, interval = _average_precision(scores, frauds, seed)
-        auc = roc_auc_score(is_fraud, scores, sample_weight=np.maximum(frauds, 1))
+        auc = roc_auc_score(is_fraud, scores, sample_weight=np.where(is_fraud, frauds, 1))
         quality = dict(zip(quality, (precision, interval, float(auc)), strict=True))
     return quality | {"fraud_rate": float(frauds.mean()) if len(frauds) else None}
 

@@ -16,8 +16,8 @@ _SAMPLED_SCORES = 100_000
 class FraudRows:
     """Rows (n,) that account for `weights` frauds each.
 
-    A known fraud weighs 1, or more if others like it are yet to be reported. An alert that waits
-    is not known, and weighs its probability.
+    A known fraud weighs 1, or more if others like it are yet to be reported. An alert that waits,
+    or an approved payment in a confirmed attack, is not known, and weighs its probability.
     """
 
     amounts: Ints
@@ -56,6 +56,15 @@ def reported_by_band(scores: Floats, reported: Floats, is_awaited: Mask) -> Floa
     )
     means: Floats = (sums / np.maximum(rows, 1)).take(bands)
     return means
+
+
+def given_silence(risks: Floats, reported: Floats) -> Floats:
+    """The probability of fraud where no chargeback has come, though `reported` of them would have.
+
+    >>> given_silence(np.array([0.8, 0.8]), np.array([0, 0.75])).round(2).tolist()
+    [0.8, 0.5]
+    """
+    return risks * (1 - reported) / (1 - risks * reported)
 
 
 def precision_of(caught: FraudRows, alerts: int, most_to_come: float) -> Estimate:

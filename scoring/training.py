@@ -14,6 +14,7 @@ from scoring.comparison import FitRows, Progress, Standing, compare, pick
 from scoring.guard import choose_inputs
 from scoring.inputs import encode
 from scoring.model import Model
+from scoring.projection import given_silence
 from scoring.splits import CALIBRATION, TEST, time_folds
 from scoring.weights import priority_sample, recency
 
@@ -29,13 +30,15 @@ class Labels:
     """Payments (n,) in time order, with their times in days.
 
     `reported` is the probability that a fraud on each would be known by now: 1 after a verdict,
-    less while a chargeback may still come, and 0 for one that is to be left out.
+    less while a chargeback may still come, and 0 for one that is to be left out. `belief` is the
+    probability that its label is right.
     """
 
     days: Floats
     is_fraud: Mask
     reported: Floats
     is_reviewed: Mask
+    belief: Floats | float = 1.0
 
     @property
     def known(self) -> Floats:
@@ -56,7 +59,7 @@ class Labels:
         usable, recent = np.flatnonzero(self.known), self.recency
         is_kept = (self.is_fraud | self.is_reviewed)[usable]
         drawn, stands_for = priority_sample(recent[usable], is_kept, int(most), seed)
-        return usable[drawn], stands_for * (self.known * recent)[usable[drawn]]
+        return usable[drawn], stands_for * (self.known * self.belief * recent)[usable[drawn]]
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,7 @@ def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
     weights = examples.weights.copy()
     sigmoid = fit_sigmoid(raw, is_fraud, weights[rows] / known, reported, examples.folds[rows])
     chances = sigmoid.chances(raw)
-    weights[rows] *= np.where(is_fraud, 1, (1 - chances) / (1 - chances * reported))
+    weights[rows] *= np.where(is_fraud, 1, 1 - given_silence(chances, reported))
     return sigmoid, weights
 
 

@@ -68,6 +68,7 @@ class Columns:
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
     # The score that it was screened by.
     live_scores: Floats = field(default_factory=_none(np.float64))
+    is_probability: Mask = field(default_factory=_none(bool))
     # By the threshold, and with an alert to show for it.
     by_threshold: Mask = field(default_factory=_none(bool))
     ruled: Codes = field(default_factory=_none(np.int8))
@@ -77,8 +78,8 @@ class Columns:
     weights: Floats = field(default_factory=_none(np.float64))
 
     reviews: Codes = field(default_factory=_none(np.int8))
-    # Its alert is a new-pattern check, which is no random sample.
-    is_pattern_check: Mask = field(default_factory=_none(bool))
+    # The id of the pattern that its alert is a check on, or 0. Such a check is no random sample.
+    patterns: NDArray[np.int32] = field(default_factory=_none(np.int32))
     times_reviewed: NDArray[np.int16] = field(default_factory=_none(np.int16))
     decided_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewqueue.evidence.attacks import attack_risks
 from reviewqueue.evidence.columns import Columns, Review, Ruled
 from reviewqueue.evidence.completeness import Chargebacks, Coverage, Period, to_microseconds
 from reviewqueue.evidence.extras import Extras
 from reviewqueue.evidence.maturity import Maturity, Reporting, learn_reporting, maturity_of
 from reviewqueue.transactions.days import FIRST_DAY, today
-from scoring.arrays import LEGITIMATE, UNKNOWN, Ints, Mask
+from scoring.arrays import LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.knowledge import Knowledge, Record, weigh
 
 RECENT_DAYS = 28
@@ -66,9 +67,7 @@ class Facts:
             went_through=columns.went_through,
             bands=columns.bands,
             weights=columns.weights,
-            is_drawn=~is_alerted
-            & ~columns.is_pattern_check
-            & (columns.reviews != Review.NONE.value),
+            is_drawn=~is_alerted & (columns.patterns == 0) & (columns.reviews != Review.NONE.value),
             has_verdict=columns.reviews >= Review.FRAUD.value,
         )
 
@@ -77,6 +76,10 @@ class Facts:
         return learn_reporting(
             self.chargebacks, self.coverage, self.columns, self.record, self.complete_after
         )
+
+    @cached_property
+    def attack_risks(self) -> Floats | None:
+        return attack_risks(self.columns)
 
     def maturity(self, rows: Ints) -> Maturity:
         return maturity_of(rows, self.record, self.columns.times, self.reporting)

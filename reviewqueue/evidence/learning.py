@@ -9,13 +9,15 @@ import pandas as pd
 from django.utils import timezone
 
 from reviewqueue.database.reading import read_frame
-from reviewqueue.evidence.columns import MICROSECONDS_A_DAY
+from reviewqueue.evidence.columns import MICROSECONDS_A_DAY, Ruled
 from reviewqueue.evidence.completeness import from_microseconds, to_microseconds
 from reviewqueue.evidence.facts import Facts
 from reviewqueue.transactions.models import Transaction
-from scoring.arrays import FRAUD, UNKNOWN, Ints, Mask
+from scoring.arrays import FRAUD, UNKNOWN, Floats, Ints, Mask
+from scoring.knowledge import Source
 from scoring.splits import CALIBRATION, time_folds
 from scoring.training import Labels, shortfall
+from scoring.verdicts import probability_right
 from scoring.weights import SILENCE_FLOOR
 
 
@@ -85,5 +87,20 @@ def training_set(facts: Facts) -> TrainingSet:
         times,
         columns.amounts.take(rows),
         labels != UNKNOWN,
-        Labels(days, labels == FRAUD, reported, is_reviewed),
+        Labels(days, labels == FRAUD, reported, is_reviewed, _belief(facts).take(rows)),
     )
+
+
+def _belief(facts: Facts) -> Floats:
+    """1, except where only an analyst says that a payment with a calibrated score is fraud."""
+    columns, belief = facts.columns, np.ones(len(facts.columns))
+    rows = np.flatnonzero(facts.record.has_verdict & columns.is_probability)
+    is_fraud = columns.labels[rows] == FRAUD
+    # A new fraud is met by its pattern's checks, or in one week by holds and rules, or by chance.
+    by_week = 2 * (facts.days[rows] // 7) + (columns.ruled[rows] == Ruled.RAISED.value)
+    groups = np.where(columns.patterns[rows] > 0, -columns.patterns[rows], by_week)
+    right = probability_right(columns.live_scores[rows], is_fraud, groups)
+    is_doubted = is_fraud & (columns.sources[rows] == Source.VERDICT)
+    is_doubted &= columns.charged_back_seconds[rows] == 0
+    belief[rows[is_doubted]] = right[is_doubted]
+    return belief

@@ -103,6 +103,7 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
         id="pk",
         policy="screening__policy",
         version="screening__policy__version",
+        is_probability="screening__policy__version__is_calibrated",
         score="screening__score",
         flagged="screening__flagged",
         ruling="screening__ruling",
@@ -119,6 +120,7 @@ def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Ext
         _ids(frame),
         policies=frame["policy"],
         live_scores=frame["score"],
+        is_probability=frame["is_probability"],
         by_threshold=flagged & ~overruled,
         ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
         was_trained_on=was_trained_on,
@@ -152,7 +154,7 @@ def with_alerts(columns: Columns, payments: TransactionQuerySet) -> Columns:
     return columns.updated(
         _ids(frame),
         reviews=reviews,
-        is_pattern_check=frame["pattern"].notna(),
+        patterns=frame["pattern"].astype(float).fillna(0),
         times_reviewed=frame["looks"],
         decided_seconds=_seconds(frame["decided_at"]),
     )

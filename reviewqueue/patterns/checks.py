@@ -29,7 +29,7 @@ from scoring.wording import Reason
 # An older order has probably gone. Its verdict is then worth having only to teach the model.
 FRESH_DAYS = 3
 # Older checks no longer count against a pattern, since fraud may have joined it.
-CHECKS_REMEMBERED = timedelta(weeks=3)
+CHECKS_REMEMBERED = timedelta(weeks=5)
 MOST_A_DAY = 500
 
 
@@ -69,7 +69,7 @@ def choose_checks(
 
     costs = Inputs.of(policy).costs
     losses = costs.loss(stored.amounts)
-    wanted = [each for each in followed if not each.pattern.dismissed_at]
+    wanted = [each for each in followed if _needs_checks(each.pattern, day)]
     prospects, payments, stakes = [prospect_of(each.pattern, day) for each in wanted], [], []
     for (pattern, rows), prospect in zip(wanted, prospects, strict=True):
         at_stake = pattern.new_share * losses
@@ -129,6 +129,12 @@ def prospect_of(pattern: Pattern, day: date) -> Prospect:
     answers = [answer == Answer.FRAUD for status, answer in made if status == AlertStatus.DECIDED]
     waiting = sum(status in WAITING for status, _ in made)
     return Prospect(pattern.new_share, pattern.is_clear, answers, waiting)
+
+
+def _needs_checks(pattern: Pattern, day: date) -> bool:
+    """One that has become usual with no fraud confirmed is only followed."""
+    is_open = pattern.confirmed_on or (day - pattern.stood_out_on).days < WEEK
+    return bool(is_open and not pattern.dismissed_at)
 
 
 def _checkable(ids: Collection[int]) -> QuerySet[Screening]:

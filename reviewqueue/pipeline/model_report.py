@@ -124,10 +124,10 @@ def _reviewed(evidence: Evidence, cutoff: Cutoff) -> dict[str, int]:
 
 def _score_sum(payments: TrainingSet, final: Assessment) -> dict[str, float]:
     """The known frauds that the version's own scores imply on recent payments, and those found."""
-    rows = payments.positions_of(final.ids)
+    labels, rows = payments.labels, payments.positions_of(final.ids)
     return {
-        "expected": float(payments.labels.reported[rows] @ final.scores),
-        "found": int(payments.labels.is_fraud[rows].sum()),
+        "expected": float(labels.reported[rows] @ final.scores),
+        "found": round((labels.is_fraud * labels.belief)[rows].sum()),
     }
 
 
@@ -136,11 +136,12 @@ def _sources(payments: TrainingSet) -> dict[str, int]:
     others = payments.has_label & ~labels.is_reviewed
     counted = {
         "verdicts": labels.is_reviewed,
+        "likely_mistakes": labels.is_fraud * (1 - labels.belief),
         "other_frauds": others & labels.is_fraud,
         "other_legitimate": others & ~labels.is_fraud,
         "silent": ~payments.has_label & (labels.known > 0),
     }
-    return {name: int(rows.sum()) for name, rows in counted.items()}
+    return {name: round(rows.sum().item()) for name, rows in counted.items()}
 
 
 def _balance(payments: TrainingSet, rows: Mask) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from scoring.cutoffs import Cutoff, Measure
 from scoring.estimates import MOST_UNSUPPORTED
 from scoring.intervals import Estimate
 from scoring.metrics import Curve
-from scoring.projection import FraudRows, precision_of, recall_of, reported_by_band
+from scoring.projection import FraudRows, given_silence, precision_of, recall_of, reported_by_band
 
 # With less of the fraud reported, one chargeback would stand for over twenty.
 LEAST_REPORTED = 0.05
@@ -89,6 +89,11 @@ class Sample:
             reported_by_band(scores, known.reported, awaited)[awaited], LEAST_REPORTED
         )
         weights[awaited] /= shares
+        if facts.attack_risks is not None:
+            risks = facts.attack_risks.take(rows) * awaited
+            # Its checks say more than its few chargebacks, which then stand only for themselves.
+            at = np.flatnonzero(risks)
+            weights[at] = np.where(is_fraud[at], 1, given_silence(risks[at], known.reported[at]))
         days = facts.days.take(rows)
         in_last_week = known.reported[awaited & (days > days[awaited].max() - 7)].mean()
         return replace(

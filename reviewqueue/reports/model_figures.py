@@ -7,6 +7,8 @@ from reviewqueue.registry.models import EXTERNAL
 from reviewqueue.transactions.days import day_of, team_zone
 from scoring.comparison import Lead
 
+FEWEST_MISTAKES_NAMED = 5
+
 
 def learned_from(report: dict[str, Any]) -> str:
     if not (sources := report.get("learned_from")):
@@ -19,7 +21,10 @@ def learned_from(report: dict[str, Any]) -> str:
     }
     *first, last = (f"{sources[key]:,} {name}" for key, name in names.items() if sources[key])
     listed = f"{', '.join(first)} and {last}" if first else last
-    return f"It learned from payments up to {_day(report['rows']['fit']['to'])}: {listed}."
+    said = f"It learned from payments up to {_day(report['rows']['fit']['to'])}: {listed}."
+    if (mistakes := sources.get("likely_mistakes", 0)) < FEWEST_MISTAKES_NAMED:
+        return said
+    return f"{said} About {mistakes:,} fraud verdicts look like mistakes, and counted for less."
 
 
 def comparison(report: dict[str, Any], only_with: str | None = None) -> str:

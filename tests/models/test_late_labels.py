@@ -122,3 +122,24 @@ def test_the_delay_tab_gives_the_teams_own_curve(api, viewer):
     assert Pages(viewer).download("/outcomes?view=delay&csv=delay")[7]["Yours"] == percent(
         page.context["chart"].series[0].y[7]
     )
+
+
+def test_stray_fraud_verdicts_on_low_scores_count_for_less_until_a_chargeback_agrees(api, admin):
+    api.configure(spot_check_share=0, pattern_check_share=0, hold_after_fraud_days=None)
+    activate(train(api), actor="admin")
+    api.post("policies", {"objective": "manual", "target": 0, "rule": "score"}, 201)
+    live = learnable(240, prefix="t", seed=1, first_day=10)
+    api.send(unlabelled(live))
+    good = [row for row in live if row["label"] != "fraud"]
+    mistaken = {row["id"] for row in good[::16]}
+    review(api, [row | {"label": "fraud"} if row["id"] in mistaken else row for row in live])
+    api.label(charged_back := mistaken.pop(), "fraud")
+
+    payments, ids = training_set(current_facts()), Transaction.objects.in_bulk()
+    names = [ids[pk].external_id for pk in payments.ids.tolist()]
+    belief = dict(zip(names, payments.labels.belief, strict=True))
+    assert np.median([belief[each] for each in mistaken]) < 0.5 and belief[charged_back] == 1
+    frauds = {row["id"] for row in live if row["label"] == "fraud"}
+    assert sum(belief[each] for each in frauds | mistaken) == pytest.approx(len(frauds), rel=0.3)
+    train(api, [])
+    assert "fraud verdicts look like mistakes" in Pages(admin).get("/models/v2").text

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -9,9 +9,12 @@ from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Screening, SecondReview
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks
 from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.models import Job
 from reviewqueue.patterns import samples
+from reviewqueue.patterns.checks import choose_checks
 from reviewqueue.patterns.dismissals import dismiss_pattern, restore_pattern
+from reviewqueue.patterns.following import Followed
 from reviewqueue.patterns.models import Pattern, Search
 from reviewqueue.patterns.searches import latest_search
 from reviewqueue.patterns.wording import in_a_sentence
@@ -19,6 +22,9 @@ from reviewqueue.pipeline import pattern_checking
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.erasure.customers import Person, erase_person
 from reviewqueue.pipeline.withdrawal import withdraw_batch
+from reviewqueue.policy.grounds import Grounds
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Batch, Transaction
 from scoring.knowledge import REPORTED, STATES
 from tests.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
@@ -252,3 +258,38 @@ def test_a_withdrawn_batch_takes_its_checks_and_its_day_is_searched_again(shop):
     assert (len(checks()), Search.objects.count(), attack_pattern().is_current) == (0, 0, False)
     shop.day()
     assert len(checks()) == 2
+
+
+def test_a_confirmed_attack_counts_as_missed_before_its_chargebacks_come(shop, api):
+    old = [row | {"score": 0.9} for row in shop.payments(range(20), 1, "old")]
+    api.send(old, history=True)
+    shop.open()
+    for row in old:
+        came = datetime.fromisoformat(row["occurred_at"]) + timedelta(8)
+        api.label(row["id"], "fraud", labelled_at=came.isoformat())
+    for day in range(TODAY, TODAY + 5):
+        shop.day(day)
+        shop.review()
+
+    def missed():
+        policy = active_policy()
+        sample = Grounds(evidence_for(policy.version)).chosen_on
+        return sample.at(cutoff_of(policy)).missed.total
+
+    # The attack has had three a day for eleven days, and ten checks have found fraud.
+    assert missed() == pytest.approx(33, rel=0.15)
+    dismiss_pattern(attack_pattern(), actor="admin")
+    assert missed() == 10
+
+
+def test_a_pattern_that_no_longer_stands_out_gets_no_checks_without_confirmed_fraud(shop):
+    shop.open(attack=0, promotion=20)
+    shop.day(attack=0, promotion=20)
+    stored = samples.read_sample(Transaction.objects.latest("occurred_at").occurred_at)
+    followed = [Followed(each, stored.sample.rows(each.kind)) for each in Pattern.objects.all()]
+
+    def wanted_after(days):
+        day = START.date() + timedelta(TODAY + days)
+        return choose_checks(followed, stored, active_policy(), [day])
+
+    assert wanted_after(6) and not wanted_after(7)
