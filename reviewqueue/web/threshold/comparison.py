@@ -100,7 +100,7 @@ def _estimates(sample: Sample) -> list[str]:
     if sample.reported_share < 0.995:
         said.append(
             f"About {sample.reported_share:.0%} of the chargebacks have come, and the figures "
-            "estimate the rest. A new fraud can be missing from them for weeks."
+            "estimate the rest. A new fraud is missing until a check or a chargeback finds it."
         )
     if waiting := int(((sample.weights > 0) & ~sample.is_fraud).sum()):
         said.append(f"Alerts that still wait ({waiting:,}) count by their probability of fraud.")
