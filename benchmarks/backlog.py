@@ -13,8 +13,8 @@ from django.utils import timezone
 from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.users import create_user
-from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.screening import screen
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database.locks import pipeline_transaction
@@ -24,7 +24,7 @@ from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.labels import Statement, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 PAYMENTS, ALERTS, CUSTOMERS, DAYS = 1_000_000, 100_000, 50_000, 90
 AT_ONCE = 20_000
@@ -48,7 +48,7 @@ def session_for(user: User) -> str:
 def _fill() -> None:
     create_user("analyst", "analyst", actor=ACTOR)
     # With no holds until it is filled, so that the alerts are as many as the threshold makes.
-    change_desk(hours_allowed=24, hold_after_fraud_days=None, actor=ACTOR)
+    change_review_settings(hours_allowed=24, hold_after_fraud_days=None, actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     version = ModelVersion.objects.create(name="v1", method="Simulated", is_calibrated=True)
     policy = Policy.objects.create(
@@ -69,7 +69,7 @@ def _fill() -> None:
             screen(
                 dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy
             )
-    change_desk(hold_after_fraud_days=30, actor=ACTOR)
+    change_review_settings(hold_after_fraud_days=30, actor=ACTOR)
     # Half are overdue.
     Alert.objects.filter(pk__lte=ALERTS // 2).update(raised_at=timezone.now() - timedelta(days=2))
     if connection.vendor == "postgresql":

@@ -11,11 +11,11 @@ from benchmarks import cards
 from benchmarks.results import Result
 from reviewqueue import money
 from scoring.arrays import Ints, Mask
-from scoring.costs import CostCurve, Costs, row_costs, total_with_interval
-from scoring.cutoffs import BySaving, Cutoff
-from scoring.metrics import Curve
-from scoring.splits import CALIBRATION
-from scoring.thresholds import best_precision, cheapest
+from scoring.decisions.costs import CostCurve, Costs, row_costs, total_with_interval
+from scoring.decisions.cutoffs import BySaving, Cutoff
+from scoring.decisions.thresholds import best_precision, cheapest
+from scoring.evaluation.metrics import Curve
+from scoring.models.splits import CALIBRATION
 
 STARTING_COSTS = Costs(3 * money.SCALE, 0, 15 * money.SCALE, 1.0)
 TUTORIAL_RECALL, TARGET = 0.8, 0.3

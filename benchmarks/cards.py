@@ -13,8 +13,8 @@ from benchmarks.fitting import all_known, fit_as_the_product_does
 from benchmarks.installation import Installation
 from benchmarks.results import Result
 from scoring.arrays import Floats
-from scoring.features import payment_columns
-from scoring.training import Labels, Trained
+from scoring.features.columns import payment_columns
+from scoring.models.training import Labels, Trained
 
 FILE = "creditcard.csv.gz"
 

@@ -9,11 +9,11 @@ from scipy.special import expit
 
 from benchmarks.results import Result
 from scoring.arrays import UNKNOWN, Floats, Mask
-from scoring.estimates import figures
-from scoring.intervals import Estimate
-from scoring.knowledge import Knowledge, Record, Source, weigh
-from scoring.spot_checks import draw_by_band
-from scoring.tallies import tally
+from scoring.evaluation.estimates import figures
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.knowledge import Knowledge, Record, Source, weigh
+from scoring.evaluation.spot_checks import draw_by_band
+from scoring.evaluation.tallies import tally
 
 RUNS, TARGET = 400, 0.93
 DAYS, A_DAY, FLAGGED_SHARE = 60, 2_000, 0.02

@@ -25,18 +25,18 @@ from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Judgement, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import Consignment, ingest, read_layout
+from reviewqueue.pipeline.ingest import BatchMetadata, ingest, read_layout
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.transactions.labels import Statement, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.team import change_team
-from scoring.candidates import LOGISTIC
+from reviewqueue.transactions.organisation import change_organisation
+from scoring.models.candidates import LOGISTIC
 
 PAYMENTS, HISTORY, DAYS, COMPLETE_AFTER = 2_000_000, 2_000, 180, 30
 REQUESTS, TARGET_MS = 40, 300
@@ -109,7 +109,7 @@ def _fill() -> None:
     history = bytes_source(
         "history.json", json.dumps(_rows(HISTORY, random, timedelta(days=DAYS))).encode()
     )
-    ingest(read_layout(history, Mapping()), Consignment("Simulated", True, ACTOR))
+    ingest(read_layout(history, Mapping()), BatchMetadata("Simulated", True, ACTOR))
     policy = activate(train_version(actor=ACTOR, candidates=[LOGISTIC]), actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     for first in range(0, PAYMENTS, AT_ONCE):
@@ -120,7 +120,7 @@ def _fill() -> None:
         with pipeline_transaction():
             ids = insert_payments(batch, range(first, first + AT_ONCE), PAYMENTS, DAYS, random)
             _work(ids, policy, admin, random)
-    change_team(outcomes_complete_after_days=COMPLETE_AFTER, actor=ACTOR)
+    change_organisation(outcomes_complete_after_days=COMPLETE_AFTER, actor=ACTOR)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from reviewqueue.progress import silent
 from scoring.arrays import Floats, Mask
-from scoring.features import AMOUNT
-from scoring.training import Examples, Labels, Trained, fit_best
+from scoring.features.columns import AMOUNT
+from scoring.models.training import Examples, Labels, Trained, fit_best
 
 FRAUD_FEE = 15
 

@@ -10,9 +10,9 @@ from sklearn.metrics import average_precision_score
 from benchmarks.fitting import all_known, fit_as_the_product_does
 from benchmarks.installation import Installation
 from benchmarks.results import Result
-from scoring.features import payment_columns
-from scoring.history import CARD, Frauds, Payments, history_columns
-from scoring.timeline import DAY
+from scoring.features.columns import payment_columns
+from scoring.features.history import CARD, Frauds, Payments, history_columns
+from scoring.features.timeline import DAY
 
 FILE = "handbook.parquet"
 # Days since 2018-04-01: the book trains on 07-25 to 07-31, and tests on 08-08 to 08-14.

@@ -3,9 +3,9 @@ from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 from reviewqueue.accounts.users import create_user
-from reviewqueue.evidence.ledger import forget_facts
+from reviewqueue.analytics.evidence.ledger import forget_snapshot
+from reviewqueue.features.history import forget_history
 from reviewqueue.reports.lookalikes import forget_sample
-from reviewqueue.transactions.history.features import forget_history
 from tests.support.api import Api
 from tests.support.pages import Pages
 
@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def nothing_remembered_from_another_database():
     cache.clear()
-    forget_facts()
+    forget_snapshot()
     forget_history()
     forget_sample()
 

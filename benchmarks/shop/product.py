@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stderr
 from datetime import timedelta
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlencode
 
@@ -24,13 +25,11 @@ from benchmarks.shop.orders import LONGEST_DELAY_DAYS
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.deadlines import expire_alerts
-from reviewqueue.alerts.desk import change_desk
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.pipeline import runs
 from reviewqueue.pipeline.thresholds import enter_costs
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.transactions.team import change_team
 from reviewqueue.worker.inline import finish_present_jobs
 
 ACTOR = "the benchmark"
@@ -48,7 +47,7 @@ class Product:
         prepare_database()
         self._keys = {
             role: create_api_key(create_user(role, role, actor=ACTOR), actor=ACTOR)
-            for role in ("integration", "analyst")
+            for role in ("integration", "analyst", "admin")
         }
         self._client = Client(headers={"host": "localhost"})
 
@@ -63,8 +62,7 @@ class Product:
             "daily_capacity": plans.DAILY_CAPACITY,
         }
         enter_costs(costs, actor=ACTOR)
-        change_desk(actor=ACTOR, expire_after_hours=24 * plans.EXPIRY_DAYS, when_expired="approve")
-        change_team(actor=ACTOR, **self._team_settings())
+        self._configure(expire_after_hours=24 * plans.EXPIRY_DAYS, when_expired="approve")
         for first in range(0, len(history), HISTORY_ROWS_A_BATCH):
             self._send("batches?history=true", history.iloc[first : first + HISTORY_ROWS_A_BATCH])
         self.report(chargebacks)
@@ -112,8 +110,9 @@ class Product:
     def trainings(self) -> list[dict[str, object]]:
         return self._trainings
 
-    def _team_settings(self) -> dict[str, int]:
-        return {"retrain_every_days": self._every}
+    def _configure(self, **expiry: object) -> None:
+        settings = expiry | {"retrain_every_days": self._every}
+        self._call("admin", "PATCH", "settings", json.dumps(settings))
 
     def _train_by_hand(self, day: int) -> None:
         with self._training(day), redirect_stderr(io.StringIO()):
@@ -168,8 +167,12 @@ class Release(Product):
         if day % self._every == 0:
             self._train_by_hand(day)
 
-    def _team_settings(self) -> dict[str, int]:
-        return {"outcomes_complete_after_days": LONGEST_DELAY_DAYS}
+    def _configure(self, **expiry: object) -> None:
+        # It has no route for settings, and only its own checkout has these modules.
+        import_module("reviewqueue.alerts.desk").change_desk(actor=ACTOR, **expiry)
+        import_module("reviewqueue.transactions.team").change_team(
+            actor=ACTOR, outcomes_complete_after_days=LONGEST_DELAY_DAYS
+        )
 
 
 def _live_version() -> str | None:

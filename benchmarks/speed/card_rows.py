@@ -1,4 +1,4 @@
-"""Card rows a second: the yardsticks, then the product at both sizes."""
+"""Card rows a second: the baselines, then the product at both sizes."""
 
 import secrets
 import shutil
@@ -17,9 +17,9 @@ from benchmarks.installation import Installation
 from benchmarks.receiver import Receiver
 from benchmarks.results import Result
 from benchmarks.services import PostgreSQL, Redis, wait_until
-from benchmarks.speed import yardsticks
+from benchmarks.speed import baselines
+from benchmarks.speed.baselines import Yardstick
 from benchmarks.speed.running import BATCH_ROWS, CSV, JSON, as_bodies, copy_of, prepared, running
-from benchmarks.speed.yardsticks import Yardstick
 
 # One batch warms the product up, and twenty are timed.
 LIVE_ROWS, YARDSTICK_BATCHES = 21 * BATCH_ROWS, 3
@@ -30,7 +30,7 @@ class CardRows:
     def __init__(self, data: Path, scratch: Path) -> None:
         cards, self._scratch = read_cards(data), scratch
         self._history, live = cards[:-LIVE_ROWS], cards[-LIVE_ROWS:]
-        self._live = live[yardsticks.INPUTS].assign(
+        self._live = live[baselines.INPUTS].assign(
             id=live.index,
             occurred_at=pd.Timestamp("2013-09-01") + pd.to_timedelta(live["Time"], unit="s"),
             amount=live["Amount"],
@@ -38,7 +38,7 @@ class CardRows:
 
     def yardsticks(self) -> Iterator[Result]:
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            floor = yardsticks.floor(self._history, Path(folder))
+            floor = baselines.floor(self._history, Path(folder))
             yield self.beside_textbook("Floor", lambda: (self._rate_of(floor), "no HTTP"))
 
     def beside_textbook(
@@ -94,7 +94,7 @@ class CardRows:
             yield self.beside_textbook(name, partial(run, workers), 5)
 
     def webhooks(self) -> Iterator[Result]:
-        (body,) = as_bodies(self._live[:BATCH_ROWS], yardsticks.INPUTS)
+        (body,) = as_bodies(self._live[:BATCH_ROWS], baselines.INPUTS)
         with copy_of(self._trained) as copy, Receiver() as receiver:
             product = Installation(copy.folder, WEBHOOK_NETWORKS="127.0.0.1/32")
             product.run("add_webhook", receiver.url)
@@ -118,10 +118,10 @@ class CardRows:
         folder = self._scratch / "textbook"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        return yardsticks.textbook(self._history, folder)
+        return baselines.textbook(self._history, folder)
 
     def _timed(self, product: Installation, media_type: str, workers: int) -> tuple[float, str]:
-        first, *rest = as_bodies(self._live, yardsticks.INPUTS, media_type)
+        first, *rest = as_bodies(self._live, baselines.INPUTS, media_type)
         before = product.database_bytes()
         with running(product, workers) as server:
             server.send([first], media_type)
@@ -130,5 +130,5 @@ class CardRows:
         return len(rest) * BATCH_ROWS / seconds, f"{alerts:,} alerts; {size:,} bytes a row"
 
     def _rate_of(self, yardstick: Yardstick) -> float:
-        bodies = as_bodies(self._live[: YARDSTICK_BATCHES * BATCH_ROWS], yardsticks.INPUTS)
+        bodies = as_bodies(self._live[: YARDSTICK_BATCHES * BATCH_ROWS], baselines.INPUTS)
         return BATCH_ROWS / yardstick.seconds_a_batch(bodies)

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from reviewqueue.accounts.credentials import disconnect_provider
 from reviewqueue.accounts.keys import token_digest
 from reviewqueue.accounts.models import PasswordLink, User
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.users import set_password
-from reviewqueue.accounts.ways_in import disconnect_provider
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 

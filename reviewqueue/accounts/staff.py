@@ -1,10 +1,10 @@
 """Changing what a user may do."""
 
+from reviewqueue.accounts.credentials import disconnect_provider, turn_codes_off
 from reviewqueue.accounts.keys import revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.users import replace_password
-from reviewqueue.accounts.ways_in import disconnect_provider, turn_codes_off
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event

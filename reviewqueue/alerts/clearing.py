@@ -5,9 +5,9 @@ import numpy as np
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce
 from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.analytics.evidence.columns import Review, Ruled
 from reviewqueue.database.chunks import chunked
 from reviewqueue.events.log import record_events
-from reviewqueue.evidence.columns import Review, Ruled
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
 from scoring.arrays import FRAUD, Ints

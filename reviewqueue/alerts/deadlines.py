@@ -8,20 +8,20 @@ from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import announce, fallback_for
-from reviewqueue.alerts.desk import current_desk
-from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, Desk, Fallback
+from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, Fallback, ReviewSettings
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.locks import give_way
 from reviewqueue.events.log import SYSTEM, record_events
 
 EXPIRED_AT_ONCE = 500
 
 
-def overdue_before(desk: Desk) -> datetime | None:
+def overdue_before(desk: ReviewSettings) -> datetime | None:
     """An undecided alert raised before this is overdue."""
     return _hours_ago(desk.hours_allowed)
 
 
-def due_to_expire(desk: Desk) -> QuerySet[Alert]:
+def due_to_expire(desk: ReviewSettings) -> QuerySet[Alert]:
     """Expiry does not approve what a confirmed fraud holds, until the hold has had its time."""
     if (cutoff := _hours_ago(desk.expire_after_hours)) is None:
         return Alert.objects.none()
@@ -38,7 +38,7 @@ def due_to_expire(desk: Desk) -> QuerySet[Alert]:
 
 def expire_alerts() -> None:
     """Safe to call at any time, from any number of workers. An alert being read is left alone."""
-    if (desk := current_desk()).expire_after_hours is None:
+    if (desk := current_review_settings()).expire_after_hours is None:
         return
     stale = due_to_expire(desk).filter(is_unheld())
     while True:

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from django.db.models import QuerySet
 
-from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.messages import DECIDED, NOTHING_SAID, last_said, publish_about_payments
 from reviewqueue.events.models import Delivery
@@ -61,7 +61,7 @@ def fallback_for(status: str) -> str:
     """What an alert comes to on reaching this status. A later change of setting leaves it so."""
     if status not in (AlertStatus.ESCALATED, AlertStatus.EXPIRED):
         return Fallback.HOLD.value
-    desk = current_desk()
+    desk = current_review_settings()
     return desk.when_unsure if status == AlertStatus.ESCALATED else desk.when_expired
 
 

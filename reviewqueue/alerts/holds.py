@@ -21,7 +21,7 @@ from reviewqueue.alerts.confirmed_frauds import (
     is_on_a_link,
     links_in,
 )
-from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.models import Label, Transaction, Truth
@@ -41,7 +41,7 @@ class Hold(NamedTuple):
 
 def find_holds(payment_ids: Collection[int]) -> dict[int, Hold]:
     """For those of the payments that share a card, device or email with a confirmed fraud."""
-    if not (payment_ids and (days := current_desk().hold_after_fraud_days)):
+    if not (payment_ids and (days := current_review_settings().hold_after_fraud_days)):
         return {}
     period = timedelta(days)
     starts = payment_ids

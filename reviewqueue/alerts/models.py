@@ -7,7 +7,7 @@ from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.policy.models import Action, Policy
 from reviewqueue.transactions.models import Transaction
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 MAX_NOTE_LENGTH = 2_000
 MAX_VERDICT_REASON = 60
@@ -55,7 +55,7 @@ def starting_reasons() -> list[str]:
     ]
 
 
-class Desk(models.Model):
+class ReviewSettings(models.Model):
     """The one row of settings that decide how alerts are worked."""
 
     hours_allowed = models.FloatField(null=True)

@@ -12,7 +12,7 @@ from reviewqueue.alerts.rising import rise
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 
 class Suspect(NamedTuple):

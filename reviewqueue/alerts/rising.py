@@ -23,7 +23,7 @@ from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.models import Action
 from reviewqueue.transactions.models import Transaction
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 # More than any expected loss, and small enough that a float still tells amounts apart.
 RISEN = 1e13

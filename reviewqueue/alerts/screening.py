@@ -19,8 +19,8 @@ from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Action, Policy, ReviewRule, RuleHit
 from reviewqueue.policy.review_rules import rules_met_by
 from reviewqueue.transactions.models import Transaction
-from scoring.cutoffs import BySaving, Cutoff
-from scoring.wording import Reason
+from scoring.decisions.cutoffs import BySaving, Cutoff
+from scoring.models.wording import Reason
 
 MANY_PAYMENTS = 100
 

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import QuerySet
 
-from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Screening, SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once, only_row
 from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import PaymentStatus
 from scoring.arrays import Ints
-from scoring.spot_checks import Draw, draw_by_band
-from scoring.wording import Reason
+from scoring.evaluation.spot_checks import Draw, draw_by_band
+from scoring.models.wording import Reason
 
 # Bounds the commit that records every chance. Older payments then have none, and stay unknown.
 LARGEST_POOL = 50_000
@@ -67,7 +67,7 @@ def by_policy(screenings: QuerySet[Screening]) -> dict[Policy, list[Suspect]]:
 
 def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
     """Add to the budget and the pool, and spend whole checks. Call in `screening_transaction`."""
-    if not (share := current_desk().spot_check_share):
+    if not (share := current_review_settings().spot_check_share):
         SpotBudget.objects.all().delete()
         return None
     budget = only_row(SpotBudget) or SpotBudget.objects.create(pk=1)

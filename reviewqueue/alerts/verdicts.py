@@ -10,9 +10,9 @@ from django.utils import timezone
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
 from reviewqueue.alerts.decisions import Cause, Overturned, announce, fallback_for, overturned_by
-from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.alerts.second_reviews import draw_second_reviews
 from reviewqueue.database.locks import lock_labels
@@ -67,7 +67,7 @@ def record_verdicts(
     whoever decided it, or by an admin who has agreed to `overrule` a colleague. If `required` is
     left out, nothing is recorded.
     """
-    desk = current_desk()
+    desk = current_review_settings()
     if len(seen) > MOST_AT_ONCE:
         raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
     if judgement.reason and judgement.reason not in desk.verdict_reasons:

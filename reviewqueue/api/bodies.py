@@ -8,9 +8,9 @@ from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
 from reviewqueue.errors import TooLarge, Unreadable
-from reviewqueue.transactions.reading.files import bytes_source, unzipped
-from reviewqueue.transactions.reading.json_values import parse_json, parse_rows
-from reviewqueue.transactions.reading.table import Source
+from reviewqueue.ingest.formats.files import bytes_source, unzipped
+from reviewqueue.ingest.formats.json_values import parse_json, parse_rows
+from reviewqueue.ingest.table import Source
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 MAX_OBJECT_BYTES = 4 * 1024 * 1024

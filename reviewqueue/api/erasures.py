@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
-from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.privacy.customers import Person, erase_person
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES
 
 

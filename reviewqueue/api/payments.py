@@ -14,8 +14,11 @@ from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.api.bodies import RowParser, body_source
 from reviewqueue.errors import Refusal
+from reviewqueue.ingest.idempotency import first_reply
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.table import UNSTORABLE
 from reviewqueue.pipeline.ingest import (
-    Consignment,
+    BatchMetadata,
     earlier_batch,
     fingerprint,
     ingest,
@@ -27,10 +30,7 @@ from reviewqueue.pipeline.statuses import change_status
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.reports.batches import batch_state, describe_batch
 from reviewqueue.reports.results import reasons_for, results_for
-from reviewqueue.transactions.first_replies import first_reply
 from reviewqueue.transactions.models import MAX_IDEMPOTENCY_KEY_LENGTH, Batch, Transaction
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.table import UNSTORABLE
 
 _EXAMPLE = {
     "id": "tx-1001",
@@ -69,12 +69,12 @@ class BatchesView(APIView):
                 f"An Idempotency-Key is text of up to {MAX_IDEMPOTENCY_KEY_LENGTH} characters."
             )
         identity = key and fingerprint(source, source.name, sorted(query.items()))
-        consignment = Consignment("API", query["history"], caller(request).username, identity, key)
+        metadata = BatchMetadata("API", query["history"], caller(request).username, identity, key)
 
-        batch = earlier_batch(consignment)
+        batch = earlier_batch(metadata)
         if batch is None or not batch.first_reply:
             mapping = Mapping(date_order=query["date_order"], decimal_mark=query["decimal_mark"])
-            batch = ingest(read_layout(source, mapping, saved=query["mapping"]), consignment)
+            batch = ingest(read_layout(source, mapping, saved=query["mapping"]), metadata)
         reply = first_reply(batch, lambda: replies.BatchReply(describe_batch(batch)).data)
         return Response(reply, 202, headers={"Location": f"{request.path}/{batch.pk}"})
 

@@ -8,15 +8,15 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer
+from reviewqueue.ingest.fields.times import TimeReader
+from reviewqueue.ingest.fields.values import OUTCOME_SOURCES
+from reviewqueue.ingest.mappings import DATE_ORDERS, DECIMAL_MARKS
+from reviewqueue.ingest.table import BadValue
 from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_POLICY_REASON
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.reports.exports import MEDIA_TYPES
 from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
-from reviewqueue.transactions.reading.mappings import DATE_ORDERS, DECIMAL_MARKS
-from reviewqueue.transactions.reading.table import BadValue
-from reviewqueue.transactions.reading.times import TimeReader
-from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 
 class Strict(serializers.Serializer[Any]):
@@ -47,7 +47,9 @@ class FiniteField(serializers.FloatField):
 class TimeField(serializers.CharField):
     def to_internal_value(self, data: Any) -> Any:
         try:
-            return TimeReader(ZoneInfo(current_team().time_zone))(super().to_internal_value(data))
+            return TimeReader(ZoneInfo(current_organisation().time_zone))(
+                super().to_internal_value(data)
+            )
         except BadValue as fault:
             raise serializers.ValidationError(str(fault)) from None
 

@@ -10,15 +10,14 @@ from rest_framework.views import APIView
 
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
 from reviewqueue.alerts.clearing import open_alerts_under
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.errors import Conflict
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.effects import describe_effect
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import FlagBy, Policy
 from reviewqueue.policy.policies import (
@@ -28,12 +27,13 @@ from reviewqueue.policy.policies import (
     require_unchanged,
 )
 from reviewqueue.policy.proposals import Proposal, propose
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.versions import external_version
-from reviewqueue.reports.dashboards.replay import Replay
+from reviewqueue.reports.dashboards.backtest import Replay
 from reviewqueue.reports.dashboards.scope import Scope
-from scoring.estimates import Figures
-from scoring.intervals import Estimate
-from scoring.metrics import Confusion
+from scoring.evaluation.estimates import Figures
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.metrics import Confusion
 
 _EXAMPLES = [OpenApiExample("Costs", {"review_cost": "4.50", "fraud_fee": "25"}, request_only=True)]
 
@@ -119,7 +119,7 @@ def _propose(request: dict[str, Any]) -> tuple[Policy | None, Proposal]:
     inputs = {each.name for each in fields(Inputs)}
     changes = {name: request[name] for name in request.keys() & inputs}
     if active_policy() is None and own_scores_were_refused():
-        grounds = Grounds(evidence_for(external_version()))
+        grounds = ValidationSet(evidence_for(external_version()))
         return None, propose(grounds, Inputs.of(None).with_changes(changes))
     present, proposal = propose_change(changes)
     require_unchanged(present, request.get("replaces", present.number))

@@ -5,8 +5,8 @@ from django.db import DEFAULT_DB_ALIAS
 
 from reviewqueue.backups.schema import has_tables
 from reviewqueue.errors import Refusal
-from reviewqueue.transactions.models import Team
-from reviewqueue.transactions.team import card_key_check
+from reviewqueue.transactions.models import OrganisationSettings
+from reviewqueue.transactions.organisation import card_key_check
 
 KEY_FILE = "card_key"
 
@@ -14,7 +14,11 @@ KEY_FILE = "card_key"
 def key_fits(key: str, alias: str = DEFAULT_DB_ALIAS) -> bool:
     if not has_tables(alias):
         return True
-    return not Team.objects.using(alias).exclude(card_key_check=card_key_check(key)).exists()
+    return (
+        not OrganisationSettings.objects.using(alias)
+        .exclude(card_key_check=card_key_check(key))
+        .exists()
+    )
 
 
 def require_card_key() -> None:

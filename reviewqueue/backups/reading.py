@@ -10,7 +10,7 @@ from django.conf import settings
 from reviewqueue.backups.schema import attached_file
 from reviewqueue.backups.taking import DATABASE_FILE, scratch_folder
 from reviewqueue.errors import Refusal
-from reviewqueue.transactions.models import Team
+from reviewqueue.transactions.models import OrganisationSettings
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def _copy_checked(path: Path, copy: Path) -> None:
         ):
             source.backup(target)
             (finding,) = target.execute("PRAGMA quick_check(1)").fetchone()
-            target.execute(f"SELECT 1 FROM {Team._meta.db_table}")
+            target.execute(f"SELECT 1 FROM {OrganisationSettings._meta.db_table}")
     except sqlite3.DatabaseError as error:
         finding = str(error)
     if finding != "ok":

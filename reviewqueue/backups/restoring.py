@@ -17,12 +17,12 @@ from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.events.models import Endpoint, Message
 from reviewqueue.events.ordering import last_place
-from reviewqueue.events.webhooks.endpoints import set_paused
 from reviewqueue.jobs.dispatch import resend_all_jobs
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.models import Team, Transaction
-from reviewqueue.transactions.team import card_key_check
+from reviewqueue.transactions.models import OrganisationSettings, Transaction
+from reviewqueue.transactions.organisation import card_key_check
+from reviewqueue.webhooks.endpoints import set_paused
 
 COST_OF_A_NEW_KEY = """\
 New cards will not link to old ones, in features, in searches or on a card's page. Also:
@@ -54,7 +54,7 @@ def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) 
         with transaction.atomic(backup), pipeline_transaction():
             _require_empty()
             _require_same_order(backup)
-            Team.objects.all().delete()
+            OrganisationSettings.objects.all().delete()
             copy_tables(backup, DEFAULT_DB_ALIAS, progress)
             if has_new_key:
                 _take_new_key()
@@ -65,7 +65,9 @@ def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) 
 
 
 def _require_empty() -> None:
-    if any(each._base_manager.exists() for each in copied_models() if each is not Team):
+    if any(
+        each._base_manager.exists() for each in copied_models() if each is not OrganisationSettings
+    ):
         raise Conflict(
             "This installation has been used, and a restore overwrites nothing. Point "
             "REVIEWQUEUE_DATA_DIR, or REVIEWQUEUE_DATABASE_URL, at a new one that nothing serves."
@@ -98,7 +100,7 @@ def _ask_for_key(folder: Path) -> str:
 
 
 def _take_new_key() -> None:
-    Team.objects.update(
+    OrganisationSettings.objects.update(
         card_key_check=card_key_check(settings.CARD_KEY),
         lost_key_until=Transaction.objects.aggregate(last=Max("pk"))["last"] or 0,
     )

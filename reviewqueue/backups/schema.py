@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from reviewqueue.errors import Refusal
-from reviewqueue.transactions.models import Team
+from reviewqueue.transactions.models import OrganisationSettings
 
 BACKUP = "backup"
 
@@ -31,7 +31,7 @@ def is_behind() -> bool:
 
 
 def has_tables(alias: str = DEFAULT_DB_ALIAS) -> bool:
-    return Team._meta.db_table in connections[alias].introspection.table_names()
+    return OrganisationSettings._meta.db_table in connections[alias].introspection.table_names()
 
 
 def schema_mark() -> str:

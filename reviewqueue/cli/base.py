@@ -12,7 +12,7 @@ from django.db import OperationalError
 
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.errors import Refusal, describe_os_error
-from reviewqueue.transactions.reading.mappings import DATE_ORDERS
+from reviewqueue.ingest.mappings import DATE_ORDERS
 
 ERRORS_SHOWN = 20
 

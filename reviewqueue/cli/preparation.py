@@ -12,7 +12,7 @@ from reviewqueue.backups.card_key import require_card_key
 from reviewqueue.backups.upgrading import upgrade
 from reviewqueue.config import environment
 from reviewqueue.database.locks import MIGRATION_LOCK
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 
 def prepare_database() -> None:
@@ -21,7 +21,7 @@ def prepare_database() -> None:
         upgrade(_say)
         require_card_key()
         # A new database is tied to the card key from here on.
-        current_team()
+        current_organisation()
 
 
 def prepare_tables() -> None:

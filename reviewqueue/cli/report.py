@@ -6,7 +6,7 @@ from reviewqueue.policy.checks import FailedCheck
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.reports.model_figures import caveats, comparison, headline_figures, learned_from
-from scoring.wording import title
+from scoring.models.wording import title
 
 TOP_INPUTS = 5
 

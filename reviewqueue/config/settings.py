@@ -55,8 +55,7 @@ CONTENT_SECURITY_POLICY = {
 INSTALLED_APPS = [
     # First, so that its commands are the ones found.
     "reviewqueue.cli",
-    "reviewqueue.web",
-    "reviewqueue.patterns",
+    "reviewqueue.alerts.patterns",
     "reviewqueue.alerts",
     "reviewqueue.policy",
     "reviewqueue.registry",
@@ -110,7 +109,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "reviewqueue.web.formats",
+                "reviewqueue.web.parts.formats",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
@@ -125,7 +124,7 @@ FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler
 FILE_UPLOAD_MAX_MEMORY_SIZE = 256 * 2**20
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [("plotly", str(files("plotly") / "package_data"))]
+STATICFILES_DIRS = [_package / "web" / "static", ("plotly", str(files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
 
 USE_I18N = False
@@ -144,7 +143,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 LOGIN_REDIRECT_URL = "queue"
-ACCOUNT_ADAPTER = "reviewqueue.web.sign_in.AccountAdapter"
+ACCOUNT_ADAPTER = "reviewqueue.web.account.sign_in.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_USER_MODEL_EMAIL_FIELD = None
@@ -161,7 +160,7 @@ MFA_TOTP_TOLERANCE = 1
 OIDC_URL = environment.text("OIDC_URL")
 OIDC_NAME = OIDC_URL and (environment.text("OIDC_NAME") or "single sign-on")
 OIDC_ID = hashlib.sha256(OIDC_URL.rstrip("/").encode()).hexdigest()[:8]
-SOCIALACCOUNT_ADAPTER = "reviewqueue.web.account.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "reviewqueue.web.account.security.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = {}
 if OIDC_URL:
     # Named after its address, so that another provider's account ids never match this one's.

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.demo.visitors import DEMO
 from reviewqueue.errors import Refusal
+from reviewqueue.ingest.checked import CheckedChunk, Payment, as_columns
+from reviewqueue.ingest.layouts.payments import Layout, payment_layout
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.payments import check_payments
+from reviewqueue.ingest.table import Problem, Table
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import Consignment, open_batch, store_chunks
+from reviewqueue.pipeline.ingest import BatchMetadata, open_batch, store_chunks
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.checked import CheckedChunk, Payment, as_columns
-from reviewqueue.transactions.reading.layouts import Layout, payment_layout
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.reading.table import Problem, Table
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 HISTORY_SHARE = 0.8
 
@@ -30,8 +30,8 @@ def fill_from_table(
     cut = int(len(payments) * HISTORY_SHARE)
 
     def store(chunks: list[CheckedChunk], length: int, part: str, *, is_history: bool) -> None:
-        consignment = Consignment(f"{source[:200]}, {part}", is_history, DEMO)
-        store_chunks(open_batch(consignment, layout, length), chunks, progress)
+        metadata = BatchMetadata(f"{source[:200]}, {part}", is_history, DEMO)
+        store_chunks(open_batch(metadata, layout, length), chunks, progress)
 
     rejected = len({problem.row for problem in problems})
     history = [CheckedChunk(as_columns([]), problems), *_in_chunks(payments[:cut])]
@@ -53,7 +53,7 @@ def fill_from_table(
 def _check(layout: Layout, progress: Progress) -> tuple[list[Payment], list[Problem]]:
     payments: list[Payment] = []
     problems: list[Problem] = []
-    for chunk in check_payments(layout, current_team()):
+    for chunk in check_payments(layout, current_organisation()):
         payments += chunk.payments
         problems += chunk.problems
         progress("Checking", len(payments), layout.table.length)

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 import pandas as pd
 
 from reviewqueue.errors import Refusal
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.formats.parquet_reader import read_parquet
+from reviewqueue.ingest.table import Table
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.parquet_reader import read_parquet
-from reviewqueue.transactions.reading.table import Table
 
 MAX_BYTES = 200 * 2**20
 

@@ -16,21 +16,21 @@ from reviewqueue.demo.analysts import Analysts
 from reviewqueue.demo.chargebacks import LONGEST_DAYS, possible_chargebacks, that_come
 from reviewqueue.demo.simulation import Row, Shop
 from reviewqueue.demo.visitors import DEMO
+from reviewqueue.ingest.formats.csv_reader import read_csv
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.layouts.payments import payment_layout
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.table import Table
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.pipeline.ingest import Consignment, ingest
+from reviewqueue.pipeline.ingest import BatchMetadata, ingest
 from reviewqueue.pipeline.outcomes import record_outcomes
 from reviewqueue.pipeline.runs import start_scheduled_training, train_for_run, unfinished_runs
 from reviewqueue.pipeline.settings import change_settings
 from reviewqueue.pipeline.thresholds import enter_costs
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.progress import Progress
-from reviewqueue.transactions.reading.csv_reader import read_csv
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.layouts import payment_layout
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.table import Table
-from scoring.candidates import BOOSTING, LOGISTIC
+from scoring.models.candidates import BOOSTING, LOGISTIC
 
 SEED = 1
 DAY = timedelta(days=1)
@@ -69,7 +69,7 @@ def fill_with_simulation(progress: Progress) -> None:
 
     def send(name: str, start: datetime, end: datetime) -> None:
         table = _table(_between(payments, "occurred_at", start, end))
-        ingest(payment_layout(table, Mapping()), Consignment(name, end <= live_from, DEMO))
+        ingest(payment_layout(table, Mapping()), BatchMetadata(name, end <= live_from, DEMO))
         if come := that_come(_between(chargebacks, "labelled_at", start, end)):
             record_outcomes(_table(come), actor=DEMO)
         _do_jobs()

@@ -3,11 +3,11 @@
 import secrets
 from dataclasses import dataclass
 
+from reviewqueue.accounts.credentials import turn_codes_off
 from reviewqueue.accounts.keys import create_api_key, revoke_api_keys
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import Role
 from reviewqueue.accounts.users import create_user, set_password
-from reviewqueue.accounts.ways_in import turn_codes_off
 
 DEMO = "the demo"
 PEOPLE = (Role.ADMIN, Role.ANALYST, Role.VIEWER)

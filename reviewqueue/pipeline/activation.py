@@ -2,19 +2,19 @@
 
 from contextlib import suppress
 
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.checks import (
     FailedCheck,
     failed_checks,
     record_findings,
     require_checks,
 )
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import Proposal, propose_to_follow
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import (
     challenger,
@@ -51,7 +51,7 @@ def activate(
 
 def propose_activation(version: ModelVersion, present: Policy | None) -> tuple[Proposal, list[str]]:
     require_usable(version)
-    return propose_to_follow(Grounds(evidence_for(version)), present)
+    return propose_to_follow(ValidationSet(evidence_for(version)), present)
 
 
 def checks_for(version: ModelVersion) -> list[FailedCheck]:

@@ -7,12 +7,12 @@ from django.db.models import F
 
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.database.selects import among
+from reviewqueue.ingest.duplicates import runs, sent_again
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.pipeline.scoring import SCORE_TASK, Span
 from reviewqueue.registry.models import Score
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
-from reviewqueue.transactions.duplicates import runs, sent_again
 from reviewqueue.transactions.models import Batch, DuplicateRange, Label, PaymentStatus, Transaction
 
 

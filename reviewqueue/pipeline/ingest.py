@@ -12,6 +12,25 @@ from reviewqueue.database.locks import lock_screening, storing_transaction, unhu
 from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
+from reviewqueue.ingest.checked import CheckedChunk
+from reviewqueue.ingest.corrections import corrected_batch, mapping_of
+from reviewqueue.ingest.formats.files import read_table
+from reviewqueue.ingest.layouts.payments import (
+    Layout,
+    payment_layout,
+    require_columns,
+)
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.payments import check_payments
+from reviewqueue.ingest.rejects import kept_columns
+from reviewqueue.ingest.saved_mappings import (
+    fitted,
+    known_header_names,
+    mapping_named,
+    mapping_unasked,
+)
+from reviewqueue.ingest.storing import may_stop_stored_payments, store_chunk
+from reviewqueue.ingest.table import Source, quote
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
 from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import Span, queue_scoring
@@ -20,31 +39,12 @@ from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
-from reviewqueue.transactions.corrections import corrected_batch, mapping_of
 from reviewqueue.transactions.models import Batch
-from reviewqueue.transactions.reading.checked import CheckedChunk
-from reviewqueue.transactions.reading.files import read_table
-from reviewqueue.transactions.reading.layouts import (
-    Layout,
-    payment_layout,
-    require_columns,
-)
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.reading.rejects import kept_columns
-from reviewqueue.transactions.reading.table import Source, quote
-from reviewqueue.transactions.saved_mappings import (
-    fitted,
-    known_header_names,
-    mapping_named,
-    mapping_unasked,
-)
-from reviewqueue.transactions.storing import may_stop_stored_payments, store_chunk
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 
 @dataclass(frozen=True)
-class Consignment:
+class BatchMetadata:
     """Who sent what. One with the fingerprint of a batch that was cut short carries that on."""
 
     name: str
@@ -82,31 +82,31 @@ def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
 
 
 @unhurried()
-def ingest(layout: Layout, consignment: Consignment, progress: Progress = silent) -> Batch:
+def ingest(layout: Layout, metadata: BatchMetadata, progress: Progress = silent) -> Batch:
     """Check and store a table, and leave jobs that will score it."""
     if layout.corrects and layout.corrects.is_history:
-        consignment = replace(consignment, is_history=True)
+        metadata = replace(metadata, is_history=True)
     if not 0 < layout.table.length <= INGEST_ROWS:
-        return store_rest(open_batch(consignment, layout), layout, progress)
-    (chunk,) = check_payments(layout, current_team())
-    if batch := _store_in_one_commit(consignment, layout, chunk):
+        return store_rest(open_batch(metadata, layout), layout, progress)
+    (chunk,) = check_payments(layout, current_organisation())
+    if batch := _store_in_one_commit(metadata, layout, chunk):
         checkpoint_if_due()
         progress("Storing", batch.received, batch.expected)
         return batch
-    batch = open_batch(consignment, layout)
+    batch = open_batch(metadata, layout)
     return store_chunks(batch, [chunk] if batch.received < chunk.rows else [], progress)
 
 
 def _store_in_one_commit(
-    consignment: Consignment, layout: Layout, chunk: CheckedChunk
+    metadata: BatchMetadata, layout: Layout, chunk: CheckedChunk
 ) -> Batch | None:
     """Not if it was begun before, or brings scores, which may set a threshold between commits."""
     if chunk.has_scores or chunk.rows > rows_to_a_commit():
         return None
     with unhurried(chunk.rows), storing_transaction():
-        if earlier_batch(consignment):
+        if earlier_batch(metadata):
             return None
-        batch = _new_batch(consignment, layout, chunk.rows, is_stored=True)
+        batch = _new_batch(metadata, layout, chunk.rows, is_stored=True)
         if ids := store_checked(batch, chunk):
             queue_scoring(batch, Span(ids[0], ids[-1]), held=False)
         record_stored(batch)
@@ -115,41 +115,41 @@ def _store_in_one_commit(
 
 def store_rest(batch: Batch, layout: Layout, progress: Progress = silent) -> Batch:
     return store_chunks(
-        batch, check_payments(layout, current_team(), skip_rows=batch.received), progress
+        batch, check_payments(layout, current_organisation(), skip_rows=batch.received), progress
     )
 
 
-def earlier_batch(consignment: Consignment) -> Batch | None:
+def earlier_batch(metadata: BatchMetadata) -> Batch | None:
     """The batch that this repeats, by its key, or that it would carry on."""
-    if key := consignment.idempotency_key:
-        batch = Batch.objects.filter(sent_by=consignment.sent_by, idempotency_key=key).first()
-        if batch and batch.fingerprint != consignment.fingerprint:
+    if key := metadata.idempotency_key:
+        batch = Batch.objects.filter(sent_by=metadata.sent_by, idempotency_key=key).first()
+        if batch and batch.fingerprint != metadata.fingerprint:
             raise Refusal(
                 f"The Idempotency-Key {quote(key)} was used for other content, batch {batch.pk}."
             )
         return batch
     cut_short = Batch.objects.filter(
-        is_stored=False, withdrawn_at=None, fingerprint=consignment.fingerprint
+        is_stored=False, withdrawn_at=None, fingerprint=metadata.fingerprint
     )
-    return cut_short.first() if consignment.fingerprint else None
+    return cut_short.first() if metadata.fingerprint else None
 
 
 @unhurried()
-def open_batch(consignment: Consignment, layout: Layout, rows: int | None = None) -> Batch:
+def open_batch(metadata: BatchMetadata, layout: Layout, rows: int | None = None) -> Batch:
     """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
-    with storing_transaction() if consignment.fingerprint else transaction.atomic():
+    with storing_transaction() if metadata.fingerprint else transaction.atomic():
         expected = layout.table.length if rows is None else rows
-        return earlier_batch(consignment) or _new_batch(consignment, layout, expected)
+        return earlier_batch(metadata) or _new_batch(metadata, layout, expected)
 
 
 def _new_batch(
-    consignment: Consignment, layout: Layout, rows: int, *, is_stored: bool = False
+    metadata: BatchMetadata, layout: Layout, rows: int, *, is_stored: bool = False
 ) -> Batch:
     # A file's name need not be valid text.
-    name = mask_card_numbers(consignment.name.encode(errors="replace").decode())[:255]
+    name = mask_card_numbers(metadata.name.encode(errors="replace").decode())[:255]
     batch = Batch.objects.create(
-        **vars(consignment) | {"name": name},
+        **vars(metadata) | {"name": name},
         expected=rows,
         corrects=layout.corrects,
         is_stored=is_stored,

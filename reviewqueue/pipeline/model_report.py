@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 
 from reviewqueue import money
-from reviewqueue.evidence.learning import TrainingSet
-from reviewqueue.evidence.versions import Evidence, evidence_for
+from reviewqueue.analytics.evidence.learning import TrainingSet
+from reviewqueue.analytics.evidence.versions import Evidence, evidence_for
 from reviewqueue.pipeline.predecessor import against_predecessor
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.proposals import propose_nearest
 from reviewqueue.policy.samples import Sample
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.transactions.team import current_team
-from scoring import evaluation
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import FRAUD, Mask
-from scoring.costs import Costs
-from scoring.cutoffs import Cutoff
-from scoring.metrics import Curve
-from scoring.reliance import reliance
-from scoring.splits import CALIBRATION, TEST
-from scoring.training import SEED, Trained
+from scoring.decisions.costs import Costs
+from scoring.decisions.cutoffs import Cutoff
+from scoring.evaluation.metrics import Curve
+from scoring.models import diagnostics
+from scoring.models.reliance import reliance
+from scoring.models.splits import CALIBRATION, TEST
+from scoring.models.training import SEED, Trained
 
 
 def build_report(
@@ -41,15 +41,15 @@ def build_report(
     inputs = replace(Inputs.of(active_policy()), rule=FlagBy.SCORE, rule_is_chosen=True)
     if inputs.objective == Objective.MANUAL:
         inputs = inputs.aiming_at(Objective.COST)
-    proposal, _ = propose_nearest(Grounds(evidence, also_held_out=evidence.test), inputs)
+    proposal, _ = propose_nearest(ValidationSet(evidence, also_held_out=evidence.test), inputs)
 
     # The latest fit that has frauds to be judged on, since it has learned the newest kinds.
     for earlier in (backtests[TEST], backtests[CALIBRATION]):
         is_fraud = payments.labels.is_fraud[payments.positions_of(earlier.ids)]
         is_fraud &= version.is_calibrated
-        if evaluation.can_judge_importance(is_fraud):
+        if diagnostics.can_judge_importance(is_fraud):
             break
-    effects = evaluation.importance(earlier.model, earlier.matrix, is_fraud, SEED)
+    effects = diagnostics.importance(earlier.model, earlier.matrix, is_fraud, SEED)
     parts = {
         "fit": payments.is_fitted,
         "calibration": payments.folds == CALIBRATION,
@@ -59,7 +59,7 @@ def build_report(
         "method": trained.method,
         "calibrated": version.is_calibrated,
         "seed": SEED,
-        "currency": current_team().reporting_currency,
+        "currency": current_organisation().reporting_currency,
         "inputs": [each.name for each in trained.model.inputs],
         "left_out": trained.left_out,
         "rows": {name: _balance(payments, rows) for name, rows in parts.items()},
@@ -70,7 +70,7 @@ def build_report(
         "score_sum": _score_sum(payments, final) if version.is_calibrated else None,
         **against_predecessor(evidence, payments, final),
         "importance": [{"input": name, "effect": effect} for name, effect in effects.items()],
-        "importance_is_precision_lost": evaluation.can_judge_importance(is_fraud),
+        "importance_is_precision_lost": diagnostics.can_judge_importance(is_fraud),
         "reliance": reliance(earlier.model, earlier.matrix, is_fraud),
         "candidates": [
             {
@@ -96,8 +96,8 @@ def _on_test(
         matrix = test.matrix[test.columns.index.get_indexer(ids)]
         chances = replace(test.model, sigmoid=trained.sigmoid_before_test).score_matrix(matrix)
     return {
-        "test": evaluation.ranking_quality(scores, frauds, seed=SEED)
-        | evaluation.calibration_quality(chances, frauds)
+        "test": diagnostics.ranking_quality(scores, frauds, seed=SEED)
+        | diagnostics.calibration_quality(chances, frauds)
         | Curve(scores, frauds).at(cutoff.threshold).summary()
         | {
             "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
@@ -108,8 +108,8 @@ def _on_test(
             "reported_share": sample.reported_share,
             "reviewed": _reviewed(evidence, cutoff),
         },
-        "curves": evaluation.curves(scores, frauds),
-        "calibration": [] if chances is None else evaluation.reliability(chances, frauds),
+        "curves": diagnostics.curves(scores, frauds),
+        "calibration": [] if chances is None else diagnostics.reliability(chances, frauds),
     }
 
 

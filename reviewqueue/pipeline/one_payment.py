@@ -9,6 +9,13 @@ from django.utils import timezone
 from reviewqueue.database.locks import storing_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import BadRow, Conflict
+from reviewqueue.ingest.duplicates import CONFLICT
+from reviewqueue.ingest.formats.json_reader import read_records
+from reviewqueue.ingest.layouts.payments import payment_layout
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.payments import check_payments
+from reviewqueue.ingest.rejects import kept_columns
+from reviewqueue.ingest.storing import batch_of
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
 from reviewqueue.pipeline.ingest import (
@@ -18,16 +25,9 @@ from reviewqueue.pipeline.ingest import (
 )
 from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
-from reviewqueue.transactions.duplicates import CONFLICT
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.json_reader import read_records
-from reviewqueue.transactions.reading.layouts import payment_layout
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.reading.rejects import kept_columns
-from reviewqueue.transactions.storing import batch_of
-from reviewqueue.transactions.team import current_team
-from scoring.wording import Reason
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.models.wording import Reason
 
 LONGEST_WAIT_SECONDS = 2
 
@@ -46,7 +46,7 @@ def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> Scored:
         read_records([{"id": None} | row] if "id" not in map(str.casefold, row) else [row]),
         mapping,
     )
-    (checked,) = check_payments(layout, current_team())
+    (checked,) = check_payments(layout, current_organisation())
     if checked.problems:
         raise BadRow([problem._asdict() for problem in checked.problems])
     with storing_transaction():

@@ -7,6 +7,14 @@ from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_event
+from reviewqueue.ingest.formats.files import read_table
+from reviewqueue.ingest.layouts.outcomes import (
+    HEADER_NAMES,
+    outcome_fields,
+    source_by_names,
+)
+from reviewqueue.ingest.outcomes import check_labels
+from reviewqueue.ingest.table import Source, Table
 from reviewqueue.pipeline.reasons import follow_reasons
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import (
@@ -16,15 +24,7 @@ from reviewqueue.transactions.labels import (
     unmatched_outcomes,
 )
 from reviewqueue.transactions.models import DISPUTE, Label, Transaction
-from reviewqueue.transactions.reading.files import read_table
-from reviewqueue.transactions.reading.outcome_layouts import (
-    HEADER_NAMES,
-    outcome_fields,
-    source_by_names,
-)
-from reviewqueue.transactions.reading.outcomes import check_labels
-from reviewqueue.transactions.reading.table import Source, Table
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 MOST_IDS_LISTED = 1_000
 
@@ -57,7 +57,7 @@ def record_outcomes(
     """`source` is for the rows that name none."""
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
-    team, relabelled = current_team(), set[int]()
+    team, relabelled = current_organisation(), set[int]()
     for statements, problems in check_labels(table, fields, team, source, date_order):
         ids = [each.external_id for each in statements]
         payments = Transaction.objects.filter(among("external_id", ids))
@@ -71,7 +71,7 @@ def record_outcomes(
             if news := new_outcomes(kept):
                 append_labels(news, are_late=True)
                 record_event("labels.recorded", "labels", actor=actor, count=len(news))
-                if current_team().outcome_reasons != team.outcome_reasons:
+                if current_organisation().outcome_reasons != team.outcome_reasons:
                     # Redefined while this file was being read.
                     follow_reasons(team.outcome_reasons, actor=actor)
         matched = dict(payments.values_list("external_id", "pk"))

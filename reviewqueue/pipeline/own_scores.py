@@ -6,11 +6,11 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM
 from reviewqueue.events.models import Event
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.dispatch import unfinished_jobs, wake_waiting_jobs
 from reviewqueue.policy.checks import (
     ENOUGH_SCORES,
@@ -18,11 +18,11 @@ from reviewqueue.policy.checks import (
     no_better_than_chance,
     record_findings,
 )
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import choose, propose
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import EXTERNAL, ModelVersion
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.models import Batch, Transaction
@@ -70,7 +70,7 @@ def reconsider_own_scores() -> None:
 
 
 def _choose_policy(version: ModelVersion, present: Policy | None, *, is_due: bool) -> None:
-    proposal = propose(Grounds(evidence_for(version)), Inputs.of(present))
+    proposal = propose(ValidationSet(evidence_for(version)), Inputs.of(present))
     reason = "More arrived to choose from" if present else "Payments came with their own scores"
     if useless := no_better_than_chance(proposal):
         with pipeline_transaction():

@@ -8,23 +8,29 @@ from django.db import DatabaseError
 from django.db.models import F, Q
 from django.utils import timezone
 
+from reviewqueue.alerts.patterns.attacks import date_confirmations
+from reviewqueue.alerts.patterns.checks import Choice, choose_checks, raise_checks, suspects_of
+from reviewqueue.alerts.patterns.models import Pattern, Search, SearchStatus
+from reviewqueue.alerts.patterns.samples import read_sample
+from reviewqueue.alerts.patterns.searches import (
+    Due,
+    due_among,
+    latest_search,
+    note_days,
+    waiting_searches,
+)
+from reviewqueue.alerts.patterns.tracking import follow_patterns
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.patterns.attacks import date_confirmations
-from reviewqueue.patterns.checks import Choice, choose_checks, raise_checks, suspects_of
-from reviewqueue.patterns.following import follow_patterns
-from reviewqueue.patterns.models import Pattern, Search, SearchStatus
-from reviewqueue.patterns.samples import read_sample
-from reviewqueue.patterns.searches import Due, due_among, latest_search, note_days, waiting_searches
 from reviewqueue.pipeline.spot_checking import reasons_for
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Batch
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +106,7 @@ def _search(due: Due, policy: Policy) -> tuple[list[Pattern], dict[int, Choice],
 
 def _state() -> tuple[Search | None, int]:
     """Changes if another search ends, or payments are erased or withdrawn."""
-    return latest_search(), current_team().rewrites
+    return latest_search(), current_organisation().rewrites
 
 
 def _store(patterns: list[Pattern]) -> None:

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from reviewqueue.evidence.learning import TrainingSet
-from reviewqueue.evidence.versions import Evidence, comparable, evidence_for
-from reviewqueue.policy.grounds import Grounds
+from reviewqueue.analytics.evidence.learning import TrainingSet
+from reviewqueue.analytics.evidence.versions import Evidence, comparable, evidence_for
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.proposals import propose_to_follow
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import FRAUD
-from scoring.comparison import lead_of
-from scoring.training import SEED
+from scoring.models.comparison import lead_of
+from scoring.models.training import SEED
 
 MIN_FRAUDS_TO_COMPARE = 10
 
@@ -55,7 +55,7 @@ def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment)
     `ours` and `theirs` leave out known frauds. `gained` is the known frauds that only ours flags,
     beyond what as many alerts would have found at random.
     """
-    grounds, columns = Grounds(ours), ours.facts.columns
+    grounds, columns = ValidationSet(ours), ours.facts.columns
     cutoff, rows = propose_to_follow(grounds, policy)[0].cutoff, grounds.latest
     rows = rows[theirs.usable.take(rows)]
     amounts, is_fraud = columns.amounts.take(rows), columns.labels.take(rows) == FRAUD

@@ -9,16 +9,20 @@ from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
 from reviewqueue.database.writing import update_column
 from reviewqueue.events.log import record_event
+from reviewqueue.ingest.fields.reasons import outcome_value, reason_key
 from reviewqueue.transactions.models import DISPUTE, Label, Truth
-from reviewqueue.transactions.reading.reasons import outcome_value, reason_key
-from reviewqueue.transactions.team import change_team, current_team, note_rewrite
+from reviewqueue.transactions.organisation import (
+    change_organisation,
+    current_organisation,
+    note_rewrite,
+)
 
 
 def define_reasons(meanings: dict[str, bool], *, actor: str) -> int:
     """Say which reasons mean fraud, and count the stored outcomes that change with them."""
     with pipeline_transaction():
-        before = current_team().outcome_reasons
-        change_team(outcome_reasons=meanings, actor=actor)
+        before = current_organisation().outcome_reasons
+        change_organisation(outcome_reasons=meanings, actor=actor)
         return follow_reasons(before, actor=actor)
 
 
@@ -28,7 +32,7 @@ def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
     They change in place, so each keeps its date, its rank and any retraction.
     """
     lock_labels()
-    meanings = current_team().outcome_reasons
+    meanings = current_organisation().outcome_reasons
     listed = {*listed_before, *meanings}
 
     @cache

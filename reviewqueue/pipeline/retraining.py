@@ -18,9 +18,9 @@ from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
 from reviewqueue.registry.versions import challenger
 from reviewqueue.transactions.days import start_of, team_zone, today
 from reviewqueue.transactions.models import ABANDONED_AFTER, Batch, Label, Truth
-from reviewqueue.transactions.team import current_team
-from scoring.candidates import EVERY_CANDIDATE, ISOLATION_FOREST, SHORTLIST, Candidate
-from scoring.training import MIN_FRAUDS
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.models.candidates import EVERY_CANDIDATE, ISOLATION_FOREST, SHORTLIST, Candidate
+from scoring.models.training import MIN_FRAUDS
 
 # Comparing takes longer than fitting, and the winner seldom changes.
 COMPARED_EVERY = timedelta(days=28)
@@ -28,7 +28,7 @@ COMPARED_EVERY = timedelta(days=28)
 
 def is_training_due() -> bool:
     """From midnight, so that a day's verdicts are in the next day's model."""
-    if (days := current_team().retrain_every_days) is None:
+    if (days := current_organisation().retrain_every_days) is None:
         return False
     by_command = ModelVersion.objects.filter(storedmodel__isnull=False, trainingrun=None)
     # A failed run counts too, or it would be tried again every minute.
@@ -66,7 +66,7 @@ def scheduled_candidates() -> tuple[Candidate, ...]:
 
 def promote_if_sound(run: TrainingRun, version: ModelVersion) -> None:
     """Take a scheduled run's version live, or keep on the run why it stays in shadow."""
-    while current_team().promote_automatically and challenger() == version:
+    while current_organisation().promote_automatically and challenger() == version:
         present = active_policy()
         if present and present.version.is_external:
             # The sender relies on its own scores, so only an admin replaces them.

@@ -21,7 +21,7 @@ from reviewqueue.registry.models import (
     RunStatus,
     TrainingRun,
 )
-from scoring.candidates import EVERY_CANDIDATE, SHORTLIST
+from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST
 
 TRAIN_TASK = "reviewqueue.train"
 

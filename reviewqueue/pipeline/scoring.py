@@ -14,6 +14,7 @@ from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
 from reviewqueue.database.locks import screening_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
+from reviewqueue.ingest.storing import batch_of
 from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
@@ -31,9 +32,8 @@ from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import DayCount, add_to_tallies, count_by_day
 from reviewqueue.registry.versions import challenger, load_model
 from reviewqueue.transactions.models import Batch, Transaction, TransactionQuerySet
-from reviewqueue.transactions.storing import batch_of
-from scoring.model import UnusableModel
-from scoring.wording import Reason
+from scoring.models.model import UnusableModel
+from scoring.models.wording import Reason
 
 logger = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from zoneinfo import available_timezones
 
 from django.db.models import Field
 
-from reviewqueue.alerts.models import MAX_VERDICT_REASON, Desk, Fallback
+from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings
 from reviewqueue.errors import BadRow, Refusal
-from reviewqueue.transactions.models import MAX_OUTCOME_REASON, Team
-from reviewqueue.transactions.reading.reasons import reason_key
-from reviewqueue.transactions.reading.table import normal_name
-from reviewqueue.transactions.suppression import BLANKED_ENTITIES
+from reviewqueue.ingest.fields.reasons import reason_key
+from reviewqueue.ingest.suppression import BLANKED_ENTITIES
+from reviewqueue.ingest.table import normal_name
+from reviewqueue.transactions.models import MAX_OUTCOME_REASON, OrganisationSettings
 
 MOST_ENTRIES = 5_000
 # No database stores these.
@@ -117,7 +117,7 @@ def _impersonal_attributes(value: object) -> list[str]:
 
 
 _HOURS, _SHARE = Number(0.01, 10_000), Number(0, 1)
-_TEAM_RULES: dict[str, Callable[[object], Any]] = {
+_ORGANISATION_RULES: dict[str, Callable[[object], Any]] = {
     "reporting_currency": _currency,
     "time_zone": _time_zone,
     "outcomes_complete_after_days": Number(0, 730, is_whole=True),
@@ -132,7 +132,7 @@ _TEAM_RULES: dict[str, Callable[[object], Any]] = {
     "keep_rejected_rows_days": Number(1, 36_500, is_whole=True),
     "impersonal_attributes": _impersonal_attributes,
 }
-_DESK_RULES: dict[str, Callable[[object], Any]] = {
+_REVIEW_RULES: dict[str, Callable[[object], Any]] = {
     "hours_allowed": _HOURS,
     "expire_after_hours": _HOURS,
     "when_expired": _fallback,
@@ -144,11 +144,13 @@ _DESK_RULES: dict[str, Callable[[object], Any]] = {
     "pattern_check_share": _SHARE,
     "verdict_reasons": lambda value: _lines(value, MAX_VERDICT_REASON),
 }
-RULES = _TEAM_RULES | _DESK_RULES
+RULES = _ORGANISATION_RULES | _REVIEW_RULES
 
 
 def column_of(name: str) -> "Field[Any, Any]":
-    column = (Desk if name in _DESK_RULES else Team)._meta.get_field(name)
+    column = (ReviewSettings if name in _REVIEW_RULES else OrganisationSettings)._meta.get_field(
+        name
+    )
     assert isinstance(column, Field)
     return column
 

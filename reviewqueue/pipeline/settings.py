@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 from django.db.models import Sum
 
 from reviewqueue.alerts.deadlines import due_to_expire
-from reviewqueue.alerts.desk import change_desk, current_desk
-from reviewqueue.alerts.models import Desk, Fallback
+from reviewqueue.alerts.models import Fallback, ReviewSettings
+from reviewqueue.alerts.review_settings import change_review_settings, current_review_settings
 from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
-from reviewqueue.pipeline.erasure.retention import (
+from reviewqueue.pipeline.own_scores import adopt_external_scores
+from reviewqueue.pipeline.reasons import define_reasons
+from reviewqueue.pipeline.setting_rules import RULES, checked_changes, column_of
+from reviewqueue.privacy.retention import (
     batches_older_than,
     change_retention,
     row_errors_older_than,
 )
-from reviewqueue.pipeline.own_scores import adopt_external_scores
-from reviewqueue.pipeline.reasons import define_reasons
-from reviewqueue.pipeline.setting_rules import RULES, checked_changes, column_of
+from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.transactions.rates import set_reporting_currency, set_time_zone
-from reviewqueue.transactions.team import change_team, current_team
 
 EXPIRY = ("expire_after_hours", "when_expired", "hold_after_fraud_days")
 RETENTION = ("keep_personal_data_days", "keep_rejected_rows_days", "impersonal_attributes")
@@ -43,7 +43,7 @@ class Unconfirmed(Conflict):
 
 
 def present_settings() -> dict[str, Any]:
-    stored = vars(current_team()) | vars(current_desk())
+    stored = vars(current_organisation()) | vars(current_review_settings())
     return {name: stored[name] for name in RULES}
 
 
@@ -77,18 +77,22 @@ def _apply(changes: dict[str, Any], actor: str) -> None:
         define_reasons(changes.pop("outcome_reasons"), actor=actor)
     if retention := {name: changes.pop(name) for name in RETENTION if name in changes}:
         change_retention(**retention, actor=actor)
-    if desk := {name: changes.pop(name) for name in list(changes) if column_of(name).model is Desk}:
-        change_desk(**desk, actor=actor)
-    change_team(**changes, actor=actor)
+    if desk := {
+        name: changes.pop(name) for name in list(changes) if column_of(name).model is ReviewSettings
+    }:
+        change_review_settings(**desk, actor=actor)
+    change_organisation(**changes, actor=actor)
 
 
 def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Consequence]:
-    desk = Desk(**{name: after[name] for name in after if column_of(name).model is Desk})
+    desk = ReviewSettings(
+        **{name: after[name] for name in after if column_of(name).model is ReviewSettings}
+    )
     fallback, edited = desk.when_expired, [name for name in EXPIRY if name in changes]
     count = due_to_expire(desk).count() if edited and fallback != Fallback.HOLD else 0
     if edited == ["hold_after_fraud_days"] and count:
         # Only those that a hold has kept from expiring are this change's doing.
-        count -= due_to_expire(current_desk()).count()
+        count -= due_to_expire(current_review_settings()).count()
     if count > 0:
         yield Consequence(
             edited[0],

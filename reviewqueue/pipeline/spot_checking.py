@@ -6,7 +6,7 @@ from reviewqueue.database.locks import screening_transaction
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.assessments import reasons_by
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 SPOT_CHECK_TASK = "reviewqueue.draw_spot_checks"
 

@@ -3,8 +3,8 @@
 from reviewqueue.alerts.cancelling import stop_payments
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
+from reviewqueue.ingest.storing import apply_statuses
 from reviewqueue.transactions.models import PaymentStatus, Transaction
-from reviewqueue.transactions.storing import apply_statuses
 
 
 def change_status(payment: Transaction, status: str, *, actor: str) -> None:

@@ -5,12 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.pipeline.activation import apply_checked, put_in_force, require_usable
 from reviewqueue.policy.checks import failed_checks, require_checks
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, Policy
 from reviewqueue.policy.policies import (
@@ -22,6 +21,7 @@ from reviewqueue.policy.policies import (
     set_starting_costs,
 )
 from reviewqueue.policy.proposals import Choice, Proposal
+from reviewqueue.policy.validation import ValidationSet
 
 
 def change_policy(
@@ -57,7 +57,7 @@ def revert_to(earlier: Policy, *, seen_number: int, actor: str, insist: bool = F
 def propose_reverting(earlier: Policy) -> Proposal:
     require_usable(earlier.version)
     choice = Choice(earlier.threshold, Basis(earlier.basis))
-    return Proposal(Grounds(evidence_for(earlier.version)), Inputs.of(earlier), choice)
+    return Proposal(ValidationSet(evidence_for(earlier.version)), Inputs.of(earlier), choice)
 
 
 def enter_costs(costs: Mapping[str, Any], *, actor: str) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from reviewqueue.analytics.evidence.learning import TrainingSet, training_set
+from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
-from reviewqueue.evidence.learning import TrainingSet, training_set
-from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.features.history import forget_history
 from reviewqueue.pipeline.model_report import build_report
 from reviewqueue.pipeline.pruning import prune_versions
 from reviewqueue.policy.inputs import Inputs
@@ -22,14 +23,13 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
 from reviewqueue.registry.versions import TrainingRows, fault_of, publish_version, store_draft
-from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Transaction
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints
-from scoring.candidates import EVERY_CANDIDATE, SHORTLIST, Candidate
-from scoring.model import Artifact, Model, dump, load
-from scoring.splits import CALIBRATION, TEST
-from scoring.training import SEED, Examples, Trained, fit_best, fit_without_labels
+from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST, Candidate
+from scoring.models.model import Artifact, Model, dump, load
+from scoring.models.splits import CALIBRATION, TEST
+from scoring.models.training import SEED, Examples, Trained, fit_best, fit_without_labels
 
 MIN_PAYMENTS = 100
 # These bound the backtest, whose scores are stored: rows, and rows times columns.
@@ -50,11 +50,11 @@ def train_version(
     """
     compare = candidates == EVERY_CANDIDATE
     progress("Reading labels", 0, None)
-    payments = training_set(current_facts())
+    payments = training_set(current_snapshot())
     _require_enough(payments, compare=compare)
 
     examples, backtested, columns = _read(payments, progress)
-    overrides = current_team().input_overrides
+    overrides = current_organisation().input_overrides
     if payments.obstacle:
         progress("Fitting: Isolation forest", 0, None)
         trained = fit_without_labels(examples, overrides=overrides)

@@ -7,16 +7,19 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note, Screening, SecondReview, Verdict
+from reviewqueue.alerts.patterns.searches import forget_days
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import give_way, lock_labels, lock_screening, pipeline_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 from reviewqueue.events.messages import NOTHING_SAID, WITHDRAWN, last_said, publish_about_payments
+from reviewqueue.ingest.idempotency import drop_errors_from_first_reply
+from reviewqueue.ingest.saved_mappings import withdraw_mappings
+from reviewqueue.ingest.suppression import suppress_payments
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.patterns.searches import forget_days
 from reviewqueue.pipeline.handover import (
     next_batches,
     pass_on_labels,
@@ -28,11 +31,8 @@ from reviewqueue.policy.models import RuleHit
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.days import team_zone
-from reviewqueue.transactions.first_replies import drop_errors_from_first_reply
 from reviewqueue.transactions.models import Batch, Label, LabelSource, SavedMapping, Transaction
-from reviewqueue.transactions.saved_mappings import withdraw_mappings
-from reviewqueue.transactions.suppression import suppress_payments
-from reviewqueue.transactions.team import note_rewrite
+from reviewqueue.transactions.organisation import note_rewrite
 
 WITHDRAW_TASK = "reviewqueue.withdraw_batch"
 

@@ -9,7 +9,7 @@ from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later
-from scoring.ranking_checks import Ranking, ranking_of
+from scoring.evaluation.ranking_checks import Ranking, ranking_of
 
 MOST_GOOD_PAYMENTS_HELD = 1 / 3
 # With fewer scores there is no top 1%, and no share to speak of.

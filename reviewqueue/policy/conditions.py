@@ -9,9 +9,11 @@ import orjson
 import pandas as pd
 
 from reviewqueue import money
+from reviewqueue.analytics.evidence.extras import category_text
 from reviewqueue.database.reading import read_frame
 from reviewqueue.errors import Refusal
-from reviewqueue.evidence.extras import category_text
+from reviewqueue.ingest.fields.amounts import read_amount
+from reviewqueue.ingest.table import BadValue, normal_name, quote
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
 from reviewqueue.transactions.entities import (
     entity_value,
@@ -21,8 +23,6 @@ from reviewqueue.transactions.entities import (
     usual_spelling,
 )
 from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
-from reviewqueue.transactions.reading.amounts import read_amount
-from reviewqueue.transactions.reading.table import BadValue, normal_name, quote
 from scoring.arrays import Mask
 
 # What may be tested beside attributes, and its column.

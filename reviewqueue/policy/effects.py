@@ -6,8 +6,8 @@ from typing import Any
 from reviewqueue import money
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
-from scoring.costs import Costs
-from scoring.cutoffs import Cutoff
+from scoring.decisions.costs import Costs
+from scoring.decisions.cutoffs import Cutoff
 
 
 def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:

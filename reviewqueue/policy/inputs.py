@@ -7,8 +7,8 @@ from typing import Any
 from reviewqueue import money
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.models import FlagBy, Objective, Policy, StartingCosts
-from scoring.costs import Costs
-from scoring.cutoffs import BySaving, ByScore, Cutoff, Measure
+from scoring.decisions.costs import Costs
+from scoring.decisions.cutoffs import BySaving, ByScore, Cutoff, Measure
 
 MONEY_INPUTS = ("review_cost", "false_alarm_cost", "fraud_fee")
 COST_INPUTS = (*MONEY_INPUTS, "loss_rate")

@@ -7,17 +7,17 @@ from typing import Any
 from django.db.models import QuerySet
 
 from reviewqueue import money
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.policy.effects import describe_effect
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import MONEY_INPUTS, STARTING_INPUTS, Inputs
 from reviewqueue.policy.models import Policy, StartingCosts
 from reviewqueue.policy.proposals import Proposal, propose
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import version_with_id
 from reviewqueue.transactions.cards import mask_card_numbers
@@ -53,7 +53,7 @@ def propose_change(changes: Mapping[str, Any]) -> tuple[Policy, Proposal]:
             "Run `train --activate`, or send payments with your own score."
         )
     inputs = Inputs.of(policy).with_changes(changes)
-    return policy, propose(Grounds(evidence_for(policy.version)), inputs)
+    return policy, propose(ValidationSet(evidence_for(policy.version)), inputs)
 
 
 def require_unchanged(present: Policy, seen_number: int) -> None:

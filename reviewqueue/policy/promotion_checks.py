@@ -7,8 +7,8 @@ from reviewqueue.policy.checks import FailedCheck, failed_checks
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.registry.versions import report_of
-from scoring.comparison import Lead
-from scoring.intervals import gamma_interval
+from scoring.evaluation.intervals import gamma_interval
+from scoring.models.comparison import Lead
 
 MOST_MISCALIBRATED = 1.5
 # An isolation forest flags a fixed 1%, which says little of how much is worth a review.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from reviewqueue.errors import Refusal
-from reviewqueue.policy.grounds import Grounds, Volume
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Basis, FlagBy, Objective, Policy
 from reviewqueue.policy.samples import Sample
-from scoring import thresholds
-from scoring.cutoffs import ALWAYS_FLAGGED_FROM, Cutoff
+from reviewqueue.policy.validation import ValidationSet, Volume
+from scoring.decisions import thresholds
+from scoring.decisions.cutoffs import ALWAYS_FLAGGED_FROM, Cutoff
 
 TOP_SHARE = 0.01
 NEED_RECALL = (Objective.RECALL, Objective.F1)
@@ -36,7 +36,7 @@ class Choice:
 class Proposal:
     """A threshold for a version. With a shortfall it is the offer's, and cannot be applied."""
 
-    grounds: Grounds
+    grounds: ValidationSet
     inputs: Inputs
     choice: Choice
     unmet_aim: dict[str, Any] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Proposal:
         return Cutoff(self.inputs.measure, self.choice.threshold)
 
 
-def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
+def propose(grounds: ValidationSet, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
     version = grounds.version
     if not inputs.rule_is_chosen:
@@ -60,7 +60,7 @@ def propose(grounds: Grounds, inputs: Inputs) -> Proposal:
     return _propose(grounds, replace(inputs, rule_is_chosen=version.is_calibrated))
 
 
-def _propose(grounds: Grounds, inputs: Inputs) -> Proposal:
+def _propose(grounds: ValidationSet, inputs: Inputs) -> Proposal:
     version = grounds.version
     if inputs.rule == FlagBy.SAVING and not version.is_calibrated:
         raise Refusal(
@@ -73,7 +73,7 @@ def _propose(grounds: Grounds, inputs: Inputs) -> Proposal:
     return Proposal(grounds, inputs, choose(inputs, grounds.chosen_on, grounds.volume))
 
 
-def propose_to_follow(grounds: Grounds, present: Policy | None) -> tuple[Proposal, list[str]]:
+def propose_to_follow(grounds: ValidationSet, present: Policy | None) -> tuple[Proposal, list[str]]:
     """For another version. A threshold set by hand stays if its scores mean the same."""
     inputs = replace(Inputs.of(present), **(present.unmet_aim if present else {}))
     is_alike = present and present.version.is_calibrated and grounds.version.is_calibrated
@@ -84,7 +84,7 @@ def propose_to_follow(grounds: Grounds, present: Policy | None) -> tuple[Proposa
     return replace(proposal, unmet_aim=aim), given_up
 
 
-def propose_nearest(grounds: Grounds, wanted: Inputs) -> tuple[Proposal, list[str]]:
+def propose_nearest(grounds: ValidationSet, wanted: Inputs) -> tuple[Proposal, list[str]]:
     """The nearest to these inputs that a version can meet, and what had to give."""
     inputs, given_up = wanted, []
     if not grounds.version.is_calibrated:

@@ -5,15 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from reviewqueue.evidence.maturity import Maturity
-from reviewqueue.evidence.versions import Evidence
+from reviewqueue.analytics.evidence.maturity import Maturity
+from reviewqueue.analytics.evidence.versions import Evidence
 from scoring.arrays import FRAUD, Floats, Ints, Mask
-from scoring.costs import Cost, CostCurve, Costs, cost_of
-from scoring.cutoffs import Cutoff, Measure
-from scoring.estimates import MOST_UNSUPPORTED
-from scoring.intervals import Estimate
-from scoring.metrics import Curve
-from scoring.projection import FraudRows, given_silence, precision_of, recall_of, reported_by_band
+from scoring.decisions.costs import Cost, CostCurve, Costs, cost_of
+from scoring.decisions.cutoffs import Cutoff, Measure
+from scoring.evaluation.estimates import MOST_UNSUPPORTED
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.metrics import Curve
+from scoring.evaluation.projection import (
+    FraudRows,
+    given_silence,
+    precision_of,
+    recall_of,
+    reported_by_band,
+)
 
 # With less of the fraud reported, one chargeback would stand for over twenty.
 LEAST_REPORTED = 0.05
@@ -91,9 +97,12 @@ class Sample:
         weights[awaited] /= shares
         if facts.attack_risks is not None:
             risks = facts.attack_risks.take(rows) * awaited
-            # Its checks say more than its few chargebacks, which then stand only for themselves.
-            at = np.flatnonzero(risks)
-            weights[at] = np.where(is_fraud[at], 1, given_silence(risks[at], known.reported[at]))
+            for risk in np.unique(risks[risks > 0]):
+                at = np.flatnonzero(risks == risk)
+                by_checks = np.where(is_fraud[at], 1, given_silence(risks[at], known.reported[at]))
+                # Either may see little of an attack: chargebacks at first, and checks later on.
+                if by_checks.sum() > weights[at].sum():
+                    weights[at] = by_checks
         days = facts.days.take(rows)
         in_last_week = known.reported[awaited & (days > days[awaited].max() - 7)].mean()
         return replace(

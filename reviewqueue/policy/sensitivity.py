@@ -6,7 +6,7 @@ from typing import Any
 from reviewqueue.policy.inputs import COST_INPUTS, Inputs
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.policy.proposals import Proposal, choose
-from scoring.cutoffs import Cutoff
+from scoring.decisions.cutoffs import Cutoff
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from reviewqueue import money
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.team import current_team
-from scoring.cutoffs import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.decisions.cutoffs import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
 
 
 def number(value: float) -> str:
@@ -32,4 +32,4 @@ def cutoff_text(cutoff: Cutoff, currency: str) -> str:
 
 
 def policy_text(policy: Policy) -> str:
-    return cutoff_text(cutoff_of(policy), current_team().reporting_currency)
+    return cutoff_text(cutoff_of(policy), current_organisation().reporting_currency)

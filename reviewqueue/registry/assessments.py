@@ -12,11 +12,11 @@ from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model
 from reviewqueue.transactions.models import Transaction
-from reviewqueue.transactions.team import current_team
-from scoring import wording
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Floats, Ints
-from scoring.inputs import encode
-from scoring.model import Model, UnusableModel
+from scoring.features.inputs import encode
+from scoring.models import wording
+from scoring.models.model import Model, UnusableModel
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,10 @@ class Assessment:
     def reasons(self, ids: list[int]) -> dict[int, list[wording.Reason]]:
         if not ids:
             return {}
-        rows, currency = self.columns.index.get_indexer(ids), current_team().reporting_currency
+        rows, currency = (
+            self.columns.index.get_indexer(ids),
+            current_organisation().reporting_currency,
+        )
         show = cache(partial(money.display_cents, currency=currency))
         worded = wording.reasons(self.model, self.columns.take(rows), show, self.matrix[rows])
         return dict(zip(ids, worded, strict=True))

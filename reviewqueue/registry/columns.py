@@ -12,20 +12,20 @@ from reviewqueue import money
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
-from reviewqueue.progress import Progress
-from reviewqueue.registry.attribute_frames import attribute_frame
-from reviewqueue.transactions.history.arrays import (
+from reviewqueue.features.arrays import (
     COLUMNS,
     ENTITY_COLUMNS,
     OWN_COLUMNS,
     Rows,
     entity_codes,
 )
-from reviewqueue.transactions.history.features import entities_in, history_features
+from reviewqueue.features.history import entities_in, history_features
+from reviewqueue.progress import Progress
+from reviewqueue.registry.attribute_frames import attribute_frame
 from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
 from scoring.arrays import Ints, Mask
-from scoring.features import payment_columns
-from scoring.history import NO_ENTITY, Payments
+from scoring.features.columns import payment_columns
+from scoring.features.history import NO_ENTITY, Payments
 
 ATTRIBUTES = "attributes_json"
 _IS_REVIEWABLE = ExpressionWrapper(REVIEWABLE, BooleanField())

@@ -14,9 +14,9 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later, relies_on
 from reviewqueue.transactions.models import Batch, Transaction
 from scoring.arrays import Floats, Ints, Mask
-from scoring.features import is_attribute
-from scoring.history import BIN, column_name, split_name
-from scoring.input_faults import (
+from scoring.features.columns import is_attribute
+from scoring.features.history import BIN, column_name, split_name
+from scoring.features.input_faults import (
     USUALLY_PRESENT,
     has_stopped,
     inputs_with_new_values,
@@ -24,8 +24,8 @@ from scoring.input_faults import (
     is_unlikely_gap,
     retyped_inputs,
 )
-from scoring.inputs import Input
-from scoring.reliance import source_of
+from scoring.features.inputs import Input
+from scoring.models.reliance import source_of
 
 # A batch with fewer is judged together with the payments before it.
 LATEST_ROWS = 50

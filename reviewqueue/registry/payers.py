@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from reviewqueue.transactions.entities import is_link
-from scoring.ageing import NOBODY
 from scoring.arrays import Ints
+from scoring.features.ageing import NOBODY
 
 # The first of these that a payment has says who paid.
 PAYERS = ("customer", "email", "device", "card")

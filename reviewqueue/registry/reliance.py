@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from reviewqueue.registry.models import ModelVersion, StoredModel
-from reviewqueue.transactions.team import current_team
-from scoring.leakage import is_known_later
-from scoring.reliance import shares_by_source
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.features.leakage import is_known_later
+from scoring.models.reliance import shares_by_source
 
 # On a few dozen frauds, a column of noise gets a share of up to about 0.05.
 SHARE_ALONE, SHARE_TOGETHER = 0.08, 0.15
@@ -30,7 +30,7 @@ def relies_on(version: ModelVersion, names: Iterable[str]) -> bool:
 def inputs_known_later(version: ModelVersion) -> list[str]:
     """Those that no admin has allowed. Only a version from an earlier release can have any."""
     names = [] if version.is_external else _summary(version.pk, version.created_at).known_later
-    return [name for name in names if not current_team().input_overrides.get(name)]
+    return [name for name in names if not current_organisation().input_overrides.get(name)]
 
 
 # A published version never changes.

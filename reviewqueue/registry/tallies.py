@@ -20,11 +20,11 @@ from reviewqueue.registry.payers import PAYERS, payer_codes
 from reviewqueue.registry.versions import reference_of
 from reviewqueue.transactions.days import FIRST_DAY, day_numbers, team_zone
 from reviewqueue.transactions.models import Transaction
-from scoring import drift
-from scoring.ageing import follows_the_calendar, rises_with_time
 from scoring.arrays import Floats, Ints
-from scoring.features import AMOUNT, HOUR
-from scoring.history import BIN, column_name, reach, split_name
+from scoring.evaluation import drift
+from scoring.features.ageing import follows_the_calendar, rises_with_time
+from scoring.features.columns import AMOUNT, HOUR
+from scoring.features.history import BIN, column_name, reach, split_name
 
 SCORE = "Score"
 # Counts of reported fraud go on rising until the first payments' chargebacks have come.

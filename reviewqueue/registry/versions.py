@@ -15,8 +15,8 @@ from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel, TrainingRun
 from scoring.arrays import Ints
-from scoring.model import Artifact, Model, UnusableModel, load, verify
-from scoring.training import Trained
+from scoring.models.model import Artifact, Model, UnusableModel, load, verify
+from scoring.models.training import Trained
 
 ABANDONED_AFTER = timedelta(days=1)
 

@@ -14,11 +14,11 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Screening
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
+from reviewqueue.ingest.layouts.payments import REJECTION_COLUMNS
+from reviewqueue.ingest.table import Problem
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.models import ABANDONED_AFTER, Batch
-from reviewqueue.transactions.reading.layouts import REJECTION_COLUMNS
-from reviewqueue.transactions.reading.table import Problem
 
 BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
 MOST_ERRORS_LISTED = 100_000

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from reviewqueue.evidence.versions import Evidence, comparable, evidence_for
-from reviewqueue.policy.grounds import Grounds
+from reviewqueue.analytics.evidence.versions import Evidence, comparable, evidence_for
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import propose_to_follow
 from reviewqueue.policy.samples import Catch, Sample
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
-from scoring.costs import Cost, row_costs, total_with_interval
-from scoring.cutoffs import Cutoff
+from scoring.decisions.costs import Cost, row_costs, total_with_interval
+from scoring.decisions.cutoffs import Cutoff
 
 # With fewer, one large fraud decides the difference, and no interval can be trusted.
 MIN_FRAUDS_TO_CALL = 10
@@ -81,7 +81,7 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     labelled = labelled.where(labelled.shows_missed)
 
     def chosen(evidence: Evidence, without: Mask | None) -> Cutoff:
-        return propose_to_follow(Grounds(evidence, also_held_out=without), policy)[0].cutoff
+        return propose_to_follow(ValidationSet(evidence, also_held_out=without), policy)[0].cutoff
 
     def side(evidence: Evidence, cutoff: Cutoff) -> tuple[Side, Mask, Floats]:
         sample = labelled.scored_by(evidence)

@@ -12,10 +12,11 @@ from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
 from reviewqueue.transactions.days import today
-from scoring import drift, wording
-from scoring.ageing import is_named_as_an_age
-from scoring.history import split_name
-from scoring.intervals import wilson_interval
+from scoring.evaluation import drift
+from scoring.evaluation.intervals import wilson_interval
+from scoring.features.ageing import is_named_as_an_age
+from scoring.features.history import split_name
+from scoring.models import wording
 
 RECENT_DAYS, CHARTED_DAYS = 7, 90
 # The alert rate has moved once it is surely this many times higher or lower than expected.

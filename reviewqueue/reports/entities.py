@@ -11,7 +11,7 @@ from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.entities import linked_payments, links_of, shown_value
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import LabelSource, PaymentStatus, Transaction, Truth
-from scoring.wording import noun_for
+from scoring.models.wording import noun_for
 
 PAGE_SIZE = 50
 LINKED_FROM, MOST_LINKED = 500, 8

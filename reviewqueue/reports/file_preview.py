@@ -6,21 +6,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from reviewqueue.transactions.duplicates import compare_with_stored
+from reviewqueue.ingest.checked import Payment
+from reviewqueue.ingest.duplicates import compare_with_stored
+from reviewqueue.ingest.fields import values
+from reviewqueue.ingest.fields.amounts import is_doubtful_amount, is_plain_amount
+from reviewqueue.ingest.fields.conventions import Conventions
+from reviewqueue.ingest.fields.times import is_doubtful_date
+from reviewqueue.ingest.layouts.guesses import MINOR_UNITS, guess_fields
+from reviewqueue.ingest.layouts.payments import Layout, columns_of, partial_layout
+from reviewqueue.ingest.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
+from reviewqueue.ingest.payments import check_chunk, twin_counter
+from reviewqueue.ingest.rejects import masked_cell
+from reviewqueue.ingest.table import BadValue, Chunk, Problem, Table, normal_name
 from reviewqueue.transactions.models import Transaction, Truth
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.transactions.rates import Converter
-from reviewqueue.transactions.reading import values
-from reviewqueue.transactions.reading.amounts import is_doubtful_amount, is_plain_amount
-from reviewqueue.transactions.reading.checked import Payment
-from reviewqueue.transactions.reading.conventions import Conventions
-from reviewqueue.transactions.reading.guesses import MINOR_UNITS, guess_fields
-from reviewqueue.transactions.reading.layouts import Layout, columns_of, partial_layout
-from reviewqueue.transactions.reading.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
-from reviewqueue.transactions.reading.payments import check_chunk, twin_counter
-from reviewqueue.transactions.reading.rejects import masked_cell
-from reviewqueue.transactions.reading.table import BadValue, Chunk, Problem, Table, normal_name
-from reviewqueue.transactions.reading.times import is_doubtful_date
-from reviewqueue.transactions.team import current_team
 
 DOUBTFUL = {
     "occurred_at": is_doubtful_date,
@@ -111,7 +111,9 @@ def is_likely_history(layout: Layout) -> bool:
 
 def preview_file(layout: Layout, chunk: Chunk) -> Preview:
     conventions = Conventions(layout.table, layout.fields, layout.mapping)
-    checked = check_chunk(chunk, layout, conventions, team := current_team(), twin_counter(layout))
+    checked = check_chunk(
+        chunk, layout, conventions, team := current_organisation(), twin_counter(layout)
+    )
     compared = compare_with_stored(checked.columns, team)
     problems = [*checked.problems, *compared.problems]
     payments, converter = checked.payments, Converter()

@@ -11,8 +11,8 @@ from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
-from scoring.features import HOUR
-from scoring.lookalikes import Lookalikes, Oddity
+from scoring.features.columns import HOUR
+from scoring.models.lookalikes import Lookalikes, Oddity
 
 SAMPLE = {Truth.FRAUD: 500, Truth.LEGITIMATE: 2_000}
 RECENT_PAYMENTS = 500

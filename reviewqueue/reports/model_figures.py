@@ -5,7 +5,7 @@ from typing import Any
 
 from reviewqueue.registry.models import EXTERNAL
 from reviewqueue.transactions.days import day_of, team_zone
-from scoring.comparison import Lead
+from scoring.models.comparison import Lead
 
 FEWEST_MISTAKES_NAMED = 5
 
@@ -71,8 +71,8 @@ def caveats(report: dict[str, Any]) -> list[str]:
     if (share := test.get("reported_share", 1)) < 0.995:
         notes.append(
             f"These are estimates from {test['known_frauds']:,} known frauds, since only about "
-            f"{share:.0%} of the chargebacks have come. A new fraud can be missing from them "
-            "for weeks."
+            f"{share:.0%} of the chargebacks have come. A new fraud is missing until a check or a "
+            "chargeback finds it."
         )
     return notes
 

@@ -7,13 +7,13 @@ from datetime import date, timedelta
 from django.db.models import Q
 
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer
+from reviewqueue.alerts.patterns.attacks import is_confirmed, with_answers
+from reviewqueue.alerts.patterns.checks import prospect_of
+from reviewqueue.alerts.patterns.models import Check, Pattern
+from reviewqueue.alerts.patterns.wording import counts_of, in_a_sentence, name_of
 from reviewqueue.database.selects import among
-from reviewqueue.patterns.attacks import is_confirmed, with_answers
-from reviewqueue.patterns.checks import prospect_of
-from reviewqueue.patterns.models import Check, Pattern
-from reviewqueue.patterns.wording import counts_of, in_a_sentence, name_of
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
-from scoring.patterns.checks import FRAUD_VERDICTS_IF_HONEST, MOSTLY_CAUGHT
+from scoring.decisions.patterns.checks import FRAUD_VERDICTS_IF_HONEST, MOSTLY_CAUGHT
 
 # An attack is news for so long after it is confirmed. After that only the navigation counts it.
 NEWS_FOR = timedelta(weeks=2)

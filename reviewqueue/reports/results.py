@@ -15,7 +15,7 @@ from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
 from reviewqueue.transactions.labels import StandingLabel, labels_for
 from reviewqueue.transactions.models import Transaction
-from scoring.wording import Reason
+from scoring.models.wording import Reason
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reviewqueue.analytics.evidence.columns import Ruled
+from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.evidence.snapshot import Snapshot
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.reading import read_frame
-from reviewqueue.evidence.columns import Ruled
-from reviewqueue.evidence.facts import Facts
-from reviewqueue.evidence.ledger import current_facts
-from reviewqueue.evidence.versions import evidence_for
 from reviewqueue.policy.conditions import Condition, meeting, read_for
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import ReviewRule, RuleHit
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import FRAUD, Ints
-from scoring.estimates import fraud_share
-from scoring.intervals import Estimate
-from scoring.tallies import tally
+from scoring.evaluation.estimates import fraud_share
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.tallies import tally
 
 PREVIEW_ROWS, READ_AT_ONCE, EXAMPLES = 200_000, 20_000, 8
 
@@ -47,12 +47,12 @@ class Preview:
         return self.flagged.payments + self.passed.payments
 
 
-def rows_met(rule: ReviewRule, facts: Facts) -> Ints:
+def rows_met(rule: ReviewRule, facts: Snapshot) -> Ints:
     hits = read_frame(RuleHit.objects.filter(rule=rule), id="transaction")
     return np.sort(facts.columns.find(hits["id"].to_numpy(np.int64))[0])
 
 
-def results_of(rule: ReviewRule, facts: Facts) -> tuple[Findings, Findings]:
+def results_of(rule: ReviewRule, facts: Snapshot) -> tuple[Findings, Findings]:
     """Among all the live payments that met it, and among those where it overruled the threshold."""
     rows = rows_met(rule, facts)
     is_its_doing = facts.columns.ruled[rows] == (Ruled.RAISED if rule.raises else Ruled.SUPPRESSED)
@@ -61,7 +61,7 @@ def results_of(rule: ReviewRule, facts: Facts) -> tuple[Findings, Findings]:
 
 def preview(conditions: list[Condition]) -> Preview:
     """Over the latest stored payments, history among them."""
-    policy, facts = active_policy(), current_facts()
+    policy, facts = active_policy(), current_snapshot()
     latest = facts.columns.ids[facts.counts][-PREVIEW_ROWS:]
     ids: list[int] = []
     for some in chunked(latest.tolist(), READ_AT_ONCE):
@@ -87,7 +87,7 @@ def preview(conditions: list[Condition]) -> Preview:
     )
 
 
-def _findings(facts: Facts, rows: Ints) -> Findings:
+def _findings(facts: Snapshot, rows: Ints) -> Findings:
     known = facts.knowledge.of(rows)
     (group,) = tally(known, np.zeros(len(rows), bool), 1)
     amount = int(facts.columns.amounts[rows[known.labels == FRAUD]].sum())

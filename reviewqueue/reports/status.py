@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
-from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint
-from reviewqueue.events.webhooks.backlog import waiting_since
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.heartbeats import GONE_AFTER, live_workers
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.registry.versions import held_back
 from reviewqueue.transactions.models import ABANDONED_AFTER, Batch
+from reviewqueue.webhooks.backlog import waiting_since
 
 LATE_AFTER = timedelta(minutes=5)
 # Not for ever, since a sender may have sent the rest as another batch.
@@ -55,7 +55,7 @@ def present_status() -> Status:
     live = Batch.objects.filter(is_history=False, accepted__gt=0).order_by("-pk")
     last, hours = (
         live.values_list("received_at", flat=True).first(),
-        current_desk().silent_after_hours,
+        current_review_settings().silent_after_hours,
     )
     owed = Delivery.objects.filter(endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING)
     is_failing = Q(failures__gt=1) | Exists(owed.filter(attempts__gt=1))

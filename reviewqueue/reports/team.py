@@ -11,15 +11,15 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import overdue_before
-from reviewqueue.alerts.desk import current_desk
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, SecondReview, Verdict
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.second_reviews import unanswered
 from reviewqueue.database.chunks import chunked
 from reviewqueue.transactions.days import day_of, start_of, team_zone, today
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, LabelSource
-from scoring.intervals import Estimate, proportion
-from scoring.metrics import Confusion
+from scoring.evaluation.intervals import Estimate, proportion
+from scoring.evaluation.metrics import Confusion
 
 AGES = {
     "Under an hour": 0,
@@ -111,7 +111,7 @@ def team_report(days: int) -> TeamReport:
 
 
 def _backlog() -> Backlog:
-    now, cutoff = timezone.now(), overdue_before(current_desk())
+    now, cutoff = timezone.now(), overdue_before(current_review_settings())
     by_status = dict(Alert.objects.values_list("status").annotate(Count("pk")))
     waiting = Alert.objects.filter(status__in=WAITING)
     older_than = [

@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.selects import among
 from reviewqueue.errors import BadRow, Refusal
-from reviewqueue.evidence.versions import evidence_for
+from reviewqueue.features.arrays import ENTITY_COLUMNS, Rows, as_milliseconds
+from reviewqueue.ingest.formats.json_reader import read_records
+from reviewqueue.ingest.layouts.payments import payment_layout
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.payments import check_payments
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import assess
 from reviewqueue.registry.columns import ATTRIBUTES, model_columns, stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model, report_of, training_rows
-from reviewqueue.transactions.history.arrays import ENTITY_COLUMNS, Rows, as_milliseconds
 from reviewqueue.transactions.models import Transaction, Truth
-from reviewqueue.transactions.reading.json_reader import read_records
-from reviewqueue.transactions.reading.layouts import payment_layout
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import FRAUD, LEGITIMATE
-from scoring.cutoffs import ByScore, Cutoff
-from scoring.wording import Reason
+from scoring.decisions.cutoffs import ByScore, Cutoff
+from scoring.models.wording import Reason
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ def try_typed(
 
     A row with no card takes that of the stored payment `card_of`.
     """
-    (checked,) = check_payments(payment_layout(read_records([row]), Mapping()), current_team())
+    (checked,) = check_payments(
+        payment_layout(read_records([row]), Mapping()), current_organisation()
+    )
     if checked.problems:
         raise BadRow([each._asdict() for each in checked.problems])
     (payment,) = checked.payments

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.conf import settings
 
 from reviewqueue.transactions.masked_cards import is_masked_card, last_four
-from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
+from scoring.features.gaps import GAP_WORDS, STAND_IN_WORDS
 
 _GAP = r"[\s._-]{1,3}"
 # 12 to 19 digits, whole or grouped as cards are, that are not part of a longer number.

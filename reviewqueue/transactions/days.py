@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from django.utils import timezone
 
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints
 
 FIRST_DAY = date(1970, 1, 1)
@@ -14,7 +14,7 @@ _A_DAY = 86_400
 
 
 def team_zone() -> ZoneInfo:
-    return ZoneInfo(current_team().time_zone)
+    return ZoneInfo(current_organisation().time_zone)
 
 
 def today() -> date:

@@ -9,7 +9,7 @@ from django.db import connection
 
 from reviewqueue.transactions.cards import hash_card_numbers, is_card_number, reduce_card
 from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
-from scoring.gaps import GAP_WORDS, STAND_IN_WORDS
+from scoring.features.gaps import GAP_WORDS, STAND_IN_WORDS
 
 NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 _MASKED = re.compile(

@@ -40,7 +40,7 @@ class LabelSource(models.TextChoices):
     VERDICT = "verdict"
 
 
-class Team(models.Model):
+class OrganisationSettings(models.Model):
     """The one row of settings that decide how payments and labels are read, and learned from."""
 
     reporting_currency = models.CharField(max_length=3, default="USD")
@@ -62,6 +62,10 @@ class Team(models.Model):
     keep_rejected_rows_days = models.PositiveIntegerField(null=True)
     # The normal names of the attributes that identify nobody, which erasure leaves.
     impersonal_attributes = models.JSONField(default=list)
+
+    class Meta:
+        # The card key is checked against this table before any migration has run.
+        db_table = "transactions_team"
 
 
 class Rate(models.Model):

@@ -15,15 +15,24 @@ from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.jobs.dispatch import wake_waiting_jobs
 from reviewqueue.transactions.days import day_of, start_of, team_zone
-from reviewqueue.transactions.models import Rate, Team, Transaction, TransactionQuerySet
-from reviewqueue.transactions.team import change_team, current_team, note_rewrite
+from reviewqueue.transactions.models import (
+    OrganisationSettings,
+    Rate,
+    Transaction,
+    TransactionQuerySet,
+)
+from reviewqueue.transactions.organisation import (
+    change_organisation,
+    current_organisation,
+    note_rewrite,
+)
 
 
 class Converter:
     """The rates as they stand. A rate holds from the team's midnight on its date until the next."""
 
     def __init__(self) -> None:
-        team = current_team()
+        team = current_organisation()
         self._reporting_currency, self._zone = team.reporting_currency, ZoneInfo(team.time_zone)
         self._rates: dict[str, list[Rate]] = {}
         for rate in _oldest_first().objects():
@@ -42,7 +51,7 @@ class Converter:
 def set_rate(currency: str, valid_from: date, value: Decimal, *, actor: str) -> None:
     """Add or correct a rate, and convert again the payments that it covers."""
     with pipeline_transaction():
-        if currency == current_team().reporting_currency:
+        if currency == current_organisation().reporting_currency:
             raise Refusal(f"{currency} is the reporting currency, so it needs no rate.")
         rate, _ = Rate.objects.update_or_create(
             currency=currency, valid_from=valid_from, defaults={"value": f"{value:f}"}
@@ -62,8 +71,8 @@ def set_rate(currency: str, valid_from: date, value: Decimal, *, actor: str) -> 
 def set_time_zone(zone: str, *, actor: str) -> None:
     """Rates begin at the team's midnight, so payments near it are converted again."""
     with pipeline_transaction():
-        if zone != current_team().time_zone:
-            change_team(time_zone=zone, actor=actor)
+        if zone != current_organisation().time_zone:
+            change_organisation(time_zone=zone, actor=actor)
             _convert_again(Transaction.objects.filter(currency__in=Rate.objects.values("currency")))
 
 
@@ -73,11 +82,11 @@ def reporting_currency_is_fixed() -> bool:
 
 def set_reporting_currency(currency: str, *, actor: str) -> None:
     with pipeline_transaction():
-        if currency == current_team().reporting_currency:
+        if currency == current_organisation().reporting_currency:
             return
         if reporting_currency_is_fixed():
             raise Conflict("The reporting currency cannot change once payments are counted in it.")
-        Team.objects.update(reporting_currency=currency)
+        OrganisationSettings.objects.update(reporting_currency=currency)
         # They were prices in the old currency, and no payment has used one.
         Rate.objects.all().delete()
         _convert_again(Transaction.objects.filter(currency=currency))

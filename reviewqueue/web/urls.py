@@ -5,32 +5,22 @@ from allauth.socialaccount.providers.openid_connect import views as provider_vie
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from reviewqueue.web import (
-    account,
-    alert,
-    api_docs,
-    audit,
-    batches,
-    deciding,
-    entities,
-    exports,
-    input_waits,
-    lifecycle,
-    model_pages,
-    outcomes,
-    patterns,
-    privacy,
-    queue,
-    settings_page,
-    sign_in,
-    staff,
-    status,
-    team,
-    trial,
-    webhooks,
-    welcome,
-)
+from reviewqueue.web import api_docs
+from reviewqueue.web.account import security as account
+from reviewqueue.web.account import sign_in, welcome
+from reviewqueue.web.admin import audit, exports, privacy, staff, status, webhooks
+from reviewqueue.web.admin import settings as settings_page
+from reviewqueue.web.alert import deciding, entities
+from reviewqueue.web.alert import page as alert
+from reviewqueue.web.batches import input_waits
+from reviewqueue.web.batches import pages as batches
 from reviewqueue.web.dashboards import money, over_time, payments, precision, scores
+from reviewqueue.web.models import lifecycle, trial
+from reviewqueue.web.models import version as model_pages
+from reviewqueue.web.outcomes import pages as outcomes
+from reviewqueue.web.patterns import pages as patterns
+from reviewqueue.web.queue import listing as queue
+from reviewqueue.web.queue import team
 from reviewqueue.web.threshold import history, rules, setting
 from reviewqueue.web.upload import pages as upload
 

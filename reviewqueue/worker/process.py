@@ -19,11 +19,11 @@ from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
-from reviewqueue.pipeline.erasure.retention import start_retention
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
+from reviewqueue.privacy.retention import start_retention
 from reviewqueue.worker.children import exit_with_parent
-from reviewqueue.worker.couriers import dispatch_forever
+from reviewqueue.worker.dispatcher import dispatch_forever
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import pytest
 
 from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Transaction
-from tests.ingest.test_cards import everything_stored
 from tests.releases.record import CARDS
 from tests.support.pages import Pages
 from tests.support.payments import as_csv, payment
+from tests.transactions.test_cards import everything_stored
 
 OTHERS = ["501800000009", "4222222222222", "8171999927660000", "3566002020360505"]
 

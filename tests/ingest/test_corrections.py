@@ -3,9 +3,9 @@
 import pytest
 
 from reviewqueue.transactions.models import Batch, Transaction
-from tests.ingest.test_cards import CARD, everything_stored
-from tests.ingest.test_upload import Upload, pages  # noqa: F401
 from tests.support.api import run_jobs
+from tests.transactions.test_cards import CARD, everything_stored
+from tests.web.test_upload import Upload, pages  # noqa: F401
 
 
 def export(id, cents=63278):

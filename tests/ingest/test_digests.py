@@ -4,10 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from reviewqueue.transactions import earlier_readings
+from reviewqueue.ingest import digests, earlier_digests
 from reviewqueue.transactions.models import ENTITIES, Transaction
-from reviewqueue.transactions.reading import digests
-from reviewqueue.transactions.team import change_team
+from reviewqueue.transactions.organisation import change_organisation
 from tests.ingest.test_formats import read
 from tests.support.payments import as_csv, payment
 
@@ -51,7 +50,7 @@ def test_a_digest_changes_only_with_the_version(settings, column, cell, digest):
     settings.CARD_KEY = "c" * 32
     text = as_csv([{"occurred_at": "2026-03-01T12:00:00Z", "amount": "5", column: cell}])
     (row,), _ = read("a.csv", text.encode())
-    assert row.content_digest == digest, "Raise digests.VERSION, and see to earlier_readings.py."
+    assert row.content_digest == digest, "Raise digests.VERSION, and see to earlier_digests.py."
     assert row.external_id == f"{digest[2:22]}-1"
 
 
@@ -86,7 +85,7 @@ def test_the_next_version_doubles_nothing_though_the_zone_has_changed(api, monke
     api.store(text)
     Transaction.objects.filter(customer="b").update(customer="", erased_at="2026-04-01 00:00Z")
     as_earlier_release_left_them()
-    change_team(time_zone="Europe/Berlin", actor="the tests")
+    change_organisation(time_zone="Europe/Berlin", actor="the tests")
     monkeypatch.setattr(digests, "VERSION", "3:")
     assert api.store(text)["duplicates"] == 2
     assert api.store(text.replace("10:00", "10:01"))["accepted"] == 2
@@ -102,7 +101,7 @@ def test_a_lost_card_key_doubles_nothing(api, settings):
     card = "4111111111111111"
     text = f"occurred_at,amount,card,customer\n2026-03-01,5,{card},{card}\n"
     api.store(text)
-    change_team(lost_key_until=Transaction.objects.get().pk, actor="the tests")
+    change_organisation(lost_key_until=Transaction.objects.get().pk, actor="the tests")
     settings.CARD_KEY = "another"
     assert api.store(text)["duplicates"] == 1
     assert api.store(text.replace(card, "4242424242424242"))["accepted"] == 1
@@ -122,6 +121,6 @@ def test_each_earlier_payment_is_read_once_however_many_share_its_day(api, monke
 
     api.store(day("a"))
     as_earlier_release_left_them()
-    monkeypatch.setattr(earlier_readings, "_content", read := Mock(wraps=earlier_readings._content))
+    monkeypatch.setattr(earlier_digests, "_content", read := Mock(wraps=earlier_digests._content))
     assert api.store(day("b"))["accepted"] == 50
     assert read.call_count == 100

@@ -17,12 +17,12 @@ from hypothesis import strategies as st
 
 from reviewqueue import money
 from reviewqueue.errors import Refusal
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.payments import check_payments
 from reviewqueue.pipeline.ingest import read_layout
 from reviewqueue.transactions.entities import is_link
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.payments import check_payments
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 
 pytestmark = pytest.mark.django_db
 
@@ -44,7 +44,7 @@ ROWS = st.lists(
 
 def read(name, content, **mapping):
     layout = read_layout(bytes_source(name, content), Mapping(**mapping))
-    chunks = list(check_payments(layout, current_team()))
+    chunks = list(check_payments(layout, current_organisation()))
     payments = [each for chunk in chunks for each in chunk.payments]
     return payments, [each for chunk in chunks for each in chunk.problems]
 

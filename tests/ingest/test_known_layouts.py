@@ -3,7 +3,7 @@
 import pytest
 
 from reviewqueue.transactions.models import Transaction
-from tests.ingest.test_cards import CARD, everything_stored
+from tests.transactions.test_cards import CARD, everything_stored
 
 LAYOUTS = {
     "handbook": (

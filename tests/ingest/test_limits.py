@@ -6,9 +6,9 @@ import pytest
 
 from reviewqueue.api import bodies
 from reviewqueue.errors import TooLarge
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.pipeline.ingest import read_layout
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.mappings import Mapping
 from tests.support.api import Api
 from tests.support.payments import as_csv, payment
 

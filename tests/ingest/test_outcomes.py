@@ -1,9 +1,9 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from reviewqueue.ingest.fields.reasons import is_fraud_reason
 from reviewqueue.transactions.models import Label
-from reviewqueue.transactions.reading.reasons import is_fraud_reason
-from reviewqueue.transactions.team import change_team
+from reviewqueue.transactions.organisation import change_organisation
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -116,7 +116,7 @@ def test_what_is_reported_again_after_a_retraction_can_be_retracted_again(api):
 
 def test_a_date_in_the_future_makes_no_day_complete(api):
     api.send([payment(score=0.1)])
-    change_team(outcomes_complete_after_days=10, actor="admin")
+    change_organisation(outcomes_complete_after_days=10, actor="admin")
     api.charge_back_old_payments("2026-03-02", "2099-03-02")
     assert api.get("metrics")["unknown"] == 1
 
@@ -135,6 +135,6 @@ def test_a_column_named_like_is_fraud_is_the_label_and_the_query_may_name_the_so
     ("column", "hour"), [("Dispute Date (UTC)", 12), ("Created (UTC)", 12), ("Date", 17)]
 )
 def test_a_date_is_in_the_zone_that_its_column_names_or_else_the_teams(boss, column, hour):
-    change_team(time_zone="America/New_York", actor="admin")
+    change_organisation(time_zone="America/New_York", actor="admin")
     upload(boss, f"id,reason,{column}\nt1,10.4,2026-03-01 12:00\n")
     assert Label.objects.get().labelled_at.hour == hour

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewqueue.errors import Refusal
+from reviewqueue.ingest.fields.attributes import read_attributes
+from reviewqueue.ingest.fields.conventions import Conventions
+from reviewqueue.ingest.formats import json_reader
+from reviewqueue.ingest.formats.files import bytes_source, read_table
+from reviewqueue.ingest.formats.json_cutting import cut_document
+from reviewqueue.ingest.layouts.payments import partial_layout
+from reviewqueue.ingest.mappings import Mapping
+from reviewqueue.ingest.table import Chunk, Table
 from reviewqueue.registry.attribute_frames import attribute_frame
-from reviewqueue.transactions.reading import json_reader
-from reviewqueue.transactions.reading.attributes import read_attributes
-from reviewqueue.transactions.reading.conventions import Conventions
-from reviewqueue.transactions.reading.files import bytes_source, read_table
-from reviewqueue.transactions.reading.json_cutting import cut_document
-from reviewqueue.transactions.reading.layouts import partial_layout
-from reviewqueue.transactions.reading.mappings import Mapping
-from reviewqueue.transactions.reading.table import Chunk, Table
 
 NAMES = ["a", "b", "c", "x:y", 'q\\"', "\\u0061", "attributes.a", "attributes", ""]
 NUMBERS = ["0", "-1.50", "1e-05", "12345678901234567890"]

@@ -8,13 +8,13 @@ import pytest
 from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Conflict
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, training
 from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.mappings import Mapping
 from tests.support.api import Api, run_jobs
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -45,7 +45,7 @@ def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db, monkeypatch, firs
         monkeypatch.setattr(ingest, "rows_to_a_commit", list(reversed(commits)).pop)
         layout = ingest.read_layout(source, Mapping())
         identity = ingest.layout_fingerprint(source, layout, True)
-        return ingest.ingest(layout, ingest.Consignment("a", True, "test", identity))
+        return ingest.ingest(layout, ingest.BatchMetadata("a", True, "test", identity))
 
     with pytest.raises(IndexError):
         send(first_commit)

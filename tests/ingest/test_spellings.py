@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewqueue import money
-from reviewqueue.transactions.reading.amounts import read_amount
-from reviewqueue.transactions.reading.table import BadValue
-from reviewqueue.transactions.reading.times import TimeReader
-from reviewqueue.transactions.team import change_team
+from reviewqueue.ingest.fields.amounts import read_amount
+from reviewqueue.ingest.fields.times import TimeReader
+from reviewqueue.ingest.table import BadValue
+from reviewqueue.transactions.organisation import change_organisation
 from tests.support.payments import payment
 
 CLEAN = "id,occurred_at,amount,label,risk\n007,2026-03-01T12:00:00Z,1234.50,fraud,0.5\n"
@@ -97,7 +97,7 @@ def test_times(text):
 
 
 def test_a_time_with_no_zone_is_in_the_teams(api):
-    change_team(time_zone="Europe/Berlin", actor="admin")
+    change_organisation(time_zone="Europe/Berlin", actor="admin")
     api.store([payment(occurred_at="2026-07-01 12:00")])
     assert api.payment()["occurred_at"] == "2026-07-01T10:00:00Z"
 
@@ -111,7 +111,7 @@ def test_a_time_that_could_be_misread_is_refused(text):
 def test_a_new_time_zone_does_not_double_a_file_sent_again(api):
     text = "occurred_at,amount\n2026-03-01 12:00,5\n"
     api.store(text)
-    change_team(time_zone="Asia/Tokyo", actor="admin")
+    change_organisation(time_zone="Asia/Tokyo", actor="admin")
     assert api.store(text)["duplicates"] == 1
 
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from reviewqueue.errors import Refusal
-from reviewqueue.transactions.team import change_team
+from reviewqueue.transactions.organisation import change_organisation
 from tests.ingest.test_formats import read, workbook
 
 pytestmark = pytest.mark.django_db
@@ -43,7 +43,7 @@ def parquet(columns, **options):
     ],
 )
 def test_a_zone_in_the_columns_name_outranks_the_teams(name, hour):
-    change_team(time_zone="Asia/Tokyo", actor="the tests")
+    change_organisation(time_zone="Asia/Tokyo", actor="the tests")
     content = f"{name},amount,label,Disputed (UTC)\n2026-07-01 12:00,5,fraud,2026-07-01 12:00\n"
     fields = {"occurred_at": name, "labelled_at": "Disputed (UTC)"}
     (row,), _ = read("a.csv", content.encode(), fields=fields)
@@ -52,7 +52,7 @@ def test_a_zone_in_the_columns_name_outranks_the_teams(name, hour):
 
 @pytest.mark.parametrize(("is_int96", "hour"), [(True, 12), (False, 3)])
 def test_parquets_int96_is_in_utc(is_int96, hour):
-    change_team(time_zone="Asia/Tokyo", actor="the tests")
+    change_organisation(time_zone="Asia/Tokyo", actor="the tests")
     columns = {"occurred_at": [NOON.replace(tzinfo=None)], "amount": [5]}
     content = parquet(columns, use_deprecated_int96_timestamps=is_int96, store_schema=False)
     assert read("a.parquet", content)[0][0].occurred_at == NOON.replace(hour=hour)

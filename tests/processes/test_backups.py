@@ -19,7 +19,7 @@ print(json.dumps(rows, default=lambda v: v.hex() if isinstance(v, bytes | memory
 """
 OWED = """
 from reviewqueue.events.models import Endpoint
-from reviewqueue.events.webhooks.backlog import count_owed
+from reviewqueue.webhooks.backlog import count_owed
 print(count_owed(Endpoint.objects.get())["pending"])
 """
 # What taking a backup and restoring it themselves change.

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.access.test_second_factor import code
+from tests.accounts.test_second_factor import code
 from tests.processes.browsing import PASSWORD, require_accessible, sign_in, start_as_first_admin
 
 NEW = "quite another set of words"

@@ -19,13 +19,13 @@ from django.urls import URLResolver, get_resolver
 
 from reviewqueue.accounts.users import create_user, set_password
 from reviewqueue.alerts.models import Alert
+from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.cli import base
 from reviewqueue.cli.management.commands import train
-from reviewqueue.evidence.ledger import forget_facts
+from reviewqueue.features.history import forget_history
 from reviewqueue.reports.exports import EXPORTS, MEDIA_TYPES
-from reviewqueue.transactions.history.features import forget_history
 from reviewqueue.transactions.models import Label, Transaction
-from scoring.candidates import LOGISTIC
+from scoring.models.candidates import LOGISTIC
 from tests.processes.conftest import ON_POSTGRESQL
 from tests.support.api import run_jobs
 from tests.support.payments import as_csv, learnable, payment
@@ -114,7 +114,7 @@ def ask(api, user, method, path, body=None):
             content = response.getvalue()
         transaction.set_rollback(True)
     if method == "post" and response.status_code != 405:
-        forget_facts()
+        forget_snapshot()
         forget_history()
     assert response.status_code < 500, path
     assert len(queries) < MOST_QUERIES, (path, Counter(queries).most_common(1))

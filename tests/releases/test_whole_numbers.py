@@ -15,7 +15,7 @@ from reviewqueue.policy import conditions
 from reviewqueue.transactions import entities
 from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Transaction
-from tests.integration.test_rules import add, held, preview  # noqa: F401
+from tests.policy.test_rules import add, held, preview  # noqa: F401
 from tests.releases.test_releases import RECORDINGS
 from tests.support.payments import payment
 from tests.support.product import Product

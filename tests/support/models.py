@@ -1,5 +1,5 @@
 from reviewqueue.pipeline.training import train_version
-from scoring.candidates import LOGISTIC
+from scoring.models.candidates import LOGISTIC
 from tests.support.payments import learnable
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import orjson
 from django.db import migrations
 
+from reviewqueue.ingest.rejects import person_key
 from reviewqueue.transactions.entities import entity_value
-from reviewqueue.transactions.reading.rejects import person_key
 
 ENTITIES = ("customer", "merchant", "device", "ip", "email", "address")
 

@@ -9,9 +9,9 @@ import orjson
 from django.core.cache import cache
 from django.db.models import Max
 
-from reviewqueue.evidence.completeness import to_microseconds
-from reviewqueue.evidence.extras import FIELD_CATEGORIES, category_text
-from reviewqueue.evidence.facts import Facts
+from reviewqueue.analytics.evidence.completeness import to_microseconds
+from reviewqueue.analytics.evidence.extras import FIELD_CATEGORIES, category_text
+from reviewqueue.analytics.evidence.snapshot import Snapshot
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.models import Transaction
@@ -38,7 +38,7 @@ class Scope:
     category: Category | None = None
     is_history: bool | None = None
 
-    def rows(self, facts: Facts) -> Mask:
+    def rows(self, facts: Snapshot) -> Mask:
         columns, rows = facts.columns, facts.counts.copy()
         if self.start:
             rows &= columns.times >= to_microseconds(self.start)

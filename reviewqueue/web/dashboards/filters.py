@@ -13,7 +13,7 @@ from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import EXTERNAL, ModelVersion
 from reviewqueue.reports.dashboards.scope import Category, Scope
 from reviewqueue.transactions.days import day_of, end_of, start_of, team_zone
-from reviewqueue.web.fields import day_field
+from reviewqueue.web.parts.fields import day_field
 
 SEPARATOR = " = "
 MOST_AT_THE_TOP = 1_000

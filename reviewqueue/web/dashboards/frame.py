@@ -6,14 +6,14 @@ from typing import Any
 from django.http import HttpResponseBase
 
 from reviewqueue.accounts.roles import PEOPLE
-from reviewqueue.evidence.ledger import current_facts
+from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.dashboards.scope import common_categories
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, View, allow_inline_styles, page
 from reviewqueue.web.dashboards.filters import SEPARATOR, FilterForm
-from reviewqueue.web.tables import page_or_table
+from reviewqueue.web.parts.tables import page_or_table
 
 # Given the filters, the active policy and the reporting currency. Empty if no payment is in scope.
 Contents = Callable[[FilterForm, Policy, str], dict[str, Any]]
@@ -23,7 +23,7 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
     def decorate(contents: Contents) -> View:
         def view(request: SignedInRequest) -> HttpResponseBase:
             form, policy = FilterForm(request.GET), active_policy()
-            team = current_team()
+            team = current_organisation()
             currency = team.reporting_currency
             if not is_replay:
                 form.fields["version"].empty_label = "Any"  # type: ignore[attr-defined]
@@ -35,7 +35,7 @@ def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
                 "zone": team.time_zone,
                 "is_replay": is_replay,
                 "has_figures": bool(shown),
-                "coverage": current_facts().coverage if shown else None,
+                "coverage": current_snapshot().coverage if shown else None,
                 "categories": [SEPARATOR.join(each) for each in common_categories()],
             }
             return page_or_table(request, f"dashboards/{template}.html", context)

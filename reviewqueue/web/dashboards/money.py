@@ -4,19 +4,19 @@ from typing import Any
 
 from reviewqueue.money import SCALE
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.realised import Realised
-from reviewqueue.reports.dashboards.takings import (
+from reviewqueue.reports.dashboards.live_performance import LivePerformance
+from reviewqueue.reports.dashboards.savings import (
     CAUGHT_PARTS,
     COST_PARTS,
     FRAUD_PARTS,
     LOST_PARTS,
-    Takings,
+    Savings,
 )
-from reviewqueue.web.charts import Axis, Chart, Series
 from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.dashboards.frame import tab
 from reviewqueue.web.dashboards.timeline import Timeline
-from reviewqueue.web.tables import Row, Table, count_cell, money_cell
+from reviewqueue.web.parts.charts import Axis, Chart, Series
+from reviewqueue.web.parts.tables import Row, Table, count_cell, money_cell
 
 PART_TITLES = {
     "caught": "Fraud caught",
@@ -36,7 +36,7 @@ CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PART
 
 @tab("money", is_replay=False)
 def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    realised = Realised(form.scope)
+    realised = LivePerformance(form.scope)
     if not len(realised.rows):
         return {}
     takings, timeline = realised.entries.in_all(), Timeline.of(realised)
@@ -58,7 +58,7 @@ def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
     }
 
 
-def _statement(takings: Takings, form: FilterForm, currency: str) -> Table:
+def _statement(takings: Savings, form: FilterForm, currency: str) -> Table:
     def line(part: str) -> Row:
         whole, link = takings.total(part), form.behind(of="live", parts=part)
         sides = [
@@ -98,7 +98,7 @@ def _statement(takings: Takings, form: FilterForm, currency: str) -> Table:
     )
 
 
-def _chart(timeline: Timeline, takings: list[Takings], form: FilterForm, currency: str) -> Chart:
+def _chart(timeline: Timeline, takings: list[Savings], form: FilterForm, currency: str) -> Chart:
     def column(parts: str, amounts: list[int], **subset: object) -> tuple[list[int], list[str]]:
         links = [
             form.behind_days(step.first, step.last, parts=parts, **subset)

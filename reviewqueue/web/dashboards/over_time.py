@@ -3,12 +3,12 @@
 from typing import Any
 
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.realised import Realised
-from reviewqueue.web.charts import Axis, Chart, Series, estimate_series
+from reviewqueue.reports.dashboards.live_performance import LivePerformance
 from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.dashboards.frame import tab
 from reviewqueue.web.dashboards.timeline import Timeline
-from reviewqueue.web.tables import (
+from reviewqueue.web.parts.charts import Axis, Chart, Series, estimate_series
+from reviewqueue.web.parts.tables import (
     Cell,
     Row,
     count_cell,
@@ -20,7 +20,7 @@ from reviewqueue.web.tables import (
 
 @tab("over_time", is_replay=False)
 def over_time(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    realised = Realised(form.scope)
+    realised = LivePerformance(form.scope)
     if not len(realised.rows):
         return {}
     timeline = Timeline.of(realised)
@@ -71,7 +71,7 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
     )
 
 
-def _workload_chart(timeline: Timeline, realised: Realised, form: FilterForm) -> Chart:
+def _workload_chart(timeline: Timeline, realised: LivePerformance, form: FilterForm) -> Chart:
     rows: list[Row] = []
     links, raised, reviewed, capacities = [], [], [], []
     for step, group, (drawn, by_rule, done, capacity) in zip(

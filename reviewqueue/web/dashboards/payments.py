@@ -17,12 +17,18 @@ from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.behind import LABELS, SAMPLES, Behind, Subset, payments_behind
+from reviewqueue.reports.dashboards.drill_down import (
+    LABELS,
+    SAMPLES,
+    DrillDown,
+    Subset,
+    payments_behind,
+)
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
 from reviewqueue.web.dashboards.money import PART_TITLES
 from reviewqueue.web.failures import failure_page
-from reviewqueue.web.tables import csv_download
+from reviewqueue.web.parts.tables import csv_download
 from reviewqueue.web.threshold.forms import CostsForm
 
 PAGE_SIZE = 100
@@ -128,7 +134,7 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     return render(request, "dashboards/payments.html", context)
 
 
-def _csv_rows(behind: Behind) -> Iterator[tuple[object, ...]]:
+def _csv_rows(behind: DrillDown) -> Iterator[tuple[object, ...]]:
     yield "id", "occurred_at", "amount", "currency", "score", "flagged", "label", "source", "alert"
     for payment, *rest in behind.lines():
         yield (

@@ -4,12 +4,12 @@ from typing import Any
 
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.replay import Replay
+from reviewqueue.reports.dashboards.backtest import Replay
 from reviewqueue.reports.drift import drift_of
-from reviewqueue.web.charts import Axis, Chart, Point, Series, estimate_series, threshold_axis
 from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.dashboards.frame import tab
-from reviewqueue.web.tables import (
+from reviewqueue.web.parts.charts import Axis, Chart, Point, Series, estimate_series, threshold_axis
+from reviewqueue.web.parts.tables import (
     Cell,
     Table,
     count_cell,
@@ -18,9 +18,9 @@ from reviewqueue.web.tables import (
     estimate_columns,
     share_cell,
 )
-from scoring.cutoffs import ByScore
-from scoring.estimates import Figures
-from scoring.metrics import Confusion
+from scoring.decisions.cutoffs import ByScore
+from scoring.evaluation.estimates import Figures
+from scoring.evaluation.metrics import Confusion
 
 Curve = dict[float, Figures]
 

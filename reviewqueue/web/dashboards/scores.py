@@ -3,12 +3,12 @@
 from typing import Any
 
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.replay import Band, Replay
-from reviewqueue.web.charts import Axis, Chart, Series, estimate_series
+from reviewqueue.reports.dashboards.backtest import Band, Replay
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, FilterForm
 from reviewqueue.web.dashboards.frame import tab
-from reviewqueue.web.formats import score
-from reviewqueue.web.tables import (
+from reviewqueue.web.parts.charts import Axis, Chart, Series, estimate_series
+from reviewqueue.web.parts.formats import score
+from reviewqueue.web.parts.tables import (
     Cell,
     Row,
     Table,
@@ -17,8 +17,8 @@ from reviewqueue.web.tables import (
     estimate_columns,
     share_cell,
 )
-from scoring.estimates import fraud_share
-from scoring.tallies import Tally
+from scoring.evaluation.estimates import fraud_share
+from scoring.evaluation.tallies import Tally
 
 TOP_SIZES = (5, 10, 20, 50, 100)
 COUNTS = ["Payments", "Fraud", "Legitimate", "Unknown"]

@@ -5,10 +5,10 @@ from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from reviewqueue.events.log import SCHEDULE
-from reviewqueue.reports.dashboards.realised import Group, Realised, Step
+from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance, Step
 from reviewqueue.transactions.days import team_zone
-from reviewqueue.web.charts import Area, Axis, Point
-from reviewqueue.web.tables import Cell
+from reviewqueue.web.parts.charts import Area, Axis, Point
+from reviewqueue.web.parts.tables import Cell
 
 # The schedule may change the model every day, and so many marks would bury a chart.
 MOST_MARKS = 8
@@ -21,7 +21,7 @@ class Timeline:
     marks: list[Point]
 
     @classmethod
-    def of(cls, realised: Realised) -> "Timeline":
+    def of(cls, realised: LivePerformance) -> "Timeline":
         zone, changes = team_zone(), realised.changes()
         if len(changes) > MOST_MARKS:
             changes = [each for each in changes if each.policy.applied_by != SCHEDULE][-MOST_MARKS:]

@@ -6,21 +6,21 @@ from functools import partial
 from itertools import repeat
 
 from reviewqueue import money
-from reviewqueue.policy.grounds import Grounds
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
 from reviewqueue.policy.models import FlagBy, Objective, Policy
 from reviewqueue.policy.proposals import Proposal, propose
 from reviewqueue.policy.samples import Sample
 from reviewqueue.policy.sensitivity import variations
+from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.policy.wording import threshold_text
-from reviewqueue.web.formats import percent
-from reviewqueue.web.tables import Cell, Row, Table, daily_cell, money_cell, rate_cell
+from reviewqueue.web.parts.formats import percent
+from reviewqueue.web.parts.tables import Cell, Row, Table, daily_cell, money_cell, rate_cell
 from reviewqueue.web.threshold.forms import CostsForm, preview_link
 from reviewqueue.web.threshold.links import cutoff_link, sample_link
-from scoring.costs import Cost, Costs
-from scoring.cutoffs import Cutoff
-from scoring.estimates import figures
-from scoring.tallies import tally
+from scoring.decisions.costs import Cost, Costs
+from scoring.decisions.cutoffs import Cutoff
+from scoring.evaluation.estimates import figures
+from scoring.evaluation.tallies import tally
 
 SAMPLE_TITLES = {
     "chosen_on": "On the recent payments that it is chosen on, which flatter it a little",
@@ -103,7 +103,10 @@ def _estimates(sample: Sample) -> list[str]:
             "estimate the rest. A new fraud is missing until a check or a chargeback finds it."
         )
     if waiting := int(((sample.weights > 0) & ~sample.is_fraud).sum()):
-        said.append(f"Alerts that still wait ({waiting:,}) count by their probability of fraud.")
+        said.append(
+            f"Payments that wait for review, or went through in a confirmed attack ({waiting:,}), "
+            "count by their probability of fraud."
+        )
     if not sample.sees_all:
         said.append("Some days have no chargebacks yet, so more fraud was missed than is shown.")
     return said
@@ -148,7 +151,7 @@ def _sample_rows(
     ]
 
 
-def _estimated_rows(columns: list[Column], grounds: Grounds) -> list[Row]:
+def _estimated_rows(columns: list[Column], grounds: ValidationSet) -> list[Row]:
     evidence = grounds.evidence
     (rows,) = evidence.unseen.nonzero()
     known, amounts = evidence.facts.knowledge.of(rows), evidence.facts.columns.amounts.take(rows)

@@ -11,17 +11,17 @@ from reviewqueue.policy.models import Objective, Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
 from reviewqueue.policy.wording import threshold_text
-from reviewqueue.web.charts import Area, Axis, Chart, Point, Series, threshold_axis
-from reviewqueue.web.formats import daily, interval, percent
-from reviewqueue.web.tables import Cell, daily_cell, money_cell, share_cell
+from reviewqueue.web.parts.charts import Area, Axis, Chart, Point, Series, threshold_axis
+from reviewqueue.web.parts.formats import daily, interval, percent
+from reviewqueue.web.parts.tables import Cell, daily_cell, money_cell, share_cell
 from reviewqueue.web.threshold.forms import preview_link
 from reviewqueue.web.threshold.links import sample_link
 from scoring.arrays import Floats
-from scoring.costs import CostCurve
-from scoring.cutoffs import BySaving, Cutoff
-from scoring.intervals import Estimate
-from scoring.metrics import spread_thresholds
-from scoring.thresholds import cheapest
+from scoring.decisions.costs import CostCurve
+from scoring.decisions.cutoffs import BySaving, Cutoff
+from scoring.decisions.thresholds import cheapest
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.metrics import spread_thresholds
 
 POINTS = 100
 PARTS = {"Reviews": "reviews", "False alarms": "false_alarms", "Missed fraud": "missed_fraud"}

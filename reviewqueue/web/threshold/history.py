@@ -19,12 +19,12 @@ from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.inputs import MONEY_INPUTS
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
-from reviewqueue.reports.dashboards.realised import Group, Realised
+from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance
+from reviewqueue.reports.dashboards.savings import THRESHOLD_COST_PARTS, Savings
 from reviewqueue.reports.dashboards.scope import Scope
-from reviewqueue.reports.dashboards.takings import THRESHOLD_COST_PARTS, Takings
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.tables import (
+from reviewqueue.web.parts.tables import (
     NOT_KNOWN,
     Cell,
     Row,
@@ -36,7 +36,7 @@ from reviewqueue.web.tables import (
     rate_cell,
 )
 from reviewqueue.web.threshold.links import behind_link
-from scoring.intervals import Estimate
+from scoring.evaluation.intervals import Estimate
 
 PAGE_SIZE, PER = 25, 1_000
 FIELDS = (
@@ -51,7 +51,7 @@ class RevertForm(forms.Form):
 
 @page(PEOPLE)
 def policies(request: SignedInRequest) -> HttpResponseBase:
-    realised, currency = Realised(Scope()), current_team().reporting_currency
+    realised, currency = LivePerformance(Scope()), current_organisation().reporting_currency
     latest_first = realised.policies[::-1]
     listing = Paginator(latest_first, PAGE_SIZE).get_page(request.GET.get("page"))
     results = realised.by_policy() if latest_first else {}
@@ -122,7 +122,7 @@ def _predicted(policy: Policy, currency: str) -> Row:
     ]
 
 
-def _realised(policy: Policy, group: Group, takings: Takings, currency: str) -> Row:
+def _realised(policy: Policy, group: Group, takings: Savings, currency: str) -> Row:
     behind = partial(behind_link, of="live", policy=policy.number)
     spent, parts = takings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
     cost = money_cell(spent * PER // group.payments, currency, behind(parts=parts))

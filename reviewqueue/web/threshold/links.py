@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from reviewqueue import money
-from scoring.cutoffs import BySaving, Cutoff, Measure
+from scoring.decisions.cutoffs import BySaving, Cutoff, Measure
 
 
 def behind_link(**query: object) -> str:

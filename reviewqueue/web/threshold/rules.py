@@ -13,8 +13,8 @@ from django.utils import timezone
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.errors import Refusal
-from reviewqueue.evidence.ledger import current_facts
 from reviewqueue.policy.conditions import FIELDS, TESTS, condition_text, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, Action, ReviewRule
 from reviewqueue.policy.policies import active_policy
@@ -25,11 +25,18 @@ from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.days import end_of, team_zone, today
 from reviewqueue.transactions.entities import links_of
 from reviewqueue.transactions.models import Transaction
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.fields import day_field
+from reviewqueue.web.parts.fields import day_field
+from reviewqueue.web.parts.tables import (
+    Row,
+    Table,
+    count_cell,
+    money_cell,
+    page_or_table,
+    rate_cell,
+)
 from reviewqueue.web.stale import require_seen
-from reviewqueue.web.tables import Row, Table, count_cell, money_cell, page_or_table, rate_cell
 from reviewqueue.web.threshold.links import behind_link
 
 CONDITIONS, PAGE_SIZE = 3, 25
@@ -113,9 +120,9 @@ def rules(request: SignedInRequest) -> HttpResponseBase:
     listed = ReviewRule.objects.select_related("owner").order_by("-expires_at")
     listing, currency = (
         Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
-        current_team().reporting_currency,
+        current_organisation().reporting_currency,
     )
-    facts = current_facts() if listing else None
+    facts = current_snapshot() if listing else None
     rows = (
         [_results(each, *rule_results.results_of(each, facts), currency) for each in listing]
         if facts
@@ -146,7 +153,7 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
     latest = Transaction.objects.order_by("-pk").first()
     context: dict[str, Any] = {
         "policy": active_policy(),
-        "currency": current_team().reporting_currency,
+        "currency": current_organisation().reporting_currency,
         "names": [*FIELDS, *(latest.attributes if latest else ())],
     }
     if form.is_valid():

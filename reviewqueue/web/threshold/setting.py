@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.alerts.clearing import open_alerts_under
-from reviewqueue.alerts.desk import current_desk
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline.thresholds import change_policy
 from reviewqueue.policy.checks import failed_checks
@@ -23,13 +23,13 @@ from reviewqueue.policy.policies import (
 )
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.wording import policy_text
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
-from reviewqueue.web.tables import page_or_table
+from reviewqueue.web.parts.tables import page_or_table
 from reviewqueue.web.threshold.comparison import columns_for, comparison, sensitivity
 from reviewqueue.web.threshold.cost_chart import cost_chart
 from reviewqueue.web.threshold.forms import ApplyForm, PolicyForm, entries, preview_link
-from scoring.cutoffs import Cutoff
+from scoring.decisions.cutoffs import Cutoff
 
 # Payments keep coming while an admin reads, and each batch may shift a threshold a little.
 SAME_ALERTS_WITHIN = 0.02
@@ -39,7 +39,10 @@ SAME_ALERTS_WITHIN = 0.02
 @page(PEOPLE)
 def threshold(request: SignedInRequest) -> HttpResponseBase:
     policy = active_policy()
-    context: dict[str, Any] = {"policy": policy, "currency": current_team().reporting_currency}
+    context: dict[str, Any] = {
+        "policy": policy,
+        "currency": current_organisation().reporting_currency,
+    }
     if policy:
         previewing = "review_cost" in request.GET
         form = PolicyForm(request.GET if previewing else None, initial=entries(Inputs.of(policy)))
@@ -110,7 +113,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "comparison": table,
         "sections": sections,
         "sensitivity": sensitivity(proposal, currency),
-        "spot_check_share": current_desk().spot_check_share,
+        "spot_check_share": current_review_settings().spot_check_share,
         "flags_nothing": not grounds.volume.flagged(proposal.cutoff),
         "failed_checks": failed_checks(proposal, present),
         "open_alerts": open_alerts,

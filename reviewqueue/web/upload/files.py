@@ -8,9 +8,9 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
+from reviewqueue.ingest.formats.files import bytes_source
+from reviewqueue.ingest.table import Source, Table
 from reviewqueue.transactions.models import Batch
-from reviewqueue.transactions.reading.files import bytes_source
-from reviewqueue.transactions.reading.table import Source, Table
 
 MAX_UNZIPPED_UPLOAD = 2 * 2**30
 # It is parsed whole, into six times its size.

@@ -5,9 +5,8 @@ from typing import Any
 
 from django import forms
 
-from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, PaymentStatus, Truth
-from reviewqueue.transactions.reading.layouts import REJECTION_COLUMNS
-from reviewqueue.transactions.reading.mappings import (
+from reviewqueue.ingest.layouts.payments import REJECTION_COLUMNS
+from reviewqueue.ingest.mappings import (
     COMMA,
     DAY_FIRST,
     MAPPED_FIELDS,
@@ -15,8 +14,9 @@ from reviewqueue.transactions.reading.mappings import (
     POINT,
     Mapping,
 )
-from reviewqueue.transactions.reading.table import normal_name
-from reviewqueue.web.fields import CurrencyField
+from reviewqueue.ingest.table import normal_name
+from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, PaymentStatus, Truth
+from reviewqueue.web.parts.fields import CurrencyField
 
 KEEP, DROP = "keep", "drop"
 FIELD_TITLES = {name: name.capitalize() for name in MAPPED_FIELDS} | {

@@ -17,16 +17,16 @@ from django_htmx.http import HttpResponseClientRedirect
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.ingest import Consignment, layout_fingerprint, open_batch, store_rest
+from reviewqueue.ingest import saved_mappings
+from reviewqueue.ingest.corrections import corrected_batch, mapping_of
+from reviewqueue.ingest.fields.zones import zone_of_columns
+from reviewqueue.ingest.formats.files import read_table
+from reviewqueue.ingest.layouts.payments import Layout, partial_layout
+from reviewqueue.ingest.mappings import TIME_OF_DAY, Mapping
+from reviewqueue.pipeline.ingest import BatchMetadata, layout_fingerprint, open_batch, store_rest
 from reviewqueue.reports import file_preview
-from reviewqueue.transactions import saved_mappings
-from reviewqueue.transactions.corrections import corrected_batch, mapping_of
 from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, Batch, SavedMapping
-from reviewqueue.transactions.reading.files import read_table
-from reviewqueue.transactions.reading.layouts import Layout, partial_layout
-from reviewqueue.transactions.reading.mappings import TIME_OF_DAY, Mapping
-from reviewqueue.transactions.reading.zones import zone_of_columns
-from reviewqueue.transactions.team import current_team
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.upload.files import HeldFile, UploadField, held, hold, let_go
 from reviewqueue.web.upload.forms import FIELD_TITLES, MEANINGS, MappingForm, word_field
@@ -77,7 +77,7 @@ def map_file(request: SignedInRequest, token: str) -> HttpResponse:
             if "HX-Request" in request.headers
             else response
         )
-    team, bare = current_team(), partial_layout(file.table, Mapping())
+    team, bare = current_organisation(), partial_layout(file.table, Mapping())
     saved = None if _is_read_as_before(file) else saved_mappings.saved_for(file.table)
     columns, proposed = bare.table.names, _proposed_mapping(file, saved)
     entries = (
@@ -184,10 +184,10 @@ def _store(
     request: SignedInRequest, file: HeldFile, layout: Layout, name: str, is_history: bool
 ) -> HttpResponse:
     actor = request.user.username
-    consignment = Consignment(
+    metadata = BatchMetadata(
         file.source.name, is_history, actor, layout_fingerprint(file.source, layout, is_history)
     )
-    batch = open_batch(consignment, layout)
+    batch = open_batch(metadata, layout)
     if name:
         saved_mappings.save_mapping(name, layout, file.table, batch, actor=actor)
     if layout.table.length <= INGEST_ROWS:

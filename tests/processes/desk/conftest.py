@@ -4,7 +4,7 @@ import pytest
 from django.db import connections
 from pytest_django.live_server_helper import LiveServer
 
-from reviewqueue.alerts.desk import change_desk
+from reviewqueue.alerts.review_settings import change_review_settings
 from tests.processes.desk.tabs import Tab
 
 
@@ -14,7 +14,7 @@ def served(transactional_db, api, settings, monkeypatch):
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     settings.ALLOWED_HOSTS = ["127.0.0.1", "testserver"]
     api.flag_from(10)
-    change_desk(second_review_share=0, spot_check_share=0, actor="admin")
+    change_review_settings(second_review_share=0, spot_check_share=0, actor="admin")
     server = LiveServer("127.0.0.1")
     yield server.url
     server.stop()

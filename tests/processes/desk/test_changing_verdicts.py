@@ -5,10 +5,10 @@ from ipaddress import ip_network
 import pytest
 from playwright.sync_api import expect
 
-from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import Alert, Verdict
-from reviewqueue.events.webhooks.delivering import deliver_some, endpoints_with_work
-from reviewqueue.events.webhooks.endpoints import add_endpoint
+from reviewqueue.alerts.review_settings import change_review_settings
+from reviewqueue.webhooks.delivering import deliver_some, endpoints_with_work
+from reviewqueue.webhooks.endpoints import add_endpoint
 from tests.processes.browsing import press
 from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
 from tests.support.receiver import Receiver
@@ -129,7 +129,7 @@ def test_undo_leaves_an_admins_assignment(api, tab, admin, colleague):
 def test_an_unsure_alert_shows_what_was_done_with_its_payment(api, tab, desk):
     raise_alerts(api, 2)
     Alert.objects.filter(pk=alert("t1").pk).update(is_spot_check=True)
-    change_desk(when_unsure="reject", actor="admin")
+    change_review_settings(when_unsure="reject", actor="admin")
     for id, decision, said in (("t0", "reject", "rejected"), ("t1", "approve", "approved")):
         desk.decide(alert(id).pk, "unsure")
         tab.open_alert(id)

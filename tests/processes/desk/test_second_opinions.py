@@ -4,8 +4,8 @@ import pytest
 from django.db.models import F
 from playwright.sync_api import expect
 
-from reviewqueue.alerts.desk import change_desk
 from reviewqueue.alerts.models import SecondReview, Verdict
+from reviewqueue.alerts.review_settings import change_review_settings
 from tests.processes.browsing import SETTLE_MS, press, require_accessible
 from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
 from tests.support.api import Api
@@ -17,10 +17,10 @@ pytestmark = pytest.mark.long
 def awaited(tab, api, colleague):
     """`t0` awaits a second opinion, and `t1` to `t3` are open."""
     raise_alerts(api, 4)
-    change_desk(second_review_share=1, actor="admin")
+    change_review_settings(second_review_share=1, actor="admin")
     Api(colleague).decide(alert("t0").pk, "fraud")
     Verdict.objects.update(given_at=F("given_at") - timedelta(minutes=2))
-    change_desk(second_review_share=0, actor="admin")
+    change_review_settings(second_review_share=0, actor="admin")
 
 
 def answer():

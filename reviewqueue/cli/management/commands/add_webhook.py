@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.events.webhooks.endpoints import add_endpoint
+from reviewqueue.webhooks.endpoints import add_endpoint
 
 
 class Command(ProductCommand):

@@ -12,9 +12,9 @@ from reviewqueue.demo.from_file import fill_from_table
 from reviewqueue.demo.openml import CARD_DATA, fetch_table
 from reviewqueue.demo.simulated import STORY, fill_with_simulation
 from reviewqueue.demo.visitors import DEMO, admit_visitors
+from reviewqueue.ingest.formats.files import file_source, read_table
+from reviewqueue.ingest.layouts.payments import header_names
 from reviewqueue.transactions.rates import set_reporting_currency
-from reviewqueue.transactions.reading.files import file_source, read_table
-from reviewqueue.transactions.reading.layouts import header_names
 from reviewqueue.worker.embedded import embedded_worker
 from reviewqueue.worker.inline import finish_present_jobs
 

@@ -6,7 +6,7 @@ from django.db import connection
 from reviewqueue.cli.base import ProductCommand, add_json_argument
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.erasure.customers import Person, erase_person
+from reviewqueue.privacy.customers import Person, erase_person
 from reviewqueue.transactions.models import PERSON_ENTITIES
 
 

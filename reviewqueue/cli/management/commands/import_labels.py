@@ -13,9 +13,9 @@ from reviewqueue.cli.base import (
 )
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
+from reviewqueue.ingest.fields.values import OUTCOME_SOURCES
+from reviewqueue.ingest.formats.files import file_source
 from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes
-from reviewqueue.transactions.reading.files import file_source
-from reviewqueue.transactions.reading.values import OUTCOME_SOURCES
 
 
 class Command(ProductCommand):

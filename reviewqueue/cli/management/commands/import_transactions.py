@@ -13,13 +13,13 @@ from reviewqueue.cli.base import (
 )
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.ingest import Consignment, ingest, layout_fingerprint, read_layout
+from reviewqueue.ingest.fields.values import read_currency
+from reviewqueue.ingest.formats.files import file_source
+from reviewqueue.ingest.mappings import DECIMAL_MARKS, Mapping
+from reviewqueue.ingest.table import BadValue
+from reviewqueue.pipeline.ingest import BatchMetadata, ingest, layout_fingerprint, read_layout
 from reviewqueue.registry.models import InputWait
 from reviewqueue.reports.batches import describe_batch
-from reviewqueue.transactions.reading.files import file_source
-from reviewqueue.transactions.reading.mappings import DECIMAL_MARKS, Mapping
-from reviewqueue.transactions.reading.table import BadValue
-from reviewqueue.transactions.reading.values import read_currency
 from reviewqueue.worker.inline import finish_present_jobs
 
 
@@ -74,7 +74,7 @@ class Command(ProductCommand):
             layout = read_layout(source, mapping, saved=options["mapping"])
             identity = layout_fingerprint(source, layout, is_history)
             batch = ingest(
-                layout, Consignment(source.name, is_history, COMMAND_LINE, identity), progress
+                layout, BatchMetadata(source.name, is_history, COMMAND_LINE, identity), progress
             )
             # Not only this batch's: it may have released others, or be resuming one cut short.
             finish_present_jobs(progress)

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from reviewqueue.accounts.credentials import turn_codes_off, ways_in
 from reviewqueue.accounts.users import find_user
-from reviewqueue.accounts.ways_in import turn_codes_off, ways_in
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.links import password_link
 from reviewqueue.events.log import COMMAND_LINE

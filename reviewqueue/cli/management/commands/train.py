@@ -18,7 +18,7 @@ from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.registry.versions import report_of
 from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.inline import finish_present_jobs
-from scoring.candidates import EVERY_CANDIDATE, SHORTLIST
+from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST
 
 
 class Command(ProductCommand):

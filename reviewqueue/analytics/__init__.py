@@ -1,0 +1,1 @@
+"""What is known of the stored payments, for figures and training."""

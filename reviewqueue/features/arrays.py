@@ -1,0 +1,71 @@
+"""Payments as the integer columns that history features are computed from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reviewqueue.database.reading import Milliseconds, read_rows
+from reviewqueue.ingest.fields.times import EPOCH
+from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.models import ENTITIES, TransactionQuerySet
+from scoring.arrays import Ints
+from scoring.features.history import BIN, NO_ENTITY, Payments
+
+# The stored column for each entity.
+ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
+OWN_COLUMNS: tuple[Any, ...] = ("pk", Milliseconds("occurred_at"), "reporting_amount")
+COLUMNS = (*OWN_COLUMNS, *ENTITY_COLUMNS.values())
+
+
+class Rows(NamedTuple):
+    ids: Ints
+    payments: Payments
+    # Each entity's values as they are stored, and then any further columns.
+    texts: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def of(cls, columns: Sequence[Sequence[Any]], *more: str) -> "Rows":
+        """From `COLUMNS`, and then `more`."""
+        names, (ids, times, amounts, *rest) = [*ENTITY_COLUMNS, *more], columns
+        texts = dict(zip(names, rest, strict=True))
+        payments = Payments(
+            np.array(times, np.int64),
+            np.array(amounts, np.int64),
+            {entity: entity_codes(texts[entity]) for entity in ENTITY_COLUMNS},
+        )
+        return cls(np.array(ids, np.int64), payments, texts)
+
+
+def read_payments(payments: TransactionQuerySet) -> Iterator[Rows]:
+    """In parts, so that the text of many payments is never held at once."""
+    for records in read_rows(payments.converted(), *COLUMNS):
+        yield Rows.of(list(zip(*records, strict=True)))
+
+
+def entity_codes(values: Sequence[str]) -> Ints:
+    """A 64-bit hash of each, good in this process only. A blank or masked one links nothing."""
+    if not any(values):
+        return np.full(len(values), NO_ENTITY, np.int64)
+    return np.fromiter(map(_code, values), np.int64, len(values))
+
+
+@lru_cache(maxsize=2**16)
+def _code(value: str) -> int:
+    return hash(value) if is_link(value) else NO_ENTITY
+
+
+def milliseconds(times: pd.Series) -> Ints:
+    whole: Ints = times.dt.as_unit("us").astype(np.int64).to_numpy() // 1000
+    return whole
+
+
+def as_milliseconds(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(milliseconds=1)
+
+
+def as_time(milliseconds: int) -> datetime:
+    return EPOCH + timedelta(milliseconds=int(milliseconds))

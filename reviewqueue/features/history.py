@@ -1,0 +1,114 @@
+"""History features for any payments, stored or not, from windows cached in this process.
+
+The work follows the batch and the weeks just before it, however long the table is.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from django.db import connection
+
+from reviewqueue import money
+from reviewqueue.database.chunks import chunked
+from reviewqueue.features.arrays import as_time
+from reviewqueue.features.window import Window
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.arrays import Ints, Mask
+from scoring.features.history import (
+    PAYMENT_HORIZON,
+    Frauds,
+    Payments,
+    history_columns,
+)
+from scoring.features.timeline import DAY
+
+# A window reaches ahead, so that it serves the batches to come.
+LOOK_AHEAD = 14 * DAY
+
+# Two, so that a batch from long ago does not evict the present.
+_windows: deque[Window] = deque(maxlen=2)
+_lock = threading.Lock()
+
+
+def history_features(
+    payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
+) -> pd.DataFrame:
+    """A row for each payment, in their order. `values` are each entity's, as they are stored."""
+    if not entities or not len(payments.times):
+        return pd.DataFrame(index=range(len(payments.times)))
+    in_order = np.argsort(payments.times, kind="stable")
+    # Payments far apart get a window each, rather than one that holds all the time between.
+    gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
+    clusters = np.split(in_order, gaps)
+    main = max(clusters, key=len)
+    parts = [_of_cluster(payments, values, entities, rows, keep=rows is main) for rows in clusters]
+    return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
+
+
+def _of_cluster(
+    payments: Payments,
+    values: Mapping[str, Sequence[str]],
+    entities: Collection[str],
+    rows: Ints,
+    *,
+    keep: bool,
+) -> pd.DataFrame:
+    rows = np.sort(rows)
+    some = payments.at(rows)
+    past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), keep=keep)
+
+    def seen_earlier(entity: str, places: Ints) -> Mask:
+        return _were_seen([values[entity][row] for row in rows[places].tolist()], entity, begins)
+
+    columns = history_columns(
+        some, past, frauds, sorted(entities), unit=money.SCALE, seen_earlier=seen_earlier
+    )
+    names = pd.Index(list(columns), object)
+    return pd.DataFrame(np.stack(list(columns.values())).T, rows, names, copy=False)
+
+
+def entities_in(payments: Payments) -> set[str]:
+    return {entity for entity, codes in payments.entities.items() if codes.any()}
+
+
+def forget_history() -> None:
+    with _lock:
+        _windows.clear()
+
+
+def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
+    team = current_organisation()
+    with _lock:
+        window = next((each for each in _windows if each.serves(start, end, team)), None)
+        if window:
+            window.top_up()
+        else:
+            window = Window(start - DAY, end + LOOK_AHEAD * keep, team, _windows)
+        # A batch's few stragglers are not to evict the window that the next batch needs.
+        if keep:
+            if window in _windows:
+                _windows.remove(window)
+            _windows.append(window)
+        return window.payments, window.frauds, window.reaches_back_to
+
+
+def _were_seen(values: list[str], entity: str, before: int) -> Mask:
+    """Whether each of these had one of the `purchases` before the window began."""
+    at = connection.ops.adapt_datetimefield_value(as_time(before))
+    found: set[str] = set()
+    for some in chunked(set(values)):
+        # A probe each, since a busy merchant's earlier payments are too many to read.
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT column1 FROM (VALUES {', '.join(['(%s)'] * len(some))}) AS wanted"
+                f" WHERE (SELECT 1 FROM {Transaction._meta.db_table}"
+                f" WHERE {entity} = column1 AND {entity} > '' AND occurred_at < %s"
+                " AND amount >= 0 AND reporting_amount IS NOT NULL LIMIT 1) IS NOT NULL",
+                [*some, at],
+            )
+            found.update(value for (value,) in cursor.fetchall())
+    return np.array([value in found for value in values], bool)

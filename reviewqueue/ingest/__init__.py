@@ -1,0 +1,1 @@
+"""From a file or a request body to stored payments."""

@@ -1,0 +1,1 @@
+"""Reading the values of a column: amounts, times, labels and attributes."""

@@ -1,0 +1,150 @@
+"""Turning attribute columns into one JSON object a row, a column at a time."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewqueue.ingest.cells import as_array, buffers_of
+from reviewqueue.ingest.fields.conventions import Conventions
+from reviewqueue.ingest.fields.grouped_numbers import ungrouped
+from reviewqueue.ingest.layouts.payments import Layout
+from reviewqueue.ingest.table import Chunk, normal_name
+from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers, mask_long_numbers
+
+# Digits with a leading zero, or too many for a float, are an id and stay text.
+_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?$"
+# Too few digits before the point to be a card. Columns of these alone need none of the other care.
+_SMALL_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]+)?([eE]-[0-9]{1,2})?")
+_COMMA_NUMBER = r"^(-?[0-9]+),([0-9]+([eE][-+]?[0-9]+)?)$"
+_MIGHT_HOLD_CARD = (
+    r"(^|[^0-9.]|[^0-9]\.|^\.)[0-9]{4}([^0-9]{0,3}[0-9]){8}|[0-9]{11}[eE]\+?1|(,[0-9]{3}){3}"
+    r"|(?i:cv[cvn]|csc|sec(urity)?.?code).*[0-9]{3}"
+)
+# Every row repeats every name, and an array holds 2 GB at most.
+_JOINED_ROWS = 1_000
+
+
+class Attributes(NamedTuple):
+    # What is stored: each value as it was sent.
+    stored: list[str]
+    # What is compared: equal however the columns were ordered, cased, typed or padded.
+    # It comes in parts, each made when it is asked for.
+    content: Iterator[pa.Array]
+
+
+def read_attributes(chunk: Chunk, layout: Layout, conventions: Conventions) -> Attributes:
+    """Blanks are left out."""
+    stored, content, decimal_comma = [], [], conventions.has_decimal_commas
+    for column, name in layout.attributes.items():
+        cells, quoted = as_array(chunk.columns[column]), chunk.quoted.get(column, ())
+        is_card = bool(CARD_COLUMN.fullmatch(normal_name(name)))
+        numbers = None if is_card or quoted else _small_numbers(cells)
+        if numbers is None or decimal_comma:
+            cells = _without_cards(cells, is_card)
+            if conventions.may_group_numbers:
+                is_text = layout.table.has_header or _at(quoted, len(cells))
+                mark = partial(conventions.attribute_mark, column)
+                cells = ungrouped(cells, is_text, decimal_comma, mark)
+            as_sent, canonical = _literals(cells, quoted, decimal_comma)
+        else:
+            as_sent, canonical = cells, _bits(numbers)
+        stored.append((name, as_sent))
+        content.append((normal_name(name), canonical))
+    content.sort(key=lambda named: named[0])
+    rows = len(chunk.rows)
+    texts = [text for part in _objects(stored, rows) for text in part.to_pylist()]
+    return Attributes(texts, _objects(content, rows))
+
+
+def _small_numbers(cells: pa.Array) -> pa.Array | None:
+    """Their values, if each is a `_SMALL_NUMBER`. Matching all would take three times as long."""
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if not (np.abs(numbers.to_numpy()) < 1000).all():
+        return None
+    # The cast also takes +1, .5, 1., 007 and any exponent, so those are matched.
+    characters, bounds = buffers_of(cells)
+    starts, ends = bounds[:-1] + (characters.take(bounds[:-1]) == ord("-")), bounds[1:] - 1
+    first, second = characters.take(starts), characters.take(starts + 1, mode="clip")
+    is_unusual = (first < ord("0")) | (characters.take(ends) == ord("."))
+    is_unusual |= (first == ord("0")) & (second != ord(".")) & (starts < ends)
+    is_unusual[ends.searchsorted(np.flatnonzero(characters > ord("9")))] = True
+    unusual = cells.filter(is_unusual).to_pylist() if is_unusual.any() else ()
+    return numbers if all(map(_SMALL_NUMBER.fullmatch, unusual)) else None
+
+
+def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    if is_card_column:
+        return _replaced(cells, pc.not_equal(cells, ""), mask_long_numbers)
+    return _replaced(cells, pc.match_substring_regex(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
+
+
+def _literals(
+    cells: pa.Array, quoted: Collection[int], decimal_comma: bool
+) -> tuple[pa.Array, pa.Array]:
+    """Each cell as a JSON value, null where blank: as it was sent, and in a canonical form."""
+    if decimal_comma:
+        cells = pc.replace_substring_regex(cells, _COMMA_NUMBER, r"\1.\2")
+    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    is_number = pc.fill_null(pc.match_substring_regex(cells, _NUMBER), False)
+    is_boolean = pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))
+    is_text = pc.and_not(pc.is_valid(cells), pc.or_(is_number, is_boolean))
+    literals = _replaced(pc.if_else(is_boolean, pc.ascii_lower(cells), cells), is_text, _string)
+
+    canonical = pc.coalesce(_bits(pc.if_else(is_number, cells, None)), literals)
+
+    if quoted:
+        in_quotes = pc.binary_join_element_wise('"', cells, '"', "")
+        literals = pc.if_else(pc.and_not(_at(quoted, len(cells)), is_text), in_quotes, literals)
+    return literals, canonical
+
+
+def _at(positions: Collection[int], length: int) -> pa.Array:
+    chosen = np.zeros(length, dtype=bool)
+    chosen[list(positions)] = True
+    return pa.array(chosen)
+
+
+def _bits(numbers: pa.Array) -> pa.Array:
+    """Each as a float's bits, since no library promises to keep printing floats the same way."""
+    return pc.cast(pc.add(pc.cast(numbers, pa.float64()), 0.0).view(pa.int64()), pa.string())
+
+
+def _replaced(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    chosen = cells.filter(where).dictionary_encode()
+    changed = pa.array([change(cell) for cell in chosen.dictionary.to_pylist()], pa.string())
+    return pc.replace_with_mask(cells, where, changed.take(chosen.indices))
+
+
+def _string(text: str) -> str:
+    return json.dumps(unicodedata.normalize("NFC", text), ensure_ascii=False)
+
+
+def _objects(members: list[tuple[str, pa.Array]], rows: int) -> Iterator[pa.Array]:
+    """One `take` lays all the pieces end to end, in half the time of joining them."""
+    keys = [f"{',' * bool(place)}{_string(name)}:" for place, (name, _) in enumerate(members)]
+    fixed = pa.array([*keys, "", "{", "}"])
+    blank, opening, closing = range(len(keys), len(fixed))
+    order = np.empty((rows, 2 * len(keys) + 2), np.int32)
+    order[:, 0], order[:, 1:-1:2], order[:, -1] = opening, np.arange(len(keys)), closing
+    order[:, 2:-1:2] = np.add.outer(np.arange(rows), len(fixed) + rows * np.arange(len(keys)))
+    for place, (_, literals) in enumerate(members):
+        if literals.null_count:
+            order[np.array(literals.is_null()), 2 * place + 1 : 2 * place + 3] = blank
+    pieces = pa.concat_arrays([fixed, *(literals for _, literals in members)])
+    lacks_first = members and members[0][1].null_count
+    for some in np.split(order, range(_JOINED_ROWS, rows, _JOINED_ROWS)):
+        characters, bounds = buffers_of(pc.take(pieces, some.ravel(), boundscheck=False))
+        row_bounds = pa.py_buffer(bounds[:: order.shape[1]].copy())
+        objects = pa.StringArray.from_buffers(len(some), row_bounds, pa.py_buffer(characters))
+        yield pc.replace_substring_regex(objects, r"^\{,", "{") if lacks_first else objects

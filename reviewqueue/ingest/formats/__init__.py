@@ -1,0 +1,1 @@
+"""Readers, one for each file format. Each gives a `Table` of text."""

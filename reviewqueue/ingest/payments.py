@@ -1,0 +1,220 @@
+"""Checking a table of payments and putting its good rows in the form that is stored."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC
+from functools import partial
+
+from reviewqueue.database.chunks import INGEST_ROWS, chunked
+from reviewqueue.ingest.checked import CheckedChunk, only
+from reviewqueue.ingest.digests import content_digests
+from reviewqueue.ingest.fields import values
+from reviewqueue.ingest.fields.amounts import in_major_units, read_amount, unit_fits
+from reviewqueue.ingest.fields.attributes import read_attributes
+from reviewqueue.ingest.fields.conventions import Conventions
+from reviewqueue.ingest.fields.times import TimeReader, read_relative_time
+from reviewqueue.ingest.fields.zones import zone_of_columns
+from reviewqueue.ingest.layouts.payments import Layout
+from reviewqueue.ingest.mappings import TIME_OF_DAY
+from reviewqueue.ingest.rejects import card_of, ids_are_cards, rejected_rows, unmasked
+from reviewqueue.ingest.row_ids import MADE_UP_ID, RepeatCounter
+from reviewqueue.ingest.table import (
+    BadValue,
+    Chunk,
+    Columns,
+    normal_name,
+    unmistakable,
+)
+from reviewqueue.transactions.cards import (
+    CARD_COLUMN,
+    Card,
+    holds_card,
+    reduce_card,
+)
+from reviewqueue.transactions.entities import NAMED_ENTITIES, entity_value
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, OrganisationSettings, PaymentStatus
+
+_TOKEN_COLUMN = re.compile(r"(id|token|fingerprint|hash|key|ref)$")
+_NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
+
+
+def check_payments(
+    layout: Layout, team: OrganisationSettings, *, skip_rows: int = 0
+) -> Iterator[CheckedChunk]:
+    """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
+    conventions, twins = (
+        Conventions(layout.table, layout.fields, layout.mapping),
+        twin_counter(layout),
+    )
+    for number, chunk in enumerate(layout.table.chunks()):
+        is_skipped = number < skip_rows // INGEST_ROWS
+        # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
+        if is_skipped and "id" in layout.fields:
+            continue
+        checked = check_chunk(chunk, layout, conventions, team, twins)
+        if not is_skipped:
+            yield checked
+
+
+def twin_counter(layout: Layout) -> RepeatCounter:
+    """A corrected row ranks after its twins in the batch that it was rejected from."""
+    twins = RepeatCounter()
+    if layout.corrects and "id" not in layout.fields:
+        stored = layout.corrects.transactions.values_list("external_id", flat=True)
+        for ids in chunked(filter(MADE_UP_ID.fullmatch, stored.iterator()), INGEST_ROWS):
+            twins.ids_for(ids)
+    return twins
+
+
+def check_chunk(
+    chunk: Chunk,
+    layout: Layout,
+    conventions: Conventions,
+    team: OrganisationSettings,
+    twins: RepeatCounter,
+) -> CheckedChunk:
+    chunk = _with_typed_amounts(chunk, layout)
+    checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
+    columns = _read_fields(checker, layout, conventions, team)
+    if layout.corrects:
+        columns |= unmasked(columns, chunk, layout, layout.corrects)
+    attributes = read_attributes(chunk, layout, conventions)
+    columns |= {
+        "row": chunk.rows,
+        "attributes_json": attributes.stored,
+        "content_digest": content_digests(columns, attributes.content),
+        "occurred_at": [at and at.astimezone(UTC) for at in columns["local_time"]],
+    }
+    good = only(columns, checker.are_good())
+    if "id" not in layout.fields:
+        good["external_id"] = twins.ids_for(good["content_digest"])
+    return CheckedChunk(
+        good,
+        checker.problems,
+        partial(rejected_rows, chunk, layout, columns),
+        lambda: layout.spelled_out(conventions.so_far()),
+    )
+
+
+def _with_whole_times(chunk: Chunk, layout: Layout) -> Chunk:
+    if TIME_OF_DAY not in layout.fields or "occurred_at" not in layout.fields:
+        return chunk
+    dates, clocks = layout.fields["occurred_at"], layout.fields[TIME_OF_DAY]
+    # A spreadsheet's date is a time at midnight.
+    joined = [
+        f"{date.strip().removesuffix('T00:00:00')} {clock.strip()}" if date.strip() else ""
+        for date, clock in zip(chunk.columns[dates], chunk.columns[clocks], strict=True)
+    ]
+    return replace(chunk, columns=chunk.columns | {dates: joined})
+
+
+def _with_typed_amounts(chunk: Chunk, layout: Layout) -> Chunk:
+    if layout.table.has_header or (column := layout.fields.get("amount")) is None:
+        return chunk
+    sent, quoted = chunk.columns[column], chunk.quoted.get(column, ())
+    cells = [each if at in quoted else unmistakable(each) for at, each in enumerate(sent)]
+    return replace(chunk, columns=chunk.columns | {column: cells})
+
+
+def _read_fields(
+    checker: values.ColumnChecker,
+    layout: Layout,
+    conventions: Conventions,
+    team: OrganisationSettings,
+) -> Columns:
+    read_time, read_label_time = (
+        TimeReader(
+            zone_of_columns(*map(layout.fields.get, fields), otherwise=team.time_zone),
+            partial(conventions.date_order, fields[0]),
+        )
+        for fields in (("occurred_at", TIME_OF_DAY), ("labelled_at",))
+    )
+    step, words = layout.seconds_a_step, layout.mapping.words
+    ids = checker.read("id", values.read_id, required="id" in layout.fields)
+    times = checker.read(
+        "occurred_at",
+        partial(read_relative_time, seconds_a_step=step) if step else read_time,
+        required=True,
+    )
+    amounts, currencies = _read_money(checker, layout, conventions, team)
+    cards = checker.read("card", str)
+    are_cards = ids_are_cards(checker.chunk, layout)
+    for position, id in enumerate(ids):
+        if (
+            id
+            and len(id) >= 12
+            and (are_cards or holds_card(id, card_of(checker.chunk, layout, position)))
+        ):
+            checker.reject(position, "id", BadValue("An id cannot hold the card's number."))
+    are_tokens = bool(_TOKEN_COLUMN.search(normal_name(layout.fields.get("card", ""))))
+    read_card = partial(reduce_card, is_token=are_tokens)
+    reduced = [card or _NO_CARD for card in checker.read("card", read_card)]
+    statuses = checker.read(
+        "status", values.in_own_words(values.read_status, words.get("status", {}))
+    )
+    return {
+        "external_id": ids,
+        "local_time": times,
+        "amount": amounts,
+        "currency": currencies,
+        "status": [status or _AUTHORISED for status in statuses],
+        "card": [card.hash for card in reduced],
+        "card_first6": [card.first6 for card in reduced],
+        "card_last4": [card.last4 for card in reduced],
+        **{entity: _read_entity(checker, layout, entity, cards) for entity in NAMED_ENTITIES},
+        "label": checker.read(
+            "label", values.in_own_words(conventions.read_label, words.get("label", {}))
+        ),
+        "labelled_at": checker.read("labelled_at", read_label_time),
+        "score": checker.read("score", values.read_score),
+    }
+
+
+def _read_money(
+    checker: values.ColumnChecker,
+    layout: Layout,
+    conventions: Conventions,
+    team: OrganisationSettings,
+) -> tuple[list[int | None], list[str]]:
+    mapping = layout.mapping
+    read = partial(
+        read_amount,
+        mark=lambda: conventions.decimal_mark,
+        # Typed numbers have points, and a correction may be written either way.
+        stated="" if layout.table.has_types or layout.corrects else mapping.decimal_mark,
+        may_group_by_points=layout.table.may_group_by_points,
+    )
+    amounts = checker.read("amount", read, required=True)
+    usual = mapping.currency or team.reporting_currency
+    currencies = [named or usual for named in checker.read("currency", values.read_currency)]
+    units = [amount and amount.units for amount in amounts]
+    for position, (amount, currency) in enumerate(zip(amounts, currencies, strict=True)):
+        try:
+            if amount and amount.unit and not unit_fits(amount.unit, currency):
+                raise BadValue(
+                    f"The amount is marked {amount.unit}, not {currency}. Name its currency."
+                )
+            if amount and mapping.minor_units:
+                units[position] = in_major_units(amount.units, currency)
+        except BadValue as fault:
+            checker.reject(position, "amount", fault)
+    return units, currencies
+
+
+def _read_entity(
+    checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
+) -> list[str]:
+    if entity not in layout.fields:
+        return [""] * len(cards)
+    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields[entity]))
+
+    def read(text: str) -> str:
+        if len(text) > MAX_ENTITY_LENGTH:
+            raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
+        return entity_value("card" if all_cards else entity, text)
+
+    return [
+        reduce_card(value).hash if card and value and holds_card(value, card) else value or ""
+        for value, card in zip(checker.read(entity, read), cards, strict=True)
+    ]

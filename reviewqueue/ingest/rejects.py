@@ -1,0 +1,170 @@
+"""What is kept of a rejected row, so that it can be downloaded, corrected and sent again."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from reviewqueue.ingest.layouts.payments import ROW_COLUMN, Layout, columns_of
+from reviewqueue.ingest.table import (
+    MAX_VALUE_LENGTH,
+    UNSTORABLE,
+    Chunk,
+    Columns,
+    normal_name,
+)
+from reviewqueue.transactions.cards import (
+    CARD_COLUMN,
+    hash_card_numbers,
+    holds_card,
+    is_card_number,
+    keyed_hash,
+    mask_card_numbers,
+    mask_long_numbers,
+    reduce_card,
+    round_exponent_form,
+)
+from reviewqueue.transactions.entities import entity_value, is_link
+from reviewqueue.transactions.models import ENTITIES, PERSON_ENTITIES, Batch
+
+_ENOUGH_IDS = 6
+_CARD_DIGITS = ("card_first6", "card_last4")
+
+
+def kept_columns(layout: Layout) -> list[str]:
+    """The file's own, without those that are dropped."""
+    made = layout.known.made if layout.known else {}
+    used = {*layout.fields.values(), *layout.attributes}
+    # A made column needs its parts, which count as dropped.
+    return [name for name in layout.table.names if name not in made and (made or name in used)]
+
+
+class Rejected(NamedTuple):
+    cells: list[str]
+    occurred_at: datetime | None
+    # A `person_key` for each that it names.
+    people: list[str]
+    # By field, a cell that is masked, and the columns that its payment would have had for it.
+    masked: dict[str, tuple[str, dict[str, str]]]
+
+
+def person_key(entity: str, value: str) -> str:
+    """`value` is as a payment would hold it."""
+    return keyed_hash(f"{entity} {value}")
+
+
+def rejected_rows(
+    chunk: Chunk, layout: Layout, read: Columns, rows: Collection[int]
+) -> dict[int, Rejected]:
+    """By row number. `read` has the chunk's rows as they were read, good or not."""
+    places, names = {row: place for place, row in enumerate(chunk.rows)}, kept_columns(layout)
+
+    def rejected(row: int, cells: list[str]) -> Rejected:
+        if row in places:
+            held = {name: read[name][places[row]] for name in (*ENTITIES, *_CARD_DIGITS)}
+            by_name = dict(zip(names, cells, strict=True))
+            kept = {each: by_name.get(layout.fields.get(each, ""), "") for each in ENTITIES}
+        else:
+            held, kept = _of_misshapen(chunk.misshapen[row], layout)
+        masked = {
+            field: (cell, {name: held[name] for name in (field, *_CARD_DIGITS * (field == "card"))})
+            for field, cell in kept.items()
+            if "****" in cell and held[field]
+        }
+        people = [person_key(each, held[each]) for each in PERSON_ENTITIES if is_link(held[each])]
+        people += () if row in places else _slipped_people(chunk.misshapen[row], layout)
+        return Rejected(
+            cells, read["occurred_at"][places[row]] if row in places else None, people, masked
+        )
+
+    return {row: rejected(row, cells) for row, cells in _masked_rows(chunk, layout, rows).items()}
+
+
+def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Columns:
+    """The columns that change when corrected rows get back the cards that their download masked."""
+    if not (column := columns_of(layout.table).get(ROW_COLUMN)):
+        return {}
+    rows = [each.strip().removesuffix(".0") for each in chunk.columns[column]]
+    changed = {name: list(read[name]) for name in (*ENTITIES, *_CARD_DIGITS)}
+    for place, row in enumerate(rows):
+        for field, (cell, held) in batch.masked_cells.get(row, {}).items():
+            if (
+                field in layout.fields
+                and chunk.columns[layout.fields[field]][place].strip() == cell.strip()
+            ):
+                for name, value in held.items():
+                    changed[name][place] = value
+    return dict(changed)
+
+
+def _slipped_people(sent: Sequence[str], layout: Layout) -> list[str]:
+    """Where a value with a comma in it has pushed the rest along."""
+    names = layout.table.names
+    by_name = dict(zip(reversed(names), reversed(sent), strict=False))
+    cells = {each: by_name.get(layout.fields.get(each, ""), "") for each in PERSON_ENTITIES}
+    values = {each: entity_value(each, _storable(cell).strip()) for each, cell in cells.items()}
+    return [person_key(entity, value) for entity, value in values.items() if is_link(value)]
+
+
+def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], dict[str, str]]:
+    """Its entities as far as they can be told, and the cell that each masked one will be in."""
+    cells = [_storable(cell).strip() for cell in sent]
+    by_name = dict(zip(layout.table.names, cells, strict=False))
+    held = {
+        each: entity_value(each, by_name.get(layout.fields.get(each, ""), "")) for each in ENTITIES
+    }
+    if not (number := next(filter(is_card_number, cells), None)):
+        return held, {}
+    card = reduce_card(number)
+    held |= {"card": card.hash, "card_first6": card.first6, "card_last4": card.last4}
+    return held, {"card": mask_long_numbers(number)}
+
+
+def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:
+    """By row number, with a cell for each kept column and no card number in any."""
+    names = kept_columns(layout)
+    masked, fields = {}, {column: field for field, column in layout.fields.items()}
+    if ids_are_cards(chunk, layout):
+        del fields[layout.fields["id"]]
+    for row, cells in chunk.misshapen.items():
+        # Its values may have slipped a column, so any of them may be the card.
+        by_name = dict(zip(layout.table.names, cells, strict=False))
+        whole = [*(by_name.get(name, "") for name in names), *cells[len(layout.table.names) :]]
+        masked[row] = [_storable(mask_long_numbers(cell)) for cell in whole[: 2 * len(names)]]
+    for position, row in enumerate(chunk.rows):
+        if row in rows:
+            card = card_of(chunk, layout, position)
+            masked[row] = [
+                masked_cell(name, chunk.columns[name][position], card, field=fields.get(name, ""))
+                for name in names
+            ]
+    return masked
+
+
+def card_of(chunk: Chunk, layout: Layout, position: int) -> str | None:
+    """A row's card as it was sent. A team with no customer id often uses the card as one."""
+    if column := layout.fields.get("card"):
+        return chunk.columns[column][position]
+    customer = chunk.columns[column][position] if (column := layout.fields.get("customer")) else ""
+    # Shorter numbers are too often a shop's own ids.
+    return customer if len(customer) > 13 and is_card_number(customer) else None
+
+
+def ids_are_cards(chunk: Chunk, layout: Layout) -> bool:
+    """One long id in ten passes for a card, but not a whole column of them."""
+    ids = chunk.columns[layout.fields["id"]] if "id" in layout.fields else ()
+    return (
+        len(ids) >= _ENOUGH_IDS and all(map(is_card_number, ids)) and len(set(ids)) >= _ENOUGH_IDS
+    )
+
+
+def masked_cell(name: str, cell: str, card: str | None, *, field: str = "") -> str:
+    """An id or an entity is kept as its payment would keep it, though its check digit passes."""
+    if cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name)):
+        return mask_long_numbers(cell)
+    rounded = round_exponent_form(cell)
+    is_kept = field == "id" or (field in ENTITIES and hash_card_numbers(cell) == rounded)
+    return rounded if is_kept else mask_card_numbers(cell)
+
+
+def _storable(cell: str) -> str:
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", cell[:MAX_VALUE_LENGTH])

@@ -1,0 +1,204 @@
+"""Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import compress
+from typing import Any
+
+import orjson
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.database.selects import among, built_once
+from reviewqueue.database.writing import insert_columns, save_fields, update_column
+from reviewqueue.events.log import record_events
+from reviewqueue.ingest.checked import CheckedChunk
+from reviewqueue.ingest.duplicates import (
+    Comparison,
+    compare_with_stored,
+    record_duplicates,
+    stored_payments,
+)
+from reviewqueue.ingest.rejects import Rejected, person_key
+from reviewqueue.ingest.suppression import rows_of_erased_people, without_erased_people
+from reviewqueue.ingest.table import Columns, Problem
+from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
+from reviewqueue.transactions.models import (
+    ENTITIES,
+    PERSON_ENTITIES,
+    Batch,
+    LabelSource,
+    PaymentStatus,
+    RejectedRow,
+    RowError,
+    Transaction,
+    Truth,
+)
+from reviewqueue.transactions.organisation import current_organisation
+from reviewqueue.transactions.rates import Converter
+
+_COLUMNS = (
+    *("external_id", "content_digest", "occurred_at", "amount", "currency", "status"),
+    *ENTITIES,
+    *("card_first6", "card_last4", "attributes_json", "erased_at"),
+)
+ERASED_PERSON = "The row is not kept or quoted, since it is of someone who was erased."
+
+
+@dataclass
+class StoredChunk:
+    new_ids: list[int]
+    # The sender's own scores, by payment.
+    scores: dict[int, float] = field(default_factory=dict)
+    # Stored payments that have now been declined, cancelled or refunded.
+    stopped_ids: list[int] = field(default_factory=list)
+
+
+def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
+    """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
+    team = current_organisation()
+    compared = compare_with_stored(chunk.columns, team, is_single=batch.is_single)
+    new, repeats, ids = compared.new, compared.duplicates, dict(compared.pks)
+    problems = [*chunk.problems, *compared.problems]
+    record_duplicates(batch, compared)
+
+    result = StoredChunk(_insert(batch, without_erased_people(new, team)))
+    ids |= zip(new["external_id"], result.new_ids, strict=True)
+    for some in (new, repeats) if chunk.has_scores else ():
+        for id, score in _each(some, "external_id", "score"):
+            if score is not None:
+                result.scores.setdefault(ids[id], score)
+    _store_labels(new, repeats, batch)
+    statuses = {ids[id]: status for id, status in _each(repeats, "external_id", "status")}
+    result.stopped_ids = apply_statuses(statuses, actor=batch.sent_by)
+    _store_problems(batch, problems, chunk, compared)
+    batch.accepted += len(new["row"])
+    batch.duplicates += len(repeats["row"])
+    batch.rejected += len({problem.row for problem in problems})
+    batch.frauds += sum(some["label"].count(Truth.FRAUD) for some in (new, repeats))
+    batch.progressed_at = timezone.now()
+    save_fields(batch, "accepted", "duplicates", "rejected", "frauds", "progressed_at")
+    return result
+
+
+@built_once
+def batch_of(payment_id: int) -> QuerySet[Batch]:
+    return Batch.objects.filter(transactions=payment_id)
+
+
+def may_stop_stored_payments(chunk: CheckedChunk) -> bool:
+    authorised = PaymentStatus.AUTHORISED.value
+    statuses = _each(chunk.columns, "external_id", "status")
+    stopped = [id for id, status in statuses if status != authorised]
+    return bool(stopped and stored_payments(stopped).rows())
+
+
+def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
+    return zip(*(columns[name] for name in names), strict=True)
+
+
+def _insert(batch: Batch, columns: Columns) -> list[int]:
+    if not columns["row"]:
+        return []
+    convert = Converter().convert
+    converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
+    authorised = list(map(PaymentStatus.AUTHORISED.value.__eq__, columns["status"]))
+    last = _last_id().rows()
+    insert_columns(
+        Transaction,
+        {name: columns[name] for name in _COLUMNS if name in columns}
+        | {"reporting_amount": converted, "arrived_authorised": authorised},
+        batch_id=batch.pk,
+    )
+    (ids,) = _ids_after(last[0][0] if last else 0).columns()
+    return list(ids)
+
+
+@built_once
+def _last_id() -> QuerySet[Transaction, Any]:
+    return Transaction.objects.order_by("-pk").values_list("pk")[:1]
+
+
+@built_once
+def _ids_after(last_id: int) -> QuerySet[Transaction, Any]:
+    return Transaction.objects.filter(pk__gt=last_id).order_by("pk").values_list("pk")
+
+
+def _store_labels(new: Columns, repeats: Columns, batch: Batch) -> None:
+    def statements(payments: Columns) -> list[Statement]:
+        source = LabelSource.IMPORT.value
+        labelled = compress(
+            _each(payments, "external_id", "label", "labelled_at"), payments["label"]
+        )
+        return [Statement(id, label, source, at) for id, label, at in labelled]
+
+    # An undated label that comes with its payment is as old as the payment, so a file of history
+    # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
+    if not (news := statements(new) + without_repeats(statements(repeats))):
+        return
+    paid_at = {
+        id: at for some in (new, repeats) for id, at in _each(some, "external_id", "occurred_at")
+    }
+    append_labels(news, undated_at=[paid_at[each.external_id] for each in news], batch_id=batch.pk)
+
+
+def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
+    """By payment id. Returns those that changed. Hold the screening lock."""
+    # Nothing returns to authorised, so sending an old file again revives no payment.
+    wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
+    if not wanted:
+        return []
+    present = Transaction.objects.filter(among("pk", wanted)).values_list("pk", "status")
+    changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
+    update_column(Transaction, "status", changes.items())
+    record_events(
+        "transaction.status_changed",
+        [(f"transaction:{pk}", {"status": status}) for pk, status in changes.items()],
+        actor=actor,
+    )
+    return list(changes)
+
+
+def _store_problems(
+    batch: Batch, problems: list[Problem], chunk: CheckedChunk, compared: Comparison
+) -> None:
+    if not problems:
+        return
+    kept = chunk.rejected({problem.row for problem in problems})
+    erased = _of_erased_people(kept, compared)
+    kept = {row: each for row, each in kept.items() if row not in erased}
+    # A message quotes its row.
+    problems = [
+        each._replace(message=ERASED_PERSON) if each.row in erased else each for each in problems
+    ]
+    problems.sort(key=lambda problem: problem.row)
+    insert_columns(
+        RowError,
+        {name: [getattr(problem, name) for problem in problems] for name in Problem._fields},
+        batch_id=batch.pk,
+    )
+    columns: dict[str, list[Any]] = {
+        "row": list(kept),
+        "cells_json": [orjson.dumps(each.cells).decode() for each in kept.values()],
+        "occurred_at": [each.occurred_at for each in kept.values()],
+        "people": [" ".join(each.people) for each in kept.values()],
+        "masked_json": [orjson.dumps(each.masked).decode() for each in kept.values()],
+    }
+    insert_columns(RejectedRow, columns, batch_id=batch.pk)
+    batch.mapping = asdict(chunk.mapping())
+    save_fields(batch, "mapping")
+
+
+def _of_erased_people(rejected: dict[int, Rejected], compared: Comparison) -> set[int]:
+    """A row that repeats an erased payment shows whose that was, though no list may say so."""
+    people = {
+        person_key(entity, value)
+        for entity in PERSON_ENTITIES
+        for id, value in _each(compared.duplicates, "external_id", entity)
+        if id in compared.erased and is_link(value)
+    }
+    conflicts = _each(compared.conflicts, "row", "external_id")
+    return rows_of_erased_people(rejected, people) | {
+        row for row, id in conflicts if id in compared.erased
+    }

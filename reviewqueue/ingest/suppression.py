@@ -1,0 +1,144 @@
+"""Keeping erased people from coming back with a file that is sent again."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+import orjson
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.database.selects import among, built_once
+from reviewqueue.ingest.digests import unversioned
+from reviewqueue.ingest.formats.json_values import parse_json
+from reviewqueue.ingest.rejects import Rejected, person_key
+from reviewqueue.ingest.table import Columns, normal_name
+from reviewqueue.transactions.cards import keyed_hash
+from reviewqueue.transactions.entities import entity_value
+from reviewqueue.transactions.models import (
+    ENTITIES,
+    PERSON_ENTITIES,
+    OrganisationSettings,
+    Suppression,
+    TransactionQuerySet,
+)
+
+# A merchant is the team's own side of a payment, and dashboards are filtered by it.
+BLANKED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
+BLANKED_FIELDS = (*BLANKED_ENTITIES, "card_first6", "card_last4")
+# Such as c-17 or an email address. A word, a number or a street may mean something else.
+DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{4,}")
+_PAYMENT = "payment"
+
+
+def suppress_person(
+    entity: str, value: str, details: Mapping[str, Collection[str]], last_paid_at: datetime
+) -> None:
+    """`details` are by entity, and are theirs alone."""
+    own = person_key(entity, value)
+    others = {person_key(name, each) for name in PERSON_ENTITIES for each in details[name]}
+    _suppress(others | {own}, last_paid_at, named_by=entity)
+    Suppression.objects.filter(key=own).update(named_by="")
+
+
+def suppress_payments(erased: TransactionQuerySet) -> None:
+    """Before they are removed, and perhaps loaded again by another mapping."""
+    if rows := list(erased.values_list("external_id", "occurred_at", "content_digest")):
+        keys = {key for row in rows for key in (*_sure_keys(*row), *_likely_keys(*row[:2]))}
+        _suppress(keys, max(at for _, at, _ in rows), named_by=_PAYMENT)
+
+
+def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
+    """With their personal data blanked, and then with a column `erased_at`."""
+    ids, times = new["external_id"], new["occurred_at"]
+    if not ids or not (listed := {each.key: each for each in _since(min(times)).objects()}):
+        return new
+    theirs = set()
+    for entity in PERSON_ENTITIES:
+        found = {value: listed.get(person_key(entity, value)) for value in set(new[entity])}
+        theirs |= {
+            place
+            for place, each in enumerate(map(found.get, new[entity]))
+            if each
+            and not (each.named_by and new[each.named_by][place])
+            and times[place] <= each.until
+            and (
+                times[place] <= each.last_paid_at
+                or listed.keys() & _likely_keys(ids[place], times[place])
+            )
+        }
+    # An earlier release listed nobody whom it erased.
+    if any(each.named_by == _PAYMENT for each in listed.values()):
+        keys = map(_sure_keys, ids, times, new["content_digest"])
+        theirs.update(place for place, some in enumerate(keys) if listed.keys() & some)
+    if not theirs:
+        return new
+    blanked: dict[str, list[Any]] = {
+        name: list(new[name]) for name in (*BLANKED_FIELDS, "attributes_json")
+    }
+    now, blanked["erased_at"] = timezone.now(), [None] * len(new["row"])
+    for place in theirs:
+        for name in BLANKED_FIELDS:
+            blanked[name][place] = ""
+        blanked["attributes_json"][place] = impersonal_part(new["attributes_json"][place], team)
+        blanked["erased_at"][place] = now
+    return {**new, **blanked}
+
+
+def rows_of_erased_people(rejected: Mapping[int, Rejected], also: set[str]) -> set[int]:
+    """`also` has the keys of more who are known to be erased."""
+    if not (also or Suppression.objects.exists()):
+        return set()
+    keys = {row: {*each.people, *_keys_in(each.cells)} for row, each in rejected.items()}
+    listed = Suppression.objects.filter(among("key", set().union(*keys.values())))
+    until = dict.fromkeys(also, timezone.now()) | dict(listed.values_list("key", "until"))
+    return {
+        row
+        for row, some in keys.items()
+        for key in some & until.keys()
+        if (rejected[row].occurred_at or until[key]) <= until[key]
+    }
+
+
+def impersonal_part(attributes_json: str, team: OrganisationSettings) -> str:
+    sent, names = parse_json(attributes_json, orjson.Fragment), team.impersonal_attributes
+    kept = {name: value for name, value in sent.items() if normal_name(name) in names}
+    return orjson.dumps(kept).decode()
+
+
+def _keys_in(cells: Iterable[str]) -> set[str]:
+    """A rejected row's values may have slipped a column."""
+    return {
+        person_key(entity, entity_value(entity, cell))
+        for cell in filter(DISTINCTIVE.fullmatch, map(str.strip, cells))
+        for entity in ("customer", "email")
+    }
+
+
+def _sure_keys(external_id: str, at: datetime, digest: str) -> set[str]:
+    # An id alone may be a row's number, and another payment's in the next file.
+    marks = filter(None, (f"{external_id} {at.timestamp()}", unversioned(digest)))
+    return {keyed_hash(f"{_PAYMENT} {each}") for each in marks}
+
+
+def _likely_keys(external_id: str, at: datetime) -> set[str]:
+    """Enough to know an erased person's payment by, in either date order."""
+    marks = (f"id {external_id}", f"day {at.year} {sorted((at.month, at.day))}")
+    return {keyed_hash(f"{_PAYMENT} {each}") for each in marks}
+
+
+def _suppress(keys: set[str], last_paid_at: datetime, *, named_by: str) -> None:
+    listed = Suppression.objects.filter(among("key", keys))
+    until = max(timezone.now(), last_paid_at)
+    listed.filter(last_paid_at__lt=last_paid_at).update(last_paid_at=last_paid_at)
+    listed.filter(until__lt=until).update(until=until)
+    Suppression.objects.bulk_create(
+        Suppression(key=key, last_paid_at=last_paid_at, until=until, named_by=named_by)
+        for key in keys.difference(listed.values_list("key", flat=True))
+    )
+
+
+@built_once
+def _since(earliest: datetime) -> QuerySet[Suppression]:
+    return Suppression.objects.filter(until__gte=earliest)

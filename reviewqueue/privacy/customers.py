@@ -1,0 +1,207 @@
+"""Erasing one person, wherever their details have been kept."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+import orjson
+from django.utils import timezone
+
+from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
+from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.locks import give_way, pipeline_transaction
+from reviewqueue.database.selects import among
+from reviewqueue.database.traces import clear_traces
+from reviewqueue.database.writing import update_column
+from reviewqueue.errors import Conflict, Refusal
+from reviewqueue.events.log import record_event
+from reviewqueue.ingest.rejects import person_key
+from reviewqueue.ingest.suppression import BLANKED_ENTITIES, DISTINCTIVE, suppress_person
+from reviewqueue.ingest.table import quote
+from reviewqueue.policy.conditions import FIELDS, read_condition
+from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
+from reviewqueue.policy.review_rules import set_expiry
+from reviewqueue.privacy.records import (
+    ERASED,
+    erase_notes,
+    erase_payments,
+    erase_rejected_rows,
+)
+from reviewqueue.transactions.entities import is_link, payments_with
+from reviewqueue.transactions.models import (
+    PERSON_ENTITIES,
+    Label,
+    RejectedRow,
+    TransactionQuerySet,
+)
+from reviewqueue.transactions.organisation import note_rewrite
+
+Details = dict[str, set[str]]
+
+
+@dataclass(frozen=True)
+class Person:
+    entity: str
+    # As payments hold it.
+    value: str
+
+    @classmethod
+    def named(cls, entity: str, text: str) -> "Person":
+        if len(text.strip().splitlines()) != 1:
+            raise Refusal(f"Give one {entity}.")
+        (value,) = read_condition(entity, "in", text)["values"]
+        if not is_link(value):
+            raise Refusal(f"Strangers can share the {entity} {quote(value)}, so it names nobody.")
+        return cls(entity, value)
+
+    @property
+    def payments(self) -> TransactionQuerySet:
+        return payments_with(self.entity, self.value)
+
+    @property
+    def waiting_alerts(self) -> int:
+        return self.payments.filter(alert__status__in=WAITING).count()
+
+
+class Erased(NamedTuple):
+    payments: int
+    rejected_rows: int
+    notes: int
+    rules: int
+
+
+def erase_person(person: Person, *, actor: str) -> Erased:
+    """Safe to repeat, and if it is cut short, repeating it finishes the work."""
+    total = Erased(0, 0, 0, 0)
+    while True:
+        ids = list(person.payments.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS])
+        details = _details(person, ids)
+        # Outside the lock, since it reads every rejected row.
+        rejected = _rejected_rows_with(details)
+        with pipeline_transaction():
+            if unscored := person.payments.filter(batch__is_history=False, screening=None).first():
+                raise Conflict(
+                    f"Payments of theirs in batch {unscored.batch_id} wait to be scored, and would "
+                    "be scored on blanks. Erase them once that is done, or withdraw the batch."
+                )
+            if ids or not total.payments:
+                suppress_person(
+                    person.entity, person.value, details, _last_paid_at(person, rejected)
+                )
+            erase_payments(ids)
+            for batch_id, numbers in rejected.items():
+                erase_rejected_rows(batch_id, numbers)
+            rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
+            erased = Erased(len(ids), rows, notes, _leave_rules(details, actor))
+            if ids:
+                note_rewrite()
+            record_event(
+                "customer.erased", "payments", actor=actor, by=person.entity, **erased._asdict()
+            )
+        total = Erased._make(map(sum, zip(total, erased, strict=True)))
+        if len(ids) < CHUNK_ROWS:
+            clear_traces()
+            return total
+        give_way()
+
+
+def _last_paid_at(person: Person, rejected: dict[int, list[int]]) -> datetime:
+    """Now, where that is not known."""
+    times = [*person.payments.order_by("-occurred_at").values_list("occurred_at", flat=True)[:1]]
+    for batch_id, rows in rejected.items():
+        theirs = RejectedRow.objects.filter(among("row", rows), batch=batch_id)
+        times += (at or timezone.now() for at in theirs.values_list("occurred_at", flat=True))
+    return max(times, default=timezone.now())
+
+
+def _details(person: Person, ids: list[int]) -> Details:
+    """By entity, the values on these payments that nobody else's payments have."""
+    details: Details = {}
+    payments = person.payments.filter(among("pk", ids))
+    for entity in BLANKED_ENTITIES:
+        details[entity] = {
+            value
+            for value in payments.values_list(entity, flat=True).distinct()
+            if is_link(value)
+            and not payments_with(entity, value).exclude(**{person.entity: person.value}).exists()
+        }
+    details[person.entity].add(person.value)
+    return details
+
+
+def _mention(details: Details) -> re.Pattern[str]:
+    values = {each for some in details.values() for each in some if DISTINCTIVE.fullmatch(each)}
+    either = "|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)"
+    # Not as a part of someone else's, as ann@example.com is of jo.ann@example.com.
+    return re.compile(rf"(?<![\w@])(?<!\w[.+-])(?:{either})(?![\w@]|[.+-]\w)", re.IGNORECASE)
+
+
+def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
+    names = {entity: details[entity] for entity in PERSON_ENTITIES}
+    keys = {person_key(entity, each) for entity, some in names.items() for each in some}
+    mention, found = _mention(names), defaultdict(list)
+    stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
+    for batch_id, row, people, cells in stored.iterator(CHUNK_ROWS):
+        # By any cell too, since a rejected row's values may have slipped a column.
+        if keys.intersection(people.split()) or any(
+            mention.fullmatch(cell.strip()) for cell in orjson.loads(cells)
+        ):
+            found[batch_id].append(row)
+    return found
+
+
+def _erase_mentions(details: Details) -> int:
+    """In notes, outcomes' reasons and saved views. Counts the notes."""
+    about_them = sum(
+        erase_notes(Note.objects.filter(among("value", values), entity=entity))
+        for entity, values in details.items()
+    )
+    mention = _mention(details)
+    changed = _without(mention, Note.objects.values_list("pk", "text"))
+    update_column(Note, "text", changed)
+    reasons = Label.objects.filter(is_late=True).exclude(reason="").values_list("pk", "reason")
+    update_column(Label, "reason", _without(mention, reasons))
+    for view in SavedView.objects.all():
+        if mention.search(f"{view.name} {unquote_plus(view.query)}"):
+            view.delete()
+    return about_them + len(changed)
+
+
+def _without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [(pk, mention.sub(ERASED, text)) for pk, text in texts if mention.search(text)]
+
+
+def _leave_rules(details: Details, actor: str) -> int:
+    """Take them off every list, and count the rules that had them on one."""
+    mention, count = _mention(details), 0
+    for rule in ReviewRule.objects.all():
+        before = orjson.dumps([rule.name, rule.conditions])
+        if mention.search(rule.name):
+            _rename(rule, mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH])
+        for condition in rule.conditions:
+            field, theirs = condition["field"], details.get(condition["field"], set())
+            kept = [
+                (value, shown)
+                for value, shown in zip(condition["values"], condition["shown"], strict=True)
+                if value not in theirs and (field in FIELDS or not mention.fullmatch(str(value)))
+            ]
+            condition["values"] = [value for value, _ in kept]
+            condition["shown"] = [shown for _, shown in kept]
+        if orjson.dumps([rule.name, rule.conditions]) != before:
+            count += 1
+            rule.save(update_fields=["name", "conditions"])
+            if rule.lists_nobody and rule.is_in_force:
+                set_expiry(rule, timezone.now(), actor=actor)
+    return count
+
+
+def _rename(rule: ReviewRule, name: str) -> None:
+    """Also in the reasons of the alerts that it raised, which may be other people's."""
+    for alert in Alert.objects.filter(transaction__rulehit__rule=rule).only("reasons").iterator():
+        reasons = [each | {"text": each["text"].replace(rule.name, name)} for each in alert.reasons]
+        Alert.objects.filter(pk=alert.pk).update(reasons=reasons)
+    rule.name = name

@@ -1,0 +1,66 @@
+"""Blanking what is personal in payments, notes and rejected rows."""
+
+from collections.abc import Collection
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.alerts.rising import end_holds
+from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.selects import among
+from reviewqueue.database.writing import update_column
+from reviewqueue.ingest.idempotency import drop_errors_from_first_reply
+from reviewqueue.ingest.suppression import BLANKED_FIELDS, impersonal_part
+from reviewqueue.transactions.models import (
+    Label,
+    RejectedRow,
+    RowError,
+    Transaction,
+)
+from reviewqueue.transactions.organisation import current_organisation
+
+ERASED = "[erased]"
+
+
+def erase_payments(ids: Collection[int]) -> None:
+    """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
+    lock_labels()
+    payments = Transaction.objects.filter(among("pk", ids))
+    changes = dict.fromkeys(BLANKED_FIELDS, "")
+    if (team := current_organisation()).impersonal_attributes:
+        stored = payments.values_list("pk", "attributes_json")
+        kept = [(pk, impersonal_part(attributes, team)) for pk, attributes in stored]
+        update_column(Transaction, "attributes_json", kept)
+    else:
+        changes["attributes_json"] = "{}"
+    payments.update(**changes, erased_at=timezone.now())
+
+    alerts = Alert.objects.filter(among("transaction", ids))
+    linked = Alert.objects.filter(among("fraud_id", ids), fraud_id__isnull=False)
+    both = Alert.objects.filter(
+        among("pk", [pk for some in (alerts, linked) for pk in some.values_list("pk", flat=True)])
+    )
+    list(both.order_by("pk").select_for_update().values_list("pk"))
+    end_holds(both)
+    # Reasons quote the payment's values.
+    alerts.update(reasons=[])
+    erase_notes(Note.objects.filter(alert__in=alerts))
+    erase_reasons(Label.objects.filter(external_id__in=payments.values("external_id")))
+
+
+def erase_notes(notes: QuerySet[Note]) -> int:
+    """The rows stay, since events name them."""
+    return notes.exclude(text=ERASED, value="").update(text=ERASED, value="")
+
+
+def erase_reasons(labels: QuerySet[Label]) -> None:
+    labels.exclude(reason="").update(reason="")
+
+
+def erase_rejected_rows(batch_id: int, rows: Collection[int]) -> None:
+    """With the errors that quote them. The batch still counts them as rejected."""
+    for model in (RejectedRow, RowError):
+        model.objects.filter(among("row", rows), batch_id=batch_id).delete()
+    gone = set(rows)
+    drop_errors_from_first_reply(batch_id, lambda row: row in gone)

@@ -1,1 +1,0 @@
-"""From a file or a request body to checked rows."""

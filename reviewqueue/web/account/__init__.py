@@ -1,0 +1,1 @@
+"""Signing in, first-run set-up, and one's own password and second factor."""

@@ -1,0 +1,114 @@
+"""The alert page, and the same page for a blind second review."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from reviewqueue.accounts.models import User
+from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
+from reviewqueue.accounts.users import reviewers
+from reviewqueue.alerts import second_reviews
+from reviewqueue.alerts.bursts import burst_around
+from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
+from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.decisions import decision, sent_decision
+from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.undo import last_step
+from reviewqueue.alerts.verdicts import may_correct
+from reviewqueue.events.models import Event
+from reviewqueue.registry.assessments import reasons_by
+from reviewqueue.reports.lookalikes import Comparison, compare_with_others
+from reviewqueue.reports.payment_context import surroundings_of
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.organisation import current_organisation
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.failures import failure_page
+from reviewqueue.web.queue.forms import working_query
+from scoring.models.wording import Reason
+
+
+@page(PEOPLE)
+def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
+    alert, user, desk = (
+        get_object_or_404(alerts_in_full(), pk=alert_id),
+        request.user,
+        current_review_settings(),
+    )
+    burst = burst_around(alert) if alert.is_undecided else None
+    ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
+    free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
+    can_correct = may_correct(alert, user)
+    notes = {note.pk: note.text for note in alert.notes.all()}
+    events = Event.objects.filter(subject=alert.subject).order_by("pk")
+    context = _about(alert, user, blind=False) | {
+        "query": working_query(request),
+        "desk": desk,
+        "overdue_before": overdue_before(desk),
+        "can_decide": alert.pk in free and user.can_review,
+        "can_correct": can_correct,
+        "decision": decision(alert.transaction, alert, is_screened=True),
+        "sent_decision": sent_decision(alert.transaction) if can_correct else None,
+        "obstacle": None if alert.pk in free else obstacle(alert),
+        "burst": burst,
+        "free": free,
+        "events": [(event, notes.get(event.snapshot.get("note"))) for event in events],
+        "last_step": last_step(user),
+        "reviewers": reviewers() if user.is_admin and alert.is_undecided else [],
+    }
+    return render(request, "alert/page.html", context)
+
+
+@page(REVIEWERS)
+def second_review(request: SignedInRequest, review_id: int) -> HttpResponse:
+    mine = second_reviews.open_to(request.user).filter(pk=review_id, analyst=request.user)
+    if (alert_id := mine.values_list("verdict__alert", flat=True).first()) is None:
+        return failure_page(404, second_reviews.NOT_NEEDED)
+    context = _about(alerts_in_full().get(pk=alert_id), request.user, blind=True) | {
+        "review_id": review_id,
+        "own_notes": Note.objects.filter(alert=alert_id, author=request.user).order_by("pk"),
+        "last_step": last_step(request.user),
+        "query": working_query(request),
+    }
+    return render(request, "alert/second_review.html", context)
+
+
+def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
+    payment, currency = alert.transaction, current_organisation().reporting_currency
+    around = surroundings_of(payment, currency, blind=blind)
+    is_alone = not (around.links or payment.erased_at)
+    comparison = _comparison(payment, user, blind=blind) if is_alone else None
+    if not blind:
+        rows = [*around.timeline, *(row for link in around.links for row in link.rows)]
+        labelled = [row.alert_id for row in rows if row.label]
+        labelled += second_reviews.verdicts_told_of([alert])
+        second_reviews.note_verdicts_seen(user, [alert.pk if alert.verdict else None, *labelled])
+    return {
+        "alert": alert,
+        "payment": payment,
+        "reasons": _blind_reasons(alert) if blind else alert.reasons,
+        "attributes": list(payment.attributes_as_sent.items()),
+        "currency": currency,
+        "blind": blind,
+        "around": around,
+        "comparison": comparison,
+    }
+
+
+def _blind_reasons(alert: Alert) -> list[Reason]:
+    """A hold may tell of a verdict. If it alone raised the alert, the model's were never kept."""
+    reasons, version = alert.reasons_without_hold, alert.policy.version
+    if reasons or not alert.reasons or version.is_external:
+        return reasons
+    return reasons_by(version, [alert.transaction_id]).get(alert.transaction_id, [])
+
+
+def _comparison(payment: Transaction, user: User, *, blind: bool) -> Comparison:
+    """Less any that awaits a second opinion. While labels are few, everyone would see those."""
+    found = compare_with_others(payment, blind=blind)
+    awaited = second_reviews.awaited_from(user, [row.alert_id for row, _ in found.nearest])
+    return replace(
+        found, nearest=[each for each in found.nearest if each[0].alert_id not in awaited]
+    )

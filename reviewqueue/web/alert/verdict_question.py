@@ -1,0 +1,39 @@
+"""Asking before a verdict that reaches further than the analyst may have meant."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
+from reviewqueue.alerts.verdicts import Judgement, is_decided_by_another
+from reviewqueue.transactions.organisation import current_organisation
+from reviewqueue.web.access import SignedInRequest
+
+
+def is_confirmed(request: SignedInRequest) -> bool:
+    return "confirmed" in request.POST
+
+
+def must_ask(request: SignedInRequest, alerts: list[Alert]) -> bool:
+    """One key ticks rows that are out of sight, and a colleague's verdict is not theirs to lose."""
+    if is_confirmed(request) or not alerts:
+        return False
+    return "ticked_all" in request.POST or any(
+        is_decided_by_another(alert, request.user) for alert in alerts
+    )
+
+
+def ask_first(
+    request: SignedInRequest, alerts: list[Alert], judgement: Judgement, seen: dict[int, int]
+) -> HttpResponse:
+    """A page that lists these alerts, and whose form names them and no others."""
+    note_verdicts_seen(request.user, [alert.pk for alert in alerts if alert.verdict])
+    context = {
+        "alerts": alerts,
+        "judgement": judgement,
+        "overruled": sum(is_decided_by_another(alert, request.user) for alert in alerts),
+        "left_alone": len(seen) - len(alerts),
+        "total": sum(alert.amount for alert in alerts),
+        "currency": current_organisation().reporting_currency,
+    }
+    return render(request, "alert/question.html", context)

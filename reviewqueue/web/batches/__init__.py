@@ -1,0 +1,1 @@
+"""The batch pages."""

@@ -1,0 +1,1 @@
+"""The Models page, and the tabs of one version."""

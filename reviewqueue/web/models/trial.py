@@ -1,0 +1,100 @@
+"""Try a transaction."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from reviewqueue import money
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.errors import Refusal
+from reviewqueue.pipeline.activation import require_usable
+from reviewqueue.registry.versions import load_model
+from reviewqueue.reports.trial import try_held_out, try_typed
+from reviewqueue.transactions.models import ENTITIES, Transaction, Truth
+from reviewqueue.transactions.organisation import current_organisation
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.models.version import version_context
+from scoring.features.columns import is_attribute
+from scoring.features.history import BIN, CARD
+from scoring.models.model import Model
+from scoring.models.wording import noun_for, title
+
+
+class TrialForm(forms.Form):
+    """A field for all that one model reads. The readers check the values, as for any payment."""
+
+    amount = forms.CharField()
+    occurred_at = forms.CharField(label="Time")
+    truth = forms.ChoiceField(
+        label="What it really was", choices=[("", "Not known"), *Truth.choices], required=False
+    )
+    # The example that filled the form, whose card stands in while the field is blank.
+    example = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, model: Model, data: Any = None) -> None:
+        super().__init__(data)
+        used = model.entities | ({CARD} if BIN in model.entities else set())
+        self._entities = [entity for entity in ENTITIES if entity in used]
+        for entity in self._entities:
+            noun = noun_for(entity)
+            self.fields[entity] = forms.CharField(label=noun[0].upper() + noun[1:], required=False)
+        self._attributes = {}
+        for position, each in enumerate(model.inputs):
+            if is_attribute(each.name):
+                self._attributes[f"input-{position}"] = each.name
+                hint = ", ".join((each.categories or ())[:4])
+                self.fields[f"input-{position}"] = forms.RegexField(
+                    "" if each.categories else r"^-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$",
+                    error_messages={"invalid": "Enter a number."},
+                    strip=True,
+                    label=title(each.name),
+                    required=False,
+                    widget=forms.TextInput({"placeholder": hint}),
+                )
+        self.initial = {"occurred_at": f"{timezone.now():%Y-%m-%d %H:%M}Z"}
+
+    def row(self) -> dict[str, Any]:
+        entered = self.cleaned_data
+        attributes = {name: entered[field] for field, name in self._attributes.items()}
+        names = "amount", "occurred_at", *self._entities
+        return {name: entered[name] for name in names} | {"attributes": attributes}
+
+    def fill_from(self, payment: Transaction, truth: str) -> None:
+        """All but its card, whose number is not kept."""
+        sent = {name.casefold(): value for name, value in payment.attributes_as_sent.items()}
+        if payment.card and CARD in self.fields:
+            self.fields[CARD].widget.attrs["placeholder"] = f"•••• {payment.card_last4}"
+        self.initial = {
+            "amount": money.to_text(payment.reporting_amount or 0),
+            "occurred_at": payment.occurred_at.isoformat(),
+            "truth": truth,
+            "example": payment.pk,
+            **{entity: getattr(payment, entity) for entity in self._entities if entity != CARD},
+            **{field: sent.get(name) for field, name in self._attributes.items()},
+        }
+
+
+@page(PEOPLE, "GET", "POST")
+def trial(request: SignedInRequest, name: str) -> HttpResponse:
+    context = version_context(name)
+    context["currency"] = current_organisation().reporting_currency
+    version, example = context["version"], request.GET.get("example")
+    try:
+        require_usable(version)
+        context["form"] = form = TrialForm(load_model(version), request.POST or None)
+        if form.is_valid():
+            context["trial"] = try_typed(
+                version,
+                form.row(),
+                form.cleaned_data["truth"],
+                card_of=form.cleaned_data["example"],
+            )
+        elif example in Truth.values and not form.is_bound:
+            context["payment"], context["trial"] = try_held_out(version, example)
+            form.fill_from(context["payment"], example)
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return render(request, "models/trial.html", context)

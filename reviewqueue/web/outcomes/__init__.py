@@ -1,0 +1,1 @@
+"""The pages for chargebacks and other late outcomes."""

@@ -1,0 +1,1 @@
+"""Charts, tables, form fields and formats that several pages share."""

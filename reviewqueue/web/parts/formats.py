@@ -1,0 +1,175 @@
+"""How money, scores, rates and times are worded on pages."""
+
+from datetime import date, datetime
+
+from django import template
+from django.conf import settings
+from django.core.cache import cache
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from reviewqueue import money
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.policy.inputs import cutoff_of
+from reviewqueue.policy.wording import cutoff_text, number, threshold_text
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.reports.patterns import Attack, current_attacks
+from reviewqueue.reports.status import Status, present_status
+from reviewqueue.transactions.days import day_of, team_zone
+from reviewqueue.transactions.entities import links_of
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.web.stale import seen_field
+from scoring.evaluation.intervals import Estimate
+from scoring.models import wording
+
+register = template.Library()
+
+register.filter("money", money.display)
+register.filter("rounded_money", money.display_rounded)
+register.filter("number", number)
+register.filter("cutoff", cutoff_of)
+register.filter("threshold", threshold_text)
+register.filter("cutoff_text", cutoff_text)
+register.simple_tag(seen_field, name="seen")
+
+ATTACKS = "attacks"
+ACTIONS = {
+    "alert.raised": "Raised",
+    "alert.claimed": "Opened for review",
+    "alert.decided": "Decided",
+    "alert.escalated": "Passed to an admin",
+    "alert.corrected": "Corrected",
+    "alert.verdict_undone": "Verdict undone",
+    "alert.second_review": "Second opinion",
+    "alert.second_review_undone": "Second opinion undone",
+    "alert.rose": "Moved up: linked to a confirmed fraud",
+    "alert.fell_back": "Moved back: the link to a fraud no longer counts",
+    "alert.skipped": "Skipped",
+    "alert.assigned": "Assigned",
+    "alert.released": "Released",
+    "alert.noted": "Note",
+    "alert.expired": "Expired unreviewed",
+    "alert.cleared": "Cleared by a new policy",
+    "alert.cancelled": "Closed: the payment was stopped",
+}
+
+
+@register.simple_tag
+def recent_status() -> Status | None:
+    """Every page shows it, and most cannot spare the queries."""
+    return cache.get_or_set("status", present_status, 10)
+
+
+@register.simple_tag
+def recent_attacks(user: object) -> list[Attack] | None:
+    is_allowed = getattr(user, "role", None) in PEOPLE
+    return cache.get_or_set(ATTACKS, current_attacks, 10) if is_allowed else None
+
+
+@register.simple_tag
+def single_sign_on() -> dict[str, str] | None:
+    return {"id": settings.OIDC_ID, "name": settings.OIDC_NAME} if settings.OIDC_URL else None
+
+
+@register.simple_tag
+def demo_notice() -> str:
+    return settings.DEMO_NOTICE
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    """Never rounds a share to 0% or 100% unless it is."""
+    if share is None:
+        return "undefined"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+@register.filter
+def score(value: float, version: ModelVersion) -> str:
+    return percent(value) if version.is_calibrated else number(value)
+
+
+@register.filter
+def one_in(chance: float) -> str:
+    return f"1 in {1 / chance:,.0f}"
+
+
+@register.filter
+def first_link(payment: Transaction) -> str | None:
+    return next(iter(links_of(payment)), None)
+
+
+@register.filter
+def daily(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+
+@register.filter
+def interval(estimate: Estimate) -> str:
+    return "" if estimate.value is None else f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    """UTC, which the page's script rewrites in the reader's zone."""
+    return format_html(
+        '<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%d %b %Y, %H:%M} UTC"
+    )
+
+
+@register.filter
+def team_day(moment: datetime | str) -> date:
+    """Its day in the team's zone. A report keeps times as ISO text."""
+    return day_of(
+        datetime.fromisoformat(moment) if isinstance(moment, str) else moment, team_zone()
+    )
+
+
+@register.filter
+def score_name(version: ModelVersion) -> str:
+    if version.is_calibrated:
+        return "Chance of fraud"
+    return "Score from your own model" if version.is_external else "How unusual, from 0 to 1"
+
+
+@register.filter
+def action(name: str) -> str:
+    return ACTIONS.get(name, name)
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    return duration((timezone.now() - moment).total_seconds())
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    length, unit = next(
+        (each for each in ((86_400, "d"), (3_600, "h"), (60, "min")) if seconds >= 2 * each[0]),
+        (1, "s"),
+    )
+    return f"{max(seconds, 0) // length:.0f} {unit}"
+
+
+register.filter("input_title", wording.title)
+
+
+@register.filter
+def other_party(entity: str) -> str:
+    """What tells an entity's payments apart: where a customer shopped, but who used a device."""
+    return "merchant" if entity in ("customer", "card") else "customer"
+
+
+@register.filter
+def details(snapshot: dict[str, object]) -> str:
+    """An event's snapshot, without blanks or the internal ids that its subject already leads to."""
+    return " · ".join(
+        f"{name}: {number(value) if isinstance(value, float) else value}"
+        for name, value in snapshot.items()
+        if value not in ("", None) and name not in ("transaction", "note")
+    )

@@ -1,0 +1,1 @@
+"""The Emerging patterns page."""

@@ -1,0 +1,1 @@
+"""The queue, and how the team is keeping up with it."""

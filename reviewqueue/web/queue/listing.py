@@ -1,0 +1,158 @@
+"""The queue: its views, filters, search and saved views."""
+
+from collections import Counter
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Max
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.accounts.users import reviewers
+from reviewqueue.alerts.bursts import BURST_ENTITIES
+from reviewqueue.alerts.claims import alerts_in_full
+from reviewqueue.alerts.models import Alert, Skip
+from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
+from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.saved_views import delete_view, keep_view, views_of
+from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
+from reviewqueue.alerts.undo import last_step
+from reviewqueue.errors import Unreadable
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
+from reviewqueue.reports.checklist import first_steps
+from reviewqueue.transactions.entities import links_of, payments_named
+from reviewqueue.transactions.models import ENTITIES, Transaction
+from reviewqueue.transactions.organisation import current_organisation
+from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.failures import failure_page
+from reviewqueue.web.queue.forms import ListingForm, queue_url
+
+PAGE_SIZE = 50
+MOST_NEW_ROWS = 50
+# Fewer on one page may be a customer's ordinary run of payments.
+BURST_TAG_FROM = 3
+
+
+class ViewNameForm(forms.Form):
+    name = forms.CharField(max_length=40)
+
+
+@page(PEOPLE)
+def queue(request: SignedInRequest) -> HttpResponse:
+    form, desk = ListingForm(request.GET), current_review_settings()
+    listing = form.listing(request.user, desk)
+    newest = Alert.objects.aggregate(newest=Max("pk"))["newest"] or 0
+    try:
+        shown = listing.page(request.GET.get("after"), PAGE_SIZE)
+    except Unreadable as refusal:
+        return failure_page(400, str(refusal))
+    counts, saved_views = (
+        listing.counts(),
+        views_of(request.user),
+    )
+    rows = _rows(request, shown.alerts, listing, form.query)
+    context = rows | {
+        "form": form,
+        "page": shown,
+        "until": shown.next_cursor or "",
+        "newest": max([newest, *(alert.pk for alert in shown.alerts)]),
+        "tabs": [
+            (view, title, counts.get(view))
+            for view, title in VIEWS.items()
+            if view != "all" and (view != "expired" or counts.get(view))
+        ],
+        "saved_views": saved_views,
+        "is_saved": any(saved.query == form.query for saved in saved_views),
+        "is_filtered": any(
+            value not in (None, "") for name, value in form.cleaned_data.items() if name != "view"
+        ),
+        "sorts": {name: title for name, (title, _) in SORTS.items()},
+        "reviewers": list(reviewers()),
+        "nobody": NOBODY,
+        "desk": desk,
+        "found_entities": _entities_named(listing.search),
+        "last_step": last_step(request.user),
+        "steps": None if shown.alerts else first_steps(rows["policy"]),
+        "waiting_for": waiting_for(),
+        "parked_jobs": parked_jobs(),
+        "lacking": batch_with_input_faults(),
+    }
+    return render(request, "queue/list.html", context)
+
+
+@page(PEOPLE)
+def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
+    """Polled by an open list. New alerts join at its foot, so that no row moves."""
+    form = ListingForm(request.GET)
+    listing = form.listing(request.user, current_review_settings())
+    until = request.GET.get("until", "")
+    try:
+        new = listing.arrivals(newest, until).order_by("pk").values_list("pk", flat=True)
+    except Unreadable as refusal:
+        return failure_page(400, str(refusal))
+    if not (ids := list(new[:MOST_NEW_ROWS])):
+        return HttpResponse(status=204)
+    alerts = list(alerts_in_full().filter(pk__in=ids).order_by(listing.key, "pk"))
+    context = _rows(request, alerts, listing, form.query) | {
+        "newest": ids[-1],
+        "until": until,
+        "are_new": True,
+    }
+    return render(request, "queue/arrivals.html", context)
+
+
+@page(PEOPLE, "POST")
+def save_view(request: SignedInRequest) -> HttpResponse:
+    query, form = ListingForm(request.GET).query, ViewNameForm(request.POST)
+    if "delete" in request.POST:
+        delete_view(request.user, query)
+    elif form.is_valid():
+        keep_view(request.user, form.cleaned_data["name"], query)
+    else:
+        messages.error(request, "A saved view needs a name of up to 40 characters.")
+    return redirect(queue_url(query))
+
+
+def _rows(
+    request: SignedInRequest, alerts: list[Alert], listing: Listing, query: str
+) -> dict[str, Any]:
+    def incidents(alert: Alert) -> list[tuple[str, str]]:
+        payment = alert.transaction
+        return [
+            (name, getattr(payment, name)) for name in links_of(payment) if name in BURST_ENTITIES
+        ]
+
+    decided = [alert.pk for alert in alerts if alert.verdict]
+    note_verdicts_seen(request.user, decided + verdicts_told_of(alerts))
+    undecided = {alert.pk: incidents(alert) for alert in alerts if alert.is_undecided}
+    sizes = Counter(incident for each in undecided.values() for incident in each)
+    skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)
+    return {
+        "alerts": alerts,
+        "listing": listing,
+        "query": query,
+        "in_bursts": {
+            pk
+            for pk, each in undecided.items()
+            if any(sizes[one] >= BURST_TAG_FROM for one in each)
+        },
+        "skipped": set(skips.values_list("alert", flat=True)),
+        "policy": active_policy(),
+        "currency": current_organisation().reporting_currency,
+    }
+
+
+def _entities_named(text: str) -> list[tuple[str, Transaction]]:
+    """Entities with this value, which have pages even if none of their payments has an alert."""
+    found = {
+        entity: payments_named(entity, text).order_by("-occurred_at").first()
+        for entity in (ENTITIES if text else ())
+    }
+    return [
+        (entity, payment)
+        for entity, payment in found.items()
+        if payment and entity in links_of(payment)
+    ]

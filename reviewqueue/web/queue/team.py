@@ -1,0 +1,34 @@
+"""The team page."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.reports.team import team_report
+from reviewqueue.transactions.days import team_zone
+from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
+from reviewqueue.web.parts.charts import Axis, Chart, Series
+
+PERIODS = ("7", "30", "90")
+
+
+@allow_inline_styles
+@page(PEOPLE)
+def team(request: SignedInRequest) -> HttpResponse:
+    days = request.GET["days"] if request.GET.get("days") in PERIODS else "30"
+    report = team_report(int(days))
+    dates, raised, decided = zip(
+        *((day.isoformat(), *counts) for day, *counts in report.by_day), strict=True
+    )
+    chart = Chart(
+        "throughput",
+        "Alerts raised and verdicts given each day",
+        ["Day", "Raised", "Verdicts"],
+        [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
+        Axis(f"Day ({team_zone()})", "date"),
+        Axis("Alerts"),
+        [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],
+    )
+    people = [*report.by_analyst.items(), ("Everyone", report.everyone)]
+    context = {"report": report, "chart": chart, "days": days, "periods": PERIODS, "people": people}
+    return render(request, "queue/team.html", context)

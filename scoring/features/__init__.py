@@ -1,0 +1,1 @@
+"""From payments to the inputs that a model reads."""

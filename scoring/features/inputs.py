@@ -1,0 +1,134 @@
+"""Turning a frame of payment columns into the matrix that a model reads."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from scoring.arrays import Floats
+from scoring.features.gaps import GAP_WORDS, NOT_FINITE
+
+# Boosting refuses more than 255 categories; the rest share one code.
+MAX_CATEGORIES = 200
+MIN_ROWS_PER_CATEGORY = 5
+# A column of numbers may have the odd word in it.
+NUMERIC_SHARE = 0.95
+FEW_CATEGORIES = 10
+_NOT_A_NUMBER = GAP_WORDS | NOT_FINITE
+# Trees work in 32-bit floats, and scaling squares a value.
+LARGEST = 1e15
+
+
+@dataclass(frozen=True)
+class Input:
+    """One model input: a number, or one of `categories`, with what is normal for it."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+    # Encoded: the median or the commonest category, or NaN if it is mostly missing.
+    usual: float = np.nan
+    present_share: float = 1.0
+
+    def encode(self, column: pd.Series) -> Floats:
+        if self.categories is None:
+            return _numbers(column)
+        codes = pd.Index(self.categories, dtype="str").get_indexer(_texts(column))
+        return np.where(column.isna(), np.nan, np.where(codes < 0, len(self.categories), codes))
+
+    def given(self, columns: pd.DataFrame) -> pd.Index:
+        """The rows that have a value for it."""
+        if self.name not in columns:
+            return columns.index[:0]
+        column = columns[self.name]
+        if self.categories is None:
+            return stated_values(column).index
+        # A word for a gap is a value only where the model learned it as one.
+        present = column.dropna()
+        return _without(present, GAP_WORDS.difference(self.categories)).index
+
+    def with_norms(self, values: Floats) -> "Input":
+        """Learn what is usual from the encoded values (n,) of ordinary payments."""
+        present = values[~np.isnan(values)]
+        share = len(present) / len(values)
+        if share < 0.5:
+            return replace(self, present_share=share)
+        is_number = self.categories is None
+        usual = np.median(present) if is_number else np.bincount(present.astype(int)).argmax()
+        return replace(self, usual=float(usual), present_share=share)
+
+
+def describe_input(name: str, column: pd.Series) -> Input:
+    """Decide from the fitting rows whether a column holds numbers or categories."""
+    present = column.dropna()
+    if present.empty or _holds_numbers(present):
+        return Input(name)
+    counts = _texts(present).value_counts()
+    common = counts[counts >= MIN_ROWS_PER_CATEGORY].head(MAX_CATEGORIES)
+    return Input(name, tuple(sorted(common.index)))
+
+
+def stated_values(column: pd.Series) -> pd.Series:
+    """Without its gaps, however those are written."""
+    return _without(column.dropna(), _NOT_A_NUMBER)
+
+
+def are_numbers(stated: pd.Series) -> bool:
+    if stated.empty or pd.api.types.infer_dtype(stated) == "boolean":
+        return False
+    return bool(np.isfinite(_numbers(stated)).mean() >= NUMERIC_SHARE)
+
+
+def encode(inputs: list[Input], columns: pd.DataFrame) -> Floats:
+    """The matrix (rows, inputs), with NaN for what is missing."""
+    matrix = np.full((len(columns), len(inputs)), np.nan)
+    places = {name: place for place, name in enumerate(columns.columns.tolist())}
+    holds_numbers = [kind.kind in "fiu" for kind in columns.dtypes.tolist()]
+    plain = {}
+    for position, each in enumerate(inputs):
+        if (place := places.get(each.name)) is None:
+            continue
+        if each.categories is None and holds_numbers[place]:
+            plain[position] = place
+        else:
+            matrix[:, position] = each.encode(columns[each.name])
+    # Together, since taking each column out of a frame costs more than one payment's scoring.
+    numbers = columns.take(list(plain.values()), axis=1).to_numpy(np.float64, na_value=np.nan)
+    matrix[:, list(plain)] = _bounded(numbers)
+    return matrix
+
+
+def fittable(matrix: Floats) -> Floats:
+    """Zeros for any column with no value at all, as in a fold, since boosting crashes on one."""
+    is_empty = np.isnan(matrix).all(axis=0)
+    return np.where(is_empty, 0, matrix) if is_empty.any() else matrix
+
+
+def _without(present: pd.Series, gaps: frozenset[str]) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(present):
+        return present
+    words = (each for each in present.unique().tolist() if isinstance(each, str))
+    found = [each for each in words if each.casefold() in gaps]
+    return present[~present.isin(found)] if found else present
+
+
+def _holds_numbers(present: pd.Series) -> bool:
+    if not are_numbers(stated := stated_values(present)):
+        return False
+    if len(stated) >= NUMERIC_SHARE * len(present):
+        return True
+    # Among a few codes, "none" and "unknown" are two more.
+    return bool(stated.nunique() > FEW_CATEGORIES or present.drop(stated.index).nunique() == 1)
+
+
+def _numbers(column: pd.Series) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    return _bounded(numbers)
+
+
+def _bounded(numbers: Floats) -> Floats:
+    return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)
+
+
+def _texts(column: pd.Series) -> pd.Series:
+    # A frame turns 7 into 7.0 beside a gap, and a category must not depend on its neighbours.
+    return column.astype("str").str.casefold().str.removesuffix(".0")

@@ -1,0 +1,91 @@
+"""A trained model, and its bytes."""
+
+import hashlib
+import io
+import sys
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+import sklearn
+
+from scoring.arrays import Floats
+from scoring.features.history import split_name
+from scoring.features.inputs import Input, encode
+from scoring.models import blend, focal
+from scoring.models.calibration import Sigmoid
+from scoring.models.candidates import raw_scores
+
+# A pickle names its class's module, and these are the names in models stored up to 0.2.0.
+sys.modules.update({"scoring.blend": blend, "scoring.focal": focal})
+
+
+class UnusableModel(Exception):
+    """The stored bytes cannot be trusted to give the scores that they gave when stored."""
+
+
+@dataclass(frozen=True)
+class Model:
+    inputs: list[Input]
+    estimator: Any
+    # Without one, scores are only ranks.
+    sigmoid: Sigmoid | None
+
+    @cached_property
+    def entities(self) -> set[str]:
+        """Those whose history it reads."""
+        return {parts[0] for each in self.inputs if (parts := split_name(each.name))}
+
+    def score(self, columns: pd.DataFrame) -> Floats:
+        return self.score_matrix(encode(self.inputs, columns))
+
+    def score_matrix(self, matrix: Floats) -> Floats:
+        """A score (n,) from 0 to 1 for each encoded row (n, inputs)."""
+        if not len(matrix):
+            return np.empty(0)
+        raw = raw_scores(self.estimator, matrix)
+        return self.sigmoid.chances(raw) if self.sigmoid else raw
+
+
+@dataclass(frozen=True)
+class Artifact:
+    content: bytes
+    sha256: str
+    sklearn_version: str
+
+
+def dump(model: Model) -> Artifact:
+    # Plain data beside the estimator, so that stored models do not depend on our class names.
+    plain = {
+        "inputs": [asdict(each) for each in model.inputs],
+        "estimator": model.estimator,
+        "sigmoid": model.sigmoid and tuple(model.sigmoid),
+    }
+    buffer = io.BytesIO()
+    joblib.dump(plain, buffer, compress=3)
+    content = buffer.getvalue()
+    return Artifact(content, hashlib.sha256(content).hexdigest(), sklearn.__version__)
+
+
+def verify(artifact: Artifact) -> None:
+    if hashlib.sha256(artifact.content).hexdigest() != artifact.sha256:
+        raise UnusableModel("its stored bytes are damaged")
+    if artifact.sklearn_version != sklearn.__version__:
+        raise UnusableModel(
+            f"it was trained with scikit-learn {artifact.sklearn_version}, "
+            f"and {sklearn.__version__} is installed"
+        )
+
+
+def load(artifact: Artifact) -> Model:
+    """Unpickle a model, but only once its digest and library version have been checked."""
+    verify(artifact)
+    try:
+        stored = joblib.load(io.BytesIO(artifact.content))
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise UnusableModel("the installed libraries cannot read it") from error
+    inputs = [Input(**each) for each in stored["inputs"]]
+    return Model(inputs, stored["estimator"], stored["sigmoid"] and Sigmoid(*stored["sigmoid"]))

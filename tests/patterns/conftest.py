@@ -1,8 +1,0 @@
-import pytest
-
-from tests.patterns.shop import Shop
-
-
-@pytest.fixture
-def shop(api):
-    return Shop(api)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from scoring.evaluation.estimates import figures_from_each
+from scoring.evaluation.intervals import wilson_interval
+from scoring.evaluation.knowledge import Knowledge
+from scoring.evaluation.metrics import Confusion, Curve
+from scoring.evaluation.tallies import places_among, tally
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.2, 0.5, 0.8]), st.integers(0, 1)), min_size=4))
+def test_every_rate_agrees_with_scikit_learn(rows):
+    scores, labels = map(np.array, zip(*rows, strict=True))
+    flagged = scores >= 0.5
+    assume(len(set(labels)) == len(set(flagged)) == 2)
+    summary = Curve(scores, labels == 1).at(0.5).summary()
+    for name, reference in {
+        "precision": metrics.precision_score,
+        "recall": metrics.recall_score,
+        "f1": metrics.f1_score,
+        "mcc": metrics.matthews_corrcoef,
+        "kappa": metrics.cohen_kappa_score,
+        "accuracy": metrics.accuracy_score,
+        "legitimate_recall": lambda *both: metrics.recall_score(*both, pos_label=0),
+        "false_positive_rate": lambda *both: 1 - metrics.recall_score(*both, pos_label=0),
+    }.items():
+        assert summary[name] == pytest.approx(reference(labels, flagged))
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.2, 0.4, 0.6, 0.8]), st.integers(0, 1)), min_size=1))
+def test_with_every_label_known_the_estimates_agree_with_scikit_learn(rows):
+    scores, labels = map(np.array, zip(*rows, strict=True))
+    assume(labels.any())
+    precisions, recalls, thresholds = metrics.precision_recall_curve(labels, scores)
+    known = Knowledge(labels.astype(np.int8), (labels + 1).astype(np.int8), np.zeros(len(rows)))
+
+    curve = figures_from_each(tally(known, places_among(thresholds, scores), len(thresholds) + 1))
+
+    assert [each.precision.value for each in curve] == pytest.approx(precisions[:-1])
+    assert [each.recall.value for each in curve] == pytest.approx(recalls[:-1])
+    lowest, flagged = curve[-1], scores >= thresholds[-1]
+    assert lowest.f1.value == pytest.approx(metrics.f1_score(labels, flagged))
+    tn, fp, fn, tp = metrics.confusion_matrix(labels, flagged, labels=[0, 1]).ravel()
+    assert lowest.counts == Confusion(tp, fp, fn, tn)
+
+
+def test_accuracy_comes_with_the_baseline_that_exposes_it():
+    summary = Confusion(tp=70, fp=330, fn=30, tn=9570).summary()
+    assert (summary["accuracy"], summary["always_legitimate_accuracy"]) == (0.964, 0.99)
+    assert summary["false_positive_rate"] == pytest.approx(0.0333, abs=1e-4)
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 5), (3, 7), (70, 400), (9, 9)])
+def test_the_interval_is_wilsons(hits, trials):
+    reference = binomtest(hits, trials).proportion_ci(method="wilson")
+    assert wilson_interval(hits, trials) == pytest.approx(tuple(reference))
