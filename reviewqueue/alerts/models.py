@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 
 from django.db import models
 from django.utils import timezone
@@ -11,6 +12,10 @@ from scoring.models.wording import Reason
 
 MAX_NOTE_LENGTH = 2_000
 MAX_VERDICT_REASON = 60
+STARTING_REASONS = (
+    *("Stolen card", "Account takeover", "Card testing"),
+    *("Customer confirmed it", "Fits their history", "Needs more information"),
+)
 # The `input` of the reason that tells of a hold.
 HOLD_INPUT = "Confirmed fraud"
 # Later than this, changing a verdict is a correction, made with the alert in sight.
@@ -48,20 +53,13 @@ class Fallback(models.TextChoices):
     REJECT = "reject", "Is rejected"
 
 
-def starting_reasons() -> list[str]:
-    return [
-        *("Stolen card", "Account takeover", "Card testing"),
-        *("Customer confirmed it", "Fits their history", "Needs more information"),
-    ]
-
-
 class ReviewSettings(models.Model):
     """The one row of settings that decide how alerts are worked."""
 
     hours_allowed = models.FloatField(null=True)
     expire_after_hours = models.FloatField(null=True)
     second_review_share = models.FloatField(default=0.05)
-    verdict_reasons = models.JSONField(default=starting_reasons)
+    verdict_reasons = models.JSONField(default=partial(list, STARTING_REASONS))
     spot_check_share = models.FloatField(default=0.05)
     pattern_check_share = models.FloatField(default=0.1)
     hold_after_fraud_days = models.PositiveIntegerField(null=True, default=30)
@@ -81,10 +79,8 @@ class SpotBudget(models.Model):
 class Screening(models.Model):
     """A live payment's one meeting with a policy. Until there is one, its decision is pending."""
 
-    transaction = models.OneToOneField(
-        Transaction, models.CASCADE, primary_key=True, db_constraint=False
-    )
-    policy = models.ForeignKey(Policy, models.PROTECT, db_index=False, db_constraint=False)
+    transaction = models.OneToOneField(Transaction, models.CASCADE, primary_key=True)
+    policy = models.ForeignKey(Policy, models.PROTECT, db_index=False)
     score = models.FloatField()
     flagged = models.BooleanField()
     # What the review rules that it met came to, and whether that went against the threshold.

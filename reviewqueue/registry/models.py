@@ -56,10 +56,8 @@ class StoredModel(models.Model):
 class Score(models.Model):
     """One version's score for one payment."""
 
-    version = models.ForeignKey(ModelVersion, models.CASCADE, db_index=False, db_constraint=False)
-    transaction = models.ForeignKey(
-        Transaction, models.CASCADE, "scores", db_index=False, db_constraint=False
-    )
+    version = models.ForeignKey(ModelVersion, models.CASCADE, db_index=False)
+    transaction = models.ForeignKey(Transaction, models.CASCADE, "scores", db_index=False)
     value = models.FloatField()
 
     class Meta:

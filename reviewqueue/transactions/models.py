@@ -248,7 +248,7 @@ class Transaction(models.Model):
     """One payment. Until it is erased, only `status` and `reporting_amount` change."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
-    batch = models.ForeignKey(Batch, models.PROTECT, "transactions", db_constraint=False)
+    batch = models.ForeignKey(Batch, models.PROTECT, "transactions")
     content_digest = models.CharField(max_length=32)
     occurred_at = models.DateTimeField(db_index=True)
     amount = models.BigIntegerField()

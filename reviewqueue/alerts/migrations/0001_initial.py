@@ -1,9 +1,14 @@
+from functools import partial
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import reviewqueue.alerts.models
+STARTING_REASONS = (
+    *("Stolen card", "Account takeover", "Card testing"),
+    *("Customer confirmed it", "Fits their history", "Needs more information"),
+)
 
 
 class Migration(migrations.Migration):
@@ -30,7 +35,7 @@ class Migration(migrations.Migration):
                 ("second_review_share", models.FloatField(default=0.05)),
                 (
                     "verdict_reasons",
-                    models.JSONField(default=reviewqueue.alerts.models.starting_reasons),
+                    models.JSONField(default=partial(list, STARTING_REASONS)),
                 ),
             ],
         ),

@@ -1,14 +1,23 @@
 """Payments now hold the entity 17.0 as 17, so all that names an entity must too."""
 
+from importlib import import_module
 from typing import Any
 
 import orjson
 from django.db import migrations
 
-from reviewqueue.ingest.rejects import person_key
-from reviewqueue.transactions.entities import entity_value
+card_data = import_module("reviewqueue.transactions.migrations.0008_card_data")
 
 ENTITIES = ("customer", "merchant", "device", "ip", "email", "address")
+
+
+def whole(text: str) -> str:
+    is_whole = text.endswith(".0") and text[:-2].isdecimal()
+    return str(card_data.hashed(text[:-2])) if is_whole else text
+
+
+def person_key(entity: str, value: str) -> str:
+    return str(card_data.keyed_hash(f"{entity} {value}"))
 
 
 def drop_point_zero(apps: Any, schema_editor: Any) -> None:
@@ -17,19 +26,16 @@ def drop_point_zero(apps: Any, schema_editor: Any) -> None:
         for name in ("alerts.Note", "policy.ReviewRule", "transactions.RejectedRow")
     )
     for note in notes.filter(entity__in=ENTITIES, value__endswith=".0"):
-        note.value = entity_value(note.entity, note.value)
+        note.value = whole(note.value)
         note.save()
     for rule in rules.all():
         for each in rule.conditions:
-            if (entity := each["field"]) in ENTITIES:
-                each["values"] = [
-                    entity_value(entity, value) if value.endswith(".0") else value
-                    for value in each["values"]
-                ]
+            if each["field"] in ENTITIES:
+                each["values"] = list(map(whole, each["values"]))
         rule.save()
     for row in rejected.filter(people__gt="", cells_json__contains='.0"').iterator(1_000):
         keys = {
-            person_key(entity, cell): person_key(entity, entity_value(entity, cell))
+            person_key(entity, cell): person_key(entity, whole(cell))
             for cell in map(str.strip, orjson.loads(row.cells_json))
             if cell.endswith(".0")
             for entity in ("customer", "email")

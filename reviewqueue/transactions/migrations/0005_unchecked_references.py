@@ -1,23 +1,7 @@
-import django.db.models.deletion
-from django.db import migrations, models
+"""In 0.2.0 this dropped foreign keys on PostgreSQL. `transactions.0012` restores them."""
 
-from reviewqueue.database.migrating import AlterFieldOnPostgreSQL
+from django.db import migrations
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("transactions", "0004_erasure"),
-    ]
-
-    operations = [
-        AlterFieldOnPostgreSQL(
-            model_name="transaction",
-            name="batch",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="transactions",
-                to="transactions.batch",
-            ),
-        ),
-    ]
+    dependencies = [("transactions", "0004_erasure")]

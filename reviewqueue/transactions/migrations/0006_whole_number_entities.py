@@ -1,8 +1,9 @@
+from importlib import import_module
 from typing import Any
 
 from django.db import migrations
 
-from reviewqueue.transactions.entities import entity_value
+card_data = import_module("reviewqueue.transactions.migrations.0008_card_data")
 
 
 def drop_point_zero(apps: Any, schema_editor: Any) -> None:
@@ -13,8 +14,8 @@ def drop_point_zero(apps: Any, schema_editor: Any) -> None:
         named = payments.filter(**{f"{entity}__gt": ""})
         doubtful = named.filter(**{f"{entity}__endswith": ".0"}).values_list(entity, flat=True)
         for old in list(doubtful.distinct()):
-            if (new := entity_value(entity, old)) != old:
-                named.filter(**{entity: old}).update(**{entity: new})
+            if old[:-2].isdecimal():
+                named.filter(**{entity: old}).update(**{entity: card_data.hashed(old[:-2])})
 
 
 class Migration(migrations.Migration):
