@@ -105,7 +105,9 @@ def test_a_trained_model_is_overruled_and_its_expected_loss_stays_its_own(api, a
     assert held["reasons"][0]["text"] == (
         "Same card as a payment of 1 Mar 2026 that was confirmed as fraud"
     )
-    assert 0 <= Alert.objects.get(transaction__external_id="b").expected_loss < 10 * 10_000
+    loss = Alert.objects.get(transaction__external_id="b").expected_loss
+    assert loss == pytest.approx(held["score"] * (100 + 15) * 10_000, abs=1)
+    assert 0 < loss < 10 * 10_000
 
 
 def test_a_hold_lasts_a_month_from_when_the_fraud_became_known(api, shop, either_way):

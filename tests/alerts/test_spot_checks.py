@@ -96,7 +96,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
         verdict="fraud",
         alerts=[each.as_seen for each in Alert.objects.filter(is_spot_check=False)],
     )
-    assert api.get("metrics", threshold=0.39)["precision"]["low"] < 0.9
+    assert 0.8 < api.get("metrics", threshold=0.39)["precision"]["low"] < 0.9
     assert api.get("metrics")["recall"]["low"] is None
     for each in drawn:
         api.decide(each.pk, "fraud" if each.transaction.screening.band == 2 else "legitimate")
@@ -104,7 +104,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
     recall = api.get("metrics")["recall"]
     assert (recall["value"], "outcomes are complete" in recall["missing"]) == (None, True)
     # The one fraud stands for its band's 36 payments.
-    assert recall["low"] < 100 / 136 < recall["high"] < 1
+    assert 0.15 < recall["low"] < 100 / 136 < recall["high"] < 1
 
 
 def test_an_expired_spot_check_was_never_held_so_its_silence_counts(api, drawn):

@@ -147,6 +147,7 @@ def test_each_figure_of_a_preview_opens_its_payments_at_costs_never_applied(mode
 
     page = boss.get(f"/threshold?{FORM}&rule={rule}").context
     column = 2 if rule == "score" else 3
+    assert len(page["sections"]) > 1
     for section in page["sections"][1:]:
         cells = {row[0]: row[column] for row in section["table"].rows}
         flagged = [label for _, label, _ in amounts(cells["Precision"])]
@@ -159,10 +160,11 @@ def test_each_figure_of_a_preview_opens_its_payments_at_costs_never_applied(mode
     # 200 payments come a day.
     a_day = page["comparison"].rows[2][column]
     assert len(amounts(a_day)) / model.score_set.count() == pytest.approx(a_day.value / 200)
-    for row in page["chart"].rows[::20]:
-        if (missed := row[6]).link:
-            lost = sum(amount / 2 + 20 for amount, _, _ in amounts(missed))
-            assert float(missed.value) == pytest.approx(lost)
+    linked = [row[6] for row in page["chart"].rows[::20] if row[6].link]
+    assert linked
+    for missed in linked:
+        lost = sum(amount / 2 + 20 for amount, _, _ in amounts(missed))
+        assert float(missed.value) == pytest.approx(lost)
 
 
 def test_the_list_of_payments_refuses_a_saving_that_it_cannot_work_out(queue, boss):

@@ -37,8 +37,8 @@ def test_unreviewed_is_unknown_and_verdicts_alone_give_no_recall(api, queue):
     assert values(api.get("metrics")) == (0.2, None, None)
 
 
-@pytest.mark.parametrize(("reviewed", "value"), [(5, None), (19, 5 / 19)])
-def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewed, value):
+@pytest.mark.parametrize(("reviewed", "value", "high"), [(5, None, 1), (19, 5 / 19, 0.52)])
+def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewed, value, high):
     api.flag_from(0.5)
     api.send_scores([0.9] * 5 + [0.6] * 15)
     for alert in api.get("alerts", limit=reviewed)["results"]:
@@ -46,8 +46,8 @@ def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewe
 
     precision = api.get("metrics")["precision"]
     assert (precision["value"], precision["count"]) == (value, reviewed)
-    assert precision["low"] < 0.25 < precision["high"]
-    assert value or "take the top first" in precision["missing"]
+    assert (precision["low"], precision["high"]) == pytest.approx((0.11, high), abs=0.005)
+    assert ("take the top first" in str(precision["missing"])) == (value is None)
 
 
 def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):
@@ -131,7 +131,8 @@ def test_chargebacks_on_unreviewed_alerts_do_not_lift_precision(api, queue):
     for id in ("t1", "t2", "t3"):
         api.label(id, F)
     precision = api.get("metrics")["precision"]
-    assert (precision["value"], precision["low"] < 0.6) == (None, True)
+    assert precision["value"] is None
+    assert (precision["low"], precision["high"]) == pytest.approx((0.23, 0.96), abs=0.005)
 
 
 def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, admin, client):

@@ -82,7 +82,7 @@ def test_a_burst_widens_the_interval_of_its_own_weeks(api):
         api.get(f"metrics?from={day(first)[:10]}&to={day(first + 20)[:10]}")["recall"]
         for first in (15, 50)
     )
-    assert during["low"] < 50 / 66
+    assert 0.6 < during["low"] < 50 / 66
     assert after["low"] == pytest.approx(50 / (50 + 1.96**2), abs=0.001)
 
 

@@ -138,6 +138,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(name, place, junk, 
     row = {"id": "1", "occurred_at": datetime(2026, 3, 1, tzinfo=UTC), "amount": Decimal(5)}
     whole = WRITERS.get(name, lambda _: b"id,occurred_at,amount\n1,2026-03-01,5\n")([row])
     cut = int(place * len(whole))
+    assert len(read(name, whole)[0]) == 1
     with suppress(Refusal):
         payments, _ = read(name, whole[:cut] + junk + whole[cut + lost :])
         assert len(payments) <= 2

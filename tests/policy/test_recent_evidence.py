@@ -91,7 +91,12 @@ def test_recall_allows_for_the_chargebacks_that_are_still_to_come(api):
     assert sample["frauds"] < 0.75 * frauds
     for name, truth in (("precision", len(flagged)), ("recall", frauds)):
         assert sample[name]["value"] == pytest.approx(sum(flagged) / truth, abs=0.12)
-        assert sample[name]["low"] < sum(flagged) / truth < sample[name]["high"]
+        assert (
+            sample[name]["low"]
+            < sum(flagged) / truth
+            < sample[name]["high"]
+            < sample[name]["low"] + 0.15
+        )
 
 
 def test_a_young_week_does_not_multiply_old_chargebacks_on_high_scores(api):

@@ -132,6 +132,7 @@ def visit_everything(api, admin):
         for link in map(html.unescape, re.findall(r'<a [^>]*href="([/?][^"#]*)"', content)):
             link = path + link if link.startswith("?") else link
             links.setdefault(re.sub(r"[\d.]+", "", link), link)
+    assert links
     for link in links.values():
         assert ask(api, admin, "get", link)[0] < 400, link
     return worked

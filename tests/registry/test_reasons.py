@@ -86,6 +86,7 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
     columns = pd.DataFrame(history_columns(past, past, labels, ["ip", "bin"], unit=1)).assign(
         Amount=past.amounts
     )
+    assert len(columns) == 6 and len(columns.columns) > 10
     for name in columns.columns.drop("Amount"):
         assert "_" not in wording.title(name)
         for row in columns.to_dict("records"):

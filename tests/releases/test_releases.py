@@ -29,6 +29,7 @@ def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
     with tarfile.open(recording) as archive:
         archive.extractall(tmp_path, filter="data")
     answers = json.loads((tmp_path / "answers.json").read_text())
+    assert answers["replies"] and answers["exports"]
     product = Product(tmp_path, REVIEWQUEUE_CARD_KEY="c" * 32)
     try:
         server = product.start("serve", "--bind", "127.0.0.1:0")

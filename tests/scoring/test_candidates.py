@@ -148,6 +148,7 @@ def test_a_lead_is_in_scikit_learns_average_precision_and_is_seldom_luck():
     expected = average_precision_score(is_fraud, pairs[0][0], sample_weight=weights)
     assert leads[0].ours == pytest.approx(expected)
     assert sum(each.low <= 0 <= each.high for each in leads) >= 35
+    assert max(each.high - each.low for each in leads) < 0.4
 
 
 def test_focal_loss_is_log_loss_until_it_is_told_to_focus():

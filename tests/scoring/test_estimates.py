@@ -10,13 +10,33 @@ from scoring.evaluation.ranks import daily_top
 from scoring.evaluation.spot_checks import draw_by_band
 from scoring.evaluation.tallies import places_among
 
+# For precision, precision at a tenth of the threshold, and recall: how many of six runs give a
+# value, and the widest interval. With no mature day, recall's interval is little more than a floor.
+EXPECTED = {
+    "Queue cleared": [(6, 0.04), (6, 0.35), (0, 0.99)],
+    "Queue cleared, 30% spot checks": [(6, 0.04), (6, 0.08), (0, 0.85)],
+    "Small backlog": [(6, 0.13), (5, 0.35), (0, 0.99)],
+    "Backlog": [(0, 0.6), (0, 0.8), (0, 0.995)],
+    "Miscalibrated": [(6, 0.04), (6, 0.08), (0, 0.85)],
+    "Late outcomes": [(6, 0.04), (6, 0.35), (6, 0.12)],
+    "Late outcomes, never complete, 100% spot checks": [(6, 0.04), (6, 0.04), (0, 0.5)],
+    "Late outcomes, backlog, miscalibrated": [(6, 0.3), (6, 0.08), (6, 0.1)],
+    "Late outcomes, alerts expire": [(0, 0.4), (6, 0.35), (6, 0.35)],
+}
+
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: each.name)
 def test_intervals_hold_the_truth_and_values_do_not_flatter(scenario):
     runs = [simulate(scenario, seed) for seed in range(1000, 1006)]
     outcomes = [outcome for run in runs for outcome in run.values()]
     assert sum(not each.low <= truth <= each.high for each, truth in outcomes) <= 1
-    assert np.mean([each.value - truth for each, truth in outcomes if each.value] or [0]) < 0.02
+
+    for name, (values, widest) in zip(sorted(runs[0]), EXPECTED[scenario.name], strict=True):
+        outcomes = [run[name] for run in runs]
+        errors = [each.value - truth for each, truth in outcomes if each.value is not None]
+        assert len(errors) == values, name
+        assert -0.04 * values <= sum(errors) <= 0.02 * values, name
+        assert max(each.high - each.low for each, _ in outcomes) < widest, name
 
 
 def test_with_equal_weights_the_gamma_interval_is_the_exact_poisson_one():

@@ -44,6 +44,7 @@ def test_every_table_downloads_whole(boss, two_days, path):
     links = [
         html.unescape(each) for each in re.findall(r'class="download" href="(.+?)"', page.text)
     ]
+    assert links
     assert sorted(links) == sorted(f"?csv={each.id}" for each in tables(page))
     for table in tables(page):
         assert len(boss.download(f"{path}?csv={table.id}")) == len(table.rows) > 0
@@ -180,8 +181,7 @@ def test_a_model_gets_no_credit_for_live_payments_that_it_was_trained_on(api, bo
 
     rows = boss.download("/dashboard/time?csv=precision-over-time")
     assert [row["Precision"] for row in rows[2:]] == [""] * 8
-    assert all(
-        row["Flagged a day"] != "0.0" for row in boss.download("/dashboard/time?csv=workload")
-    )
+    flagged = [row["Flagged a day"] for row in boss.download("/dashboard/time?csv=workload")]
+    assert flagged and "0.0" not in flagged
     calibration = boss.download("/dashboard/scores?csv=calibration")
     assert sum(int(row["Payments"]) for row in calibration) == len(training_rows(version).test)

@@ -137,7 +137,7 @@ def test_a_file_that_cannot_be_read_says_why(pages, name, text, cause):
 
 def test_the_checklist_leads_to_the_first_alert(pages, api):
     assert 'href="/upload"' in pages.get("/").text
-    assert not any(pages.get("/").context["steps"].values())
+    assert set(map(bool, pages.get("/").context["steps"].values())) == {False}
     api.flag_from(0.5)
     assert pages.get("/").context["steps"]["model"]
     api.send_scores([0.9])
