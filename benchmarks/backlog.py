@@ -13,9 +13,9 @@ from django.utils import timezone
 from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.users import create_user
+from reviewqueue.alerts.flagging import decide
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
-from reviewqueue.alerts.screening import screen
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.writing import insert_columns
@@ -66,7 +66,7 @@ def _fill() -> None:
             append_labels(
                 [Statement(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
             )
-            screen(
+            decide(
                 dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy
             )
     change_review_settings(hold_after_fraud_days=30, actor=ACTOR)

@@ -18,8 +18,8 @@ from benchmarks.results import Result
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.users import create_user
+from reviewqueue.alerts.flagging import decide
 from reviewqueue.alerts.models import Alert
-from reviewqueue.alerts.screening import screen
 from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_drawing
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Judgement, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
@@ -126,12 +126,12 @@ def _fill() -> None:
 
 
 def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Generator) -> None:
-    """Score and screen them, decide nine alerts in ten, and charge back the other frauds."""
+    """Score and decide them, decide nine alerts in ten, and charge back the other frauds."""
     chances = expit(random.normal(-8.5, 2.8, len(ids)))
     scores = dict(zip(ids, chances.tolist(), strict=True))
     frauds = set(np.compress(random.random(len(ids)) < chances, ids).tolist())
     store_scores(policy.version, scores)
-    if allowance := earn_spot_checks(ids, len(screen(scores, {}, policy).suspects)):
+    if allowance := earn_spot_checks(ids, len(decide(scores, {}, policy).suspects)):
         store_drawing(draw_spot_checks(allowance), {})
 
     alerts = Alert.objects.filter(transaction__gte=ids[0]).values_list("pk", "transaction")

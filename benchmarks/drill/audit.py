@@ -7,17 +7,17 @@ from typing import Any
 from benchmarks.drill.traffic import Traffic
 
 _EACH_PAYMENT = """
-SELECT payment.external_id, screening.score,
+SELECT payment.external_id, decision.score,
   (SELECT count(*) FROM registry_score AS score WHERE score.transaction_id = payment.id
-     AND score.version_id = policy.version_id AND score.value = screening.score),
+     AND score.version_id = policy.version_id AND score.value = decision.score),
   (SELECT count(*) FROM events_message AS message WHERE message.subject = payment.external_id
      AND message.data_json LIKE '%"cause":"scored"%'),
   (SELECT count(*) FROM alerts_alert AS alert WHERE alert.transaction_id = payment.id),
-  screening.flagged
+  decision.flagged
 FROM transactions_transaction AS payment
 JOIN transactions_batch AS batch ON batch.id = payment.batch_id AND NOT batch.is_history
-LEFT JOIN alerts_screening AS screening ON screening.transaction_id = payment.id
-LEFT JOIN policy_policy AS policy ON policy.id = screening.policy_id
+LEFT JOIN transactions_decision AS decision ON decision.transaction_id = payment.id
+LEFT JOIN policy_policy AS policy ON policy.id = decision.policy_id
 """
 _EACH_VERDICT = """
 SELECT alert.id, standing.answer,
@@ -46,7 +46,7 @@ _EQUAL_TOTALS = (
         " JOIN transactions_transaction AS payment ON payment.id = score.transaction_id"
         " JOIN registry_modelversion AS version ON version.id = score.version_id",
     ),
-    ("SELECT sum(payments) FROM registry_dailytally", "SELECT count(*) FROM alerts_screening"),
+    ("SELECT sum(payments) FROM registry_dailytally", "SELECT count(*) FROM transactions_decision"),
     (
         "SELECT count(*) FROM events_event WHERE action = 'alert.raised'",
         "SELECT count(*) FROM alerts_alert",

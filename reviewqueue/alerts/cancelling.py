@@ -1,9 +1,10 @@
 """What a decline, a cancellation or a refund does to a payment's alert."""
 
 from reviewqueue.alerts.claims import UNHELD
-from reviewqueue.alerts.decisions import announce
+from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
 from reviewqueue.events.log import record_events
+from reviewqueue.transactions.models import Cause
 
 
 def stop_payments(payment_ids: list[int], *, actor: str) -> None:
@@ -11,10 +12,10 @@ def stop_payments(payment_ids: list[int], *, actor: str) -> None:
     if not payment_ids:
         return
     theirs = Alert.objects.filter(transaction__in=payment_ids)
-    # Decided ones are locked too, or a correction could be announced at the same moment.
+    # Decided ones are locked too, or a correction could be published at the same moment.
     alerts = [each for each in theirs.order_by("pk").select_for_update() if each.is_undecided]
     theirs.filter(status__in=UNDECIDED).update(
         status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD
     )
     record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)
-    announce(payment_ids, "status")
+    revise_decisions(payment_ids, Cause.STATUS)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
-from reviewqueue.alerts.decisions import announce
+from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.analytics.evidence.columns import Review, Ruled
 from reviewqueue.database.chunks import chunked
 from reviewqueue.events.log import record_events
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
+from reviewqueue.transactions.models import Cause
 from scoring.arrays import FRAUD, Ints
 
 
@@ -41,5 +42,5 @@ def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:
         cleared += Alert.objects.filter(pk__in=ids).update(status=AlertStatus.CLEARED, **UNHELD)
         changes = [(f"alert:{pk}", {"policy": policy.number}) for pk in ids]
         record_events("alert.cleared", changes, actor=actor)
-        announce(ids.values(), "cleared")
+        revise_decisions(ids.values(), Cause.CLEARED)
     return cleared

@@ -7,11 +7,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
-from reviewqueue.alerts.decisions import announce, fallback_for
+from reviewqueue.alerts.decisions import fallback_for, revise_decisions
 from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, Fallback, ReviewSettings
 from reviewqueue.alerts.review_settings import current_review_settings
-from reviewqueue.database.locks import give_way
 from reviewqueue.events.log import SYSTEM, record_events
+from reviewqueue.transactions.models import Cause
 
 EXPIRED_AT_ONCE = 500
 
@@ -51,8 +51,7 @@ def expire_alerts() -> None:
                 status=status, fallback=fallback_for(status), **UNHELD
             )
             record_events("alert.expired", [(f"alert:{pk}", {}) for pk in payments], actor=SYSTEM)
-            announce(payments.values(), "expired")
-        give_way()
+            revise_decisions(payments.values(), Cause.EXPIRED)
 
 
 def _hours_ago(hours: float | None) -> datetime | None:

@@ -1,39 +1,41 @@
-"""What the payment system should do with a payment, and telling it when that changes."""
+"""Storing what the payment system should do with a payment, and telling it when that changes."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
+from reviewqueue.alerts.models import UNDECIDED, AlertStatus, Answer, Fallback
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.events.messages import DECIDED, NOTHING_SAID, last_said, publish_about_payments
+from reviewqueue.database.writing import insert_columns
+from reviewqueue.events.messages import DECIDED, last_sequences, publish_about_payments
 from reviewqueue.events.models import Delivery
-from reviewqueue.transactions.models import PaymentStatus, Transaction
+from reviewqueue.transactions.models import Cause, Decision, Outcome, PaymentStatus, Transaction
 
-Decision = Literal["pending", "approve", "hold", "reject"]
-Cause = Literal["scored", "verdict", "correction", "undo", "expired", "cleared", "status"]
-# The data of a message about a payment.
-Said = dict[str, Any]
+# The data of a `transaction.decided` message.
+Change = dict[str, Any]
 
 
-class Standing(NamedTuple):
-    """All that a screened payment's decision follows from. With no alert, the rest are None."""
+class State(NamedTuple):
+    """All that a payment's outcome follows from. With no alert, the rest are None."""
 
     payment_status: str
     alert_status: str | None = None
     is_spot_check: bool | None = None
     fallback: str | None = None
     answer: str | None = None
+    reason: str | None = None
 
     @property
-    def decision(self) -> str:
+    def outcome(self) -> str:
         if self.payment_status != PaymentStatus.AUTHORISED:
-            return "reject"
-        if self.alert_status in UNDECIDED:
-            return "approve" if self.is_spot_check else self.fallback or "hold"
-        return "reject" if self.answer == Answer.FRAUD else "approve"
+            return Outcome.REJECT.value
+        if self.alert_status in UNDECIDED and not self.is_spot_check:
+            return self.fallback or Outcome.HOLD.value
+        is_fraud = self.alert_status not in UNDECIDED and self.answer == Answer.FRAUD
+        return (Outcome.REJECT if is_fraud else Outcome.APPROVE).value
 
 
 class Overturned(NamedTuple):
@@ -43,106 +45,100 @@ class Overturned(NamedTuple):
     sent: int
 
 
-def decision(payment: Transaction, alert: Alert | None, *, is_screened: bool) -> str | None:
-    """History is past deciding."""
-    if payment.batch.is_history:
-        return None
-    if not is_screened:
-        return "pending"
-    if alert is None:
-        return Standing(payment.status).decision
-    answer = alert.verdict.answer if alert.verdict else None
-    return Standing(
-        payment.status, alert.status, alert.is_spot_check, alert.fallback, answer
-    ).decision
+def first_decisions(
+    scores: Mapping[int, float], flagged: Collection[int], policy_id: int, **columns: list[Any]
+) -> None:
+    """For live payments that have just been scored, by id. `columns` are in the same order."""
+    found = {pk: rest for pk, *rest in zip(*_sent(min(scores), max(scores)).columns(), strict=True)}
+    passed = {status: State(status) for status in PaymentStatus.values}
+    held = State(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
+    rows = [
+        (pk, found[pk][0], score, None, held if pk in flagged else passed[found[pk][1]])
+        for pk, score in scores.items()
+    ]
+    columns |= {"flagged": [pk in flagged for pk in scores], "policy_id": [policy_id] * len(rows)}
+    _store(rows, Cause.SCORED, columns)
+
+
+def revise_decisions(payment_ids: Collection[int], cause: Cause) -> list[Change]:
+    """Bring them in line with their alerts and statuses, in the caller's transaction.
+
+    Hold their alerts' locks, or the decision lock for those with none.
+    """
+    stored = Decision.objects.filter(among("pk", payment_ids)).order_by("pk")
+    of_alert = ("status", "is_spot_check", "fallback", "verdict__answer", "verdict__reason")
+    rows = stored.values_list(
+        *("pk", "transaction__external_id", "score", "outcome", "transaction__status"),
+        *(f"transaction__alert__{name}" for name in of_alert),
+    )
+    return _store([(*row[:4], State(*row[4:])) for row in rows], cause)
+
+
+def _store(
+    rows: Sequence[tuple[Any, ...]], cause: Cause, new: Mapping[str, list[Any]] | None = None
+) -> list[Change]:
+    """The one place where an outcome is written, and it commits with the message that tells of it.
+
+    Each row is the payment's id, the sender's id, the score, the outcome so far and the `State`.
+    `new` has the other columns of decisions that are not stored yet.
+    """
+    outcomes = {state: state.outcome for state in {row[-1] for row in rows}}
+    rows = [row for row in rows if outcomes[row[-1]] != row[-2]]
+    if not rows:
+        return []
+    pks, ids, scores, _, states = map(list, zip(*rows, strict=True))
+    if new:
+        own = {"transaction_id": pks, "score": scores, "outcome": list(map(outcomes.get, states))}
+        insert_columns(Decision, own | new, cause=cause.value)
+    else:
+        by_outcome = defaultdict(list)
+        for pk, state in zip(pks, states, strict=True):
+            by_outcome[outcomes[state]].append(pk)
+        for outcome, some in by_outcome.items():
+            Decision.objects.filter(among("pk", some)).update(outcome=outcome, cause=cause)
+    sequences, why = last_sequences(ids), cause.value
+    changes = [
+        {
+            "id": id,
+            "sequence": sequences.get(id, 0) + 1,
+            "decision": outcomes[state],
+            "previous": previous,
+            "cause": why,
+            "score": score,
+            "verdict": state.answer,
+            "reason": state.reason or None,
+        }
+        for _, id, score, previous, state in rows
+    ]
+    publish_about_payments(DECIDED, changes)
+    return changes
 
 
 def fallback_for(status: str) -> str:
     """What an alert comes to on reaching this status. A later change of setting leaves it so."""
     if status not in (AlertStatus.ESCALATED, AlertStatus.EXPIRED):
         return Fallback.HOLD.value
-    desk = current_review_settings()
-    return desk.when_unsure if status == AlertStatus.ESCALATED else desk.when_expired
+    settings = current_review_settings()
+    return settings.when_unsure if status == AlertStatus.ESCALATED else settings.when_expired
 
 
-def announce(payment_ids: Collection[int], cause: Cause) -> list[Said]:
-    """Publish each of these payments' decisions that is news, in the caller's transaction.
-
-    Hold their alerts' locks, or the screening lock for those with none. Returns what was published.
-    """
-    rows = list(
-        Transaction.objects.filter(among("pk", payment_ids), screening__isnull=False)
-        .order_by("pk")
-        .values_list(
-            *("external_id", "screening__score", "alert__verdict__reason"),
-            *(
-                "status",
-                "alert__status",
-                "alert__is_spot_check",
-                "alert__fallback",
-                "alert__verdict__answer",
-            ),
-        )
-    )
-    return _publish(
-        [(id, score, reason, Standing(*facts)) for id, score, reason, *facts in rows], cause
-    )
-
-
-def announce_screened(scores: Mapping[int, float], flagged: Collection[int]) -> None:
-    """The same for payments that have just been screened, whose alerts need not be read back."""
-    passed = {status: Standing(status) for status in PaymentStatus.values}
-    held = Standing(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
-    standings = [
-        (id, scores[pk], None, held if pk in flagged else passed[status])
-        for pk, id, status in zip(*_statuses(min(scores), max(scores)).columns(), strict=True)
-        if pk in scores
-    ]
-    _publish(standings, "scored")
-
-
-@built_once
-def _statuses(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).order_by("pk")
-    return payments.values_list("pk", "external_id", "status")
-
-
-def _publish(rows: Sequence[tuple[str, Any, str | None, Standing]], cause: Cause) -> list[Said]:
-    """Each row is the sender's id, the score, the verdict's reason and the standing."""
-    decisions = {each: each.decision for each in {row[-1] for row in rows}}
-    said, news = last_said([row[0] for row in rows]), []
-    for id, score, reason, standing in rows:
-        last = said.get(id, NOTHING_SAID)
-        if (present := decisions[standing]) != (previous := last.get("decision")):
-            news.append(
-                {
-                    "id": id,
-                    "sequence": last["sequence"] + 1,
-                    "decision": present,
-                    "previous": previous,
-                    "cause": cause,
-                    "score": score,
-                    "verdict": standing.answer,
-                    "reason": reason or None,
-                }
-            )
-    publish_about_payments(DECIDED, news)
-    return news
-
-
-def overturned_by(news: Sequence[Said]) -> Overturned:
+def overturned_by(changes: Sequence[Change]) -> Overturned:
     """A hold is left out, since nobody ships or cancels an order on one."""
-    final = [each for each in news if each["previous"] in ("approve", "reject")]
+    final = [each for each in changes if each["previous"] != Outcome.HOLD]
     return Overturned(len(final), _count_sent({each["id"]: each["sequence"] - 1 for each in final}))
 
 
-def sent_decision(payment: Transaction) -> str | None:
-    """Its present decision, if a webhook may have received that."""
-    id = payment.external_id
-    said = last_said([id]).get(id)
-    return said["decision"] if said and _count_sent({id: said["sequence"]}) else None
+def may_have_been_sent(payment: Transaction) -> bool:
+    """Whether a webhook may have received its present outcome."""
+    return bool(_count_sent(last_sequences([payment.external_id])))
 
 
 def _count_sent(sequences: dict[str, int]) -> int:
     tried = Delivery.objects.filter(message__subject__in=sequences, attempts__gt=0)
     return len(sequences.items() & set(tried.values_list("message__subject", "message__sequence")))
+
+
+@built_once
+def _sent(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id))
+    return payments.values_list("pk", "external_id", "status")

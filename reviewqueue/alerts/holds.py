@@ -28,7 +28,7 @@ from reviewqueue.transactions.models import Label, Transaction, Truth
 
 # From so many payments on, it is quicker to start from the recent frauds than from their links.
 MANY_PAYMENTS = 200
-# A payment dated this long before a fraud became known, and screened after, is being replayed.
+# A payment dated this long before a fraud became known, and decided after, is being replayed.
 REPLAYED = timedelta(days=30)
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
-from reviewqueue.policy.models import Action, Policy
+from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import Transaction
 from scoring.models.wording import Reason
 
@@ -74,21 +74,6 @@ class SpotBudget(models.Model):
     credit = models.FloatField(default=0)
     first_id = models.BigIntegerField(null=True)
     last_id = models.BigIntegerField(null=True)
-
-
-class Screening(models.Model):
-    """A live payment's one meeting with a policy. Until there is one, its decision is pending."""
-
-    transaction = models.OneToOneField(Transaction, models.CASCADE, primary_key=True)
-    policy = models.ForeignKey(Policy, models.PROTECT, db_index=False)
-    score = models.FloatField()
-    flagged = models.BooleanField()
-    # What the review rules that it met came to, and whether that went against the threshold.
-    ruling = models.CharField(max_length=10, choices=Action, blank=True, default="")
-    overruled = models.BooleanField(default=False)
-    # Set once an unflagged payment has been in a draw for spot checks, drawn or not.
-    band = models.PositiveSmallIntegerField(null=True)
-    chance = models.FloatField(null=True)
 
 
 class Alert(models.Model):

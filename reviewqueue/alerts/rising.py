@@ -16,13 +16,13 @@ from reviewqueue.alerts.confirmed_frauds import (
     payments_on,
 )
 from reviewqueue.alerts.holds import MANY_PAYMENTS, Hold, find_holds
-from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert, Screening
+from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.models import Action
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Decision, Transaction
 from scoring.models.wording import Reason
 
 # More than any expected loss, and small enough that a float still tells amounts apart.
@@ -86,7 +86,7 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     for alert in alerts:
         if hold := holds.get(alert.transaction_id):
             rise(alert, hold)
-    by_hold_alone = Screening.objects.filter(overruled=True, ruling__in=("", Action.NEVER))
+    by_hold_alone = Decision.objects.filter(overruled=True, ruling__in=("", Action.NEVER))
     fallen = among("pk", [each.transaction_id for each in fell])
     unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
     for alert in fell:

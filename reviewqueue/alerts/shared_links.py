@@ -9,11 +9,10 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
-from reviewqueue.alerts.models import Screening
 from reviewqueue.database.selects import Select, as_utc, built_once
 from reviewqueue.transactions.entities import is_link, payments_with
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Batch, Label, Transaction, Truth
+from reviewqueue.transactions.models import Batch, Decision, Label, Transaction, Truth
 
 MOST_CUSTOMERS, PAYMENTS_READ = 20, 100
 # A ring has many accounts too. It shows in how many of them were fraud.
@@ -79,7 +78,7 @@ def _described(payments: QuerySet[Transaction], entity: str) -> QuerySet[Transac
 def _let_through(entity: str) -> Callable[[str, datetime], Select[Transaction]]:
     @built_once
     def latest(value: str, until: datetime) -> QuerySet[Transaction, Any]:
-        approved = Exists(Screening.objects.filter(pk=OuterRef("pk"), flagged=False))
+        approved = Exists(Decision.objects.filter(pk=OuterRef("pk"), flagged=False))
         is_history = Exists(Batch.objects.filter(pk=OuterRef("batch"), is_history=True))
         passed = payments_with(entity, value).reviewable().filter(Q(approved) | Q(is_history))
         passed = passed.filter(occurred_at__lte=until)

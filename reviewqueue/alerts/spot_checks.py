@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import QuerySet
 
-from reviewqueue.alerts.models import Screening, SpotBudget
+from reviewqueue.alerts.models import SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once, only_row
 from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import PaymentStatus
+from reviewqueue.transactions.models import Decision, PaymentStatus
 from scoring.arrays import Ints
 from scoring.evaluation.spot_checks import Draw, draw_by_band
 from scoring.models.wording import Reason
@@ -40,12 +40,12 @@ class Drawing:
     draw: Draw
 
     def drawn_by_policy(self) -> dict[Policy, list[Suspect]]:
-        return by_policy(Screening.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()))
+        return by_policy(Decision.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()))
 
 
-def checkable() -> QuerySet[Screening]:
+def checkable() -> QuerySet[Decision]:
     """Approved payments that are still at risk, and have neither an alert nor a rule's word."""
-    return Screening.objects.filter(
+    return Decision.objects.filter(
         flagged=False,
         ruling="",
         transaction__status=PaymentStatus.AUTHORISED,
@@ -55,9 +55,9 @@ def checkable() -> QuerySet[Screening]:
     )
 
 
-def by_policy(screenings: QuerySet[Screening]) -> dict[Policy, list[Suspect]]:
+def by_policy(decisions: QuerySet[Decision]) -> dict[Policy, list[Suspect]]:
     suspects = defaultdict(list)
-    for policy, *row in screenings.order_by("pk").values_list(
+    for policy, *row in decisions.order_by("pk").values_list(
         "policy", "pk", "score", "transaction__reporting_amount"
     ):
         suspects[policy].append(Suspect._make(row))
@@ -65,13 +65,13 @@ def by_policy(screenings: QuerySet[Screening]) -> dict[Policy, list[Suspect]]:
     return {each: suspects[each.pk] for each in policies}
 
 
-def earn_spot_checks(screened: Collection[int], flagged: int) -> Allowance | None:
-    """Add to the budget and the pool, and spend whole checks. Call in `screening_transaction`."""
+def earn_spot_checks(decided: Collection[int], flagged: int) -> Allowance | None:
+    """Add to the budget and the pool, and spend whole checks. Call in `decision_transaction`."""
     if not (share := current_review_settings().spot_check_share):
         SpotBudget.objects.all().delete()
         return None
     budget = only_row(SpotBudget) or SpotBudget.objects.create(pk=1)
-    ends = [min(screened), max(screened), *filter(None, (budget.first_id, budget.last_id))]
+    ends = [min(decided), max(decided), *filter(None, (budget.first_id, budget.last_id))]
     # Or twenty alerts at 5% could come to just under one.
     checks, budget.credit = divmod(round(budget.credit + share * flagged, 9), 1)
     budget.first_id, budget.last_id = (None, None) if checks else (min(ends), max(ends))
@@ -87,7 +87,7 @@ def draw_spot_checks(allowance: Allowance) -> Drawing:
 
 
 def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool:
-    """False if the draw no longer fits the payments. Call in `screening_transaction`."""
+    """False if the draw no longer fits the payments. Call in `decision_transaction`."""
     ids, (bands, chances, drawn) = drawing.ids, drawing.draw
     if not len(ids):
         return True
@@ -98,8 +98,8 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
         return False
     for band in np.unique(bands).tolist():
         rows = np.flatnonzero(bands == band)
-        in_band = Screening.objects.filter(among("pk", ids[rows].tolist()))
-        in_band.update(band=band, chance=chances[rows[0]])
+        in_band = Decision.objects.filter(among("pk", ids[rows].tolist()))
+        in_band.update(band=band, draw_probability=chances[rows[0]])
     for policy, suspects in drawing.drawn_by_policy().items():
         raise_alerts(suspects, reasons, policy, as_spot_checks=True)
     record_event(
@@ -115,16 +115,16 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
 
 
 @built_once
-def _pool(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
+def _pool(first_id: int, last_id: int) -> QuerySet[Decision, Any]:
     newest_first = _drawable(first_id, last_id).order_by("-pk")
     return newest_first.values_list("pk", "score")[:LARGEST_POOL]
 
 
 @built_once
-def _in_no_draw(first_id: int, last_id: int) -> QuerySet[Screening, Any]:
-    undrawn = Screening.objects.filter(pk__gte=first_id, pk__lte=last_id, chance=None)
+def _in_no_draw(first_id: int, last_id: int) -> QuerySet[Decision, Any]:
+    undrawn = Decision.objects.filter(pk__gte=first_id, pk__lte=last_id, draw_probability=None)
     return undrawn.values_list("pk")
 
 
-def _drawable(first_id: int, last_id: int) -> QuerySet[Screening]:
-    return checkable().filter(pk__gte=first_id, pk__lte=last_id, chance=None)
+def _drawable(first_id: int, last_id: int) -> QuerySet[Decision]:
+    return checkable().filter(pk__gte=first_id, pk__lte=last_id, draw_probability=None)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
-from reviewqueue.alerts.decisions import Overturned, announce, overturned_by
+from reviewqueue.alerts.decisions import Overturned, overturned_by, revise_decisions
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
 from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.alerts.second_reviews import undoable_answers
@@ -18,7 +18,7 @@ from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
-from reviewqueue.transactions.models import PaymentStatus
+from reviewqueue.transactions.models import Cause, PaymentStatus
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
     relabel([(each.alert, each, each.replaces) for each in verdicts])
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
-    news = announce([each.alert.transaction_id for each in verdicts], "undo")
+    news = revise_decisions([each.alert.transaction_id for each in verdicts], Cause.UNDO)
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)

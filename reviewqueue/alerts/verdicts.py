@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
-from reviewqueue.alerts.decisions import Cause, Overturned, announce, fallback_for, overturned_by
+from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
@@ -20,7 +20,7 @@ from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.labels import Statement, append_labels
-from reviewqueue.transactions.models import LabelSource
+from reviewqueue.transactions.models import Cause, LabelSource
 
 MOST_AT_ONCE = 500
 
@@ -114,9 +114,9 @@ def record_verdicts(
     _record(verdicts, actor)
     causes: dict[Cause, list[int]] = {}
     for each in verdicts:
-        cause: Cause = "correction" if each.status_before == AlertStatus.DECIDED else "verdict"
+        cause = Cause.CORRECTION if each.status_before == AlertStatus.DECIDED else Cause.VERDICT
         causes.setdefault(cause, []).append(each.alert.transaction_id)
-    news = [said for cause, ids in causes.items() for said in announce(ids, cause)]
+    news = [said for cause, ids in causes.items() for said in revise_decisions(ids, cause)]
     if judgement.note:
         note_alerts(alerts, judgement.note, actor=actor)
     draw_second_reviews(verdicts, desk.second_review_share)

@@ -1,19 +1,18 @@
 """What the API answers with. Every reply passes through its shape, so OpenAPI cannot drift."""
 
-from typing import Any, get_args
+from typing import Any
 
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers as fields
 
 from reviewqueue import money
-from reviewqueue.alerts.decisions import Cause, Decision
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer
 from reviewqueue.api.problems import MEDIA_TYPE
 from reviewqueue.events.messages import DECIDED, INPUTS_CHANGED, WITHDRAWN
 from reviewqueue.policy.models import Basis, FlagBy, Objective
 from reviewqueue.reports.batches import BATCH_STATUSES
-from reviewqueue.reports.results import Result, results_for
-from reviewqueue.transactions.models import ENTITIES, PaymentStatus, Truth
+from reviewqueue.reports.results import PENDING, Result, results_for
+from reviewqueue.transactions.models import ENTITIES, Cause, Outcome, PaymentStatus, Truth
 
 
 class Reply(fields.Serializer[Any]):
@@ -112,7 +111,7 @@ class TransactionReply(Reply):
     erased_at = fields.DateTimeField(allow_null=True, help_text="When its personal data went.")
     score = fields.FloatField(allow_null=True)
     model_version = fields.CharField(allow_null=True)
-    decision = fields.ChoiceField(get_args(Decision), allow_null=True)
+    decision = fields.ChoiceField((PENDING, *Outcome.values), allow_null=True)
     alert = AlertSummaryReply(allow_null=True)
     label = fields.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
 
@@ -127,9 +126,9 @@ class EventDataReply(Reply):
     sequence = fields.IntegerField(
         required=False, help_text="From 1 for each payment. The highest stands."
     )
-    decision = fields.ChoiceField(get_args(Decision), required=False, allow_null=True)
-    previous = fields.ChoiceField(get_args(Decision), required=False, allow_null=True)
-    cause = fields.ChoiceField(get_args(Cause), required=False)
+    decision = fields.ChoiceField((PENDING, *Outcome.values), required=False, allow_null=True)
+    previous = fields.ChoiceField((PENDING, *Outcome.values), required=False, allow_null=True)
+    cause = fields.ChoiceField(Cause.values, required=False)
     score = fields.FloatField(required=False)
     verdict = fields.ChoiceField(Answer.choices, required=False, allow_null=True)
     reason = fields.CharField(required=False, allow_null=True)

@@ -15,9 +15,6 @@ from django.core.management.base import CommandParser
 from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
 
-from reviewqueue.database.sqlite.base import DatabaseWrapper
-from reviewqueue.database.sqlite.log import checkpoint_in_the_background
-from reviewqueue.database.sqlite.turns import Rank
 from reviewqueue.errors import Refusal
 
 DEFAULT_BIND = "127.0.0.1:8000"
@@ -79,8 +76,6 @@ class Server:
         gc.freeze()
         # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        DatabaseWrapper.rank = Rank.REQUEST
-        checkpoint_in_the_background()
         server.run()
 
 

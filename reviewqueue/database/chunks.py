@@ -5,10 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections
-
-from reviewqueue.database.sqlite.base import DatabaseWrapper
-from reviewqueue.database.sqlite.log import checkpoint_if_due
+from django.db import connection
 
 # Stored rows that are read or changed together.
 CHUNK_ROWS = 5_000
@@ -24,11 +21,9 @@ def chunked(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
         yield chunk
 
 
-def rows_to_a_commit() -> int:
-    """Fewer on SQLite if a request has lately had to wait for its turn."""
-    this = connections[DEFAULT_DB_ALIAS]
-    is_shared = isinstance(this, DatabaseWrapper) and this.turns.was_anyone_held_up_lately()
-    return INGEST_ROWS // 8 if is_shared else INGEST_ROWS
+def rows_to_a_commit(*, has_entities: bool) -> int:
+    """On SQLite a verdict waits for the commit under way, and each entity has an index to write."""
+    return INGEST_ROWS // 4 if has_entities and connection.vendor == "sqlite" else INGEST_ROWS
 
 
 def between_commits(chunks: Iterable[T]) -> Iterator[T]:
@@ -38,9 +33,7 @@ def between_commits(chunks: Iterable[T]) -> Iterator[T]:
     """
     rest = iter(chunks)
     if connection.vendor == "sqlite":
-        for each in rest:
-            yield each
-            checkpoint_if_due()
+        yield from rest
         return
     with ThreadPoolExecutor(1) as pool:
         chunk = next(rest, None)

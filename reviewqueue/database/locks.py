@@ -1,19 +1,13 @@
 """The locks that order writers."""
 
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from reviewqueue.database.sqlite.base import ranked
-from reviewqueue.database.sqlite.log import checkpoint_if_due
-from reviewqueue.database.sqlite.turns import Rank
-
-MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _SCREENING_LOCK = range(
+MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _DECISION_LOCK = range(
     0x7271_0000, 0x7271_0005
 )
-MANY_ROWS = 1_000
 
 
 @contextmanager
@@ -24,36 +18,29 @@ def pipeline_transaction() -> Iterator[None]:
     write transaction is already alone.
     """
     with storing_transaction():
-        lock_screening()
+        lock_decisions()
         yield
 
 
 @contextmanager
 def storing_transaction() -> Iterator[None]:
-    """For adding payments, whose ids then rise in commit order. Others are screened meanwhile."""
+    """For adding payments, whose ids then rise in commit order. Others are decided meanwhile."""
     with transaction.atomic():
         _lock_until_commit(_STORING_LOCK)
         yield
 
 
 @contextmanager
-def screening_transaction() -> Iterator[None]:
-    """For scores, screenings and their alerts. Start neither of the two above inside it."""
+def decision_transaction() -> Iterator[None]:
+    """For scores, decisions and their alerts. Start neither of the two above inside it."""
     with transaction.atomic():
-        lock_screening()
+        lock_decisions()
         yield
 
 
-def lock_screening() -> None:
+def lock_decisions() -> None:
     """In a `storing_transaction`, take it before changing any row that is already there."""
-    _lock_until_commit(_SCREENING_LOCK)
-
-
-@contextmanager
-def one_turn() -> Iterator[None]:
-    """On SQLite, makes several transactions one, since each could wait behind a bulk commit."""
-    with transaction.atomic() if connection.vendor == "sqlite" else nullcontext():
-        yield
+    _lock_until_commit(_DECISION_LOCK)
 
 
 def lock_labels() -> None:
@@ -66,20 +53,6 @@ def lock_labels() -> None:
 
 def lock_feed() -> None:
     _lock_until_commit(_FEED_LOCK)
-
-
-@contextmanager
-def unhurried(rows: int = 0) -> Iterator[None]:
-    """On SQLite, writes inside this let requests go first, and if `rows` are many, jobs too."""
-    with ranked(Rank.BATCH if rows >= MANY_ROWS else Rank.JOB):
-        yield
-
-
-def give_way() -> None:
-    """Between back-to-back commits on SQLite, so that workers get a turn."""
-    if connection.vendor == "sqlite":
-        checkpoint_if_due()
-        time.sleep(0.025)
 
 
 def _lock_until_commit(lock: int) -> None:

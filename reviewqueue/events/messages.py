@@ -16,7 +16,6 @@ from reviewqueue.events.ordering import feed, last_place, place_of
 
 DECIDED, WITHDRAWN = "transaction.decided", "transaction.withdrawn"
 INPUTS_CHANGED, TEST = "batch.inputs_changed", "webhook.test"
-NOTHING_SAID: dict[str, Any] = {"sequence": 0}
 
 
 class Page(NamedTuple):
@@ -25,19 +24,19 @@ class Page(NamedTuple):
     has_more: bool
 
 
-def last_said(ids: Collection[str]) -> dict[str, dict[str, Any]]:
-    """The data of each payment's latest message."""
-    return {id: orjson.loads(data) for id, data in zip(*_about(ids).columns(), strict=True)}
+def last_sequences(ids: Collection[str]) -> dict[str, int]:
+    """Of each payment that has had a message. They go on counting after a withdrawal."""
+    return dict(zip(*_about(ids).columns(), strict=True))
 
 
 @built_once
 def _about(ids: Collection[str]) -> QuerySet[Message, Any]:
     said = Message.objects.filter(among("subject", ids)).order_by("sequence")
-    return said.values_list("subject", "data_json")
+    return said.values_list("subject", "sequence")
 
 
 def publish_about_payments(type: str, news: Sequence[dict[str, Any]]) -> None:
-    """Each has the sender's `id`, and the `sequence` after that of what was `last_said` of it.
+    """Each has the sender's `id`, and the `sequence` after its last.
 
     Hold a lock that keeps others from publishing about these payments.
     """

@@ -144,7 +144,7 @@ def _store_labels(new: Columns, repeats: Columns, batch: Batch) -> None:
 
 
 def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
-    """By payment id. Returns those that changed. Hold the screening lock."""
+    """By payment id. Returns those that changed. Hold the decision lock."""
     # Nothing returns to authorised, so sending an old file again revives no payment.
     wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
     if not wanted:

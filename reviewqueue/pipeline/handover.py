@@ -37,8 +37,8 @@ def pass_on_payments(ids: Collection[int], batch: Batch, *, withdrawn: Batch) ->
     Batch.objects.filter(pk=batch.pk).update(
         accepted=F("accepted") + len(ids), duplicates=F("duplicates") - len(ids), erased_at=None
     )
-    unscreened = Transaction.objects.filter(among("pk", ids), screening=None)
-    undecided = list(unscreened.values_list("pk", flat=True))
+    without_decision = Transaction.objects.filter(among("pk", ids), decision=None)
+    undecided = list(without_decision.values_list("pk", flat=True))
     _take_its_word({pk: some[0] for pk, some in sent_again(undecided, besides=withdrawn).items()})
     for run in runs(undecided):
         enqueue(SCORE_TASK, subject=batch.subject, **Span(run[0], run[-1])._asdict())

@@ -8,8 +8,7 @@ from django.db import transaction
 
 from reviewqueue.alerts.cancelling import stop_payments
 from reviewqueue.database.chunks import INGEST_ROWS, between_commits, rows_to_a_commit
-from reviewqueue.database.locks import lock_screening, storing_transaction, unhurried
-from reviewqueue.database.sqlite.log import checkpoint_if_due
+from reviewqueue.database.locks import lock_decisions, storing_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.checked import CheckedChunk
@@ -81,7 +80,6 @@ def layout_fingerprint(source: Source, layout: Layout, is_history: bool) -> str:
     )
 
 
-@unhurried()
 def ingest(layout: Layout, metadata: BatchMetadata, progress: Progress = silent) -> Batch:
     """Check and store a table, and leave jobs that will score it."""
     if layout.corrects and layout.corrects.is_history:
@@ -90,7 +88,6 @@ def ingest(layout: Layout, metadata: BatchMetadata, progress: Progress = silent)
         return store_rest(open_batch(metadata, layout), layout, progress)
     (chunk,) = check_payments(layout, current_organisation())
     if batch := _store_in_one_commit(metadata, layout, chunk):
-        checkpoint_if_due()
         progress("Storing", batch.received, batch.expected)
         return batch
     batch = open_batch(metadata, layout)
@@ -101,9 +98,9 @@ def _store_in_one_commit(
     metadata: BatchMetadata, layout: Layout, chunk: CheckedChunk
 ) -> Batch | None:
     """Not if it was begun before, or brings scores, which may set a threshold between commits."""
-    if chunk.has_scores or chunk.rows > rows_to_a_commit():
+    if chunk.has_scores or chunk.rows > rows_to_a_commit(has_entities=chunk.has_entities):
         return None
-    with unhurried(chunk.rows), storing_transaction():
+    with storing_transaction():
         if earlier_batch(metadata):
             return None
         batch = _new_batch(metadata, layout, chunk.rows, is_stored=True)
@@ -134,7 +131,6 @@ def earlier_batch(metadata: BatchMetadata) -> Batch | None:
     return cut_short.first() if metadata.fingerprint else None
 
 
-@unhurried()
 def open_batch(metadata: BatchMetadata, layout: Layout, rows: int | None = None) -> Batch:
     """`rows` is for a batch that is only a part of the table."""
     # Under the lock only where two at once must come to one batch.
@@ -160,7 +156,6 @@ def _new_batch(
     return batch
 
 
-@unhurried()
 def store_chunks(
     batch: Batch, chunks: Iterable[CheckedChunk], progress: Progress = silent
 ) -> Batch:
@@ -173,12 +168,13 @@ def store_chunks(
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
         while batch.received < done + chunk.rows:
-            with unhurried(chunk.rows), storing_transaction():
+            with storing_transaction():
                 # A second sending of the same thing may have stored some of it.
                 batch.refresh_from_db()
                 if batch.withdrawn_at:
                     raise Conflict(f"Batch {batch.pk} has been withdrawn.")
-                part = chunk.part(batch.received - done, rows_to_a_commit())
+                most = rows_to_a_commit(has_entities=chunk.has_entities)
+                part = chunk.part(batch.received - done, most)
                 if ids := store_checked(batch, part):
                     queue_scoring(batch, Span(ids[0], ids[-1]), held=held)
         done += chunk.rows
@@ -198,7 +194,7 @@ def store_chunks(
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
     """The ids of the new payments, which need a job. Call inside `storing_transaction`."""
     if chunk.has_scores or may_stop_stored_payments(chunk):
-        lock_screening()
+        lock_decisions()
     hasten_withdrawal(chunk.columns["external_id"])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)

@@ -19,7 +19,7 @@ NAMES_SHOWN = 4
 def settle_input_faults(batch: Batch, version: ModelVersion, faults: InputFaults) -> str | None:
     """Record one chunk's faults, and say what it must wait for, if anything.
 
-    Call inside `screening_transaction`.
+    Call inside `decision_transaction`.
     """
     can_wait = not (batch.is_history or batch.is_single)
     if can_wait and faults.names and relies_on(version, faults.names):

@@ -21,7 +21,7 @@ from reviewqueue.alerts.patterns.searches import (
 )
 from reviewqueue.alerts.patterns.tracking import follow_patterns
 from reviewqueue.database.chunks import INGEST_ROWS
-from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.locks import decision_transaction
 from reviewqueue.events.log import SYSTEM, record_event, record_events
 from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
@@ -44,7 +44,7 @@ _COUNTED = [
 
 
 def queue_pattern_checks(batch: Batch, days: Collection[date], lease: Lease, task: str) -> None:
-    """Call as `task` screens live payments of these days. A batch waits for its last chunk."""
+    """Call as `task` decides live payments of these days. A batch waits for its last chunk."""
     is_due = note_days(days)
     if not batch.is_single and waiting_searches().exists():
         others = unfinished_jobs().filter(subject=batch.subject, task=task).exclude(pk=lease.job_id)
@@ -63,7 +63,7 @@ def check_patterns(lease: Lease) -> None:
     waiting = waiting_searches().filter(day__in=days)
     # The slow part holds no lock.
     if not (policy and due and (findings := _search(due, policy))):
-        with screening_transaction():
+        with decision_transaction():
             if policy and due:
                 waiting.filter(day=max(due.days)).update(status=SearchStatus.FAILED)
             waiting.update(status=SearchStatus.SKIPPED)
@@ -72,7 +72,7 @@ def check_patterns(lease: Lease) -> None:
     day, (patterns, chosen, is_sampled) = max(due.days), findings
     reasons = reasons_for(suspects_of(chosen))
 
-    with screening_transaction():
+    with decision_transaction():
         if _state() != before or waiting.count() < len(days):
             lease.run_again()
             return

@@ -4,7 +4,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from reviewqueue.database.chunks import chunked
-from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
+from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.policies import active_policy, previous_version
@@ -23,11 +23,10 @@ def prune_versions() -> None:
     # The model goes last, so that a pruning that was cut short is taken up again.
     for version in ModelVersion.objects.filter(is_pruned=True, storedmodel__sha256__gt=""):
         scores = Score.objects.filter(version=version)
-        others = scores.exclude(transaction__screening__policy__version=version)
+        others = scores.exclude(transaction__decision__policy__version=version)
         for ids in chunked(list(others.values_list("pk", flat=True))):
-            with screening_transaction():
+            with decision_transaction():
                 Score.objects.filter(among("pk", ids)).delete()
-            give_way()
         decided = np.array(scores.values_list("transaction", flat=True), np.int64)
         drop_model(version, keeping_rows=decided)
 

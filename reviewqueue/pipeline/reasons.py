@@ -51,6 +51,6 @@ def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
         update_column(Label, "value", changes)
         note_rewrite()
         record_event("labels.redefined", "labels", actor=actor, count=len(changes))
-        # Not under the screening lock. Should it fail, a worker's sweep does the same.
+        # Not under the decision lock. Should it fail, a worker's sweep does the same.
         transaction.on_commit(rerank_alerts, robust=True)
     return len(changes)

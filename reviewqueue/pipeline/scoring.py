@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from reviewqueue.alerts.screening import screen, sift
+from reviewqueue.alerts.flagging import apply_policy, decide
 from reviewqueue.alerts.spot_checks import earn_spot_checks
-from reviewqueue.database.chunks import INGEST_ROWS, rows_to_a_commit
-from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.chunks import INGEST_ROWS
+from reviewqueue.database.locks import decision_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.storing import batch_of
@@ -25,7 +25,7 @@ from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
-from reviewqueue.registry.columns import read_reviewable, read_unscreened
+from reviewqueue.registry.columns import read_pending, read_reviewable
 from reviewqueue.registry.input_faults import InputFaults, find_input_faults
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
@@ -45,8 +45,10 @@ class Span(NamedTuple):
     last_id: int
 
     @property
-    def unscreened(self) -> TransactionQuerySet:
-        return Transaction.objects.filter(pk__range=(self.first_id, self.last_id)).unscreened()
+    def without_decision(self) -> TransactionQuerySet:
+        return Transaction.objects.filter(
+            pk__range=(self.first_id, self.last_id)
+        ).without_decision()
 
 
 @dataclass
@@ -69,7 +71,7 @@ def queue_scoring(batch: Batch, span: Span, *, held: bool) -> None:
         before = Span(**last.arguments)
         both = before._replace(last_id=span.last_id)
         is_next = before.last_id + 1 == span.first_id
-        fits = both.last_id - both.first_id < min(2 * rows_to_a_commit(), INGEST_ROWS)
+        fits = both.last_id - both.first_id < INGEST_ROWS
         if is_next and fits and waiting.filter(pk=last.pk).update(arguments=both._asdict()):
             if held:
                 renew_hold(batch.subject)
@@ -86,7 +88,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
     policy, rival, rateless = active_policy(), challenger(), _rateless(*span).rows()
     computed = _compute(span, policy, rival, batch)
 
-    with screening_transaction():
+    with decision_transaction():
         # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
         if not is_active(policy) or (rateless and _rateless(*span).rows() != rateless):
             lease.run_again()
@@ -103,7 +105,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
         needs = [f"a rate for {currency}" for currency, _ in rateless]
         if needed_admin:
             needs.insert(0, needed_admin)
-        elif not (batch.is_history or computed.assessment) and span.unscreened.exists():
+        elif not (batch.is_history or computed.assessment) and span.without_decision.exists():
             needs.insert(0, computed.needed_model)
         if needs:
             lease.wait_for(needs)
@@ -128,14 +130,14 @@ def _compute(
             active = load_model(policy.version)
         except UnusableModel as fault:
             computed.needed_model = f"a model, since {policy.version.name} cannot be used: {fault}"
-    # Live payments that must wait are scored in shadow when they are screened, not before.
+    # Live payments that must wait are scored in shadow when they are decided, not before.
     if rival and (not is_live or active or (policy and policy.version.is_external)):
         with suppress(UnusableModel):
             shadow = load_model(rival)
     if not (models := [model for model in (active, shadow) if model]):
         return computed
     entities = set().union(*(model.entities for model in models))
-    columns, reviewable = read_unscreened(*span, entities)
+    columns, reviewable = read_pending(*span, entities)
     if policy and active:
         computed.assessment = assessment = assess(active, columns)
         computed.faults = find_input_faults(policy.version, assessment, reviewable.ids, batch)
@@ -145,7 +147,7 @@ def _compute(
             computed.reasons = assessment.reasons(
                 list(scores)
                 if batch.is_single
-                else [each.payment_id for each in sift(scores, policy).suspects]
+                else [each.payment_id for each in apply_policy(scores, policy).suspects]
             )
     try:
         if shadow:
@@ -156,18 +158,18 @@ def _compute(
 
 
 def _store(computed: Computed, span: Span, batch: Batch, policy: Policy, lease: Lease) -> set[int]:
-    """Store the active version's scores, screen live payments, and return the ids scored."""
+    """Store the active version's scores, decide live payments, and return the ids scored."""
     assessment, days, scores = computed.assessment, computed.days, {}
     if assessment:
         scores = assessment.scores_by_id
         store_scores(policy.version, scores)
     elif policy.version.is_external:
-        own = span.unscreened.filter(scores__version=policy.version).order_by("pk")
+        own = span.without_decision.filter(scores__version=policy.version).order_by("pk")
         scores = dict(own.values_list("pk", "scores__value"))
         if not batch.is_history:
             days = count_by_day(policy.version, list(scores), read_reviewable(*span), None)
     if scores and not batch.is_history:
-        flagged = screen(scores, computed.reasons, policy).over_threshold
+        flagged = decide(scores, computed.reasons, policy).over_threshold
         add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])
         if allowance := earn_spot_checks(scores.keys(), len(flagged)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())

@@ -2,7 +2,7 @@
 
 from reviewqueue.alerts.raising import Suspect
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks, store_drawing
-from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.locks import decision_transaction
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.assessments import reasons_by
@@ -14,7 +14,7 @@ SPOT_CHECK_TASK = "reviewqueue.draw_spot_checks"
 def spot_check(lease: Lease, **allowance: int) -> None:
     drawing = draw_spot_checks(Allowance(**allowance))
     reasons = reasons_for(drawing.drawn_by_policy())
-    with screening_transaction():
+    with decision_transaction():
         if store_drawing(drawing, reasons):
             lease.finish()
         else:

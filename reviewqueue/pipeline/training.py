@@ -8,7 +8,7 @@ import pandas as pd
 from reviewqueue.analytics.evidence.learning import TrainingSet, training_set
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.database.chunks import chunked
-from reviewqueue.database.locks import give_way, pipeline_transaction, screening_transaction
+from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.features.history import forget_history
@@ -156,10 +156,9 @@ def _dumped_and_checked(model: Model, scored: Assessment) -> Artifact:
 
 def _store_scores(version: ModelVersion, assessment: Assessment) -> None:
     for scores in map(dict, chunked(assessment.scores_by_id.items())):
-        with screening_transaction():
+        with decision_transaction():
             if Transaction.objects.filter(among("pk", scores)).count() < len(scores):
                 raise Conflict("A batch was withdrawn during training. Train again.")
             if not ModelVersion.objects.filter(pk=version.pk).exists():
                 raise Conflict("This training took over a day, and was given up. Train again.")
             store_scores(version, scores)
-        give_way()

@@ -6,14 +6,14 @@ import numpy as np
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from reviewqueue.alerts.models import Alert, Note, Screening, SecondReview, Verdict
+from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
 from reviewqueue.alerts.patterns.searches import forget_days
 from reviewqueue.database.chunks import CHUNK_ROWS
-from reviewqueue.database.locks import give_way, lock_labels, lock_screening, pipeline_transaction
+from reviewqueue.database.locks import lock_decisions, lock_labels, pipeline_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
-from reviewqueue.events.messages import NOTHING_SAID, WITHDRAWN, last_said, publish_about_payments
+from reviewqueue.events.messages import WITHDRAWN, last_sequences, publish_about_payments
 from reviewqueue.ingest.idempotency import drop_errors_from_first_reply
 from reviewqueue.ingest.saved_mappings import withdraw_mappings
 from reviewqueue.ingest.suppression import suppress_payments
@@ -31,7 +31,14 @@ from reviewqueue.policy.models import RuleHit
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.days import team_zone
-from reviewqueue.transactions.models import Batch, Label, LabelSource, SavedMapping, Transaction
+from reviewqueue.transactions.models import (
+    Batch,
+    Decision,
+    Label,
+    LabelSource,
+    SavedMapping,
+    Transaction,
+)
 from reviewqueue.transactions.organisation import note_rewrite
 
 WITHDRAW_TASK = "reviewqueue.withdraw_batch"
@@ -98,7 +105,6 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
                 drop_errors_from_first_reply(batch.pk, lambda row: True)
                 lease.finish()
                 return
-        give_way()
 
 
 def hasten_withdrawal(external_ids: Sequence[str]) -> None:
@@ -122,7 +128,7 @@ def _withdrawals_under_way() -> QuerySet[Job]:
 
 
 def _begin_rewriting() -> None:
-    lock_screening()
+    lock_decisions()
     lock_labels()
     note_rewrite()
 
@@ -152,16 +158,11 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
     alerts = Alert.objects.filter(
         pk__in=list(alerts.order_by("pk").select_for_update().values_list("pk", flat=True))
     )
-    names = list(payments.values_list("external_id", flat=True))
-    said = dict.fromkeys(names, NOTHING_SAID) | last_said(names)
+    outcomes = dict(payments.values_list("external_id", "decision__outcome"))
+    sequences = last_sequences(outcomes.keys())
     news = [
-        {
-            "id": id,
-            "sequence": last["sequence"] + 1,
-            "decision": None,
-            "previous": last.get("decision"),
-        }
-        for id, last in said.items()
+        {"id": id, "sequence": sequences.get(id, 0) + 1, "decision": None, "previous": previous}
+        for id, previous in outcomes.items()
     ]
     publish_about_payments(WITHDRAWN, news)
     # Their share of each day's counts cannot be told from the rest.
@@ -178,7 +179,7 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
         Note.objects.filter(alert__in=alerts),
         alerts,
         RuleHit.objects.filter(transaction__in=ids),
-        Screening.objects.filter(transaction__in=ids),
-        Label.objects.filter(external_id__in=names, source=LabelSource.VERDICT),
+        Decision.objects.filter(transaction__in=ids),
+        Label.objects.filter(external_id__in=outcomes, source=LabelSource.VERDICT),
     ):
         rows.delete()

@@ -116,7 +116,7 @@ class ReviewRule(models.Model):
 
 
 class RuleHit(models.Model):
-    """A live payment that met a rule when it was screened."""
+    """A live payment that met a rule when it was decided."""
 
     rule = models.ForeignKey(ReviewRule, models.PROTECT)
     transaction = models.ForeignKey(Transaction, models.CASCADE)

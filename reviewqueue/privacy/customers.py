@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
-from reviewqueue.database.locks import give_way, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.database.traces import clear_traces
 from reviewqueue.database.writing import update_column
@@ -83,7 +83,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
         # Outside the lock, since it reads every rejected row.
         rejected = _rejected_rows_with(details)
         with pipeline_transaction():
-            if unscored := person.payments.filter(batch__is_history=False, screening=None).first():
+            if unscored := person.payments.filter(batch__is_history=False, decision=None).first():
                 raise Conflict(
                     f"Payments of theirs in batch {unscored.batch_id} wait to be scored, and would "
                     "be scored on blanks. Erase them once that is done, or withdraw the batch."
@@ -106,7 +106,6 @@ def erase_person(person: Person, *, actor: str) -> Erased:
         if len(ids) < CHUNK_ROWS:
             clear_traces()
             return total
-        give_way()
 
 
 def _last_paid_at(person: Person, rejected: dict[int, list[int]]) -> datetime:

@@ -38,7 +38,7 @@ class Reviewable(NamedTuple):
     times: Ints
 
 
-class Unscreened(NamedTuple):
+class Pending(NamedTuple):
     columns: pd.DataFrame
     reviewable: Reviewable
 
@@ -55,17 +55,17 @@ def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> 
     return model_columns(_read(payments), entities)
 
 
-def read_unscreened(first_id: int, last_id: int, entities: Collection[str]) -> Unscreened:
+def read_pending(first_id: int, last_id: int, entities: Collection[str]) -> Pending:
     """All in one query, since each would read every row's attributes from the file."""
     if entities:
-        is_reviewable, *stored = _unscreened(first_id, last_id).columns()
+        is_reviewable, *stored = _pending(first_id, last_id).columns()
     else:
-        is_reviewable, *own, attributes = _unscreened_without_entities(first_id, last_id).columns()
+        is_reviewable, *own, attributes = _pending_without_entities(first_id, last_id).columns()
         stored = [*own, *[[""] * len(attributes)] * len(ENTITY_COLUMNS), attributes]
     rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
     # Sorted here, since PostgreSQL would write all the attributes to a file to sort them.
     columns = model_columns(rows, entities).sort_index()
-    return Unscreened(columns, Reviewable(rows.ids[counts], rows.payments.times[counts]))
+    return Pending(columns, Reviewable(rows.ids[counts], rows.payments.times[counts]))
 
 
 def read_reviewable(first_id: int, last_id: int) -> Reviewable:
@@ -105,14 +105,14 @@ def _read(payments: TransactionQuerySet) -> Rows:
 
 
 @built_once
-def _unscreened(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
+def _pending(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).without_decision()
     return payments.values_list(_IS_REVIEWABLE, *COLUMNS, ATTRIBUTES)
 
 
 @built_once
-def _unscreened_without_entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).unscreened()
+def _pending_without_entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(pk__range=(first_id, last_id)).without_decision()
     return payments.values_list(_IS_REVIEWABLE, *OWN_COLUMNS, ATTRIBUTES)
 
 

@@ -11,7 +11,7 @@ from reviewqueue.registry.models import ModelVersion, Score
 
 
 def store_scores(version: ModelVersion, scores: Mapping[int, float]) -> int:
-    """Store those that are new, and count them. Call inside `screening_transaction`."""
+    """Store those that are new, and count them. Call inside `decision_transaction`."""
     (scored,) = _scored(version.pk, scores.keys()).columns()
     new_ids = sorted(scores.keys() - set(scored))
     insert_columns(

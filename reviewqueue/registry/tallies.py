@@ -117,7 +117,7 @@ def count_by_day(
 def add_to_tallies(
     version: ModelVersion, days: list[DayCount], flagged: set[int], expected_share: float
 ) -> None:
-    """Count newly screened payments. Call inside `screening_transaction`."""
+    """Count newly decided payments. Call inside `decision_transaction`."""
     for day, ids, counts in days:
         tally = _tally(version.pk, str(day)).first()
         tally = tally or DailyTally.objects.create(version=version, day=day)

@@ -12,13 +12,13 @@ from django.db.models import BigIntegerField, Count, Exists, Max, Min, OuterRef,
 from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
-from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.alerts.models import Alert
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.ingest.layouts.payments import REJECTION_COLUMNS
 from reviewqueue.ingest.table import Problem
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
-from reviewqueue.transactions.models import ABANDONED_AFTER, Batch
+from reviewqueue.transactions.models import ABANDONED_AFTER, Batch, Decision
 
 BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
 MOST_ERRORS_LISTED = 100_000
@@ -83,7 +83,7 @@ def scoring_counts(batch: Batch) -> dict[str, int]:
     alerts = Alert.objects.filter(**theirs, pattern_check=None)
     counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
     return {
-        "scored": Screening.objects.filter(**theirs).count(),
+        "scored": Decision.objects.filter(**theirs).count(),
         "alerts": counts.get(False, 0),
         "spot_checks": counts.get(True, 0),
     }

@@ -56,9 +56,9 @@ def _scores() -> Rows:
 
 
 def _alerts() -> Rows:
-    for alerts in _in_chunks(alerts_in_full().select_related("transaction__screening")):
+    for alerts in _in_chunks(alerts_in_full().select_related("transaction__decision")):
         for alert in alerts:
-            verdict, screening = alert.verdict, alert.transaction.screening
+            verdict, decision = alert.verdict, alert.transaction.decision
             yield (
                 alert.pk,
                 *_payment(alert.transaction),
@@ -66,8 +66,8 @@ def _alerts() -> Rows:
                 *(alert.raised_at, alert.status),
                 *((verdict.answer, verdict.analyst.username) if verdict else (None, None)),
                 *((verdict.given_at, verdict.reason) if verdict else (None, None)),
-                screening.chance if alert.shows_as_spot_check else None,
-                screening.overruled,
+                decision.draw_probability if alert.shows_as_spot_check else None,
+                decision.overruled,
             )
 
 

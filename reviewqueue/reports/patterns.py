@@ -123,8 +123,8 @@ def payments_of(pattern: Pattern) -> TransactionQuerySet:
 
 def _row(pattern: Pattern) -> PatternRow:
     payments = payments_of(pattern)
-    live = payments.filter(screening__isnull=False, batch__is_history=False)
-    held = live.order_by("-occurred_at").values_list("screening__flagged", flat=True)
+    live = payments.filter(decision__isnull=False, batch__is_history=False)
+    held = live.order_by("-occurred_at").values_list("decision__flagged", flat=True)
     latest = list(held[:LATEST_PAYMENTS])
     alerts = Alert.objects.filter(transaction__in=payments)
     found = Counter(alerts.values_list("status", "verdict__answer"))

@@ -6,16 +6,17 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from reviewqueue.alerts.decisions import decision
-from reviewqueue.alerts.models import Alert, Screening, Verdict
+from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.database.related import attach
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
 from reviewqueue.transactions.labels import StandingLabel, labels_for
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Decision, Transaction
 from scoring.models.wording import Reason
+
+PENDING = "pending"
 
 
 @dataclass(frozen=True)
@@ -30,45 +31,37 @@ class Result:
 
 
 def results_for(payments: Sequence[Transaction]) -> list[Result]:
-    """A live payment has the score it was screened by; history has the active version's.
+    """A live payment has the score it was decided by; history has the active version's.
 
     Load the payments with their batch.
     """
     ids = [payment.pk for payment in payments]
-    # Screenings before alerts: the other way round, a flagged payment could be seen as approved.
-    screenings = {
-        pk: (score, version, flagged) for pk, score, version, flagged in _screenings(ids).rows()
-    }
+    # Before the alerts, so that a flagged payment is never seen without its own.
+    decisions = {pk: rest for pk, *rest in _decisions(ids).rows()}
     alerts_by_payment = {alert.transaction_id: alert for alert in _alerts(ids).objects()}
     attach(list(alerts_by_payment.values()), "verdict", Verdict.objects.all())
     labels = labels_for([payment.external_id for payment in payments])
-    scored: dict[int, tuple[float, str | None, bool | None]] = {}
+    scores, active = {}, None
     if history := [payment.pk for payment in payments if payment.batch.is_history]:
         active = policy.version.name if (policy := active_policy()) else EXTERNAL
-        scores = Score.objects.filter(among("transaction", history), version__name=active)
-        scored = {
-            pk: (score, active, None) for pk, score in scores.values_list("transaction", "value")
-        }
-    scored.update(screenings)
+        stored = Score.objects.filter(among("transaction", history), version__name=active)
+        scores = dict(stored.values_list("transaction", "value"))
 
     def result(payment: Transaction) -> Result:
-        alert = alerts_by_payment.get(payment.pk)
-        score, version, flagged = scored.get(payment.pk, (None, None, None))
-        return Result(
-            payment,
-            score,
-            version,
-            flagged,
-            decision(payment, alert, is_screened=payment.pk in screenings),
-            alert,
-            labels.get(payment.external_id),
-        )
+        if payment.batch.is_history:
+            score = scores.get(payment.pk)
+            decision: Any = score, None if score is None else active, None, None
+        else:
+            decision = decisions.get(payment.pk, (None, None, None, PENDING))
+        score, version, flagged, outcome = decision
+        alert, label = alerts_by_payment.get(payment.pk), labels.get(payment.external_id)
+        return Result(payment, score, version, flagged, outcome, alert, label)
 
     return [result(payment) for payment in payments]
 
 
 def reasons_for(result: Result) -> list[Reason]:
-    """An alert's were kept. Any other's are worked out, by the version that screened it."""
+    """An alert's were kept. Any other's are worked out, by the version that scored it."""
     if result.alert:
         reasons: list[Reason] = result.alert.reasons
         return reasons
@@ -80,9 +73,9 @@ def reasons_for(result: Result) -> list[Reason]:
 
 
 @built_once
-def _screenings(payment_ids: Collection[int]) -> QuerySet[Screening, Any]:
-    screenings = Screening.objects.filter(among("pk", payment_ids))
-    return screenings.values_list("pk", "score", "policy__version__name", "flagged")
+def _decisions(payment_ids: Collection[int]) -> QuerySet[Decision, Any]:
+    decisions = Decision.objects.filter(among("pk", payment_ids))
+    return decisions.values_list("pk", "score", "policy__version__name", "flagged", "outcome")
 
 
 @built_once

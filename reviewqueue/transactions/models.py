@@ -235,13 +235,13 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
     def converted(self) -> "TransactionQuerySet":
         return self.filter(reporting_amount__isnull=False)
 
-    def unscreened(self) -> "TransactionQuerySet":
+    def without_decision(self) -> "TransactionQuerySet":
         """Those that a model could score and no policy has met, which includes all history.
 
         A live one needs a decision even if it came from someone who had been erased.
         """
         is_live = models.Exists(Batch.objects.filter(pk=models.OuterRef("batch"), is_history=False))
-        return self.converted().filter(models.Q(erased_at=None) | is_live, screening=None)
+        return self.converted().filter(models.Q(erased_at=None) | is_live, decision=None)
 
 
 class Transaction(models.Model):
@@ -307,6 +307,43 @@ class Transaction(models.Model):
             name: json.dumps(value) if isinstance(value, bool) else value
             for name, value in texts.items()
         }
+
+
+class Outcome(models.TextChoices):
+    APPROVE = "approve"
+    HOLD = "hold"
+    REJECT = "reject"
+
+
+class Cause(models.TextChoices):
+    SCORED = "scored"
+    VERDICT = "verdict"
+    CORRECTION = "correction"
+    UNDO = "undo"
+    EXPIRED = "expired"
+    CLEARED = "cleared"
+    STATUS = "status"
+
+
+class Decision(models.Model):
+    """What was done with a live payment. Until it has one, the payment is pending.
+
+    `alerts.decisions` writes it. The outcome and its cause follow the payment's alert and status,
+    and the rest stays as it was when the payment was scored.
+    """
+
+    transaction = models.OneToOneField(Transaction, models.CASCADE, primary_key=True)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    cause = models.CharField(max_length=10, choices=Cause)
+    policy = models.ForeignKey("policy.Policy", models.PROTECT, db_index=False)
+    score = models.FloatField()
+    flagged = models.BooleanField()
+    # The action of the review rules that it met, and whether a rule or a hold overruled the score.
+    ruling = models.CharField(max_length=10, blank=True, default="")
+    overruled = models.BooleanField(default=False)
+    # Set once an unflagged payment has been in a draw for spot checks, drawn or not.
+    band = models.PositiveSmallIntegerField(null=True)
+    draw_probability = models.FloatField(null=True)
 
 
 class Label(models.Model):

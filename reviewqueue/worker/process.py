@@ -15,7 +15,6 @@ from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.rising import rerank_alerts
-from reviewqueue.database.sqlite.log import checkpoint_if_due
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
@@ -75,7 +74,6 @@ def _sweep_forever(hostname: str) -> None:
                 expire_alerts()
                 start_retention()
                 prune_receipts()
-                checkpoint_if_due()
                 reconsider_own_scores()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:

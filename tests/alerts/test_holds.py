@@ -346,7 +346,7 @@ def test_the_threshold_gets_no_credit_for_what_a_hold_caught(api, shop):
     shop.decide("fraud", **CARD)
     api.decide(shop.pay(**CARD)["alert"]["id"], "fraud")
     assert api.get("metrics")["tp"] == 1
-    assert Alert.objects.filter(transaction__screening__overruled=True).count() == 1
+    assert Alert.objects.filter(transaction__decision__overruled=True).count() == 1
 
 
 def test_pages_of_the_queue_run_on_from_risen_alerts_to_the_rest(api, shop):

@@ -4,11 +4,12 @@ import pytest
 from django.utils import timezone
 
 from reviewqueue.alerts import claims
-from reviewqueue.alerts.models import Alert, Screening
+from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks, store_drawing
 from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.transactions.models import Decision
 from reviewqueue.transactions.organisation import change_organisation
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -18,7 +19,7 @@ LOW = [number / 1000 for number in range(400)]
 
 
 def spot_checks():
-    return list(Alert.objects.filter(is_spot_check=True).select_related("transaction__screening"))
+    return list(Alert.objects.filter(is_spot_check=True).select_related("transaction__decision"))
 
 
 @pytest.fixture
@@ -30,10 +31,10 @@ def drawn(api):
 
 
 def test_one_is_drawn_from_each_band_and_every_chance_is_recorded(drawn):
-    assert sorted(each.transaction.screening.band for each in drawn) == [0, 1, 2, 3, 4]
-    chances = Screening.objects.filter(flagged=False).values_list("chance", flat=True)
+    assert sorted(each.transaction.decision.band for each in drawn) == [0, 1, 2, 3, 4]
+    chances = Decision.objects.filter(flagged=False).values_list("draw_probability", flat=True)
     assert sum(chances) == pytest.approx(5)
-    assert not Screening.objects.filter(flagged=True).exclude(chance=None).exists()
+    assert not Decision.objects.filter(flagged=True).exclude(draw_probability=None).exists()
 
 
 def test_the_budget_carries_over_between_batches_and_is_never_overspent(api):
@@ -42,7 +43,7 @@ def test_the_budget_carries_over_between_batches_and_is_never_overspent(api):
         assert spot_checks() == []
         api.send_scores([0.9] * 5 + [0.1, 0.2], prefix=f"{number}-")
     assert len(spot_checks()) == 1
-    assert not Screening.objects.filter(flagged=False, chance=None).exists()
+    assert not Decision.objects.filter(flagged=False, draw_probability=None).exists()
 
 
 def test_a_budget_of_nothing_draws_none(api):
@@ -99,7 +100,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
     assert 0.8 < api.get("metrics", threshold=0.39)["precision"]["low"] < 0.9
     assert api.get("metrics")["recall"]["low"] is None
     for each in drawn:
-        api.decide(each.pk, "fraud" if each.transaction.screening.band == 2 else "legitimate")
+        api.decide(each.pk, "fraud" if each.transaction.decision.band == 2 else "legitimate")
 
     recall = api.get("metrics")["recall"]
     assert (recall["value"], "outcomes are complete" in recall["missing"]) == (None, True)
@@ -131,7 +132,7 @@ def test_a_draw_that_no_longer_fits_is_not_stored(api, meanwhile):
     change_review_settings(spot_check_share=0, actor="admin")
     api.flag_from(0.5)
     api.send_scores(LOW)
-    first, *_, last = Screening.objects.order_by("pk").values_list("pk", flat=True)
+    first, *_, last = Decision.objects.order_by("pk").values_list("pk", flat=True)
     drawing = draw_spot_checks(Allowance(first, last, 5))
     if meanwhile == "another draw":
         assert store_drawing(draw_spot_checks(Allowance(last, last, 1)), {})

@@ -28,9 +28,9 @@ def query(sql):
         ),
         ("DELETE FROM registry_score", ONCE),
         ("DELETE FROM events_message WHERE subject = 't5'", ONCE),
-        ("UPDATE alerts_screening SET score = 0", "scores that changed"),
+        ("UPDATE transactions_decision SET score = 0", "scores that changed"),
         (
-            "UPDATE alerts_screening SET flagged = true",
+            "UPDATE transactions_decision SET flagged = true",
             "rows with two alerts, or flagged with none",
         ),
         ("UPDATE alerts_alert SET verdict_id = NULL", VERDICTS),

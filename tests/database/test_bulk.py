@@ -105,8 +105,8 @@ def test_saving_fields_changes_only_those_of_that_row(db):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="of SQLite's tables")
-def test_screenings_need_no_index_and_keep_their_checks(db):
+def test_decisions_need_no_index_and_keep_their_checks(db):
     """A migration in which Django makes the table again would undo both."""
     with connection.cursor() as cursor:
-        assert cursor.execute("PRAGMA index_list(alerts_screening)").fetchall() == []
-        assert len(cursor.execute("PRAGMA foreign_key_list(alerts_screening)").fetchall()) == 2
+        assert cursor.execute("PRAGMA index_list(transactions_decision)").fetchall() == []
+        assert len(cursor.execute("PRAGMA foreign_key_list(transactions_decision)").fetchall()) == 2

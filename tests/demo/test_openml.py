@@ -73,7 +73,7 @@ def test_the_demo_is_filled_from_the_download(db, openml, settings, tmp_path, mo
     )
     demo._fill(demo.OPENML)
     assert Transaction.objects.filter(currency="EUR").count() == ROWS
-    assert Transaction.objects.filter(screening__isnull=False).count() == ROWS / 5
+    assert Transaction.objects.filter(decision__isnull=False).count() == ROWS / 5
 
 
 def test_the_file_is_kept_and_fetched_again_only_if_damaged(openml, tmp_path):

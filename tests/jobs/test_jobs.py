@@ -100,7 +100,7 @@ def test_a_batch_cut_short_says_so_and_a_resend_completes_it(api, monkeypatch):
     make_due()
     assert "Send it again" in api.get(f"batches/{Batch.objects.get().pk}")["failure"]
     assert api.send(text)["accepted"] == 1000
-    assert not Transaction.objects.filter(screening=None).exists()
+    assert not Transaction.objects.filter(decision=None).exists()
 
 
 @pytest.mark.django_db(transaction=True)

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from reviewqueue.alerts.models import Screening
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline import runs, training
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry import versions
 from reviewqueue.registry.models import ModelVersion, StoredModel, TrainingRun
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Decision, Transaction
 from scoring.models.candidates import BLEND
 from tests.support.api import run_jobs
 from tests.support.models import train
@@ -47,7 +46,7 @@ def test_the_backtest_and_the_fit_are_bounded_and_the_scores_stay_calibrated(api
     assert version.score_set.count() == 300
     live = learnable(1000, prefix="t", seed=1, first_day=20)
     api.send([row | {"label": None} for row in live])
-    scores = Screening.objects.values_list("score", flat=True)
+    scores = Decision.objects.values_list("score", flat=True)
     assert sum(scores) == pytest.approx(sum(row["label"] == "fraud" for row in live), rel=0.25)
 
 
@@ -61,7 +60,7 @@ def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
     run_jobs()
     assert api.get(f"batches/{batch['id']}")["scored"] == 1000
     screened = Transaction.objects.filter(batch=batch["id"]).order_by("pk")
-    scores = np.array(screened.values_list("screening__score", flat=True))
+    scores = np.array(screened.values_list("decision__score", flat=True))
     is_fraud = [row["label"] == "fraud" for row in live]
     assert average_precision_score(is_fraud, scores) > 0.75
     assert scores.sum() == pytest.approx(sum(is_fraud), rel=0.25)

@@ -92,7 +92,7 @@ def test_a_backup_taken_under_load_is_of_one_moment(product, tmp_path):
         assert database.execute("PRAGMA foreign_key_check").fetchall() == []
         counts = {
             database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
-            for table in ("alerts_alert", "alerts_screening", "events_message")
+            for table in ("alerts_alert", "transactions_decision", "events_message")
         }
     assert len(counts) == 1
     assert counts.pop() > 1

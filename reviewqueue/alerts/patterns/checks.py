@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from reviewqueue import money
-from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, Screening
+from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer
 from reviewqueue.alerts.patterns.models import Check, Pattern
 from reviewqueue.alerts.patterns.samples import Stored
 from reviewqueue.alerts.patterns.tracking import Followed
@@ -21,7 +21,7 @@ from reviewqueue.database.selects import among
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import DailyTally
-from reviewqueue.transactions.models import Label
+from reviewqueue.transactions.models import Decision, Label
 from scoring.decisions.patterns.checks import Prospect, share_checks
 from scoring.decisions.patterns.sample import WEEK
 from scoring.models.wording import Reason
@@ -95,7 +95,7 @@ def suspects_of(chosen: Collection[int]) -> dict[Policy, list[Suspect]]:
 def raise_checks(
     chosen: Mapping[int, Choice], reasons: Mapping[int, list[Reason]], policy: Policy, day: date
 ) -> int:
-    """Call in `screening_transaction`, once the patterns are stored."""
+    """Call in `decision_transaction`, once the patterns are stored."""
     dismissed = set(Pattern.objects.filter(is_current=True, dismissed_at__isnull=False))
     wanted = {pk: each for pk, each in chosen.items() if each.pattern not in dismissed}
     if not wanted:
@@ -107,8 +107,8 @@ def raise_checks(
     halfway = list(queue.values_list("priority", flat=True)[half : half + 1])
     told = {pk: _with_pattern(each.pattern, reasons.get(pk, [])) for pk, each in wanted.items()}
     raised = []
-    for screened_by, suspects in suspects_of(wanted).items():
-        raise_alerts(suspects, told, screened_by, as_spot_checks=True)
+    for decided_by, suspects in suspects_of(wanted).items():
+        raise_alerts(suspects, told, decided_by, as_spot_checks=True)
         raised += [each.payment_id for each in suspects]
     alerts = list(Alert.objects.filter(among("transaction", raised)))
     for alert in alerts:
@@ -137,7 +137,7 @@ def _needs_checks(pattern: Pattern, day: date) -> bool:
     return bool(is_open and not pattern.dismissed_at)
 
 
-def _checkable(ids: Collection[int]) -> QuerySet[Screening]:
+def _checkable(ids: Collection[int]) -> QuerySet[Decision]:
     is_labelled = Exists(Label.objects.filter(external_id=OuterRef("transaction__external_id")))
     return checkable().filter(among("pk", ids), ~is_labelled)
 

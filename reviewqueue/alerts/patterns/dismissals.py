@@ -3,20 +3,20 @@
 from django.utils import timezone
 
 from reviewqueue.alerts.patterns.models import Pattern
-from reviewqueue.database.locks import screening_transaction
+from reviewqueue.database.locks import decision_transaction
 from reviewqueue.events.log import record_event
 
 
 def dismiss_pattern(pattern: Pattern, *, actor: str) -> None:
     """It gets no more checks. Those already in the queue stay."""
-    with screening_transaction():
+    with decision_transaction():
         standing = Pattern.objects.filter(pk=pattern.pk, dismissed_at=None)
         if standing.update(dismissed_by=actor, dismissed_at=timezone.now()):
             record_event("pattern.dismissed", pattern.subject, actor=actor)
 
 
 def restore_pattern(pattern: Pattern, *, actor: str) -> None:
-    with screening_transaction():
+    with decision_transaction():
         dismissed = Pattern.objects.filter(pk=pattern.pk, dismissed_at__isnull=False)
         if dismissed.update(dismissed_by="", dismissed_at=None):
             record_event("pattern.restored", pattern.subject, actor=actor)

@@ -24,7 +24,7 @@ class Due(NamedTuple):
 
 
 def note_days(days: Collection[date]) -> bool:
-    """Whether any of these days of live payments is new. Call in `screening_transaction`."""
+    """Whether any of these days of live payments is new. Call in `decision_transaction`."""
     new = [each for each in days if not _search_on(str(each)).rows()]
     # A date in the future is a slip, and must not use up that day's search.
     if new := [each for each in new if each <= today()]:
@@ -54,7 +54,7 @@ def due_among(days: Collection[date]) -> Due | None:
         if latest and day <= latest.day:
             break
         ends = (each - timedelta.resolution for each in (start_of(day, zone), end_of(day, zone)))
-        live = payments_between(*ends).filter(screening__isnull=False).order_by("-occurred_at")
+        live = payments_between(*ends).filter(decision__isnull=False).order_by("-occurred_at")
         until = live.values_list("occurred_at", flat=True).first()
         if until and _has_enough(until):
             return Due([each for each in days if 0 <= (day - each).days < WEEK], until)

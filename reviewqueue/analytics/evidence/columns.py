@@ -64,15 +64,15 @@ class Columns:
     # The date of its first chargeback for fraud that has not been retracted, or 0.
     charged_back_seconds: NDArray[np.uint32] = field(default_factory=_none(np.uint32))
 
-    # The id of the policy that screened it, or 0.
+    # The id of the policy that decided it, or 0.
     policies: NDArray[np.int32] = field(default_factory=_none(np.int32))
-    # The score that it was screened by.
+    # The score that it was decided by.
     live_scores: Floats = field(default_factory=_none(np.float64))
     is_probability: Mask = field(default_factory=_none(bool))
     # By the threshold, and with an alert to show for it.
     by_threshold: Mask = field(default_factory=_none(bool))
     ruled: Codes = field(default_factory=_none(np.int8))
-    # It waited for a model, and was then screened by one that had been trained on it.
+    # It waited for a model, and was then decided by one that had been trained on it.
     was_trained_on: Mask = field(default_factory=_none(bool))
     bands: Codes = field(default_factory=_none(np.int8))
     weights: Floats = field(default_factory=_none(np.float64))

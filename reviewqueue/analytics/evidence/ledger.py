@@ -76,7 +76,7 @@ def _brought_up_to(marks: Cursors, facts: Snapshot, zone: ZoneInfo) -> Snapshot:
     for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
         span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
         arrived = Transaction.objects.filter(pk__range=span)
-        part = reading.with_screenings(reading.new_columns(arrived, zone), arrived, facts.extras)
+        part = reading.with_decisions(reading.new_columns(arrived, zone), arrived, facts.extras)
         alerted = Transaction.objects.filter(
             alert__transaction__gte=span[0], alert__transaction__lte=span[1]
         )
@@ -123,8 +123,8 @@ def _with_changes(columns: Columns, before: Snapshot, last_event: int) -> Column
     payments = Transaction.objects.all()
     if spans:
         firsts, lasts = zip(*spans, strict=True)
-        screened = payments.filter(pk__range=(min(firsts), max(lasts)))
-        columns = reading.with_screenings(columns, screened, before.extras)
+        decided = payments.filter(pk__range=(min(firsts), max(lasts)))
+        columns = reading.with_decisions(columns, decided, before.extras)
     for ids in chunked(changed["alert"]):
         columns = reading.with_alerts(columns, payments.filter(alert__in=ids))
     for ids in chunked(changed["transaction"]):

@@ -97,19 +97,19 @@ def with_labels(columns: Columns, labels: pd.DataFrame) -> Columns:
     )
 
 
-def with_screenings(columns: Columns, payments: TransactionQuerySet, extras: Extras) -> Columns:
+def with_decisions(columns: Columns, payments: TransactionQuerySet, extras: Extras) -> Columns:
     frame = read_frame(
-        payments.filter(screening__isnull=False),
+        payments.filter(decision__isnull=False),
         id="pk",
-        policy="screening__policy",
-        version="screening__policy__version",
-        is_probability="screening__policy__version__is_calibrated",
-        score="screening__score",
-        flagged="screening__flagged",
-        ruling="screening__ruling",
-        overruled="screening__overruled",
-        band="screening__band",
-        chance="screening__chance",
+        policy="decision__policy",
+        version="decision__policy__version",
+        is_probability="decision__policy__version__is_calibrated",
+        score="decision__score",
+        flagged="decision__flagged",
+        ruling="decision__ruling",
+        overruled="decision__overruled",
+        band="decision__band",
+        chance="decision__draw_probability",
     )
     was_trained_on = np.zeros(len(frame), bool)
     for version, ids in frame.groupby("version")["id"]:

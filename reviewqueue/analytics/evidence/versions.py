@@ -47,7 +47,7 @@ def evidence_for(version: ModelVersion, facts: Snapshot | None = None) -> Eviden
 
 
 def with_live_scores(evidence: Evidence, policy_ids: Collection[int]) -> Evidence:
-    """Payments that these policies screened count by the score that they got at the time."""
+    """Payments that these policies decided count by the score that they got at the time."""
     facts, columns = evidence.facts, evidence.facts.columns
     is_theirs = np.zeros(int(columns.policies.max(initial=0)) + 1, bool)
     is_theirs[[pk for pk in policy_ids if pk < len(is_theirs)]] = True

@@ -1,1 +1,1 @@
-"""Django's SQLite backend, with writers that take turns, and the upkeep of its log."""
+"""Django's SQLite backend, with a fair wait for the write lock."""

@@ -67,7 +67,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class DrillDown:
-    """Newest first. With no `scores`, each line has the one that its payment was screened by."""
+    """Newest first. With no `scores`, each line has the one that its payment was decided by."""
 
     facts: Snapshot
     rows: Ints
@@ -79,7 +79,7 @@ class DrillDown:
         for places in chunked(range(len(self.rows))[part]):
             rows = self.rows[places]
             ids = columns.ids[rows].tolist()
-            stored = Transaction.objects.annotate(screened_at=F("screening__score"))
+            stored = Transaction.objects.annotate(live_score=F("decision__score"))
             payments = stored.defer("attributes_json").in_bulk(ids)
             # A link from an unflagged payment would give an undecided spot check away.
             shown = columns.by_threshold[rows] | (columns.reviews[rows] >= Review.FRAUD.value)
@@ -94,7 +94,7 @@ class DrillDown:
                 silence = "no outcome came" if label == LEGITIMATE else ""
                 yield Line(
                     payments[pk],
-                    payments[pk].screened_at if self.scores is None else float(self.scores[row]),
+                    payments[pk].live_score if self.scores is None else float(self.scores[row]),
                     bool(self.flagged[place]),
                     _WORDS[label],
                     source.name.lower() if source else silence,

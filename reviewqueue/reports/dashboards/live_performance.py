@@ -53,12 +53,12 @@ class LivePerformance:
         # Read after the facts, so that every policy that they name is here.
         self.policies = list(Policy.objects.select_related("version").order_by("number"))
         columns = self.facts.columns
-        self.screened = scope.rows(self.facts) & (columns.policies > 0)
+        self.decided = scope.rows(self.facts) & (columns.policies > 0)
         if scope.version:
             is_its = np.zeros(self.policies[-1].pk + 1, bool)
             is_its[[each.pk for each in self.policies if each.version == scope.version]] = True
-            self.screened &= is_its.take(columns.policies)
-        self.rows = np.flatnonzero(self.screened)
+            self.decided &= is_its.take(columns.policies)
+        self.rows = np.flatnonzero(self.decided)
 
     @property
     def has_placeholder_costs(self) -> bool:
@@ -67,7 +67,7 @@ class LivePerformance:
 
     @cached_property
     def entries(self) -> Entries:
-        return Entries(self.facts, self.screened, self.policies)
+        return Entries(self.facts, self.decided, self.policies)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -104,7 +104,7 @@ class LivePerformance:
         return list(zip(*counts, map(capacities.get, latest.tolist()), strict=True))
 
     def by_policy(self) -> dict[Policy, tuple[Group, Savings]]:
-        """Those that screened any of these payments."""
+        """Those that decided any of these payments."""
         policies, count = self.facts.columns.policies, self.policies[-1].pk + 1
         groups = self._groups(policies.take(self.rows).astype(np.int64), count)
         takings = self.entries.by_group(policies[self.entries.rows].astype(np.int64), count)

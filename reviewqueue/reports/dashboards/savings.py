@@ -1,4 +1,4 @@
-"""What reviewing saved and cost, at the costs of the policy that screened each payment."""
+"""What reviewing saved and cost, at the costs of the policy that decided each payment."""
 
 from dataclasses import dataclass
 
@@ -65,12 +65,12 @@ class Savings:
 
 
 class Entries:
-    """The screened payments that gained or cost anything, each placed in its parts."""
+    """The decided payments that gained or cost anything, each placed in its parts."""
 
-    def __init__(self, facts: Snapshot, screened: Mask, policies: list[Policy]) -> None:
+    def __init__(self, facts: Snapshot, decided: Mask, policies: list[Policy]) -> None:
         columns = facts.columns
         matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
-        self.rows = rows = np.flatnonzero(screened & matters)
+        self.rows = rows = np.flatnonzero(decided & matters)
         labels, sources = facts.knowledge.labels[rows], columns.sources[rows]
         by_threshold, reviews = columns.by_threshold[rows], columns.reviews[rows]
         by_rule, suppressed = (

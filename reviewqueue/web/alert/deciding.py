@@ -28,7 +28,6 @@ from reviewqueue.alerts.notes import note_alerts, note_once
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.undo import undo_step
 from reviewqueue.alerts.verdicts import Judgement, decidable, record_verdicts
-from reviewqueue.database.locks import one_turn
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page, safe_to_repeat
 from reviewqueue.web.alert.verdict_messages import (
@@ -77,7 +76,6 @@ def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
 
 
 @page(REVIEWERS, "POST")
-@one_turn()
 def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
     """On the page's own alert, and on any of its burst that are ticked."""
     own, user = get_object_or_404(alerts_in_full(), pk=alert_id), request.user

@@ -13,7 +13,7 @@ from reviewqueue.alerts import second_reviews
 from reviewqueue.alerts.bursts import burst_around
 from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
 from reviewqueue.alerts.deadlines import overdue_before
-from reviewqueue.alerts.decisions import decision, sent_decision
+from reviewqueue.alerts.decisions import may_have_been_sent
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.undo import last_step
@@ -49,8 +49,8 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
         "overdue_before": overdue_before(desk),
         "can_decide": alert.pk in free and user.can_review,
         "can_correct": can_correct,
-        "decision": decision(alert.transaction, alert, is_screened=True),
-        "sent_decision": sent_decision(alert.transaction) if can_correct else None,
+        "decision": (outcome := alert.transaction.decision.outcome),
+        "sent_decision": outcome if can_correct and may_have_been_sent(alert.transaction) else None,
         "obstacle": None if alert.pk in free else obstacle(alert),
         "burst": burst,
         "free": free,

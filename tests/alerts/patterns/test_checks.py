@@ -5,7 +5,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from reviewqueue.alerts.models import Screening, SecondReview
+from reviewqueue.alerts.models import SecondReview
 from reviewqueue.alerts.patterns import samples
 from reviewqueue.alerts.patterns.checks import choose_checks
 from reviewqueue.alerts.patterns.dismissals import dismiss_pattern, restore_pattern
@@ -25,7 +25,7 @@ from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.privacy.customers import Person, erase_person
-from reviewqueue.transactions.models import Batch, Transaction
+from reviewqueue.transactions.models import Batch, Decision, Transaction
 from scoring.evaluation.knowledge import REPORTED, STATES
 from tests.alerts.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
 from tests.support.api import run_jobs
@@ -66,7 +66,7 @@ def test_a_checks_verdict_is_no_answer_to_a_spot_check(shop):
     shop.day()
     shop.review()
     # As if they had been in a draw, and not drawn.
-    Screening.objects.update(band=0, chance=0.01)
+    Decision.objects.update(band=0, draw_probability=0.01)
     facts = current_snapshot()
     rows, _ = facts.columns.find(np.array([each.transaction_id for each in checks()]))
     assert (facts.knowledge.kinds[rows] % STATES).tolist() == [REPORTED, REPORTED]
@@ -76,7 +76,7 @@ def test_a_checked_payment_is_in_no_later_draw_for_spot_checks(shop):
     shop.open()
     shop.day()
     pool = draw_spot_checks(Allowance(0, 10**6, 5)).ids.tolist()
-    assert len(pool) == Screening.objects.count() - 2
+    assert len(pool) == Decision.objects.count() - 2
     assert not checks().filter(transaction__in=pool).exists()
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from reviewqueue.alerts.models import Screening
 from reviewqueue.analytics.evidence.learning import training_set
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.versions import report_of
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import Decision, Transaction
 from reviewqueue.web.parts.formats import percent
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -27,7 +26,7 @@ def weights():
 def scores_over_frauds(api, first_day):
     live = learnable(1000, prefix="t", seed=1, first_day=first_day)
     api.send(unlabelled(live))
-    scores = Screening.objects.values_list("score", flat=True)
+    scores = Decision.objects.values_list("score", flat=True)
     return sum(scores) / sum(row["label"] == "fraud" for row in live)
 
 
@@ -104,7 +103,7 @@ def test_a_team_with_no_history_gets_a_model_from_its_verdicts(api, admin):
     assert "What it misses cannot be measured yet" in Pages(admin).get("/models/v2").text
 
     api.send(unlabelled(later))
-    flagged = set(Screening.objects.filter(flagged=True).values_list("transaction__external_id"))
+    flagged = set(Decision.objects.filter(flagged=True).values_list("transaction__external_id"))
     is_flagged, is_fraud = np.array(
         [((row["id"],) in flagged, row["label"] == "fraud") for row in later]
     ).T

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from django.db.models import Max, QuerySet
 
-from reviewqueue.alerts.decisions import announce_screened
+from reviewqueue.alerts.decisions import first_decisions
 from reviewqueue.alerts.holds import find_holds
-from reviewqueue.alerts.models import Screening
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
@@ -26,7 +25,7 @@ MANY_PAYMENTS = 100
 
 
 @dataclass(frozen=True)
-class Sifting:
+class Flags:
     """By payment id: what reaches the threshold, what the rules say, and what gets an alert."""
 
     over_threshold: set[int]
@@ -35,7 +34,7 @@ class Sifting:
     suspects: list[Suspect]
 
 
-def sift(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()) -> Sifting:
+def apply_policy(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()) -> Flags:
     """Those `held` for a confirmed fraud get an alert whatever the score and the rules say."""
     hits = rules_met_by(scores.keys())
     # "Always" comes last, since where rules disagree a needless review is the smaller harm.
@@ -47,42 +46,38 @@ def sift(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()
     lowest, ruled = _lowest_flagged(scores.keys(), cutoff_of(policy)), {*rulings, *held}
     ids = [pk for pk, score in scores.items() if score >= lowest or pk in ruled]
     if not ids:
-        return Sifting(set(), hits, rulings, [])
+        return Flags(set(), hits, rulings, [])
     at_risk = zip(*_at_risk(ids).columns(), strict=True)
     rows = [Suspect(pk, scores[pk], amount or 0) for pk, amount in at_risk]
-    flags = cutoff_of(policy).flags(
+    is_over = cutoff_of(policy).flags(
         np.array([each.score for each in rows]), np.array([each.amount for each in rows])
     )
-    over = {each.payment_id for each in compress(rows, flags)}
+    over = {each.payment_id for each in compress(rows, is_over)}
     always, never = (
         {pk for pk, each in rulings.items() if each == action}
         for action in (Action.ALWAYS, Action.NEVER)
     )
     flagged = (over - never).union(always, held)
-    return Sifting(over, hits, rulings, [each for each in rows if each.payment_id in flagged])
+    return Flags(over, hits, rulings, [each for each in rows if each.payment_id in flagged])
 
 
-def screen(
+def decide(
     scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
-) -> Sifting:
-    """Screen live payments, by id. Call inside `screening_transaction`."""
+) -> Flags:
+    """Give live payments their decisions and alerts, by id. Call inside `decision_transaction`."""
     holds = find_holds(scores.keys())
-    sifting = sift(scores, policy, holds)
-    flagged = {each.payment_id for each in sifting.suspects}
-    overruled = flagged ^ sifting.over_threshold
-    insert_columns(
-        Screening,
-        {
-            "transaction_id": list(scores),
-            "score": list(scores.values()),
-            "flagged": [pk in flagged for pk in scores],
-            "ruling": [sifting.rulings.get(pk, "") for pk in scores],
-            "overruled": [pk in overruled for pk in scores],
-        },
-        policy_id=policy.pk,
+    flags = apply_policy(scores, policy, holds)
+    flagged = {each.payment_id for each in flags.suspects}
+    overruled = flagged ^ flags.over_threshold
+    first_decisions(
+        scores,
+        flagged,
+        policy.pk,
+        ruling=[flags.rulings.get(pk, "") for pk in scores],
+        overruled=[pk in overruled for pk in scores],
     )
     reasons = dict(reasons)
-    for rule, ids in sifting.hits.items():
+    for rule, ids in flags.hits.items():
         insert_columns(RuleHit, {"transaction_id": ids}, rule_id=rule.pk)
         for pk in ids if rule.action == Action.ALWAYS else ():
             others = reasons.get(pk, [])
@@ -91,7 +86,7 @@ def screen(
                 Reason(input="Rule", text=f"Always reviewed: {rule.name}", weight=weight),
                 *others,
             ]
-    raise_alerts(sifting.suspects, reasons, policy, holds=holds)
+    raise_alerts(flags.suspects, reasons, policy, holds=holds)
     record_event(
         "payments.screened",
         "payments",
@@ -102,8 +97,7 @@ def screen(
         payments=len(scores),
         flagged=len(flagged),
     )
-    announce_screened(scores, flagged)
-    return sifting
+    return flags
 
 
 def _lowest_flagged(ids: Collection[int], cutoff: Cutoff) -> float:
