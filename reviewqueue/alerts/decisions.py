@@ -75,7 +75,7 @@ def revise_decisions(payment_ids: Collection[int], cause: Cause) -> list[Change]
 
 
 def _store(
-    rows: Sequence[tuple[Any, ...]], cause: Cause, new: Mapping[str, list[Any]] | None = None
+    rows: Sequence[tuple[Any, ...]], cause: Cause, new: dict[str, list[Any]] | None = None
 ) -> list[Change]:
     """The one place where an outcome is written, and it commits with the message that tells of it.
 

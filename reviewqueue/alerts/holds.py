@@ -1,9 +1,8 @@
 """Which payments a confirmed fraud holds, and how an alert says so."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import datetime, timedelta
-from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -87,53 +86,29 @@ def _sharing_with_recent_frauds(
 ) -> dict[Link, list[int]]:
     """The payments on each link that has lately been called fraud, rightly or not."""
     first, last = min(payment_ids), max(payment_ids)
-    chosen, is_a_run = (payment_ids, first, last), last - first + 1 == len(payment_ids)
-    if not (earliest := _earliest(is_a_run)(*chosen).rows()):
+    # A batch's ids are usually a run, and a range is far quicker to read than a list.
+    is_a_run = last - first + 1 == len(payment_ids)
+    chosen = Q(pk__range=(first, last)) if is_a_run else among("pk", payment_ids)
+    linked = Transaction.objects.filter(chosen, HAS_A_LINK)
+    # By a copy of the time, or a planner may walk its index from the oldest payment stored.
+    by_time = linked.order_by(Coalesce("occurred_at", Now())).values_list("occurred_at", flat=True)
+    if not (earliest := by_time.first()):
         return {}
+    # No fraud became known later than either of these, and the first has an index.
+    since = earliest - period
+    labels = Label.objects.filter(value=Truth.FRAUD, recorded_at__gt=since, ranked_at__gt=since)
+    frauds = Transaction.objects.filter(external_id__in=labels.values("external_id"))
     reported = [
-        set(each) - {""} for each in _reported_since(as_utc(earliest[0][0]) - period).columns()
+        set(each) - {""} for each in Select.of(frauds.values_list(*HOLD_ENTITIES)).columns()
     ]
     if not any(reported):
         return {}
-    sharing, (ids, *columns) = defaultdict(list), _values(is_a_run)(*chosen).columns()
+    ids, *columns = Select.of(linked.values_list("pk", *HOLD_ENTITIES)).columns()
+    sharing = defaultdict(list)
     for entity, values, wanted in zip(HOLD_ENTITIES, columns, reported, strict=True):
         for pk, value in compress(zip(ids, values, strict=True), map(wanted.__contains__, values)):
             sharing[entity, value].append(pk)
     return sharing
-
-
-def _linked(is_a_run: bool, ids: Collection[int], first: int, last: int) -> QuerySet[Transaction]:
-    """A batch's ids are usually a run, and a range is far quicker to read than a list."""
-    chosen = Q(pk__gte=first, pk__lte=last) if is_a_run else among("pk", ids)
-    return Transaction.objects.filter(chosen, HAS_A_LINK)
-
-
-@cache
-def _earliest(is_a_run: bool) -> Callable[[Collection[int], int, int], Select[Transaction]]:
-    @built_once
-    def time(ids: Collection[int], first: int, last: int) -> QuerySet[Transaction, Any]:
-        # By a copy of the time, or a planner may walk its index from the oldest payment stored.
-        by_time = _linked(is_a_run, ids, first, last).order_by(Coalesce("occurred_at", Now()))
-        return by_time.values_list("occurred_at")[:1]
-
-    return time
-
-
-@cache
-def _values(is_a_run: bool) -> Callable[[Collection[int], int, int], Select[Transaction]]:
-    @built_once
-    def links(ids: Collection[int], first: int, last: int) -> QuerySet[Transaction, Any]:
-        return _linked(is_a_run, ids, first, last).values_list("pk", *HOLD_ENTITIES)
-
-    return links
-
-
-@built_once
-def _reported_since(since: datetime) -> QuerySet[Transaction, Any]:
-    # No fraud became known later than either of these, and the first has an index.
-    labels = Label.objects.filter(value=Truth.FRAUD, recorded_at__gt=since, ranked_at__gt=since)
-    payments = Transaction.objects.filter(external_id__in=labels.values("external_id"))
-    return payments.values_list(*HOLD_ENTITIES)
 
 
 @built_once

@@ -1,7 +1,6 @@
 """Alerts rise in the queue while a confirmed fraud holds their payments, and then fall back."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -19,7 +18,7 @@ from reviewqueue.alerts.holds import MANY_PAYMENTS, Hold, find_holds
 from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import lock_labels
-from reviewqueue.database.selects import among, built_once
+from reviewqueue.database.selects import among
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.models import Action
 from reviewqueue.transactions.models import Decision, Transaction
@@ -50,7 +49,8 @@ def rerank_alerts(relabelled: Collection[int] | None = None) -> None:
     A worker's next sweep reaches any beyond `MOVED_INLINE`, locked, or being raised at this moment.
     """
     if relabelled is None or len(relabelled) >= MANY_PAYMENTS:
-        (waiting,) = _waiting().columns()
+        alerts = Alert.objects.filter(status__in=WAITING)
+        waiting = list(alerts.values_list("transaction", flat=True))
         payment_ids = _out_of_place(waiting, find_holds(waiting))
     else:
         payment_ids = _waiting_near(relabelled)
@@ -108,45 +108,19 @@ def _lead_with(alert: Alert, text: str | None) -> None:
 
 def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     """The payments with a waiting alert that may have to rise or fall because of these."""
-    values = [list(filter(None, each)) for each in _links(payment_ids).columns()]
+    rows = Transaction.objects.filter(among("pk", payment_ids)).values_list(*HOLD_ENTITIES)
+    values = [list(filter(None, each)) for each in zip(*rows, strict=True)]
     if not any(values):
         return []
     # The risen come first, so that an undo takes back what its verdict moved.
-    near = list(_risen_on(*values).columns()[0])
+    risen = _risen().filter(is_on_a_link(*values, path="transaction__"))
+    near = list(risen.values_list("transaction", flat=True))
     if frauds := frauds_linked_to(payment_ids):
-        rows = _alerts_on(*by_entity(frauds)).rows()
-        near += [pk for pk, status in rows if status in WAITING]
+        # Not filtered by status, or a planner may start from every open alert.
+        for payments in payments_on(*by_entity(frauds)):
+            near += [pk for pk, at in payments.values_list("pk", "alert__status") if at in WAITING]
     return list(dict.fromkeys(near))
 
 
 def _risen() -> QuerySet[Alert]:
     return Alert.objects.filter(status__in=WAITING, priority__gte=RISEN, fraud_id__isnull=False)
-
-
-@built_once
-def _links(payment_ids: Collection[int]) -> QuerySet[Transaction, Any]:
-    return Transaction.objects.filter(among("pk", payment_ids)).values_list(*HOLD_ENTITIES)
-
-
-@built_once
-def _waiting() -> QuerySet[Alert, Any]:
-    return Alert.objects.filter(status__in=WAITING).values_list("transaction")
-
-
-@built_once
-def _risen_on(
-    cards: Collection[str], devices: Collection[str], emails: Collection[str]
-) -> QuerySet[Alert, Any]:
-    is_on_one = is_on_a_link(cards, devices, emails, path="transaction__")
-    return _risen().filter(is_on_one).values_list("transaction")
-
-
-@built_once
-def _alerts_on(
-    cards: Collection[str], devices: Collection[str], emails: Collection[str]
-) -> QuerySet[Transaction, Any]:
-    """With each one's status, since filtered by that a planner may start from every open alert."""
-    first, *rest = (
-        each.values_list("pk", "alert__status") for each in payments_on(cards, devices, emails)
-    )
-    return first.union(*rest, all=True)

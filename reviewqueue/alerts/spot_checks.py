@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import QuerySet
@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.models import SpotBudget
 from reviewqueue.alerts.raising import Suspect, raise_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
-from reviewqueue.database.selects import among, built_once, only_row
+from reviewqueue.database.selects import Select, among, only_row
 from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
@@ -81,7 +81,8 @@ def earn_spot_checks(decided: Collection[int], flagged: int) -> Allowance | None
 
 def draw_spot_checks(allowance: Allowance) -> Drawing:
     """Nothing is stored."""
-    ids, scores = _pool(allowance.first_id, allowance.last_id).columns()
+    newest_first = _drawable(allowance.first_id, allowance.last_id).order_by("-pk")
+    ids, scores = Select.of(newest_first.values_list("pk", "score")[:LARGEST_POOL]).columns()
     draw = draw_by_band(np.array(scores[::-1], float), allowance.checks, np.random.default_rng())
     return Drawing(np.array(ids[::-1], np.int64), draw)
 
@@ -92,7 +93,8 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
     if not len(ids):
         return True
     first, last = int(ids[0]), int(ids[-1])
-    (undrawn,) = _in_no_draw(first, last).columns()
+    in_no_draw = Decision.objects.filter(pk__gte=first, pk__lte=last, draw_probability=None)
+    (undrawn,) = Select.of(in_no_draw.values_list("pk")).columns()
     chosen = _drawable(first, last).filter(pk__in=ids[drawn].tolist())
     if not np.isin(ids, undrawn).all() or chosen.count() < len(drawn):
         return False
@@ -112,18 +114,6 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
         drawn=len(drawn),
     )
     return True
-
-
-@built_once
-def _pool(first_id: int, last_id: int) -> QuerySet[Decision, Any]:
-    newest_first = _drawable(first_id, last_id).order_by("-pk")
-    return newest_first.values_list("pk", "score")[:LARGEST_POOL]
-
-
-@built_once
-def _in_no_draw(first_id: int, last_id: int) -> QuerySet[Decision, Any]:
-    undrawn = Decision.objects.filter(pk__gte=first_id, pk__lte=last_id, draw_probability=None)
-    return undrawn.values_list("pk")
 
 
 def _drawable(first_id: int, last_id: int) -> QuerySet[Decision]:

@@ -87,9 +87,10 @@ class _Argument(models.Expression):
 def built_once(
     build: Callable[Arguments, models.QuerySet[Row, Any]],
 ) -> Callable[Arguments, Select[Row]]:
-    """For a function whose arguments are positional, and only ever values in its filters.
+    """Only for queries that `POST /score` runs. Its arguments are positional, and filters' values.
 
-    It runs once, on stand-ins. So it must not branch on them, or read the clock or the database.
+    It runs once, on stand-ins. So it must not read the clock or the database, or branch at all,
+    which a test enforces.
     """
 
     @cache

@@ -11,10 +11,8 @@ from datetime import timedelta
 from uuid import uuid4
 
 from django.db import connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.selects import built_once
 from reviewqueue.events.models import Receipt
 
 # A tab may be left open over a holiday.
@@ -55,16 +53,12 @@ def write_receipt(action: str) -> None:
 
 def earlier_receipt() -> Receipt | None:
     """The one that another request wrote for the form in hand."""
-    form = _in_hand.get()
-    return next(iter(_by_another(*form).objects()), None) if form else None
+    if not (form := _in_hand.get()):
+        return None
+    return Receipt.objects.filter(digest=form[0]).exclude(attempt=form[1]).first()
 
 
 def prune_receipts() -> None:
     # Looked for first, since a delete takes SQLite's write lock even if it finds nothing.
     if (old := Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)).exists():
         old.delete()
-
-
-@built_once
-def _by_another(digest: str, attempt: str) -> QuerySet[Receipt]:
-    return Receipt.objects.filter(digest=digest).exclude(attempt=attempt)

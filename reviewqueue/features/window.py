@@ -11,7 +11,7 @@ import pandas as pd
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from reviewqueue.database.selects import among, built_once
+from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.features.arrays import (
     COLUMNS,
     ENTITY_COLUMNS,
@@ -207,14 +207,12 @@ def _read_during(milliseconds: range, last_id: int) -> Iterator[Rows]:
     """A day at a time, so that the text of many payments is never held at once."""
     for since in milliseconds[::DAY]:
         until = min(since + DAY, milliseconds.stop)
-        yield Rows.of(_paid_during(as_time(since), as_time(until), last_id).columns())
-
-
-@built_once
-def _paid_during(since: datetime, until: datetime, last_id: int) -> QuerySet[Transaction, Any]:
-    """In order of time, which makes each later sort quick."""
-    paid = Transaction.objects.filter(occurred_at__gte=since, occurred_at__lt=until)
-    return purchases(paid).filter(pk__lte=last_id).order_by("occurred_at").values_list(*COLUMNS)
+        paid = Transaction.objects.filter(
+            occurred_at__gte=as_time(since), occurred_at__lt=as_time(until), pk__lte=last_id
+        )
+        # In order of time, which makes each later sort quick.
+        in_order = purchases(paid).order_by("occurred_at").values_list(*COLUMNS)
+        yield Rows.of(Select.of(in_order).columns())
 
 
 @built_once

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from celery import current_app
 from django.conf import settings
@@ -11,7 +10,6 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.selects import built_once
 from reviewqueue.jobs.models import Job, JobStatus
 
 logger = logging.getLogger(__name__)
@@ -59,14 +57,9 @@ def due_jobs() -> QuerySet[Job]:
 def sweep() -> None:
     """Publish the oldest due jobs that were never sent, or whose message seems lost."""
     now = timezone.now()
-    _publish(_to_publish(now, now - RESEND_AFTER).rows())
-
-
-@built_once
-def _to_publish(now: datetime, lost_before: datetime) -> QuerySet[Job, Any]:
-    stale = Q(sent_at=None) | Q(sent_at__lt=lost_before)
-    due = unfinished_jobs().filter(stale, due_at__lte=now)
-    return due.order_by("pk").values_list("pk", "task")[:SWEEP_LIMIT]
+    stale = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
+    due = unfinished_jobs().filter(stale, due_at__lte=now).order_by("pk")
+    _publish(list(due.values_list("pk", "task")[:SWEEP_LIMIT]))
 
 
 def resend_all_jobs() -> None:

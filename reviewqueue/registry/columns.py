@@ -75,8 +75,9 @@ def read_reviewable(first_id: int, last_id: int) -> Reviewable:
 
 def has_entity(entity: str, first_id: int, last_id: int) -> Mask:
     """For each reviewable payment, in order, whether it has one that can link."""
-    columns = dict(zip(ENTITY_COLUMNS, _entities(first_id, last_id).columns(), strict=True))
-    given: Mask = entity_codes(columns[entity]) != NO_ENTITY
+    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id)).order_by("pk")
+    values = list(stored.values_list(ENTITY_COLUMNS[entity], flat=True))
+    given: Mask = entity_codes(values) != NO_ENTITY
     return given
 
 
@@ -120,12 +121,6 @@ def _pending_without_entities(first_id: int, last_id: int) -> QuerySet[Transacti
 def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
     return stored.values_list("pk", Milliseconds("occurred_at"))
-
-
-@built_once
-def _entities(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
-    stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id))
-    return stored.order_by("pk").values_list(*ENTITY_COLUMNS.values())
 
 
 def _own_columns(rows: Rows) -> pd.DataFrame:

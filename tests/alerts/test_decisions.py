@@ -1,3 +1,5 @@
+import csv
+import io
 from datetime import timedelta
 
 import pytest
@@ -8,7 +10,8 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.reports.exports import export
+from reviewqueue.transactions.models import Decision, Transaction
 from tests.support.api import Api, run_jobs
 from tests.support.models import train
 from tests.support.payments import learnable, payment
@@ -136,3 +139,19 @@ def test_one_payment_can_be_told_how_to_read_its_date_and_amount(api):
     assert "?date_order=" in api.post("score", row, 422)["detail"]
     reply = api.post("score?date_order=day-first&decimal_mark=point", row, 202)
     assert (reply["occurred_at"][:10], float(reply["amount"])) == ("2026-04-03", 1234)
+
+
+def test_one_stored_decision_follows_a_payment_and_everything_reads_it(api, queue):
+    def stored():
+        return Decision.objects.values_list("outcome", "cause").get(transaction__external_id="t0")
+
+    assert stored() == ("hold", "scored")
+    api.decide(queue[0], "legitimate")
+    assert stored() == ("approve", "verdict")
+    api.set_status("t0", "cancelled")
+    assert stored() == api.said("t0")[-1] == ("reject", "status")
+
+    Decision.objects.filter(transaction__external_id="t0").update(outcome="hold")
+    exported = csv.DictReader(io.StringIO(b"".join(export("scores", "csv")).decode()))
+    assert api.payment("t0")["decision"] == "hold"
+    assert [row["decision"] for row in exported if "t0" in row.values()] == ["hold"]

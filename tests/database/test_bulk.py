@@ -1,5 +1,6 @@
 """What goes past the ORM must come out as it would have through it."""
 
+import ast
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,6 +13,7 @@ from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.database.writing import insert_columns, iso_texts, save_fields
 from reviewqueue.events.models import Event, Message
 from reviewqueue.jobs.models import Job
+from tests.support.product import ROOT
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 TEXTS = ["", "a\nb", 'say "hi"', "back\\slash", "%s ?", "{a,b}", "NULL", "007", "é🙂", "[1]", "\t"]
@@ -92,6 +94,20 @@ def test_a_query_built_once_takes_new_values_and_gives_whole_objects(db):
     stored = Job.objects.order_by("pk").values()
     assert [{name: getattr(each, name) for name in stored[0]} for each in found] == list(stored)
     assert len(builds) == 1
+
+
+def test_no_query_that_is_built_once_has_a_branch():
+    """It would take the same one for ever."""
+    trees = (ast.parse(each.read_text()) for each in ROOT.glob("reviewqueue/**/*.py"))
+    builders = [
+        node
+        for tree in trees
+        for node in ast.walk(tree)
+        if "built_once" in map(ast.unparse, getattr(node, "decorator_list", []))
+    ]
+    branches = ast.If | ast.IfExp | ast.BoolOp | ast.Compare | ast.Match | ast.While
+    assert builders
+    assert not [b.name for b in builders if any(isinstance(n, branches) for n in ast.walk(b))]
 
 
 def test_saving_fields_changes_only_those_of_that_row(db):

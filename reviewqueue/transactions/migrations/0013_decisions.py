@@ -1,5 +1,7 @@
 """The table of screenings becomes that of decisions, and gains each one's outcome and cause."""
 
+from typing import Any
+
 from django.db import migrations, models
 
 OUTCOMES = ("approve", "hold", "reject")
@@ -9,7 +11,7 @@ FROM_ITS_ALERT = """
     FROM alerts_alert AS alert LEFT JOIN alerts_verdict AS verdict ON verdict.id = alert.verdict_id
     WHERE alert.transaction_id = transactions_decision.transaction_id
 """
-STATEMENTS = [
+STATEMENTS: Any = [
     "ALTER TABLE alerts_screening RENAME TO transactions_decision",
     "ALTER TABLE transactions_decision RENAME COLUMN chance TO draw_probability",
     "ALTER TABLE transactions_decision ADD outcome varchar(10) NOT NULL DEFAULT 'approve'",
