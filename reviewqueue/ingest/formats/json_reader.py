@@ -1,19 +1,15 @@
 """Reading JSON and NDJSON."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from reviewqueue.database.chunks import INGEST_ROWS, chunked
 from reviewqueue.errors import Refusal, Unreadable
-from reviewqueue.ingest.formats.json_blocks import NESTED, Block, table_of
-from reviewqueue.ingest.formats.json_cutting import cut_document, cut_lines
+from reviewqueue.ingest.formats.json_columns import Record, chunk_of, record_of
 from reviewqueue.ingest.formats.json_values import parse_rows
-from reviewqueue.ingest.table import Problem, Source, Table, check_names
-
-# A row's values by column, or why it is not a row.
-Record = dict[str, Any] | str
-_NOT_AN_OBJECT = 'A row must be a JSON object, and so must its "attributes".'
+from reviewqueue.ingest.table import Chunk, Source, Table, check_names
+from reviewqueue.transactions.cards import mask_card_numbers
 
 
 def read_json_file(source: Source, key: str) -> Table:
@@ -21,21 +17,17 @@ def read_json_file(source: Source, key: str) -> Table:
     with source.reading() as file:
         content = file.read()
     source.require_within_limit(len(content))
-    if blocks := cut_document(content, key, source.most_rows):
-        return table_of(lambda: blocks)
     document = parse_rows(content)
-    records = document.get(key) if isinstance(document, dict) else document
-    if not isinstance(records, list):
+    rows = document.get(key) if isinstance(document, dict) else document
+    if not isinstance(rows, list):
         raise Unreadable(f'Expected a JSON list, alone or in an object under "{key}".')
-    source.require_few_enough(len(records))
-    return read_records(records)
+    source.require_few_enough(len(rows))
+    return read_records(rows)
 
 
-def read_records(records: list[Any]) -> Table:
-    blocks = list(
-        map(_block, chunked(map(_flattened, records), INGEST_ROWS), count(1, INGEST_ROWS))
-    )
-    return table_of(lambda: blocks)
+def read_records(rows: list[Any]) -> Table:
+    records = list(map(record_of, rows))
+    return _table(lambda: records)
 
 
 def read_ndjson(source: Source) -> Table:
@@ -44,14 +36,11 @@ def read_ndjson(source: Source) -> Table:
     def lines() -> Iterator[str]:
         return filter(str.strip, source.lines())
 
-    def blocks() -> Iterator[Block]:
-        for some, first_row in zip(chunked(lines(), INGEST_ROWS), count(1, INGEST_ROWS)):
-            yield cut_lines(some, first_row) or _block(list(map(_parsed, some)), first_row)
-
     length = sum(1 for _ in islice(lines(), (source.most_rows or INGEST_ROWS) + 1))
     source.require_few_enough(length)
-    held = list(blocks()) if length <= INGEST_ROWS else None
-    table = table_of(lambda: held or blocks())
+    # A table of one chunk is parsed once.
+    held = list(map(_parsed, lines())) if length <= INGEST_ROWS else None
+    table = _table(lambda: held or map(_parsed, lines()))
     if not table.names:
         raise Unreadable("No line is a JSON object. NDJSON has one on each line.")
     return table
@@ -59,29 +48,23 @@ def read_ndjson(source: Source) -> Table:
 
 def _parsed(line: str) -> Record:
     try:
-        return _flattened(parse_rows(line))
+        return record_of(parse_rows(line))
     except Refusal as refusal:
-        return str(refusal).replace("line 1, ", "")
+        return Record(fault=str(refusal).replace("line 1, ", ""))
 
 
-def _flattened(record: Any) -> Record:
-    if not isinstance(record, dict):
-        return _NOT_AN_OBJECT
-    flat = record.copy()
-    attributes = flat.pop("attributes", None)
-    if isinstance(attributes, dict):
-        return flat | {NESTED + name: value for name, value in attributes.items()}
-    return flat if attributes in (None, "") else _NOT_AN_OBJECT
+def _table(records: Callable[[], Iterable[Record]]) -> Table:
+    """Its columns are in the order that their keys first appear."""
+    keys: dict[str, None] = {}
+    length = 0
+    for some in chunked(records(), INGEST_ROWS):
+        length += len(some)
+        keys |= dict.fromkeys(chain.from_iterable(dict.fromkeys(each.keys for each in some)))
+        check_names(list(keys))
+    names = {key: mask_card_numbers(key) for key in keys}
 
+    def chunks() -> Iterator[Chunk]:
+        numbered = enumerate(records(), start=1)
+        return (chunk_of(dict(some), names) for some in chunked(numbered, INGEST_ROWS))
 
-def _block(records: list[Record], first_row: int) -> Block:
-    numbered = list(enumerate(records, first_row))
-    problems = [Problem(row, "", "shape", each) for row, each in numbered if isinstance(each, str)]
-    good = {row: each for row, each in numbered if not isinstance(each, str)}
-    names = list(dict.fromkeys(chain.from_iterable(good.values())))
-    check_names(names)
-
-    def columns() -> dict[str, Sequence[Any]]:
-        return {name: [each.get(name, "") for each in good.values()] for name in names}
-
-    return Block(list(good), names, columns, problems)
+    return Table(list(names.values()), length, chunks, has_header=False, has_types=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from reviewqueue.errors import Refusal, Unreadable
-from reviewqueue.ingest.formats.json_blocks import NESTED
+from reviewqueue.ingest.formats.json_columns import NESTED
 from reviewqueue.ingest.layouts.guesses import guess_fields
 from reviewqueue.ingest.layouts.known import (
     CARD_FILE,
