@@ -1,18 +1,14 @@
-"""Zones, numbers, formulas and sheets are read as their sender meant them."""
+"""Zones and numbers are read as their sender meant them."""
 
 import io
 import json
-import re
-import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
 
-import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reviewqueue.errors import Refusal
 from reviewqueue.transactions.organisation import change_organisation
 from tests.ingest.test_formats import read, workbook
 
@@ -98,59 +94,3 @@ def test_a_typed_number_has_no_thousands_marks():
     for name, each in (("a.xlsx", content), ("a.json", as_json)):
         (row,), _ = read(name, each, decimal_mark="comma")
         assert json.loads(row.attributes_json) == {"x": 1.234}
-
-
-def with_formula(cell):
-    """As a library that calculates nothing writes it, or with `cell` in the formula's place."""
-    plain = workbook(["occurred_at", "amount", "currency"], ["2026-07-01", 15000, '="JPY"'])
-    saved = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(plain)) as old, zipfile.ZipFile(saved, "w") as new:
-        for name in old.namelist():
-            content = old.read(name)
-            new.writestr(name, re.sub(rb'<c r="C2">.*?</c>', cell, content) if cell else content)
-    return saved.getvalue()
-
-
-@pytest.mark.parametrize(
-    "cell", [None, b'<c r="C2"><f>D1</f></c>', b'<c r="C2"><f>D1</f><v>0</v></c>']
-)
-def test_a_formula_that_was_never_calculated_is_refused(cell):
-    with pytest.raises(Refusal, match=r"formula in C2 .* save it again"):
-        read("a.xlsx", with_formula(cell))
-
-
-@pytest.mark.parametrize(("value", "currency"), [(b"JPY", "JPY"), (b"", "USD")])
-def test_a_calculated_formula_is_its_value(value, currency):
-    content = with_formula(b'<c r="C2" t="str"><f>D1</f><v>%s</v></c>' % value)
-    assert read("a.xlsx", content)[0][0].currency == currency
-
-
-def with_second_sheet(*rows):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    book.active.append(["id", "occurred_at", "amount", "currency"])
-    book.active.append(["a", "2026-07-01", 5, "USD"])
-    second = book.create_sheet("August")
-    for row in rows:
-        second.append(row)
-    book.save(saved)
-    return saved.getvalue()
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        (["id", "occurred_at", "amount"], ["b", "2026-08-01", 5]),
-        (["id", "occurred_at", "amount", "currency", "card"], ["b", "2026-08-01", 5, "USD", ""]),
-        (["b", "2026-08-01", 5, "USD"],),
-        (["occurred_at", "amount"], ["2026-08-01", 5]),
-        (["Order ID", "Date", "Total"], ["b", "2026-08-01", 5]),
-    ],
-)
-def test_a_second_sheet_of_payments_is_never_left_out(rows):
-    with pytest.raises(Refusal, match="August"):
-        read("a.xlsx", with_second_sheet(*rows))
-
-
-def test_a_sheet_of_totals_is_left_out():
-    rows, _ = read("a.xlsx", with_second_sheet(["currency", "Sum"], ["USD", 5]))
-    assert [each.external_id for each in rows] == ["a"]

@@ -129,7 +129,7 @@ def test_a_held_file_is_its_owners_and_is_stored_once(pages):
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
-    [("a.xls", "x", "Save it as"), ("a.xlsx", "x", "not an Excel"), ("a.csv", "a,b\n", "no rows")],
+    [("a.ods", "x", "Save it as"), ("a.xlsx", "x", "not an Excel"), ("a.csv", "a,b\n", "no rows")],
 )
 def test_a_file_that_cannot_be_read_says_why(pages, name, text, cause):
     assert cause in Upload(pages, text, name).page.text

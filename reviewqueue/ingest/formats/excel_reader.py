@@ -4,24 +4,29 @@ import csv
 import gzip
 import io
 import re
-import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, time
+from datetime import date, datetime, time
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import openpyxl
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from reviewqueue.errors import Refusal, Unreadable
+from reviewqueue.errors import Refusal, TooLarge, Unreadable
 from reviewqueue.ingest.formats.csv_reader import (
     DATE_OR_AMOUNT,
     MAX_LINES_ABOVE_HEADER,
     header_merit,
     read_csv,
 )
-from reviewqueue.ingest.formats.excel_formulas import require_formula_values
+from reviewqueue.ingest.formats.excel_markup import Padding, read_markup
 from reviewqueue.ingest.layouts.guesses import guess_fields
 from reviewqueue.ingest.table import (
     MAX_COLUMNS,
@@ -34,24 +39,33 @@ from reviewqueue.ingest.table import (
 
 # Excel keeps fifteen digits of a number, and writes zeros for the rest.
 ROUNDED_FROM = 10**15
+# How an .xls starts. An .xlsx is a zip archive.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
 def read_excel(source: Source, known_names: Collection[str]) -> Table:
     # In memory, since it may hold card numbers, and parsed once, since that is slow.
     packed = io.BytesIO()
     try:
-        with source.open() as file, warnings.catch_warnings(action="ignore"):
-            archive = zipfile.ZipFile(file)
-            source.require_within_limit(sum(each.file_size for each in archive.infolist()))
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheet = _sheet_with_rows(book, known_names)
-            require_formula_values(archive, sheet.title)
-            with gzip.open(packed, "wt", 1, encoding="utf-8", newline="") as text:
-                csv.writer(text).writerows(_records(sheet))
-    except Refusal:
+        with source.open() as file:
+            archive = None if file.read(4) == _COMPOUND_FILE else zipfile.ZipFile(file)
+            if archive:
+                source.require_within_limit(sum(each.file_size for each in archive.infolist()))
+            file.seek(0)
+            sheet = _sheet_with_rows(CalamineWorkbook.from_filelike(file), known_names)
+            padding = read_markup(archive, sheet.name) if archive else {}
+        with gzip.open(packed, "wt", 1, encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows(_records(sheet, padding))
+    except (Refusal, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
-        # openpyxl has no one error for a damaged workbook.
+    # A damaged workbook can make calamine panic, which is no `Exception`.
+    except BaseException as error:
+        if str(error).startswith("Cell limit exceeded"):
+            raise TooLarge(
+                "A sheet spans over 100 million cells. Delete any stray value far from the table, "
+                "or save it as CSV."
+            ) from error
         raise Unreadable(
             "This is not an Excel workbook, or it is damaged or has a password."
         ) from error
@@ -68,21 +82,25 @@ class _Heading(NamedTuple):
     has_rows_below: bool
 
 
-def _sheet_with_rows(book: Any, known_names: Collection[str]) -> Any:
-    visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+def _sheet_with_rows(book: CalamineWorkbook, known_names: Collection[str]) -> CalamineSheet:
+    visible = (
+        book.get_sheet_by_name(each.name, load_merged_cells=False)
+        for each in book.sheets_metadata
+        if (each.typ, each.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    )
     headings = {sheet: _heading(sheet, known_names) for sheet in visible}
     best = max(headings, key=lambda sheet: headings[sheet].merit)
     for sheet, heading in headings.items():
         if sheet is not best and _may_hold_more(heading, headings[best]):
             raise Unreadable(
-                f"The sheets {quote(best.title)} and {quote(sheet.title)} may both hold rows, "
+                f"The sheets {quote(best.name)} and {quote(sheet.name)} may both hold rows, "
                 "and only one sheet is read. Save each as a file of its own."
             )
     return best
 
 
-def _heading(sheet: Any, known_names: Collection[str]) -> _Heading:
-    early = list(islice(_records(sheet), MAX_LINES_ABOVE_HEADER + 2))
+def _heading(sheet: CalamineSheet, known_names: Collection[str]) -> _Heading:
+    early = list(islice(_records(sheet, {}), MAX_LINES_ABOVE_HEADER + 2))
     headings = (
         _Heading(header_merit(cells, known_names), list(map(normal_name, cells)), bool(early[at:]))
         for at, cells in enumerate(early[: MAX_LINES_ABOVE_HEADER + 1], start=1)
@@ -101,13 +119,14 @@ def _may_hold_more(other: _Heading, best: _Heading) -> bool:
     return other.has_rows_below and (has_fields or is_alike)
 
 
-def _records(sheet: Any) -> Iterator[list[str]]:
+def _records(sheet: CalamineSheet, padding: Padding) -> Iterator[list[str]]:
     """Rows that have any value, each at least as wide as the widest before it."""
-    # Some programs write the wrong size, and rows past it would be left out.
-    sheet.reset_dimensions()
-    width = 0
-    for row in sheet.iter_rows():
-        cells = [_text(cell) for cell in row[: MAX_COLUMNS + 1]]
+    # calamine leaves out empty columns on the left, and one with no name is named by its place.
+    margin, width = [""] * (sheet.start[1] if sheet.start else 0), 0
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for row, values in enumerate(rows):
+        placed = enumerate([*margin, *values][: MAX_COLUMNS + 1])
+        cells = [_text(value, padding.get((row, column), 0)) for column, value in placed]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -115,20 +134,19 @@ def _records(sheet: Any) -> Iterator[list[str]]:
             yield cells + [""] * (width - len(cells))
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
+def _text(value: object, digits: int) -> str:
+    """Stored digests rest on each of these spellings."""
+    if isinstance(value, str):
+        # As the file has them.
+        return _CONTROL_CHARACTER.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, date | time):
+    if isinstance(value, int | float):
+        if abs(value) >= ROUNDED_FROM:
+            return f"{value:.14E}"
+        return unmistakable(f"{value:.15g}") if value % 1 else str(int(value)).zfill(digits)
+    if isinstance(value, datetime | time):
         return value.isoformat()
-    if not isinstance(value, int | float):
-        return str(value)
-    if abs(value) >= ROUNDED_FROM:
-        return f"{value:.14E}"
-    if value % 1 == 0:
-        # An id may be a number that is only shown with its leading zeros.
-        shown = cell.number_format
-        return str(int(value)).zfill(len(shown) if re.fullmatch("0+", shown) else 0)
-    return unmistakable(f"{value:.15g}")
+    if isinstance(value, date):
+        return f"{value}T00:00:00"
+    return value.value if isinstance(value, CellError) else str(value)

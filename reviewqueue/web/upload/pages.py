@@ -35,9 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 class FileForm(forms.Form):
-    file = UploadField(
-        help_text="CSV, Excel (.xlsx), Parquet, JSON or NDJSON. Text files may be gzipped."
-    )
+    file = UploadField(help_text="CSV, Excel, Parquet, JSON or NDJSON. Text files may be gzipped.")
 
 
 @page(ADMINS, "GET", "POST")
