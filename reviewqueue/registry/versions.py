@@ -120,8 +120,10 @@ def reference_of(version: ModelVersion) -> dict[str, dict[str, Any]]:
 
 
 def load_model(version: ModelVersion) -> Model:
-    """The version's model. Raises `UnusableModel` if it is damaged or from another library."""
-    return _load_once(version.pk, version.created_at)
+    """The version's model. Raises `UnusableModel` if it is damaged or scores differently."""
+    if isinstance(loaded := _load_once(version.pk, version.created_at), str):
+        raise UnusableModel(loaded)
+    return loaded
 
 
 def fault_of(version: ModelVersion) -> str:
@@ -146,8 +148,13 @@ def training_rows(version: ModelVersion) -> TrainingRows:
 
 # A version never changes. Its time is in the key because a draft's id can be used again.
 @lru_cache(maxsize=3)
-def _load_once(version_id: int, created_at: datetime) -> Model:
-    return load(_artifact(version_id))
+def _load_once(version_id: int, created_at: datetime) -> Model | str:
+    """Or why whole bytes cannot score, which is slow to find and lasts as long as this process."""
+    verify(artifact := _artifact(version_id))
+    try:
+        return load(artifact)
+    except UnusableModel as fault:
+        return str(fault)
 
 
 def _artifact(version_id: int) -> Artifact:

@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from scoring.arrays import Floats, Mask
 from scoring.features.inputs import fittable
-from scoring.models.trees import forest_votes, leaf_tables
+from scoring.models.trees import boosting_scorer, forest_scorer
 from scoring.models.weights import balanced
 
 HARD_ROWS, EASY_ROWS = 5_000, 15_000
@@ -34,7 +34,7 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.plain_ = clone(self.boosting).fit(coarse(matrix), is_fraud, sample_weight)
 
         legitimate = np.flatnonzero(~is_fraud)
-        log_odds = leaf_tables(self.plain_).log_odds(matrix)
+        log_odds = boosting_scorer(self.plain_)(matrix)
         by_hardness = legitimate[np.argsort(-log_odds[legitimate])]
         easy = np.random.default_rng(self.random_state).permutation(by_hardness[HARD_ROWS:])
         rows = np.concatenate([np.flatnonzero(is_fraud), by_hardness[:HARD_ROWS], easy[:EASY_ROWS]])
@@ -49,9 +49,9 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, matrix: Floats) -> Floats:
-        votes = forest_votes(self.trees_, _filled(matrix))
+        votes = forest_scorer(self.trees_)(_filled(matrix))
         trees = logit(TREE_FLOOR + votes * (1 - 2 * TREE_FLOOR))
-        boosted = leaf_tables(self.plain_, self.weighted_).log_odds(matrix)
+        boosted = boosting_scorer(self.plain_, self.weighted_)(matrix)
         fraud = expit(trees / 2 + boosted / 4)
         return np.column_stack([1 - fraud, fraud])
 

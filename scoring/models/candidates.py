@@ -28,7 +28,7 @@ from scoring.arrays import Floats, Mask
 from scoring.features.inputs import Input, fittable
 from scoring.models.blend import Blend, coarse
 from scoring.models.focal import FocalLogistic
-from scoring.models.trees import leaf_tables
+from scoring.models.trees import boosting_scorer
 from scoring.models.weights import balanced
 
 
@@ -127,7 +127,7 @@ def raw_scores(pipeline: Any, matrix: Floats) -> Floats:
     """Uncalibrated scores (n,) from 0 to 1, higher for more likely fraud."""
     model = pipeline[0] if isinstance(pipeline, Pipeline) and len(pipeline) == 1 else pipeline
     if isinstance(model, HistGradientBoostingClassifier):
-        boosted: Floats = expit(leaf_tables(model).log_odds(matrix))
+        boosted: Floats = expit(boosting_scorer(model)(matrix))
         return boosted
     if hasattr(model, "predict_proba"):
         chances: Floats = model.predict_proba(matrix)[:, 1]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import sys
+import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -11,16 +12,20 @@ import joblib
 import numpy as np
 import pandas as pd
 import sklearn
+from sklearn.exceptions import InconsistentVersionWarning
 
 from scoring.arrays import Floats
 from scoring.features.history import split_name
 from scoring.features.inputs import Input, encode
+from scoring.features.probes import probe_rows
 from scoring.models import blend, focal
 from scoring.models.calibration import Sigmoid
 from scoring.models.candidates import raw_scores
 
 # A pickle names its class's module, and these are the names in models stored up to 0.2.0.
 sys.modules.update({"scoring.blend": blend, "scoring.focal": focal})
+
+PROBES = 32
 
 
 class UnusableModel(Exception):
@@ -58,11 +63,13 @@ class Artifact:
 
 
 def dump(model: Model) -> Artifact:
+    probes = probe_rows(model.inputs, PROBES)
     # Plain data beside the estimator, so that stored models do not depend on our class names.
     plain = {
         "inputs": [asdict(each) for each in model.inputs],
         "estimator": model.estimator,
         "sigmoid": model.sigmoid and tuple(model.sigmoid),
+        "probes": (probes, model.score_matrix(probes)),
     }
     buffer = io.BytesIO()
     joblib.dump(plain, buffer, compress=3)
@@ -73,19 +80,29 @@ def dump(model: Model) -> Artifact:
 def verify(artifact: Artifact) -> None:
     if hashlib.sha256(artifact.content).hexdigest() != artifact.sha256:
         raise UnusableModel("its stored bytes are damaged")
-    if artifact.sklearn_version != sklearn.__version__:
-        raise UnusableModel(
-            f"it was trained with scikit-learn {artifact.sklearn_version}, "
-            f"and {sklearn.__version__} is installed"
-        )
 
 
 def load(artifact: Artifact) -> Model:
-    """Unpickle a model, but only once its digest and library version have been checked."""
+    """Unpickle a model once its digest is checked, and see that it scores as it did when stored."""
     verify(artifact)
+    trained, installed = artifact.sklearn_version, sklearn.__version__
+    versions = f"it was trained with scikit-learn {trained}, and {installed} is installed"
     try:
-        stored = joblib.load(io.BytesIO(artifact.content))
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise UnusableModel("the installed libraries cannot read it") from error
-    inputs = [Input(**each) for each in stored["inputs"]]
-    return Model(inputs, stored["estimator"], stored["sigmoid"] and Sigmoid(*stored["sigmoid"]))
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            stored = joblib.load(io.BytesIO(artifact.content))
+        inputs = [Input(**each) for each in stored["inputs"]]
+        model = Model(
+            inputs, stored["estimator"], stored["sigmoid"] and Sigmoid(*stored["sigmoid"])
+        )
+        probes, expected = stored.get("probes") or (probe_rows(inputs, PROBES), None)
+        scores = model.score_matrix(probes)
+    # Another version's objects can fail in any way.
+    except Exception as error:
+        raise UnusableModel(f"the installed libraries cannot run it ({versions})") from error
+    if expected is None:
+        # Models stored up to 0.2.0 have no scores to compare, so only the patch number may differ.
+        if trained.split(".")[:2] != installed.split(".")[:2]:
+            raise UnusableModel(versions)
+    elif not np.allclose(scores, expected, rtol=1e-6, atol=1e-12):
+        raise UnusableModel(f"it gives other scores than when it was stored ({versions})")
+    return model

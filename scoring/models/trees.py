@@ -1,16 +1,28 @@
 """Fitted trees, scored as scikit-learn scores them but without a call for each tree.
 
 Its own `predict` takes 17 ms for one row of the default model, nearly all of it overhead.
+The quick way reads its private arrays, so it is used only for a model on which it is seen to give
+the same scores.
 """
 
+import logging
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from scoring.arrays import Floats, Ints
+from scoring.features.inputs import Input
+from scoring.features.probes import probe_rows
+
+logger = logging.getLogger(__name__)
+
+# From a matrix (n, inputs) to a value (n,) for each row.
+Scorer = Callable[[Floats], Floats]
 
 # Few enough that a block's masks stay in the processor's cache.
 _BLOCK_ROWS = 256
@@ -19,8 +31,49 @@ _MOST_LEAVES = 16
 _MANY_ROWS, _MOST_ROWS = 1_000, 16_384
 
 
+# These two are cached here rather than on the models, so that they are never stored with them.
+@lru_cache(maxsize=8)
+def boosting_scorer(*models: Any) -> Scorer:
+    """For the log-odds of binary `HistGradientBoostingClassifier`s, added up."""
+
+    def own(matrix: Floats) -> Floats:
+        # On busy cores its threads wait for each other at every tree.
+        with threadpool_limits(1, "openmp"):
+            total: Floats = np.sum([model.decision_function(matrix) for model in models], axis=0)
+        return total
+
+    return _quick_if_right(lambda: LeafTables(*models).log_odds, own, _trial_rows(models[0]))
+
+
+@lru_cache(maxsize=3)
+def forest_scorer(forest: Any) -> Scorer:
+    """For a forest's mean vote for the second class, on rows with no gaps."""
+    return _quick_if_right(
+        lambda: partial(forest_votes, forest),
+        lambda matrix: forest.predict_proba(matrix)[:, 1],
+        np.nan_to_num(_trial_rows(forest)),
+    )
+
+
+def _trial_rows(model: Any) -> Floats:
+    return probe_rows([Input("")] * model.n_features_in_, _MANY_ROWS)
+
+
+def _quick_if_right(make_quick: Callable[[], Scorer], own: Scorer, rows: Floats) -> Scorer:
+    expected = own(rows)
+    try:
+        quick = make_quick()
+        if not np.allclose(quick(rows), expected, rtol=0, atol=1e-9):
+            raise ValueError("the quick way gives other scores")
+    # There is no knowing how a change to private arrays will show.
+    except Exception as error:
+        logger.warning("Trees will be scored by scikit-learn, which is slower: %s", error)
+        return own
+    return quick
+
+
 class LeafTables:
-    """The log-odds of binary `HistGradientBoostingClassifier`s, added up.
+    """Boosted trees of up to 16 leaves, as tables.
 
     A split that sends a row right rules out the leaves on its left, and the row ends in the
     leftmost leaf that is left (QuickScorer; Lucchese et al., 2015). So each input has a table, with
@@ -73,6 +126,8 @@ class LeafTables:
 
     def _walk(self, nodes: Any, number: int) -> list[tuple[Any, int]]:
         """Store a tree's leaves from the left, and return each split with its left leaves' bits."""
+        if nodes["is_leaf"].sum() > _MOST_LEAVES:
+            raise ValueError(f"a tree has over {_MOST_LEAVES} leaves")
         splits = []
 
         def visit(node: Any, first: int) -> int:
@@ -87,14 +142,7 @@ class LeafTables:
         return splits
 
 
-@lru_cache(maxsize=8)
-def leaf_tables(*models: Any) -> LeafTables:
-    """Kept here rather than on the models, so that they are never stored with them."""
-    return LeafTables(*models)
-
-
 def forest_votes(forest: Any, matrix: Floats) -> Floats:
-    """A fitted forest's mean vote (n,) for the second class, on rows (n, inputs) with no gaps."""
     rows, votes = np.ascontiguousarray(matrix, np.float32), np.zeros(len(matrix))
     trees, order = [each.tree_ for each in forest.estimators_], np.arange(len(rows))
     if len(rows) >= _MANY_ROWS:

@@ -1,4 +1,5 @@
 import re
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -121,13 +122,25 @@ def test_a_model_that_reloads_differently_is_not_stored(api, monkeypatch):
     assert not ModelVersion.objects.exists()
 
 
+def test_a_new_version_of_scikit_learn_does_not_stop_scoring(api):
+    activate(train(api), actor="admin")
+    before = api.post("score", payment("t1", risk=2, channel="web"))["score"]
+    StoredModel.objects.update(sklearn_version="0.1")
+    versions._load_once.cache_clear()
+    assert api.post("score", payment("t2", risk=2, channel="web"))["score"] == before > 0
+
+
+UNREADABLE = {"content": b"junk", "sha256": sha256(b"junk").hexdigest(), "sklearn_version": "0.1"}
+
+
 @pytest.mark.parametrize(
-    ("damage", "cause"), [({"content": b"junk"}, "damaged"), ({"sklearn_version": "0.1"}, "0.1")]
+    ("damage", "cause"), [({"content": b"junk"}, "damaged"), (UNREADABLE, "scikit-learn 0.1")]
 )
 def test_with_an_unusable_model_payments_wait_and_one_button_retrains(api, admin, damage, cause):
     activate(train(api), actor="admin")
     StoredModel.objects.update(**damage)
-    assert cause in Pages(admin).get("/models").text
+    # Damage shows even in a process that loaded the model while it was whole.
+    assert ("damaged" in Pages(admin).get("/models").text) == (cause == "damaged")
     versions._load_once.cache_clear()
     batch = api.send([payment(risk=0, channel="web")])
     assert batch["status"] == "waiting"

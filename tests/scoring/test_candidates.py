@@ -23,6 +23,7 @@ from scoring.models.candidates import (
 from scoring.models.comparison import FitRows, Standing, compare, lead_of, pick
 from scoring.models.diagnostics import ranking_quality
 from scoring.models.focal import FocalLogistic
+from scoring.models.model import Model, dump, load
 from scoring.models.splits import CALIBRATION, TEST, time_folds
 from scoring.models.trees import LeafTables, forest_votes
 
@@ -52,6 +53,7 @@ def test_every_candidate_learns_from_columns_as_they_come(candidate):
     fitted, late = data.fit(candidate, 0, before=1), slice(700, None)
     precision = average_precision_score(data.is_fraud[late], raw_scores(fitted, data.matrix[late]))
     assert precision > (0.08 if candidate == ISOLATION_FOREST else 0.8)
+    assert load(dump(Model(INPUTS, fitted, None))).inputs[2].categories == ("a", "b")
 
 
 RESAMPLING = [
