@@ -1,11 +1,13 @@
 """Pointing the demo at a data folder of its own. This must happen before settings are read."""
 
 import argparse
-import fcntl
+import atexit
 import hashlib
 import os
 import shutil
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from reviewqueue.config.data_folder import data_folder
 from reviewqueue.errors import Refusal
@@ -51,12 +53,13 @@ def enter_demo_folder(arguments: list[str]) -> None:
     demos = data_folder() / "demo"
     demos.mkdir(parents=True, exist_ok=True)
     folder = demos / name
+    lock = FileLock(demos / f"{name}.lock")
     try:
-        # Never closed, so the lock lasts as long as this process.
-        lock = os.open(demos / f"{name}.lock", os.O_CREAT | os.O_WRONLY, 0o600)
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        lock.acquire(blocking=False)
+    except Timeout:
         raise Refusal("This demo is already running. Stop that one first.") from None
+    # This also keeps the lock from being collected, which would release it.
+    atexit.register(lock.release)
     if folder.exists() and not (folder / READY_MARK).exists():
         shutil.rmtree(folder)
 

@@ -1,12 +1,12 @@
 """Bringing the database up to date before any command runs."""
 
-import fcntl
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import connection
+from filelock import FileLock
 
 from reviewqueue.backups.card_key import require_card_key
 from reviewqueue.backups.upgrading import upgrade
@@ -55,8 +55,7 @@ def _alone() -> Iterator[None]:
             finally:
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
         return
-    with (settings.DATA_DIR / "migration.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(settings.DATA_DIR / "migration.lock"):
         with connection.cursor() as cursor:
             # It lasts in the file, and changing it fails at once if anyone else is connecting.
             cursor.execute("PRAGMA journal_mode=WAL")
