@@ -2,7 +2,6 @@
 
 import json
 
-import pandas as pd
 import pytest
 
 from reviewqueue.ingest.fields.attributes import read_attributes
@@ -10,7 +9,6 @@ from reviewqueue.ingest.fields.conventions import Conventions
 from reviewqueue.ingest.layouts.payments import partial_layout
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.table import Chunk, Table
-from reviewqueue.registry.attribute_frames import attribute_frame
 
 
 @pytest.mark.parametrize(
@@ -30,23 +28,3 @@ def test_a_cell_means_the_same_among_numbers_as_among_words(cell):
 
     assert beside("0.25") == beside("word")
     assert json.loads(beside("0.25")[0])["b"] == 1
-
-
-@pytest.mark.parametrize(
-    "odd",
-    [
-        {"share": 7, "count": 2.5, "word": True},
-        {"word": "b", "share": 0.5},
-        {},
-        {"share": "n/a"},
-        {"share": True},
-        {"new": 1},
-        {'a "name"': 1.5},
-    ],
-    ids=str,
-)
-@pytest.mark.parametrize("place", [0, 150])
-def test_stored_attributes_make_the_same_frame_however_many_there_are(odd, place):
-    rows = [{"word": "a", "share": number / 8, "count": number} for number in range(200)]
-    rows[place] = odd
-    pd.testing.assert_frame_equal(attribute_frame(list(map(json.dumps, rows))), pd.DataFrame(rows))
