@@ -1,1 +1,1 @@
-"""How fast payments are stored and scored, beside two yardsticks."""
+"""How fast payments are stored and scored, beside two baselines."""

@@ -1,4 +1,4 @@
-"""Print how fast payments are stored and scored, beside a textbook build and a bare loop."""
+"""Print how fast payments are stored and scored, beside a baseline build and a bare loop."""
 
 import argparse
 import tempfile
@@ -11,7 +11,7 @@ from benchmarks.speed.card_rows import CardRows
 from benchmarks.speed.handbook_rows import HandbookRows
 
 PARTS = (
-    "yardsticks",
+    "baselines",
     "embedded",
     "large",
     "webhooks",

@@ -20,7 +20,7 @@ INPUTS = [f"V{number}" for number in range(1, 29)]
 DURABLE = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
 
 
-class Yardstick(NamedTuple):
+class Baseline(NamedTuple):
     take: Callable[[bytes], None]
     empty: Callable[[], object]
 
@@ -35,9 +35,9 @@ class Yardstick(NamedTuple):
         return float(np.median(seconds))
 
 
-def textbook(history: pd.DataFrame, folder: Path) -> Yardstick:
+def baseline(history: pd.DataFrame, folder: Path) -> Baseline:
     """DRF's `many=True`, `bulk_create`, the tutorial's forest and `bulk_update`."""
-    database = {"NAME": folder / "textbook.sqlite3", "OPTIONS": {"init_command": DURABLE}}
+    database = {"NAME": folder / "baseline.sqlite3", "OPTIONS": {"init_command": DURABLE}}
     settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", **database}})
     django.setup()
     from django.db import connection, models, transaction
@@ -45,7 +45,7 @@ def textbook(history: pd.DataFrame, folder: Path) -> Yardstick:
 
     fields = {
         "__module__": __name__,
-        "Meta": type("Meta", (), {"app_label": "textbook"}),
+        "Meta": type("Meta", (), {"app_label": "baseline"}),
         "reference": models.CharField(max_length=200, unique=True),
         "occurred_at": models.DateTimeField(),
         "amount": models.DecimalField(max_digits=14, decimal_places=2),
@@ -79,10 +79,10 @@ def textbook(history: pd.DataFrame, folder: Path) -> Yardstick:
         with transaction.atomic():
             payment.objects.bulk_update(stored, ["score"])
 
-    return Yardstick(take, lambda: payment.objects.all().delete())
+    return Baseline(take, lambda: payment.objects.all().delete())
 
 
-def floor(history: pd.DataFrame, folder: Path) -> Yardstick:
+def floor(history: pd.DataFrame, folder: Path) -> Baseline:
     """Parsing, boosted trees and `executemany`. Nothing is checked."""
     boosting = Recipe([False] * (len(INPUTS) + 1), 0, 0, 7).boosting()
     boosting.fit(history[[*INPUTS, "Amount"]].to_numpy(), history["Class"])
@@ -108,4 +108,4 @@ def floor(history: pd.DataFrame, folder: Path) -> Yardstick:
                 ],
             )
 
-    return Yardstick(take, lambda: database.executescript("DELETE FROM payment"))
+    return Baseline(take, lambda: database.executescript("DELETE FROM payment"))

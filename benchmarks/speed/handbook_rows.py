@@ -34,7 +34,7 @@ class HandbookRows:
             seconds, alerts, _ = self._timed(self._million)
             return TIMED_BATCHES * BATCH_ROWS / seconds, f"{alerts:,} alerts"
 
-        yield self._cards.beside_textbook("Handbook, a million stored", run, 4)
+        yield self._cards.beside_baseline("Handbook, a million stored", run, 4)
 
     def growth(self) -> Iterator[Result]:
         (few, _, small), (many, _, large) = map(self._timed, (self._few_days, self._ten_times))

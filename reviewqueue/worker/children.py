@@ -1,4 +1,4 @@
-"""Child processes that never outlive their parent."""
+"""Child processes, which yield to their parent and never outlive it."""
 
 import os
 import subprocess
@@ -30,3 +30,8 @@ def exit_with_parent() -> None:
         os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def lower_priority(steps: int) -> None:
+    if sys.platform != "win32":
+        os.nice(steps)

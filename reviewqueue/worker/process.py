@@ -1,7 +1,6 @@
 """A Celery worker with its sweeper. The embedded one differs only in its broker."""
 
 import logging
-import os
 import socket
 import sys
 import threading
@@ -21,7 +20,7 @@ from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.privacy.retention import start_retention
-from reviewqueue.worker.children import exit_with_parent
+from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.dispatcher import dispatch_forever
 
 logger = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ def run_worker(name: str) -> None:
         resend_all_jobs()
         exit_with_parent()
     # Where it shares its cores with a server, whoever is waiting for that comes first.
-    os.nice(5)
+    lower_priority(5)
     hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()

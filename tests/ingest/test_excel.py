@@ -7,7 +7,6 @@ from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
-import xlwt
 
 from reviewqueue.errors import Refusal, TooLarge
 from reviewqueue.ingest.formats.files import bytes_source, read_table
@@ -52,23 +51,9 @@ def test_a_cell_keeps_the_spelling_that_stored_digests_rest_on(value, shown, tex
     ]
 
 
-def test_an_xls_gives_the_same_payments_as_an_xlsx():
-    rows = [
-        ["id", "occurred_at", "amount", "memo"],
-        [1001, MORNING.replace(microsecond=0), 1.234, "Café"],
-        ["007", date(2026, 7, 2), 5, True],
-    ]
-    book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
-    book.add_sheet("Empty")
-    sheet = book.add_sheet("July")
-    for row, values in enumerate(rows, start=2):
-        for column, value in enumerate(values):
-            sheet.write(row, column, value, *[dated] * isinstance(value, date))
-    payments, problems = read("a.xls", saved(book))
-    assert (len(payments), problems) == (2, [])
-    assert payments == read("a.xlsx", workbook(*rows))[0]
-    with pytest.raises(Refusal, match="damaged"):
-        read("a.xls", saved(book)[:1000])
+def test_an_xls_is_refused_since_nothing_would_show_its_uncalculated_formulas():
+    with pytest.raises(Refusal, match=r"Save it as \.xlsx"):
+        read("a.xls", b"\xd0\xcf\x11\xe0")
 
 
 def test_a_stray_value_in_the_far_corner_is_named_as_the_cause():

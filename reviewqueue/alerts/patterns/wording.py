@@ -23,7 +23,8 @@ def name_of(pattern: Pattern) -> str:
 
 def counts_of(pattern: Pattern) -> str:
     """Such as "21 this week, usually 3"."""
-    week = "this week" if pattern.is_up_to_date else f"in the week to {pattern.counted_on:%-d %b}"
+    day = pattern.counted_on
+    week = "this week" if pattern.is_up_to_date else f"in the week to {day.day} {day:%b}"
     usual = f"{pattern.usual:,.0f}" if pattern.usual >= 1 else "fewer than 1"
     about = "about " * pattern.is_sampled
     return f"{about}{pattern.this_week:,} {week}, usually {usual if pattern.usual else 'none'}"

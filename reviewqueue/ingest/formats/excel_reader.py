@@ -39,8 +39,6 @@ from reviewqueue.ingest.table import (
 
 # Excel keeps fifteen digits of a number, and writes zeros for the rest.
 ROUNDED_FROM = 10**15
-# How an .xls starts. An .xlsx is a zip archive.
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
@@ -49,12 +47,11 @@ def read_excel(source: Source, known_names: Collection[str]) -> Table:
     packed = io.BytesIO()
     try:
         with source.open() as file:
-            archive = None if file.read(4) == _COMPOUND_FILE else zipfile.ZipFile(file)
-            if archive:
-                source.require_within_limit(sum(each.file_size for each in archive.infolist()))
+            archive = zipfile.ZipFile(file)
+            source.require_within_limit(sum(each.file_size for each in archive.infolist()))
             file.seek(0)
             sheet = _sheet_with_rows(CalamineWorkbook.from_filelike(file), known_names)
-            padding = read_markup(archive, sheet.name) if archive else {}
+            padding = read_markup(archive, sheet.name)
         with gzip.open(packed, "wt", 1, encoding="utf-8", newline="") as text:
             csv.writer(text).writerows(_records(sheet, padding))
     except (Refusal, KeyboardInterrupt, SystemExit):

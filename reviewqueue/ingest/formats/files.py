@@ -14,7 +14,7 @@ from reviewqueue.ingest.formats.parquet_reader import read_parquet
 from reviewqueue.ingest.table import Source, Table
 
 MAX_UNZIPPED_FILE = 50 * 2**30
-UNREAD_SUFFIXES = (".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".pdf")
+UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".pdf")
 
 
 def file_source(path: Path) -> Source:
@@ -37,7 +37,7 @@ def read_table(source: Source, *, json_key: str, known_names: Collection[str]) -
     if name.suffix in UNREAD_SUFFIXES:
         raise Unreadable(f"{name.suffix} files cannot be read. Save it as .xlsx, .csv or .csv.gz.")
     match name.suffix:
-        case ".xlsx" | ".xlsm" | ".xls":
+        case ".xlsx" | ".xlsm":
             return read_excel(source, known_names)
         case ".parquet" | ".pq":
             return read_parquet(source)

@@ -1,4 +1,3 @@
-import os
 from argparse import SUPPRESS
 from dataclasses import asdict
 from typing import Any
@@ -16,7 +15,7 @@ from reviewqueue.pipeline.runs import train_for_run
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.registry.versions import report_of
-from reviewqueue.worker.children import exit_with_parent
+from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.inline import finish_present_jobs
 from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST
 
@@ -35,7 +34,7 @@ class Command(ProductCommand):
         if options["run"]:
             # A worker's child. Scoring and pages come first.
             exit_with_parent()
-            os.nice(10)
+            lower_priority(10)
             train_for_run(options["run"])
             return
         if options["insist"] and not options["activate"]:
