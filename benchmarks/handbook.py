@@ -10,8 +10,9 @@ from sklearn.metrics import average_precision_score
 from benchmarks.fitting import all_known, fit_as_the_product_does
 from benchmarks.installation import Installation
 from benchmarks.results import Result
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from scoring.features.columns import payment_columns
-from scoring.features.history import CARD, Frauds, Payments, history_columns
+from scoring.features.history import CARD, Entity, Frauds, Payments, history_columns
 from scoring.features.timeline import DAY
 
 FILE = "handbook.parquet"
@@ -38,10 +39,12 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
     stolen = past.at(np.flatnonzero(is_fraud))
     frauds = Frauds(stolen, stolen.times + DELAY_DAYS * DAY, stolen.times + 999 * DAY)
 
+    wanted = [Entity(name, name, FIELD_TYPES[name].counts_cards) for name in entities]
+
     def columns(part: pd.DataFrame) -> pd.DataFrame:
         own = payment_columns(part["occurred_at"], part["amount"].to_numpy(), pd.DataFrame())
         some = past.at(part.index.to_numpy())
-        return own.assign(**history_columns(some, past, frauds, entities, unit=100))
+        return own.assign(**history_columns(some, past, frauds, wanted, unit=100))
 
     week, test = rows[rows["TX_TIME_DAYS"].between(TRAIN_FROM, TRAIN_UNTIL - 1)], _test_rows(rows)
     labels = all_known(times[week.index] / DAY, is_fraud[week.index])

@@ -5,15 +5,16 @@ from datetime import timedelta
 
 from reviewqueue.alerts.models import UNDECIDED, Alert
 from reviewqueue.transactions.entities import linked_payments, links_of
+from reviewqueue.transactions.entity_types import BUILT_IN
 
-BURST_ENTITIES = ("card", "device", "ip")
+BURST_ENTITIES = tuple(each for each in BUILT_IN if each.joins_bursts)
 BURST_SPAN = timedelta(days=3)
 MOST_SHOWN = 200
 
 
 @dataclass(frozen=True)
 class Burst:
-    """The other undecided alerts near in time, each with the entities that it shares."""
+    """The other undecided alerts near in time, each with the nouns for what it shares."""
 
     members: list[tuple[Alert, list[str]]]
     has_more: bool
@@ -21,13 +22,12 @@ class Burst:
 
 def burst_around(alert: Alert) -> Burst | None:
     payment = alert.transaction
-    entities = [entity for entity in links_of(payment) if entity in BURST_ENTITIES]
-    if not entities:
+    if not (links := links_of(payment, BURST_ENTITIES)):
         return None
     near = payment.occurred_at - BURST_SPAN, payment.occurred_at + BURST_SPAN
     first, *rest = (
         linked_payments(payment, entity).filter(occurred_at__range=near).values("pk")
-        for entity in entities
+        for entity in links
     )
     # The status is checked here, or a planner may start from every open alert instead.
     linked = Alert.objects.filter(transaction__in=first.union(*rest)).exclude(pk=alert.pk)
@@ -40,14 +40,7 @@ def burst_around(alert: Alert) -> Burst | None:
         return None
     shown = Alert.objects.filter(pk__in=ids[:MOST_SHOWN]).order_by("transaction__occurred_at")
     members = [
-        (
-            each,
-            [
-                name
-                for name in entities
-                if getattr(each.transaction, name) == getattr(payment, name)
-            ],
-        )
+        (each, [one.noun for one in links if getattr(each.transaction, one.column) == links[one]])
         for each in shown.select_related("transaction", "policy__version", "held_by", "assigned_to")
     ]
     return Burst(members, has_more=len(ids) > MOST_SHOWN)

@@ -19,11 +19,12 @@ from reviewqueue.alerts.shared_links import (
 )
 from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.labels import StandingLabel, standing_label
 from reviewqueue.transactions.models import Label, LabelSource, Transaction, Truth
 
-HOLD_ENTITIES = ("card", "device", "email")
-HAS_A_LINK = Q(card__gt="") | Q(device__gt="") | Q(email__gt="")
+HOLD_ENTITIES = tuple(each.column for each in BUILT_IN if each.holds_after_fraud)
+HAS_A_LINK = Q(*((f"{each}__gt", "") for each in HOLD_ENTITIES), _connector=Q.OR)
 # An undated outcome that is loaded later than this after its payment is old news.
 LONGEST_DELAY = timedelta(days=90)
 
@@ -51,7 +52,7 @@ class _Label(NamedTuple):
 
 
 def links_in(values: Iterable[str]) -> list[Link]:
-    """Of a payment's card, device and email, in that order."""
+    """Given a payment's value for each of `HOLD_ENTITIES`."""
     return list(zip(HOLD_ENTITIES, values, strict=True))
 
 
@@ -60,7 +61,7 @@ def by_entity(links: Collection[Link]) -> list[list[str]]:
 
 
 def payments_on(*values: Collection[str]) -> list[QuerySet[Transaction]]:
-    """Given cards, devices and emails, the payments with each, as its own index finds them."""
+    """Given values `by_entity`, the payments with each, as its own index finds them."""
     return [
         Transaction.objects.filter(among(entity, some), **{f"{entity}__gt": ""})
         for entity, some in zip(HOLD_ENTITIES, values, strict=True)
@@ -107,10 +108,11 @@ def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
 
 def _have_more_than(count: int, payment_ids: Collection[int]) -> dict[Link, bool]:
     """For each link of these payments, whether it is on more than so many."""
+    width = len(HOLD_ENTITIES)
     return {
         link: has_more
         for row in _links(count)(payment_ids).rows()
-        for link, has_more in zip(links_in(row[:3]), row[3:], strict=True)
+        for link, has_more in zip(links_in(row[:width]), row[width:], strict=True)
     }
 
 
@@ -165,16 +167,14 @@ def _links(count: int) -> Callable[[Collection[int]], Select[Transaction]]:
 
 
 @built_once
-def _judged(
-    cards: Collection[str], devices: Collection[str], emails: Collection[str]
-) -> QuerySet[Transaction, Any]:
+def _judged(*values: Collection[str]) -> QuerySet[Transaction, Any]:
     """The payments on these links that anyone has called fraud, or that have a verdict."""
     is_judged = has_label(Q(value=Truth.FRAUD) | Q(source=LabelSource.VERDICT))
     first, *rest = (
         each.filter(is_judged).values_list(
             Value(entity), entity, "external_id", "pk", "occurred_at"
         )
-        for entity, each in zip(HOLD_ENTITIES, payments_on(cards, devices, emails), strict=True)
+        for entity, each in zip(HOLD_ENTITIES, payments_on(*values), strict=True)
     )
     return first.union(*rest, all=True)
 

@@ -23,6 +23,7 @@ from reviewqueue.alerts.confirmed_frauds import (
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.days import day_of, team_zone
+from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import Label, Transaction, Truth
 
 # From so many payments on, it is quicker to start from the recent frauds than from their links.
@@ -74,8 +75,7 @@ def _covers(fraud: Fraud, payment_id: int, paid_at: datetime, period: timedelta)
 def _wording(fraud: Fraud, entities: list[str], zone: ZoneInfo) -> str:
     day = day_of(fraud.known_at if fraud.is_dated else fraud.paid_at, zone)
     date = f"{day.day} {day:%b %Y}"
-    *most, last = entities
-    same = f"Same {', '.join(most)} and {last}" if most else f"Same {last}"
+    same = f"Same {in_words(entities)}"
     if fraud.is_dated:
         return f"{same} as a payment confirmed as fraud on {date}"
     return f"{same} as a payment of {date} that was confirmed as fraud"
@@ -112,12 +112,6 @@ def _sharing_with_recent_frauds(
 
 
 @built_once
-def _on_links(
-    payment_ids: Collection[int],
-    cards: Collection[str],
-    devices: Collection[str],
-    emails: Collection[str],
-) -> QuerySet[Transaction, Any]:
-    is_on_one = is_on_a_link(cards, devices, emails)
-    payments = Transaction.objects.filter(among("pk", payment_ids), is_on_one)
+def _on_links(payment_ids: Collection[int], *values: Collection[str]) -> QuerySet[Transaction, Any]:
+    payments = Transaction.objects.filter(among("pk", payment_ids), is_on_a_link(*values))
     return payments.values_list("pk", "occurred_at", *HOLD_ENTITIES)

@@ -8,6 +8,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.events.log import record_event, record_events
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.models import Transaction
 
 
@@ -31,8 +32,8 @@ def note_once(alerts: Sequence[Alert], text: str, *, actor: User) -> None:
 
 
 @transaction.atomic
-def note_entity(payment: Transaction, entity: str, text: str, *, actor: User) -> None:
-    value, text = getattr(payment, entity), mask_card_numbers(text)
-    note = Note.objects.create(entity=entity, value=value, text=text, author=actor)
+def note_entity(payment: Transaction, entity: EntityType, text: str, *, actor: User) -> None:
+    value, text = getattr(payment, entity.column), mask_card_numbers(text)
+    note = Note.objects.create(entity=entity.name, value=value, text=text, author=actor)
     subject = f"transaction:{payment.pk}"
-    record_event("entity.noted", subject, actor=actor.username, entity=entity, note=note.pk)
+    record_event("entity.noted", subject, actor=actor.username, entity=entity.name, note=note.pk)

@@ -12,8 +12,9 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.errors import Unreadable
-from reviewqueue.transactions.entities import payments_named
-from reviewqueue.transactions.models import ENTITIES, Transaction
+from reviewqueue.transactions.entities import payments_named, payments_with
+from reviewqueue.transactions.entity_types import BUILT_IN
+from reviewqueue.transactions.models import Transaction
 
 VIEWS = {
     "open": "Open",
@@ -151,7 +152,8 @@ def _matching(text: str) -> QuerySet[Alert, Any]:
         Transaction.objects.filter(external_id=text)
         .values("pk")
         .union(
-            *(payments_named(column, text).values("pk") for column in (*ENTITIES, "card_last4")),
+            *(payments_named(each, text).values("pk") for each in BUILT_IN),
+            payments_with("card_last4", text).values("pk"),
             all=True,
         )
     )

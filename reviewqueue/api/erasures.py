@@ -10,11 +10,14 @@ from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.privacy.customers import Person, erase_person
-from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, PERSON_ENTITIES
+from reviewqueue.transactions.entity_types import BUILT_IN
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
 
 
 class ErasureRequest(requests.Strict):
-    by = serializers.ChoiceField(PERSON_ENTITIES, default="customer")
+    by = serializers.ChoiceField(
+        [each.name for each in BUILT_IN if each.names_person], default="customer"
+    )
     value = serializers.CharField(max_length=MAX_ENTITY_LENGTH)
 
 

@@ -12,7 +12,8 @@ from reviewqueue.events.messages import DECIDED, INPUTS_CHANGED, WITHDRAWN
 from reviewqueue.policy.models import Basis, FlagBy, Objective
 from reviewqueue.reports.batches import BATCH_STATUSES
 from reviewqueue.reports.results import PENDING, Result, results_for
-from reviewqueue.transactions.models import ENTITIES, Cause, Outcome, PaymentStatus, Truth
+from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.models import Cause, Outcome, PaymentStatus, Truth
 
 
 class Reply(fields.Serializer[Any]):
@@ -98,15 +99,9 @@ class TransactionReply(Reply):
     amount = fields.CharField()
     currency = fields.CharField()
     status = fields.ChoiceField(PaymentStatus.choices)
-    customer = fields.CharField(allow_null=True)
     card = fields.CharField(allow_null=True, help_text="A keyed hash.")
     card_first6 = fields.CharField(allow_null=True)
     card_last4 = fields.CharField(allow_null=True)
-    merchant = fields.CharField(allow_null=True)
-    device = fields.CharField(allow_null=True)
-    ip = fields.CharField(allow_null=True)
-    email = fields.CharField(allow_null=True)
-    address = fields.CharField(allow_null=True)
     attributes = fields.DictField()
     erased_at = fields.DateTimeField(allow_null=True, help_text="When its personal data went.")
     score = fields.FloatField(allow_null=True)
@@ -114,6 +109,12 @@ class TransactionReply(Reply):
     decision = fields.ChoiceField((PENDING, *Outcome.values), allow_null=True)
     alert = AlertSummaryReply(allow_null=True)
     label = fields.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
+
+    def get_fields(self) -> Any:
+        own = super().get_fields()
+        return own | {
+            each: fields.CharField(allow_null=True) for each in FIELD_TYPES if each not in own
+        }
 
 
 class ScoreReply(TransactionReply, InputFaultsReply):
@@ -265,7 +266,7 @@ class PolicyReply(PreviewReply):
 
 def describe_result(result: Result) -> dict[str, Any]:
     payment = result.payment
-    texts = (*ENTITIES, "card_first6", "card_last4", "currency", "status")
+    texts = (*FIELD_TYPES, "card_first6", "card_last4", "currency", "status")
     return {name: getattr(payment, name) or None for name in texts} | {
         "id": payment.external_id,
         "occurred_at": payment.occurred_at,

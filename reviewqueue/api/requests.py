@@ -15,6 +15,7 @@ from reviewqueue.ingest.table import BadValue
 from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_POLICY_REASON
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.reports.exports import MEDIA_TYPES
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
 from reviewqueue.transactions.organisation import current_organisation
 
@@ -162,18 +163,18 @@ class PaymentRow(serializers.Serializer[Any]):
     occurred_at = serializers.DateTimeField()
     amount = serializers.DecimalField(16, 4, help_text="Negative for a refund.")
     currency = serializers.CharField(min_length=3, max_length=3, required=False)
-    customer = serializers.CharField(required=False)
     card = serializers.CharField(required=False, help_text="A number or token. It is not kept.")
-    merchant = serializers.CharField(required=False)
-    device = serializers.CharField(required=False)
-    ip = serializers.CharField(required=False)
-    email = serializers.CharField(required=False)
-    address = serializers.CharField(required=False)
     status = serializers.ChoiceField(PaymentStatus.choices, required=False)
     label = serializers.ChoiceField(Truth.choices, required=False)  # type: ignore[assignment]
     labelled_at = serializers.DateTimeField(required=False)
     score = serializers.FloatField(required=False, help_text="Your own model's; higher is worse.")
     attributes = serializers.DictField(required=False)
+
+    def get_fields(self) -> Any:
+        own = super().get_fields()
+        return own | {
+            each: serializers.CharField(required=False) for each in FIELD_TYPES if each not in own
+        }
 
 
 class BatchRequest(serializers.Serializer[Any]):

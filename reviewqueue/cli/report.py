@@ -5,8 +5,8 @@ from typing import Any
 from reviewqueue.policy.checks import FailedCheck
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import policy_text
+from reviewqueue.registry.columns import input_title
 from reviewqueue.reports.model_figures import caveats, comparison, headline_figures, learned_from
-from scoring.models.wording import title
 
 TOP_INPUTS = 5
 
@@ -26,7 +26,7 @@ def report_text(
         for part in ("fit", "calibration", "test")
         for rows in [report["rows"][part]]
     ]
-    strongest = [title(each["input"]) for each in report["importance"][:TOP_INPUTS]]
+    strongest = [input_title(each["input"]) for each in report["importance"][:TOP_INPUTS]]
     lines += ["", f"{len(report['inputs'])} inputs, led by: {'; '.join(strongest)}"]
     lines += [f"Left out: {column} ({reason})" for column, reason in report["left_out"].items()]
     if report["candidates"]:

@@ -94,14 +94,16 @@ def built_once(
     """
 
     @cache
-    def built(vendor: str) -> Select[Row]:
+    def built(vendor: str, count: int) -> Select[Row]:
         kinds = [kind for name, kind in get_type_hints(build).items() if name != "return"]
+        # The last may be starred.
+        kinds += kinds[-1:] * (count - len(kinds))
         stand_ins: Any = [_Argument(place, kind) for place, kind in enumerate(kinds)]
         return Select.of(build(*stand_ins))  # type: ignore[call-arg]
 
     @wraps(build)
     def select(*arguments: Any) -> Select[Row]:
-        query = built(connection.vendor)
+        query = built(connection.vendor, len(arguments))
         values = [
             each.value_in(arguments) if isinstance(each, _Argument) else each
             for each in query.values

@@ -11,14 +11,15 @@ import pandas as pd
 from reviewqueue.database.reading import Milliseconds, read_rows
 from reviewqueue.ingest.fields.times import EPOCH
 from reviewqueue.transactions.entities import is_link
-from reviewqueue.transactions.models import ENTITIES, TransactionQuerySet
+from reviewqueue.transactions.entity_types import ENTITY_COLUMNS
+from reviewqueue.transactions.models import TransactionQuerySet
 from scoring.arrays import Ints
 from scoring.features.history import BIN, NO_ENTITY, Payments
 
-# The stored column for each entity.
-ENTITY_COLUMNS = {entity: entity for entity in ENTITIES} | {BIN: "card_first6"}
+# By its key in `Payments.entities`, each column that is turned into codes.
+CODED_COLUMNS = {column: column for column in ENTITY_COLUMNS} | {BIN: "card_first6"}
 OWN_COLUMNS: tuple[Any, ...] = ("pk", Milliseconds("occurred_at"), "reporting_amount")
-COLUMNS = (*OWN_COLUMNS, *ENTITY_COLUMNS.values())
+COLUMNS = (*OWN_COLUMNS, *CODED_COLUMNS.values())
 
 
 class Rows(NamedTuple):
@@ -30,12 +31,12 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, columns: Sequence[Sequence[Any]], *more: str) -> "Rows":
         """From `COLUMNS`, and then `more`."""
-        names, (ids, times, amounts, *rest) = [*ENTITY_COLUMNS, *more], columns
+        names, (ids, times, amounts, *rest) = [*CODED_COLUMNS, *more], columns
         texts = dict(zip(names, rest, strict=True))
         payments = Payments(
             np.array(times, np.int64),
             np.array(amounts, np.int64),
-            {entity: entity_codes(texts[entity]) for entity in ENTITY_COLUMNS},
+            {entity: entity_codes(texts[entity]) for entity in CODED_COLUMNS},
         )
         return cls(np.array(ids, np.int64), payments, texts)
 

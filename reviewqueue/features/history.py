@@ -15,11 +15,14 @@ from reviewqueue import money
 from reviewqueue.database.chunks import chunked
 from reviewqueue.features.arrays import as_time
 from reviewqueue.features.window import Window
+from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
 from scoring.features.history import (
+    BIN,
     PAYMENT_HORIZON,
+    Entity,
     Frauds,
     Payments,
     history_columns,
@@ -38,21 +41,22 @@ def history_features(
     payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
 ) -> pd.DataFrame:
     """A row for each payment, in their order. `values` are each entity's, as they are stored."""
-    if not entities or not len(payments.times):
+    wanted = [each for each in known_entities() if each.name in entities] if entities else []
+    if not wanted or not len(payments.times):
         return pd.DataFrame(index=range(len(payments.times)))
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
     gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
     clusters = np.split(in_order, gaps)
     main = max(clusters, key=len)
-    parts = [_of_cluster(payments, values, entities, rows, keep=rows is main) for rows in clusters]
+    parts = [_of_cluster(payments, values, wanted, rows, keep=rows is main) for rows in clusters]
     return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
 
 
 def _of_cluster(
     payments: Payments,
     values: Mapping[str, Sequence[str]],
-    entities: Collection[str],
+    entities: list[Entity],
     rows: Ints,
     *,
     keep: bool,
@@ -61,18 +65,24 @@ def _of_cluster(
     some = payments.at(rows)
     past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), keep=keep)
 
-    def seen_earlier(entity: str, places: Ints) -> Mask:
-        return _were_seen([values[entity][row] for row in rows[places].tolist()], entity, begins)
+    def seen_earlier(column: str, places: Ints) -> Mask:
+        return _were_seen([values[column][row] for row in rows[places].tolist()], column, begins)
 
     columns = history_columns(
-        some, past, frauds, sorted(entities), unit=money.SCALE, seen_earlier=seen_earlier
+        some, past, frauds, entities, unit=money.SCALE, seen_earlier=seen_earlier
     )
     names = pd.Index(list(columns), object)
     return pd.DataFrame(np.stack(list(columns.values())).T, rows, names, copy=False)
 
 
+def known_entities() -> list[Entity]:
+    """In order of name, as a model's inputs are."""
+    typed = (Entity(each.name, each.column, each.counts_cards) for each in BUILT_IN)
+    return sorted([*typed, Entity(BIN, BIN, counts_cards=True)])
+
+
 def entities_in(payments: Payments) -> set[str]:
-    return {entity for entity, codes in payments.entities.items() if codes.any()}
+    return {each.name for each in known_entities() if payments.entities[each.key].any()}
 
 
 def forget_history() -> None:
@@ -96,7 +106,7 @@ def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
         return window.payments, window.frauds, window.reaches_back_to
 
 
-def _were_seen(values: list[str], entity: str, before: int) -> Mask:
+def _were_seen(values: list[str], column: str, before: int) -> Mask:
     """Whether each of these had one of the `purchases` before the window began."""
     at = connection.ops.adapt_datetimefield_value(as_time(before))
     found: set[str] = set()
@@ -106,7 +116,7 @@ def _were_seen(values: list[str], entity: str, before: int) -> Mask:
             cursor.execute(
                 f"SELECT column1 FROM (VALUES {', '.join(['(%s)'] * len(some))}) AS wanted"
                 f" WHERE (SELECT 1 FROM {Transaction._meta.db_table}"
-                f" WHERE {entity} = column1 AND {entity} > '' AND occurred_at < %s"
+                f" WHERE {column} = column1 AND {column} > '' AND occurred_at < %s"
                 " AND amount >= 0 AND reporting_amount IS NOT NULL LIMIT 1) IS NOT NULL",
                 [*some, at],
             )

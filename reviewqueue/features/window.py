@@ -13,8 +13,8 @@ from django.db.models import Q, QuerySet
 
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.features.arrays import (
+    CODED_COLUMNS,
     COLUMNS,
-    ENTITY_COLUMNS,
     Rows,
     as_time,
     read_payments,
@@ -74,11 +74,11 @@ class _Table:
     @property
     def payments(self) -> Payments:
         _, times, amounts, *codes = self.lines[:, : self.size]
-        return Payments(times, amounts, dict(zip(ENTITY_COLUMNS, codes, strict=True)))
+        return Payments(times, amounts, dict(zip(CODED_COLUMNS, codes, strict=True)))
 
 
 def _blank_lines(rows: int) -> Ints:
-    return np.zeros((3 + len(ENTITY_COLUMNS), rows), np.int64)
+    return np.zeros((3 + len(CODED_COLUMNS), rows), np.int64)
 
 
 class Window:

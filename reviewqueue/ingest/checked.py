@@ -10,7 +10,7 @@ from typing import NamedTuple
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.rejects import Rejected
 from reviewqueue.ingest.table import Columns, Problem
-from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES
 
 
 class Payment(NamedTuple):
@@ -25,23 +25,19 @@ class Payment(NamedTuple):
     amount: int
     currency: str
     status: str
-    card: str
     card_first6: str
     card_last4: str
-    customer: str
-    merchant: str
-    device: str
-    ip: str
-    email: str
-    address: str
     attributes_json: str
     label: str | None
     labelled_at: datetime | None
     score: float | None
+    # By the name of each of `FIELD_TYPES`.
+    entities: dict[str, str]
 
 
 def as_columns(payments: Sequence[Payment]) -> Columns:
-    return {name: [each[place] for each in payments] for place, name in enumerate(Payment._fields)}
+    own = {name: [getattr(each, name) for each in payments] for name in Payment._fields[:-1]}
+    return {**own, **{name: [each.entities[name] for each in payments] for name in FIELD_TYPES}}
 
 
 def only(columns: Columns, is_kept: Sequence[bool]) -> Columns:
@@ -64,12 +60,14 @@ class CheckedChunk:
 
     @property
     def payments(self) -> list[Payment]:
-        columns = (self.columns[name] for name in Payment._fields)
-        return list(map(Payment._make, zip(*columns, strict=True)))
+        columns = [self.columns[name] for name in Payment._fields[:-1]]
+        places = range(len(self.columns["row"]))
+        entities = [{name: self.columns[name][at] for name in FIELD_TYPES} for at in places]
+        return list(map(Payment._make, zip(*columns, entities, strict=True)))
 
     @property
     def has_entities(self) -> bool:
-        return any(any(self.columns[entity]) for entity in ENTITIES)
+        return any(any(self.columns[column]) for column in ENTITY_COLUMNS)
 
     @cached_property
     def has_scores(self) -> bool:

@@ -19,12 +19,12 @@ from reviewqueue.ingest.formats.json_values import parse_json
 from reviewqueue.ingest.row_ids import MADE_UP_ID
 from reviewqueue.ingest.table import Columns, normal_name
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.entities import NAMED_ENTITIES
-from reviewqueue.transactions.models import ENTITIES, OrganisationSettings, Transaction
+from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES
+from reviewqueue.transactions.models import OrganisationSettings, Transaction
 from scoring.features.gaps import GAP_WORDS
 
 Row = dict[str, Any]
-_HELD = ("amount", "currency", *ENTITIES, "card_last4", "attributes_json")
+_HELD = ("amount", "currency", *FIELD_TYPES, "card_last4", "attributes_json")
 _HASH = re.compile(r"[0-9a-f]{32}")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{2})?([^\w-][0-9]{3})+([.,][0-9]+)?")
 
@@ -144,9 +144,10 @@ def _has_same_card(stored: Row, row: Row, is_erased: bool, is_key_lost: bool) ->
 
 def _content(row: Row, is_erased: bool, is_key_lost: bool) -> frozenset[tuple[str, object]]:
     """All but the card, and by name, so that an attribute may since have become a field."""
-    members = [(name, row[name]) for name in ("amount", "currency", "merchant")]
+    kept = (each for each in FIELD_TYPES.values() if not (is_erased and each.is_personal))
+    names = ("amount", "currency", *(each.name for each in kept if each is not CARD))
+    members = [(name, row[name]) for name in names]
     if not is_erased:
-        members += [(name, row[name]) for name in NAMED_ENTITIES]
         members += parse_json(row["attributes_json"], str).items()
     return frozenset(
         (normal_name(name), plain)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from reviewqueue.transactions.models import ENTITIES
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 
 PAYMENT_FIELDS = (
     *("id", "occurred_at", "amount", "currency"),
-    *ENTITIES,
+    *FIELD_TYPES,
     *("status", "label", "labelled_at", "score"),
 )
 # For files that keep the clock apart from the date. No column is taken for it by name.

@@ -32,7 +32,8 @@ from reviewqueue.transactions.cards import (
     holds_card,
     reduce_card,
 )
-from reviewqueue.transactions.entities import NAMED_ENTITIES, entity_value
+from reviewqueue.transactions.entities import entity_value
+from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, OrganisationSettings, PaymentStatus
 
 _TOKEN_COLUMN = re.compile(r"(id|token|fingerprint|hash|key|ref)$")
@@ -162,7 +163,11 @@ def _read_fields(
         "card": [card.hash for card in reduced],
         "card_first6": [card.first6 for card in reduced],
         "card_last4": [card.last4 for card in reduced],
-        **{entity: _read_entity(checker, layout, entity, cards) for entity in NAMED_ENTITIES},
+        **{
+            name: _read_entity(checker, layout, each, cards)
+            for name, each in FIELD_TYPES.items()
+            if each is not CARD
+        },
         "label": checker.read(
             "label", values.in_own_words(conventions.read_label, words.get("label", {}))
         ),
@@ -203,18 +208,18 @@ def _read_money(
 
 
 def _read_entity(
-    checker: values.ColumnChecker, layout: Layout, entity: str, cards: list[str | None]
+    checker: values.ColumnChecker, layout: Layout, entity: EntityType, cards: list[str | None]
 ) -> list[str]:
-    if entity not in layout.fields:
+    if entity.name not in layout.fields:
         return [""] * len(cards)
-    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields[entity]))
+    all_cards = CARD_COLUMN.fullmatch(normal_name(layout.fields[entity.name]))
 
     def read(text: str) -> str:
         if len(text) > MAX_ENTITY_LENGTH:
             raise BadValue(f"Longer than {MAX_ENTITY_LENGTH} characters.", "too_long")
-        return entity_value("card" if all_cards else entity, text)
+        return entity_value(CARD if all_cards else entity, text)
 
     return [
         reduce_card(value).hash if card and value and holds_card(value, card) else value or ""
-        for value, card in zip(checker.read(entity, read), cards, strict=True)
+        for value, card in zip(checker.read(entity.name, read), cards, strict=True)
     ]

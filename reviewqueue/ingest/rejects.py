@@ -24,7 +24,8 @@ from reviewqueue.transactions.cards import (
     round_exponent_form,
 )
 from reviewqueue.transactions.entities import entity_value, is_link
-from reviewqueue.transactions.models import ENTITIES, PERSON_ENTITIES, Batch
+from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.models import Batch
 
 _ENOUGH_IDS = 6
 _CARD_DIGITS = ("card_first6", "card_last4")
@@ -60,9 +61,9 @@ def rejected_rows(
 
     def rejected(row: int, cells: list[str]) -> Rejected:
         if row in places:
-            held = {name: read[name][places[row]] for name in (*ENTITIES, *_CARD_DIGITS)}
+            held = {name: read[name][places[row]] for name in (*FIELD_TYPES, *_CARD_DIGITS)}
             by_name = dict(zip(names, cells, strict=True))
-            kept = {each: by_name.get(layout.fields.get(each, ""), "") for each in ENTITIES}
+            kept = {each: by_name.get(layout.fields.get(each, ""), "") for each in FIELD_TYPES}
         else:
             held, kept = _of_misshapen(chunk.misshapen[row], layout)
         masked = {
@@ -70,7 +71,7 @@ def rejected_rows(
             for field, cell in kept.items()
             if "****" in cell and held[field]
         }
-        people = [person_key(each, held[each]) for each in PERSON_ENTITIES if is_link(held[each])]
+        people = _people(held)
         people += () if row in places else _slipped_people(chunk.misshapen[row], layout)
         return Rejected(
             cells, read["occurred_at"][places[row]] if row in places else None, people, masked
@@ -84,7 +85,7 @@ def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Colum
     if not (column := columns_of(layout.table).get(ROW_COLUMN)):
         return {}
     rows = [each.strip().removesuffix(".0") for each in chunk.columns[column]]
-    changed = {name: list(read[name]) for name in (*ENTITIES, *_CARD_DIGITS)}
+    changed = {name: list(read[name]) for name in (*FIELD_TYPES, *_CARD_DIGITS)}
     for place, row in enumerate(rows):
         for field, (cell, held) in batch.masked_cells.get(row, {}).items():
             if (
@@ -99,19 +100,24 @@ def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Colum
 def _slipped_people(sent: Sequence[str], layout: Layout) -> list[str]:
     """Where a value with a comma in it has pushed the rest along."""
     names = layout.table.names
-    by_name = dict(zip(reversed(names), reversed(sent), strict=False))
-    cells = {each: by_name.get(layout.fields.get(each, ""), "") for each in PERSON_ENTITIES}
-    values = {each: entity_value(each, _storable(cell).strip()) for each, cell in cells.items()}
-    return [person_key(entity, value) for entity, value in values.items() if is_link(value)]
+    cells = [_storable(cell).strip() for cell in reversed(sent)]
+    return _people(_entities(dict(zip(reversed(names), cells, strict=False)), layout))
+
+
+def _entities(by_name: dict[str, str], layout: Layout) -> dict[str, str]:
+    cells = {name: by_name.get(layout.fields.get(name, ""), "") for name in FIELD_TYPES}
+    return {name: entity_value(each, cells[name]) for name, each in FIELD_TYPES.items()}
+
+
+def _people(held: dict[str, str]) -> list[str]:
+    names = (name for name, each in FIELD_TYPES.items() if each.names_person)
+    return [person_key(name, held[name]) for name in names if is_link(held[name])]
 
 
 def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], dict[str, str]]:
     """Its entities as far as they can be told, and the cell that each masked one will be in."""
     cells = [_storable(cell).strip() for cell in sent]
-    by_name = dict(zip(layout.table.names, cells, strict=False))
-    held = {
-        each: entity_value(each, by_name.get(layout.fields.get(each, ""), "")) for each in ENTITIES
-    }
+    held = _entities(dict(zip(layout.table.names, cells, strict=False)), layout)
     if not (number := next(filter(is_card_number, cells), None)):
         return held, {}
     card = reduce_card(number)
@@ -162,7 +168,7 @@ def masked_cell(name: str, cell: str, card: str | None, *, field: str = "") -> s
     if cell == card or holds_card(cell, card) or CARD_COLUMN.fullmatch(normal_name(name)):
         return mask_long_numbers(cell)
     rounded = round_exponent_form(cell)
-    is_kept = field == "id" or (field in ENTITIES and hash_card_numbers(cell) == rounded)
+    is_kept = field == "id" or (field in FIELD_TYPES and hash_card_numbers(cell) == rounded)
     return rounded if is_kept else mask_card_numbers(cell)
 
 

@@ -23,10 +23,9 @@ from reviewqueue.ingest.rejects import Rejected, person_key
 from reviewqueue.ingest.suppression import rows_of_erased_people, without_erased_people
 from reviewqueue.ingest.table import Columns, Problem
 from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.entity_types import BUILT_IN, ENTITY_COLUMNS
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
-    ENTITIES,
-    PERSON_ENTITIES,
     Batch,
     LabelSource,
     PaymentStatus,
@@ -40,7 +39,7 @@ from reviewqueue.transactions.rates import Converter
 
 _COLUMNS = (
     *("external_id", "content_digest", "occurred_at", "amount", "currency", "status"),
-    *ENTITIES,
+    *ENTITY_COLUMNS,
     *("card_first6", "card_last4", "attributes_json", "erased_at"),
 )
 ERASED_PERSON = "The row is not kept or quoted, since it is of someone who was erased."
@@ -193,9 +192,10 @@ def _store_problems(
 def _of_erased_people(rejected: dict[int, Rejected], compared: Comparison) -> set[int]:
     """A row that repeats an erased payment shows whose that was, though no list may say so."""
     people = {
-        person_key(entity, value)
-        for entity in PERSON_ENTITIES
-        for id, value in _each(compared.duplicates, "external_id", entity)
+        person_key(entity.name, value)
+        for entity in BUILT_IN
+        if entity.names_person
+        for id, value in _each(compared.duplicates, "external_id", entity.column)
         if id in compared.erased and is_link(value)
     }
     conflicts = _each(compared.conflicts, "row", "external_id")

@@ -16,30 +16,34 @@ from reviewqueue.ingest.rejects import Rejected, person_key
 from reviewqueue.ingest.table import Columns, normal_name
 from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.entities import entity_value
+from reviewqueue.transactions.entity_types import BUILT_IN, CARD, PERSONAL_COLUMNS, EntityType
 from reviewqueue.transactions.models import (
-    ENTITIES,
-    PERSON_ENTITIES,
     OrganisationSettings,
     Suppression,
     TransactionQuerySet,
 )
 
-# A merchant is the team's own side of a payment, and dashboards are filtered by it.
-BLANKED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "merchant")
-BLANKED_FIELDS = (*BLANKED_ENTITIES, "card_first6", "card_last4")
+BLANKED_FIELDS = (*PERSONAL_COLUMNS, "card_first6", "card_last4")
 # Such as c-17 or an email address. A word, a number or a street may mean something else.
 DISTINCTIVE = re.compile(r"(?![^\W\d_]+$|[-\d]*[.,]?\d*$)\S{4,}")
 _PAYMENT = "payment"
 
 
 def suppress_person(
-    entity: str, value: str, details: Mapping[str, Collection[str]], last_paid_at: datetime
+    entity: EntityType,
+    value: str,
+    details: Mapping[EntityType, Collection[str]],
+    last_paid_at: datetime,
 ) -> None:
     """`details` are by entity, and are theirs alone."""
-    own = person_key(entity, value)
-    others = {person_key(name, each) for name in PERSON_ENTITIES for each in details[name]}
-    _suppress(others | {own}, last_paid_at, named_by=entity)
+    own = person_key(entity.name, value)
+    _suppress(person_keys(details) | {own}, last_paid_at, named_by=entity.name)
     Suppression.objects.filter(key=own).update(named_by="")
+
+
+def person_keys(details: Mapping[EntityType, Collection[str]]) -> set[str]:
+    named = (each for each in details if each.names_person)
+    return {person_key(entity.name, value) for entity in named for value in details[entity]}
 
 
 def suppress_payments(erased: TransactionQuerySet) -> None:
@@ -55,13 +59,14 @@ def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
     if not ids or not (listed := {each.key: each for each in _since(min(times)).objects()}):
         return new
     theirs = set()
-    for entity in PERSON_ENTITIES:
-        found = {value: listed.get(person_key(entity, value)) for value in set(new[entity])}
+    people = {each.name: new[each.column] for each in BUILT_IN if each.names_person}
+    for name, values in people.items():
+        found = {value: listed.get(person_key(name, value)) for value in set(values)}
         theirs |= {
             place
-            for place, each in enumerate(map(found.get, new[entity]))
+            for place, each in enumerate(map(found.get, values))
             if each
-            and not (each.named_by and new[each.named_by][place])
+            and not (each.named_by in people and people[each.named_by][place])
             and times[place] <= each.until
             and (
                 times[place] <= each.last_paid_at
@@ -110,9 +115,10 @@ def impersonal_part(attributes_json: str, team: OrganisationSettings) -> str:
 def _keys_in(cells: Iterable[str]) -> set[str]:
     """A rejected row's values may have slipped a column."""
     return {
-        person_key(entity, entity_value(entity, cell))
+        person_key(entity.name, entity_value(entity, cell))
         for cell in filter(DISTINCTIVE.fullmatch, map(str.strip, cells))
-        for entity in ("customer", "email")
+        for entity in BUILT_IN
+        if entity.names_person and entity is not CARD
     }
 
 

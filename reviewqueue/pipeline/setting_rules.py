@@ -12,8 +12,8 @@ from django.db.models import Field
 from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.ingest.fields.reasons import reason_key
-from reviewqueue.ingest.suppression import BLANKED_ENTITIES
 from reviewqueue.ingest.table import normal_name
+from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.models import MAX_OUTCOME_REASON, OrganisationSettings
 
 MOST_ENTRIES = 5_000
@@ -111,7 +111,7 @@ def _switches(value: object) -> Iterable[tuple[str, bool]]:
 
 def _impersonal_attributes(value: object) -> list[str]:
     names = set(map(normal_name, _lines(value)))
-    if entities := names.intersection(BLANKED_ENTITIES):
+    if entities := names.intersection(each.name for each in BUILT_IN if each.is_personal):
         raise Refusal(f"A payment's {min(entities)} is always erased.")
     return sorted(names)
 

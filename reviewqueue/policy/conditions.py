@@ -20,13 +20,13 @@ from reviewqueue.transactions.entities import (
     is_known,
     payments_with,
     shown_value,
-    usual_spelling,
 )
-from reviewqueue.transactions.models import ENTITIES, MAX_ENTITY_LENGTH, TransactionQuerySet
+from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, TransactionQuerySet
 from scoring.arrays import Mask
 
 # What may be tested beside attributes, and its column.
-FIELDS = {name: name for name in (*ENTITIES, "card_first6", "currency")} | {
+FIELDS = {name: name for name in (*FIELD_TYPES, "card_first6", "currency")} | {
     "amount": "reporting_amount"
 }
 TESTS = {"in": "is", "not_in": "is not", "at_least": "is at least", "at_most": "is at most"}
@@ -106,7 +106,7 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
                 else _comparable(column).isin(_comparable(pd.Series(values)))
             )
             met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
-            if field in ENTITIES:
+            if field in FIELD_TYPES:
                 # A rule may name a value that links nobody, such as a guest's customer 0.
                 met &= column.isin(filter(is_known, column.unique())).to_numpy()
     return met
@@ -124,19 +124,22 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
         if not np.isfinite(number := _numbers(pd.Series([text]))[0]):
             raise BadValue(f"{quote(text)} is not a number such as 12.5.")
         return float(number), mask_card_numbers(text)
-    spelled = usual_spelling(field, text) if field in ENTITIES and field != "card" else text
-    if field == "card" and (stored := payments_with("card", text).first()):
-        return text, shown_value(stored, "card")
-    if field == "card" or (field in ENTITIES and is_card_number(spelled)):
+    if entity := FIELD_TYPES.get(field):
+        return _read_entity(entity, text)
+    kept = unicodedata.normalize("NFC", text.upper() if field == "currency" else text)
+    return mask_card_numbers(kept), mask_card_numbers(text)
+
+
+def _read_entity(entity: EntityType, text: str) -> tuple[str, str]:
+    if entity is CARD and (stored := payments_with(CARD.column, text).first()):
+        return text, shown_value(stored, CARD)
+    if entity is CARD or is_card_number(entity.normalise(text)):
         if not (card := reduce_card(text)).hash:
             raise BadValue(f"{quote(text)} is not a whole card number, so it names no one card.")
         return card.hash, f"•••• {card.last4}" if card.last4 else f"token {card.hash[:6]}"
-    if field in ENTITIES and not is_known(text):
+    if not is_known(text):
         raise BadValue(f"{quote(text)} is blank or masked, so it names nobody.")
-    if field in ENTITIES:
-        return entity_value(field, text), mask_card_numbers(text)
-    kept = unicodedata.normalize("NFC", text.upper() if field == "currency" else text)
-    return mask_card_numbers(kept), mask_card_numbers(text)
+    return entity_value(entity, text), mask_card_numbers(text)
 
 
 def _numbers(column: pd.Series) -> Any:

@@ -19,8 +19,11 @@ from reviewqueue.database.traces import clear_traces
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
-from reviewqueue.ingest.rejects import person_key
-from reviewqueue.ingest.suppression import BLANKED_ENTITIES, DISTINCTIVE, suppress_person
+from reviewqueue.ingest.suppression import (
+    DISTINCTIVE,
+    person_keys,
+    suppress_person,
+)
 from reviewqueue.ingest.table import quote
 from reviewqueue.policy.conditions import FIELDS, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
@@ -32,20 +35,20 @@ from reviewqueue.privacy.records import (
     erase_rejected_rows,
 )
 from reviewqueue.transactions.entities import is_link, payments_with
+from reviewqueue.transactions.entity_types import BUILT_IN, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import (
-    PERSON_ENTITIES,
     Label,
     RejectedRow,
     TransactionQuerySet,
 )
 from reviewqueue.transactions.organisation import note_rewrite
 
-Details = dict[str, set[str]]
+Details = dict[EntityType, set[str]]
 
 
 @dataclass(frozen=True)
 class Person:
-    entity: str
+    entity: EntityType
     # As payments hold it.
     value: str
 
@@ -56,11 +59,11 @@ class Person:
         (value,) = read_condition(entity, "in", text)["values"]
         if not is_link(value):
             raise Refusal(f"Strangers can share the {entity} {quote(value)}, so it names nobody.")
-        return cls(entity, value)
+        return cls(FIELD_TYPES[entity], value)
 
     @property
     def payments(self) -> TransactionQuerySet:
-        return payments_with(self.entity, self.value)
+        return payments_with(self.entity.column, self.value)
 
     @property
     def waiting_alerts(self) -> int:
@@ -100,7 +103,11 @@ def erase_person(person: Person, *, actor: str) -> Erased:
             if ids:
                 note_rewrite()
             record_event(
-                "customer.erased", "payments", actor=actor, by=person.entity, **erased._asdict()
+                "customer.erased",
+                "payments",
+                actor=actor,
+                by=person.entity.name,
+                **erased._asdict(),
             )
         total = Erased._make(map(sum, zip(total, erased, strict=True)))
         if len(ids) < CHUNK_ROWS:
@@ -121,12 +128,12 @@ def _details(person: Person, ids: list[int]) -> Details:
     """By entity, the values on these payments that nobody else's payments have."""
     details: Details = {}
     payments = person.payments.filter(among("pk", ids))
-    for entity in BLANKED_ENTITIES:
+    theirs = {person.entity.column: person.value}
+    for entity in (each for each in BUILT_IN if each.is_personal):
         details[entity] = {
             value
-            for value in payments.values_list(entity, flat=True).distinct()
-            if is_link(value)
-            and not payments_with(entity, value).exclude(**{person.entity: person.value}).exists()
+            for value in payments.values_list(entity.column, flat=True).distinct()
+            if is_link(value) and not payments_with(entity.column, value).exclude(**theirs).exists()
         }
     details[person.entity].add(person.value)
     return details
@@ -140,9 +147,8 @@ def _mention(details: Details) -> re.Pattern[str]:
 
 
 def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
-    names = {entity: details[entity] for entity in PERSON_ENTITIES}
-    keys = {person_key(entity, each) for entity, some in names.items() for each in some}
-    mention, found = _mention(names), defaultdict(list)
+    names = {entity: values for entity, values in details.items() if entity.names_person}
+    keys, mention, found = person_keys(details), _mention(names), defaultdict(list)
     stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
     for batch_id, row, people, cells in stored.iterator(CHUNK_ROWS):
         # By any cell too, since a rejected row's values may have slipped a column.
@@ -156,7 +162,7 @@ def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
 def _erase_mentions(details: Details) -> int:
     """In notes, outcomes' reasons and saved views. Counts the notes."""
     about_them = sum(
-        erase_notes(Note.objects.filter(among("value", values), entity=entity))
+        erase_notes(Note.objects.filter(among("value", values), entity=entity.name))
         for entity, values in details.items()
     )
     mention = _mention(details)
@@ -177,12 +183,13 @@ def _without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list
 def _leave_rules(details: Details, actor: str) -> int:
     """Take them off every list, and count the rules that had them on one."""
     mention, count = _mention(details), 0
+    by_name = {entity.name: values for entity, values in details.items()}
     for rule in ReviewRule.objects.all():
         before = orjson.dumps([rule.name, rule.conditions])
         if mention.search(rule.name):
             _rename(rule, mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH])
         for condition in rule.conditions:
-            field, theirs = condition["field"], details.get(condition["field"], set())
+            field, theirs = condition["field"], by_name.get(condition["field"], set())
             kept = [
                 (value, shown)
                 for value, shown in zip(condition["values"], condition["shown"], strict=True)

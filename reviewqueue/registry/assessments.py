@@ -11,6 +11,7 @@ from reviewqueue import money
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model
+from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Floats, Ints
@@ -43,7 +44,9 @@ class Assessment:
             current_organisation().reporting_currency,
         )
         show = cache(partial(money.display_cents, currency=currency))
-        worded = wording.reasons(self.model, self.columns.take(rows), show, self.matrix[rows])
+        worded = wording.reasons(
+            self.model, self.columns.take(rows), show, noun_for, self.matrix[rows]
+        )
         return dict(zip(ids, worded, strict=True))
 
 

@@ -13,8 +13,8 @@ from reviewqueue.database.chunks import chunked
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.features.arrays import (
+    CODED_COLUMNS,
     COLUMNS,
-    ENTITY_COLUMNS,
     OWN_COLUMNS,
     Rows,
     entity_codes,
@@ -22,10 +22,12 @@ from reviewqueue.features.arrays import (
 from reviewqueue.features.history import entities_in, history_features
 from reviewqueue.progress import Progress
 from reviewqueue.registry.attribute_frames import attribute_frame
+from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
 from scoring.arrays import Ints, Mask
 from scoring.features.columns import payment_columns
 from scoring.features.history import NO_ENTITY, Payments
+from scoring.models.wording import title
 
 ATTRIBUTES = "attributes_json"
 _IS_REVIEWABLE = ExpressionWrapper(REVIEWABLE, BooleanField())
@@ -41,6 +43,10 @@ class Reviewable(NamedTuple):
 class Pending(NamedTuple):
     columns: pd.DataFrame
     reviewable: Reviewable
+
+
+def input_title(column: str) -> str:
+    return title(column, noun_for)
 
 
 def model_columns(rows: Rows, entities: Collection[str]) -> pd.DataFrame:
@@ -61,7 +67,7 @@ def read_pending(first_id: int, last_id: int, entities: Collection[str]) -> Pend
         is_reviewable, *stored = _pending(first_id, last_id).columns()
     else:
         is_reviewable, *own, attributes = _pending_without_entities(first_id, last_id).columns()
-        stored = [*own, *[[""] * len(attributes)] * len(ENTITY_COLUMNS), attributes]
+        stored = [*own, *[[""] * len(attributes)] * len(CODED_COLUMNS), attributes]
     rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
     # Sorted here, since PostgreSQL would write all the attributes to a file to sort them.
     columns = model_columns(rows, entities).sort_index()
@@ -76,7 +82,7 @@ def read_reviewable(first_id: int, last_id: int) -> Reviewable:
 def has_entity(entity: str, first_id: int, last_id: int) -> Mask:
     """For each reviewable payment, in order, whether it has one that can link."""
     stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id)).order_by("pk")
-    values = list(stored.values_list(ENTITY_COLUMNS[entity], flat=True))
+    values = list(stored.values_list(CODED_COLUMNS[entity], flat=True))
     given: Mask = entity_codes(values) != NO_ENTITY
     return given
 
@@ -84,7 +90,7 @@ def has_entity(entity: str, first_id: int, last_id: int) -> Mask:
 def bulk_columns(ids: Ints, entities: Collection[str] | None, progress: Progress) -> pd.DataFrame:
     """The same for any number of ids, in their order. With None, every entity present is used."""
     parts, own_parts = [], []
-    values: dict[str, list[str]] = {entity: [] for entity in ENTITY_COLUMNS}
+    values: dict[str, list[str]] = {entity: [] for entity in CODED_COLUMNS}
     for chunk in chunked(np.sort(ids).tolist()):
         rows = _read(Transaction.objects.filter(among("pk", chunk)))
         own_parts.append(_own_columns(rows).set_axis(rows.ids))

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 
 from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.entity_types import BUILT_IN
 from scoring.arrays import Ints
 from scoring.features.ageing import NOBODY
 
 # The first of these that a payment has says who paid.
-PAYERS = ("customer", "email", "device", "card")
+PAYERS = tuple(
+    column
+    for _, column in sorted((each.payer_rank, each.column) for each in BUILT_IN if each.payer_rank)
+)
 # Asking of every value would be slow, and only one that often recurs can mislead.
 _OFTEN = 7
 

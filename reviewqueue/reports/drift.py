@@ -8,6 +8,7 @@ import numpy as np
 from django.db.models import Max, Sum
 
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.tallies import SCORE
 from reviewqueue.registry.versions import reference_of
@@ -16,7 +17,6 @@ from scoring.evaluation import drift
 from scoring.evaluation.intervals import wilson_interval
 from scoring.features.ageing import is_named_as_an_age
 from scoring.features.history import split_name
-from scoring.models import wording
 
 RECENT_DAYS, CHARTED_DAYS = 7, 90
 # The alert rate has moved once it is surely this many times higher or lower than expected.
@@ -128,7 +128,7 @@ def _shift(name: str, bins: dict[str, Any], now: list[int]) -> Shift:
     has_jumped = bins.get("has_ceiling") and drift.has_jumped(before, now)
     has_aged = has_shifted and ages and not (has_jumped or drift.has_fallen(before, now))
     return Shift(
-        wording.title(name),
+        input_title(name),
         drift.stability_index(before, now),
         has_shifted and not has_aged,
         has_aged,

@@ -9,9 +9,9 @@ from django.db.models import Count, Max, Min, Q, Sum
 from reviewqueue.alerts.models import Note
 from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.entities import linked_payments, links_of, shown_value
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import LabelSource, PaymentStatus, Transaction, Truth
-from scoring.models.wording import noun_for
 
 PAGE_SIZE = 50
 LINKED_FROM, MOST_LINKED = 500, 8
@@ -27,8 +27,7 @@ class Total:
 class Neighbour:
     """Another entity on the same payments. `payment` is one of them, by which to reach its page."""
 
-    entity: str
-    noun: str
+    entity: EntityType
     value: str
     payment: Transaction
     shared: int
@@ -49,7 +48,9 @@ class Profile:
     notes: list[Note]
 
 
-def profile_of(payment: Transaction, entity: str, *, before: Transaction | None = None) -> Profile:
+def profile_of(
+    payment: Transaction, entity: EntityType, *, before: Transaction | None = None
+) -> Profile:
     linked = linked_payments(payment, entity)
     went_through = Q(status=PaymentStatus.AUTHORISED)
     totals = linked.aggregate(
@@ -72,7 +73,7 @@ def profile_of(payment: Transaction, entity: str, *, before: Transaction | None 
         older = older.filter(occurred_at__lte=before.occurred_at)
         older = older.exclude(occurred_at=before.occurred_at, pk__gte=before.pk)
     shown = list(older[: PAGE_SIZE + 1])
-    notes = Note.objects.filter(entity=entity, value=getattr(payment, entity))
+    notes = Note.objects.filter(entity=entity.name, value=getattr(payment, entity.column))
     return Profile(
         **totals,
         confirmed_fraud=Total(len(frauds[False]), sum(frauds[False])),
@@ -84,16 +85,16 @@ def profile_of(payment: Transaction, entity: str, *, before: Transaction | None 
     )
 
 
-def _neighbours(payments: list[Transaction], own: str) -> list[Neighbour]:
-    counts: dict[str, Counter[str]] = {}
-    examples: dict[tuple[str, str], Transaction] = {}
+def _neighbours(payments: list[Transaction], own: EntityType) -> list[Neighbour]:
+    counts: dict[EntityType, Counter[str]] = {}
+    examples: dict[tuple[EntityType, str], Transaction] = {}
     for payment in payments:
-        for entity in links_of(payment):
+        for entity, value in links_of(payment).items():
             if entity != own:
-                counts.setdefault(entity, Counter())[getattr(payment, entity)] += 1
-                examples.setdefault((entity, getattr(payment, entity)), payment)
+                counts.setdefault(entity, Counter())[value] += 1
+                examples.setdefault((entity, value), payment)
     return [
-        Neighbour(entity, noun_for(entity), shown_value(example, entity), example, shared)
+        Neighbour(entity, shown_value(example, entity), example, shared)
         for entity, counter in counts.items()
         for value, shared in counter.most_common(MOST_LINKED)
         for example in [examples[entity, value]]

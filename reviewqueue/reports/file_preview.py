@@ -145,7 +145,9 @@ def preview_file(layout: Layout, chunk: Chunk) -> Preview:
             }
         ),
         duplicates=len(compared.duplicates["row"]),
-        rounded_cards=sum(bool(cell(each, "card")) and not each.card for each in payments),
+        rounded_cards=sum(
+            bool(cell(each, "card")) and not each.entities["card"] for each in payments
+        ),
         unknown_words=survey.unknown_words(),
         questions=survey.questions(),
         proved_order=""

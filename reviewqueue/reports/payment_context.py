@@ -8,9 +8,9 @@ from reviewqueue import money
 from reviewqueue.alerts.models import Note
 from reviewqueue.reports.payment_rows import Row, rows_for
 from reviewqueue.transactions.entities import near_payments, shown_value
+from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType, in_words
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import ENTITIES, LabelSource, Transaction, Truth
-from scoring.models.wording import noun_for
+from reviewqueue.transactions.models import LabelSource, Transaction, Truth
 
 # Each entity's nearest payments, so that the busiest merchant costs no more than any other.
 EARLIER, LATER = 40, 10
@@ -23,8 +23,7 @@ LONG_QUIET = timedelta(days=90)
 
 @dataclass(frozen=True)
 class Link:
-    entity: str
-    noun: str
+    entity: EntityType
     value: str
     others: int
     has_more: bool
@@ -37,7 +36,7 @@ class Link:
 @dataclass(frozen=True)
 class PaymentContext:
     own: Row
-    timeline_of: str | None
+    timeline_of: EntityType | None
     # Latest first, with the payment itself in its place.
     timeline: list[Row]
     links: list[Link]
@@ -61,7 +60,7 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
         ][:SHOWN_A_LINK]
         for entity, each in near.items()
     }
-    owner = next((entity for entity in ("customer", "card") if entity in near), None)
+    owner = next((entity for entity in near if entity.has_timeline), None)
     earlier = [pk for pk, _ in near[owner].earlier] if owner else []
     later = [pk for pk, _ in near[owner].later][:TIMELINE_LATER] if owner else []
     timeline = [*reversed(later), payment.pk, *earlier[:TIMELINE_EARLIER]] if owner else []
@@ -73,13 +72,12 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
     links = [
         Link(
             entity=entity,
-            noun=noun_for(entity),
             value=shown_value(payment, entity),
             others=len(each.earlier + each.later),
             has_more=len(each.earlier) == EARLIER or len(each.later) == LATER,
             frauds=sum(id in is_fraud for _, id in each.earlier + each.later),
             rows=[rows[pk] for pk in shown[entity]],
-            notes=[note for note in notes if note.entity == entity],
+            notes=[note for note in notes if note.entity == entity.name],
         )
         for entity, each in near.items()
     ]
@@ -87,48 +85,54 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
     novelties = [f"First payment for this {_listed(unseen)}"] if unseen else []
     if owner and earlier:
         # People shop around, so another merchant is no news.
-        known = [entity for entity in near if entity not in (*unseen, "merchant")]
+        known = [entity for entity in near if entity.is_personal and entity not in unseen]
         novelties += _breaks_with_habit(
             payment, owner, [loaded[pk] for pk in earlier], known, currency
         )
     unlinked = [
-        (noun_for(entity), shown_value(payment, entity))
-        for entity in ENTITIES
+        (entity.noun, shown_value(payment, entity))
+        for entity in BUILT_IN
         if entity not in near
-        and (getattr(payment, entity) or (entity == "card" and payment.card_last4))
+        and (getattr(payment, entity.column) or (entity is CARD and payment.card_last4))
     ]
     return PaymentContext(
         rows[payment.pk], owner, [rows[pk] for pk in timeline], links, novelties, unlinked
     )
 
 
-def _notes(payment: Transaction, entities: list[str]) -> list[Note]:
-    values = {entity: getattr(payment, entity) for entity in entities}
+def _notes(payment: Transaction, entities: list[EntityType]) -> list[Note]:
+    values = {entity.name: getattr(payment, entity.column) for entity in entities}
     notes = Note.objects.filter(entity__in=values, value__in=values.values())
     latest = notes.select_related("author").order_by("-pk")[:20]
     return [note for note in latest if values[note.entity] == note.value]
 
 
 def _breaks_with_habit(
-    payment: Transaction, owner: str, before: list[Transaction], entities: list[str], currency: str
+    payment: Transaction,
+    owner: EntityType,
+    before: list[Transaction],
+    entities: list[EntityType],
+    currency: str,
 ) -> list[str]:
-    whose = f"this {owner}'s {len(before)} earlier payment{'s' * (len(before) > 1)}"
-    whose = f"this {owner}'s last {EARLIER} payments" if len(before) == EARLIER else whose
+    whose = f"this {owner.noun}'s {len(before)} earlier payment{'s' * (len(before) > 1)}"
+    whose = f"this {owner.noun}'s last {EARLIER} payments" if len(before) == EARLIER else whose
     found = []
     if strange := [
         entity
         for entity in entities
-        if getattr(payment, entity) not in {getattr(each, entity) for each in before}
+        if getattr(payment, entity.column) not in {getattr(each, entity.column) for each in before}
     ]:
         found.append(f"A different {_listed(strange)} from {whose}")
     if (quiet := payment.occurred_at - before[0].occurred_at) > LONG_QUIET:
-        found.append(f"The {owner} had been quiet for {quiet.days} days")
+        found.append(f"The {owner.noun} had been quiet for {quiet.days} days")
     if len(before) < MIN_FOR_A_HABIT:
         return found
     amounts = [each.reporting_amount for each in before if (each.reporting_amount or 0) > 0]
     usual = statistics.median_low(filter(None, amounts)) if amounts else 0
     if usual and (multiple := (payment.reporting_amount or 0) / usual) >= UNUSUAL_MULTIPLE:
-        found.append(f"{multiple:,.0f} times the {owner}'s usual {money.display(usual, currency)}")
+        found.append(
+            f"{multiple:,.0f} times the {owner.noun}'s usual {money.display(usual, currency)}"
+        )
     past = [each.attributes_as_sent for each in before]
     for name, value in payment.attributes_as_sent.items():
         values = {each.get(name) for each in past}
@@ -137,6 +141,5 @@ def _breaks_with_habit(
     return found
 
 
-def _listed(entities: list[str]) -> str:
-    *most, last = (noun_for(entity) for entity in entities)
-    return f"{', '.join(most)} and {last}" if most else last
+def _listed(entities: list[EntityType]) -> str:
+    return in_words(each.noun for each in entities)

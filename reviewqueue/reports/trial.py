@@ -9,7 +9,7 @@ import pandas as pd
 from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.selects import among
 from reviewqueue.errors import BadRow, Refusal
-from reviewqueue.features.arrays import ENTITY_COLUMNS, Rows, as_milliseconds
+from reviewqueue.features.arrays import CODED_COLUMNS, Rows, as_milliseconds
 from reviewqueue.ingest.formats.json_reader import read_records
 from reviewqueue.ingest.layouts.payments import payment_layout
 from reviewqueue.ingest.mappings import Mapping
@@ -60,9 +60,10 @@ def try_typed(
     (payment,) = checked.payments
     if payment.amount < 0:
         raise Refusal("A negative amount is a refund, and a refund never raises an alert.")
-    if not payment.card and (example := Transaction.objects.filter(pk=card_of or 0).first()):
-        payment = payment._replace(card=example.card, card_first6=example.card_first6)
-    entities = (getattr(payment, column) for column in ENTITY_COLUMNS.values())
+    held = {name: column[0] for name, column in checked.columns.items()}
+    if not held["card"] and (example := Transaction.objects.filter(pk=card_of or 0).first()):
+        held |= {"card": example.card, "card_first6": example.card_first6}
+    entities = (held[column] for column in CODED_COLUMNS.values())
     at = as_milliseconds(payment.occurred_at)
     record = 0, at, payment.amount, *entities, payment.attributes_json
     rows = Rows.of([[each] for each in record], ATTRIBUTES)

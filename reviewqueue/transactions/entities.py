@@ -2,16 +2,16 @@
 
 import ipaddress
 import re
-import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db import connection
 
 from reviewqueue.transactions.cards import hash_card_numbers, is_card_number, reduce_card
-from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet
+from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType
+from reviewqueue.transactions.models import Transaction, TransactionQuerySet
 from scoring.features.gaps import GAP_WORDS, STAND_IN_WORDS
 
-NAMED_ENTITIES = tuple(entity for entity in ENTITIES if entity != "card")
 _MASKED = re.compile(
     r"\*\*|••|redacted|^[0-9](?:[.,][0-9]+)?e\+[0-9]{2}$"
     # A run of x that is no part of a name, as in 192.168.xxx.xxx. Email addresses have such names.
@@ -38,24 +38,21 @@ _MIGHT_BE_OWN = re.compile(
 )
 
 
-def entity_value(entity: str, text: str) -> str:
+def entity_value(entity: EntityType, text: str) -> str:
     """As a payment holds it. Teams with no customer id often use the card number as one."""
-    if entity == "card":
+    if entity is CARD:
         return reduce_card(text).hash
-    text = usual_spelling(entity, text)
+    text = entity.normalise(text)
     return reduce_card(text).hash if is_card_number(text) else hash_card_numbers(text)
 
 
-def usual_spelling(entity: str, text: str) -> str:
-    """pandas writes a column of whole numbers as 17.0 once it has a gap."""
-    if text.endswith(".0") and text[:-2].isdecimal():
-        return text[:-2]
-    return unicodedata.normalize("NFC", text.lower() if entity == "email" else text)
+def links_of(payment: Transaction, among: Iterable[EntityType] = BUILT_IN) -> dict[EntityType, str]:
+    """Its entities' values, without any that strangers could share."""
+    return {each: value for each in among if is_link(value := getattr(payment, each.column))}
 
 
-def links_of(payment: Transaction) -> list[str]:
-    """Its entities, without any that strangers could share."""
-    return [entity for entity in ENTITIES if is_link(getattr(payment, entity))]
+def link_named(payment: Transaction, name: str) -> EntityType | None:
+    return next((each for each in links_of(payment) if each.name == name), None)
 
 
 def is_link(value: str) -> bool:
@@ -83,19 +80,19 @@ def payments_with(column: str, value: str) -> TransactionQuerySet:
     return Transaction.objects.filter(**{column: value, f"{column}__gt": ""})
 
 
-def payments_named(column: str, typed: str) -> TransactionQuerySet:
-    return payments_with(column, entity_value(column, typed) if column in NAMED_ENTITIES else typed)
+def payments_named(entity: EntityType, typed: str) -> TransactionQuerySet:
+    return payments_with(entity.column, typed if entity is CARD else entity_value(entity, typed))
 
 
-def linked_payments(payment: Transaction, entity: str) -> TransactionQuerySet:
+def linked_payments(payment: Transaction, entity: EntityType) -> TransactionQuerySet:
     """Every payment with the same entity, this one included."""
-    return payments_with(entity, getattr(payment, entity))
+    return payments_with(entity.column, getattr(payment, entity.column))
 
 
-def shown_value(payment: Transaction, entity: str) -> str:
+def shown_value(payment: Transaction, entity: EntityType) -> str:
     """A card's hash means nothing to a reader, so its digits stand for it."""
-    if entity != "card":
-        return str(getattr(payment, entity))
+    if entity is not CARD:
+        return str(getattr(payment, entity.column))
     digits = f"{payment.card_first6} •••• {payment.card_last4}".strip()
     return digits if payment.card_last4 else f"token {payment.card[:6]}"
 
@@ -107,27 +104,28 @@ class Near(NamedTuple):
     later: list[tuple[int, str]]
 
 
-def near_payments(payment: Transaction, *, earlier: int, later: int) -> dict[str, Near]:
+def near_payments(payment: Transaction, *, earlier: int, later: int) -> dict[EntityType, Near]:
     """For each of the payment's entities, up to so many payments before and after it."""
-    near = {entity: Near([], []) for entity in links_of(payment)}
+    links = links_of(payment)
+    near = {entity.column: Near([], []) for entity in links}
     at = connection.ops.adapt_datetimefield_value(payment.occurred_at)
     # In SQL, since building fourteen queries in the ORM took a third of the alert page's time.
     parts, values = [], []
-    for entity in near:
+    for column in near:
         for side, (sign, order, most) in enumerate((("<", "DESC", earlier), (">", "ASC", later))):
             parts.append(
-                f"SELECT * FROM (SELECT '{entity}' AS entity, {side} AS side,"
+                f"SELECT * FROM (SELECT '{column}' AS entity, {side} AS side,"
                 " occurred_at, id, external_id"
-                f" FROM {Transaction._meta.db_table} WHERE {entity} = %s AND {entity} > ''"
+                f" FROM {Transaction._meta.db_table} WHERE {column} = %s AND {column} > ''"
                 f" AND occurred_at {sign}= %s AND (occurred_at {sign} %s OR id {sign} %s)"
                 f" ORDER BY occurred_at {order} LIMIT {most:d}) AS part"
             )
-            values += [getattr(payment, entity), at, at, payment.pk]
+            values += [getattr(payment, column), at, at, payment.pk]
     if parts:
         with connection.cursor() as cursor:
             cursor.execute(" UNION ALL ".join(parts), values)
-            for entity, side, _, pk, external_id in sorted(cursor.fetchall()):
-                near[entity][side].append((pk, external_id))
+            for column, side, _, pk, external_id in sorted(cursor.fetchall()):
+                near[column][side].append((pk, external_id))
     for each in near.values():
         each.earlier.reverse()
-    return near
+    return {entity: near[entity.column] for entity in links}

@@ -6,9 +6,8 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-ENTITIES = ("customer", "card", "merchant", "device", "ip", "email", "address")
-# Those that name one person. An address or a device may be a household's.
-PERSON_ENTITIES = ("customer", "email", "card")
+from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES
+
 MAX_ID_LENGTH = 200
 # What fits in a PostgreSQL index entry, at four bytes a character.
 MAX_ENTITY_LENGTH = 500
@@ -257,16 +256,10 @@ class Transaction(models.Model):
     reporting_amount = models.BigIntegerField(null=True)
     status = models.CharField(max_length=10, choices=PaymentStatus)
     arrived_authorised = models.BooleanField()
-    customer = models.TextField()
-    # A keyed hash, never the number.
-    card = models.TextField()
+    # A keyed hash, never the number. Each entity type's column is added below the class.
+    card: str
     card_first6 = models.CharField(max_length=6)
     card_last4 = models.CharField(max_length=4)
-    merchant = models.TextField()
-    device = models.TextField()
-    ip = models.TextField()
-    email = models.TextField()
-    address = models.TextField()
     # Text rather than a JSON column, so that numbers keep the spelling they came with.
     attributes_json = models.TextField()
     # When its personal data was blanked. No model reads it after that.
@@ -291,7 +284,7 @@ class Transaction(models.Model):
                     condition=models.Q(**{f"{entity}__gt": ""}),
                     name=f"payments_by_{entity}",
                 )
-                for entity in (*ENTITIES, "card_last4")
+                for entity in (*ENTITY_COLUMNS, "card_last4")
             ),
         ]
 
@@ -307,6 +300,10 @@ class Transaction(models.Model):
             name: json.dumps(value) if isinstance(value, bool) else value
             for name, value in texts.items()
         }
+
+
+for _column in FIELD_TYPES:
+    models.TextField().contribute_to_class(Transaction, _column)
 
 
 class Outcome(models.TextChoices):

@@ -39,8 +39,10 @@ urlpatterns = [
     path("alerts/<int:alert_id>/note", deciding.note, name="note"),
     path("reviews/<int:review_id>", alert.second_review, name="second_review"),
     path("reviews/<int:review_id>/verdict", deciding.second_verdict, name="second_verdict"),
-    path("payments/<int:payment_id>/<slug:entity>", entities.entity_page, name="entity"),
-    path("payments/<int:payment_id>/<slug:entity>/note", entities.add_note, name="entity_note"),
+    path("payments/<int:payment_id>/<slug:entity_name>", entities.entity_page, name="entity"),
+    path(
+        "payments/<int:payment_id>/<slug:entity_name>/note", entities.add_note, name="entity_note"
+    ),
     path("team", team.team, name="team"),
     path("users", staff.users, name="users"),
     path("users/<int:user_id>", staff.change_user, name="change_user"),

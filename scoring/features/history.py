@@ -7,6 +7,7 @@ computed in integers. So it is the same in training and live, however the rows a
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,14 +35,21 @@ LARGE_MULTIPLE = 2.5
 _BLOCK = 64
 
 CARD, BIN = "card", "bin"
-SHARED_BY_CARDS = ("customer", "device", "ip", BIN)
 NO_ENTITY = 0
 
 Column = Floats | Ints
-# Given an entity and the positions of some payments, whether each one's was seen before `past`.
+# Given an entity's key and some payments' positions, whether each one's was seen before `past`.
 SeenEarlier = Callable[[str, Ints], Mask]
 # Given a span, the place in a timeline that lies so far back from each payment.
 Back = Callable[[int], Ints]
+
+
+class Entity(NamedTuple):
+    # In the names of its columns.
+    name: str
+    # In `Payments.entities`.
+    key: str
+    counts_cards: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ def history_columns(
     payments: Payments,
     past: Payments,
     frauds: Frauds,
-    entities: Iterable[str],
+    entities: Iterable[Entity],
     *,
     unit: int,
     seen_earlier: SeenEarlier | None = None,
@@ -98,8 +106,8 @@ def history_columns(
     """
     columns = {}
     for entity in entities:
-        rows = np.flatnonzero(payments.entities[entity] != NO_ENTITY)
-        own, codes = pd.factorize(payments.entities[entity][rows])
+        rows = np.flatnonzero(payments.entities[entity.key] != NO_ENTITY)
+        own, codes = pd.factorize(payments.entities[entity.key][rows])
         if len(codes) > MAX_ENTITIES:
             raise ValueError(f"Ask for at most {MAX_ENTITIES:,} payments at a time.")
         moments = keys_of(own, payments.times[rows])
@@ -109,11 +117,11 @@ def history_columns(
         for name, values in _features(entity, codes, moments, payments.amounts[rows], past, frauds):
             column = np.full(len(payments.times), np.nan, np.float32)
             column[rows] = values / unit if name.startswith("mean_amount") else values
-            columns[column_name(entity, name)] = column
-        if seen_earlier and entity != BIN:
-            known_for = columns[column_name(entity, "days_known")]
+            columns[column_name(entity.name, name)] = column
+        if seen_earlier and entity.name != BIN:
+            known_for = columns[column_name(entity.name, "days_known")]
             look_new = rows[~(known_for[rows] >= MONTH / DAY)]
-            known_for[look_new[seen_earlier(entity, look_new)]] = MONTH / DAY
+            known_for[look_new[seen_earlier(entity.key, look_new)]] = MONTH / DAY
     return columns
 
 
@@ -136,25 +144,25 @@ def split_name(column: str) -> tuple[str, str] | None:
 
 
 def _features(
-    entity: str, codes: Ints, moments: Ints, amounts: Ints, past: Payments, frauds: Frauds
+    entity: Entity, codes: Ints, moments: Ints, amounts: Ints, past: Payments, frauds: Frauds
 ) -> Iterator[tuple[str, Column]]:
     def of_these_entities(payments: Payments) -> tuple[Ints, Ints]:
         if len(codes) == 1:
             # A single payment must not wait for the whole past to be hashed. One index serves all.
-            rows = np.flatnonzero(payments.entities[entity] == codes[0])
+            rows = np.flatnonzero(payments.entities[entity.key] == codes[0])
             return rows, np.zeros(1, np.int64)
         # Their last 16 bits rule most rows out, far sooner than a lookup would.
         is_wanted = np.zeros(2**16, bool)
         is_wanted[codes.astype(np.uint16)] = True
-        rows = np.flatnonzero(is_wanted.take(payments.entities[entity].astype(np.uint16)))
-        index = pd.Index(codes).get_indexer(payments.entities[entity][rows])
+        rows = np.flatnonzero(is_wanted.take(payments.entities[entity.key].astype(np.uint16)))
+        index = pd.Index(codes).get_indexer(payments.entities[entity.key][rows])
         return rows[index >= 0], index[index >= 0]
 
     rows, index = of_these_entities(past)
     keys = keys_of(index, past.times.take(rows))
-    if entity in SHARED_BY_CARDS:
+    if entity.counts_cards:
         yield from _cards(keys, past.entities[CARD][rows], moments)
-    if entity == BIN:
+    if entity.name == BIN:
         # A whole bank's customers have no habits in common.
         return
     line = Timeline(keys)

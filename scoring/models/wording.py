@@ -10,7 +10,7 @@ import pandas as pd
 
 from scoring.arrays import Floats
 from scoring.features.columns import AMOUNT, HOUR
-from scoring.features.history import SPANS, column_name, split_name
+from scoring.features.history import BIN, SPANS, column_name, split_name
 from scoring.features.inputs import Input, encode
 from scoring.features.timeline import DAY
 from scoring.models.explanations import contributions
@@ -20,7 +20,6 @@ MOST_REASONS = 4
 # Next to the strongest reason, a weaker one than this is noise.
 MIN_SHARE_OF_STRONGEST = 0.1
 
-NOUNS = {"ip": "IP address", "bin": "card range (BIN)", "email": "email address"}
 PERIODS = {
     "10m": "10 minutes",
     "1h": "hour",
@@ -49,6 +48,8 @@ FEATURES = {
 }
 
 Money = Callable[[float], str]
+# Given the name of an entity type, what sentences call it.
+Nouns = Callable[[str], str]
 
 
 class Reason(TypedDict):
@@ -77,29 +78,26 @@ class _History:
             else cls(*parts, "")
         )
 
+    def noun(self, nouns: Nouns) -> str:
+        return "card range (BIN)" if self.entity == BIN else nouns(self.entity)
+
     @property
-    def noun(self) -> str:
-        return noun_for(self.entity)
+    def what(self) -> str:
+        return FEATURES[self.feature][0] + (f" in the last {self.period}" if self.period else "")
 
 
-def noun_for(entity: str) -> str:
-    return NOUNS.get(entity, entity)
-
-
-@cache
-def title(column: str) -> str:
+def title(column: str, nouns: Nouns) -> str:
     """
-    >>> title("Ip: cards_1h")
+    >>> title("Ip: cards_1h", lambda name: "IP address")
     'IP address: different cards in the last hour'
     """
-    if (history := _History.of(column)) is None:
-        return column[:1].upper() + column[1:]
-    period = f" in the last {history.period}" if history.period else ""
-    return f"{history.noun[0].upper()}{history.noun[1:]}: {FEATURES[history.feature][0]}{period}"
+    history = _History.of(column)
+    text = f"{history.noun(nouns)}: {history.what}" if history else column
+    return text[:1].upper() + text[1:]
 
 
 def reasons(
-    model: Model, columns: pd.DataFrame, money: Money, matrix: Floats | None = None
+    model: Model, columns: pd.DataFrame, money: Money, nouns: Nouns, matrix: Floats | None = None
 ) -> list[list[Reason]]:
     """For each row, what raised its score most, strongest first. `matrix` is the rows, encoded."""
     pushes = contributions(model, encode(model.inputs, columns) if matrix is None else matrix)
@@ -114,17 +112,17 @@ def reasons(
             each, weight = model.inputs[position], float(push[position])
             if len(by_theme) == MOST_REASONS or weight <= noise:
                 break
-            theme, text = _reason(each, row, money)
+            theme, text = _reason(each, row, money, nouns)
             # A customer's card, email and device often tell one story, and once is enough.
             by_theme.setdefault(theme, Reason(input=each.name, text=text, weight=weight))
         explained.append(list(by_theme.values()))
     return explained
 
 
-def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[str, str]:
+def _reason(each: Input, row: Mapping[Any, Any], money: Money, nouns: Nouns) -> tuple[str, str]:
     value = row.get(each.name)
     if history := _History.of(each.name):
-        return _history_reason(history, each, row, money)
+        return _history_reason(history, each, row, money, nouns)
     if each.name == AMOUNT:
         return (
             each.name,
@@ -143,23 +141,23 @@ def _reason(each: Input, row: Mapping[Any, Any], money: Money) -> tuple[str, str
         shown = "missing"
     else:
         shown = _number(value) if isinstance(value, float) else str(value)[:60]
-    return each.name, f"{title(each.name)} is {shown}; {usual}"
+    return each.name, f"{title(each.name, nouns)} is {shown}; {usual}"
 
 
 def _history_reason(
-    history: _History, each: Input, row: Mapping[Any, Any], money: Money
+    history: _History, each: Input, row: Mapping[Any, Any], money: Money, nouns: Nouns
 ) -> tuple[str, str]:
     def read(feature: str) -> float:
         return float(row.get(column_name(history.entity, feature), np.nan))
 
-    noun, value = history.noun, float(row.get(each.name, np.nan))
+    noun, value = history.noun(nouns), float(row.get(each.name, np.nan))
     theme = FEATURES[history.feature][1]
-    what = title(each.name).partition(": ")[2]
+    what = history.what
     # It is a reason only because it differs from this.
     norm = f"{what}: {'usually none' if np.isnan(each.usual) else f'usually {_number(each.usual)}'}"
-    if np.isnan(read("cards_1h" if history.entity == "bin" else "payments_30d")):
+    if np.isnan(read("cards_1h" if history.entity == BIN else "payments_30d")):
         return "New", f"No {noun} was given; most payments have one"
-    if history.entity != "bin" and np.isnan(read("days_known")):
+    if history.entity != BIN and np.isnan(read("days_known")):
         return (
             "New",
             f"This {noun} has never been seen before; {'most have' if each.usual > 0 else norm}",

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 
 from reviewqueue.features import history as features
 from reviewqueue.features import window
-from reviewqueue.features.arrays import ENTITY_COLUMNS, as_time
+from reviewqueue.features.arrays import CODED_COLUMNS, as_time
 from reviewqueue.progress import silent
 from reviewqueue.registry.columns import bulk_columns, stored_columns
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.transactions.rates import set_rate
-from scoring.features.history import PAYMENT_HORIZON, Frauds, Payments, history_columns
+from scoring.features.history import PAYMENT_HORIZON, Entity, Frauds, Payments, history_columns
 from scoring.features.timeline import DAY, HOUR
 from tests.support.payments import START, payment
 
-EVERY_ENTITY = set(ENTITY_COLUMNS)
+EVERY_ENTITY = set(CODED_COLUMNS)
 MINUTES_A_DAY = 24 * 60
 # Near the edges of the windows, where a mistake would show.
 gaps = st.sampled_from([0, 1, 9, 10, 60, *(days * MINUTES_A_DAY for days in (1, 6, 7, 14, 30, 50))])
@@ -148,7 +148,11 @@ def test_large_payments_are_those_that_a_plain_count_finds(merchants):
     asked = np.flatnonzero(times > 50 * DAY)[:40]
     none = np.empty(0, np.int64)
     found = history_columns(
-        past.at(asked), past, Frauds(past.at(none), none, none), ["merchant"], unit=1
+        past.at(asked),
+        past,
+        Frauds(past.at(none), none, none),
+        [Entity("merchant", "merchant")],
+        unit=1,
     )
     expected = [(amounts > 2.5 * means)[earlier(row, 14)].sum() for row in asked]
     assert found["Merchant: large_payments_14d"].tolist() == expected and any(expected)

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 import pytest
 
 from reviewqueue.ingest import digests, earlier_digests
-from reviewqueue.transactions.models import ENTITIES, Transaction
+from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation
 from tests.ingest.test_formats import read
 from tests.support.payments import as_csv, payment
@@ -55,8 +56,8 @@ def test_a_digest_changes_only_with_the_version(settings, column, cell, digest):
 
 
 def test_every_entity_counts():
-    assert set(ENTITIES) <= {column for column, _, _ in GOLDEN}
-    assert len({digest for column, _, digest in GOLDEN if column in ENTITIES}) > len(ENTITIES)
+    assert set(FIELD_TYPES) <= {column for column, _, _ in GOLDEN}
+    assert len({digest for column, _, digest in GOLDEN if column in FIELD_TYPES}) > len(FIELD_TYPES)
 
 
 def as_earlier_release_left_them():

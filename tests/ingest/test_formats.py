@@ -176,9 +176,9 @@ def test_minor_units_follow_the_currency():
 def test_a_card_that_excel_held_as_a_number_links_nobody_and_cannot_be_recovered():
     names = ["occurred_at", "amount", "card", "customer", "memo"]
     (read_row,), _ = read("a.xlsx", workbook(names, ["2026-03-01", 5, *[4012888888881881] * 3]))
-    assert not read_row.card
-    assert not is_link(read_row.customer)
-    assert "4012888" not in f"{read_row.customer} {read_row.attributes_json}".replace(".", "")
+    assert not read_row.entities["card"]
+    assert not is_link(customer := read_row.entities["customer"])
+    assert "4012888" not in f"{customer} {read_row.attributes_json}".replace(".", "")
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.json"])

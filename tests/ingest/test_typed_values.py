@@ -61,7 +61,7 @@ def test_parquets_decimals_lose_their_padding():
     ids, amounts = decimals("1001", "1000", "0"), decimals("1.234", "100", "0")
     columns = {"id": ids, "customer": ids, "amount": amounts, "occurred_at": [NOON] * 3}
     rows, _ = read("a.parquet", parquet(columns))
-    assert [(each.external_id, each.customer, each.amount) for each in rows] == [
+    assert [(each.external_id, each.entities["customer"], each.amount) for each in rows] == [
         *(("1001", "1001", 12_340), ("1000", "1000", 1_000_000), ("0", "0", 0))
     ]
 

@@ -88,7 +88,7 @@ def path_of(route):
         "payment_id": last.pk,
         "label_id": Label.objects.filter(is_late=True).latest("pk").pk,
         "id": by_first_word.get(route.removeprefix("api/v1/").split("/")[0], alert and alert.pk),
-        "entity": "customer",
+        "entity_name": "customer",
         "kind": "scores",
         "name": "external",
     }

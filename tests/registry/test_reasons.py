@@ -7,8 +7,9 @@ import pytest
 
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.columns import stored_columns
+from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import Transaction
-from scoring.features.history import Frauds, Payments, history_columns
+from scoring.features.history import Entity, Frauds, Payments, history_columns
 from scoring.features.inputs import Input
 from scoring.features.timeline import DAY, HOUR
 from scoring.models import wording
@@ -69,7 +70,7 @@ def test_a_burst_is_told_against_the_customers_own_habit(api):
 
     columns = stored_columns(Transaction.objects.filter(external_id="t-7"), {"customer"})
     model = Model([Input("Customer: payments_1h", usual=0)], Linear([1]), None)
-    ((reason,),) = wording.reasons(model, columns, str)
+    ((reason,),) = wording.reasons(model, columns, str, noun_for)
     assert (
         reason["text"] == "7 earlier payments for this customer in the last hour; usually 1 a day"
     )
@@ -83,14 +84,15 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
         times, np.array([5, 0, 90, 7, 5, 5]), {"ip": codes, "bin": codes, "card": codes}
     )
     labels = Frauds(past.at([1, 2]), times[1:3] + 1, times[1:3] + 99 * DAY)
-    columns = pd.DataFrame(history_columns(past, past, labels, ["ip", "bin"], unit=1)).assign(
+    entities = [Entity(name, name, counts_cards=True) for name in ("ip", "bin")]
+    columns = pd.DataFrame(history_columns(past, past, labels, entities, unit=1)).assign(
         Amount=past.amounts
     )
     assert len(columns) == 6 and len(columns.columns) > 10
     for name in columns.columns.drop("Amount"):
-        assert "_" not in wording.title(name)
+        assert "_" not in wording.title(name, noun_for)
         for row in columns.to_dict("records"):
-            _, text = wording._reason(Input(name, usual=usual), row, "${:.2f}".format)
+            _, text = wording._reason(Input(name, usual=usual), row, "${:.2f}".format, noun_for)
             assert "; " in text
             assert "most have" not in text or usual > 0
             assert not re.search(r"\bnan\b|inf\b|_", text), text

@@ -11,9 +11,8 @@ from django.apps import apps
 from django.db import connection
 
 from reviewqueue.alerts.notes import note_entity
-from reviewqueue.policy import conditions
-from reviewqueue.transactions import entities
 from reviewqueue.transactions.cards import reduce_card
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import Transaction
 from tests.policy.test_rules import add, held, preview  # noqa: F401
 from tests.releases.test_releases import RECORDINGS
@@ -42,12 +41,13 @@ def test_stored_payments_lose_the_point(api):
 
 def test_rules_still_match_and_erasure_still_finds_everything(api, add, admin, monkeypatch):  # noqa: F811
     with monkeypatch.context() as earlier:
-        for module in (entities, conditions):
-            earlier.setattr(module, "usual_spelling", lambda entity, text: text)
+        for name in ("customer", "merchant"):
+            earlier.setitem(vars(FIELD_TYPES[name]), "normalise", str)
         add("always", ("customer", "in", "17.0"))
         add("always", ("merchant", "not_in", "5.0"))
         api.send([payment("a", customer="17.0", score=0.1), payment(customer="17.0", amount="x")])
-        note_entity(Transaction.objects.get(external_id="a"), "customer", "Phoned", actor=admin)
+        stored = Transaction.objects.get(external_id="a")
+        note_entity(stored, FIELD_TYPES["customer"], "Phoned", actor=admin)
 
     upgrade()
 

@@ -34,7 +34,7 @@ def test_the_page_sets_the_payment_in_its_timeline_and_beside_its_links(takeover
     around = page.context["around"]
     assert [row.payment.external_id for row in around.timeline] == ["h9", "now", "h3", "h2", "h1"]
     assert page.text.count('aria-current="true"') == 1
-    assert [(link.entity, link.others, link.frauds) for link in around.links] == [
+    assert [(link.entity.name, link.others, link.frauds) for link in around.links] == [
         *(("customer", 4, 0), ("device", 1, 1), ("ip", 0, 0))
     ]
     assert around.novelties == [

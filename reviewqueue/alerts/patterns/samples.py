@@ -16,8 +16,9 @@ from reviewqueue.database.selects import Select, among
 from reviewqueue.features.arrays import as_milliseconds
 from reviewqueue.registry.attribute_frames import attribute_frame
 from reviewqueue.registry.payers import payer_codes, without_stand_ins
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import ENTITIES, Transaction, TransactionQuerySet, Truth
+from reviewqueue.transactions.models import Transaction, TransactionQuerySet, Truth
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints
 from scoring.decisions.patterns.conditions import usable_columns
@@ -29,7 +30,7 @@ from scoring.features.timeline import DAY
 # From this week, and from the five before. Fewer are read where their attributes are long.
 MOST_RECENT, MOST_EARLIER, USUAL_LENGTH = 25_000, 40_000, 600
 MERCHANT, CARD_RANGE, EMAIL_DOMAIN = "Merchant", "Card range (BIN)", "Email domain"
-FOLLOWED = tuple(each for each in ENTITIES if each != "merchant")
+FOLLOWED = tuple(name for name, each in FIELD_TYPES.items() if each.is_personal)
 _BUCKETS, _SCATTER = 65_536, 40_503
 
 
@@ -91,7 +92,7 @@ def _read(start: datetime, end: datetime, most: float) -> pd.DataFrame:
     count = Transaction.objects.filter(occurred_at__gt=start, occurred_at__lte=end).count()
     buckets = int(np.ceil(_BUCKETS * most / max(count, most)))
     payments = payments_between(start, end).alias(bucket=F("pk") * _SCATTER % _BUCKETS)
-    plain = ("pk", "reporting_amount", "card_first6", *ENTITIES, "attributes_json")
+    plain = ("pk", "reporting_amount", "card_first6", *FIELD_TYPES, "attributes_json")
     worked_out = {"time": Milliseconds("occurred_at")} | {
         f"last_{entity}": _last_paid(entity) for entity in FOLLOWED
     }

@@ -2,11 +2,11 @@
 
 from reviewqueue import money
 from reviewqueue.alerts.patterns.models import Pattern
+from reviewqueue.transactions.entity_types import in_words, noun_for
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.decisions.patterns.sample import HOUR, NEVER, WEEK, Condition
 from scoring.features.columns import AMOUNT
 from scoring.features.history import split_name
-from scoring.models.wording import noun_for
 
 _PERIODS = {1 / 24: "hour", 1: "day", WEEK: "week"}
 
@@ -16,8 +16,7 @@ def name_of(pattern: Pattern) -> str:
     if not pattern.conditions:
         return "A pattern whose description has been erased"
     currency = current_organisation().reporting_currency
-    *firsts, last = (_clause(each, currency) for each in pattern.kind)
-    text = f"{', '.join(firsts)} and {last}" if firsts else last
+    text = in_words(_clause(each, currency) for each in pattern.kind)
     return text[0].upper() + text[1:]
 
 

@@ -15,10 +15,11 @@ from reviewqueue.database.reading import read_frame
 from reviewqueue.ingest.table import normal_name
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import training_rows
+from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.models import Transaction, TransactionQuerySet
 from scoring.arrays import Codes, Floats, Ints, Mask
 
-FIELD_CATEGORIES = ("currency", "merchant")
+FIELD_CATEGORIES = ("currency", *(each.column for each in BUILT_IN if not each.is_personal))
 KEPT_VERSIONS, KEPT_CATEGORIES = 4, 12
 _ROWS_AT_ONCE = 100_000
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Mapping
 
 from reviewqueue.ingest.mappings import TIME_OF_DAY
+from reviewqueue.transactions.entity_types import FIELD_TYPES, ID_WORD
 
 _PAYMENT = "(transaction|trans|txn|tx|payment|order|charge|purchase)"
-_ID = "(id|ref|reference|no|nr|num|number)"
 _ZONE = r"(_?\(?utc\)?)?"
 # For each field, patterns from the likeliest down.
 USUAL_NAMES = {
-    "id": (f"{_PAYMENT}_?{_ID}", "(psp_?)?ref(erence)?"),
+    "id": (f"{_PAYMENT}_?{ID_WORD}", "(psp_?)?ref(erence)?"),
     "occurred_at": (
         f"({_PAYMENT}_?)?(date_?time|time_?stamp|created(_?(at|on|date))?|paid_?at){_ZONE}",
         f"({_PAYMENT}_?|creation_?|booking_?)?(date|day|datum){_ZONE}",
@@ -21,13 +21,7 @@ USUAL_NAMES = {
         rf"({_PAYMENT}_?)?(amount|amt|total|value|price|gross|sum|betrag)(_?\(?(in_)?(cents|minor(_units)?|[a-z]{{3}})\)?)?",
     ),
     "currency": (f"({_PAYMENT}_?)?(currency(_?code)?|ccy|curr?)",),
-    "customer": (f"(customer|cust|client|user|account|buyer|shopper|payer)(_?{_ID})?",),
-    "card": ("card_?(fingerprint|token|hash|id)",),
-    "merchant": (f"(merchant|shop|store|seller|terminal|payee)(_?({_ID}|name))?",),
-    "device": ("device_?(id|fingerprint)",),
-    "ip": ("((customer|client|shopper|remote)_?)?ip(_?addr(ess)?)?",),
-    "email": ("((customer|user|shopper|buyer)_?)?e_?mail(_?address)?",),
-    "address": ("(shipping|delivery|billing)_?(address|street)",),
+    **{name: each.usual_names for name, each in FIELD_TYPES.items()},
     "status": (f"{_PAYMENT}_?(status|state)",),
     "label": (r"(is_?)?(charge_?back|charged_?back|fraud_?(flag|label))\??", "class|target"),
     "labelled_at": ("(label(l?ed)?|chargeback|fraud)_?(at|date|time(stamp)?)",),

@@ -12,9 +12,9 @@ from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
 from reviewqueue.privacy.customers import Person, erase_person
 from reviewqueue.transactions.entities import shown_value
+from reviewqueue.transactions.entity_types import BUILT_IN, FIELD_TYPES
 from reviewqueue.transactions.models import (
     MAX_ENTITY_LENGTH,
-    PERSON_ENTITIES,
     Transaction,
 )
 from reviewqueue.transactions.organisation import current_organisation
@@ -43,7 +43,7 @@ class RetentionForm(BusinessSettingsForm):
 
 class PersonForm(forms.Form):
     entity = forms.ChoiceField(
-        label="By", choices=[(each, each.title()) for each in PERSON_ENTITIES]
+        label="By", choices=[(each.name, each.title) for each in BUILT_IN if each.names_person]
     )
     value = forms.CharField(
         label="Their id, email address or card number",
@@ -60,6 +60,7 @@ def privacy(request: SignedInRequest) -> HttpResponse:
         return redirect("privacy")
     context = {
         "form": form,
+        "personal": [each.noun for each in BUILT_IN if each.is_personal],
         "person_form": PersonForm(),
         "erased": Transaction.objects.erased().count(),
     }
@@ -76,7 +77,8 @@ def erase(request: SignedInRequest) -> HttpResponse:
         if "confirmed" not in request.POST:
             named = Person.named(form.cleaned_data["entity"], form.cleaned_data["value"])
             return render(request, "admin/erase.html", _about(named))
-        erased = erase_person(Person(**form.cleaned_data), actor=request.user.username)
+        person = Person(FIELD_TYPES[form.cleaned_data["entity"]], form.cleaned_data["value"])
+        erased = erase_person(person, actor=request.user.username)
     except Refusal as refusal:
         messages.error(request, f"Nothing was erased. {refusal}")
     else:

@@ -10,11 +10,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from reviewqueue.accounts.roles import ADMINS
+from reviewqueue.alerts.confirmed_frauds import HOLD_ENTITIES
 from reviewqueue.alerts.models import Fallback
 from reviewqueue.analytics.evidence.ledger import present_complete_period
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.pipeline.setting_rules import time_zones
+from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import Rate, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
@@ -78,8 +80,8 @@ class ReviewSettingsForm(BusinessSettingsForm):
     hold_after_fraud_days = number_field(
         "hold_after_fraud_days",
         "Hold after a confirmed fraud for (days)",
-        "Payments on its card, device or email are held whatever their score, until an analyst "
-        "finds one legitimate. Expiry does not approve them. Blank for no holds.",
+        f"Payments on its {in_words(HOLD_ENTITIES, 'or')} are held whatever their score, until an "
+        "analyst finds one legitimate. Expiry does not approve them. Blank for no holds.",
     )
     silent_after_hours = number_field(
         "silent_after_hours",

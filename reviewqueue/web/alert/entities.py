@@ -8,26 +8,25 @@ from reviewqueue.alerts.notes import note_entity
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.errors import Refusal
 from reviewqueue.reports.entities import profile_of
-from reviewqueue.transactions.entities import links_of, shown_value
-from reviewqueue.transactions.models import PERSON_ENTITIES, Transaction
+from reviewqueue.transactions.entities import link_named, shown_value
+from reviewqueue.transactions.entity_types import EntityType
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.queue.forms import NoteForm
-from scoring.models.wording import noun_for
 
 
 @page(PEOPLE)
-def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpResponse:
-    payment = _payment_with(payment_id, entity)
+def entity_page(request: SignedInRequest, payment_id: int, entity_name: str) -> HttpResponse:
+    payment, entity = _linked(payment_id, entity_name)
     is_older = "older" in request.GET
     profile = profile_of(payment, entity, before=payment if is_older else None)
     note_verdicts_seen(request.user, [row.alert_id for row in profile.rows if row.label])
     context = {
         "payment": payment,
         "entity": entity,
-        "noun": noun_for(entity),
         "value": shown_value(payment, entity),
-        "erasable_as": entity in PERSON_ENTITIES and getattr(payment, entity),
+        "erasable_as": entity.names_person and getattr(payment, entity.column),
         "is_older": is_older,
         "profile": profile,
         "currency": current_organisation().reporting_currency,
@@ -36,17 +35,17 @@ def entity_page(request: SignedInRequest, payment_id: int, entity: str) -> HttpR
 
 
 @page(REVIEWERS, "POST")
-def add_note(request: SignedInRequest, payment_id: int, entity: str) -> HttpResponse:
-    payment, form = _payment_with(payment_id, entity), NoteForm(request.POST)
+def add_note(request: SignedInRequest, payment_id: int, entity_name: str) -> HttpResponse:
+    (payment, entity), form = _linked(payment_id, entity_name), NoteForm(request.POST)
     if form.is_valid():
         note_entity(payment, entity, form.cleaned_data["note"], actor=request.user)
     else:
         raise Refusal(f"The note was not saved. {form.errors['note'][0]}")
-    return redirect("entity", payment.pk, entity)
+    return redirect("entity", payment.pk, entity.name)
 
 
-def _payment_with(payment_id: int, entity: str) -> Transaction:
+def _linked(payment_id: int, name: str) -> tuple[Transaction, EntityType]:
     payment = get_object_or_404(Transaction, pk=payment_id)
-    if entity not in links_of(payment):
+    if not (entity := link_named(payment, name)):
         raise Http404
-    return payment
+    return payment, entity

@@ -10,8 +10,9 @@ from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts import second_reviews
-from reviewqueue.alerts.bursts import burst_around
+from reviewqueue.alerts.bursts import BURST_ENTITIES, burst_around
 from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
+from reviewqueue.alerts.confirmed_frauds import HOLD_ENTITIES
 from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.decisions import may_have_been_sent
 from reviewqueue.alerts.models import Alert, Note
@@ -22,6 +23,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.payment_context import surroundings_of
+from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
@@ -53,6 +55,8 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
         "sent_decision": outcome if can_correct and may_have_been_sent(alert.transaction) else None,
         "obstacle": None if alert.pk in free else obstacle(alert),
         "burst": burst,
+        "burst_entities": in_words((each.noun for each in BURST_ENTITIES), "or"),
+        "hold_entities": in_words(HOLD_ENTITIES),
         "free": free,
         "events": [(event, notes.get(event.snapshot.get("note"))) for event in events],
         "last_step": last_step(user),

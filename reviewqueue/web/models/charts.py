@@ -3,11 +3,11 @@
 from typing import Any
 
 from reviewqueue.policy.wording import number
+from reviewqueue.registry.columns import input_title
 from reviewqueue.reports.drift import Drift
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Axis, Chart, Point, Series
 from reviewqueue.web.parts.formats import percent
-from scoring.models.wording import title
 
 CHARTED_INPUTS = 12
 
@@ -68,7 +68,7 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
 def importance_chart(report: dict[str, Any]) -> Chart:
     is_lost = report["importance_is_precision_lost"]
     measure = "Average precision lost" if is_lost else "Change in score"
-    effects = {title(each["input"]): each["effect"] for each in report["importance"]}
+    effects = {input_title(each["input"]): each["effect"] for each in report["importance"]}
     rows = [[name, f"{effect:.4f}"] for name, effect in effects.items()]
     top = dict(list(effects.items())[:CHARTED_INPUTS])
     return _bars(

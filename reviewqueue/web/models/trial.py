@@ -11,16 +11,17 @@ from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import require_usable
+from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.versions import load_model
 from reviewqueue.reports.trial import try_held_out, try_typed
-from reviewqueue.transactions.models import ENTITIES, Transaction, Truth
+from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.models.version import version_context
 from scoring.features.columns import is_attribute
 from scoring.features.history import BIN, CARD
 from scoring.models.model import Model
-from scoring.models.wording import noun_for, title
 
 
 class TrialForm(forms.Form):
@@ -37,10 +38,9 @@ class TrialForm(forms.Form):
     def __init__(self, model: Model, data: Any = None) -> None:
         super().__init__(data)
         used = model.entities | ({CARD} if BIN in model.entities else set())
-        self._entities = [entity for entity in ENTITIES if entity in used]
+        self._entities = [entity for entity in FIELD_TYPES if entity in used]
         for entity in self._entities:
-            noun = noun_for(entity)
-            self.fields[entity] = forms.CharField(label=noun[0].upper() + noun[1:], required=False)
+            self.fields[entity] = forms.CharField(label=FIELD_TYPES[entity].title, required=False)
         self._attributes = {}
         for position, each in enumerate(model.inputs):
             if is_attribute(each.name):
@@ -50,7 +50,7 @@ class TrialForm(forms.Form):
                     "" if each.categories else r"^-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$",
                     error_messages={"invalid": "Enter a number."},
                     strip=True,
-                    label=title(each.name),
+                    label=input_title(each.name),
                     required=False,
                     widget=forms.TextInput({"placeholder": hint}),
                 )

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.reliance import inputs_known_later
 from reviewqueue.registry.versions import challenger, report_of
@@ -20,7 +21,6 @@ from reviewqueue.web.stale import require_seen
 from scoring.evaluation.drift import MIN_PAYMENTS, MOVED
 from scoring.features.columns import is_attribute
 from scoring.models.comparison import CLEAR_LEAD
-from scoring.models.wording import title
 
 USES = {"": None, "input": True, "shown": False}
 
@@ -85,7 +85,9 @@ def inputs(request: SignedInRequest, name: str) -> HttpResponse:
             for column in _attributes(stored)
         ],
         "overrides": overrides,
-        "computed": [title(column) for column in stored["inputs"] if not is_attribute(column)],
+        "computed": [
+            input_title(column) for column in stored["inputs"] if not is_attribute(column)
+        ],
     }
     return render(request, "models/inputs.html", context)
 

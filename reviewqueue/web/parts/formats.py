@@ -13,15 +13,16 @@ from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
+from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.patterns import Attack, current_attacks
 from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.entities import links_of
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.web.stale import seen_field
 from scoring.evaluation.intervals import Estimate
-from scoring.models import wording
 
 register = template.Library()
 
@@ -100,7 +101,7 @@ def one_in(chance: float) -> str:
 
 
 @register.filter
-def first_link(payment: Transaction) -> str | None:
+def first_link(payment: Transaction) -> EntityType | None:
     return next(iter(links_of(payment)), None)
 
 
@@ -156,13 +157,13 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 0) // length:.0f} {unit}"
 
 
-register.filter("input_title", wording.title)
+register.filter("input_title", input_title)
 
 
 @register.filter
-def other_party(entity: str) -> str:
+def other_party(entity: EntityType) -> str:
     """What tells an entity's payments apart: where a customer shopped, but who used a device."""
-    return "merchant" if entity in ("customer", "card") else "customer"
+    return "merchant" if entity.has_timeline else "customer"
 
 
 @register.filter

@@ -24,7 +24,8 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
 from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.entities import links_of, payments_named
-from reviewqueue.transactions.models import ENTITIES, Transaction
+from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType, in_words
+from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
@@ -73,6 +74,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "reviewers": list(reviewers()),
         "nobody": NOBODY,
         "desk": desk,
+        "searched": in_words((each.noun for each in BUILT_IN if each is not CARD), "or"),
         "found_entities": _entities_named(listing.search),
         "last_step": last_step(request.user),
         "steps": None if shown.alerts else first_steps(rows["policy"]),
@@ -119,15 +121,13 @@ def save_view(request: SignedInRequest) -> HttpResponse:
 def _rows(
     request: SignedInRequest, alerts: list[Alert], listing: Listing, query: str
 ) -> dict[str, Any]:
-    def incidents(alert: Alert) -> list[tuple[str, str]]:
-        payment = alert.transaction
-        return [
-            (name, getattr(payment, name)) for name in links_of(payment) if name in BURST_ENTITIES
-        ]
-
     decided = [alert.pk for alert in alerts if alert.verdict]
     note_verdicts_seen(request.user, decided + verdicts_told_of(alerts))
-    undecided = {alert.pk: incidents(alert) for alert in alerts if alert.is_undecided}
+    undecided = {
+        alert.pk: links_of(alert.transaction, BURST_ENTITIES).items()
+        for alert in alerts
+        if alert.is_undecided
+    }
     sizes = Counter(incident for each in undecided.values() for incident in each)
     skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)
     return {
@@ -145,14 +145,14 @@ def _rows(
     }
 
 
-def _entities_named(text: str) -> list[tuple[str, Transaction]]:
+def _entities_named(text: str) -> list[tuple[EntityType, Transaction]]:
     """Entities with this value, which have pages even if none of their payments has an alert."""
     found = {
         entity: payments_named(entity, text).order_by("-occurred_at").first()
-        for entity in (ENTITIES if text else ())
+        for entity in (BUILT_IN if text else ())
     }
     return [
         (entity, payment)
         for entity, payment in found.items()
-        if payment and entity in links_of(payment)
+        if payment and links_of(payment, [entity])
     ]

@@ -23,7 +23,7 @@ from reviewqueue.reports import rule_results
 from reviewqueue.reports.payment_rows import rows_for
 from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.days import end_of, team_zone, today
-from reviewqueue.transactions.entities import links_of
+from reviewqueue.transactions.entities import link_named
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
@@ -210,17 +210,14 @@ def change_rule(request: SignedInRequest, rule_id: int) -> HttpResponse:
 
 def _about_an_entity(request: SignedInRequest) -> dict[str, str]:
     """From an entity's page, by way of a payment, which keeps personal data out of the address."""
-    id, entity = request.GET.get("payment", ""), request.GET.get("entity", "")
+    id, name = request.GET.get("payment", ""), request.GET.get("entity", "")
     payment = (
         Transaction.objects.filter(pk=id).first()
         if id.isdecimal() and id.isascii() and len(id) < 19
         else None
     )
-    return (
-        {"field0": entity, "values0": getattr(payment, entity)}
-        if payment and entity in links_of(payment)
-        else {}
-    )
+    entity = link_named(payment, name) if payment else None
+    return {"field0": name, "values0": getattr(payment, entity.column)} if entity else {}
 
 
 def _results(

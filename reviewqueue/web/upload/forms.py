@@ -15,6 +15,7 @@ from reviewqueue.ingest.mappings import (
     Mapping,
 )
 from reviewqueue.ingest.table import normal_name
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, PaymentStatus, Truth
 from reviewqueue.web.parts.fields import CurrencyField
 
@@ -22,7 +23,7 @@ KEEP, DROP = "keep", "drop"
 FIELD_TITLES = {name: name.capitalize() for name in MAPPED_FIELDS} | {
     "id": "Payment id",
     "occurred_at": "Date and time",
-    "ip": "IP address",
+    **{name: each.title for name, each in FIELD_TYPES.items()},
     "label": "Label: fraud or not",
     "labelled_at": "Date of the label",
     "score": "Your own score",
