@@ -7,6 +7,7 @@ from django.utils import timezone
 from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.policy.models import Policy
+from reviewqueue.transactions.entity_types import MAX_TYPE_NAME_LENGTH
 from reviewqueue.transactions.models import Transaction
 from scoring.models.wording import Reason
 
@@ -227,7 +228,7 @@ class Note(models.Model):
     """On an alert, or on an entity."""
 
     alert = models.ForeignKey(Alert, models.PROTECT, null=True, related_name="notes")
-    entity = models.CharField(max_length=10, blank=True)
+    entity = models.CharField(max_length=MAX_TYPE_NAME_LENGTH, blank=True)
     value = models.TextField(blank=True)
     text = models.TextField()
     author = models.ForeignKey(User, models.PROTECT, related_name="+")

@@ -13,8 +13,8 @@ from reviewqueue.alerts.claims import alerts_in_full
 from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.entities import payments_named, payments_with
-from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.organisation import current_organisation
 
 VIEWS = {
     "open": "Open",
@@ -148,11 +148,12 @@ def _with(user: User | None, *, or_decided: bool = False) -> Q:
 
 def _matching(text: str) -> QuerySet[Alert, Any]:
     """The alerts with this number, or whose payment has this id, entity or last four digits."""
+    types = current_organisation().all_entity_types
     payments = (
         Transaction.objects.filter(external_id=text)
         .values("pk")
         .union(
-            *(payments_named(each, text).values("pk") for each in BUILT_IN),
+            *(payments_named(each, text).values("pk") for each in types),
             payments_with("card_last4", text).values("pk"),
             all=True,
         )

@@ -9,16 +9,18 @@ from rest_framework.views import APIView
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
-from reviewqueue.privacy.customers import Person, erase_person
-from reviewqueue.transactions.entity_types import BUILT_IN
+from reviewqueue.privacy.customers import Person, erase_person, person_types
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
 
 
 class ErasureRequest(requests.Strict):
-    by = serializers.ChoiceField(
-        [each.name for each in BUILT_IN if each.names_person], default="customer"
+    by = serializers.CharField(
+        default="customer", help_text="An entity type that names one person, such as email."
     )
     value = serializers.CharField(max_length=MAX_ENTITY_LENGTH)
+
+    def validate_by(self, name: str) -> str:
+        return serializers.ChoiceField(list(person_types())).to_internal_value(name)
 
 
 class ErasureReply(replies.Reply):

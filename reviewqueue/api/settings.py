@@ -20,12 +20,20 @@ from reviewqueue.pipeline.settings import Unconfirmed, change_settings, present_
 _EXAMPLE = {"expire_after_hours": 72, "when_expired": "approve"}
 
 
+class DeclaredEntityType(serializers.Serializer[Any]):
+    name = serializers.CharField(help_text="Such as loyalty_card.")
+    attribute = serializers.CharField(required=False, help_text="By default, its name.")
+    names_person = serializers.BooleanField(default=False, help_text="Erasures can go by it.")
+
+
 def _field(name: str, **options: Any) -> "serializers.Field[Any, Any, Any, Any]":
     """Describes a setting for OpenAPI. `change_settings` is what checks it."""
     rule, column = RULES[name], column_of(name)
     if isinstance(rule, Number):
         options.update(min_value=rule.least, max_value=rule.most)
         return (serializers.IntegerField if rule.is_whole else serializers.FloatField)(**options)
+    if name == "entity_types":
+        return serializers.ListField(child=DeclaredEntityType(), **options)
     if column.choices:
         return serializers.ChoiceField(Fallback.choices, **options)
     match column.get_default():
@@ -45,7 +53,8 @@ class SettingsReply(replies.Reply):
 
 class SettingsRequest(serializers.Serializer[Any]):
     confirm = serializers.BooleanField(
-        default=False, help_text="Agree to what the change would expire or erase at once."
+        default=False,
+        help_text="Agree to what the change would expire, erase or take from the model.",
     )
 
     def get_fields(self) -> Any:
@@ -70,7 +79,8 @@ class SettingsView(APIView):
         """All or nothing. What is left out stays, and a list or an object is replaced whole.
 
         `null` clears a setting, or restores its default if it cannot be empty. A change that would
-        decide or erase something at once gets 409, unless `confirm` is true.
+        decide or erase something at once, or remove an entity type that the active model reads,
+        gets 409, unless `confirm` is true.
         """
         wanted = dict(request.data)
         if not isinstance(confirmed := wanted.pop("confirm", False), bool):

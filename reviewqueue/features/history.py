@@ -15,8 +15,7 @@ from reviewqueue import money
 from reviewqueue.database.chunks import chunked
 from reviewqueue.features.arrays import as_time
 from reviewqueue.features.window import Window
-from reviewqueue.transactions.entity_types import BUILT_IN
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import OrganisationSettings, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
 from scoring.features.history import (
@@ -41,15 +40,18 @@ def history_features(
     payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
 ) -> pd.DataFrame:
     """A row for each payment, in their order. `values` are each entity's, as they are stored."""
-    wanted = [each for each in known_entities() if each.name in entities] if entities else []
-    if not wanted or not len(payments.times):
+    team = current_organisation() if entities and len(payments.times) else None
+    # A type that has been removed gets no columns, as if it had not been sent.
+    if not (team and (wanted := [each for each in known_entities(team) if each.name in entities])):
         return pd.DataFrame(index=range(len(payments.times)))
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
     gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
     clusters = np.split(in_order, gaps)
     main = max(clusters, key=len)
-    parts = [_of_cluster(payments, values, wanted, rows, keep=rows is main) for rows in clusters]
+    parts = [
+        _of_cluster(payments, values, wanted, team, rows, keep=rows is main) for rows in clusters
+    ]
     return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
 
 
@@ -57,13 +59,14 @@ def _of_cluster(
     payments: Payments,
     values: Mapping[str, Sequence[str]],
     entities: list[Entity],
+    team: OrganisationSettings,
     rows: Ints,
     *,
     keep: bool,
 ) -> pd.DataFrame:
     rows = np.sort(rows)
     some = payments.at(rows)
-    past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), keep=keep)
+    past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), team, keep=keep)
 
     def seen_earlier(column: str, places: Ints) -> Mask:
         return _were_seen([values[column][row] for row in rows[places].tolist()], column, begins)
@@ -75,14 +78,15 @@ def _of_cluster(
     return pd.DataFrame(np.stack(list(columns.values())).T, rows, names, copy=False)
 
 
-def known_entities() -> list[Entity]:
+def known_entities(team: OrganisationSettings) -> list[Entity]:
     """In order of name, as a model's inputs are."""
-    typed = (Entity(each.name, each.column, each.counts_cards) for each in BUILT_IN)
+    typed = (Entity(each.name, each.column, each.counts_cards) for each in team.all_entity_types)
     return sorted([*typed, Entity(BIN, BIN, counts_cards=True)])
 
 
 def entities_in(payments: Payments) -> set[str]:
-    return {each.name for each in known_entities() if payments.entities[each.key].any()}
+    known = known_entities(current_organisation())
+    return {each.name for each in known if payments.entities[each.key].any()}
 
 
 def forget_history() -> None:
@@ -90,8 +94,9 @@ def forget_history() -> None:
         _windows.clear()
 
 
-def _past(start: int, end: int, *, keep: bool) -> tuple[Payments, Frauds, int]:
-    team = current_organisation()
+def _past(
+    start: int, end: int, team: OrganisationSettings, *, keep: bool
+) -> tuple[Payments, Frauds, int]:
     with _lock:
         window = next((each for each in _windows if each.serves(start, end, team)), None)
         if window:

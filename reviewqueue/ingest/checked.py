@@ -1,7 +1,7 @@
 """Payments that have been checked, in the form that is stored."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import compress
@@ -10,7 +10,9 @@ from typing import NamedTuple
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.rejects import Rejected
 from reviewqueue.ingest.table import Columns, Problem
-from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES
+from reviewqueue.transactions.attributes import as_sent
+from reviewqueue.transactions.entities import value_in
+from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES, EntityType
 
 
 class Payment(NamedTuple):
@@ -57,6 +59,16 @@ class CheckedChunk:
     rejected: Callable[[Collection[int]], dict[int, Rejected]] = lambda rows: {}
     # How it was read.
     mapping: Callable[[], Mapping] = Mapping
+    # Those that its columns were read for.
+    entity_types: Sequence[EntityType] = ()
+
+    def columns_for(self, types: Sequence[EntityType]) -> Columns:
+        """With a column for each, though it was declared after these rows were checked."""
+        unread = (each for each in types if each.attribute and each not in self.entity_types)
+        texts = self.columns["attributes_json"]
+        return self.columns | {
+            each.column: [value_in(each, as_sent(text)) for text in texts] for each in unread
+        }
 
     @property
     def payments(self) -> list[Payment]:
@@ -67,7 +79,7 @@ class CheckedChunk:
 
     @property
     def has_entities(self) -> bool:
-        return any(any(self.columns[column]) for column in ENTITY_COLUMNS)
+        return any(any(self.columns.get(column, ())) for column in ENTITY_COLUMNS)
 
     @cached_property
     def has_scores(self) -> bool:
@@ -83,9 +95,8 @@ class CheckedChunk:
             return self
         numbers = {*self.columns["row"], *(each.row for each in self.problems)}
         kept = set(sorted(numbers)[skipped : skipped + most])
-        return CheckedChunk(
-            only(self.columns, [row in kept for row in self.columns["row"]]),
-            [each for each in self.problems if each.row in kept],
-            self.rejected,
-            self.mapping,
+        return replace(
+            self,
+            columns=only(self.columns, [row in kept for row in self.columns["row"]]),
+            problems=[each for each in self.problems if each.row in kept],
         )

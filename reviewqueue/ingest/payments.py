@@ -26,13 +26,14 @@ from reviewqueue.ingest.table import (
     normal_name,
     unmistakable,
 )
+from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     Card,
     holds_card,
     reduce_card,
 )
-from reviewqueue.transactions.entities import entity_value
+from reviewqueue.transactions.entities import entity_value, value_in
 from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, OrganisationSettings, PaymentStatus
 
@@ -78,9 +79,11 @@ def check_chunk(
     chunk = _with_typed_amounts(chunk, layout)
     checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
     columns = _read_fields(checker, layout, conventions, team)
+    attributes, types = read_attributes(chunk, layout, conventions), team.all_entity_types
+    for entity in (each for each in types if each.attribute):
+        columns[entity.column] = _read_attribute_entity(chunk, layout, entity, attributes.stored)
     if layout.corrects:
-        columns |= unmasked(columns, chunk, layout, layout.corrects)
-    attributes = read_attributes(chunk, layout, conventions)
+        columns |= unmasked(columns, chunk, layout, types, layout.corrects)
     columns |= {
         "row": chunk.rows,
         "attributes_json": attributes.stored,
@@ -93,8 +96,9 @@ def check_chunk(
     return CheckedChunk(
         good,
         checker.problems,
-        partial(rejected_rows, chunk, layout, columns),
+        partial(rejected_rows, chunk, layout, types, columns),
         lambda: layout.spelled_out(conventions.so_far()),
+        types,
     )
 
 
@@ -223,3 +227,19 @@ def _read_entity(
         reduce_card(value).hash if card and value and holds_card(value, card) else value or ""
         for value, card in zip(checker.read(entity.name, read), cards, strict=True)
     ]
+
+
+def _read_attribute_entity(
+    chunk: Chunk, layout: Layout, entity: EntityType, stored: list[str]
+) -> list[str]:
+    """As from a stored payment, except that what passes for a card number is still here to hash."""
+    sent = [(layout.attributes[each], chunk.columns[each]) for each in layout.columns_for(entity)]
+    if not sent:
+        return [""] * len(stored)
+    values = []
+    for place, attributes in enumerate(map(as_sent, stored)):
+        for name, cells in sent:
+            if cells[place] and "****" in attributes.get(name, ""):
+                attributes[name] = cells[place]
+        values.append(value_in(entity, attributes))
+    return values

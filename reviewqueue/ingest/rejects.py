@@ -24,11 +24,13 @@ from reviewqueue.transactions.cards import (
     round_exponent_form,
 )
 from reviewqueue.transactions.entities import entity_value, is_link
-from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.entity_types import FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import Batch
 
 _ENOUGH_IDS = 6
 _CARD_DIGITS = ("card_first6", "card_last4")
+# For each type, the columns of a file that may hold it.
+Sources = dict[EntityType, list[str]]
 
 
 def kept_columns(layout: Layout) -> list[str]:
@@ -54,25 +56,30 @@ def person_key(entity: str, value: str) -> str:
 
 
 def rejected_rows(
-    chunk: Chunk, layout: Layout, read: Columns, rows: Collection[int]
+    chunk: Chunk, layout: Layout, types: Sequence[EntityType], read: Columns, rows: Collection[int]
 ) -> dict[int, Rejected]:
     """By row number. `read` has the chunk's rows as they were read, good or not."""
     places, names = {row: place for place, row in enumerate(chunk.rows)}, kept_columns(layout)
+    sources = {each: layout.columns_for(each) for each in types}
 
     def rejected(row: int, cells: list[str]) -> Rejected:
         if row in places:
-            held = {name: read[name][places[row]] for name in (*FIELD_TYPES, *_CARD_DIGITS)}
+            held = {each.name: read[each.column][places[row]] for each in types}
+            held |= {name: read[name][places[row]] for name in _CARD_DIGITS}
             by_name = dict(zip(names, cells, strict=True))
-            kept = {each: by_name.get(layout.fields.get(each, ""), "") for each in FIELD_TYPES}
+            kept = [(each.name, by_name.get(one, "")) for each in types for one in sources[each]]
+            people = _people(held, types)
         else:
-            held, kept = _of_misshapen(chunk.misshapen[row], layout)
+            sent = [_storable(cell).strip() for cell in chunk.misshapen[row]]
+            held, kept = _of_misshapen(layout.table.names, sent, sources)
+            # A value with a comma in it may have pushed the rest along.
+            slipped = _entities(layout.table.names[::-1], sent[::-1], sources)
+            people = _people(held, types) + _people(slipped, types)
         masked = {
             field: (cell, {name: held[name] for name in (field, *_CARD_DIGITS * (field == "card"))})
-            for field, cell in kept.items()
+            for field, cell in kept
             if "****" in cell and held[field]
         }
-        people = _people(held)
-        people += () if row in places else _slipped_people(chunk.misshapen[row], layout)
         return Rejected(
             cells, read["occurred_at"][places[row]] if row in places else None, people, masked
         )
@@ -80,49 +87,49 @@ def rejected_rows(
     return {row: rejected(row, cells) for row, cells in _masked_rows(chunk, layout, rows).items()}
 
 
-def unmasked(read: Columns, chunk: Chunk, layout: Layout, batch: Batch) -> Columns:
+def unmasked(
+    read: Columns, chunk: Chunk, layout: Layout, types: Sequence[EntityType], batch: Batch
+) -> Columns:
     """The columns that change when corrected rows get back the cards that their download masked."""
     if not (column := columns_of(layout.table).get(ROW_COLUMN)):
         return {}
     rows = [each.strip().removesuffix(".0") for each in chunk.columns[column]]
-    changed = {name: list(read[name]) for name in (*FIELD_TYPES, *_CARD_DIGITS)}
+    sources = {each.name: layout.columns_for(each) for each in types}
+    columns = {each.name: each.column for each in types} | {name: name for name in _CARD_DIGITS}
+    changed = {name: list(read[name]) for name in columns.values()}
     for place, row in enumerate(rows):
         for field, (cell, held) in batch.masked_cells.get(row, {}).items():
-            if (
-                field in layout.fields
-                and chunk.columns[layout.fields[field]][place].strip() == cell.strip()
+            if cell.strip() in (
+                chunk.columns[one][place].strip() for one in sources.get(field, ())
             ):
                 for name, value in held.items():
-                    changed[name][place] = value
+                    changed[columns[name]][place] = value
     return dict(changed)
 
 
-def _slipped_people(sent: Sequence[str], layout: Layout) -> list[str]:
-    """Where a value with a comma in it has pushed the rest along."""
-    names = layout.table.names
-    cells = [_storable(cell).strip() for cell in reversed(sent)]
-    return _people(_entities(dict(zip(reversed(names), cells, strict=False)), layout))
+def _entities(names: Sequence[str], cells: Sequence[str], sources: Sources) -> dict[str, str]:
+    by_name = dict(zip(names, cells, strict=False))
+    return {
+        each.name: next(filter(None, (entity_value(each, by_name.get(c, "")) for c in columns)), "")
+        for each, columns in sources.items()
+    }
 
 
-def _entities(by_name: dict[str, str], layout: Layout) -> dict[str, str]:
-    cells = {name: by_name.get(layout.fields.get(name, ""), "") for name in FIELD_TYPES}
-    return {name: entity_value(each, cells[name]) for name, each in FIELD_TYPES.items()}
-
-
-def _people(held: dict[str, str]) -> list[str]:
-    names = (name for name, each in FIELD_TYPES.items() if each.names_person)
+def _people(held: dict[str, str], types: Sequence[EntityType]) -> list[str]:
+    names = (each.name for each in types if each.names_person)
     return [person_key(name, held[name]) for name in names if is_link(held[name])]
 
 
-def _of_misshapen(sent: Sequence[str], layout: Layout) -> tuple[dict[str, str], dict[str, str]]:
+def _of_misshapen(
+    names: Sequence[str], cells: Sequence[str], sources: Sources
+) -> tuple[dict[str, str], list[tuple[str, str]]]:
     """Its entities as far as they can be told, and the cell that each masked one will be in."""
-    cells = [_storable(cell).strip() for cell in sent]
-    held = _entities(dict(zip(layout.table.names, cells, strict=False)), layout)
+    held = _entities(names, cells, sources)
     if not (number := next(filter(is_card_number, cells), None)):
-        return held, {}
+        return held, []
     card = reduce_card(number)
     held |= {"card": card.hash, "card_first6": card.first6, "card_last4": card.last4}
-    return held, {"card": mask_long_numbers(number)}
+    return held, [("card", mask_long_numbers(number))]
 
 
 def _masked_rows(chunk: Chunk, layout: Layout, rows: Collection[int]) -> dict[int, list[str]]:

@@ -1,6 +1,6 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import compress
 from typing import Any
@@ -23,7 +23,7 @@ from reviewqueue.ingest.rejects import Rejected, person_key
 from reviewqueue.ingest.suppression import rows_of_erased_people, without_erased_people
 from reviewqueue.ingest.table import Columns, Problem
 from reviewqueue.transactions.entities import is_link
-from reviewqueue.transactions.entity_types import BUILT_IN, ENTITY_COLUMNS
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
 from reviewqueue.transactions.models import (
     Batch,
@@ -39,7 +39,6 @@ from reviewqueue.transactions.rates import Converter
 
 _COLUMNS = (
     *("external_id", "content_digest", "occurred_at", "amount", "currency", "status"),
-    *ENTITY_COLUMNS,
     *("card_first6", "card_last4", "attributes_json", "erased_at"),
 )
 ERASED_PERSON = "The row is not kept or quoted, since it is of someone who was erased."
@@ -57,12 +56,13 @@ class StoredChunk:
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
     team = current_organisation()
-    compared = compare_with_stored(chunk.columns, team, is_single=batch.is_single)
+    types = team.all_entity_types
+    compared = compare_with_stored(chunk.columns_for(types), team, is_single=batch.is_single)
     new, repeats, ids = compared.new, compared.duplicates, dict(compared.pks)
     problems = [*chunk.problems, *compared.problems]
     record_duplicates(batch, compared)
 
-    result = StoredChunk(_insert(batch, without_erased_people(new, team)))
+    result = StoredChunk(_insert(batch, without_erased_people(new, team), types))
     ids |= zip(new["external_id"], result.new_ids, strict=True)
     for some in (new, repeats) if chunk.has_scores else ():
         for id, score in _each(some, "external_id", "score"):
@@ -71,7 +71,7 @@ def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     _store_labels(new, repeats, batch)
     statuses = {ids[id]: status for id, status in _each(repeats, "external_id", "status")}
     result.stopped_ids = apply_statuses(statuses, actor=batch.sent_by)
-    _store_problems(batch, problems, chunk, compared)
+    _store_problems(batch, problems, chunk, compared, types)
     batch.accepted += len(new["row"])
     batch.duplicates += len(repeats["row"])
     batch.rejected += len({problem.row for problem in problems})
@@ -97,16 +97,17 @@ def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
     return zip(*(columns[name] for name in names), strict=True)
 
 
-def _insert(batch: Batch, columns: Columns) -> list[int]:
+def _insert(batch: Batch, columns: Columns, types: Sequence[EntityType]) -> list[int]:
     if not columns["row"]:
         return []
     convert = Converter().convert
     converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
     authorised = list(map(PaymentStatus.AUTHORISED.value.__eq__, columns["status"]))
+    names = (*_COLUMNS, *(each.column for each in types))
     last = _last_id().rows()
     insert_columns(
         Transaction,
-        {name: columns[name] for name in _COLUMNS if name in columns}
+        {name: columns[name] for name in names if name in columns}
         | {"reporting_amount": converted, "arrived_authorised": authorised},
         batch_id=batch.pk,
     )
@@ -160,12 +161,16 @@ def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
 
 
 def _store_problems(
-    batch: Batch, problems: list[Problem], chunk: CheckedChunk, compared: Comparison
+    batch: Batch,
+    problems: list[Problem],
+    chunk: CheckedChunk,
+    compared: Comparison,
+    types: Sequence[EntityType],
 ) -> None:
     if not problems:
         return
     kept = chunk.rejected({problem.row for problem in problems})
-    erased = _of_erased_people(kept, compared)
+    erased = _of_erased_people(kept, compared, types)
     kept = {row: each for row, each in kept.items() if row not in erased}
     # A message quotes its row.
     problems = [
@@ -189,16 +194,18 @@ def _store_problems(
     save_fields(batch, "mapping")
 
 
-def _of_erased_people(rejected: dict[int, Rejected], compared: Comparison) -> set[int]:
+def _of_erased_people(
+    rejected: dict[int, Rejected], compared: Comparison, types: Sequence[EntityType]
+) -> set[int]:
     """A row that repeats an erased payment shows whose that was, though no list may say so."""
     people = {
         person_key(entity.name, value)
-        for entity in BUILT_IN
+        for entity in types
         if entity.names_person
         for id, value in _each(compared.duplicates, "external_id", entity.column)
         if id in compared.erased and is_link(value)
     }
     conflicts = _each(compared.conflicts, "row", "external_id")
-    return rows_of_erased_people(rejected, people) | {
+    return rows_of_erased_people(rejected, people, types) | {
         row for row, id in conflicts if id in compared.erased
     }

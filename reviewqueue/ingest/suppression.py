@@ -1,7 +1,7 @@
 """Keeping erased people from coming back with a file that is sent again."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,9 +14,10 @@ from reviewqueue.ingest.digests import unversioned
 from reviewqueue.ingest.formats.json_values import parse_json
 from reviewqueue.ingest.rejects import Rejected, person_key
 from reviewqueue.ingest.table import Columns, normal_name
+from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.cards import keyed_hash
-from reviewqueue.transactions.entities import entity_value
-from reviewqueue.transactions.entity_types import BUILT_IN, CARD, PERSONAL_COLUMNS, EntityType
+from reviewqueue.transactions.entities import entity_value, value_in
+from reviewqueue.transactions.entity_types import CARD, PERSONAL_COLUMNS, EntityType
 from reviewqueue.transactions.models import (
     OrganisationSettings,
     Suppression,
@@ -59,7 +60,7 @@ def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
     if not ids or not (listed := {each.key: each for each in _since(min(times)).objects()}):
         return new
     theirs = set()
-    people = {each.name: new[each.column] for each in BUILT_IN if each.names_person}
+    people = {each.name: new[each.column] for each in team.all_entity_types if each.names_person}
     for name, values in people.items():
         found = {value: listed.get(person_key(name, value)) for value in set(values)}
         theirs |= {
@@ -79,23 +80,24 @@ def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
         theirs.update(place for place, some in enumerate(keys) if listed.keys() & some)
     if not theirs:
         return new
-    blanked: dict[str, list[Any]] = {
-        name: list(new[name]) for name in (*BLANKED_FIELDS, "attributes_json")
-    }
+    names = new.keys() & BLANKED_FIELDS
+    blanked: dict[str, list[Any]] = {name: list(new[name]) for name in (*names, "attributes_json")}
     now, blanked["erased_at"] = timezone.now(), [None] * len(new["row"])
     for place in theirs:
-        for name in BLANKED_FIELDS:
+        for name in names:
             blanked[name][place] = ""
         blanked["attributes_json"][place] = impersonal_part(new["attributes_json"][place], team)
         blanked["erased_at"][place] = now
     return {**new, **blanked}
 
 
-def rows_of_erased_people(rejected: Mapping[int, Rejected], also: set[str]) -> set[int]:
+def rows_of_erased_people(
+    rejected: Mapping[int, Rejected], also: set[str], types: Sequence[EntityType]
+) -> set[int]:
     """`also` has the keys of more who are known to be erased."""
     if not (also or Suppression.objects.exists()):
         return set()
-    keys = {row: {*each.people, *_keys_in(each.cells)} for row, each in rejected.items()}
+    keys = {row: {*each.people, *_keys_in(each.cells, types)} for row, each in rejected.items()}
     listed = Suppression.objects.filter(among("key", set().union(*keys.values())))
     until = dict.fromkeys(also, timezone.now()) | dict(listed.values_list("key", "until"))
     return {
@@ -109,15 +111,19 @@ def rows_of_erased_people(rejected: Mapping[int, Rejected], also: set[str]) -> s
 def impersonal_part(attributes_json: str, team: OrganisationSettings) -> str:
     sent, names = parse_json(attributes_json, orjson.Fragment), team.impersonal_attributes
     kept = {name: value for name, value in sent.items() if normal_name(name) in names}
+    # Such a name as `mobile` may be a flag on one payment, and someone's number on the next.
+    for name, text in as_sent(orjson.dumps(kept).decode()).items():
+        if any(value_in(each, {name: text}) for each in team.all_entity_types if each.is_personal):
+            del kept[name]
     return orjson.dumps(kept).decode()
 
 
-def _keys_in(cells: Iterable[str]) -> set[str]:
+def _keys_in(cells: Iterable[str], types: Sequence[EntityType]) -> set[str]:
     """A rejected row's values may have slipped a column."""
     return {
         person_key(entity.name, entity_value(entity, cell))
         for cell in filter(DISTINCTIVE.fullmatch, map(str.strip, cells))
-        for entity in BUILT_IN
+        for entity in types
         if entity.names_person and entity is not CARD
     }
 

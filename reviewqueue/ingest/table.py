@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple, cast
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import TooLarge, Unreadable
 from reviewqueue.ingest.cells import SEPARATOR, split_lines
+from reviewqueue.transactions.attributes import normal_name as normal_name
 from reviewqueue.transactions.cards import mask_card_numbers, mask_long_numbers
 
 MAX_COLUMNS = 500
@@ -127,10 +128,6 @@ class Table:
 
 
 @lru_cache(maxsize=2 * MAX_COLUMNS)
-def normal_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
-
-
 def unmistakable(number: str) -> str:
     """A typed number, spelled so that its point cannot be taken for a thousands mark."""
     return number + "0" * (number[-4:-3] == ".")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -12,11 +13,22 @@ from django.db.models import Field
 from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.ingest.fields.reasons import reason_key
-from reviewqueue.ingest.table import normal_name
-from reviewqueue.transactions.entity_types import BUILT_IN
+from reviewqueue.ingest.layouts.payments import attribute_name
+from reviewqueue.ingest.mappings import MAPPED_FIELDS
+from reviewqueue.ingest.table import normal_name, quote
+from reviewqueue.transactions.cards import CARD_COLUMN, mask_card_numbers
+from reviewqueue.transactions.entity_types import (
+    BUILT_IN,
+    FIELD_TYPES,
+    MAX_TYPE_NAME_LENGTH,
+    SPARE_COLUMNS,
+    Declaration,
+)
 from reviewqueue.transactions.models import MAX_OUTCOME_REASON, OrganisationSettings
+from scoring.features.history import BIN
 
 MOST_ENTRIES = 5_000
+_CARD_PARTS = (BIN, "card_first6", "card_last4")
 # No database stores these.
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -111,9 +123,48 @@ def _switches(value: object) -> Iterable[tuple[str, bool]]:
 
 def _impersonal_attributes(value: object) -> list[str]:
     names = set(map(normal_name, _lines(value)))
-    if entities := names.intersection(each.name for each in BUILT_IN if each.is_personal):
+    if entities := names.intersection(
+        each.name for each in FIELD_TYPES.values() if each.is_personal
+    ):
         raise Refusal(f"A payment's {min(entities)} is always erased.")
     return sorted(names)
+
+
+def _entity_types(value: object) -> list[Declaration]:
+    if not isinstance(value, list):
+        raise Refusal("Must be a list of objects.")
+    if len(value) > len(SPARE_COLUMNS):
+        raise Refusal(f"There can be at most {len(SPARE_COLUMNS)} types of your own.")
+    types = list(map(_declaration, value))
+    for one, other in combinations(types, 2):
+        if one["name"] == other["name"]:
+            raise Refusal(f"Two types are named {quote(one['name'])}.")
+        if one["attribute"] == other["attribute"]:
+            raise Refusal(f"Two types have the attribute {quote(one['attribute'])}.")
+    return types
+
+
+def _declaration(value: object) -> Declaration:
+    given = {"attribute": "", "names_person": False} | value if isinstance(value, dict) else {}
+    if {key: type(each) for key, each in given.items()} != Declaration.__annotations__:
+        raise Refusal(
+            "Each must be an object with a name, and may have an attribute, as strings, and "
+            "names_person, as true or false."
+        )
+    name = mask_card_numbers(normal_name(str(given["name"])))
+    if len(name) > MAX_TYPE_NAME_LENGTH or not re.fullmatch(r"[a-z][a-z0-9_]*(?<!_)", name):
+        raise Refusal(
+            f"A name has up to {MAX_TYPE_NAME_LENGTH} characters: a letter from a to z, and then "
+            "such letters, digits and spaces."
+        )
+    (column,) = _lines([given["attribute"]]) or [name]
+    attribute = mask_card_numbers(normal_name(attribute_name(column)))
+    taken = {*MAPPED_FIELDS, *(each.name for each in BUILT_IN)}
+    if name in {*taken, *(normal_name(each.noun) for each in BUILT_IN), *_CARD_PARTS}:
+        raise Refusal(f"{quote(name)} is the name of a built-in type or a field. Choose another.")
+    if attribute in taken or CARD_COLUMN.fullmatch(attribute):
+        raise Refusal(f"{quote(attribute)} holds a built-in type or a field. Name an attribute.")
+    return Declaration(name=name, attribute=attribute, names_person=bool(given["names_person"]))
 
 
 _HOURS, _SHARE = Number(0.01, 10_000), Number(0, 1)
@@ -131,6 +182,7 @@ _ORGANISATION_RULES: dict[str, Callable[[object], Any]] = {
     ),
     "keep_rejected_rows_days": Number(1, 36_500, is_whole=True),
     "impersonal_attributes": _impersonal_attributes,
+    "entity_types": _entity_types,
 }
 _REVIEW_RULES: dict[str, Callable[[object], Any]] = {
     "hours_allowed": _HOURS,
@@ -202,4 +254,11 @@ def _clashes(changes: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, 
             f"Outcomes are complete only after {complete} days, and by then nothing would be "
             f"left for a model to learn from. Keep the data for longer than that, not {kept} days."
         )
+    edited = changes.keys() & {"entity_types", "impersonal_attributes"}
+    for each in after["entity_types"]:
+        if edited and each["attribute"] in after["impersonal_attributes"]:
+            clashes[min(edited)] = (
+                f"{quote(each['attribute'])} cannot both hold an entity, which is always erased, "
+                "and be among the attributes that identify nobody."
+            )
     return clashes

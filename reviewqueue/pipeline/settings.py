@@ -11,6 +11,7 @@ from reviewqueue.alerts.review_settings import change_review_settings, current_r
 from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
+from reviewqueue.pipeline.entity_types import removal_warning, removed_by, set_entity_types
 from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.reasons import define_reasons
 from reviewqueue.pipeline.setting_rules import RULES, checked_changes, column_of
@@ -44,6 +45,10 @@ class Unconfirmed(Conflict):
 
 def present_settings() -> dict[str, Any]:
     stored = vars(current_organisation()) | vars(current_review_settings())
+    stored["entity_types"] = [
+        {key: value for key, value in each.items() if key != "column"}
+        for each in stored["entity_types"]
+    ]
     return {name: stored[name] for name in RULES}
 
 
@@ -75,6 +80,8 @@ def _apply(changes: dict[str, Any], actor: str) -> None:
         set_time_zone(zone, actor=actor)
     if "outcome_reasons" in changes:
         define_reasons(changes.pop("outcome_reasons"), actor=actor)
+    if "entity_types" in changes:
+        set_entity_types(changes.pop("entity_types"), actor=actor)
     if retention := {name: changes.pop(name) for name in RETENTION if name in changes}:
         change_retention(**retention, actor=actor)
     if desk := {
@@ -101,6 +108,9 @@ def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Itera
             "payments.",
             f"Yes, {fallback} them",
         )
+    for name in removed_by(changes["entity_types"]) if "entity_types" in changes else ():
+        if warning := removal_warning(name):
+            yield Consequence("entity_types", f"remove_{name}", warning, "Yes, remove it")
     days = changes.get("keep_personal_data_days")
     if days and (count := batches_older_than(days).aggregate(due=Sum("accepted"))["due"]):
         yield Consequence(

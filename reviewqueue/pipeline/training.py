@@ -23,6 +23,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
 from reviewqueue.registry.versions import TrainingRows, fault_of, publish_version, store_draft
+from reviewqueue.transactions.linking import finish_linking
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints
@@ -50,6 +51,8 @@ def train_version(
     """
     compare = candidates == EVERY_CANDIDATE
     progress("Reading labels", 0, None)
+    entity_types = current_organisation().entity_types
+    finish_linking()
     payments = training_set(current_snapshot())
     _require_enough(payments, compare=compare)
 
@@ -79,6 +82,8 @@ def train_version(
     }
     prune_versions()
     with pipeline_transaction():
+        if current_organisation().entity_types != entity_types:
+            raise Conflict("The entity types were changed during training. Train again.")
         publish_version(draft, report)
         if on_publish:
             on_publish(draft)

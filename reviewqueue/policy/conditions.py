@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import orjson
@@ -23,6 +23,7 @@ from reviewqueue.transactions.entities import (
 )
 from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, TransactionQuerySet
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Mask
 
 # What may be tested beside attributes, and its column.
@@ -39,6 +40,8 @@ class Condition(TypedDict):
     # As payments hold them, and as people know them.
     values: list[Any]
     shown: list[str]
+    # Set if it tests an entity type that is read from an attribute, and not the attribute as sent.
+    is_entity: NotRequired[bool]
 
 
 def read_condition(field: str, test: str, text: str) -> Condition:
@@ -56,11 +59,24 @@ def read_condition(field: str, test: str, text: str) -> Condition:
         )
     if is_bound and field in FIELDS.keys() - {"amount"}:
         raise Refusal(f"A {field} is no number, so it can only be, or not be, a value.")
+    entity = None if is_bound else _entity_tested(field, lines)
     try:
-        values, shown = zip(*(_read_value(field, line, is_bound) for line in lines), strict=True)
+        read = [_read_value(field, entity, line, is_bound) for line in lines]
     except BadValue as fault:
         raise Refusal(str(fault)) from None
-    return {"field": field, "test": test, "values": list(values), "shown": list(shown)}
+    values, shown = map(list, zip(*read, strict=True))
+    condition = Condition(field=field, test=test, values=values, shown=shown)
+    if entity and entity.attribute:
+        condition["is_entity"] = True
+    return condition
+
+
+def _entity_tested(field: str, lines: list[str]) -> EntityType | None:
+    entity = {each.name: each for each in current_organisation().all_entity_types}.get(field)
+    # An attribute with a type's name can still be tested for what links nobody, such as "n/a".
+    if entity and entity.attribute == field and not any(entity_value(entity, x) for x in lines):
+        return None
+    return entity
 
 
 def condition_text(condition: Condition) -> str:
@@ -71,9 +87,12 @@ def condition_text(condition: Condition) -> str:
 
 def read_for(conditions: Sequence[Condition], payments: TransactionQuerySet) -> pd.DataFrame:
     """The payments' `id`, and a column for each field that these conditions name."""
-    names = {each["field"] for each in conditions}
+    names = {each["field"] for each in conditions if not each.get("is_entity")}
     columns = {f"field_{name}_": FIELDS[name] for name in names & FIELDS.keys()}
     attributes = names - FIELDS.keys()
+    if linked := {each["field"] for each in conditions if each.get("is_entity")}:
+        types = current_organisation().all_entity_types
+        columns |= {f"entity_{each.name}_": each.column for each in types if each.name in linked}
     frame = read_frame(
         payments, id="pk", **columns, **({"attributes": "attributes_json"} if attributes else {})
     )
@@ -94,15 +113,19 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
     met = np.ones(len(frame), bool)
     for each in conditions:
         field, values = each["field"], each["values"]
-        column = frame[f"field_{field}_"]
-        if each["test"] == "at_least":
+        if (
+            column := frame.get(f"{'entity' if each.get('is_entity') else 'field'}_{field}_")
+        ) is None:
+            # Its entity type has been removed.
+            met[:] = False
+        elif each["test"] == "at_least":
             met &= _numbers(column) >= values[0]
         elif each["test"] == "at_most":
             met &= _numbers(column) <= values[0]
         else:
             is_listed = (
                 column.isin(values)
-                if field in FIELDS
+                if field in FIELDS or each.get("is_entity")
                 else _comparable(column).isin(_comparable(pd.Series(values)))
             )
             met &= (is_listed == (each["test"] == "in")).to_numpy() & (column != "").to_numpy()
@@ -112,7 +135,9 @@ def meeting(conditions: Sequence[Condition], frame: pd.DataFrame) -> Mask:
     return met
 
 
-def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
+def _read_value(
+    field: str, entity: EntityType | None, text: str, is_bound: bool
+) -> tuple[object, str]:
     if len(text) > MAX_ENTITY_LENGTH:
         raise BadValue(f"A value can have at most {MAX_ENTITY_LENGTH} characters.")
     if field == "amount":
@@ -124,7 +149,7 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
         if not np.isfinite(number := _numbers(pd.Series([text]))[0]):
             raise BadValue(f"{quote(text)} is not a number such as 12.5.")
         return float(number), mask_card_numbers(text)
-    if entity := FIELD_TYPES.get(field):
+    if entity:
         return _read_entity(entity, text)
     kept = unicodedata.normalize("NFC", text.upper() if field == "currency" else text)
     return mask_card_numbers(kept), mask_card_numbers(text)
@@ -133,7 +158,9 @@ def _read_value(field: str, text: str, is_bound: bool) -> tuple[object, str]:
 def _read_entity(entity: EntityType, text: str) -> tuple[str, str]:
     if entity is CARD and (stored := payments_with(CARD.column, text).first()):
         return text, shown_value(stored, CARD)
-    if entity is CARD or is_card_number(entity.normalise(text)):
+    if entity.attribute and not entity_value(entity, text):
+        raise BadValue(f"{quote(text)} is no {entity.noun}, so it names nobody.")
+    if entity is CARD or (not entity.attribute and is_card_number(entity.normalise(text))):
         if not (card := reduce_card(text)).hash:
             raise BadValue(f"{quote(text)} is not a whole card number, so it names no one card.")
         return card.hash, f"•••• {card.last4}" if card.last4 else f"token {card.hash[:6]}"

@@ -68,6 +68,15 @@ def rules_met_by(payment_ids: Collection[int]) -> dict[ReviewRule, list[int]]:
     return {rule: frame["id"][meeting(rule.conditions, frame)].tolist() for rule in rules}
 
 
+def rules_on_entity(name: str) -> list[ReviewRule]:
+    """Those in force that would stop matching without this declared type."""
+    return [
+        rule
+        for rule in _in_force(timezone.now()).objects()
+        if any(each["field"] == name and each.get("is_entity") for each in rule.conditions)
+    ]
+
+
 @built_once
 def _in_force(now: datetime) -> QuerySet[ReviewRule]:
     return ReviewRule.objects.filter(expires_at__gt=now).order_by("pk")

@@ -19,6 +19,7 @@ from reviewqueue.database.traces import clear_traces
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
+from reviewqueue.ingest.layouts.payments import attribute_name
 from reviewqueue.ingest.suppression import (
     DISTINCTIVE,
     person_keys,
@@ -34,16 +35,24 @@ from reviewqueue.privacy.records import (
     erase_payments,
     erase_rejected_rows,
 )
-from reviewqueue.transactions.entities import is_link, payments_with
-from reviewqueue.transactions.entity_types import BUILT_IN, FIELD_TYPES, EntityType
+from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
+from reviewqueue.transactions.entity_types import EntityType, in_words
+from reviewqueue.transactions.linking import finish_linking
 from reviewqueue.transactions.models import (
+    Batch,
     Label,
     RejectedRow,
     TransactionQuerySet,
 )
-from reviewqueue.transactions.organisation import note_rewrite
+from reviewqueue.transactions.organisation import current_organisation, note_rewrite
 
 Details = dict[EntityType, set[str]]
+
+
+def person_types() -> dict[str, EntityType]:
+    return {
+        each.name: each for each in current_organisation().all_entity_types if each.names_person
+    }
 
 
 @dataclass(frozen=True)
@@ -53,13 +62,19 @@ class Person:
     value: str
 
     @classmethod
-    def named(cls, entity: str, text: str) -> "Person":
+    def named(cls, name: str, text: str) -> "Person":
+        if not (entity := (types := person_types()).get(name)):
+            raise Refusal(f"Someone can be erased by {in_words(types, 'or')}, not {quote(name)}.")
         if len(text.strip().splitlines()) != 1:
-            raise Refusal(f"Give one {entity}.")
-        (value,) = read_condition(entity, "in", text)["values"]
-        if not is_link(value):
-            raise Refusal(f"Strangers can share the {entity} {quote(value)}, so it names nobody.")
-        return cls(FIELD_TYPES[entity], value)
+            raise Refusal(f"Give one {entity.noun}.")
+        (value,) = read_condition(name, "in", text)["values"]
+        if not is_link(entity_value(entity, text.strip()) if entity.attribute else value):
+            raise Refusal(
+                f"Strangers can share the {entity.noun} {quote(value)}, so it names nobody."
+            )
+        # Or some of their payments, or of those who share a detail with them, would be missed.
+        finish_linking()
+        return cls(entity, value)
 
     @property
     def payments(self) -> TransactionQuerySet:
@@ -129,7 +144,7 @@ def _details(person: Person, ids: list[int]) -> Details:
     details: Details = {}
     payments = person.payments.filter(among("pk", ids))
     theirs = {person.entity.column: person.value}
-    for entity in (each for each in BUILT_IN if each.is_personal):
+    for entity in (each for each in current_organisation().all_entity_types if each.is_personal):
         details[entity] = {
             value
             for value in payments.values_list(entity.column, flat=True).distinct()
@@ -150,10 +165,18 @@ def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
     names = {entity: values for entity, values in details.items() if entity.names_person}
     keys, mention, found = person_keys(details), _mention(names), defaultdict(list)
     stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
-    for batch_id, row, people, cells in stored.iterator(CHUNK_ROWS):
-        # By any cell too, since a rejected row's values may have slipped a column.
-        if keys.intersection(people.split()) or any(
-            mention.fullmatch(cell.strip()) for cell in orjson.loads(cells)
+    headers = dict(Batch.objects.filter(rejected__gt=0).values_list("pk", "columns"))
+    derived = [each for each, values in names.items() if each.attribute and values]
+    for batch_id, row, people, cells_json in stored.iterator(CHUNK_ROWS):
+        cells = orjson.loads(cells_json)
+        # A row has no key for a type that was declared after it was rejected.
+        sent = zip(headers.get(batch_id, ()), cells, strict=False) if derived else ()
+        attributes = {attribute_name(column): cell for column, cell in sent if cell}
+        if (
+            keys.intersection(people.split())
+            or any(value_in(each, attributes) in names[each] for each in derived)
+            # By any cell too, since a rejected row's values may have slipped a column.
+            or any(mention.fullmatch(cell.strip()) for cell in cells)
         ):
             found[batch_id].append(row)
     return found
@@ -190,6 +213,14 @@ def _leave_rules(details: Details, actor: str) -> int:
             _rename(rule, mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH])
         for condition in rule.conditions:
             field, theirs = condition["field"], by_name.get(condition["field"], set())
+            # A rule on the attribute has their value as it was typed.
+            theirs = theirs | {
+                value
+                for entity in details
+                if entity.holders([field])
+                for value in condition["values"]
+                if isinstance(value, str) and entity_value(entity, value) in details[entity]
+            }
             kept = [
                 (value, shown)
                 for value, shown in zip(condition["values"], condition["shown"], strict=True)

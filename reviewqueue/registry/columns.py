@@ -19,11 +19,12 @@ from reviewqueue.features.arrays import (
     Rows,
     entity_codes,
 )
-from reviewqueue.features.history import entities_in, history_features
+from reviewqueue.features.history import entities_in, history_features, known_entities
 from reviewqueue.progress import Progress
 from reviewqueue.registry.attribute_frames import attribute_frame
 from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
 from scoring.features.columns import payment_columns
 from scoring.features.history import NO_ENTITY, Payments
@@ -82,7 +83,10 @@ def read_reviewable(first_id: int, last_id: int) -> Reviewable:
 def has_entity(entity: str, first_id: int, last_id: int) -> Mask:
     """For each reviewable payment, in order, whether it has one that can link."""
     stored = Transaction.objects.reviewable().filter(pk__range=(first_id, last_id)).order_by("pk")
-    values = list(stored.values_list(CODED_COLUMNS[entity], flat=True))
+    keys = {each.name: each.key for each in known_entities(current_organisation())}
+    if entity not in keys:
+        return np.zeros(stored.count(), bool)
+    values = list(stored.values_list(CODED_COLUMNS[keys[entity]], flat=True))
     given: Mask = entity_codes(values) != NO_ENTITY
     return given
 

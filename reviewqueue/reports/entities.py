@@ -12,6 +12,7 @@ from reviewqueue.transactions.entities import linked_payments, links_of, shown_v
 from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import LabelSource, PaymentStatus, Transaction, Truth
+from reviewqueue.transactions.organisation import current_organisation
 
 PAGE_SIZE = 50
 LINKED_FROM, MOST_LINKED = 500, 8
@@ -80,7 +81,7 @@ def profile_of(
         fraud_by_verdict=Total(len(frauds[True]), sum(frauds[True])),
         rows=list(rows_for(shown[:PAGE_SIZE]).values()),
         has_older=len(shown) > PAGE_SIZE,
-        neighbours=_neighbours(list(latest_first.defer("attributes_json")[:LINKED_FROM]), entity),
+        neighbours=_neighbours(list(latest_first[:LINKED_FROM]), entity),
         notes=list(notes.select_related("author").order_by("-pk")),
     )
 
@@ -88,8 +89,9 @@ def profile_of(
 def _neighbours(payments: list[Transaction], own: EntityType) -> list[Neighbour]:
     counts: dict[EntityType, Counter[str]] = {}
     examples: dict[tuple[EntityType, str], Transaction] = {}
+    types = current_organisation().all_entity_types
     for payment in payments:
-        for entity, value in links_of(payment).items():
+        for entity, value in links_of(payment, types).items():
             if entity != own:
                 counts.setdefault(entity, Counter())[value] += 1
                 examples.setdefault((entity, value), payment)

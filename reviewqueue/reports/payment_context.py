@@ -7,8 +7,8 @@ from datetime import timedelta
 from reviewqueue import money
 from reviewqueue.alerts.models import Note
 from reviewqueue.reports.payment_rows import Row, rows_for
-from reviewqueue.transactions.entities import near_payments, shown_value
-from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType, in_words
+from reviewqueue.transactions.entities import links_of, near_payments, shown_value
+from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType, in_words
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import LabelSource, Transaction, Truth
 
@@ -91,7 +91,7 @@ def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False)
         )
     unlinked = [
         (entity.noun, shown_value(payment, entity))
-        for entity in BUILT_IN
+        for entity in FIELD_TYPES.values()
         if entity not in near
         and (getattr(payment, entity.column) or (entity is CARD and payment.card_last4))
     ]
@@ -134,9 +134,12 @@ def _breaks_with_habit(
             f"{multiple:,.0f} times the {owner.noun}'s usual {money.display(usual, currency)}"
         )
     past = [each.attributes_as_sent for each in before]
-    for name, value in payment.attributes_as_sent.items():
+    sent = payment.attributes_as_sent
+    # Those that hold an entity are told of above, and another spelling is no news.
+    told = {name for entity in links_of(payment) for name in entity.holders(sent)}
+    for name, value in sent.items():
         values = {each.get(name) for each in past}
-        if len(values) == 1 and (always := values.pop()) not in (None, value):
+        if name not in told and len(values) == 1 and (always := values.pop()) not in (None, value):
             found.append(f"{name} is {value}, and was {always} on {whose}")
     return found
 

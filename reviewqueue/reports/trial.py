@@ -63,7 +63,7 @@ def try_typed(
     held = {name: column[0] for name, column in checked.columns.items()}
     if not held["card"] and (example := Transaction.objects.filter(pk=card_of or 0).first()):
         held |= {"card": example.card, "card_first6": example.card_first6}
-    entities = (held[column] for column in CODED_COLUMNS.values())
+    entities = (held.get(column, "") for column in CODED_COLUMNS.values())
     at = as_milliseconds(payment.occurred_at)
     record = 0, at, payment.amount, *entities, payment.attributes_json
     rows = Rows.of([[each] for each in record], ATTRIBUTES)

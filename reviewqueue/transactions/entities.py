@@ -2,14 +2,21 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from django.db import connection
 
-from reviewqueue.transactions.cards import hash_card_numbers, is_card_number, reduce_card
-from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType
-from reviewqueue.transactions.models import Transaction, TransactionQuerySet
+from reviewqueue.transactions.cards import (
+    hash_card_numbers,
+    is_card_number,
+    keyed_hash,
+    mask_card_numbers,
+    reduce_card,
+)
+from reviewqueue.transactions.entity_types import BUILT_IN, CARD, SPARE_COLUMNS, EntityType
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, Transaction, TransactionQuerySet
+from reviewqueue.transactions.organisation import current_organisation
 from scoring.features.gaps import GAP_WORDS, STAND_IN_WORDS
 
 _MASKED = re.compile(
@@ -42,12 +49,28 @@ def entity_value(entity: EntityType, text: str) -> str:
     """As a payment holds it. Teams with no customer id often use the card number as one."""
     if entity is CARD:
         return reduce_card(text).hash
-    text = entity.normalise(text)
-    return reduce_card(text).hash if is_card_number(text) else hash_card_numbers(text)
+    value = entity.normalise(text)
+    if not entity.attribute:
+        return reduce_card(value).hash if is_card_number(value) else hash_card_numbers(value)
+    # The attribute keeps what was sent, so nothing is lost with a value that links nobody.
+    if len(value) > MAX_ENTITY_LENGTH or not (is_link(text) and is_link(value)):
+        return ""
+    # What is masked there must not be legible here.
+    is_legible = mask_card_numbers(value) == value
+    return value if is_legible else reduce_card(value).hash or keyed_hash(value)
 
 
-def links_of(payment: Transaction, among: Iterable[EntityType] = BUILT_IN) -> dict[EntityType, str]:
+def value_in(entity: EntityType, attributes: Mapping[str, str]) -> str:
+    """For a type that is read from an attribute."""
+    values = (entity_value(entity, attributes[name].strip()) for name in entity.holders(attributes))
+    return next(filter(None, values), "")
+
+
+def links_of(payment: Transaction, among: Iterable[EntityType] = ()) -> dict[EntityType, str]:
     """Its entities' values, without any that strangers could share."""
+    if not among:
+        has_declared = any(getattr(payment, column) for column in SPARE_COLUMNS)
+        among = current_organisation().all_entity_types if has_declared else BUILT_IN
     return {each: value for each in among if is_link(value := getattr(payment, each.column))}
 
 
@@ -90,9 +113,13 @@ def linked_payments(payment: Transaction, entity: EntityType) -> TransactionQuer
 
 
 def shown_value(payment: Transaction, entity: EntityType) -> str:
-    """A card's hash means nothing to a reader, so its digits stand for it."""
+    """A hash means nothing to a reader, so a card's digits or the attribute stand for it."""
     if entity is not CARD:
-        return str(getattr(payment, entity.column))
+        value: str = getattr(payment, entity.column)
+        sent = payment.attributes_as_sent if entity.attribute else {}
+        texts = [sent[name] for name in entity.holders(sent)]
+        spelled = (text for text in texts if entity_value(entity, text) == value)
+        return next(spelled, next((text for text in texts if "****" in text), value))
     digits = f"{payment.card_first6} •••• {payment.card_last4}".strip()
     return digits if payment.card_last4 else f"token {payment.card[:6]}"
 

@@ -1,8 +1,23 @@
-"""Every type of entity that links one payment to others, with all its traits."""
+"""Every type of entity that links one payment to others, with all its traits.
 
+The first seven are fields of a payment. Any other is read from an attribute, and that stays an
+attribute, so declaring a type changes no digest, mapping, rule or reply. To build one in, add it to
+`BUILT_IN` with an `attribute`, and write a migration for its column.
+"""
+
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypedDict
+
+from reviewqueue.transactions.attributes import normal_name
+from reviewqueue.transactions.cards import mask_card_numbers
+
+MAX_TYPE_NAME_LENGTH = 30
+# One for each type that an admin may declare.
+SPARE_COLUMNS = ("custom_1", "custom_2", "custom_3")
 
 
 def _text(text: str) -> str:
@@ -10,6 +25,22 @@ def _text(text: str) -> str:
     if text.endswith(".0") and text[:-2].isdecimal():
         return text[:-2]
     return unicodedata.normalize("NFC", text)
+
+
+def _reference(text: str) -> str:
+    """Such as an account's number, which people space and capitalise as they like."""
+    text = _text(text.casefold())
+    compact = "".join(text.split())
+    if compact in ("true", "false", "yes", "no"):
+        return ""
+    # Closing its gaps could hide a card number among other digits, where nothing would hash it.
+    return compact if _is_iban(compact) or mask_card_numbers(text) == text else text
+
+
+def _is_iban(text: str) -> bool:
+    if not re.fullmatch(r"[a-z]{2}[0-9]{2}[a-z0-9]{11,30}", text):
+        return False
+    return int("".join(str(int(each, 36)) for each in text[4:] + text[:4])) % 97 == 1
 
 
 @dataclass(frozen=True)
@@ -20,8 +51,12 @@ class EntityType:
     noun: str
     # Patterns for what files call it, from the likeliest down.
     usual_names: tuple[str, ...] = ()
-    # Gives every spelling of one value the same text.
+    # Gives every spelling of one value the same text, or a blank if it is no such value.
     normalise: Callable[[str], str] = _text
+    # Unless it is a field, the attribute that holds it. Those with `usual_names` do so too.
+    attribute: str = ""
+    # Set if an admin declared it.
+    spare_column: str = ""
     # Erasure and retention blank it.
     is_personal: bool = True
     # A person can be erased by it. An address or a device may be a household's.
@@ -40,11 +75,24 @@ class EntityType:
     @property
     def column(self) -> str:
         """In the table of payments."""
-        return self.name
+        return self.spare_column or self.name
 
     @property
     def title(self) -> str:
         return self.noun[0].upper() + self.noun[1:]
+
+    def holders(self, attributes: Iterable[str]) -> tuple[str, ...]:
+        """Those of these attributes that may hold it, the likeliest first."""
+        return _holders(self.attribute, self.usual_names, *attributes) if self.attribute else ()
+
+
+@lru_cache(maxsize=256)
+def _holders(attribute: str, usual_names: tuple[str, ...], *names: str) -> tuple[str, ...]:
+    # Sorted, so that the order of a file's columns decides nothing.
+    normal = sorted((normal_name(name), name) for name in names)
+    patterns = re.escape(attribute), *usual_names
+    found = (name for each in patterns for plain, name in normal if re.fullmatch(each, plain))
+    return tuple(dict.fromkeys(found))
 
 
 # Its number is reduced to a keyed hash and a few digits, so it is read and shown in its own way.
@@ -106,13 +154,34 @@ BUILT_IN = (
     EntityType("address", "address", ("(shipping|delivery|billing)_?(address|street)",)),
 )
 # Those that are fields of a payment, in files and in the API.
-FIELD_TYPES = {each.name: each for each in BUILT_IN}
-ENTITY_COLUMNS = tuple(each.column for each in BUILT_IN)
-PERSONAL_COLUMNS = tuple(each.column for each in BUILT_IN if each.is_personal)
+FIELD_TYPES = {each.name: each for each in BUILT_IN if not each.attribute}
+ENTITY_COLUMNS = (*(each.column for each in BUILT_IN), *SPARE_COLUMNS)
+PERSONAL_COLUMNS = (*(each.column for each in BUILT_IN if each.is_personal), *SPARE_COLUMNS)
+
+
+class Declaration(TypedDict):
+    """What an admin says of a type of their own. It is stored with its `column`."""
+
+    name: str
+    attribute: str
+    names_person: bool
+
+
+def declared(name: str, attribute: str, names_person: bool, column: str) -> EntityType:
+    return EntityType(
+        name,
+        noun_for(name),
+        normalise=_reference,
+        attribute=attribute,
+        spare_column=column,
+        names_person=names_person,
+        counts_cards=True,
+    )
 
 
 def noun_for(name: str) -> str:
-    return next((each.noun for each in BUILT_IN if each.name == name), name)
+    """By its name alone, since a model may outlive a declared type."""
+    return next((each.noun for each in BUILT_IN if each.name == name), name.replace("_", " "))
 
 
 def in_words(words: Iterable[str], last_joint: str = "and") -> str:

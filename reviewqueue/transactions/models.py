@@ -6,7 +6,15 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES
+from reviewqueue.transactions.attributes import as_sent
+from reviewqueue.transactions.entity_types import (
+    BUILT_IN,
+    ENTITY_COLUMNS,
+    FIELD_TYPES,
+    MAX_TYPE_NAME_LENGTH,
+    EntityType,
+    declared,
+)
 
 MAX_ID_LENGTH = 200
 # What fits in a PostgreSQL index entry, at four bytes a character.
@@ -61,10 +69,18 @@ class OrganisationSettings(models.Model):
     keep_rejected_rows_days = models.PositiveIntegerField(null=True)
     # The normal names of the attributes that identify nobody, which erasure leaves.
     impersonal_attributes = models.JSONField(default=list)
+    # The admin's own, each a `Declaration` and its `column`.
+    entity_types = models.JSONField(default=list)
+    # By entity column that is being filled or emptied, the last payment yet to be done.
+    unlinked_until = models.JSONField(default=dict)
 
     class Meta:
         # The card key is checked against this table before any migration has run.
         db_table = "transactions_team"
+
+    @property
+    def all_entity_types(self) -> tuple[EntityType, ...]:
+        return (*BUILT_IN, *(declared(**each) for each in self.entity_types))
 
 
 class Rate(models.Model):
@@ -197,7 +213,7 @@ class Suppression(models.Model):
     # No later payment can be one that was erased, however its date had been misread.
     until = models.DateTimeField(db_index=True)
     # Set for their other details. A payment that has this entity is judged by that alone.
-    named_by = models.CharField(max_length=20)
+    named_by = models.CharField(max_length=MAX_TYPE_NAME_LENGTH)
 
 
 class SavedMapping(models.Model):
@@ -244,7 +260,7 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
 
 
 class Transaction(models.Model):
-    """One payment. Until it is erased, only `status` and `reporting_amount` change."""
+    """One payment. Until it is erased, only its status and what is derived from it change."""
 
     external_id = models.CharField(max_length=MAX_ID_LENGTH)
     batch = models.ForeignKey(Batch, models.PROTECT, "transactions")
@@ -295,15 +311,12 @@ class Transaction(models.Model):
 
     @property
     def attributes_as_sent(self) -> dict[str, str]:
-        texts = json.loads(self.attributes_json, parse_float=str, parse_int=str)
-        return {
-            name: json.dumps(value) if isinstance(value, bool) else value
-            for name, value in texts.items()
-        }
+        return as_sent(self.attributes_json)
 
 
-for _column in FIELD_TYPES:
-    models.TextField().contribute_to_class(Transaction, _column)
+for _column in ENTITY_COLUMNS:
+    _defaults: Any = {} if _column in FIELD_TYPES else {"default": "", "db_default": ""}
+    models.TextField(**_defaults).contribute_to_class(Transaction, _column)
 
 
 class Outcome(models.TextChoices):

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from reviewqueue.web import api_docs
 from reviewqueue.web.account import security as account
 from reviewqueue.web.account import sign_in, welcome
-from reviewqueue.web.admin import audit, exports, privacy, staff, status, webhooks
+from reviewqueue.web.admin import audit, entity_types, exports, privacy, staff, status, webhooks
 from reviewqueue.web.admin import settings as settings_page
 from reviewqueue.web.alert import deciding, entities
 from reviewqueue.web.alert import page as alert
@@ -99,6 +99,11 @@ urlpatterns = [
     path("models/<slug:name>/activate", lifecycle.activate_version, name="activate"),
     path("models/<slug:name>/shadow", lifecycle.shadow, name="shadow"),
     path("settings", settings_page.team_settings, name="settings"),
+    path(
+        "entity-types/<slug:entity_name>/remove",
+        entity_types.remove_entity_type,
+        name="remove_entity_type",
+    ),
     path("privacy", privacy.privacy, name="privacy"),
     path("privacy/erase", privacy.erase, name="erase"),
     path("api/v1/docs", api_docs.api_docs, name="api_docs"),

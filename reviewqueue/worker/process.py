@@ -20,6 +20,7 @@ from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.privacy.retention import start_retention
+from reviewqueue.transactions.linking import start_linking
 from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.dispatcher import dispatch_forever
 
@@ -72,6 +73,7 @@ def _sweep_forever(hostname: str) -> None:
                 rerank_alerts()
                 expire_alerts()
                 start_retention()
+                start_linking()
                 prune_receipts()
                 reconsider_own_scores()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS

@@ -9,6 +9,7 @@ from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK, remove_payments
 from reviewqueue.privacy.retention import RETENTION_TASK, apply_retention
+from reviewqueue.transactions.linking import LINK_TASK, link_payments
 from reviewqueue.worker.trainer import supervise_training
 
 
@@ -40,3 +41,8 @@ def train_task(job_id: int) -> None:
 @shared_task(name=RETENTION_TASK)  # type: ignore[untyped-decorator]
 def retention_task(job_id: int) -> None:
     run_job(job_id, apply_retention)
+
+
+@shared_task(name=LINK_TASK)  # type: ignore[untyped-decorator]
+def link_task(job_id: int) -> None:
+    run_job(job_id, link_payments)

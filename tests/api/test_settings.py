@@ -13,7 +13,7 @@ from tests.support.pages import Pages
 from tests.support.payments import payment
 from tests.web.test_stale_pages import as_shown
 
-INTERNAL = {"id", "card_key_check", "lost_key_until", "rewrites"}
+INTERNAL = {"id", "card_key_check", "lost_key_until", "rewrites", "unlinked_until"}
 CHANGED = {
     "reporting_currency": "EUR",
     "time_zone": "Europe/Berlin",
@@ -26,6 +26,7 @@ CHANGED = {
     "keep_personal_data_days": 400,
     "keep_rejected_rows_days": 7,
     "impersonal_attributes": ["channel"],
+    "entity_types": [{"name": "bank_account", "attribute": "iban", "names_person": True}],
     "hours_allowed": 0.5,
     "expire_after_hours": 72,
     "when_expired": "approve",

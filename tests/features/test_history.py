@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from reviewqueue.features import history as features
 from reviewqueue.features import window
-from reviewqueue.features.arrays import CODED_COLUMNS, as_time
+from reviewqueue.features.arrays import as_time
 from reviewqueue.progress import silent
 from reviewqueue.registry.columns import bulk_columns, stored_columns
+from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.transactions.rates import set_rate
@@ -21,7 +22,7 @@ from scoring.features.history import PAYMENT_HORIZON, Entity, Frauds, Payments, 
 from scoring.features.timeline import DAY, HOUR
 from tests.support.payments import START, payment
 
-EVERY_ENTITY = set(CODED_COLUMNS)
+EVERY_ENTITY = {*(each.name for each in BUILT_IN), "bin"}
 MINUTES_A_DAY = 24 * 60
 # Near the edges of the windows, where a mistake would show.
 gaps = st.sampled_from([0, 1, 9, 10, 60, *(days * MINUTES_A_DAY for days in (1, 6, 7, 14, 30, 50))])

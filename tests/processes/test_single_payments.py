@@ -44,6 +44,7 @@ BODIES = {
     "privacy/erase": {"entity": "customer", "value": "regular"},
     "api/v1/alerts/<int:id>/verdict": {"verdict": "fraud"},
     "api/v1/policies": {"target": 0.99, "clear_open_alerts": True},
+    "entity-types/<slug:entity_name>/remove": {},
     "exports": {"file": "scores.csv"},
     "outcomes/reasons": {"other": "10.4"},
     "privacy": {"keep_personal_data_days": 60},
@@ -88,7 +89,7 @@ def path_of(route):
         "payment_id": last.pk,
         "label_id": Label.objects.filter(is_late=True).latest("pk").pk,
         "id": by_first_word.get(route.removeprefix("api/v1/").split("/")[0], alert and alert.pk),
-        "entity_name": "customer",
+        "entity_name": "till" if route.startswith("entity-types") else "customer",
         "kind": "scores",
         "name": "external",
     }
@@ -157,6 +158,7 @@ def test_every_page_route_and_command_works_on_it(
     api, admin, small, receiver, tmp_path, monkeypatch
 ):
     set_password(admin, "a long enough password", actor="admin")
+    api.configure(entity_types=[{"name": "till", "attribute": "channel"}])
     rows = learnable(PAYMENTS, prefix="t", seed=1, first_day=10)
     frauds = [row["id"] for row in rows if row.pop("label") == "fraud"]
     for number, row in enumerate(rows):

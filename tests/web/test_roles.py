@@ -92,6 +92,7 @@ PAGES = {
     "training/start": ("POST", ADMINS),
     "training/cancel": ("POST", ADMINS),
     "settings": ("GET", ADMINS),
+    "entity-types/1/remove": ("POST", ADMINS),
     "privacy": ("GET", ADMINS),
     "privacy/erase": ("POST", ADMINS),
     "api/v1/docs": ("GET", PEOPLE),

@@ -17,6 +17,7 @@ from reviewqueue.ingest.mappings import MAPPED_FIELDS, PAYMENT_FIELDS, Mapping
 from reviewqueue.ingest.security_codes import without_security_codes
 from reviewqueue.ingest.table import Chunk, Table, normal_name, quote
 from reviewqueue.transactions.cards import CARD_COLUMN
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.models import Batch
 
 REQUIRED = ("occurred_at", "amount")
@@ -49,6 +50,13 @@ class Layout:
     @property
     def missing(self) -> list[str]:
         return [field for field in REQUIRED if field not in self.fields]
+
+    def columns_for(self, entity: EntityType) -> list[str]:
+        """Those that may hold it, the likeliest first."""
+        if entity.name in self.fields:
+            return [self.fields[entity.name]]
+        names = entity.holders(self.attributes.values())
+        return [column for name in names for column, its in self.attributes.items() if its == name]
 
     def spelled_out(self, mapping: Mapping) -> Mapping:
         """With every field named or blank, and every other column kept or dropped."""
@@ -108,11 +116,7 @@ def partial_layout(table: Table, mapping: Mapping) -> Layout:
     fields = {field: column for field, column in fields.items() if column}
 
     left_out = {*fields.values(), *dropped, *(known.made if known else ())}
-    attributes = {
-        name: name.removeprefix(NESTED).strip() or "unnamed"
-        for name in table.names
-        if name not in left_out
-    }
+    attributes = {name: attribute_name(name) for name in table.names if name not in left_out}
     is_its_time = (
         known and normal_name(fields.get("occurred_at", "")) == known.fields["occurred_at"]
     )
@@ -124,6 +128,10 @@ def partial_layout(table: Table, mapping: Mapping) -> Layout:
         attributes,
         known.seconds_a_step if known and is_its_time else None,
     )
+
+
+def attribute_name(column: str) -> str:
+    return column.removeprefix(NESTED).strip() or "unnamed"
 
 
 def columns_of(table: Table) -> dict[str, str]:

@@ -10,9 +10,8 @@ from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
-from reviewqueue.privacy.customers import Person, erase_person
+from reviewqueue.privacy.customers import Person, erase_person, person_types
 from reviewqueue.transactions.entities import shown_value
-from reviewqueue.transactions.entity_types import BUILT_IN, FIELD_TYPES
 from reviewqueue.transactions.models import (
     MAX_ENTITY_LENGTH,
     Transaction,
@@ -43,10 +42,10 @@ class RetentionForm(BusinessSettingsForm):
 
 class PersonForm(forms.Form):
     entity = forms.ChoiceField(
-        label="By", choices=[(each.name, each.title) for each in BUILT_IN if each.names_person]
+        label="By", choices=lambda: [(name, each.title) for name, each in person_types().items()]
     )
     value = forms.CharField(
-        label="Their id, email address or card number",
+        label="Their id, email address or number",
         max_length=MAX_ENTITY_LENGTH,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
@@ -60,7 +59,9 @@ def privacy(request: SignedInRequest) -> HttpResponse:
         return redirect("privacy")
     context = {
         "form": form,
-        "personal": [each.noun for each in BUILT_IN if each.is_personal],
+        "personal": [
+            each.noun for each in current_organisation().all_entity_types if each.is_personal
+        ],
         "person_form": PersonForm(),
         "erased": Transaction.objects.erased().count(),
     }
@@ -71,13 +72,13 @@ def privacy(request: SignedInRequest) -> HttpResponse:
 def erase(request: SignedInRequest) -> HttpResponse:
     """Asks first. By POST throughout, which keeps personal data out of addresses."""
     if not (form := PersonForm(request.POST)).is_valid():
-        messages.error(request, "Nothing was erased. Give a customer, an email address or a card.")
+        messages.error(request, "Nothing was erased. Choose what to find them by, and give it.")
         return redirect("privacy")
     try:
         if "confirmed" not in request.POST:
             named = Person.named(form.cleaned_data["entity"], form.cleaned_data["value"])
             return render(request, "admin/erase.html", _about(named))
-        person = Person(FIELD_TYPES[form.cleaned_data["entity"]], form.cleaned_data["value"])
+        person = Person(person_types()[form.cleaned_data["entity"]], form.cleaned_data["value"])
         erased = erase_person(person, actor=request.user.username)
     except Refusal as refusal:
         messages.error(request, f"Nothing was erased. {refusal}")

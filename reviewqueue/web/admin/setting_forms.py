@@ -37,6 +37,7 @@ class BusinessSettingsForm(SettingsForm):
         shown = {
             name: "\n".join(value) if isinstance(value, list) else value
             for name, value in present_settings().items()
+            if name in self.base_fields
         }
         super().__init__(data, initial=shown)
         for name, field in self.fields.items():

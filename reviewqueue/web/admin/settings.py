@@ -1,4 +1,4 @@
-"""The settings page: the desk, learning from labels, currency and rates."""
+"""The settings page: the desk, learning from labels, entity types, currency and rates."""
 
 from decimal import Decimal
 from typing import Any
@@ -21,6 +21,7 @@ from reviewqueue.transactions.models import Rate, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.admin.entity_types import EntityTypeForm, entity_types_context
 from reviewqueue.web.admin.setting_forms import BusinessSettingsForm, LinesField, number_field
 from reviewqueue.web.parts.fields import CurrencyField, SwitchField, day_field
 from reviewqueue.web.stale import require_seen
@@ -132,7 +133,8 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
     rate_form = RateForm(request.POST if saving == "rate" else None)
     learning_form = LearningForm(request.POST if saving == "learning" else None)
     desk_form = ReviewSettingsForm(request.POST if saving == "desk" else None)
-    if any(form.save(actor=actor) for form in (team_form, learning_form, desk_form)):
+    entity_form = EntityTypeForm(request.POST if saving == "entity_type" else None)
+    if any(form.save(actor=actor) for form in (team_form, learning_form, desk_form, entity_form)):
         messages.success(request, "The settings are saved.")
         return redirect("settings")
     try:
@@ -150,6 +152,8 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
         "rate_form": rate_form,
         "desk_form": desk_form,
         "learning_form": learning_form,
+        "entity_form": entity_form,
+        **entity_types_context(team),
         "complete_period": present_complete_period(),
         "rates": Rate.objects.order_by("currency", "-valid_from"),
         "rates_seen": _rate_values(),

@@ -14,7 +14,8 @@ from reviewqueue.pipeline.activation import require_usable
 from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.versions import load_model
 from reviewqueue.reports.trial import try_held_out, try_typed
-from reviewqueue.transactions.entity_types import FIELD_TYPES
+from reviewqueue.transactions.attributes import normal_name
+from reviewqueue.transactions.entities import shown_value
 from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
@@ -38,9 +39,15 @@ class TrialForm(forms.Form):
     def __init__(self, model: Model, data: Any = None) -> None:
         super().__init__(data)
         used = model.entities | ({CARD} if BIN in model.entities else set())
-        self._entities = [entity for entity in FIELD_TYPES if entity in used]
-        for entity in self._entities:
-            self.fields[entity] = forms.CharField(label=FIELD_TYPES[entity].title, required=False)
+        # One whose attribute is an input too has that input's field.
+        inputs = {normal_name(each.name) for each in model.inputs if is_attribute(each.name)}
+        self._entities = {
+            f"entity-{each.name}" if each.attribute else each.name: each
+            for each in current_organisation().all_entity_types
+            if each.name in used and each.attribute not in inputs
+        }
+        for field, entity in self._entities.items():
+            self.fields[field] = forms.CharField(label=entity.title, required=False)
         self._attributes = {}
         for position, each in enumerate(model.inputs):
             if is_attribute(each.name):
@@ -59,8 +66,10 @@ class TrialForm(forms.Form):
     def row(self) -> dict[str, Any]:
         entered = self.cleaned_data
         attributes = {name: entered[field] for field, name in self._attributes.items()}
-        names = "amount", "occurred_at", *self._entities
-        return {name: entered[name] for name in names} | {"attributes": attributes}
+        row = {name: entered[name] for name in ("amount", "occurred_at")}
+        for field, entity in self._entities.items():
+            (attributes if entity.attribute else row)[entity.attribute or field] = entered[field]
+        return row | {"attributes": attributes}
 
     def fill_from(self, payment: Transaction, truth: str) -> None:
         """All but its card, whose number is not kept."""
@@ -72,7 +81,11 @@ class TrialForm(forms.Form):
             "occurred_at": payment.occurred_at.isoformat(),
             "truth": truth,
             "example": payment.pk,
-            **{entity: getattr(payment, entity) for entity in self._entities if entity != CARD},
+            **{
+                field: shown_value(payment, each)
+                for field, each in self._entities.items()
+                if field != CARD
+            },
             **{field: sent.get(name) for field, name in self._attributes.items()},
         }
 

@@ -19,7 +19,7 @@ from reviewqueue.reports.patterns import Attack, current_attacks
 from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.days import day_of, team_zone
 from reviewqueue.transactions.entities import links_of
-from reviewqueue.transactions.entity_types import EntityType
+from reviewqueue.transactions.entity_types import BUILT_IN, EntityType
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.web.stale import seen_field
 from scoring.evaluation.intervals import Estimate
@@ -102,7 +102,7 @@ def one_in(chance: float) -> str:
 
 @register.filter
 def first_link(payment: Transaction) -> EntityType | None:
-    return next(iter(links_of(payment)), None)
+    return next(iter(links_of(payment, BUILT_IN) or links_of(payment)), None)
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """The queue: its views, filters, search and saved views."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -24,7 +25,7 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
 from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.entities import links_of, payments_named
-from reviewqueue.transactions.entity_types import BUILT_IN, CARD, EntityType, in_words
+from reviewqueue.transactions.entity_types import CARD, EntityType
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
@@ -55,6 +56,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         views_of(request.user),
     )
     rows = _rows(request, shown.alerts, listing, form.query)
+    types = current_organisation().all_entity_types if listing.search else ()
     context = rows | {
         "form": form,
         "page": shown,
@@ -74,8 +76,8 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "reviewers": list(reviewers()),
         "nobody": NOBODY,
         "desk": desk,
-        "searched": in_words((each.noun for each in BUILT_IN if each is not CARD), "or"),
-        "found_entities": _entities_named(listing.search),
+        "searched": [each.noun for each in types if each is not CARD],
+        "found_entities": _entities_named(listing.search, types),
         "last_step": last_step(request.user),
         "steps": None if shown.alerts else first_steps(rows["policy"]),
         "waiting_for": waiting_for(),
@@ -145,11 +147,10 @@ def _rows(
     }
 
 
-def _entities_named(text: str) -> list[tuple[EntityType, Transaction]]:
+def _entities_named(text: str, types: Sequence[EntityType]) -> list[tuple[EntityType, Transaction]]:
     """Entities with this value, which have pages even if none of their payments has an alert."""
     found = {
-        entity: payments_named(entity, text).order_by("-occurred_at").first()
-        for entity in (BUILT_IN if text else ())
+        entity: payments_named(entity, text).order_by("-occurred_at").first() for entity in types
     }
     return [
         (entity, payment)

@@ -151,10 +151,11 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
     initial = {"owner": request.user, "last_day": (today() + USUAL_LIFE).isoformat()}
     form = RuleForm(request.POST or None, initial=initial | _about_an_entity(request))
     latest = Transaction.objects.order_by("-pk").first()
+    entities = (each.name for each in current_organisation().all_entity_types)
     context: dict[str, Any] = {
         "policy": active_policy(),
         "currency": current_organisation().reporting_currency,
-        "names": [*FIELDS, *(latest.attributes if latest else ())],
+        "names": dict.fromkeys([*entities, *FIELDS, *(latest.attributes if latest else ())]),
     }
     if form.is_valid():
         given = form.cleaned_data

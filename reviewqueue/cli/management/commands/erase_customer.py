@@ -7,7 +7,6 @@ from reviewqueue.cli.base import ProductCommand, add_json_argument
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.privacy.customers import Person, erase_person
-from reviewqueue.transactions.entity_types import BUILT_IN
 
 
 class Command(ProductCommand):
@@ -15,11 +14,7 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("value", help="their id, or what --by names")
-        parser.add_argument(
-            "--by",
-            choices=[each.name for each in BUILT_IN if each.names_person],
-            default="customer",
-        )
+        parser.add_argument("--by", default="customer", help="an entity type that names one person")
         add_json_argument(parser)
 
     def run(self, **options: Any) -> None:

@@ -1,0 +1,109 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Note
+from reviewqueue.cli import base
+from reviewqueue.jobs.dispatch import due_jobs
+from reviewqueue.policy.models import ReviewRule
+from reviewqueue.transactions.models import Batch, RejectedRow, Transaction
+from reviewqueue.worker.tasks import retention_task
+from tests.ingest.test_corrections import download
+from tests.support.payments import as_csv, payment
+from tests.transactions.entity_types.steps import ACCOUNT, LOYALTY, declare, linked, stored
+
+ROWS = [
+    payment("hers", customer="ann", loyalty_no="70 01"),
+    payment("as a guest", loyalty_no="7001"),
+    payment("his", customer="bob", loyalty_no="7002"),
+]
+
+
+def erased():
+    return set(Transaction.objects.erased().values_list("external_id", flat=True))
+
+
+@pytest.mark.parametrize("way", ["api", "page", "command"])
+def test_it_finds_the_person_even_before_linking_has_ended(
+    api, boss, way, short_commits, monkeypatch
+):
+    api.send(ROWS, history=True)
+    declare(api, LOYALTY)
+    if way == "api":
+        assert api.post("erasures", {"by": "loyalty_card", "value": "7 001"})["payments"] == 2
+    elif way == "page":
+        asked = boss.post("/privacy/erase", entity="loyalty_card", value="7 001")
+        assert "Erase this loyalty card, 70 01?" in asked.text and "2 payments" in asked.text
+        boss.post("/privacy/erase", entity="loyalty_card", value="7001", confirmed="")
+    else:
+        monkeypatch.setattr(base, "prepare_database", lambda: None)
+        call_command("erase_customer", "7 001", "--by", "loyalty_card")
+    assert (erased(), linked()) == ({"hers", "as a guest"}, [["his"]])
+
+
+def test_only_a_type_that_names_one_person_and_a_value_that_links_will_do(api):
+    declare(api, ACCOUNT, {"name": "club", "names_person": True})
+    assert api.post("erasures", {"by": "bank_account", "value": "x1"}, 422)["errors"]
+    assert "names nobody" in api.post("erasures", {"by": "club", "value": "yes"}, 422)["detail"]
+
+
+def test_erasing_a_customer_takes_their_value_from_notes_and_lists(api, boss, add):
+    add("always", ("iban", "in", "GB 11\nGB 22"))
+    declare(api, ACCOUNT)
+    add("never", ("bank_account", "in", "gb11\ngb22"))
+    api.send([payment(customer="ann", iban="GB11"), payment("his", iban="GB22")], history=True)
+    boss.post(f"/payments/{stored('t1').pk}/bank_account/note", note="Hers")
+    boss.post(f"/payments/{stored('his').pk}/bank_account/note", note="Refunded to GB11")
+    api.post("erasures", {"value": "ann"})
+    assert linked("bank_account") == [["his"]]
+    assert {each.text for each in Note.objects.all()} == {"[erased]", "Refunded to [erased]"}
+    lists = [rule.conditions[0]["values"] for rule in ReviewRule.objects.order_by("pk")]
+    assert lists == [["GB 22"], ["gb22"]]
+
+
+def test_they_stay_erased_when_sent_again_and_after_the_type_has_gone(api):
+    declare(api, LOYALTY)
+    api.send(ROWS, history=True)
+    api.post("erasures", {"by": "loyalty_card", "value": "7001"})
+    again = api.send([*ROWS, payment("unseen", loyalty_no="7 0 0 1", note="x")], history=True)
+    assert (again["duplicates"], linked(), api.payment("unseen")["attributes"]) == (
+        *(3, [["his"]], {}),
+    )
+    api.send([payment("bad", loyalty_no="700 1", amount="x")], history=True)
+    assert not RejectedRow.objects.exists()
+    declare(api)
+    assert api.send(ROWS, history=True)["duplicates"] == 3
+    assert erased() == {"hers", "as a guest", "unseen"}
+
+
+def test_rejected_rows_are_found_whether_they_came_before_or_after_the_type(api):
+    bad = [row | {"amount": "x"} for row in ROWS]
+    api.store([{"attributes": {"loyalty_no": "700 1"}}, *bad])
+    declare(api, LOYALTY)
+    api.store(as_csv(bad) + "slipped,2026-03-01,1,000.00,cy,7001\n")
+    assert api.post("erasures", {"by": "loyalty_card", "value": "7001"})["rejected_rows"] == 6
+    assert ["7002" in each.cells_json for each in RejectedRow.objects.all()] == [True, True]
+
+
+def test_a_corrected_row_gets_back_the_value_that_its_download_masked(api, boss):
+    declare(api, LOYALTY)
+    card = {"loyalty_no": "6011111111111117"}
+    batch = api.store(as_csv([payment("good", **card), payment("bad", amount="wrong", **card)]))
+    rows = download(boss, batch["id"])
+    assert "****1117" in rows
+    api.store(rows.replace(",wrong,", ",5,"))
+    assert linked() == [["good", "bad"]]
+
+
+def test_retention_blanks_it_and_erased_payments_gain_no_value(api):
+    api.send([payment("kept", loyalty_no="1", iban="x1")], history=True)
+    declare(api, ACCOUNT)
+    Batch.objects.update(progressed_at=timezone.now() - timedelta(days=99))
+    api.configure(keep_personal_data_days=60, impersonal_attributes=["loyalty_no"], confirm=True)
+    while job := due_jobs().first():
+        retention_task(job.pk)
+    declare(api, ACCOUNT, LOYALTY, impersonal_attributes=[])
+    assert api.payment("kept")["attributes"] == {"loyalty_no": "1"}
+    assert linked() == linked("bank_account") == []
