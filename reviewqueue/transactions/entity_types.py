@@ -43,6 +43,21 @@ def _is_iban(text: str) -> bool:
     return int("".join(str(int(each, 36)) for each in text[4:] + text[:4])) % 97 == 1
 
 
+def _phone(text: str) -> str:
+    """Its digits, without the leading zeros that spreadsheets drop. No country is guessed."""
+    text = re.sub(r"^'|^tel:|\(0\)|(?<=[0-9]{7})[.,]0+$", "", text.casefold())
+    if re.fullmatch(r"[0-9a-f]{32,64}", text):
+        # A hash of one, the sender's or ours.
+        return text
+    found = re.fullmatch(r"([+(0-9][+()0-9\s./\u2010-\u2015-]*)(?:(?:x|ext\.?) ?([0-9]+))?", text)
+    if not found or re.fullmatch(r"[0-9]+\.[0-9]+", text):
+        return ""
+    digits = re.sub(r"[^0-9]", "", found[1]).lstrip("0")
+    if not 7 <= len(digits) <= 15 or len(set(digits[-7:])) == 1 or digits in "1234567890":
+        return ""
+    return f"{digits}x{found[2]}" if found[2] else digits
+
+
 @dataclass(frozen=True)
 class EntityType:
     # In the API, rules, addresses and the names of model inputs.
@@ -152,6 +167,22 @@ BUILT_IN = (
         holds_after_fraud=True,
     ),
     EntityType("address", "address", ("(shipping|delivery|billing)_?(address|street)",)),
+    EntityType(
+        "phone",
+        "phone number",
+        tuple(
+            rf"{whose}((mobile_?|cell_?|tele)?phone|mobile|telefon|tel|msisdn)(_?(number|num|no|nr))?\.?"
+            for whose in (
+                "",
+                "(customer|client|user|buyer|shopper|payer|contact|home|billing(_details)?)[._]?",
+                "(shipping|delivery)[._]?",
+            )
+        ),
+        normalise=_phone,
+        attribute="phone",
+        names_person=True,
+        counts_cards=True,
+    ),
 )
 # Those that are fields of a payment, in files and in the API.
 FIELD_TYPES = {each.name: each for each in BUILT_IN if not each.attribute}
