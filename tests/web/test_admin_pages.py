@@ -83,7 +83,7 @@ def test_the_audit_log_is_searched_and_paged(queue, boss, desk, monkeypatch):
     assert actions("text=stolen") == actions("actor=Analyst&text=decided") == ["alert.decided"]
     assert set(actions("kind=policy")) == {"policy.applied"}
     assert actions("end=2020-01-01") == actions("start=junk") == []
-    for module in ("reports", "web"):
+    for module in ("reports", "web.admin"):
         monkeypatch.setattr(f"reviewqueue.{module}.audit.PAGE_SIZE", 1)
     assert actions(f"text=t0&before={boss.get('/audit?text=t0').context['older']}") == [
         "alert.raised"

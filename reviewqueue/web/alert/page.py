@@ -35,7 +35,7 @@ from scoring.models.wording import Reason
 @page(PEOPLE)
 def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
     alert, user, desk = (
-        get_object_or_404(alerts_in_full(), pk=alert_id),
+        get_object_or_404(alerts_in_full().select_related("transaction__decision"), pk=alert_id),
         request.user,
         current_review_settings(),
     )
