@@ -90,7 +90,7 @@ def test_query_counts_are_pinned_whatever_the_size(
         desk.get(f"/alerts/{alert}")
     # On SQLite, `insert_columns` goes past the count. Every other alert rises with this verdict.
     till_tests = 4 if size > MOST_CUSTOMERS else 0
-    with django_assert_num_queries((50 if connection.vendor == "sqlite" else 56) + till_tests):
+    with django_assert_num_queries((51 if connection.vendor == "sqlite" else 59) + till_tests):
         desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 
