@@ -50,9 +50,11 @@ class Rejected(NamedTuple):
     masked: dict[str, tuple[str, dict[str, str]]]
 
 
-def person_key(entity: str, value: str) -> str:
+def person_key(entity: EntityType, value: str) -> str:
     """`value` is as a payment would hold it."""
-    return keyed_hash(f"{entity} {value}")
+    # A declared type's name may later be given to another attribute, whose 7001 is someone else.
+    name = f"{entity.name} in {entity.attribute}" if entity.spare_column else entity.name
+    return keyed_hash(f"{name} {value}")
 
 
 def rejected_rows(
@@ -116,8 +118,8 @@ def _entities(names: Sequence[str], cells: Sequence[str], sources: Sources) -> d
 
 
 def _people(held: dict[str, str], types: Sequence[EntityType]) -> list[str]:
-    names = (each.name for each in types if each.names_person)
-    return [person_key(name, held[name]) for name in names if is_link(held[name])]
+    naming = (each for each in types if each.names_person and is_link(held[each.name]))
+    return [person_key(each, held[each.name]) for each in naming]
 
 
 def _of_misshapen(

@@ -199,7 +199,7 @@ def _of_erased_people(
 ) -> set[int]:
     """A row that repeats an erased payment shows whose that was, though no list may say so."""
     people = {
-        person_key(entity.name, value)
+        person_key(entity, value)
         for entity in types
         if entity.names_person
         for id, value in _each(compared.duplicates, "external_id", entity.column)

@@ -37,14 +37,13 @@ def suppress_person(
     last_paid_at: datetime,
 ) -> None:
     """`details` are by entity, and are theirs alone."""
-    own = person_key(entity.name, value)
+    own = person_key(entity, value)
     _suppress(person_keys(details) | {own}, last_paid_at, named_by=entity.name)
     Suppression.objects.filter(key=own).update(named_by="")
 
 
 def person_keys(details: Mapping[EntityType, Collection[str]]) -> set[str]:
-    named = (each for each in details if each.names_person)
-    return {person_key(entity.name, value) for entity in named for value in details[entity]}
+    return {person_key(entity, value) for entity, values in details.items() for value in values}
 
 
 def suppress_payments(erased: TransactionQuerySet) -> None:
@@ -60,9 +59,10 @@ def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
     if not ids or not (listed := {each.key: each for each in _since(min(times)).objects()}):
         return new
     theirs = set()
-    people = {each.name: new[each.column] for each in team.all_entity_types if each.names_person}
-    for name, values in people.items():
-        found = {value: listed.get(person_key(name, value)) for value in set(values)}
+    naming = [each for each in team.all_entity_types if each.names_person]
+    people = {each.name: new[each.column] for each in naming}
+    for entity, values in zip(naming, people.values(), strict=True):
+        found = {value: listed.get(person_key(entity, value)) for value in set(values)}
         theirs |= {
             place
             for place, each in enumerate(map(found.get, values))
@@ -121,7 +121,7 @@ def impersonal_part(attributes_json: str, team: OrganisationSettings) -> str:
 def _keys_in(cells: Iterable[str], types: Sequence[EntityType]) -> set[str]:
     """A rejected row's values may have slipped a column."""
     return {
-        person_key(entity.name, entity_value(entity, cell))
+        person_key(entity, entity_value(entity, cell))
         for cell in filter(DISTINCTIVE.fullmatch, map(str.strip, cells))
         for entity in types
         if entity.names_person and entity is not CARD

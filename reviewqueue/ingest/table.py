@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import islice, repeat
 from typing import IO, Any, NamedTuple, cast
 
@@ -127,7 +126,6 @@ class Table:
         return self.has_semicolons or self.is_excerpt
 
 
-@lru_cache(maxsize=2 * MAX_COLUMNS)
 def unmistakable(number: str) -> str:
     """A typed number, spelled so that its point cannot be taken for a thousands mark."""
     return number + "0" * (number[-4:-3] == ".")

@@ -3,7 +3,7 @@
 from reviewqueue.alerts.models import Note
 from reviewqueue.errors import Conflict
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.policy.review_rules import rules_on_entity
+from reviewqueue.policy.review_rules import forget_entity_type
 from reviewqueue.privacy.records import erase_notes
 from reviewqueue.registry.versions import report_of
 from reviewqueue.transactions.entity_types import SPARE_COLUMNS, Declaration, declared, noun_for
@@ -16,8 +16,7 @@ def set_entity_types(wanted: list[Declaration], *, actor: str) -> None:
     """Call inside `pipeline_transaction`."""
     columns = {each["name"]: each["column"] for each in current_organisation().entity_types}
     for name in removed_by(wanted):
-        if rules := rules_on_entity(name):
-            raise Conflict(f"The rule “{rules[0].name}” tests the {noun_for(name)}. End it first.")
+        forget_entity_type(name)
         erase_notes(Note.objects.filter(entity=name))
         relink(columns.pop(name), None)
     for each in wanted:

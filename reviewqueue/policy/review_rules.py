@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.errors import Refusal
+from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.policy.conditions import Condition, meeting, read_for
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import Transaction
 
 
@@ -68,13 +69,17 @@ def rules_met_by(payment_ids: Collection[int]) -> dict[ReviewRule, list[int]]:
     return {rule: frame["id"][meeting(rule.conditions, frame)].tolist() for rule in rules}
 
 
-def rules_on_entity(name: str) -> list[ReviewRule]:
-    """Those in force that would stop matching without this declared type."""
-    return [
-        rule
-        for rule in _in_force(timezone.now()).objects()
-        if any(each["field"] == name and each.get("is_entity") for each in rule.conditions)
-    ]
+def forget_entity_type(name: str) -> None:
+    """Empty its lists in ended rules, or a later type with its name would inherit them."""
+    for rule in ReviewRule.objects.order_by("pk"):
+        theirs = [
+            each for each in rule.conditions if each["field"] == name and each.get("is_entity")
+        ]
+        if theirs and rule.is_in_force:
+            raise Conflict(f"The rule “{rule.name}” tests the {noun_for(name)}. End it first.")
+        for condition in theirs:
+            condition.update(test="in", values=[], shown=[])
+            rule.save(update_fields=["conditions"])
 
 
 @built_once

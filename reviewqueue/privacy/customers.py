@@ -47,6 +47,11 @@ from reviewqueue.transactions.models import (
 from reviewqueue.transactions.organisation import current_organisation, note_rewrite
 
 Details = dict[EntityType, set[str]]
+# A shorter one may well mean something else in a note.
+SHORTEST_NUMBER = 7
+_NUMBER_START, _NUMBER_GAP = r"[+(]?0{0,2}", r"(?:[\s()./-]{0,2}| ?\(0\) ?)"
+# Linking this many takes a second or two, which a request can wait for.
+MOST_TO_LINK_FIRST = 100_000
 
 
 def person_types() -> dict[str, EntityType]:
@@ -73,6 +78,11 @@ class Person:
                 f"Strangers can share the {entity.noun} {quote(value)}, so it names nobody."
             )
         # Or some of their payments, or of those who share a detail with them, would be missed.
+        if max(current_organisation().unlinked_until.values(), default=0) > MOST_TO_LINK_FIRST:
+            raise Conflict(
+                "Stored payments are still being linked, so some of theirs could be missed. "
+                "Try again once Settings shows that linking has ended."
+            )
         finish_linking()
         return cls(entity, value)
 
@@ -98,8 +108,13 @@ def erase_person(person: Person, *, actor: str) -> Erased:
     while True:
         ids = list(person.payments.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS])
         details = _details(person, ids)
+        naming = {
+            entity: values
+            for entity, values in details.items()
+            if entity == person.entity or (entity.names_person and not entity.may_be_shared)
+        }
         # Outside the lock, since it reads every rejected row.
-        rejected = _rejected_rows_with(details)
+        rejected = _rejected_rows_with(naming)
         with pipeline_transaction():
             if unscored := person.payments.filter(batch__is_history=False, decision=None).first():
                 raise Conflict(
@@ -108,7 +123,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
                 )
             if ids or not total.payments:
                 suppress_person(
-                    person.entity, person.value, details, _last_paid_at(person, rejected)
+                    person.entity, person.value, naming, _last_paid_at(person, rejected)
                 )
             erase_payments(ids)
             for batch_id, numbers in rejected.items():
@@ -156,14 +171,21 @@ def _details(person: Person, ids: list[int]) -> Details:
 
 def _mention(details: Details) -> re.Pattern[str]:
     values = {each for some in details.values() for each in some if DISTINCTIVE.fullmatch(each)}
-    either = "|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)"
+    spellings = [*map(re.escape, sorted(values, key=len, reverse=True))]
+    # A phone or account number is stored without the gaps and leading zeros that people write.
+    spellings += (
+        _NUMBER_START + _NUMBER_GAP.join(map(re.escape, value))
+        for entity, some in details.items()
+        for value in some
+        if entity.attribute and len(value) >= SHORTEST_NUMBER and not value.isalpha()
+    )
+    either = "|".join(spellings) or "(?!)"
     # Not as a part of someone else's, as ann@example.com is of jo.ann@example.com.
     return re.compile(rf"(?<![\w@])(?<!\w[.+-])(?:{either})(?![\w@]|[.+-]\w)", re.IGNORECASE)
 
 
-def _rejected_rows_with(details: Details) -> dict[int, list[int]]:
-    names = {entity: values for entity, values in details.items() if entity.names_person}
-    keys, mention, found = person_keys(details), _mention(names), defaultdict(list)
+def _rejected_rows_with(names: Details) -> dict[int, list[int]]:
+    keys, mention, found = person_keys(names), _mention(names), defaultdict(list)
     stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
     headers = dict(Batch.objects.filter(rejected__gt=0).values_list("pk", "columns"))
     derived = [each for each, values in names.items() if each.attribute and values]

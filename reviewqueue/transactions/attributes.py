@@ -2,10 +2,12 @@
 
 import json
 import re
+from functools import lru_cache
 
 _decode = json.JSONDecoder(parse_float=str, parse_int=str).decode
 
 
+@lru_cache(maxsize=4096)
 def normal_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 

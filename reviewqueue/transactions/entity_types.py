@@ -76,6 +76,8 @@ class EntityType:
     is_personal: bool = True
     # A person can be erased by it. An address or a device may be a household's.
     names_person: bool = False
+    # It may be a household's too, so it finds a person only if an admin erases by it.
+    may_be_shared: bool = False
     # Of those that a payment has, the one with the lowest rank says who paid.
     payer_rank: int | None = None
     # The alert page shows the earlier payments and the habits of the first of these.
@@ -181,6 +183,7 @@ BUILT_IN = (
         normalise=_phone,
         attribute="phone",
         names_person=True,
+        may_be_shared=True,
         counts_cards=True,
     ),
 )

@@ -4,10 +4,12 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from reviewqueue.alerts.models import Note
+from reviewqueue.alerts.models import Note, SavedView
 from reviewqueue.cli import base
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.policy.models import ReviewRule
+from reviewqueue.policy.review_rules import set_expiry
+from reviewqueue.privacy.records import ERASED
 from reviewqueue.transactions.models import Batch, RejectedRow, Transaction
 from reviewqueue.worker.tasks import retention_task
 from tests.ingest.test_corrections import download
@@ -107,3 +109,44 @@ def test_retention_blanks_it_and_erased_payments_gain_no_value(api):
     declare(api, ACCOUNT, LOYALTY, impersonal_attributes=[])
     assert api.payment("kept")["attributes"] == {"loyalty_no": "1"}
     assert linked() == linked("bank_account") == []
+
+
+def test_erasing_a_customer_leaves_others_who_share_their_phone(api):
+    landline = "020 7946 0011"
+    api.send([payment("hers", customer="ann", phone=landline)], history=True)
+    api.store([payment("bad", customer="bob", amount="x", phone=landline), payment("good")])
+    assert api.post("erasures", {"value": "ann"})["rejected_rows"] == 0
+    api.send([payment("his", email="bob@example.com", phone=landline)], history=True)
+    assert erased() == {"hers"}
+
+
+def test_a_name_that_is_given_to_another_attribute_inherits_no_erasure_or_list(api, add):
+    declare(api, LOYALTY)
+    api.send(ROWS, history=True)
+    rule = add("never", ("loyalty_card", "in", "7002"))
+    set_expiry(rule, timezone.now(), actor="admin")
+    api.post("erasures", {"by": "loyalty_card", "value": "7001"})
+    declare(api, LOYALTY | {"attribute": "member"})
+    api.send([payment("a stranger's", member="7001")], history=True)
+    assert erased() == {"hers", "as a guest"}
+    assert ReviewRule.objects.get().lists_nobody
+
+
+def test_numbers_go_from_notes_and_views_however_they_are_spaced(api, boss):
+    declare(api, ACCOUNT)
+    hers = payment(customer="ann", phone="+44 7700 900123", iban="GB82WEST12345698765432")
+    api.send([hers, payment("his", customer="bob")], history=True)
+    boss.post("/views?q=0044+7700+900123", name="Hers")
+    text = "Ring +44 (0)7700-900123 or +44 7700 900124 about GB82 WEST 1234 5698 7654 32."
+    boss.post(f"/payments/{stored('his').pk}/customer/note", note=text)
+    assert SavedView.objects.exists()
+    api.post("erasures", {"value": "ann"})
+    assert not SavedView.objects.exists()
+    assert Note.objects.get().text == f"Ring {ERASED} or +44 7700 900124 about {ERASED}."
+
+
+def test_a_request_does_not_wait_for_long_linking(api, short_commits, monkeypatch):
+    monkeypatch.setattr("reviewqueue.privacy.customers.MOST_TO_LINK_FIRST", 0)
+    api.send(ROWS, history=True)
+    declare(api, LOYALTY)
+    assert "still being linked" in api.post("erasures", {"value": "ann"}, 409)["detail"]

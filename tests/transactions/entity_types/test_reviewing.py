@@ -44,7 +44,7 @@ def test_a_list_matches_every_spelling_and_keeps_its_type_from_being_removed(api
     boss.post(f"/rules/{rule.pk}")
     declare(api, {"name": "voucher"})
     boss.post(f"/rules/{rule.pk}", renew="")
-    assert ReviewRule.objects.get().is_in_force
+    assert not ReviewRule.objects.get().is_in_force
     assert held(api, reused={"voucher": "LC1", "loyalty_no": "LC1"}) == set()
 
 

@@ -7,6 +7,7 @@ from reviewqueue.cli.base import ProductCommand, add_json_argument
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.privacy.customers import Person, erase_person
+from reviewqueue.transactions.linking import finish_linking
 
 
 class Command(ProductCommand):
@@ -18,6 +19,8 @@ class Command(ProductCommand):
         add_json_argument(parser)
 
     def run(self, **options: Any) -> None:
+        # There may be no worker to do it.
+        finish_linking()
         erased = erase_person(Person.named(options["by"], options["value"]), actor=COMMAND_LINE)
         if options["json"]:
             self.print_json(erased._asdict())
