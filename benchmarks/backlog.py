@@ -22,7 +22,7 @@ from reviewqueue.database.writing import insert_columns
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.transactions.labels import Statement, append_labels
+from reviewqueue.transactions.labels import NewLabel, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
 from scoring.models.wording import Reason
 
@@ -64,7 +64,7 @@ def _fill() -> None:
         with pipeline_transaction():
             ids = insert_payments(batch, numbers, PAYMENTS, DAYS, random)
             append_labels(
-                [Statement(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
+                [NewLabel(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
             )
             decide(
                 dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy

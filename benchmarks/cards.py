@@ -14,7 +14,7 @@ from benchmarks.installation import Installation
 from benchmarks.results import Result
 from scoring.arrays import Floats
 from scoring.features.columns import payment_columns
-from scoring.models.training import Labels, Trained
+from scoring.models.training import Labels, TrainingResult
 
 FILE = "creditcard.csv.gz"
 
@@ -43,7 +43,7 @@ def labels_of(cards: pd.DataFrame) -> Labels:
     return all_known(cards["Time"].to_numpy() / 86_400, (cards["Class"] == 1).to_numpy())
 
 
-def fit_on_cards(cards: pd.DataFrame) -> Trained:
+def fit_on_cards(cards: pd.DataFrame) -> TrainingResult:
     return fit_as_the_product_does(columns_of(cards), labels_of(cards))
 
 

@@ -100,7 +100,11 @@ def _work_the_queue(
         count, credit = divmod(credit + scenario.spot_check_share * len(alerts), 1)
         if count:
             draw = draw_by_band(scores[pool], int(count), random)
-            bands[pool], weights[pool], drawn[pool[draw.drawn]] = draw.bands, 1 / draw.chances, True
+            bands[pool], weights[pool], drawn[pool[draw.drawn]] = (
+                draw.bands,
+                1 / draw.probabilities,
+                True,
+            )
     reviewed |= drawn & (random.random(rows) < scenario.answered_share)
 
     held = flagged & ~reviewed & scenario.alerts_expire

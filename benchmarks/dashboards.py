@@ -20,8 +20,8 @@ from reviewqueue.accounts.models import User
 from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.flagging import decide
 from reviewqueue.alerts.models import Alert
-from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_drawing
-from reviewqueue.alerts.verdicts import MOST_AT_ONCE, Judgement, record_verdicts
+from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_sample
+from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
@@ -33,7 +33,7 @@ from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
 from reviewqueue.registry.scores import store_scores
-from reviewqueue.transactions.labels import Statement, append_labels
+from reviewqueue.transactions.labels import NewLabel, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.organisation import change_organisation
 from scoring.models.candidates import LOGISTIC
@@ -127,23 +127,23 @@ def _fill() -> None:
 
 def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Generator) -> None:
     """Score and decide them, decide nine alerts in ten, and charge back the other frauds."""
-    chances = expit(random.normal(-8.5, 2.8, len(ids)))
-    scores = dict(zip(ids, chances.tolist(), strict=True))
-    frauds = set(np.compress(random.random(len(ids)) < chances, ids).tolist())
+    probabilities = expit(random.normal(-8.5, 2.8, len(ids)))
+    scores = dict(zip(ids, probabilities.tolist(), strict=True))
+    frauds = set(np.compress(random.random(len(ids)) < probabilities, ids).tolist())
     store_scores(policy.version, scores)
-    if allowance := earn_spot_checks(ids, len(decide(scores, {}, policy).suspects)):
-        store_drawing(draw_spot_checks(allowance), {})
+    if allowance := earn_spot_checks(ids, len(decide(scores, {}, policy).candidates)):
+        store_sample(draw_spot_checks(allowance), {})
 
     alerts = Alert.objects.filter(transaction__gte=ids[0]).values_list("pk", "transaction")
     decided = [each for each in alerts if random.random() < 0.9]
     for answer in ("fraud", "legitimate"):
         chosen = [pk for pk, payment in decided if (payment in frauds) == (answer == "fraud")]
         for some in chunked(chosen, MOST_AT_ONCE):
-            record_verdicts(dict.fromkeys(some), Judgement(answer), actor=analyst)
+            record_verdicts(dict.fromkeys(some), VerdictInput(answer), actor=analyst)
     passed = Transaction.objects.filter(pk__in=frauds - {payment for _, payment in decided})
     append_labels(
         [
-            Statement(id, "fraud", "chargeback", min(at + timedelta(days=20), timezone.now()))
+            NewLabel(id, "fraud", "chargeback", min(at + timedelta(days=20), timezone.now()))
             for id, at in passed.values_list("external_id", "occurred_at")
         ],
         are_late=True,

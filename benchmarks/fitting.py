@@ -6,7 +6,7 @@ import pandas as pd
 from reviewqueue.progress import silent
 from scoring.arrays import Floats, Mask
 from scoring.features.columns import AMOUNT
-from scoring.models.training import Examples, Labels, Trained, fit_best
+from scoring.models.training import Examples, Labels, TrainingResult, fit_best
 
 FRAUD_FEE = 15
 
@@ -15,7 +15,7 @@ def all_known(days: Floats, is_fraud: Mask) -> Labels:
     return Labels(days, is_fraud, np.ones(len(days)), np.zeros(len(days), bool))
 
 
-def fit_as_the_product_does(columns: pd.DataFrame, labels: Labels) -> Trained:
+def fit_as_the_product_does(columns: pd.DataFrame, labels: Labels) -> TrainingResult:
     rows, weights = labels.sample(columns.shape[1])
     kept = columns.iloc[rows]
     losses = kept[AMOUNT].to_numpy() + FRAUD_FEE

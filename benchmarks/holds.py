@@ -29,7 +29,7 @@ def _fill(days: int) -> list[int]:
     from benchmarks.backlog import ACTOR, AT_ONCE, insert_payments
     from reviewqueue.cli.preparation import prepare_database
     from reviewqueue.database.locks import pipeline_transaction
-    from reviewqueue.transactions.labels import Statement, append_labels
+    from reviewqueue.transactions.labels import NewLabel, append_labels
     from reviewqueue.transactions.models import Batch, Transaction
 
     prepare_database()
@@ -43,7 +43,7 @@ def _fill(days: int) -> list[int]:
             frauds = Transaction.objects.filter(pk__in=new[::FRAUD_EVERY])
             append_labels(
                 [
-                    Statement(id, "fraud", "customer", at + timedelta(1))
+                    NewLabel(id, "fraud", "customer", at + timedelta(1))
                     for id, at in frauds.values_list("external_id", "occurred_at")
                 ]
             )

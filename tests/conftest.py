@@ -57,6 +57,6 @@ def queue(api):
 
 
 @pytest.fixture
-def desk(analyst):
+def analyst_pages(analyst):
     """The pages, as `analyst` works them."""
     return Pages(analyst)

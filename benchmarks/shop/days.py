@@ -45,7 +45,7 @@ def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
     end = 7 * weeks
     orders = orders[orders["day"] < end]
     frauds = orders[orders["is_fraud"]]
-    screened, held = [], set[str]()
+    decided, held = [], set[str]()
     verdicts: dict[str, bool] = {}
 
     def says_fraud(id: str) -> bool:
@@ -72,7 +72,7 @@ def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
         for hour, share in BATCHES.items():
             method.set_clock(now := day + hour * HOUR)
             if len(batch := orders.iloc[sent : orders["day"].searchsorted(now)]):
-                screened.append(answers := method.screen(batch[SENT]))
+                decided.append(answers := method.screen(batch[SENT]))
                 held.update(answers.index[answers["held"]])
                 sent += len(batch)
             method.set_clock(now + HOUR / 2)
@@ -82,7 +82,7 @@ def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
                 reviews += 1
 
     live = orders.loc[orders["day"] >= 0, ["day", "kind", "amount", "is_fraud"]]
-    return live.join(pd.concat(screened)).assign(
+    return live.join(pd.concat(decided)).assign(
         alerted=live.index.isin(list(method.alerted())),
         reviewed=live.index.isin(list(verdicts)),
         said_fraud=live.index.isin([id for id, said in verdicts.items() if said]),

@@ -14,7 +14,7 @@ import pandas as pd
 from django.conf import settings
 
 from benchmarks.cards import fit_forest
-from scoring.models.candidates import Recipe
+from scoring.models.candidates import PipelineConfig
 
 INPUTS = [f"V{number}" for number in range(1, 29)]
 DURABLE = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
@@ -84,7 +84,7 @@ def baseline(history: pd.DataFrame, folder: Path) -> Baseline:
 
 def floor(history: pd.DataFrame, folder: Path) -> Baseline:
     """Parsing, boosted trees and `executemany`. Nothing is checked."""
-    boosting = Recipe([False] * (len(INPUTS) + 1), 0, 0, 7).boosting()
+    boosting = PipelineConfig([False] * (len(INPUTS) + 1), 0, 0, 7).boosting()
     boosting.fit(history[[*INPUTS, "Amount"]].to_numpy(), history["Class"])
     database = sqlite3.connect(folder / "floor.sqlite3")
     database.executescript(f"{DURABLE}; CREATE TABLE payment (id UNIQUE, at, amount, other, score)")

@@ -15,7 +15,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.events.log import record_event
 
 
-def ways_in(user: User) -> dict[str, bool]:
+def sign_in_methods(user: User) -> dict[str, bool]:
     return {
         "codes": Authenticator.objects.filter(user=user).exists(),
         "provider": SocialAccount.objects.filter(user=user, provider=settings.OIDC_ID).exists(),
@@ -27,11 +27,11 @@ def users_with_codes() -> set[int]:
 
 
 @contextmanager
-def recorded_ways_in(user: User, *, actor: str) -> Iterator[None]:
+def auditing_sign_in_methods(user: User, *, actor: str) -> Iterator[None]:
     """Not one transaction, since the provider may be asked in the midst of it."""
-    before = ways_in(user)
+    before = sign_in_methods(user)
     yield
-    if (after := ways_in(user)) != before:
+    if (after := sign_in_methods(user)) != before:
         with transaction.atomic():
             record_event(
                 "user.ways_in_changed",
@@ -44,14 +44,14 @@ def recorded_ways_in(user: User, *, actor: str) -> Iterator[None]:
 
 @transaction.atomic
 def disconnect_provider(user: User, *, actor: str) -> None:
-    with recorded_ways_in(user, actor=actor):
+    with auditing_sign_in_methods(user, actor=actor):
         SocialAccount.objects.filter(user=user).delete()
 
 
 @transaction.atomic
 def turn_codes_off(user: User, *, actor: str) -> None:
     """For someone who has lost their phone, which may itself be signed in."""
-    with recorded_ways_in(user, actor=actor):
+    with auditing_sign_in_methods(user, actor=actor):
         if Authenticator.objects.filter(user=user).delete()[0]:
             end_sign_ins(user)
 

@@ -14,7 +14,7 @@ def change_role(user: User, role: str, *, actor: str) -> None:
     with pipeline_transaction():
         user.role = role
         if role == Role.INTEGRATION:
-            _end_every_way_in(user, actor)
+            _revoke_access(user, actor)
         user.save(update_fields=["role"])
         _require_an_admin(user, actor)
         record_event(
@@ -27,7 +27,7 @@ def set_active(user: User, is_active: bool, *, actor: str) -> None:
     with pipeline_transaction():
         user.is_active = is_active
         if not is_active:
-            _end_every_way_in(user, actor)
+            _revoke_access(user, actor)
             revoke_api_keys(user, actor=actor)
         user.save(update_fields=["is_active"])
         _require_an_admin(user, actor)
@@ -35,7 +35,7 @@ def set_active(user: User, is_active: bool, *, actor: str) -> None:
         record_event(action, f"user:{user.pk}", actor=actor, username=user.username)
 
 
-def _end_every_way_in(user: User, actor: str) -> None:
+def _revoke_access(user: User, actor: str) -> None:
     replace_password(user, None)
     turn_codes_off(user, actor=actor)
     disconnect_provider(user, actor=actor)

@@ -19,8 +19,8 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
 
     A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
     """
-    evidence = proposal.grounds.evidence
-    columns = evidence.facts.columns
+    evidence = proposal.validation.evidence
+    columns = evidence.snapshot.columns
     rows = np.flatnonzero(columns.by_threshold & (columns.reviews == Review.OPEN.value))
     values = proposal.inputs.measure.values(evidence.scores[rows], columns.amounts[rows])
     passes = (values < proposal.choice.threshold) & (columns.labels[rows] != FRAUD)

@@ -20,7 +20,7 @@ from reviewqueue.alerts.shared_links import (
 from reviewqueue.database.selects import Select, among, as_utc, built_once
 from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.entity_types import BUILT_IN
-from reviewqueue.transactions.labels import StandingLabel, standing_label
+from reviewqueue.transactions.labels import EffectiveLabel, effective_label
 from reviewqueue.transactions.models import Label, LabelSource, Transaction, Truth
 
 HOLD_ENTITIES = tuple(each.column for each in BUILT_IN if each.holds_after_fraud)
@@ -93,15 +93,15 @@ def frauds_linked_to(payment_ids: Collection[int]) -> dict[Link, list[Fraud]]:
             frauds[entity, value].append(fraud)
         elif label_id := _clearing_verdict(labels[external_id]):
             cleared_by[entity, value] = max(cleared_by[entity, value], label_id)
-    standing = {
+    effective = {
         link: sorted(uncleared, key=lambda each: each.label_id)
         for link, every in frauds.items()
         if (uncleared := [each for each in every if each.label_id > cleared_by[link]])
     }
-    could_be_shared = _have_more_than(MOST_CUSTOMERS, payment_ids) if standing else {}
+    could_be_shared = _have_more_than(MOST_CUSTOMERS, payment_ids) if effective else {}
     return {
         link: some
-        for link, some in standing.items()
+        for link, some in effective.items()
         if not (could_be_shared.get(link) and is_shared(*link))
     }
 
@@ -118,16 +118,16 @@ def _have_more_than(count: int, payment_ids: Collection[int]) -> dict[Link, bool
 
 def _confirmed(payment_id: int, paid_at: datetime, labels: list[_Label]) -> Fraud | None:
     """A chargeback that follows a fraud verdict is the same fraud, and starts nothing again."""
-    said, unbroken = [StandingLabel(*each[:3]) for each in labels], list[_Label]()
+    said, unbroken = [EffectiveLabel(*each[:3]) for each in labels], list[_Label]()
     for count, label in enumerate(labels, 1):
-        standing = standing_label(said[:count])
-        if not standing or standing.value != Truth.FRAUD:
+        effective = effective_label(said[:count])
+        if not effective or effective.value != Truth.FRAUD:
             unbroken = []
         elif label.value == Truth.FRAUD:
             unbroken.append(label)
         elif not unbroken:
             # A retraction has let an earlier fraud label stand again.
-            unbroken.append(labels[said.index(standing)])
+            unbroken.append(labels[said.index(effective)])
     if not unbroken:
         return None
     first = unbroken[0]

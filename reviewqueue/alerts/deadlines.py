@@ -16,21 +16,21 @@ from reviewqueue.transactions.models import Cause
 EXPIRED_AT_ONCE = 500
 
 
-def overdue_before(desk: ReviewSettings) -> datetime | None:
+def overdue_before(review_settings: ReviewSettings) -> datetime | None:
     """An undecided alert raised before this is overdue."""
-    return _hours_ago(desk.hours_allowed)
+    return _hours_ago(review_settings.hours_allowed)
 
 
-def due_to_expire(desk: ReviewSettings) -> QuerySet[Alert]:
+def due_to_expire(review_settings: ReviewSettings) -> QuerySet[Alert]:
     """Expiry does not approve what a confirmed fraud holds, until the hold has had its time."""
-    if (cutoff := _hours_ago(desk.expire_after_hours)) is None:
+    if (cutoff := _hours_ago(review_settings.expire_after_hours)) is None:
         return Alert.objects.none()
     stale = Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff)
-    if desk.when_expired != Fallback.APPROVE:
+    if review_settings.when_expired != Fallback.APPROVE:
         return stale
     now, is_free = timezone.now(), Q(fraud_id=None)
-    if desk.hold_after_fraud_days:
-        is_free |= Q(raised_at__lt=now - timedelta(desk.hold_after_fraud_days))
+    if review_settings.hold_after_fraud_days:
+        is_free |= Q(raised_at__lt=now - timedelta(review_settings.hold_after_fraud_days))
     # The clock starts again when a hold ends, since a mistaken verdict may have ended it.
     has_waited = Q(hold_ended_at=None) | Q(hold_ended_at__lt=min(cutoff, now - UNDO_TIME))
     return stale.filter(is_free & has_waited | Q(is_spot_check=True))
@@ -38,9 +38,9 @@ def due_to_expire(desk: ReviewSettings) -> QuerySet[Alert]:
 
 def expire_alerts() -> None:
     """Safe to call at any time, from any number of workers. An alert being read is left alone."""
-    if (desk := current_review_settings()).expire_after_hours is None:
+    if (review_settings := current_review_settings()).expire_after_hours is None:
         return
-    stale = due_to_expire(desk).filter(is_unheld())
+    stale = due_to_expire(review_settings).filter(is_unheld())
     while True:
         with transaction.atomic():
             locked = stale.select_for_update(skip_locked=True).values_list("pk", "transaction")

@@ -10,7 +10,7 @@ from django.db.models import Max, QuerySet
 
 from reviewqueue.alerts.decisions import first_decisions
 from reviewqueue.alerts.holds import find_holds
-from reviewqueue.alerts.raising import Suspect, raise_alerts
+from reviewqueue.alerts.raising import AlertCandidate, raise_alerts
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event
@@ -31,7 +31,7 @@ class Flags:
     over_threshold: set[int]
     hits: dict[ReviewRule, list[int]]
     rulings: dict[int, str]
-    suspects: list[Suspect]
+    candidates: list[AlertCandidate]
 
 
 def apply_policy(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()) -> Flags:
@@ -48,7 +48,7 @@ def apply_policy(scores: Mapping[int, float], policy: Policy, held: Collection[i
     if not ids:
         return Flags(set(), hits, rulings, [])
     at_risk = zip(*_at_risk(ids).columns(), strict=True)
-    rows = [Suspect(pk, scores[pk], amount or 0) for pk, amount in at_risk]
+    rows = [AlertCandidate(pk, scores[pk], amount or 0) for pk, amount in at_risk]
     is_over = cutoff_of(policy).flags(
         np.array([each.score for each in rows]), np.array([each.amount for each in rows])
     )
@@ -67,7 +67,7 @@ def decide(
     """Give live payments their decisions and alerts, by id. Call inside `decision_transaction`."""
     holds = find_holds(scores.keys())
     flags = apply_policy(scores, policy, holds)
-    flagged = {each.payment_id for each in flags.suspects}
+    flagged = {each.payment_id for each in flags.candidates}
     overruled = flagged ^ flags.over_threshold
     first_decisions(
         scores,
@@ -86,7 +86,7 @@ def decide(
                 Reason(input="Rule", text=f"Always reviewed: {rule.name}", weight=weight),
                 *others,
             ]
-    raise_alerts(flags.suspects, reasons, policy, holds=holds)
+    raise_alerts(flags.candidates, reasons, policy, holds=holds)
     record_event(
         "payments.screened",
         "payments",

@@ -27,7 +27,7 @@ from reviewqueue.events.log import record_event
 
 # The first analyst may yet undo it, and a new colleague should not meet a year's backlog.
 WAIT, LAPSE = timedelta(minutes=1), timedelta(days=7)
-SLIP_TIME = timedelta(minutes=1)
+UNDO_GRACE = timedelta(minutes=1)
 NOT_NEEDED = "That second opinion has been given, or is no longer needed from you."
 
 
@@ -70,7 +70,7 @@ def undoable_answers(user: User) -> QuerySet[SecondReview]:
     """Once they have seen the verdict there is time only for a slip, not for coming to agree."""
     now = timezone.now()
     recent = SecondReview.objects.filter(analyst=user, answered_at__gt=now - UNDO_TIME)
-    return recent.filter(~_seen_by(user) | Q(answered_at__gt=now - SLIP_TIME))
+    return recent.filter(~_seen_by(user) | Q(answered_at__gt=now - UNDO_GRACE))
 
 
 def awaited_from(user: User, alert_ids: Iterable[int | None]) -> set[int]:

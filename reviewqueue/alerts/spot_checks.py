@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from reviewqueue.alerts.models import SpotBudget
-from reviewqueue.alerts.raising import Suspect, raise_alerts
+from reviewqueue.alerts.raising import AlertCandidate, raise_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import Select, among, only_row
 from reviewqueue.database.writing import save_fields
@@ -24,7 +24,7 @@ from scoring.models.wording import Reason
 LARGEST_POOL = 50_000
 
 
-class Allowance(NamedTuple):
+class SpotCheckQuota(NamedTuple):
     """So many spot checks, from the payments with ids in this range."""
 
     first_id: int
@@ -33,13 +33,13 @@ class Allowance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Drawing:
+class SpotCheckSample:
     """A pool of payments, by rising id, and how the draw from it went."""
 
     ids: Ints
     draw: Draw
 
-    def drawn_by_policy(self) -> dict[Policy, list[Suspect]]:
+    def drawn_by_policy(self) -> dict[Policy, list[AlertCandidate]]:
         return by_policy(Decision.objects.filter(pk__in=self.ids[self.draw.drawn].tolist()))
 
 
@@ -55,17 +55,17 @@ def checkable() -> QuerySet[Decision]:
     )
 
 
-def by_policy(decisions: QuerySet[Decision]) -> dict[Policy, list[Suspect]]:
-    suspects = defaultdict(list)
+def by_policy(decisions: QuerySet[Decision]) -> dict[Policy, list[AlertCandidate]]:
+    candidates = defaultdict(list)
     for policy, *row in decisions.order_by("pk").values_list(
         "policy", "pk", "score", "transaction__reporting_amount"
     ):
-        suspects[policy].append(Suspect._make(row))
-    policies = Policy.objects.select_related("version").filter(pk__in=suspects)
-    return {each: suspects[each.pk] for each in policies}
+        candidates[policy].append(AlertCandidate._make(row))
+    policies = Policy.objects.select_related("version").filter(pk__in=candidates)
+    return {each: candidates[each.pk] for each in policies}
 
 
-def earn_spot_checks(decided: Collection[int], flagged: int) -> Allowance | None:
+def earn_spot_checks(decided: Collection[int], flagged: int) -> SpotCheckQuota | None:
     """Add to the budget and the pool, and spend whole checks. Call in `decision_transaction`."""
     if not (share := current_review_settings().spot_check_share):
         SpotBudget.objects.all().delete()
@@ -76,20 +76,20 @@ def earn_spot_checks(decided: Collection[int], flagged: int) -> Allowance | None
     checks, budget.credit = divmod(round(budget.credit + share * flagged, 9), 1)
     budget.first_id, budget.last_id = (None, None) if checks else (min(ends), max(ends))
     save_fields(budget, "credit", "first_id", "last_id")
-    return Allowance(min(ends), max(ends), int(checks)) if checks else None
+    return SpotCheckQuota(min(ends), max(ends), int(checks)) if checks else None
 
 
-def draw_spot_checks(allowance: Allowance) -> Drawing:
+def draw_spot_checks(allowance: SpotCheckQuota) -> SpotCheckSample:
     """Nothing is stored."""
     newest_first = _drawable(allowance.first_id, allowance.last_id).order_by("-pk")
     ids, scores = Select.of(newest_first.values_list("pk", "score")[:LARGEST_POOL]).columns()
     draw = draw_by_band(np.array(scores[::-1], float), allowance.checks, np.random.default_rng())
-    return Drawing(np.array(ids[::-1], np.int64), draw)
+    return SpotCheckSample(np.array(ids[::-1], np.int64), draw)
 
 
-def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool:
+def store_sample(sample: SpotCheckSample, reasons: Mapping[int, list[Reason]]) -> bool:
     """False if the draw no longer fits the payments. Call in `decision_transaction`."""
-    ids, (bands, chances, drawn) = drawing.ids, drawing.draw
+    ids, (bands, probabilities, drawn) = sample.ids, sample.draw
     if not len(ids):
         return True
     first, last = int(ids[0]), int(ids[-1])
@@ -101,9 +101,9 @@ def store_drawing(drawing: Drawing, reasons: Mapping[int, list[Reason]]) -> bool
     for band in np.unique(bands).tolist():
         rows = np.flatnonzero(bands == band)
         in_band = Decision.objects.filter(among("pk", ids[rows].tolist()))
-        in_band.update(band=band, draw_probability=chances[rows[0]])
-    for policy, suspects in drawing.drawn_by_policy().items():
-        raise_alerts(suspects, reasons, policy, as_spot_checks=True)
+        in_band.update(band=band, draw_probability=probabilities[rows[0]])
+    for policy, candidates in sample.drawn_by_policy().items():
+        raise_alerts(candidates, reasons, policy, as_spot_checks=True)
     record_event(
         "spot_checks.drawn",
         "spot_checks",

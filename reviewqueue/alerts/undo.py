@@ -12,7 +12,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.decisions import Overturned, overturned_by, revise_decisions
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
-from reviewqueue.alerts.rising import rerank_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.second_reviews import undoable_answers
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database.locks import lock_labels
@@ -22,7 +22,7 @@ from reviewqueue.transactions.models import Cause, PaymentStatus
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     id: UUID
     answer: str
     # None for a second opinion, whose alert is not named to whoever gives it.
@@ -31,24 +31,24 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Undone:
+class UndoResult:
     alerts: list[Alert]
     overturned: Overturned
 
 
-def last_step(user: User) -> Step | None:
+def last_step(user: User) -> UndoStep | None:
     """The latest in which something can still be undone."""
-    standing = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
-    rows = list(standing.values_list("step", "answer", "alert", "given_at")[:MOST_AT_ONCE])
+    effective = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
+    rows = list(effective.values_list("step", "answer", "alert", "given_at")[:MOST_AT_ONCE])
     opinions = undoable_answers(user).order_by("-answered_at")
     opinion = (opinions.filter(answered_at__gt=rows[0][3]) if rows else opinions).first()
     if opinion and opinion.step:
-        return Step(opinion.step, opinion.answer, None, 0)
-    return Step(*rows[0][:3], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
+        return UndoStep(opinion.step, opinion.answer, None, 0)
+    return UndoStep(*rows[0][:3], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
 
 
 @transaction.atomic
-def undo_step(step: UUID, *, actor: User) -> Undone:
+def undo_step(step: UUID, *, actor: User) -> UndoResult:
     """Restore the alerts whose verdict is still this step's, and repair their labels."""
     take_turn(actor)
     lock_labels()
@@ -83,7 +83,7 @@ def undo_step(step: UUID, *, actor: User) -> Undone:
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
     rerank_alerts([each.alert.transaction_id for each in verdicts])
-    return Undone([each.alert for each in verdicts], overturned_by(news))
+    return UndoResult([each.alert for each in verdicts], overturned_by(news))
 
 
 def _is_in_reach(verdict: Verdict, actor: User) -> bool:

@@ -12,21 +12,21 @@ from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailab
 from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
-from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.alerts.second_reviews import draw_second_reviews
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_events
-from reviewqueue.transactions.labels import Statement, append_labels
+from reviewqueue.transactions.labels import NewLabel, append_labels
 from reviewqueue.transactions.models import Cause, LabelSource
 
 MOST_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
-class Judgement:
+class VerdictInput:
     answer: str
     reason: str = ""
     note: str = ""
@@ -41,25 +41,25 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedVerdicts:
     verdicts: list[Verdict]
     overturned: Overturned
 
 
-def record_verdict(alert: Alert, judgement: Judgement, *, actor: User) -> Verdict:
+def record_verdict(alert: Alert, verdict_input: VerdictInput, *, actor: User) -> Verdict:
     """Decide an undecided alert that the actor holds or that is free. Else raises `Conflict`."""
-    return record_verdicts({alert.pk: None}, judgement, actor=actor, required=alert).verdicts[0]
+    return record_verdicts({alert.pk: None}, verdict_input, actor=actor, required=alert).verdicts[0]
 
 
 @transaction.atomic
 def record_verdicts(
     seen: Mapping[int, int | None],
-    judgement: Judgement,
+    verdict_input: VerdictInput,
     *,
     actor: User,
     required: Alert | None = None,
     overrule: bool = False,
-) -> Recorded:
+) -> RecordedVerdicts:
     """Give one answer to several alerts as one step, leaving out any that cannot be had.
 
     `seen` maps each alert's id to that of the verdict the actor saw on it (0 for none, None if
@@ -67,18 +67,20 @@ def record_verdicts(
     whoever decided it, or by an admin who has agreed to `overrule` a colleague. If `required` is
     left out, nothing is recorded.
     """
-    desk = current_review_settings()
+    review_settings = current_review_settings()
     if len(seen) > MOST_AT_ONCE:
         raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
-    if judgement.reason and judgement.reason not in desk.verdict_reasons:
-        raise Refusal(f"That reason is not on the list: {', '.join(desk.verdict_reasons)}.")
+    if verdict_input.reason and verdict_input.reason not in review_settings.verdict_reasons:
+        raise Refusal(
+            f"That reason is not on the list: {', '.join(review_settings.verdict_reasons)}."
+        )
     take_turn(actor)
     lock_labels()
     # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
     list(Alert.objects.filter(pk__in=seen).order_by("pk").select_for_update().values_list("pk"))
     alerts = [
         alert
-        for alert in decidable(seen, judgement, actor)
+        for alert in decidable(seen, verdict_input, actor)
         if overrule or not is_decided_by_another(alert, actor)
     ]
     if required and required not in alerts:
@@ -90,8 +92,8 @@ def record_verdicts(
     verdicts = Verdict.objects.bulk_create(
         Verdict(
             alert=alert,
-            answer=judgement.answer,
-            reason=judgement.reason,
+            answer=verdict_input.answer,
+            reason=verdict_input.reason,
             analyst=actor,
             given_at=now,
             seconds=(now - alert.held_since).total_seconds()
@@ -105,7 +107,7 @@ def record_verdicts(
         )
         for alert in alerts
     )
-    status = AlertStatus.ESCALATED if judgement.answer == Answer.UNSURE else AlertStatus.DECIDED
+    status = AlertStatus.ESCALATED if verdict_input.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
         status=status, fallback=fallback_for(status), assigned_to=None, **UNHELD
     )
@@ -117,11 +119,11 @@ def record_verdicts(
         cause = Cause.CORRECTION if each.status_before == AlertStatus.DECIDED else Cause.VERDICT
         causes.setdefault(cause, []).append(each.alert.transaction_id)
     news = [said for cause, ids in causes.items() for said in revise_decisions(ids, cause)]
-    if judgement.note:
-        note_alerts(alerts, judgement.note, actor=actor)
-    draw_second_reviews(verdicts, desk.second_review_share)
+    if verdict_input.note:
+        note_alerts(alerts, verdict_input.note, actor=actor)
+    draw_second_reviews(verdicts, review_settings.second_review_share)
     rerank_alerts([alert.transaction_id for alert in alerts])
-    return Recorded(verdicts, overturned_by(news))
+    return RecordedVerdicts(verdicts, overturned_by(news))
 
 
 def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None:
@@ -133,7 +135,7 @@ def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None
     now, source = timezone.now(), LabelSource.VERDICT.value
     append_labels(
         [
-            Statement(alert.transaction.external_id, label(new), source, now)
+            NewLabel(alert.transaction.external_id, label(new), source, now)
             for alert, old, new in changes
             if label(old) != label(new)
         ]
@@ -152,12 +154,16 @@ def is_decided_by_another(alert: Alert, user: User) -> bool:
     return alert.verdict.analyst_id != user.pk
 
 
-def decidable(seen: Mapping[int, int | None], judgement: Judgement, actor: User) -> list[Alert]:
+def decidable(
+    seen: Mapping[int, int | None], verdict_input: VerdictInput, actor: User
+) -> list[Alert]:
     """Those of the alerts that are as the actor saw them, and that this judgement would change."""
     free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
 
     def is_decidable(alert: Alert) -> bool:
-        if seen[alert.pk] not in (None, alert.verdict_id or 0) or judgement.repeats(alert.verdict):
+        if seen[alert.pk] not in (None, alert.verdict_id or 0) or verdict_input.repeats(
+            alert.verdict
+        ):
             return False
         return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))
 

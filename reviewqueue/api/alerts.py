@@ -12,7 +12,7 @@ from reviewqueue.alerts.claims import alerts_in_full, claim_next_alert
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.queue import Listing
 from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
-from reviewqueue.alerts.verdicts import Judgement, record_verdict
+from reviewqueue.alerts.verdicts import VerdictInput, record_verdict
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 
@@ -64,11 +64,11 @@ class VerdictView(APIView):
         """409 if someone else holds the alert or has decided it."""
         alert = get_object_or_404(alerts_in_full(), pk=id)
         given = requests.VerdictRequest.read(request.data)
-        judgement = Judgement(given["verdict"], given["reason"], given["note"])
+        verdict_input = VerdictInput(given["verdict"], given["reason"], given["note"])
         if alert.verdict:
             # The refusal names it.
             note_verdicts_seen(caller(request), [alert.pk])
-        record_verdict(alert, judgement, actor=caller(request))
+        record_verdict(alert, verdict_input, actor=caller(request))
         return _reply(request, alerts_in_full().get(pk=id))
 
 

@@ -29,7 +29,7 @@ from reviewqueue.policy.policies import (
 from reviewqueue.policy.proposals import Proposal, propose
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.versions import external_version
-from reviewqueue.reports.dashboards.backtest import Replay
+from reviewqueue.reports.dashboards.backtest import Backtest
 from reviewqueue.reports.dashboards.scope import Scope
 from scoring.evaluation.estimates import Figures
 from scoring.evaluation.intervals import Estimate
@@ -52,9 +52,9 @@ class MetricsView(APIView):
         figures = Figures(Confusion(0, 0, 0, 0), *[Estimate(missing="No model is active.")] * 4)
         threshold, rule = query.get("threshold"), FlagBy.SCORE.value
         if policy := active_policy():
-            replay = Replay(Scope(query.get("from"), query.get("to")), policy, threshold)
-            figures, threshold = replay.figures(), replay.cutoff.threshold
-            rule = rule if replay.is_tried else policy.rule
+            backtest = Backtest(Scope(query.get("from"), query.get("to")), policy, threshold)
+            figures, threshold = backtest.figures(), backtest.cutoff.threshold
+            rule = rule if backtest.is_tried else policy.rule
         reply = asdict(figures) | asdict(figures.counts)
         reply |= {
             "model_version": policy.version.name if policy else None,
@@ -119,8 +119,8 @@ def _propose(request: dict[str, Any]) -> tuple[Policy | None, Proposal]:
     inputs = {each.name for each in fields(Inputs)}
     changes = {name: request[name] for name in request.keys() & inputs}
     if active_policy() is None and own_scores_were_refused():
-        grounds = ValidationSet(evidence_for(external_version()))
-        return None, propose(grounds, Inputs.of(None).with_changes(changes))
+        validation = ValidationSet(evidence_for(external_version()))
+        return None, propose(validation, Inputs.of(None).with_changes(changes))
     present, proposal = propose_change(changes)
     require_unchanged(present, request.get("replaces", present.number))
     return present, proposal

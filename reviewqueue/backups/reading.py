@@ -7,8 +7,8 @@ from pathlib import Path
 
 from django.conf import settings
 
+from reviewqueue.backups.creating import DATABASE_FILE, scratch_folder
 from reviewqueue.backups.schema import attached_file
-from reviewqueue.backups.taking import DATABASE_FILE, scratch_folder
 from reviewqueue.errors import Refusal
 from reviewqueue.transactions.models import OrganisationSettings
 

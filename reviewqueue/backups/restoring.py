@@ -34,12 +34,12 @@ New cards will not link to old ones, in features, in searches or on a card's pag
 - Messages get new ids, so a receiver can tell a replayed one only by its sequence."""
 
 
-class Restored(NamedTuple):
+class RestoreResult(NamedTuple):
     paused_webhooks: int
     has_new_key: bool
 
 
-def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) -> Restored:
+def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) -> RestoreResult:
     """All or nothing. `without_key` lets it go on if the backup's card key is not to be had."""
     _require_empty()
     progress("Reading", 0, None)
@@ -61,7 +61,7 @@ def restore(folder: Path, progress: Progress, *, without_key: bool, actor: str) 
             paused = _start_afresh(actor, has_new_key)
             if enclosed_key:
                 shutil.copyfile(folder / KEY_FILE, settings.DATA_DIR / KEY_FILE)
-    return Restored(paused, has_new_key)
+    return RestoreResult(paused, has_new_key)
 
 
 def _require_empty() -> None:

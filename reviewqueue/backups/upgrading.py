@@ -13,9 +13,9 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewqueue.backups.card_key import key_fits, require_card_key
+from reviewqueue.backups.creating import DATABASE_FILE, UNFINISHED, back_up, draft_backup
 from reviewqueue.backups.reading import copy_of_backup
 from reviewqueue.backups.schema import has_tables, migrate, pending_migrations, schema_mark
-from reviewqueue.backups.taking import DATABASE_FILE, UNFINISHED, back_up, draft_backup
 from reviewqueue.database.traces import rewrite_files
 from reviewqueue.errors import Refusal
 

@@ -11,7 +11,7 @@ from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.claims import claim_next_alert
 from reviewqueue.alerts.models import Alert, Answer
 from reviewqueue.alerts.second_reviews import answer_second_review, claim_second_review
-from reviewqueue.alerts.verdicts import Judgement, record_verdict
+from reviewqueue.alerts.verdicts import VerdictInput, record_verdict
 from reviewqueue.demo.visitors import DEMO
 
 UNSURE_SHARE, MISTAKE_SHARE = 0.01, 0.04
@@ -27,7 +27,7 @@ class Analysts:
     def work(self) -> None:
         """Empty the queue, and then give the second opinions that are wanted."""
         while alert := claim_next_alert(user := self._random.choice(self._users)):
-            record_verdict(alert, Judgement(self._judge(alert, "first")), actor=user)
+            record_verdict(alert, VerdictInput(self._judge(alert, "first")), actor=user)
             self._clock.shift(timedelta(minutes=self._random.uniform(1, 20)))
         for user in self._random.sample(self._users, len(self._users)):
             while review := claim_second_review(user):

@@ -67,11 +67,11 @@ class Shop:
 
     def _ordinary(self, midnight: datetime) -> list[Row]:
         at = self._shopping_time(midnight)
-        if self._chance(0.1):
+        if self._happens(0.1):
             self._customers.append(self._new_customer(at))
             return [self._payment(self._customers[-1], at)]
         row = self._payment(self._known_customer(at), at)
-        if self._chance(0.01):
+        if self._happens(0.01):
             row["status"] = "declined"
         return [row]
 
@@ -95,7 +95,7 @@ class Shop:
             | {"label": "fraud"}
             for attempt in range(self._random.randint(1, 3))
         ]
-        if self._chance(0.5):
+        if self._happens(0.5):
             later = at + timedelta(days=self._random.uniform(2, 6))
             rows.append(
                 self._payment(replace(thief, card=self._card()), later) | {"label": "fraud"}
@@ -158,8 +158,8 @@ class Shop:
     ) -> Row:
         # Good customers do each odd thing too, now and then.
         usual = {"abroad": 0.1, "cvv": 0.05, "address": 0.14, "elsewhere": 0.25, "reset": 0.06}
-        chances = usual | {"device": 0.15} | (oddness or {})
-        odd = {name: self._chance(chance) for name, chance in chances.items()}
+        probabilities = usual | {"device": 0.15} | (oddness or {})
+        odd = {name: self._happens(probability) for name, probability in probabilities.items()}
         if category is None:
             weights = [weight for weight, _ in CATEGORIES.values()]
             (category,) = self._random.choices(list(CATEGORIES), weights)
@@ -214,8 +214,8 @@ class Shop:
     def _one_of(self, weights: dict[str, int]) -> str:
         return self._random.choices(list(weights), list(weights.values()))[0]
 
-    def _chance(self, chance: float) -> bool:
-        return self._random.random() < chance
+    def _happens(self, probability: float) -> bool:
+        return self._random.random() < probability
 
 
 def _yes(value: bool) -> str:

@@ -5,7 +5,7 @@ from django.utils import timezone
 MAX_URL_LENGTH = 2_000
 
 
-class Placed(models.Model):
+class Sequenced(models.Model):
     # On PostgreSQL, its place in commit order, which `ordering` gives it when it is first read.
     position = models.BigIntegerField(null=True, unique=True)
 
@@ -13,7 +13,7 @@ class Placed(models.Model):
         abstract = True
 
 
-class Event(Placed):
+class Event(Sequenced):
     """An append-only record of a change. `subject` is a kind and an id, such as `alert:7`."""
 
     action = models.CharField(max_length=50)
@@ -23,7 +23,7 @@ class Event(Placed):
     created_at = models.DateTimeField(default=timezone.now)
 
 
-class Message(Placed):
+class Message(Sequenced):
     """What other systems are told of a change. It commits with the change, and never alters."""
 
     type = models.CharField(max_length=50)

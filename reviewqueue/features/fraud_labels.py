@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from reviewqueue.database.reading import read_frame
 from reviewqueue.features.arrays import milliseconds
 from reviewqueue.ingest.fields.times import END_OF_TIME
-from reviewqueue.transactions.labels import StandingLabel, standing_label
+from reviewqueue.transactions.labels import EffectiveLabel, effective_label
 from reviewqueue.transactions.models import Label, Truth
 from scoring.arrays import Ints
 from scoring.features.timeline import DAY
@@ -20,7 +20,7 @@ STILL_STANDS = int(END_OF_TIME.timestamp() * 1000)
 REPLAYED_AFTER = pd.Timedelta(days=7)
 
 
-def read_spells(labels: QuerySet[Label], delay_days: int | None) -> pd.DataFrame:
+def read_fraud_intervals(labels: QuerySet[Label], delay_days: int | None) -> pd.DataFrame:
     """Each spell's `payment`, `known_from` and `known_until`. Give all of a payment's labels."""
     frame = read_frame(
         labels.order_by("external_id", "ranked_at", "pk"),
@@ -35,8 +35,8 @@ def read_spells(labels: QuerySet[Label], delay_days: int | None) -> pd.DataFrame
         recorded_at="recorded_at",
     )
     frame["known_from"] = _known_from(frame, delay_days)
-    spells = list(_spells(frame[frame["known_from"] < STILL_STANDS]))
-    return pd.DataFrame(spells, columns=["payment", "known_from", "known_until"], dtype=np.int64)
+    intervals = list(_intervals(frame[frame["known_from"] < STILL_STANDS]))
+    return pd.DataFrame(intervals, columns=["payment", "known_from", "known_until"], dtype=np.int64)
 
 
 def _known_from(frame: pd.DataFrame, delay_days: int | None) -> Ints:
@@ -52,17 +52,19 @@ def _known_from(frame: pd.DataFrame, delay_days: int | None) -> Ints:
     )
 
 
-def _spells(labels: pd.DataFrame) -> Iterator[tuple[int, int, int]]:
+def _intervals(labels: pd.DataFrame) -> Iterator[tuple[int, int, int]]:
     names = "payment", "known_from", "label_id", "value", "source"
     rows = zip(*(labels[name].tolist() for name in names), strict=True)
     for payment, group in groupby(rows, key=lambda row: row[0]):
-        known = [(known_from, StandingLabel._make(label)) for _, known_from, *label in group]
+        known = [(known_from, EffectiveLabel._make(label)) for _, known_from, *label in group]
         # Only a fraud label starts a spell, since windows find spells by those labels.
         reports = {known_from for known_from, label in known if label.value == Truth.FRAUD}
         since = None
         for moment in sorted({known_from for known_from, _ in known}):
-            standing = standing_label(label for known_from, label in known if known_from <= moment)
-            is_fraud = standing is not None and standing.value == Truth.FRAUD
+            effective = effective_label(
+                label for known_from, label in known if known_from <= moment
+            )
+            is_fraud = effective is not None and effective.value == Truth.FRAUD
             if since is None and is_fraud and moment in reports:
                 since = moment
             elif since is not None and not is_fraud:

@@ -40,9 +40,12 @@ def history_features(
     payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
 ) -> pd.DataFrame:
     """A row for each payment, in their order. `values` are each entity's, as they are stored."""
-    team = current_organisation() if entities and len(payments.times) else None
+    organisation = current_organisation() if entities and len(payments.times) else None
     # A type that has been removed gets no columns, as if it had not been sent.
-    if not (team and (wanted := [each for each in known_entities(team) if each.name in entities])):
+    if not (
+        organisation
+        and (wanted := [each for each in known_entities(organisation) if each.name in entities])
+    ):
         return pd.DataFrame(index=range(len(payments.times)))
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
@@ -50,7 +53,8 @@ def history_features(
     clusters = np.split(in_order, gaps)
     main = max(clusters, key=len)
     parts = [
-        _of_cluster(payments, values, wanted, team, rows, keep=rows is main) for rows in clusters
+        _of_cluster(payments, values, wanted, organisation, rows, keep=rows is main)
+        for rows in clusters
     ]
     return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
 
@@ -59,14 +63,16 @@ def _of_cluster(
     payments: Payments,
     values: Mapping[str, Sequence[str]],
     entities: list[Entity],
-    team: OrganisationSettings,
+    organisation: OrganisationSettings,
     rows: Ints,
     *,
     keep: bool,
 ) -> pd.DataFrame:
     rows = np.sort(rows)
     some = payments.at(rows)
-    past, frauds, begins = _past(int(some.times.min()), int(some.times.max()), team, keep=keep)
+    past, frauds, begins = _past(
+        int(some.times.min()), int(some.times.max()), organisation, keep=keep
+    )
 
     def seen_earlier(column: str, places: Ints) -> Mask:
         return _were_seen([values[column][row] for row in rows[places].tolist()], column, begins)
@@ -78,9 +84,11 @@ def _of_cluster(
     return pd.DataFrame(np.stack(list(columns.values())).T, rows, names, copy=False)
 
 
-def known_entities(team: OrganisationSettings) -> list[Entity]:
+def known_entities(organisation: OrganisationSettings) -> list[Entity]:
     """In order of name, as a model's inputs are."""
-    typed = (Entity(each.name, each.column, each.counts_cards) for each in team.all_entity_types)
+    typed = (
+        Entity(each.name, each.column, each.counts_cards) for each in organisation.all_entity_types
+    )
     return sorted([*typed, Entity(BIN, BIN, counts_cards=True)])
 
 
@@ -95,14 +103,14 @@ def forget_history() -> None:
 
 
 def _past(
-    start: int, end: int, team: OrganisationSettings, *, keep: bool
+    start: int, end: int, organisation: OrganisationSettings, *, keep: bool
 ) -> tuple[Payments, Frauds, int]:
     with _lock:
-        window = next((each for each in _windows if each.serves(start, end, team)), None)
+        window = next((each for each in _windows if each.serves(start, end, organisation)), None)
         if window:
             window.top_up()
         else:
-            window = Window(start - DAY, end + LOOK_AHEAD * keep, team, _windows)
+            window = Window(start - DAY, end + LOOK_AHEAD * keep, organisation, _windows)
         # A batch's few stragglers are not to evict the window that the next batch needs.
         if keep:
             if window in _windows:

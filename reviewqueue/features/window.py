@@ -19,7 +19,7 @@ from reviewqueue.features.arrays import (
     as_time,
     read_payments,
 )
-from reviewqueue.features.fraud_labels import read_spells
+from reviewqueue.features.fraud_labels import read_fraud_intervals
 from reviewqueue.transactions.models import (
     Label,
     OrganisationSettings,
@@ -89,26 +89,31 @@ class Window:
     """
 
     def __init__(
-        self, start: int, end: int, team: OrganisationSettings, others: Iterable["Window"]
+        self, start: int, end: int, organisation: OrganisationSettings, others: Iterable["Window"]
     ) -> None:
         """Payments are taken from whichever of `others` holds most of them, and not read again."""
         self.start, self.end = start, end
         self.reaches_back_to = start - PAYMENT_HORIZON
         self._span = as_time(self.reaches_back_to), as_time(end + 1)
-        self._delay_days, self._rewrites = team.label_delay_days, team.rewrites
+        self._delay_days, self._rewrites = organisation.label_delay_days, organisation.rewrites
         self._last_payment = self._last_label = 0
         useful = [
             each
             for each in others
-            if each._is_current(team) and self._shared_with(each) and each._is_near(*_last_ids())
+            if each._is_current(organisation)
+            and self._shared_with(each)
+            and each._is_near(*_last_ids())
         ]
         self._load(max(useful, key=lambda each: len(self._shared_with(each)), default=None))
 
-    def serves(self, start: int, end: int, team: OrganisationSettings) -> bool:
-        return self._is_current(team) and self.start <= start and end <= self.end
+    def serves(self, start: int, end: int, organisation: OrganisationSettings) -> bool:
+        return self._is_current(organisation) and self.start <= start and end <= self.end
 
-    def _is_current(self, team: OrganisationSettings) -> bool:
-        return (self._delay_days, self._rewrites) == (team.label_delay_days, team.rewrites)
+    def _is_current(self, organisation: OrganisationSettings) -> bool:
+        return (self._delay_days, self._rewrites) == (
+            organisation.label_delay_days,
+            organisation.rewrites,
+        )
 
     def _is_near(self, last_payment: int, last_label: int) -> bool:
         behind = last_payment - self._last_payment + last_label - self._last_label
@@ -137,7 +142,7 @@ class Window:
         if ids:
             labels = Label.objects.filter(among("external_id", ids), payment__pk__lte=last_payment)
         arrived = _arrived(seen_payment, last_payment, *self._span).columns()
-        self._take(self._table, [Rows.of(arrived)], labels, self._spells)
+        self._take(self._table, [Rows.of(arrived)], labels, self._intervals)
         self._last_payment, self._last_label = last_payment, last_label
 
     def _load(self, other: "Window | None" = None) -> None:
@@ -171,27 +176,27 @@ class Window:
         table: _Table,
         new_payments: Iterable[Rows],
         new_labels: QuerySet[Label] | None,
-        spells: pd.DataFrame | None,
+        intervals: pd.DataFrame | None,
     ) -> None:
         """Nothing is replaced until the end, so a failure half-way leaves the window as it was."""
         for rows in new_payments:
             table = table.extended(rows)
         if new_labels is not None:
-            fresh = read_spells(new_labels, self._delay_days)
+            fresh = read_fraud_intervals(new_labels, self._delay_days)
             fresh = fresh[fresh["known_from"].between(self.start - LABEL_HORIZON, self.end)]
-            if spells is not None:
+            if intervals is not None:
                 replaced = [*new_labels.values_list("payment__pk", flat=True), *fresh["payment"]]
-                fresh = pd.concat([spells[~spells["payment"].isin(replaced)], fresh])
+                fresh = pd.concat([intervals[~intervals["payment"].isin(replaced)], fresh])
             # A chargeback can be for a payment long before the window.
             older = fresh["payment"][~np.isin(fresh["payment"], table.ids)].unique().tolist()
             for rows in read_payments(purchases(Transaction.objects.filter(among("pk", older)))):
                 table = table.extended(rows)
             (held,) = np.isin(table.ids, fresh["payment"]).nonzero()
             places = pd.Index(table.ids[held]).get_indexer(fresh["payment"])
-            spells = fresh[places >= 0]
-            columns = (spells[name].to_numpy() for name in ("known_from", "known_until"))
+            intervals = fresh[places >= 0]
+            columns = (intervals[name].to_numpy() for name in ("known_from", "known_until"))
             self.frauds = Frauds(table.payments.at(held[places[places >= 0]]), *columns)
-        self._table, self._spells = table, spells
+        self._table, self._intervals = table, intervals
 
     @property
     def payments(self) -> Payments:

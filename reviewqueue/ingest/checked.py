@@ -8,7 +8,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from reviewqueue.ingest.mappings import Mapping
-from reviewqueue.ingest.rejects import Rejected
+from reviewqueue.ingest.rejects import RejectedCells
 from reviewqueue.ingest.table import Columns, Problem
 from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.entities import value_in
@@ -56,7 +56,7 @@ class CheckedChunk:
     columns: Columns
     problems: list[Problem]
     # Given row numbers, what may be kept of them.
-    rejected: Callable[[Collection[int]], dict[int, Rejected]] = lambda rows: {}
+    rejected: Callable[[Collection[int]], dict[int, RejectedCells]] = lambda rows: {}
     # How it was read.
     mapping: Callable[[], Mapping] = Mapping
     # Those that its columns were read for.

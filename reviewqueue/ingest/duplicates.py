@@ -37,13 +37,13 @@ class Comparison(NamedTuple):
 
 
 def compare_with_stored(
-    sent: Columns, team: OrganisationSettings, *, is_single: bool = False
+    sent: Columns, organisation: OrganisationSettings, *, is_single: bool = False
 ) -> Comparison:
     """A row that repeats an earlier one of these is a duplicate, or a conflict, too."""
     ids = list(sent["external_id"])
     known, pks, contents, erasures = map(list, stored_payments(ids).columns())
     unknown = () if is_single else _places_outside(ids, set(known))
-    if renamed := (stored_under_other_ids(sent, unknown, team) if unknown else {}):
+    if renamed := (stored_under_other_ids(sent, unknown, organisation) if unknown else {}):
         ids = [renamed.get(place, id) for place, id in enumerate(ids)]
         sent = sent | {"external_id": ids}
         known, pks, contents, erasures = map(list, stored_payments(ids).columns())
@@ -56,7 +56,7 @@ def compare_with_stored(
         if first != digest and unversioned(first) != unversioned(digest) and place not in renamed:
             differing.add(place)
     if differing:
-        differing -= same_by_id(sent, differing, team)
+        differing -= same_by_id(sent, differing, organisation)
     return Comparison(
         only(sent, is_new),
         only(sent, [not (new or place in differing) for place, new in enumerate(is_new)]),

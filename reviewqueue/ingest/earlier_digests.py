@@ -29,37 +29,39 @@ _HASH = re.compile(r"[0-9a-f]{32}")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{2})?([^\w-][0-9]{3})+([.,][0-9]+)?")
 
 
-def same_by_id(sent: Columns, places: Collection[int], team: OrganisationSettings) -> set[int]:
+def same_by_id(
+    sent: Columns, places: Collection[int], organisation: OrganisationSettings
+) -> set[int]:
     """Of rows whose id is stored with another digest, those that are the same all the same."""
     found = among("external_id", [sent["external_id"][place] for place in places])
-    stored = {each["external_id"]: each for each in _earlier(team).filter(found)}
+    stored = {each["external_id"]: each for each in _earlier(organisation).filter(found)}
     return {
         place
         for place in places
         if (payment := stored.get(sent["external_id"][place]))
-        and payment["occurred_at"] in _times(sent["local_time"][place], team)
-        and _is_same(payment, _row(sent, place), team)
+        and payment["occurred_at"] in _times(sent["local_time"][place], organisation)
+        and _is_same(payment, _row(sent, place), organisation)
     }
 
 
 def stored_under_other_ids(
-    sent: Columns, places: Collection[int], team: OrganisationSettings
+    sent: Columns, places: Collection[int], organisation: OrganisationSettings
 ) -> dict[int, str]:
     """Of rows whose id is not stored, each that is one of those payments, and that one's id."""
     oldest = Transaction.objects.order_by("pk").values_list("content_digest", flat=True).first()
-    if oldest is None or (digests.is_current(oldest) and not team.lost_key_until):
+    if oldest is None or (digests.is_current(oldest) and not organisation.lost_key_until):
         return {}
     ids = sent["external_id"]
     times = {
-        place: _times(sent["local_time"][place], team)
+        place: _times(sent["local_time"][place], organisation)
         for place in places
         if ids[place].isdecimal() or MADE_UP_ID.fullmatch(ids[place])
     }
-    near = _earlier(team).filter(
+    near = _earlier(organisation).filter(
         among("occurred_at", set().union(*times.values())),
         among("amount", {sent["amount"][place] for place in times}),
     )
-    unclaimed, named = _Unclaimed(team), set(ids)
+    unclaimed, named = _Unclaimed(organisation), set(ids)
     for payment in near.order_by("pk") if times else ():
         if payment["external_id"] not in named:
             unclaimed.add(payment)
@@ -77,12 +79,12 @@ def stored_under_other_ids(
 class _Unclaimed:
     """Stored payments by their content, and then by their card's hash where that can be used."""
 
-    def __init__(self, team: OrganisationSettings) -> None:
-        self._team, self._kinds = team, set[tuple[bool, bool]]()
+    def __init__(self, organisation: OrganisationSettings) -> None:
+        self._organisation, self._kinds = organisation, set[tuple[bool, bool]]()
         self._payments: dict[object, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, payment: Row) -> None:
-        self._kinds.add(kind := _kind(payment, self._team))
+        self._kinds.add(kind := _kind(payment, self._organisation))
         key = (
             payment["occurred_at"],
             _id_kind(payment["external_id"]),
@@ -107,8 +109,10 @@ def _row(sent: Columns, place: int) -> Row:
     return {name: sent[name][place] for name in ("external_id", *_HELD)}
 
 
-def _earlier(team: OrganisationSettings) -> QuerySet[Transaction, Any]:
-    earlier = ~Q(content_digest__startswith=digests.VERSION) | Q(pk__lte=team.lost_key_until)
+def _earlier(organisation: OrganisationSettings) -> QuerySet[Transaction, Any]:
+    earlier = ~Q(content_digest__startswith=digests.VERSION) | Q(
+        pk__lte=organisation.lost_key_until
+    )
     fields = ("pk", "external_id", "occurred_at", "erased_at", *_HELD)
     rows: QuerySet[Transaction, Any] = Transaction.objects.filter(earlier).values(*fields)
     return rows
@@ -118,20 +122,20 @@ def _id_kind(id: str) -> str:
     return "" if MADE_UP_ID.fullmatch(id) else _unpadded(id)
 
 
-def _times(moment: datetime, team: OrganisationSettings) -> list[datetime]:
+def _times(moment: datetime, organisation: OrganisationSettings) -> list[datetime]:
     """One with no zone of its own may have been read in the team's, or before that was set."""
-    zones = () if moment.tzinfo is UTC else (ZoneInfo(team.time_zone), UTC)
+    zones = () if moment.tzinfo is UTC else (ZoneInfo(organisation.time_zone), UTC)
     readings = (moment, *(moment.replace(tzinfo=zone) for zone in zones))
     return list(dict.fromkeys(each.astimezone(UTC) for each in readings))
 
 
-def _kind(stored: Row, team: OrganisationSettings) -> tuple[bool, bool]:
+def _kind(stored: Row, organisation: OrganisationSettings) -> tuple[bool, bool]:
     """Whether it is erased, and whether its hashes were made under a key that is lost."""
-    return stored["erased_at"] is not None, stored["pk"] <= team.lost_key_until
+    return stored["erased_at"] is not None, stored["pk"] <= organisation.lost_key_until
 
 
-def _is_same(stored: Row, row: Row, team: OrganisationSettings) -> bool:
-    kind = _kind(stored, team)
+def _is_same(stored: Row, row: Row, organisation: OrganisationSettings) -> bool:
+    kind = _kind(stored, organisation)
     return _content(stored, *kind) == _content(row, *kind) and _has_same_card(stored, row, *kind)
 
 

@@ -12,7 +12,7 @@ from reviewqueue.ingest.fields.zones import zone_of_columns
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.labels import Statement
+from reviewqueue.transactions.labels import NewLabel
 from reviewqueue.transactions.models import DISPUTE, MAX_OUTCOME_REASON, OrganisationSettings
 from scoring.features.gaps import GAP_MARKS
 
@@ -25,12 +25,12 @@ _ANSWERS = {
 def check_labels(
     table: Table,
     fields: dict[str, str],
-    team: OrganisationSettings,
+    organisation: OrganisationSettings,
     usual_source: str,
     date_order: str,
-) -> Iterator[tuple[list[Statement], list[Problem]]]:
+) -> Iterator[tuple[list[NewLabel], list[Problem]]]:
     conventions = Conventions(table, fields, Mapping(date_order=date_order))
-    zone = zone_of_columns(fields.get("labelled_at"), otherwise=team.time_zone)
+    zone = zone_of_columns(fields.get("labelled_at"), otherwise=organisation.time_zone)
     read_time = TimeReader(zone, lambda: conventions.date_order("labelled_at"))
     for chunk in table.chunks():
         checker = values.ColumnChecker(chunk, fields)
@@ -45,22 +45,22 @@ def check_labels(
         for at in compress(count(), checker.are_good()):
             label, source, reason = labels[at] or "", sources[at], reasons[at]
             try:
-                value = "" if retracts[at] else _value(label, source, reason, team)
+                value = "" if retracts[at] else _value(label, source, reason, organisation)
             except BadValue as fault:
                 checker.reject(at, "reason" if reason else "label", fault)
             else:
-                statements.append(Statement(ids[at] or "", value, source, times[at], reason, label))
+                statements.append(NewLabel(ids[at] or "", value, source, times[at], reason, label))
         yield statements, checker.problems
 
 
-def _value(label: str, source: str, reason: str, team: OrganisationSettings) -> str:
+def _value(label: str, source: str, reason: str, organisation: OrganisationSettings) -> str:
     if not (label or reason):
         raise BadValue(
             "Give a label (fraud or legitimate) or a reason. To take back a payment's outcomes, "
             'send "retract": true, or in a file put true in a column named retract.',
             "required",
         )
-    if value := outcome_value(label, source, reason, team.outcome_reasons):
+    if value := outcome_value(label, source, reason, organisation.outcome_reasons):
         return value
     raise BadValue(
         f"It is not known whether the reason {quote(reason)} means fraud. "

@@ -42,44 +42,44 @@ _NO_CARD, _AUTHORISED = Card(), PaymentStatus.AUTHORISED.value
 
 
 def check_payments(
-    layout: Layout, team: OrganisationSettings, *, skip_rows: int = 0
+    layout: Layout, organisation: OrganisationSettings, *, skip_rows: int = 0
 ) -> Iterator[CheckedChunk]:
     """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
-    conventions, twins = (
+    conventions, repeats = (
         Conventions(layout.table, layout.fields, layout.mapping),
-        twin_counter(layout),
+        repeat_counter(layout),
     )
     for number, chunk in enumerate(layout.table.chunks()):
         is_skipped = number < skip_rows // INGEST_ROWS
         # Made-up ids count the identical rows before, so then even a skipped chunk is checked.
         if is_skipped and "id" in layout.fields:
             continue
-        checked = check_chunk(chunk, layout, conventions, team, twins)
+        checked = check_chunk(chunk, layout, conventions, organisation, repeats)
         if not is_skipped:
             yield checked
 
 
-def twin_counter(layout: Layout) -> RepeatCounter:
+def repeat_counter(layout: Layout) -> RepeatCounter:
     """A corrected row ranks after its twins in the batch that it was rejected from."""
-    twins = RepeatCounter()
+    repeats = RepeatCounter()
     if layout.corrects and "id" not in layout.fields:
         stored = layout.corrects.transactions.values_list("external_id", flat=True)
         for ids in chunked(filter(MADE_UP_ID.fullmatch, stored.iterator()), INGEST_ROWS):
-            twins.ids_for(ids)
-    return twins
+            repeats.ids_for(ids)
+    return repeats
 
 
 def check_chunk(
     chunk: Chunk,
     layout: Layout,
     conventions: Conventions,
-    team: OrganisationSettings,
-    twins: RepeatCounter,
+    organisation: OrganisationSettings,
+    repeats: RepeatCounter,
 ) -> CheckedChunk:
     chunk = _with_typed_amounts(chunk, layout)
     checker = values.ColumnChecker(_with_whole_times(chunk, layout), layout.fields)
-    columns = _read_fields(checker, layout, conventions, team)
-    attributes, types = read_attributes(chunk, layout, conventions), team.all_entity_types
+    columns = _read_fields(checker, layout, conventions, organisation)
+    attributes, types = read_attributes(chunk, layout, conventions), organisation.all_entity_types
     for entity in (each for each in types if each.attribute):
         columns[entity.column] = _read_attribute_entity(chunk, layout, entity, attributes.stored)
     if layout.corrects:
@@ -92,7 +92,7 @@ def check_chunk(
     }
     good = only(columns, checker.are_good())
     if "id" not in layout.fields:
-        good["external_id"] = twins.ids_for(good["content_digest"])
+        good["external_id"] = repeats.ids_for(good["content_digest"])
     return CheckedChunk(
         good,
         checker.problems,
@@ -126,11 +126,11 @@ def _read_fields(
     checker: values.ColumnChecker,
     layout: Layout,
     conventions: Conventions,
-    team: OrganisationSettings,
+    organisation: OrganisationSettings,
 ) -> Columns:
     read_time, read_label_time = (
         TimeReader(
-            zone_of_columns(*map(layout.fields.get, fields), otherwise=team.time_zone),
+            zone_of_columns(*map(layout.fields.get, fields), otherwise=organisation.time_zone),
             partial(conventions.date_order, fields[0]),
         )
         for fields in (("occurred_at", TIME_OF_DAY), ("labelled_at",))
@@ -142,7 +142,7 @@ def _read_fields(
         partial(read_relative_time, seconds_a_step=step) if step else read_time,
         required=True,
     )
-    amounts, currencies = _read_money(checker, layout, conventions, team)
+    amounts, currencies = _read_money(checker, layout, conventions, organisation)
     cards = checker.read("card", str)
     are_cards = ids_are_cards(checker.chunk, layout)
     for position, id in enumerate(ids):
@@ -184,7 +184,7 @@ def _read_money(
     checker: values.ColumnChecker,
     layout: Layout,
     conventions: Conventions,
-    team: OrganisationSettings,
+    organisation: OrganisationSettings,
 ) -> tuple[list[int | None], list[str]]:
     mapping = layout.mapping
     read = partial(
@@ -195,7 +195,7 @@ def _read_money(
         may_group_by_points=layout.table.may_group_by_points,
     )
     amounts = checker.read("amount", read, required=True)
-    usual = mapping.currency or team.reporting_currency
+    usual = mapping.currency or organisation.reporting_currency
     currencies = [named or usual for named in checker.read("currency", values.read_currency)]
     units = [amount and amount.units for amount in amounts]
     for position, (amount, currency) in enumerate(zip(amounts, currencies, strict=True)):

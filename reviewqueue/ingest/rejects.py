@@ -41,7 +41,7 @@ def kept_columns(layout: Layout) -> list[str]:
     return [name for name in layout.table.names if name not in made and (made or name in used)]
 
 
-class Rejected(NamedTuple):
+class RejectedCells(NamedTuple):
     cells: list[str]
     occurred_at: datetime | None
     # A `person_key` for each that it names.
@@ -59,12 +59,12 @@ def person_key(entity: EntityType, value: str) -> str:
 
 def rejected_rows(
     chunk: Chunk, layout: Layout, types: Sequence[EntityType], read: Columns, rows: Collection[int]
-) -> dict[int, Rejected]:
+) -> dict[int, RejectedCells]:
     """By row number. `read` has the chunk's rows as they were read, good or not."""
     places, names = {row: place for place, row in enumerate(chunk.rows)}, kept_columns(layout)
     sources = {each: layout.columns_for(each) for each in types}
 
-    def rejected(row: int, cells: list[str]) -> Rejected:
+    def rejected(row: int, cells: list[str]) -> RejectedCells:
         if row in places:
             held = {each.name: read[each.column][places[row]] for each in types}
             held |= {name: read[name][places[row]] for name in _CARD_DIGITS}
@@ -82,7 +82,7 @@ def rejected_rows(
             for field, cell in kept
             if "****" in cell and held[field]
         }
-        return Rejected(
+        return RejectedCells(
             cells, read["occurred_at"][places[row]] if row in places else None, people, masked
         )
 

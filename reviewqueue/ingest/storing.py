@@ -19,12 +19,12 @@ from reviewqueue.ingest.duplicates import (
     record_duplicates,
     stored_payments,
 )
-from reviewqueue.ingest.rejects import Rejected, person_key
+from reviewqueue.ingest.rejects import RejectedCells, person_key
 from reviewqueue.ingest.suppression import rows_of_erased_people, without_erased_people
 from reviewqueue.ingest.table import Columns, Problem
 from reviewqueue.transactions.entities import is_link
 from reviewqueue.transactions.entity_types import EntityType
-from reviewqueue.transactions.labels import Statement, append_labels, without_repeats
+from reviewqueue.transactions.labels import NewLabel, append_labels, without_repeats
 from reviewqueue.transactions.models import (
     Batch,
     LabelSource,
@@ -55,14 +55,16 @@ class StoredChunk:
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
     """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
-    team = current_organisation()
-    types = team.all_entity_types
-    compared = compare_with_stored(chunk.columns_for(types), team, is_single=batch.is_single)
+    organisation = current_organisation()
+    types = organisation.all_entity_types
+    compared = compare_with_stored(
+        chunk.columns_for(types), organisation, is_single=batch.is_single
+    )
     new, repeats, ids = compared.new, compared.duplicates, dict(compared.pks)
     problems = [*chunk.problems, *compared.problems]
     record_duplicates(batch, compared)
 
-    result = StoredChunk(_insert(batch, without_erased_people(new, team), types))
+    result = StoredChunk(_insert(batch, without_erased_people(new, organisation), types))
     ids |= zip(new["external_id"], result.new_ids, strict=True)
     for some in (new, repeats) if chunk.has_scores else ():
         for id, score in _each(some, "external_id", "score"):
@@ -126,12 +128,12 @@ def _ids_after(last_id: int) -> QuerySet[Transaction, Any]:
 
 
 def _store_labels(new: Columns, repeats: Columns, batch: Batch) -> None:
-    def statements(payments: Columns) -> list[Statement]:
+    def statements(payments: Columns) -> list[NewLabel]:
         source = LabelSource.IMPORT.value
         labelled = compress(
             _each(payments, "external_id", "label", "labelled_at"), payments["label"]
         )
-        return [Statement(id, label, source, at) for id, label, at in labelled]
+        return [NewLabel(id, label, source, at) for id, label, at in labelled]
 
     # An undated label that comes with its payment is as old as the payment, so a file of history
     # saying "legitimate" does not overturn a chargeback, whichever is loaded first.
@@ -195,7 +197,7 @@ def _store_problems(
 
 
 def _of_erased_people(
-    rejected: dict[int, Rejected], compared: Comparison, types: Sequence[EntityType]
+    rejected: dict[int, RejectedCells], compared: Comparison, types: Sequence[EntityType]
 ) -> set[int]:
     """A row that repeats an erased payment shows whose that was, though no list may say so."""
     people = {

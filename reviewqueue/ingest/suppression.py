@@ -12,7 +12,7 @@ from django.utils import timezone
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.ingest.digests import unversioned
 from reviewqueue.ingest.formats.json_values import parse_json
-from reviewqueue.ingest.rejects import Rejected, person_key
+from reviewqueue.ingest.rejects import RejectedCells, person_key
 from reviewqueue.ingest.table import Columns, normal_name
 from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.cards import keyed_hash
@@ -53,13 +53,13 @@ def suppress_payments(erased: TransactionQuerySet) -> None:
         _suppress(keys, max(at for _, at, _ in rows), named_by=_PAYMENT)
 
 
-def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
+def without_erased_people(new: Columns, organisation: OrganisationSettings) -> Columns:
     """With their personal data blanked, and then with a column `erased_at`."""
     ids, times = new["external_id"], new["occurred_at"]
     if not ids or not (listed := {each.key: each for each in _since(min(times)).objects()}):
         return new
     theirs = set()
-    naming = [each for each in team.all_entity_types if each.names_person]
+    naming = [each for each in organisation.all_entity_types if each.names_person]
     people = {each.name: new[each.column] for each in naming}
     for entity, values in zip(naming, people.values(), strict=True):
         found = {value: listed.get(person_key(entity, value)) for value in set(values)}
@@ -86,13 +86,15 @@ def without_erased_people(new: Columns, team: OrganisationSettings) -> Columns:
     for place in theirs:
         for name in names:
             blanked[name][place] = ""
-        blanked["attributes_json"][place] = impersonal_part(new["attributes_json"][place], team)
+        blanked["attributes_json"][place] = impersonal_part(
+            new["attributes_json"][place], organisation
+        )
         blanked["erased_at"][place] = now
     return {**new, **blanked}
 
 
 def rows_of_erased_people(
-    rejected: Mapping[int, Rejected], also: set[str], types: Sequence[EntityType]
+    rejected: Mapping[int, RejectedCells], also: set[str], types: Sequence[EntityType]
 ) -> set[int]:
     """`also` has the keys of more who are known to be erased."""
     if not (also or Suppression.objects.exists()):
@@ -108,12 +110,16 @@ def rows_of_erased_people(
     }
 
 
-def impersonal_part(attributes_json: str, team: OrganisationSettings) -> str:
-    sent, names = parse_json(attributes_json, orjson.Fragment), team.impersonal_attributes
+def impersonal_part(attributes_json: str, organisation: OrganisationSettings) -> str:
+    sent, names = parse_json(attributes_json, orjson.Fragment), organisation.impersonal_attributes
     kept = {name: value for name, value in sent.items() if normal_name(name) in names}
     # Such a name as `mobile` may be a flag on one payment, and someone's number on the next.
     for name, text in as_sent(orjson.dumps(kept).decode()).items():
-        if any(value_in(each, {name: text}) for each in team.all_entity_types if each.is_personal):
+        if any(
+            value_in(each, {name: text})
+            for each in organisation.all_entity_types
+            if each.is_personal
+        ):
             del kept[name]
     return orjson.dumps(kept).decode()
 
@@ -130,14 +136,14 @@ def _keys_in(cells: Iterable[str], types: Sequence[EntityType]) -> set[str]:
 
 def _sure_keys(external_id: str, at: datetime, digest: str) -> set[str]:
     # An id alone may be a row's number, and another payment's in the next file.
-    marks = filter(None, (f"{external_id} {at.timestamp()}", unversioned(digest)))
-    return {keyed_hash(f"{_PAYMENT} {each}") for each in marks}
+    identifiers = filter(None, (f"{external_id} {at.timestamp()}", unversioned(digest)))
+    return {keyed_hash(f"{_PAYMENT} {each}") for each in identifiers}
 
 
 def _likely_keys(external_id: str, at: datetime) -> set[str]:
     """Enough to know an erased person's payment by, in either date order."""
-    marks = (f"id {external_id}", f"day {at.year} {sorted((at.month, at.day))}")
-    return {keyed_hash(f"{_PAYMENT} {each}") for each in marks}
+    identifiers = (f"id {external_id}", f"day {at.year} {sorted((at.month, at.day))}")
+    return {keyed_hash(f"{_PAYMENT} {each}") for each in identifiers}
 
 
 def _suppress(keys: set[str], last_paid_at: datetime, *, named_by: str) -> None:

@@ -108,7 +108,7 @@ def _renewed(lease: Lease) -> Iterator[None]:
 def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
     if job.attempts > MAX_ATTEMPTS:
         # Only a job that kills its worker gets here, since one that raises is parked below.
-        lease.end(status=JobStatus.PARKED, error="Each worker that took this job stopped.")
+        lease.end(status=JobStatus.DEAD_LETTERED, error="Each worker that took this job stopped.")
         return None
     try:
         return handler(lease, **job.arguments)
@@ -117,7 +117,7 @@ def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
     except Exception as error:
         logger.exception("Job %s failed on attempt %s.", job.pk, job.attempts)
         lease.end(
-            status=JobStatus.PARKED if job.attempts == MAX_ATTEMPTS else JobStatus.QUEUED,
+            status=JobStatus.DEAD_LETTERED if job.attempts == MAX_ATTEMPTS else JobStatus.QUEUED,
             due_at=timezone.now() + timedelta(seconds=2 ** (job.attempts - 1)),
             error=f"{type(error).__name__}: {error}"[:500],
         )

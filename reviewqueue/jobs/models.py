@@ -6,7 +6,7 @@ class JobStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     WAITING = "waiting"
-    PARKED = "parked"
+    DEAD_LETTERED = "parked", "Parked"
     DONE = "done"
 
 

@@ -204,8 +204,8 @@ def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
 
 
 def record_received(batch: Batch) -> None:
-    facts = {"history": batch.is_history, "rows": batch.expected}
-    record_event("batch.received", batch.subject, actor=batch.sent_by, **facts)
+    snapshot = {"history": batch.is_history, "rows": batch.expected}
+    record_event("batch.received", batch.subject, actor=batch.sent_by, **snapshot)
 
 
 def record_stored(batch: Batch) -> None:

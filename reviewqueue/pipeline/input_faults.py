@@ -16,7 +16,7 @@ from reviewqueue.transactions.models import Batch
 NAMES_SHOWN = 4
 
 
-def settle_input_faults(batch: Batch, version: ModelVersion, faults: InputFaults) -> str | None:
+def handle_input_faults(batch: Batch, version: ModelVersion, faults: InputFaults) -> str | None:
     """Record one chunk's faults, and say what it must wait for, if anything.
 
     Call inside `decision_transaction`.

@@ -25,12 +25,12 @@ from scoring.evaluation.metrics import Curve
 from scoring.models import diagnostics
 from scoring.models.reliance import reliance
 from scoring.models.splits import CALIBRATION, TEST
-from scoring.models.training import SEED, Trained
+from scoring.models.training import SEED, TrainingResult
 
 
 def build_report(
     version: ModelVersion,
-    trained: Trained,
+    trained: TrainingResult,
     payments: TrainingSet,
     backtests: dict[int, Assessment],
     final: Assessment,
@@ -79,25 +79,27 @@ def build_report(
                 "by_fold": each.by_fold,
                 "seconds": round(each.seconds, 1),
             }
-            for each in trained.standings
+            for each in trained.leaderboard
         ],
     }
 
 
 def _on_test(
-    evidence: Evidence, trained: Trained, test: Assessment, cutoff: Cutoff, costs: Costs
+    evidence: Evidence, trained: TrainingResult, test: Assessment, cutoff: Cutoff, costs: Costs
 ) -> dict[str, Any]:
     sample = Sample.of(evidence, evidence.test)
     sample = sample.where(sample.shows_missed)
     scores, frauds, outcome = sample.scores, sample.weights, sample.at(cutoff)
-    cost, chances = outcome.cost(costs), None
+    cost, probabilities = outcome.cost(costs), None
     if trained.sigmoid_before_test:
-        ids = evidence.facts.columns.ids.take(sample.rows)
+        ids = evidence.snapshot.columns.ids.take(sample.rows)
         matrix = test.matrix[test.columns.index.get_indexer(ids)]
-        chances = replace(test.model, sigmoid=trained.sigmoid_before_test).score_matrix(matrix)
+        probabilities = replace(test.model, sigmoid=trained.sigmoid_before_test).score_matrix(
+            matrix
+        )
     return {
         "test": diagnostics.ranking_quality(scores, frauds, seed=SEED)
-        | diagnostics.calibration_quality(chances, frauds)
+        | diagnostics.calibration_quality(probabilities, frauds)
         | Curve(scores, frauds).at(cutoff.threshold).summary()
         | {
             "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
@@ -109,13 +111,15 @@ def _on_test(
             "reviewed": _reviewed(evidence, cutoff),
         },
         "curves": diagnostics.curves(scores, frauds),
-        "calibration": [] if chances is None else diagnostics.reliability(chances, frauds),
+        "calibration": []
+        if probabilities is None
+        else diagnostics.reliability(probabilities, frauds),
     }
 
 
 def _reviewed(evidence: Evidence, cutoff: Cutoff) -> dict[str, int]:
     """Plain counts, which need no chargebacks."""
-    columns, rows = evidence.facts.columns, evidence.test & evidence.facts.record.has_verdict
+    columns, rows = evidence.snapshot.columns, evidence.test & evidence.snapshot.record.has_verdict
     is_fraud = columns.labels[rows] == FRAUD
     flagged = cutoff.flags(evidence.scores[rows], columns.amounts[rows])
     counted = {"frauds": is_fraud, "flagged": flagged, "flagged_frauds": flagged & is_fraud}

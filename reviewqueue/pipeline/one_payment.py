@@ -32,14 +32,14 @@ from scoring.models.wording import Reason
 LONGEST_WAIT_SECONDS = 2
 
 
-class Scored(NamedTuple):
+class ScoredPayment(NamedTuple):
     # With its batch.
     payment: Transaction
     # None unless this request worked them out.
     reasons: list[Reason] | None
 
 
-def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> Scored:
+def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> ScoredPayment:
     """A batch of one, whose job is run here. If this process dies, a worker takes the job."""
     # Made from its content, an id would take a second payment that is alike for a retry.
     layout = payment_layout(
@@ -76,7 +76,7 @@ def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> Scored:
     if reasons is None and payment.batch.is_single:
         _finish_scoring(payment.batch.subject)
         payment = _with_batch(sent.external_id)
-    return Scored(payment, (reasons or {}).get(payment.pk))
+    return ScoredPayment(payment, (reasons or {}).get(payment.pk))
 
 
 def _with_batch(external_id: str) -> Transaction:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reviewqueue.alerts.rising import rerank_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
@@ -18,7 +18,7 @@ from reviewqueue.ingest.table import Source, Table
 from reviewqueue.pipeline.reasons import follow_reasons
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.labels import (
-    Statement,
+    NewLabel,
     append_labels,
     new_outcomes,
     unmatched_outcomes,
@@ -57,8 +57,8 @@ def record_outcomes(
     """`source` is for the rows that name none."""
     fields = outcome_fields(table)
     counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
-    team, relabelled = current_organisation(), set[int]()
-    for statements, problems in check_labels(table, fields, team, source, date_order):
+    organisation, relabelled = current_organisation(), set[int]()
+    for statements, problems in check_labels(table, fields, organisation, source, date_order):
         ids = [each.external_id for each in statements]
         payments = Transaction.objects.filter(among("external_id", ids))
         with pipeline_transaction():
@@ -71,9 +71,9 @@ def record_outcomes(
             if news := new_outcomes(kept):
                 append_labels(news, are_late=True)
                 record_event("labels.recorded", "labels", actor=actor, count=len(news))
-                if current_organisation().outcome_reasons != team.outcome_reasons:
+                if current_organisation().outcome_reasons != organisation.outcome_reasons:
                     # Redefined while this file was being read.
-                    follow_reasons(team.outcome_reasons, actor=actor)
+                    follow_reasons(organisation.outcome_reasons, actor=actor)
         matched = dict(payments.values_list("external_id", "pk"))
         relabelled.update(matched[each.external_id] for each in news if each.external_id in matched)
         counts.accepted += len(news)
@@ -93,7 +93,7 @@ def record_outcomes(
 def retract_outcomes(outcome: Label, *, actor: str) -> None:
     """Take back every outcome of this one's payment. A verdict on it then stands again."""
     with pipeline_transaction():
-        retraction = Statement(outcome.external_id, "", outcome.source, None)
+        retraction = NewLabel(outcome.external_id, "", outcome.source, None)
         if news := new_outcomes([retraction]):
             append_labels(news, are_late=True)
             record_event("labels.retracted", "labels", actor=actor, payment=outcome.external_id)
@@ -106,7 +106,7 @@ def retract_unmatched(*, actor: str) -> int:
     with pipeline_transaction():
         sources = dict(unmatched_outcomes().values_list("external_id", "source"))
         for some in chunked(sources.items()):
-            append_labels([Statement(id, "", source, None) for id, source in some], are_late=True)
+            append_labels([NewLabel(id, "", source, None) for id, source in some], are_late=True)
         if sources:
             record_event("labels.retracted", "labels", actor=actor, unmatched=len(sources))
     return len(sources)

@@ -82,7 +82,9 @@ def _choose_policy(version: ModelVersion, present: Policy | None, *, is_due: boo
     if too_many := holds_too_many(proposal):
         # Nobody is here to ask, so the stopgap stands in for a threshold that would need an admin.
         reason += f". The cheapest threshold was not used. {too_many.finding}"
-        proposal = replace(proposal, choice=choose(proposal.inputs, None, proposal.grounds.volume))
+        proposal = replace(
+            proposal, choice=choose(proposal.inputs, None, proposal.validation.volume)
+        )
     if is_due or proposal.choice.basis == Basis.COST:
         # If another request got there first, its policy stands.
         with suppress(PolicyChanged):

@@ -9,11 +9,16 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from reviewqueue.alerts.patterns.attacks import date_confirmations
-from reviewqueue.alerts.patterns.checks import Choice, choose_checks, raise_checks, suspects_of
+from reviewqueue.alerts.patterns.checks import (
+    ChosenCheck,
+    alert_candidates,
+    choose_checks,
+    raise_checks,
+)
 from reviewqueue.alerts.patterns.models import Pattern, Search, SearchStatus
 from reviewqueue.alerts.patterns.samples import read_sample
 from reviewqueue.alerts.patterns.searches import (
-    Due,
+    DueSearch,
     due_among,
     latest_search,
     note_days,
@@ -70,7 +75,7 @@ def check_patterns(lease: Lease) -> None:
             lease.finish()
         return
     day, (patterns, chosen, is_sampled) = max(due.days), findings
-    reasons = reasons_for(suspects_of(chosen))
+    reasons = reasons_for(alert_candidates(chosen))
 
     with decision_transaction():
         if _state() != before or waiting.count() < len(days):
@@ -81,7 +86,7 @@ def check_patterns(lease: Lease) -> None:
             status=SearchStatus.DONE, is_sampled=is_sampled, done_at=timezone.now()
         )
         # This one has done their work.
-        Job.objects.filter(subject=SUBJECT, status=JobStatus.PARKED).delete()
+        Job.objects.filter(subject=SUBJECT, status=JobStatus.DEAD_LETTERED).delete()
         _store(patterns)
         date_confirmations(day)
         checks = raise_checks(chosen, reasons, policy, day)
@@ -90,7 +95,9 @@ def check_patterns(lease: Lease) -> None:
         lease.finish()
 
 
-def _search(due: Due, policy: Policy) -> tuple[list[Pattern], dict[int, Choice], bool] | None:
+def _search(
+    due: DueSearch, policy: Policy
+) -> tuple[list[Pattern], dict[int, ChosenCheck], bool] | None:
     """The patterns, the payments to check, and whether only a sample was read."""
     try:
         stored = read_sample(due.until)

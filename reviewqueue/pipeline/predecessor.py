@@ -14,7 +14,7 @@ from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import FRAUD
-from scoring.models.comparison import lead_of
+from scoring.models.comparison import paired_difference
 from scoring.models.training import SEED
 
 MIN_FRAUDS_TO_COMPARE = 10
@@ -26,7 +26,7 @@ def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment
     trained = ModelVersion.objects.published().filter(storedmodel__isnull=False)
     if not (before := policy.version if policy else trained.order_by("pk").last()):
         return {"comparison": None, "alerts": None}
-    theirs = evidence_for(before, ours.facts)
+    theirs = evidence_for(before, ours.snapshot)
     return {
         "comparison": _ranking(ours, theirs, payments),
         "alerts": policy and _alerts(ours, theirs, policy, final),
@@ -34,7 +34,7 @@ def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment
 
 
 def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[str, Any]:
-    columns, shared = ours.facts.columns, comparable(ours, theirs)
+    columns, shared = ours.snapshot.columns, comparable(ours, theirs)
     if np.count_nonzero(shared & (columns.labels == FRAUD)) < MIN_FRAUDS_TO_COMPARE:
         # Their fit then ended only just after ours, and a worse version must not pass unjudged.
         shared = ours.unseen & theirs.unseen
@@ -45,7 +45,7 @@ def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[st
         return found | {"lead": None}
     scores = ours.scores.take(places), theirs.scores.take(places)
     start, end = payments.span_of(rows)
-    lead = lead_of(*scores, is_fraud, payments.labels.known[rows], SEED)
+    lead = paired_difference(*scores, is_fraud, payments.labels.known[rows], SEED)
     return found | {"lead": lead._asdict(), "from": start.isoformat(), "to": end.isoformat()}
 
 
@@ -55,8 +55,8 @@ def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment)
     `ours` and `theirs` leave out known frauds. `gained` is the known frauds that only ours flags,
     beyond what as many alerts would have found at random.
     """
-    grounds, columns = ValidationSet(ours), ours.facts.columns
-    cutoff, rows = propose_to_follow(grounds, policy)[0].cutoff, grounds.latest
+    validation, columns = ValidationSet(ours), ours.snapshot.columns
+    cutoff, rows = propose_to_follow(validation, policy)[0].cutoff, validation.latest
     rows = rows[theirs.usable.take(rows)]
     amounts, is_fraud = columns.amounts.take(rows), columns.labels.take(rows) == FRAUD
     own_scores = np.array([final.scores_by_id[pk] for pk in columns.ids[rows].tolist()])
@@ -66,7 +66,7 @@ def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment)
     flagged = max(backtested, fitted, key=lambda each: int((each & ~is_fraud).sum()))
 
     # A fit can learn a wrong file of labels by heart, so it gets credit only for verdicts.
-    caught = is_fraud & (backtested | (fitted & ours.facts.record.has_verdict.take(rows)))
+    caught = is_fraud & (backtested | (fitted & ours.snapshot.record.has_verdict.take(rows)))
     at_random = (is_fraud & ~before).sum() * (flagged & ~before).sum() / max((~before).sum(), 1)
     return {
         "payments": int((~is_fraud).sum()),

@@ -5,7 +5,7 @@ from functools import cache
 
 from django.db import transaction
 
-from reviewqueue.alerts.rising import rerank_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
 from reviewqueue.database.writing import update_column
 from reviewqueue.events.log import record_event

@@ -18,7 +18,7 @@ from reviewqueue.ingest.storing import batch_of
 from reviewqueue.jobs.dispatch import enqueue, renew_hold, requeue, unstarted_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.pipeline.input_faults import settle_input_faults
+from reviewqueue.pipeline.input_faults import handle_input_faults
 from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.pattern_checking import queue_pattern_checks
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
@@ -52,7 +52,7 @@ class Span(NamedTuple):
 
 
 @dataclass
-class Computed:
+class ScoredChunk:
     """All that is slow to work out for a chunk, by payment id."""
 
     # Set if the active version scored.
@@ -93,7 +93,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
         if not is_active(policy) or (rateless and _rateless(*span).rows() != rateless):
             lease.run_again()
             return None
-        needed_admin = policy and settle_input_faults(batch, policy.version, computed.faults)
+        needed_admin = policy and handle_input_faults(batch, policy.version, computed.faults)
         scored = (
             _store(computed, span, batch, policy, lease) if policy and not needed_admin else set()
         )
@@ -119,8 +119,8 @@ def _compute(
     policy: Policy | None,
     rival: ModelVersion | None,
     batch: Batch,
-) -> Computed:
-    computed, active, shadow, is_live = Computed(), None, None, not batch.is_history
+) -> ScoredChunk:
+    computed, active, shadow, is_live = ScoredChunk(), None, None, not batch.is_history
     if policy and policy.version.is_external:
         computed.needed_model = "a model or their own scores"
     elif not policy and is_live and own_scores_were_refused():
@@ -147,7 +147,7 @@ def _compute(
             computed.reasons = assessment.reasons(
                 list(scores)
                 if batch.is_single
-                else [each.payment_id for each in apply_policy(scores, policy).suspects]
+                else [each.payment_id for each in apply_policy(scores, policy).candidates]
             )
     try:
         if shadow:
@@ -157,7 +157,9 @@ def _compute(
     return computed
 
 
-def _store(computed: Computed, span: Span, batch: Batch, policy: Policy, lease: Lease) -> set[int]:
+def _store(
+    computed: ScoredChunk, span: Span, batch: Batch, policy: Policy, lease: Lease
+) -> set[int]:
     """Store the active version's scores, decide live payments, and return the ids scored."""
     assessment, days, scores = computed.assessment, computed.days, {}
     if assessment:
@@ -180,7 +182,9 @@ def _store(computed: Computed, span: Span, batch: Batch, policy: Policy, lease: 
 @transaction.atomic
 def retry_batch(batch: Batch, *, actor: str) -> None:
     """Give the batch's parked jobs a fresh set of attempts."""
-    if retried := requeue(Job.objects.filter(subject=batch.subject, status=JobStatus.PARKED)):
+    if retried := requeue(
+        Job.objects.filter(subject=batch.subject, status=JobStatus.DEAD_LETTERED)
+    ):
         record_event("batch.retried", batch.subject, actor=actor, jobs=retried)
 
 

@@ -7,8 +7,8 @@ from django.db.models import Sum
 
 from reviewqueue.alerts.deadlines import due_to_expire
 from reviewqueue.alerts.models import Fallback, ReviewSettings
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.review_settings import change_review_settings, current_review_settings
-from reviewqueue.alerts.rising import rerank_alerts
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.pipeline.entity_types import removal_warning, removed_by, set_entity_types
@@ -27,7 +27,7 @@ EXPIRY = ("expire_after_hours", "when_expired", "hold_after_fraud_days")
 RETENTION = ("keep_personal_data_days", "keep_rejected_rows_days", "impersonal_attributes")
 
 
-class Consequence(NamedTuple):
+class ChangeWarning(NamedTuple):
     """What a change would do at once, and for good."""
 
     setting: str
@@ -38,7 +38,7 @@ class Consequence(NamedTuple):
 
 
 class Unconfirmed(Conflict):
-    def __init__(self, consequences: list[Consequence]) -> None:
+    def __init__(self, consequences: list[ChangeWarning]) -> None:
         super().__init__(" ".join(f"{each.setting}: {each.warning}" for each in consequences))
         self.consequences = consequences
 
@@ -56,7 +56,7 @@ def change_settings(
     wanted: Mapping[str, object],
     *,
     actor: str,
-    is_agreed: Callable[[Consequence], bool] = lambda _: False,
+    is_agreed: Callable[[ChangeWarning], bool] = lambda _: False,
 ) -> None:
     """All or nothing. Raises `BadSettings`, `Unconfirmed`, or `Conflict` for a fixed currency."""
     with pipeline_transaction():
@@ -84,24 +84,24 @@ def _apply(changes: dict[str, Any], actor: str) -> None:
         set_entity_types(changes.pop("entity_types"), actor=actor)
     if retention := {name: changes.pop(name) for name in RETENTION if name in changes}:
         change_retention(**retention, actor=actor)
-    if desk := {
+    if review_settings := {
         name: changes.pop(name) for name in list(changes) if column_of(name).model is ReviewSettings
     }:
-        change_review_settings(**desk, actor=actor)
+        change_review_settings(**review_settings, actor=actor)
     change_organisation(**changes, actor=actor)
 
 
-def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Consequence]:
-    desk = ReviewSettings(
+def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[ChangeWarning]:
+    review_settings = ReviewSettings(
         **{name: after[name] for name in after if column_of(name).model is ReviewSettings}
     )
-    fallback, edited = desk.when_expired, [name for name in EXPIRY if name in changes]
-    count = due_to_expire(desk).count() if edited and fallback != Fallback.HOLD else 0
+    fallback, edited = review_settings.when_expired, [name for name in EXPIRY if name in changes]
+    count = due_to_expire(review_settings).count() if edited and fallback != Fallback.HOLD else 0
     if edited == ["hold_after_fraud_days"] and count:
         # Only those that a hold has kept from expiring are this change's doing.
         count -= due_to_expire(current_review_settings()).count()
     if count > 0:
-        yield Consequence(
+        yield ChangeWarning(
             edited[0],
             "expire_now",
             f"Open alerts that would expire at once: {count:,}. That would {fallback} their "
@@ -110,10 +110,10 @@ def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Itera
         )
     for name in removed_by(changes["entity_types"]) if "entity_types" in changes else ():
         if warning := removal_warning(name):
-            yield Consequence("entity_types", f"remove_{name}", warning, "Yes, remove it")
+            yield ChangeWarning("entity_types", f"remove_{name}", warning, "Yes, remove it")
     days = changes.get("keep_personal_data_days")
     if days and (count := batches_older_than(days).aggregate(due=Sum("accepted"))["due"]):
-        yield Consequence(
+        yield ChangeWarning(
             "keep_personal_data_days",
             f"erase_after_{days}",
             f"Payments that are older already: {count:,}. Their personal data would be erased "
@@ -122,7 +122,7 @@ def _consequences(changes: Mapping[str, Any], after: Mapping[str, Any]) -> Itera
         )
     days = changes.get("keep_rejected_rows_days")
     if days and (count := row_errors_older_than(days).values("batch", "row").distinct().count()):
-        yield Consequence(
+        yield ChangeWarning(
             "keep_rejected_rows_days",
             f"erase_rows_after_{days}",
             f"Rejected rows that are older already: {count:,}. They would be erased now, for good.",

@@ -20,7 +20,7 @@ from reviewqueue.policy.policies import (
     require_unchanged,
     set_starting_costs,
 )
-from reviewqueue.policy.proposals import Choice, Proposal
+from reviewqueue.policy.proposals import Proposal, ThresholdChoice
 from reviewqueue.policy.validation import ValidationSet
 
 
@@ -56,7 +56,7 @@ def revert_to(earlier: Policy, *, seen_number: int, actor: str, insist: bool = F
 
 def propose_reverting(earlier: Policy) -> Proposal:
     require_usable(earlier.version)
-    choice = Choice(earlier.threshold, Basis(earlier.basis))
+    choice = ThresholdChoice(earlier.threshold, Basis(earlier.basis))
     return Proposal(ValidationSet(evidence_for(earlier.version)), Inputs.of(earlier), choice)
 
 

@@ -30,7 +30,7 @@ from scoring.arrays import Ints
 from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST, Candidate
 from scoring.models.model import Artifact, Model, dump, load
 from scoring.models.splits import CALIBRATION, TEST
-from scoring.models.training import SEED, Examples, Trained, fit_best, fit_without_labels
+from scoring.models.training import SEED, Examples, TrainingResult, fit_best, fit_without_labels
 
 MIN_PAYMENTS = 100
 # These bound the backtest, whose scores are stored: rows, and rows times columns.
@@ -128,7 +128,7 @@ def _read(payments: TrainingSet, progress: Progress) -> tuple[Examples, Ints, pd
 
 
 def _store_draft(
-    trained: Trained,
+    trained: TrainingResult,
     payments: TrainingSet,
     backtested: Ints,
     backtests: dict[int, Assessment],

@@ -20,7 +20,7 @@ from reviewqueue.ingest.suppression import suppress_payments
 from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
-from reviewqueue.pipeline.handover import (
+from reviewqueue.pipeline.batch_transfer import (
     next_batches,
     pass_on_labels,
     pass_on_payments,
@@ -65,7 +65,7 @@ def withdraw_batch(batch: Batch, *, actor: str) -> None:
         withdraw_batch(each, actor=actor)
     trained = [each.pk for each in versions_trained_on(batch)]
     # One that sent every payment alike was read the same way.
-    twin = next(
+    same_file = next(
         (each for each, count in payments_that_stay(batch).items() if count == batch.accepted), None
     )
     with pipeline_transaction():
@@ -77,8 +77,8 @@ def withdraw_batch(batch: Batch, *, actor: str) -> None:
             return
         last = Transaction.objects.aggregate(last=Max("pk"))["last"]
         ModelVersion.objects.filter(pk__in=trained, lost_rows_at=None).update(lost_rows_at=last)
-        if twin:
-            SavedMapping.objects.filter(batch=batch).update(batch=twin)
+        if same_file:
+            SavedMapping.objects.filter(batch=batch).update(batch=same_file)
         withdraw_mappings(batch, actor=actor)
         # A worker that holds one of these then fails to end its lease, and so stores nothing.
         Job.objects.filter(subject=batch.subject).delete()
@@ -123,7 +123,7 @@ def hasten_withdrawal(external_ids: Sequence[str]) -> None:
 @built_once
 def _withdrawals_under_way() -> QuerySet[Job]:
     # One never waits, and a great many scoring jobs may.
-    under_way = [JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.PARKED]
+    under_way = [JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.DEAD_LETTERED]
     return Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way)
 
 

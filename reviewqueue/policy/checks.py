@@ -30,7 +30,7 @@ class ChecksFailed(Conflict):
     def __init__(self, proposal: Proposal, failed: list[FailedCheck]) -> None:
         said = (f"{each.finding} {each.remedy}" for each in failed)
         opening = (
-            f"Model {proposal.grounds.version.name} failed its checks, so nothing has changed."
+            f"Model {proposal.validation.version.name} failed its checks, so nothing has changed."
         )
         super().__init__(" ".join([opening, *said]))
         self.failed = failed
@@ -38,7 +38,7 @@ class ChecksFailed(Conflict):
 
 def failed_checks(proposal: Proposal, replacing: Policy | None = None) -> list[FailedCheck]:
     """A version that is live already has only its new threshold checked."""
-    is_live = replacing is not None and replacing.version == proposal.grounds.version
+    is_live = replacing is not None and replacing.version == proposal.validation.version
     checks = THRESHOLD_CHECKS if is_live else (*VERSION_CHECKS, *THRESHOLD_CHECKS)
     return [failure for check in checks if (failure := check(proposal))]
 
@@ -62,7 +62,7 @@ def record_findings(
 
 
 def reads_the_future(proposal: Proposal) -> FailedCheck | None:
-    if not (names := inputs_known_later(proposal.grounds.version)):
+    if not (names := inputs_known_later(proposal.validation.version)):
         return None
     return FailedCheck(
         "leakage",
@@ -74,14 +74,14 @@ def reads_the_future(proposal: Proposal) -> FailedCheck | None:
 
 def no_better_than_chance(proposal: Proposal) -> FailedCheck | None:
     """A model that learned from labels must prove itself. Other scores need only not be useless."""
-    grounds, version = proposal.grounds, proposal.grounds.version
-    labelled = Sample.of(grounds.evidence, grounds.recent)
+    validation, version = proposal.validation, proposal.validation.version
+    labelled = Sample.of(validation.evidence, validation.recent)
     # Verdicts alone are on what these very scores flagged, and would make any of them look good.
     labelled = labelled if version.is_calibrated else labelled.where(labelled.shows_missed)
     if version.is_external and (labelled.scores == labelled.scores[:1]).all():
         # One score for all makes no claim to rank them.
         return None
-    whole, test = _ranking(labelled), _ranking(grounds.held_out)
+    whole, test = _ranking(labelled), _ranking(validation.held_out)
     if whole and (whole.is_surely_useless or (version.is_calibrated and not whole.beats_chance)):
         ranking, which = whole, "labelled payments"
         which += "" if version.is_external else " that it was not fitted on"
@@ -102,13 +102,13 @@ def no_better_than_chance(proposal: Proposal) -> FailedCheck | None:
 
 def holds_too_many(proposal: Proposal) -> FailedCheck | None:
     """Frauds are meant to be held, so they do not count. A threshold set by hand is meant too."""
-    grounds, volume = proposal.grounds, proposal.grounds.volume
-    is_trial = not grounds.version.is_calibrated and volume.payments < ENOUGH_SCORES
+    validation, volume = proposal.validation, proposal.validation.volume
+    is_trial = not validation.version.is_calibrated and volume.payments < ENOUGH_SCORES
     # A sender may send only what its own system flagged, all with one score.
-    is_stopgap = grounds.version.is_external and proposal.choice.basis == Basis.TOP_SHARE
+    is_stopgap = validation.version.is_external and proposal.choice.basis == Basis.TOP_SHARE
     if is_trial or is_stopgap or proposal.choice.basis == Basis.MANUAL:
         return None
-    samples = [each for each in (grounds.chosen_on, grounds.held_out) if each]
+    samples = [each for each in (validation.chosen_on, validation.held_out) if each]
     fraud_rate = sum(each.weights.sum() for each in samples) / max(
         sum(each.payments for each in samples), 1
     )

@@ -12,15 +12,15 @@ from scoring.decisions.cutoffs import Cutoff
 
 def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:
     """On the proposal's payments, and at its costs."""
-    grounds, costs = proposal.grounds, proposal.inputs.costs
-    share = grounds.volume.share_flagged(cutoff)
+    validation, costs = proposal.validation, proposal.inputs.costs
+    share = validation.volume.share_flagged(cutoff)
     return {
         "threshold": cutoff.threshold,
-        "scored_payments": grounds.scored_payments,
+        "scored_payments": validation.scored_payments,
         "share_flagged": share,
-        "alerts_per_day": share * grounds.volume.payments_per_day,
-        "chosen_on": grounds.chosen_on and _on_sample(grounds.chosen_on, cutoff, costs),
-        "held_out": grounds.held_out and _on_sample(grounds.held_out, cutoff, costs),
+        "alerts_per_day": share * validation.volume.payments_per_day,
+        "chosen_on": validation.chosen_on and _on_sample(validation.chosen_on, cutoff, costs),
+        "held_out": validation.held_out and _on_sample(validation.held_out, cutoff, costs),
     }
 
 

@@ -88,7 +88,7 @@ def apply_policy(
             raise PolicyChanged("Someone else has just changed the policy. Look again, then retry.")
         policy = Policy.objects.create(
             number=replacing.number + 1 if replacing else 1,
-            version=proposal.grounds.version,
+            version=proposal.validation.version,
             threshold=proposal.choice.threshold,
             basis=proposal.choice.basis,
             unmet_aim=proposal.unmet_aim,
@@ -110,7 +110,7 @@ def apply_policy(
 
 def describe_proposal(proposal: Proposal) -> dict[str, Any]:
     return {
-        "model_version": proposal.grounds.version.name,
+        "model_version": proposal.validation.version.name,
         "threshold": proposal.choice.threshold,
         "basis": proposal.choice.basis,
         **asdict(proposal.inputs),

@@ -8,7 +8,7 @@ from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.registry.versions import report_of
 from scoring.evaluation.intervals import gamma_interval
-from scoring.models.comparison import Lead
+from scoring.models.comparison import PairedDifference
 
 MOST_MISCALIBRATED = 1.5
 # An isolation forest flags a fixed 1%, which says little of how much is worth a review.
@@ -21,19 +21,19 @@ Report = dict[str, Any]
 
 
 def failed_promotion_checks(proposal: Proposal, present: Policy | None) -> list[FailedCheck]:
-    report = report_of(proposal.grounds.version)
+    report = report_of(proposal.validation.version)
     found = _worse(report), _miscalibrated(report), present and _jump(report, present)
     return failed_checks(proposal, present) + [each for each in found if each]
 
 
 def _worse(report: Report) -> FailedCheck | None:
     comparison = report["comparison"]
-    if not (comparison and (lead := comparison["lead"]) and Lead(**lead).is_worse):
+    if not (comparison and (lead := comparison["lead"]) and PairedDifference(**lead).is_worse):
         return None
     return FailedCheck(
         "worse",
         f"It ranks fraud worse than {comparison['version']} on days that neither was fitted on. "
-        f"Its average precision is {Lead(**lead).gap}.",
+        f"Its average precision is {PairedDifference(**lead).gap}.",
         "Check whether an input was left out or has changed, and the latest labels.",
     )
 

@@ -26,7 +26,7 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ThresholdChoice:
     threshold: float
     basis: Basis
     shortfall: Shortfall | None = None
@@ -36,9 +36,9 @@ class Choice:
 class Proposal:
     """A threshold for a version. With a shortfall it is the offer's, and cannot be applied."""
 
-    grounds: ValidationSet
+    validation: ValidationSet
     inputs: Inputs
-    choice: Choice
+    choice: ThresholdChoice
     unmet_aim: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -46,56 +46,62 @@ class Proposal:
         return Cutoff(self.inputs.measure, self.choice.threshold)
 
 
-def propose(grounds: ValidationSet, inputs: Inputs) -> Proposal:
+def propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
-    version = grounds.version
+    version = validation.version
     if not inputs.rule_is_chosen:
         by_score = replace(inputs, rule=FlagBy.SCORE)
         if version.is_calibrated and inputs.objective == Objective.COST:
-            proposal = _propose(grounds, replace(inputs, rule=FlagBy.SAVING))
+            proposal = _propose(validation, replace(inputs, rule=FlagBy.SAVING))
             if not proposal.choice.shortfall:
                 return proposal
-        return _propose(grounds, by_score)
+        return _propose(validation, by_score)
     # Ranks leave no rule to choose, so this must not keep a later model from `saving`.
-    return _propose(grounds, replace(inputs, rule_is_chosen=version.is_calibrated))
+    return _propose(validation, replace(inputs, rule_is_chosen=version.is_calibrated))
 
 
-def _propose(grounds: ValidationSet, inputs: Inputs) -> Proposal:
-    version = grounds.version
+def _propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
+    version = validation.version
     if inputs.rule == FlagBy.SAVING and not version.is_calibrated:
         raise Refusal(
             f"The rule saving needs chances of fraud, and the scores of {version.name} are only "
             "ranks. Use the rule score, or train a model on labels."
         )
-    is_chance = version.is_calibrated and inputs.rule == FlagBy.SCORE
-    if inputs.objective == Objective.MANUAL and is_chance and not 0 <= (inputs.target or 0) <= 1:
+    is_probability = version.is_calibrated and inputs.rule == FlagBy.SCORE
+    if (
+        inputs.objective == Objective.MANUAL
+        and is_probability
+        and not 0 <= (inputs.target or 0) <= 1
+    ):
         raise Refusal("This model's scores are chances, so a threshold is from 0 to 1.")
-    return Proposal(grounds, inputs, choose(inputs, grounds.chosen_on, grounds.volume))
+    return Proposal(validation, inputs, choose(inputs, validation.chosen_on, validation.volume))
 
 
-def propose_to_follow(grounds: ValidationSet, present: Policy | None) -> tuple[Proposal, list[str]]:
+def propose_to_follow(
+    validation: ValidationSet, present: Policy | None
+) -> tuple[Proposal, list[str]]:
     """For another version. A threshold set by hand stays if its scores mean the same."""
     inputs = replace(Inputs.of(present), **(present.unmet_aim if present else {}))
-    is_alike = present and present.version.is_calibrated and grounds.version.is_calibrated
+    is_alike = present and present.version.is_calibrated and validation.version.is_calibrated
     if inputs.objective == Objective.MANUAL and not is_alike:
         inputs = inputs.aiming_at(Objective.COST)
-    proposal, given_up = propose_nearest(grounds, inputs)
+    proposal, given_up = propose_nearest(validation, inputs)
     aim = {name: getattr(inputs, name) for name in ("rule", "objective", "target") if given_up}
     return replace(proposal, unmet_aim=aim), given_up
 
 
-def propose_nearest(grounds: ValidationSet, wanted: Inputs) -> tuple[Proposal, list[str]]:
+def propose_nearest(validation: ValidationSet, wanted: Inputs) -> tuple[Proposal, list[str]]:
     """The nearest to these inputs that a version can meet, and what had to give."""
     inputs, given_up = wanted, []
-    if not grounds.version.is_calibrated:
+    if not validation.version.is_calibrated:
         inputs = replace(inputs, rule=FlagBy.SCORE)
-    while shortfall := (proposal := propose(grounds, inputs)).choice.shortfall:
+    while shortfall := (proposal := propose(validation, inputs)).choice.shortfall:
         inputs = shortfall.offer
         given_up.append(shortfall.reason)
     return proposal, given_up
 
 
-def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> Choice:
+def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> ThresholdChoice:
     wanted = _aim(inputs, sample, volume, -np.inf)
     if inputs.daily_capacity is None:
         return wanted
@@ -112,20 +118,20 @@ def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> Choice:
         )
         by_score = replace(inputs, rule=FlagBy.SCORE)
         offer = by_score.aiming_at(Objective.COST) if bound.basis == Basis.MANUAL else by_score
-        return Choice(bound.threshold, Basis.CAPACITY, Shortfall(reason, offer))
+        return ThresholdChoice(bound.threshold, Basis.CAPACITY, Shortfall(reason, offer))
     return replace(bound, basis=Basis.CAPACITY)
 
 
-def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float) -> Choice:
+def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float) -> ThresholdChoice:
     objective, target = Objective(inputs.objective), inputs.target or 0.0
     if objective == Objective.MANUAL:
-        return Choice(max(target, at_least), Basis.MANUAL)
+        return ThresholdChoice(max(target, at_least), Basis.MANUAL)
     if objective == Objective.COST and inputs.rule == FlagBy.SAVING:
         # Nothing to tune: a review pays whenever it is expected to save anything.
-        return Choice(max(0.0, at_least), Basis.COST)
+        return ThresholdChoice(max(0.0, at_least), Basis.COST)
     if sample is None and objective == Objective.COST:
         top = thresholds.top_share(volume.ascending(inputs.measure), TOP_SHARE)
-        return Choice(max(top, at_least), Basis.TOP_SHARE)
+        return ThresholdChoice(max(top, at_least), Basis.TOP_SHARE)
     judged = sample.for_recall if sample and objective in NEED_RECALL else sample
     if judged is None:
         reason = "That aim needs chargebacks or labelled history, to show what is missed."
@@ -134,13 +140,13 @@ def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float)
 
     costs = judged.curve(inputs.measure, inputs.costs)
     if objective == Objective.COST:
-        return Choice(thresholds.cheapest(costs, at_least=at_least), Basis.COST)
-    best_f1 = Choice(thresholds.best_f1(costs.curve, at_least=at_least), Basis.F1)
+        return ThresholdChoice(thresholds.cheapest(costs, at_least=at_least), Basis.COST)
+    best_f1 = ThresholdChoice(thresholds.best_f1(costs.curve, at_least=at_least), Basis.F1)
     if objective == Objective.F1:
         return best_f1
     search = thresholds.best_precision if objective == Objective.RECALL else thresholds.best_recall
     if (found := search(costs.curve, target, at_least=at_least)) is not None:
-        return Choice(found, Basis(objective))
+        return ThresholdChoice(found, Basis(objective))
     within = " within capacity" if at_least > -np.inf else ""
     reason = f"No threshold{within} reaches {objective.value} of {100 * target:g}%."
     return replace(best_f1, shortfall=Shortfall(reason, inputs.aiming_at(Objective.F1)))

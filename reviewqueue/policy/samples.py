@@ -27,7 +27,7 @@ NEEDS_CHARGEBACKS = "It needs chargebacks for these days. Verdicts cannot show w
 
 
 @dataclass(frozen=True)
-class Catch:
+class CutoffResult:
     """What a cutoff would have done on a sample."""
 
     alerts: int
@@ -68,10 +68,10 @@ class Sample:
     @classmethod
     def of(cls, evidence: Evidence, within: Mask, *, with_backlog: bool = False) -> "Sample":
         """Alerts that still wait count by their probability only `with_backlog`."""
-        facts, rows = evidence.facts, np.flatnonzero(within)
-        known, periods = facts.maturity(rows), facts.columns.periods.take(rows)
-        scores, is_fraud = evidence.scores.take(rows), facts.columns.labels.take(rows) == FRAUD
-        is_reviewed, weights = facts.record.has_verdict.take(rows), is_fraud.astype(np.float64)
+        snapshot, rows = evidence.snapshot, np.flatnonzero(within)
+        known, periods = snapshot.maturity(rows), snapshot.columns.periods.take(rows)
+        scores, is_fraud = evidence.scores.take(rows), snapshot.columns.labels.take(rows) == FRAUD
+        is_reviewed, weights = snapshot.record.has_verdict.take(rows), is_fraud.astype(np.float64)
 
         kept = known.is_labelled | known.is_awaited
         if with_backlog and evidence.version.is_calibrated:
@@ -81,9 +81,11 @@ class Sample:
             kept |= known.is_held & _on_days_with(is_reviewed | is_fraud, periods)
             kept &= ~_on_days_with(known.is_held & ~kept, periods)
         else:
-            kept &= ~_on_days_with_a_backlog(known, facts.columns.by_threshold.take(rows), periods)
+            kept &= ~_on_days_with_a_backlog(
+                known, snapshot.columns.by_threshold.take(rows), periods
+            )
 
-        awaited, amounts = known.is_awaited & kept, facts.columns.amounts.take(rows)
+        awaited, amounts = known.is_awaited & kept, snapshot.columns.amounts.take(rows)
         sample = cls(rows, scores, amounts, is_fraud, weights, np.ones(len(rows), bool))
         if not awaited.any():
             return sample.where(kept)
@@ -95,15 +97,15 @@ class Sample:
             reported_by_band(scores, known.reported, awaited)[awaited], LEAST_REPORTED
         )
         weights[awaited] /= shares
-        if facts.attack_risks is not None:
-            risks = facts.attack_risks.take(rows) * awaited
+        if snapshot.attack_risks is not None:
+            risks = snapshot.attack_risks.take(rows) * awaited
             for risk in np.unique(risks[risks > 0]):
                 at = np.flatnonzero(risks == risk)
                 by_checks = np.where(is_fraud[at], 1, given_silence(risks[at], known.reported[at]))
                 # Either may see little of an attack: chargebacks at first, and checks later on.
                 if by_checks.sum() > weights[at].sum():
                     weights[at] = by_checks
-        days = facts.days.take(rows)
+        days = snapshot.days.take(rows)
         in_last_week = known.reported[awaited & (days > days[awaited].max() - 7)].mean()
         return replace(
             sample,
@@ -142,7 +144,7 @@ class Sample:
     def _fraud_rows(self) -> Ints:
         return np.flatnonzero(self.weights)
 
-    def at(self, cutoff: Cutoff) -> Catch:
+    def at(self, cutoff: Cutoff) -> CutoffResult:
         rows, most_to_come = self._fraud_rows, self.most_to_come
         frauds = FraudRows(self.amounts[rows], self.weights[rows], self.is_fraud[rows])
         is_caught = cutoff.flags(self.scores[rows], frauds.amounts)
@@ -158,7 +160,7 @@ class Sample:
             recall = replace(recall, is_partial=not self.sees_all)
         caught = frauds.where(is_caught)
         precision = precision_of(caught, alerts, most_to_come)
-        return Catch(alerts, caught, frauds.where(~is_caught), precision, recall)
+        return CutoffResult(alerts, caught, frauds.where(~is_caught), precision, recall)
 
     def curve(self, measure: Measure, costs: Costs) -> CostCurve:
         if measure not in self._curves:

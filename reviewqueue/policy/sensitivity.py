@@ -23,9 +23,9 @@ class Variation:
 
 def variations(proposal: Proposal) -> list[Variation]:
     """Empty with no labelled payments. A cost that the factor leaves as it is has no entry."""
-    if (sample := proposal.grounds.chosen_on) is None:
+    if (sample := proposal.validation.chosen_on) is None:
         return []
-    entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.grounds.volume
+    entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.validation.volume
     kept = sample.at(proposal.cutoff)
     if entered.rule == FlagBy.SAVING:
         # Each variation would price every payment anew, and most pay under none.

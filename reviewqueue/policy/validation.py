@@ -67,8 +67,8 @@ class ValidationSet:
     """
 
     def __init__(self, evidence: Evidence, *, also_held_out: Mask | None = None) -> None:
-        self.evidence, self.version, facts = evidence, evidence.version, evidence.facts
-        columns, usable = facts.columns, evidence.usable
+        self.evidence, self.version, snapshot = evidence, evidence.version, evidence.snapshot
+        columns, usable = snapshot.columns, evidence.usable
         self.scored_payments = int(np.count_nonzero(usable))
         if not self.scored_payments:
             raise Conflict(
@@ -80,7 +80,7 @@ class ValidationSet:
             evidence.scores.take(self.latest),
             columns.amounts.take(self.latest),
             len(self.latest),
-            facts.payments_per_day,
+            snapshot.payments_per_day,
         )
         frauds = usable & (columns.labels == FRAUD)
         self.recent = usable & _recent(columns.times, frauds, EVIDENCE_DAYS, frauds, ENOUGH_FRAUDS)
@@ -97,7 +97,7 @@ class ValidationSet:
         self.held_out = _if_mixed(held_out, 1)
 
     def span_of(self, sample: Sample) -> tuple[datetime, datetime]:
-        times = self.evidence.facts.columns.times.take(sample.rows)
+        times = self.evidence.snapshot.columns.times.take(sample.rows)
         return from_microseconds(times.min()), from_microseconds(times.max())
 
 

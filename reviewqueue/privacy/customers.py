@@ -95,16 +95,16 @@ class Person:
         return self.payments.filter(alert__status__in=WAITING).count()
 
 
-class Erased(NamedTuple):
+class ErasureCounts(NamedTuple):
     payments: int
     rejected_rows: int
     notes: int
     rules: int
 
 
-def erase_person(person: Person, *, actor: str) -> Erased:
+def erase_person(person: Person, *, actor: str) -> ErasureCounts:
     """Safe to repeat, and if it is cut short, repeating it finishes the work."""
-    total = Erased(0, 0, 0, 0)
+    total = ErasureCounts(0, 0, 0, 0)
     while True:
         ids = list(person.payments.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS])
         details = _details(person, ids)
@@ -129,7 +129,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
             for batch_id, numbers in rejected.items():
                 erase_rejected_rows(batch_id, numbers)
             rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
-            erased = Erased(len(ids), rows, notes, _leave_rules(details, actor))
+            erased = ErasureCounts(len(ids), rows, notes, _leave_rules(details, actor))
             if ids:
                 note_rewrite()
             record_event(
@@ -139,7 +139,7 @@ def erase_person(person: Person, *, actor: str) -> Erased:
                 by=person.entity.name,
                 **erased._asdict(),
             )
-        total = Erased._make(map(sum, zip(total, erased, strict=True)))
+        total = ErasureCounts._make(map(sum, zip(total, erased, strict=True)))
         if len(ids) < CHUNK_ROWS:
             clear_traces()
             return total

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
-from reviewqueue.alerts.rising import end_holds
+from reviewqueue.alerts.reranking import end_holds
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
@@ -28,9 +28,9 @@ def erase_payments(ids: Collection[int]) -> None:
     lock_labels()
     payments = Transaction.objects.filter(among("pk", ids))
     changes = dict.fromkeys(BLANKED_FIELDS, "")
-    if (team := current_organisation()).impersonal_attributes:
+    if (organisation := current_organisation()).impersonal_attributes:
         stored = payments.values_list("pk", "attributes_json")
-        kept = [(pk, impersonal_part(attributes, team)) for pk, attributes in stored]
+        kept = [(pk, impersonal_part(attributes, organisation)) for pk, attributes in stored]
         update_column(Transaction, "attributes_json", kept)
     else:
         changes["attributes_json"] = "{}"

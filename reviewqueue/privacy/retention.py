@@ -43,8 +43,8 @@ def change_retention(*, actor: str, **settings: object) -> None:
 
 def start_retention() -> None:
     """Safe to call at any time, from any number of workers."""
-    team, today = current_organisation(), timezone.now().date()
-    if not (team.keep_personal_data_days or team.keep_rejected_rows_days):
+    organisation, today = current_organisation(), timezone.now().date()
+    if not (organisation.keep_personal_data_days or organisation.keep_rejected_rows_days):
         return
     if not (todays := Job.objects.filter(subject=SUBJECT, created_at__date=today)).exists():
         with pipeline_transaction():
@@ -68,9 +68,9 @@ def row_errors_older_than(days: int) -> QuerySet[RowError]:
 def apply_retention(lease: Lease, *, after: int) -> None:
     """One commit's worth, so that scoring takes its turn. `after` is the last payment erased."""
     with pipeline_transaction():
-        team = current_organisation()
-        personal = team.keep_personal_data_days
-        shortest = min(filter(None, (personal, team.keep_rejected_rows_days)), default=None)
+        organisation = current_organisation()
+        personal = organisation.keep_personal_data_days
+        shortest = min(filter(None, (personal, organisation.keep_rejected_rows_days)), default=None)
         if personal and (batch_ids := _next_batches(personal)):
             lease.run_again(after=_erase_some(batch_ids, after))
             return

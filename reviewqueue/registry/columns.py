@@ -34,7 +34,7 @@ ATTRIBUTES = "attributes_json"
 _IS_REVIEWABLE = ExpressionWrapper(REVIEWABLE, BooleanField())
 
 
-class Reviewable(NamedTuple):
+class ReviewablePayments(NamedTuple):
     """The ids and times of those among some payments that judge a model."""
 
     ids: Ints
@@ -43,7 +43,7 @@ class Reviewable(NamedTuple):
 
 class Pending(NamedTuple):
     columns: pd.DataFrame
-    reviewable: Reviewable
+    reviewable: ReviewablePayments
 
 
 def input_title(column: str) -> str:
@@ -72,12 +72,12 @@ def read_pending(first_id: int, last_id: int, entities: Collection[str]) -> Pend
     rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
     # Sorted here, since PostgreSQL would write all the attributes to a file to sort them.
     columns = model_columns(rows, entities).sort_index()
-    return Pending(columns, Reviewable(rows.ids[counts], rows.payments.times[counts]))
+    return Pending(columns, ReviewablePayments(rows.ids[counts], rows.payments.times[counts]))
 
 
-def read_reviewable(first_id: int, last_id: int) -> Reviewable:
+def read_reviewable(first_id: int, last_id: int) -> ReviewablePayments:
     ids, times = _reviewable(first_id, last_id).columns()
-    return Reviewable(np.array(ids, np.int64), np.array(times, np.int64))
+    return ReviewablePayments(np.array(ids, np.int64), np.array(times, np.int64))
 
 
 def has_entity(entity: str, first_id: int, last_id: int) -> Mask:

@@ -14,7 +14,7 @@ from reviewqueue.database.reading import read_frame
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import save_fields
 from reviewqueue.registry.assessments import Assessment
-from reviewqueue.registry.columns import Reviewable
+from reviewqueue.registry.columns import ReviewablePayments
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.payers import PAYERS, payer_codes
 from reviewqueue.registry.versions import reference_of
@@ -28,7 +28,7 @@ from scoring.features.history import BIN, column_name, reach, split_name
 
 SCORE = "Score"
 # Counts of reported fraud go on rising until the first payments' chargebacks have come.
-REPORTS_SETTLE = pd.Timedelta(days=90)
+CHARGEBACKS_MATURE = pd.Timedelta(days=90)
 MOST_FOLLOWED = 20_000
 
 
@@ -67,7 +67,7 @@ def _is_steady(name: str, values: Floats, history_before: pd.Timedelta) -> bool:
     if not (history := split_name(name)):
         return not follows_the_calendar(values)
     # A window that had not yet filled is bound to grow.
-    wait = REPORTS_SETTLE if "fraud" in history[1] else pd.Timedelta(0)
+    wait = CHARGEBACKS_MATURE if "fraud" in history[1] else pd.Timedelta(0)
     return bool(pd.Timedelta(milliseconds=reach(name)) + wait <= history_before)
 
 
@@ -93,7 +93,10 @@ class DayCount(NamedTuple):
 
 
 def count_by_day(
-    version: ModelVersion, ids: list[int], reviewable: Reviewable, assessment: Assessment | None
+    version: ModelVersion,
+    ids: list[int],
+    reviewable: ReviewablePayments,
+    assessment: Assessment | None,
 ) -> list[DayCount]:
     """Of those payments that are reviewable. `ids` must rise, as the assessment's do."""
     wanted, is_wanted = np.array(ids, np.int64), np.isin(reviewable.ids, ids)

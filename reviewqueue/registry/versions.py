@@ -16,7 +16,7 @@ from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel, TrainingRun
 from scoring.arrays import Ints
 from scoring.models.model import Artifact, Model, UnusableModel, load, verify
-from scoring.models.training import Trained
+from scoring.models.training import TrainingResult
 
 ABANDONED_AFTER = timedelta(days=1)
 
@@ -39,7 +39,7 @@ def external_version() -> ModelVersion:
 
 
 def store_draft(
-    trained: Trained,
+    trained: TrainingResult,
     artifact: Artifact,
     rows: TrainingRows,
     reference: dict[str, Any],

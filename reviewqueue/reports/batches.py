@@ -36,8 +36,8 @@ class BatchState:
 def batch_state(batch: Batch) -> BatchState:
     jobs = list(Job.objects.filter(subject=batch.subject))
     statuses = {job.status for job in jobs}
-    if parked := [job for job in jobs if job.status == JobStatus.PARKED]:
-        return BatchState("failed", failure=parked[0].error, can_retry=True)
+    if dead_lettered := [job for job in jobs if job.status == JobStatus.DEAD_LETTERED]:
+        return BatchState("failed", failure=dead_lettered[0].error, can_retry=True)
     if batch.withdrawn_at:
         return BatchState("withdrawn" if statuses <= {JobStatus.DONE} else "running")
     if not batch.is_stored:
@@ -59,13 +59,13 @@ def waiting_for() -> list[str]:
     return _needs(waiting.values_list("waiting_for", flat=True).distinct())
 
 
-def parked_jobs() -> int:
-    return _scoring_jobs(JobStatus.PARKED).count()
+def dead_lettered_jobs() -> int:
+    return _scoring_jobs(JobStatus.DEAD_LETTERED).count()
 
 
 def stuck_batch_ids() -> QuerySet[Job, Any]:
     """Batches with work that waits for something or is parked."""
-    jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.PARKED)
+    jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.DEAD_LETTERED)
     return jobs.values_list(Cast(Substr("subject", len("batch:") + 1), BigIntegerField()))
 
 

@@ -6,7 +6,7 @@ from reviewqueue.analytics.evidence.versions import Evidence, comparable, eviden
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import propose_to_follow
-from reviewqueue.policy.samples import Catch, Sample
+from reviewqueue.policy.samples import CutoffResult, Sample
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
@@ -18,12 +18,12 @@ MIN_FRAUDS_TO_CALL = 10
 
 
 @dataclass(frozen=True)
-class Side:
+class VersionResult:
     version: ModelVersion
     cutoff: Cutoff
     # Among all the shared payments, labelled or not.
     flagged: int
-    outcome: Catch
+    outcome: CutoffResult
     cost: Cost
 
 
@@ -31,8 +31,8 @@ class Side:
 class Challenge:
     """`saving` is what the challenger would have saved, with its 95% interval."""
 
-    active: Side
-    challenger: Side
+    active: VersionResult
+    challenger: VersionResult
     is_live: bool
     # What promotion would set, chosen on the shared payments too.
     cutoff_if_promoted: Cutoff
@@ -57,7 +57,7 @@ class Challenge:
         return self.frauds < MIN_FRAUDS_TO_CALL
 
     @property
-    def sides(self) -> tuple[Side, Side]:
+    def sides(self) -> tuple[VersionResult, VersionResult]:
         return self.active, self.challenger
 
     @property
@@ -71,7 +71,7 @@ class Challenge:
 def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     """Over the payments that both scored, and that neither was fitted or calibrated on."""
     inputs, ours = Inputs.of(policy), evidence_for(policy.version)
-    theirs, columns = evidence_for(challenger, ours.facts), ours.facts.columns
+    theirs, columns = evidence_for(challenger, ours.snapshot), ours.snapshot.columns
     shared = comparable(ours, theirs)
     # History can hold columns that live payments lack, so it serves only until there are some.
     is_live = bool((shared & ~columns.is_history).any())
@@ -83,11 +83,11 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     def chosen(evidence: Evidence, without: Mask | None) -> Cutoff:
         return propose_to_follow(ValidationSet(evidence, also_held_out=without), policy)[0].cutoff
 
-    def side(evidence: Evidence, cutoff: Cutoff) -> tuple[Side, Mask, Floats]:
+    def side(evidence: Evidence, cutoff: Cutoff) -> tuple[VersionResult, Mask, Floats]:
         sample = labelled.scored_by(evidence)
         flagged = cutoff.flags(evidence.scores[shared], columns.amounts[shared])
         outcome = sample.at(cutoff)
-        summary = Side(
+        summary = VersionResult(
             evidence.version, cutoff, int(flagged.sum()), outcome, outcome.cost(inputs.costs)
         )
         flags = cutoff.flags(sample.scores, sample.amounts)

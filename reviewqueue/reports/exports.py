@@ -73,13 +73,13 @@ def _alerts() -> Rows:
 
 def _labels() -> Rows:
     for labels in _in_chunks(Label.objects.all()):
-        standing = {
+        effective = {
             each.label_id for each in labels_for({row.external_id for row in labels}).values()
         }
         for label in labels:
             yield (
                 *(label.external_id, label.value or "null", label.source),
-                *(label.labelled_at, label.recorded_at, label.pk in standing, label.reason),
+                *(label.labelled_at, label.recorded_at, label.pk in effective, label.reason),
                 not label.value,
             )
 

@@ -15,7 +15,7 @@ from reviewqueue.ingest.fields.times import is_doubtful_date
 from reviewqueue.ingest.layouts.guesses import MINOR_UNITS, guess_fields
 from reviewqueue.ingest.layouts.payments import Layout, columns_of, partial_layout
 from reviewqueue.ingest.mappings import MAPPED_FIELDS, TIME_OF_DAY, Mapping
-from reviewqueue.ingest.payments import check_chunk, twin_counter
+from reviewqueue.ingest.payments import check_chunk, repeat_counter
 from reviewqueue.ingest.rejects import masked_cell
 from reviewqueue.ingest.table import BadValue, Chunk, Problem, Table, normal_name
 from reviewqueue.transactions.models import Transaction, Truth
@@ -112,9 +112,9 @@ def is_likely_history(layout: Layout) -> bool:
 def preview_file(layout: Layout, chunk: Chunk) -> Preview:
     conventions = Conventions(layout.table, layout.fields, layout.mapping)
     checked = check_chunk(
-        chunk, layout, conventions, team := current_organisation(), twin_counter(layout)
+        chunk, layout, conventions, organisation := current_organisation(), repeat_counter(layout)
     )
-    compared = compare_with_stored(checked.columns, team)
+    compared = compare_with_stored(checked.columns, organisation)
     problems = [*checked.problems, *compared.problems]
     payments, converter = checked.payments, Converter()
     later_frauds = (each for each in payments[SHOWN_ROWS:] if each.label == Truth.FRAUD)

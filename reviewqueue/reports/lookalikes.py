@@ -12,17 +12,17 @@ from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Label, Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN
 from scoring.features.columns import HOUR
-from scoring.models.lookalikes import Lookalikes, Oddity
+from scoring.models.lookalikes import Lookalikes, Outlier
 
 SAMPLE = {Truth.FRAUD: 500, Truth.LEGITIMATE: 2_000}
 RECENT_PAYMENTS = 500
 FRESH_SECONDS = 300
-NEAREST_A_CLASS, MOST_ODDITIES = 3, 8
+NEAREST_A_CLASS, MOST_OUTLIERS = 3, 8
 
 
 @dataclass(frozen=True)
 class Comparison:
-    oddities: list[Oddity]
+    outliers: list[Outlier]
     nearest: list[tuple[Row, float]]
 
 
@@ -37,7 +37,7 @@ def compare_with_others(payment: Transaction, *, blind: bool = False) -> Compari
     rows = rows_for(Transaction.objects.filter(pk__in=distances), blind=blind)
     # The sample may be minutes old, but each label shown is the one that stands now.
     nearest = [(rows[pk], each) for pk, each in distances.items() if pk in rows and rows[pk].label]
-    return Comparison(sample.oddities(columns)[:MOST_ODDITIES], nearest)
+    return Comparison(sample.outliers(columns)[:MOST_OUTLIERS], nearest)
 
 
 def forget_sample() -> None:
@@ -65,10 +65,10 @@ def _read_sample() -> Lookalikes:
         ids |= set(latest.values_list("external_id", flat=True)[:most])
     payments = Transaction.objects.filter(external_id__in=ids, erased_at=None)
     columns = stored_columns(payments, ()).drop(columns=HOUR)
-    names, standing = dict(payments.values_list("pk", "external_id")), labels_for(ids)
+    names, effective = dict(payments.values_list("pk", "external_id")), labels_for(ids)
     codes: dict[str, int] = {Truth.FRAUD: FRAUD, Truth.LEGITIMATE: LEGITIMATE}
     labels = [
-        codes[label.value] if (label := standing.get(names[pk])) else UNKNOWN
+        codes[label.value] if (label := effective.get(names[pk])) else UNKNOWN
         for pk in columns.index
     ]
     return Lookalikes(columns, np.array(labels))

@@ -5,7 +5,7 @@ from typing import Any
 
 from reviewqueue.registry.models import EXTERNAL
 from reviewqueue.transactions.days import day_of, team_zone
-from scoring.models.comparison import Lead
+from scoring.models.comparison import PairedDifference
 
 FEWEST_MISTAKES_NAMED = 5
 
@@ -37,7 +37,7 @@ def comparison(report: dict[str, Any], only_with: str | None = None) -> str:
             f"Nothing shows it to be better than {before}. Too few frauds are known on the days "
             f"that both were tested on ({found['frauds']:,})."
         )
-    judged = Lead(**lead)
+    judged = PairedDifference(**lead)
     answer = "better than" if judged.is_better else "worse than" if judged.is_worse else ""
     return (
         f"It is {answer or 'no better than'} {before}{'' if answer else ', and no worse'}. "

@@ -59,13 +59,13 @@ def outcome_rows(labels: list[Label]) -> list[OutcomeRow]:
     payments = {each.external_id: each for each in Transaction.objects.filter(external_id__in=ids)}
     flagged = Alert.objects.filter(transaction__in=payments.values(), is_spot_check=False)
     alerts = dict(flagged.values_list("transaction__external_id", "pk"))
-    standing = {each.label_id for each in labels_for(ids).values()}
+    effective = {each.label_id for each in labels_for(ids).values()}
     latest = latest_outcomes(ids)
 
     def row(label: Label) -> OutcomeRow:
         id = label.external_id
         return OutcomeRow(
-            label, payments.get(id), alerts.get(id), label.pk in standing, latest.get(id)
+            label, payments.get(id), alerts.get(id), label.pk in effective, latest.get(id)
         )
 
     return list(map(row, labels))

@@ -99,10 +99,10 @@ def list_patterns(day: date) -> Listing:
         map(_row, with_answers().filter(is_current=True)),
         key=lambda row: (row.looks_honest, -row.frauds, -row.pattern.this_week, row.pattern.pk),
     )
-    standing = [each for each in current if not each.pattern.dismissed_at]
-    others = [each for each in standing if not each.is_attack]
+    undismissed = [each for each in current if not each.pattern.dismissed_at]
+    others = [each for each in undismissed if not each.is_attack]
     return Listing(
-        attacks=[each for each in standing if each.is_attack],
+        attacks=[each for each in undismissed if each.is_attack],
         growing=[each for each in others if each.pattern.is_clear],
         possible=[each for each in others if not each.pattern.is_clear],
         dismissed=[each for each in current if each.pattern.dismissed_at],

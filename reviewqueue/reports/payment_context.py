@@ -45,7 +45,7 @@ class PaymentContext:
     unlinked: list[tuple[str, str]]
 
 
-def surroundings_of(payment: Transaction, currency: str, *, blind: bool = False) -> PaymentContext:
+def payment_context(payment: Transaction, currency: str, *, blind: bool = False) -> PaymentContext:
     near = near_payments(payment, earlier=EARLIER, later=LATER)
     labels = labels_for({id for each in near.values() for _, id in each.earlier + each.later})
     is_fraud = {

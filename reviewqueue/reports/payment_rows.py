@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reviewqueue.alerts.models import Alert
-from reviewqueue.transactions.labels import StandingLabel, labels_for
+from reviewqueue.transactions.labels import EffectiveLabel, labels_for
 from reviewqueue.transactions.models import LabelSource, Transaction
 
 
 @dataclass(frozen=True)
 class Row:
     payment: Transaction
-    label: StandingLabel | None
+    label: EffectiveLabel | None
     alert_id: int | None
 
 

@@ -12,7 +12,7 @@ from reviewqueue.database.selects import among, built_once
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
-from reviewqueue.transactions.labels import StandingLabel, labels_for
+from reviewqueue.transactions.labels import EffectiveLabel, labels_for
 from reviewqueue.transactions.models import Decision, Transaction
 from scoring.models.wording import Reason
 
@@ -27,7 +27,7 @@ class Result:
     flagged: bool | None
     decision: str | None
     alert: Alert | None
-    label: StandingLabel | None
+    label: EffectiveLabel | None
 
 
 def results_for(payments: Sequence[Transaction]) -> list[Result]:

@@ -24,7 +24,7 @@ PREVIEW_ROWS, READ_AT_ONCE, EXAMPLES = 200_000, 20_000, 8
 
 
 @dataclass(frozen=True)
-class Findings:
+class RuleStats:
     payments: int
     frauds: int
     fraud_amount: int
@@ -36,10 +36,10 @@ class Findings:
 class Preview:
     looked_at: int
     a_day: float
-    matched: Findings
+    matched: RuleStats
     # Those that the active threshold flags, and those that it passes. Neither has unscored ones.
-    flagged: Findings
-    passed: Findings
+    flagged: RuleStats
+    passed: RuleStats
     example_ids: list[int]
 
     @property
@@ -47,22 +47,24 @@ class Preview:
         return self.flagged.payments + self.passed.payments
 
 
-def rows_met(rule: ReviewRule, facts: Snapshot) -> Ints:
+def rows_met(rule: ReviewRule, snapshot: Snapshot) -> Ints:
     hits = read_frame(RuleHit.objects.filter(rule=rule), id="transaction")
-    return np.sort(facts.columns.find(hits["id"].to_numpy(np.int64))[0])
+    return np.sort(snapshot.columns.find(hits["id"].to_numpy(np.int64))[0])
 
 
-def results_of(rule: ReviewRule, facts: Snapshot) -> tuple[Findings, Findings]:
+def results_of(rule: ReviewRule, snapshot: Snapshot) -> tuple[RuleStats, RuleStats]:
     """Among all the live payments that met it, and among those where it overruled the threshold."""
-    rows = rows_met(rule, facts)
-    is_its_doing = facts.columns.ruled[rows] == (Ruled.RAISED if rule.raises else Ruled.SUPPRESSED)
-    return _findings(facts, rows), _findings(facts, rows[is_its_doing])
+    rows = rows_met(rule, snapshot)
+    is_its_doing = snapshot.columns.ruled[rows] == (
+        Ruled.RAISED if rule.raises else Ruled.SUPPRESSED
+    )
+    return _findings(snapshot, rows), _findings(snapshot, rows[is_its_doing])
 
 
 def preview(conditions: list[Condition]) -> Preview:
     """Over the latest stored payments, history among them."""
-    policy, facts = active_policy(), current_snapshot()
-    latest = facts.columns.ids[facts.counts][-PREVIEW_ROWS:]
+    policy, snapshot = active_policy(), current_snapshot()
+    latest = snapshot.columns.ids[snapshot.counts][-PREVIEW_ROWS:]
     ids: list[int] = []
     for some in chunked(latest.tolist(), READ_AT_ONCE):
         payments = (
@@ -70,25 +72,25 @@ def preview(conditions: list[Condition]) -> Preview:
         )
         frame = read_for(conditions, payments)
         ids += frame["id"][meeting(conditions, frame)].tolist()
-    rows = np.sort(facts.columns.find(np.array(ids, np.int64))[0])
+    rows = np.sort(snapshot.columns.find(np.array(ids, np.int64))[0])
     flagged, passed = rows[:0], rows[:0]
     if policy:
-        evidence = evidence_for(policy.version, facts)
+        evidence = evidence_for(policy.version, snapshot)
         scored = rows[evidence.usable[rows]]
-        flags = cutoff_of(policy).flags(evidence.scores[scored], facts.columns.amounts[scored])
+        flags = cutoff_of(policy).flags(evidence.scores[scored], snapshot.columns.amounts[scored])
         flagged, passed = scored[flags], scored[~flags]
     return Preview(
         len(latest),
-        len(rows) / max(len(latest), 1) * facts.payments_per_day,
-        _findings(facts, rows),
-        _findings(facts, flagged),
-        _findings(facts, passed),
-        example_ids=facts.columns.ids[rows[::-1][:EXAMPLES]].tolist(),
+        len(rows) / max(len(latest), 1) * snapshot.payments_per_day,
+        _findings(snapshot, rows),
+        _findings(snapshot, flagged),
+        _findings(snapshot, passed),
+        example_ids=snapshot.columns.ids[rows[::-1][:EXAMPLES]].tolist(),
     )
 
 
-def _findings(facts: Snapshot, rows: Ints) -> Findings:
-    known = facts.knowledge.of(rows)
+def _findings(snapshot: Snapshot, rows: Ints) -> RuleStats:
+    known = snapshot.knowledge.of(rows)
     (group,) = tally(known, np.zeros(len(rows), bool), 1)
-    amount = int(facts.columns.amounts[rows[known.labels == FRAUD]].sum())
-    return Findings(group.rows, group.fraud, amount, group.unknown, fraud_share(group))
+    amount = int(snapshot.columns.amounts[rows[known.labels == FRAUD]].sum())
+    return RuleStats(group.rows, group.fraud, amount, group.unknown, fraud_share(group))

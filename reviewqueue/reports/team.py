@@ -41,7 +41,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Work:
+class AnalystStats:
     """The verdicts of one analyst, or of everyone. A correction is not counted as more work."""
 
     verdicts: int
@@ -67,7 +67,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class _Given:
+class _VerdictRow:
     analyst: str
     day: date
     answer: str
@@ -79,8 +79,8 @@ class _Given:
 @dataclass(frozen=True)
 class TeamReport:
     backlog: Backlog
-    everyone: Work
-    by_analyst: dict[str, Work]
+    everyone: AnalystStats
+    by_analyst: dict[str, AnalystStats]
     # Day, alerts raised, verdicts given.
     by_day: list[tuple[date, int, int]]
     agreement: Agreement
@@ -129,7 +129,7 @@ def _backlog() -> Backlog:
     )
 
 
-def _given(since: datetime, zone: ZoneInfo) -> list[_Given]:
+def _given(since: datetime, zone: ZoneInfo) -> list[_VerdictRow]:
     verdicts = Verdict.objects.filter(undone_at=None, given_at__gte=since).order_by("pk")
     by_payment = defaultdict(list)
     for verdict in verdicts.annotate(
@@ -150,7 +150,7 @@ def _given(since: datetime, zone: ZoneInfo) -> list[_Given]:
             ]
             judged = earlier[-1] if earlier else None
             given += [
-                _Given(
+                _VerdictRow(
                     each.name,
                     day_of(each.given_at, zone),
                     each.answer,
@@ -163,7 +163,7 @@ def _given(since: datetime, zone: ZoneInfo) -> list[_Given]:
     return given
 
 
-def _work(given: list[_Given]) -> Work:
+def _work(given: list[_VerdictRow]) -> AnalystStats:
     timed = [each.seconds for each in given if each.seconds is not None]
     firsts = [each for each in given if not each.is_correction]
     answers = Counter(each.answer for each in firsts)
@@ -172,7 +172,7 @@ def _work(given: list[_Given]) -> Work:
         for each in given
         if each.outcome and each.answer != Answer.UNSURE
     )
-    return Work(
+    return AnalystStats(
         verdicts=len(firsts),
         a_day_worked=len(firsts) / max(len({each.day for each in firsts}), 1),
         median_seconds=statistics.median(timed) if timed else None,

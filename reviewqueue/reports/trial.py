@@ -73,11 +73,11 @@ def try_typed(
 def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]:
     """Score one of the version's test payments with this label, picked at random."""
     evidence = evidence_for(version)
-    labels = evidence.facts.knowledge.labels
+    labels = evidence.snapshot.knowledge.labels
     rows = np.flatnonzero(
         evidence.test & (labels == (FRAUD if truth == Truth.FRAUD else LEGITIMATE))
     )
-    ids = evidence.facts.columns.ids[rows].tolist()
+    ids = evidence.snapshot.columns.ids[rows].tolist()
     kept = Transaction.objects.filter(among("pk", ids), erased_at=None)
     if not (ids := list(kept.values_list("pk", flat=True))):
         raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
@@ -86,7 +86,7 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
     amount = payment.reporting_amount or 0
     trial = _trial(version, columns, amount, truth)
     if payment.pk in training_rows(version).fit:
-        earlier = evidence.scores[evidence.facts.columns.ids == payment.pk]
+        earlier = evidence.scores[evidence.snapshot.columns.ids == payment.pk]
         (flagged,) = trial.cutoff.flags(earlier, np.array([amount])).tolist()
         trial = replace(trial, backtest_score=float(earlier[0]), flagged=flagged)
     return payment, trial

@@ -124,17 +124,19 @@ def shown_value(payment: Transaction, entity: EntityType) -> str:
     return digits if payment.card_last4 else f"token {payment.card[:6]}"
 
 
-class Near(NamedTuple):
+class NearbyPayments(NamedTuple):
     """An entity's payments on each side of one, nearest first, as (id, the sender's id)."""
 
     earlier: list[tuple[int, str]]
     later: list[tuple[int, str]]
 
 
-def near_payments(payment: Transaction, *, earlier: int, later: int) -> dict[EntityType, Near]:
+def near_payments(
+    payment: Transaction, *, earlier: int, later: int
+) -> dict[EntityType, NearbyPayments]:
     """For each of the payment's entities, up to so many payments before and after it."""
     links = links_of(payment)
-    near = {entity.column: Near([], []) for entity in links}
+    near = {entity.column: NearbyPayments([], []) for entity in links}
     at = connection.ops.adapt_datetimefield_value(payment.occurred_at)
     # In SQL, since building fourteen queries in the ORM took a third of the alert page's time.
     parts, values = [], []

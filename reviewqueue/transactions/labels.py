@@ -14,7 +14,7 @@ from reviewqueue.database.writing import insert_columns
 from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Transaction, Truth
 
 
-class Statement(NamedTuple):
+class NewLabel(NamedTuple):
     """A label to be recorded. A blank value retracts."""
 
     external_id: str
@@ -27,13 +27,13 @@ class Statement(NamedTuple):
     ranked_at: datetime | None = None
 
 
-class StandingLabel(NamedTuple):
+class EffectiveLabel(NamedTuple):
     label_id: int
     value: str
     source: str
 
 
-def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
+def effective_label(labels: Iterable[EffectiveLabel]) -> EffectiveLabel | None:
     """The one that stands of a payment's labels, which come in order of `ranked_at`, then id.
 
     Outcomes outrank verdicts, and within a rank the latest wins. A customer's "it was me" is the
@@ -49,13 +49,13 @@ def standing_label(labels: Iterable[StandingLabel]) -> StandingLabel | None:
     return outcome or verdict
 
 
-def labels_for(external_ids: Iterable[str]) -> dict[str, StandingLabel]:
+def labels_for(external_ids: Iterable[str]) -> dict[str, EffectiveLabel]:
     """The label that stands for each of these ids that has one."""
     by_payment = defaultdict(list)
     for external_id, *fields in _oldest_first(list(external_ids)).rows():
-        by_payment[external_id].append(StandingLabel._make(fields))
-    standing = {external_id: standing_label(labels) for external_id, labels in by_payment.items()}
-    return {external_id: label for external_id, label in standing.items() if label}
+        by_payment[external_id].append(EffectiveLabel._make(fields))
+    effective = {external_id: effective_label(labels) for external_id, labels in by_payment.items()}
+    return {external_id: label for external_id, label in effective.items() if label}
 
 
 @built_once
@@ -73,7 +73,7 @@ def unmatched_outcomes() -> QuerySet[Label]:
 
 
 def append_labels(
-    statements: Sequence[Statement],
+    statements: Sequence[NewLabel],
     *,
     undated_at: Sequence[datetime] | None = None,
     are_late: bool = False,
@@ -85,7 +85,7 @@ def append_labels(
     fallbacks = undated_at or [now] * len(statements)
     insert_columns(
         Label,
-        {name: [getattr(each, name) for each in statements] for name in Statement._fields}
+        {name: [getattr(each, name) for each in statements] for name in NewLabel._fields}
         | {
             # Never later than now, or a wrong date would outrank every correction to come.
             "ranked_at": [
@@ -99,40 +99,40 @@ def append_labels(
     )
 
 
-def without_repeats(statements: Sequence[Statement]) -> list[Statement]:
+def without_repeats(statements: Sequence[NewLabel]) -> list[NewLabel]:
     """Drop what has been said before, so that sending old payments again overturns nothing."""
-    said = defaultdict[str, _Said](_Said)
+    said = defaultdict[str, _LabelHistory](_LabelHistory)
     for each in _stored(statements):
         said[each.external_id].add(each)
     return [each for each in statements if said[each.external_id].add(each)]
 
 
-def new_outcomes(statements: Sequence[Statement]) -> list[Statement]:
+def new_outcomes(statements: Sequence[NewLabel]) -> list[NewLabel]:
     """Drop repeats too, but not one that undoes a retraction, which is ranked after it."""
-    said = defaultdict[str, _SaidSinceRetraction](_SaidSinceRetraction)
+    said = defaultdict[str, _LabelsSinceRetraction](_LabelsSinceRetraction)
     for each in _stored(statements):
         said[each.external_id].recall(each)
     now = timezone.now()
     return [news for each in statements if (news := said[each.external_id].hear(each, now))]
 
 
-def _stored(statements: Sequence[Statement]) -> Iterable[Statement]:
+def _stored(statements: Sequence[NewLabel]) -> Iterable[NewLabel]:
     """What senders have said of the same payments, in order of arrival."""
     if not statements:
         return []
     stored = Label.objects.filter(among("external_id", [each.external_id for each in statements]))
     outcomes = stored.exclude(source=LabelSource.VERDICT).order_by("pk")
-    return map(Statement._make, outcomes.values_list(*Statement._fields))
+    return map(NewLabel._make, outcomes.values_list(*NewLabel._fields))
 
 
-class _Said:
+class _LabelHistory:
     """What has been said of one payment."""
 
     def __init__(self) -> None:
         # By source, value and date, the reasons given.
         self._reasons: dict[tuple[str, str, datetime | None], set[str]] = defaultdict(set)
 
-    def add(self, statement: Statement) -> bool:
+    def add(self, statement: NewLabel) -> bool:
         """Returns whether it is news."""
         value, source = statement.value, statement.source
         reasons = self._reasons[source, value, statement.labelled_at]
@@ -149,18 +149,22 @@ class _Said:
         return True
 
 
-class _SaidSinceRetraction:
+class _LabelsSinceRetraction:
     """A retraction wipes the slate: whatever is sent again after it is news, and outranks it."""
 
     def __init__(self) -> None:
         self._ever: set[tuple[str, str, datetime | None]] = set()
         self._start_from(None)
 
-    def _start_from(self, retraction: Statement | None) -> None:
-        self._retraction, self._said, self._is_last_word = retraction, _Said(), bool(retraction)
+    def _start_from(self, retraction: NewLabel | None) -> None:
+        self._retraction, self._said, self._is_last_word = (
+            retraction,
+            _LabelHistory(),
+            bool(retraction),
+        )
         self._latest_date: datetime | None = None
 
-    def recall(self, stored: Statement) -> None:
+    def recall(self, stored: NewLabel) -> None:
         self._ever.add((stored.source, stored.value, stored.labelled_at))
         last = self._retraction
         if last and _rank(stored) < _rank(last):
@@ -175,7 +179,7 @@ class _SaidSinceRetraction:
             if stored.labelled_at and stored.value != DISPUTE:
                 self._latest_date = max(stored.labelled_at, self._latest_date or stored.labelled_at)
 
-    def hear(self, statement: Statement, now: datetime) -> Statement | None:
+    def hear(self, statement: NewLabel, now: datetime) -> NewLabel | None:
         """The statement with its rank, or None for a repeat."""
         last, dated = self._retraction, statement.labelled_at
         if last and self._is_last_word and not statement.value and dated == last.labelled_at:
@@ -192,6 +196,6 @@ class _SaidSinceRetraction:
         return ranked
 
 
-def _rank(stored: Statement) -> datetime:
+def _rank(stored: NewLabel) -> datetime:
     assert stored.ranked_at
     return stored.ranked_at

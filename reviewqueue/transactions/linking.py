@@ -50,11 +50,11 @@ def finish_linking() -> None:
 def _link_some() -> bool:
     """One commit's worth. False if there was nothing to do."""
     with pipeline_transaction():
-        team = current_organisation()
-        if not team.unlinked_until:
+        organisation = current_organisation()
+        if not organisation.unlinked_until:
             return False
-        column, last_id = max(team.unlinked_until.items(), key=lambda each: each[1])
-        by_column = {each.column: each for each in team.all_entity_types}
+        column, last_id = max(organisation.unlinked_until.items(), key=lambda each: each[1])
+        by_column = {each.column: each for each in organisation.all_entity_types}
         _rewrite_some(column, by_column.get(column), last_id)
     return True
 

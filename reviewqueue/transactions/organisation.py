@@ -11,17 +11,17 @@ from reviewqueue.transactions.models import OrganisationSettings
 
 
 def current_organisation() -> OrganisationSettings:
-    if team := only_row(OrganisationSettings):
-        return team
+    if organisation := only_row(OrganisationSettings):
+        return organisation
     check = card_key_check(settings.CARD_KEY)
     return OrganisationSettings.objects.get_or_create(pk=1, defaults={"card_key_check": check})[0]
 
 
 def change_organisation(*, actor: str, **wanted: object) -> None:
     with pipeline_transaction():
-        team = current_organisation()
+        organisation = current_organisation()
         if changes := {
-            name: value for name, value in wanted.items() if getattr(team, name) != value
+            name: value for name, value in wanted.items() if getattr(organisation, name) != value
         }:
             OrganisationSettings.objects.update(**changes)
             record_event("team.changed", TEAM, actor=actor, **changes)

@@ -32,8 +32,11 @@ class Converter:
     """The rates as they stand. A rate holds from the team's midnight on its date until the next."""
 
     def __init__(self) -> None:
-        team = current_organisation()
-        self._reporting_currency, self._zone = team.reporting_currency, ZoneInfo(team.time_zone)
+        organisation = current_organisation()
+        self._reporting_currency, self._zone = (
+            organisation.reporting_currency,
+            ZoneInfo(organisation.time_zone),
+        )
         self._rates: dict[str, list[Rate]] = {}
         for rate in _oldest_first().objects():
             self._rates.setdefault(rate.currency, []).append(rate)

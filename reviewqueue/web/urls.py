@@ -54,7 +54,7 @@ urlpatterns = [
     path("dashboard/scores", scores.scores, name="dashboard_scores"),
     path("dashboard/time", over_time.over_time, name="dashboard_time"),
     path("dashboard/money", money.money, name="dashboard_money"),
-    path("dashboard/payments", payments.payments, name="payments_behind"),
+    path("dashboard/payments", payments.payments, name="drill_down"),
     path("patterns", patterns.patterns, name="patterns"),
     path("patterns/<int:pattern_id>", patterns.pattern, name="pattern"),
     path("patterns/<int:pattern_id>/dismiss", patterns.dismiss, name="dismiss_pattern"),
@@ -98,7 +98,7 @@ urlpatterns = [
     path("models/<slug:name>/try", trial.trial, name="model_trial"),
     path("models/<slug:name>/activate", lifecycle.activate_version, name="activate"),
     path("models/<slug:name>/shadow", lifecycle.shadow, name="shadow"),
-    path("settings", settings_page.team_settings, name="settings"),
+    path("settings", settings_page.business_settings, name="settings"),
     path(
         "entity-types/<slug:entity_name>/remove",
         entity_types.remove_entity_type,

@@ -15,13 +15,13 @@ POLL_SECONDS = 0.25
 
 
 def dispatch_forever() -> None:
-    couriers: dict[int, threading.Thread] = {}
+    senders: dict[int, threading.Thread] = {}
     while True:
         try:
             for pk in endpoints_with_work():
-                if pk not in couriers or not couriers[pk].is_alive():
-                    couriers[pk] = threading.Thread(target=_deliver_all, args=[pk], daemon=True)
-                    couriers[pk].start()
+                if pk not in senders or not senders[pk].is_alive():
+                    senders[pk] = threading.Thread(target=_deliver_all, args=[pk], daemon=True)
+                    senders[pk].start()
         except Exception as error:
             logger.warning("Webhooks could not be looked for, and will be again: %s", error)
             close_old_connections()

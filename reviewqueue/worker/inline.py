@@ -6,7 +6,7 @@ from celery import current_app
 from django.db.models import Exists, OuterRef, Q
 
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
-from reviewqueue.alerts.rising import rerank_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores

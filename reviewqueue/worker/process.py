@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
-from reviewqueue.alerts.rising import rerank_alerts
+from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat

@@ -44,17 +44,17 @@ def figures(flagged: Tally, passed: Tally) -> Figures:
         *(flagged.fraud, flagged.legitimate, passed.fraud, passed.legitimate),
         *(flagged.unknown, passed.unknown),
     )
-    every, settled = (
+    every, mature = (
         (flagged.frauds, passed.frauds),
-        (flagged.settled_frauds, passed.settled_frauds),
+        (flagged.mature_frauds, passed.mature_frauds),
     )
-    is_partial = sum(each.rows for each in settled) < flagged.rows + passed.rows
+    is_partial = sum(each.rows for each in mature) < flagged.rows + passed.rows
     sees_all = not passed.frauds.unsupported
     recall, f1 = (
-        _better(measure(*settled), measure(*every), is_partial, sees_all)
+        _better(measure(*mature), measure(*every), is_partial, sees_all)
         for measure in (_recall, _f1)
     )
-    if not _speaks_for(sum(each.known for each in settled), sum(each.known for each in every)):
+    if not _speaks_for(sum(each.known for each in mature), sum(each.known for each in every)):
         recall, f1 = (_withheld(each) if each.is_partial else each for each in (recall, f1))
     return Figures(counts, fraud_share(flagged), recall, f1, _recall(*every))
 
@@ -79,22 +79,22 @@ def fraud_share(group: Tally) -> Estimate:
     low, high = _interval(frauds.low, frauds.rows, frauds.high, frauds.rows)
     if (share := _share(frauds)) is not None:
         return Estimate(share, min(low, share), max(high, share), frauds.labelled)
-    settled = group.settled_frauds
-    if (share := _share(settled)) is None or not _speaks_for(settled.labelled, frauds.rows):
+    mature = group.mature_frauds
+    if (share := _share(mature)) is None or not _speaks_for(mature.labelled, frauds.rows):
         return Estimate(None, low, high, frauds.labelled, missing)
 
     # The fair days speak for the payments that nobody was sent, though not for the backlog.
-    _, fair_high = wilson_interval(settled.high, settled.rows)
+    _, mature_high = wilson_interval(mature.high, mature.rows)
     _, certain_high = wilson_interval(frauds.low, frauds.rows)
-    high = min(high, max(fair_high + group.unreviewed_alerts / frauds.rows, certain_high))
+    high = min(high, max(mature_high + group.unreviewed_alerts / frauds.rows, certain_high))
     # They may not hide that the other days' labels are worse, nor go against what is certain.
     allowed = min(share, frauds.known / frauds.labelled, frauds.high / frauds.rows)
     allowed = max(allowed, frauds.low / frauds.rows)
-    return Estimate(allowed, low, high, settled.labelled, is_partial=True)
+    return Estimate(allowed, low, high, mature.labelled, is_partial=True)
 
 
-def _speaks_for(fair: int, whole: int) -> bool:
-    return fair >= FEWEST_FOR_THE_REST or 2 * fair >= whole
+def _speaks_for(mature: int, whole: int) -> bool:
+    return mature >= FEWEST_FOR_THE_REST or 2 * mature >= whole
 
 
 def _withheld(partial: Estimate) -> Estimate:
@@ -156,12 +156,12 @@ def _interval(fewest: float, of_most: float, most: float, of_fewest: float) -> t
     return wilson_interval(fewest, of_most)[0], wilson_interval(most, of_fewest)[1]
 
 
-def _better(settled: Estimate, every: Estimate, is_partial: bool, sees_all: bool) -> Estimate:
+def _better(mature: Estimate, every: Estimate, is_partial: bool, sees_all: bool) -> Estimate:
     """The settled days' rate, unless all the days together tell more, or show that it flatters."""
-    if settled.value is None or settled.low is None or settled.high is None:
-        return settled if every.low is None and settled.low is not None else every
+    if mature.value is None or mature.low is None or mature.high is None:
+        return mature if every.low is None and mature.low is not None else every
     if every.low is not None and every.high is not None:
-        is_narrower = every.high - every.low < settled.high - settled.low
-        if settled.value > every.high or (sees_all and is_narrower and every.value is not None):
+        is_narrower = every.high - every.low < mature.high - mature.low
+        if mature.value > every.high or (sees_all and is_narrower and every.value is not None):
             return every
-    return replace(settled, is_partial=is_partial)
+    return replace(mature, is_partial=is_partial)

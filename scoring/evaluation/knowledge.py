@@ -24,7 +24,7 @@ class Source(IntEnum):
 class Route(IntEnum):
     """How a row could come by its label. Spot checks' bands follow on from `SAMPLED`."""
 
-    FAIR = 0
+    MATURE = 0
     # Kept on hold in a period whose outcomes are otherwise complete.
     HELD = 1
     FLAGGED = 2
@@ -84,7 +84,7 @@ class Knowledge:
     hidden: Floats | None = None
 
     @property
-    def fair(self) -> Mask:
+    def mature(self) -> Mask:
         """The labelled rows that can stand for all the rows of their period."""
         return self.kinds < STATES
 
@@ -97,7 +97,11 @@ class Knowledge:
 
 def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
     """`completeness` marks the rows old enough to judge, and those whose outcomes have all come."""
-    labels, fair, held = record.labels, _fair_sample(record), np.zeros(len(record.labels), bool)
+    labels, mature, held = (
+        record.labels,
+        _has_unbiased_label(record),
+        np.zeros(len(record.labels), bool),
+    )
     if completeness:
         is_old, is_complete = completeness
         # A payment that was stopped or held could bring no chargeback, so silence says nothing.
@@ -106,15 +110,15 @@ def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
         # Nor is a held payment's chargeback a sample, since its silence would not have counted.
         is_doubtful = (labels == UNKNOWN) | (record.is_held & (record.sources != Source.IMPORT))
         # Younger rows go, of both classes: their frauds alone would inflate every score.
-        fair = is_old & (is_complete | fair) & ~is_doubtful
+        mature = is_old & (is_complete | mature) & ~is_doubtful
         held = is_complete & is_doubtful
 
-    in_pool = (record.bands >= 0) & ~fair & ~held
+    in_pool = (record.bands >= 0) & ~mature & ~held
     routes = np.int8(Route.UNSEEN) - record.is_flagged.view(np.int8)
     for rows, route in (
         (in_pool, record.bands + np.int8(Route.SAMPLED)),
         (held, np.int8(Route.HELD)),
-        (fair, np.int8(Route.FAIR)),
+        (mature, np.int8(Route.MATURE)),
     ):
         routes += rows.view(np.int8) * (route - routes)
     is_check = record.is_drawn & ((labels == UNKNOWN) | record.has_verdict)
@@ -124,12 +128,12 @@ def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
     return Knowledge(labels, routes * np.int8(STATES) + states, record.weights)
 
 
-def _fair_sample(record: Record) -> Mask:
+def _has_unbiased_label(record: Record) -> Mask:
     """Verdicts exist because a score was high, and chargebacks because a payment was fraud.
 
     So neither is a sample. A period counts whole when every row in it is labelled. Otherwise its
     outcomes count only if imported labels call a good share of its rows legitimate.
     """
     known, trust = record.labels != UNKNOWN, record.trust.take(record.periods)
-    fair: Mask = known & ((trust >= 2) | ((trust == 1) & (record.sources != Source.VERDICT)))
-    return fair
+    mature: Mask = known & ((trust >= 2) | ((trust == 1) & (record.sources != Source.VERDICT)))
+    return mature

@@ -17,7 +17,7 @@ class Draw(NamedTuple):
     """Each row's band and its chance of being drawn, both (n,), and the positions drawn."""
 
     bands: Ints
-    chances: Floats
+    probabilities: Floats
     drawn: Ints
 
 
@@ -25,7 +25,7 @@ def draw_by_band(scores: Floats, count: int, random: np.random.Generator) -> Dra
     """Draw exactly `count` of these rows, or all. Every row has a chance, however few are drawn.
 
     >>> draw = draw_by_band(np.arange(1000.0), 5, np.random.default_rng(0))
-    >>> sorted(draw.bands[draw.drawn].tolist()), float(draw.chances[-1])
+    >>> sorted(draw.bands[draw.drawn].tolist()), float(draw.probabilities[-1])
     ([0, 1, 2, 3, 4], 0.1)
     """
     rows = len(scores)
@@ -40,10 +40,10 @@ def draw_by_band(scores: Floats, count: int, random: np.random.Generator) -> Dra
     for done, band in enumerate(np.argsort(sizes, kind="stable")):
         draws[band] = min(sizes[band], left / (BANDS - done))
         left -= draws[band]
-    chances = (draws / np.maximum(sizes, 1))[bands]
+    probabilities = (draws / np.maximum(sizes, 1))[bands]
 
     # Evenly spaced marks along the summed chances hit each row with exactly its own chance.
     order = shuffled[np.argsort(bands[shuffled], kind="stable")]
-    marks = random.random() + np.arange(min(count, rows))
-    hit = np.searchsorted(np.cumsum(chances[order]), marks, side="right")
-    return Draw(bands, chances, np.unique(order[np.minimum(hit, rows - 1)]))
+    points = random.random() + np.arange(min(count, rows))
+    hit = np.searchsorted(np.cumsum(probabilities[order]), points, side="right")
+    return Draw(bands, probabilities, np.unique(order[np.minimum(hit, rows - 1)]))

@@ -87,7 +87,7 @@ class Tally:
         return int(self.counts[[Route.HELD, Route.FLAGGED], UNKNOWN + 1].sum())
 
     @cached_property
-    def settled_frauds(self) -> FraudCount:
+    def mature_frauds(self) -> FraudCount:
         """Within the periods that have a fair sample of labels."""
         unknown, legitimate, known, *_ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
         labelled = legitimate + known

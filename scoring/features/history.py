@@ -254,10 +254,10 @@ def _known_fraud(
 ) -> Iterator[tuple[str, Column]]:
     """The spells are in order of `known`."""
 
-    def standing(since: Ints, span: int) -> Ints:
+    def effective(since: Ints, span: int) -> Ints:
         return count_open(known, np.minimum(until, since + span), moments)
 
-    def nearest_standing(positions: Ints, step: int) -> Ints:
+    def nearest_effective(positions: Ints, step: int) -> Ints:
         while (ended := until[positions] < moments[rows]).any():
             positions = positions + step * ended
         return positions
@@ -268,12 +268,12 @@ def _known_fraud(
         return column
 
     for name in ("14d", "30d"):
-        yield f"recent_frauds_{name}", standing(paid, SPANS[name])
+        yield f"recent_frauds_{name}", effective(paid, SPANS[name])
 
-    rows = np.flatnonzero(standing(known, MONTH))
+    rows = np.flatnonzero(effective(known, MONTH))
     now = moments[rows]
-    latest = nearest_standing(np.searchsorted(known, now) - 1, -1)
-    first = nearest_standing(np.searchsorted(known, now - MONTH), 1)
+    latest = nearest_effective(np.searchsorted(known, now) - 1, -1)
+    first = nearest_effective(np.searchsorted(known, now - MONTH), 1)
     yield "days_since_fraud", spread((now - known[latest]) / DAY)
     yield "days_since_first_fraud", spread((now - known[first]) / DAY)
     yield "fraud_age", spread((now - paid[latest]) / DAY)
@@ -286,7 +286,7 @@ def _known_fraud(
     yield "good_since_fraud", spread(np.maximum(unreported, 0))
     # These windows follow when a fraud was learned of, so they suit any delay.
     for name in ("1d", "7d", "30d"):
-        reported = standing(known, SPANS[name])
+        reported = effective(known, SPANS[name])
         yield f"frauds_{name}", reported
         ripe_payments = np.maximum(line.count(ripe, SPANS[name]), np.maximum(reported[rows], 1))
         yield f"fraud_share_{name}", spread(reported[rows] / ripe_payments, elsewhere=0)

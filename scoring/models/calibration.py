@@ -21,10 +21,12 @@ class Sigmoid(NamedTuple):
     slope: float
     intercept: float
 
-    def chances(self, raw: Floats) -> Floats:
+    def probabilities(self, raw: Floats) -> Floats:
         # Never exactly 0 or 1, so that a threshold of 1 flags nothing.
-        chances: Floats = expit(self.slope * _log_odds(raw) + self.intercept).clip(1e-12, 1 - 1e-9)
-        return chances
+        probabilities: Floats = expit(self.slope * _log_odds(raw) + self.intercept).clip(
+            1e-12, 1 - 1e-9
+        )
+        return probabilities
 
 
 def fit_sigmoid(
@@ -48,9 +50,9 @@ def fit_sigmoid(
     def fit(surprised: Mask) -> Any:
         def loss(parameters: Floats) -> float:
             slope, level, extra = parameters
-            chances = expit(slope * (log_odds - centre) + level)
-            chances += (1 - chances) * expit(extra) * surprised
-            known = (reported * chances).clip(1e-15, 1 - 1e-15)
+            probabilities = expit(slope * (log_odds - centre) + level)
+            probabilities += (1 - probabilities) * expit(extra) * surprised
+            known = (reported * probabilities).clip(1e-15, 1 - 1e-15)
             return float(-weights @ (targets * np.log(known) + (1 - targets) * np.log1p(-known)))
 
         bounds = [(_FLATTEST, None), (None, None), (None, 0)]

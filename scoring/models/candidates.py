@@ -33,7 +33,7 @@ from scoring.models.weights import balanced
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PipelineConfig:
     """What a candidate's steps are made from."""
 
     is_category: list[bool]
@@ -92,7 +92,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    steps: Callable[[Recipe], list[Any]]
+    steps: Callable[[PipelineConfig], list[Any]]
     weighs_by_money: bool = False
 
     def fit(
@@ -108,8 +108,8 @@ class Candidate:
         is_category = [each.categories is not None for each in inputs]
 
         def pipeline_for(labels: Mask) -> Any:
-            recipe = Recipe(is_category, int(labels.sum()), int((~labels).sum()), seed)
-            return _pipeline(self.steps(recipe))
+            config = PipelineConfig(is_category, int(labels.sum()), int((~labels).sum()), seed)
+            return _pipeline(self.steps(config))
 
         pipeline = pipeline_for(is_fraud)
         if not _takes_weights(pipeline):
@@ -130,8 +130,8 @@ def raw_scores(pipeline: Any, matrix: Floats) -> Floats:
         boosted: Floats = expit(boosting_scorer(model)(matrix))
         return boosted
     if hasattr(model, "predict_proba"):
-        chances: Floats = model.predict_proba(matrix)[:, 1]
-        return chances
+        probabilities: Floats = model.predict_proba(matrix)[:, 1]
+        return probabilities
     oddness: Floats = -pipeline.score_samples(matrix)
     return oddness
 
@@ -158,7 +158,7 @@ def _at_stake(is_fraud: Mask, losses: Floats) -> Floats:
     return np.where(is_fraud, np.maximum(losses, losses[is_fraud].mean() / 100 + 1e-9), 1)
 
 
-_smote = partial(Recipe.oversample, one_in=10, sampler=SMOTE, k_neighbors=5)
+_smote = partial(PipelineConfig.oversample, one_in=10, sampler=SMOTE, k_neighbors=5)
 
 BLEND = Candidate("Boosting blended with extra trees", lambda r: [Blend(r.boosting(), r.seed)])
 BOOSTING = Candidate("Gradient boosting", lambda r: [r.boosting()])

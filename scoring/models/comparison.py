@@ -51,7 +51,7 @@ class FitRows:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CandidateResult:
     candidate: Candidate
     by_fold: list[float]
     seconds: float
@@ -64,7 +64,7 @@ class Standing:
         return float(np.mean(self.by_fold))
 
 
-class Lead(NamedTuple):
+class PairedDifference(NamedTuple):
     """Two rankings' average precision on the same rows, and the 95% interval of the difference."""
 
     ours: float
@@ -97,9 +97,9 @@ def compared_folds(problem: FitRows) -> list[int]:
 
 def compare(
     problem: FitRows, candidates: Sequence[Candidate], *, seed: int, progress: Progress
-) -> list[Standing]:
+) -> list[CandidateResult]:
     """The candidates, best first."""
-    folds, standings = compared_folds(problem), []
+    folds, leaderboard = compared_folds(problem), []
     for number, candidate in enumerate(candidates):
         started = time.monotonic()
         by_fold: list[float] = []
@@ -114,30 +114,36 @@ def compare(
             )
             by_fold.append(float(quality))
         seconds = time.monotonic() - started
-        standings.append(Standing(candidate, by_fold, seconds, np.concatenate(scores), fitted))
-    return sorted(standings, key=lambda standing: -standing.average_precision)
+        leaderboard.append(
+            CandidateResult(candidate, by_fold, seconds, np.concatenate(scores), fitted)
+        )
+    return sorted(leaderboard, key=lambda result: -result.average_precision)
 
 
-def pick(problem: FitRows, standings: list[Standing], favourite: Candidate, seed: int) -> Standing:
+def pick(
+    problem: FitRows, leaderboard: list[CandidateResult], favourite: Candidate, seed: int
+) -> CandidateResult:
     """The favourite, unless one that learns from labels leads it in each fold and beyond chance."""
-    to_beat = next(each for each in standings if each.candidate == favourite)
+    to_beat = next(each for each in leaderboard if each.candidate == favourite)
     rows = np.isin(problem.folds, compared_folds(problem))
-    for each in standings:
+    for each in leaderboard:
         leads = np.subtract(each.by_fold, to_beat.by_fold)
         if each.candidate != ISOLATION_FOREST and leads.mean() > CLEAR_LEAD and leads.min() > 0:
             truth = problem.is_fraud[rows], problem.weights[rows]
-            if lead_of(each.scores, to_beat.scores, *truth, seed).low > 0:
+            if paired_difference(each.scores, to_beat.scores, *truth, seed).low > 0:
                 return each
     return to_beat
 
 
-def lead_of(ours: Floats, theirs: Floats, is_fraud: Mask, weights: Floats, seed: int) -> Lead:
+def paired_difference(
+    ours: Floats, theirs: Floats, is_fraud: Mask, weights: Floats, seed: int
+) -> PairedDifference:
     """A paired bootstrap over rows (n,), which must hold some fraud."""
     first, second = (_average_precision_of(each, is_fraud) for each in (ours, theirs))
     random = np.random.default_rng(seed)
     draws = (weights * random.exponential(size=len(weights)) for _ in range(RESAMPLES))
     low, high = np.quantile([first(each) - second(each) for each in draws], [0.025, 0.975])
-    return Lead(first(weights), second(weights), float(low), float(high))
+    return PairedDifference(first(weights), second(weights), float(low), float(high))
 
 
 def _average_precision_of(scores: Floats, is_fraud: Mask) -> Callable[[Floats], float]:

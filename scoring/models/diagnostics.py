@@ -32,12 +32,12 @@ def ranking_quality(scores: Floats, frauds: Floats, *, seed: int) -> dict[str, A
     return quality | {"fraud_rate": float(frauds.mean()) if len(frauds) else None}
 
 
-def calibration_quality(chances: Floats | None, frauds: Floats) -> dict[str, float | None]:
-    if chances is None or not len(chances):
+def calibration_quality(probabilities: Floats | None, frauds: Floats) -> dict[str, float | None]:
+    if probabilities is None or not len(probabilities):
         return {"brier_score": None, "expected_frauds": None}
     # The squared error, written out so that a row may account for several frauds.
-    brier = np.mean(chances**2 - 2 * chances * frauds + frauds)
-    return {"brier_score": max(float(brier), 0.0), "expected_frauds": float(chances.sum())}
+    brier = np.mean(probabilities**2 - 2 * probabilities * frauds + frauds)
+    return {"brier_score": max(float(brier), 0.0), "expected_frauds": float(probabilities.sum())}
 
 
 def curves(scores: Floats, frauds: Floats) -> list[dict[str, float | None]]:
@@ -55,9 +55,9 @@ def curves(scores: Floats, frauds: Floats) -> list[dict[str, float | None]]:
     ]
 
 
-def reliability(chances: Floats, frauds: Floats) -> list[dict[str, float]]:
+def reliability(probabilities: Floats, frauds: Floats) -> list[dict[str, float]]:
     """For each band of scores, what the model said and what happened."""
-    bands = np.digitize(chances, CALIBRATION_EDGES)
+    bands = np.digitize(probabilities, CALIBRATION_EDGES)
     rows = []
     for band in np.unique(bands):
         within = bands == band
@@ -67,7 +67,7 @@ def reliability(chances: Floats, frauds: Floats) -> list[dict[str, float]]:
         scale = theirs @ theirs / theirs.sum() if found else frauds.max(initial=1)
         low, high = wilson_interval(found / scale, payments / scale)
         counts = {"payments": payments, "frauds": round(found), "low": low, "high": high}
-        rows.append({"predicted": float(chances[within].mean())} | counts)
+        rows.append({"predicted": float(probabilities[within].mean())} | counts)
     return rows
 
 

@@ -15,7 +15,7 @@ FARTHEST = 10
 
 
 @dataclass(frozen=True)
-class Oddity:
+class Outlier:
     """A value outside the middle 99% of ordinary ones, or a category that under 1% have."""
 
     name: str
@@ -38,7 +38,7 @@ class Lookalikes:
         self._spread = self._ordinary.std().replace(0, np.nan).fillna(1).to_numpy()
         self._is_category = np.array([each.categories is not None for each in self._inputs])
 
-    def oddities(self, payment: pd.DataFrame) -> list[Oddity]:
+    def outliers(self, payment: pd.DataFrame) -> list[Outlier]:
         """The strangest first, for a frame of one row."""
         if len(self._ordinary) < MIN_ORDINARY:
             return []
@@ -48,10 +48,10 @@ class Lookalikes:
             name = self._inputs[at].name
             if self._is_category[at]:
                 if (share := float((self._ordinary[at] == values[at]).mean())) < RARE_CATEGORY:
-                    found.append((1.0, Oddity(name, payment[name].iloc[0], share=share)))
+                    found.append((1.0, Outlier(name, payment[name].iloc[0], share=share)))
             elif beyond[at] > 0:
-                found.append((beyond[at], Oddity(name, values[at], self._low[at], self._high[at])))
-        return [oddity for _, oddity in sorted(found, key=lambda each: -each[0])]
+                found.append((beyond[at], Outlier(name, values[at], self._low[at], self._high[at])))
+        return [outlier for _, outlier in sorted(found, key=lambda each: -each[0])]
 
     def nearest(self, payment: pd.DataFrame, each_class: int) -> list[tuple[int, float]]:
         """Ids and distances of the closest frauds and the closest legitimate payments, mixed."""

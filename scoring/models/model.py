@@ -52,7 +52,7 @@ class Model:
         if not len(matrix):
             return np.empty(0)
         raw = raw_scores(self.estimator, matrix)
-        return self.sigmoid.chances(raw) if self.sigmoid else raw
+        return self.sigmoid.probabilities(raw) if self.sigmoid else raw
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scoring.features.inputs import encode
 from scoring.features.selection import choose_inputs
 from scoring.models.calibration import Sigmoid, fit_sigmoid
 from scoring.models.candidates import ISOLATION_FOREST, SHORTLIST, Candidate, raw_scores
-from scoring.models.comparison import FitRows, Progress, Standing, compare, pick
+from scoring.models.comparison import CandidateResult, FitRows, Progress, compare, pick
 from scoring.models.model import Model
 from scoring.models.splits import CALIBRATION, TEST, time_folds
 from scoring.models.weights import priority_sample, recency
@@ -75,13 +75,13 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
     model: Model
     method: str
     left_out: dict[str, str]
     # For the calibration and the test fold, the same kind of model fitted on earlier rows alone.
     backtests: dict[int, Model]
-    standings: list[Standing] = field(default_factory=list)
+    leaderboard: list[CandidateResult] = field(default_factory=list)
     # Fitted without the test fold, so that the fold can judge calibration too.
     sigmoid_before_test: Sigmoid | None = None
 
@@ -115,16 +115,16 @@ def fit_best(
     candidates: Sequence[Candidate] = SHORTLIST,
     overrides: Mapping[str, bool] | None = None,
     seed: int = SEED,
-) -> Trained:
+) -> TrainingResult:
     """Choose a candidate and calibrate it out of time, then fit it on every row."""
     progress("Choosing inputs", 0, None)
     problem, left_out = _problem(examples, overrides or {})
     # OpenMP's threads spin while they wait for each other, which on busy cores all but stops them.
     with threadpool_limits(1):
-        best, standings, fits = candidates[0], [], {}
+        best, leaderboard, fits = candidates[0], [], {}
         if len(candidates) > 1:
-            standings = compare(problem, candidates, seed=seed, progress=progress)
-            winner = pick(problem, standings, best, seed)
+            leaderboard = compare(problem, candidates, seed=seed, progress=progress)
+            winner = pick(problem, leaderboard, best, seed)
             best, fits[CALIBRATION] = winner.candidate, winner.last_fit
         raw, sigmoids, corrected = np.empty(0), [], problem
         for fold in (CALIBRATION, TEST):
@@ -139,7 +139,7 @@ def fit_best(
         estimator = corrected.fit(best, seed)
     backtests = {fold: Model(problem.inputs, each, sigmoid) for fold, each in fits.items()}
     model = Model(problem.inputs, estimator, sigmoid)
-    return Trained(model, best.name, left_out, backtests, standings, sigmoids[0])
+    return TrainingResult(model, best.name, left_out, backtests, leaderboard, sigmoids[0])
 
 
 def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
@@ -158,14 +158,14 @@ def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
     )
     weights = examples.weights.copy()
     sigmoid = fit_sigmoid(raw, is_fraud, weights[rows] / known, reported, examples.folds[rows])
-    chances = sigmoid.chances(raw)
-    weights[rows] *= np.where(is_fraud, 1, 1 - given_silence(chances, reported))
+    probabilities = sigmoid.probabilities(raw)
+    weights[rows] *= np.where(is_fraud, 1, 1 - given_silence(probabilities, reported))
     return sigmoid, weights
 
 
 def fit_without_labels(
     examples: Examples, *, overrides: Mapping[str, bool] | None = None, seed: int = SEED
-) -> Trained:
+) -> TrainingResult:
     """An isolation forest, fitted on the earlier rows alone.
 
     Any known frauds serve only to spot a column that gives them away.
@@ -173,7 +173,7 @@ def fit_without_labels(
     problem, left_out = _problem(examples, overrides or {})
     problem = replace(problem, is_fraud=np.zeros(len(problem.matrix), bool))
     model = Model(problem.inputs, problem.fit(ISOLATION_FOREST, seed, before=CALIBRATION), None)
-    return Trained(model, ISOLATION_FOREST.name, left_out, {CALIBRATION: model, TEST: model})
+    return TrainingResult(model, ISOLATION_FOREST.name, left_out, {CALIBRATION: model, TEST: model})
 
 
 def _problem(examples: Examples, overrides: Mapping[str, bool]) -> tuple[FitRows, dict[str, str]]:

@@ -8,7 +8,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.test import Client
 
 from reviewqueue.accounts import users
-from reviewqueue.accounts.credentials import ways_in
+from reviewqueue.accounts.credentials import sign_in_methods
 from reviewqueue.cli.management.commands.reset_password import Command
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.staffing import change_role, deactivate
@@ -55,16 +55,16 @@ def test_guessing_codes_is_throttled(secret, client):
 def test_a_browser_left_open_cannot_turn_codes_off(secret, analyst, client):
     client.force_login(analyst)
     assert "once more" in client.post("/account/codes/off", follow=True).text
-    assert ways_in(analyst)["codes"]
+    assert sign_in_methods(analyst)["codes"]
     client.post("/account/password", {"password": PASSWORD})
     client.post("/account/codes/off")
-    assert not ways_in(analyst)["codes"]
+    assert not sign_in_methods(analyst)["codes"]
 
 
 def test_deactivation_ends_every_other_way_in(secret, analyst, admin, settings):
     SocialAccount.objects.create(user=analyst, provider=settings.OIDC_ID, uid="1")
     deactivate(analyst, actor="admin")
-    assert ways_in(analyst) == {"codes": False, "provider": False}
+    assert sign_in_methods(analyst) == {"codes": False, "provider": False}
 
 
 def test_a_password_link_leaves_codes_on_and_does_not_get_past_them(secret, analyst, admin, client):
@@ -72,7 +72,7 @@ def test_a_password_link_leaves_codes_on_and_does_not_get_past_them(secret, anal
     assert client.post(link, TWICE).url == "/sign-in/code"
     assert client.get("/").status_code == 302
     assert client.post("/sign-in/code", code(secret, 1)).url == "/"
-    assert ways_in(analyst)["codes"]
+    assert sign_in_methods(analyst)["codes"]
 
 
 def test_a_password_link_says_that_it_disconnects_the_provider(analyst, admin, client, settings):
@@ -82,7 +82,7 @@ def test_a_password_link_says_that_it_disconnects_the_provider(analyst, admin, c
     assert "disconnects your single sign-on" in client.get(shown.context["link"]).text
     client.post(shown.context["link"], TWICE)
     assert Event.objects.get(action="user.ways_in_changed").snapshot["provider"] is False
-    assert not ways_in(analyst)["provider"]
+    assert not sign_in_methods(analyst)["provider"]
 
 
 @pytest.mark.parametrize("actor", ["admin", "command line"])
@@ -101,7 +101,7 @@ def test_after_a_lost_phone_codes_are_turned_off_on_purpose(secret, analyst, adm
 def test_an_admins_open_browser_cannot_turn_their_own_codes_off(secret, analyst):
     change_role(analyst, "admin", actor="admin")
     Pages(analyst).post(f"/users/{analyst.pk}", do="codes_off")
-    assert ways_in(analyst)["codes"]
+    assert sign_in_methods(analyst)["codes"]
 
 
 def test_the_code_page_has_a_way_back_to_signing_in(secret, client):

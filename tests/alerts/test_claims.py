@@ -75,29 +75,30 @@ def test_one_batch_sent_several_times_at_once_is_stored_once(admin):
     assert sum(batch["duplicates"] for batch in batches) == 600
 
 
-def test_an_open_page_renews_its_claim_without_restarting_the_clock(queue, desk):
-    desk.post(f"/alerts/{queue[0]}/claim")
+def test_an_open_page_renews_its_claim_without_restarting_the_clock(queue, analyst_pages):
+    analyst_pages.post(f"/alerts/{queue[0]}/claim")
     before = Alert.objects.get(pk=queue[0])
-    desk.post(f"/alerts/{queue[0]}/claim")
+    analyst_pages.post(f"/alerts/{queue[0]}/claim")
     after = Alert.objects.get(pk=queue[0])
     assert (after.held_since, after.held_until > before.held_until) == (before.held_since, True)
 
 
-def test_a_skip_is_one_analysts_own(queue, desk, colleague):
-    desk.post("/alerts/next")
-    assert desk.post(f"/alerts/{queue[0]}/next", skip="").context["alert"].pk == queue[1]
-    assert desk.decide(queue[1], "fraud").context["alert"].pk == queue[2]
-    assert "You skipped it" in desk.get("/").text
+def test_a_skip_is_one_analysts_own(queue, analyst_pages, colleague):
+    analyst_pages.post("/alerts/next")
+    assert analyst_pages.post(f"/alerts/{queue[0]}/next", skip="").context["alert"].pk == queue[1]
+    assert analyst_pages.decide(queue[1], "fraud").context["alert"].pk == queue[2]
+    assert "You skipped it" in analyst_pages.get("/").text
     assert Api(colleague).post("alerts/next")["id"] == queue[0]
 
 
-def test_next_moves_down_the_list_and_hands_the_alert_back(queue, desk, colleague):
-    desk.post("/alerts/next")
+def test_next_moves_down_the_list_and_hands_the_alert_back(queue, analyst_pages, colleague):
+    analyst_pages.post("/alerts/next")
     assert (
-        desk.post(f"/alerts/{queue[0]}/next", note="Half a thought").context["alert"].pk == queue[1]
+        analyst_pages.post(f"/alerts/{queue[0]}/next", note="Half a thought").context["alert"].pk
+        == queue[1]
     )
     assert Api(colleague).post("alerts/next")["id"] == queue[0]
-    assert "Half a thought" in desk.get(f"/alerts/{queue[0]}").text
+    assert "Half a thought" in analyst_pages.get(f"/alerts/{queue[0]}").text
 
 
 def test_an_admin_can_assign_and_release(queue, admin, analyst, colleague):
@@ -111,16 +112,18 @@ def test_an_admin_can_assign_and_release(queue, admin, analyst, colleague):
     theirs.decide(queue[4], "fraud")
 
 
-def test_an_open_page_does_not_take_back_an_alert_that_was_released(queue, desk, admin):
-    desk.post(f"/alerts/{queue[0]}/claim")
-    assert desk.post(f"/alerts/{queue[0]}/claim?renew").status_code == 204
+def test_an_open_page_does_not_take_back_an_alert_that_was_released(queue, analyst_pages, admin):
+    analyst_pages.post(f"/alerts/{queue[0]}/claim")
+    assert analyst_pages.post(f"/alerts/{queue[0]}/claim?renew").status_code == 204
     Pages(admin).post("/alerts/assign", alerts=[f"{queue[0]}:0"], release="")
-    assert "no longer hold" in desk.post(f"/alerts/{queue[0]}/claim?renew").text
+    assert "no longer hold" in analyst_pages.post(f"/alerts/{queue[0]}/claim?renew").text
 
 
-def test_a_verdict_after_next_carries_on_down_the_list(queue, desk):
-    query = desk.post(f"/alerts/{queue[0]}/next").context["query"]
+def test_a_verdict_after_next_carries_on_down_the_list(queue, analyst_pages):
+    query = analyst_pages.post(f"/alerts/{queue[0]}/next").context["query"]
     assert (
-        desk.post(f"/alerts/{queue[1]}/verdict?{query}", verdict="fraud").context["alert"].pk
+        analyst_pages.post(f"/alerts/{queue[1]}/verdict?{query}", verdict="fraud")
+        .context["alert"]
+        .pk
         == queue[2]
     )

@@ -31,13 +31,16 @@ def late(queue, admin):
     return queue
 
 
-def test_an_old_alert_leaves_the_queue_unless_someone_is_reading_it(api, late, desk):
-    desk.post("/alerts/next")
+def test_an_old_alert_leaves_the_queue_unless_someone_is_reading_it(api, late, analyst_pages):
+    analyst_pages.post("/alerts/next")
     expire_alerts()
-    assert (desk.listed("/?view=expired"), desk.listed("/")) == (["t1", "t2"], ["t0", "t3", "t4"])
-    assert "Overdue: raised 24 h ago" in desk.get(f"/alerts/{late[0]}").text
+    assert (analyst_pages.listed("/?view=expired"), analyst_pages.listed("/")) == (
+        ["t1", "t2"],
+        ["t0", "t3", "t4"],
+    )
+    assert "Overdue: raised 24 h ago" in analyst_pages.get(f"/alerts/{late[0]}").text
     assert (api.payment("t1")["decision"], api.payment("t1")["label"]) == ("hold", None)
-    desk.decide(late[1], "legitimate")
+    analyst_pages.decide(late[1], "legitimate")
     assert api.payment("t1")["decision"] == "approve"
 
 

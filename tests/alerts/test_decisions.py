@@ -124,13 +124,13 @@ def test_a_new_column_is_kept_and_is_no_fault(api):
     assert api.payment()["attributes"]["voucher"] == "spring"
 
 
-def test_an_undo_brings_back_what_the_alert_had_come_to(api, queue, desk):
+def test_an_undo_brings_back_what_the_alert_had_come_to(api, queue, analyst_pages):
     change_review_settings(actor="admin", expire_after_hours=1)
     Alert.objects.update(raised_at=timezone.now() - timedelta(days=1))
     expire_alerts()
     change_review_settings(actor="admin", when_expired="approve")
-    desk.decide(queue[0], "fraud")
-    desk.undo()
+    analyst_pages.decide(queue[0], "fraud")
+    analyst_pages.undo()
     assert [each for each, _ in api.said("t0")] == ["hold", "reject", "hold"]
 
 

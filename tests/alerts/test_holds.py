@@ -4,10 +4,10 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from reviewqueue.alerts import holds, rising
+from reviewqueue.alerts import holds, reranking
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert, SecondReview, Verdict
-from reviewqueue.alerts.rising import ENDED, rerank_alerts
+from reviewqueue.alerts.reranking import ENDED, rerank_alerts
 from reviewqueue.alerts.second_reviews import open_to
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
@@ -172,13 +172,13 @@ def test_a_hold_ends_with_its_fraud_and_the_alert_falls_back(api, shop, ending, 
     assert not shop.holds(**CARD)
 
 
-def test_open_alerts_rise_with_a_verdict_and_fall_back_with_its_undoing(shop, desk):
+def test_open_alerts_rise_with_a_verdict_and_fall_back_with_its_undoing(shop, analyst_pages):
     high, low = shop.pay(0.9)["id"], shop.pay(0.6, **DEVICE)
     fraud = shop.pay(0.8, **THIEF)
-    desk.decide(fraud["alert"]["id"], "fraud")
+    analyst_pages.decide(fraud["alert"]["id"], "fraud")
     larger = shop.pay(amount="500", **CARD)["id"]
     assert shop.queue() == [larger, low["id"], high]
-    desk.undo()
+    analyst_pages.undo()
     assert shop.queue() == [high, fraud["id"], low["id"], larger]
     assert shop.reasons(larger) == [ENDED]
     assert not shop.holds(**THIEF)
@@ -188,7 +188,7 @@ def test_open_alerts_rise_with_a_verdict_and_fall_back_with_its_undoing(shop, de
 
 
 def test_a_verdict_moves_only_so_many_alerts_and_the_sweep_moves_the_rest(api, shop, monkeypatch):
-    monkeypatch.setattr(rising, "MOVED_INLINE", 2)
+    monkeypatch.setattr(reranking, "MOVED_INLINE", 2)
     api.send([order(f"n{n}", 0.9, **CARD) for n in range(5)])
     shop.decide("fraud", **CARD)
     risen = Alert.objects.filter(fraud_id__isnull=False)
@@ -205,21 +205,23 @@ def test_retracting_what_overturned_a_fraud_brings_its_hold_back(api, shop, eith
     assert shop.holds(**CARD)
 
 
-def test_a_correction_ends_a_hold(shop, desk):
+def test_a_correction_ends_a_hold(shop, analyst_pages):
     alert = shop.pay(0.9, **CARD)["alert"]["id"]
-    desk.decide(alert, "fraud")
-    desk.decide(alert, "unsure")
+    analyst_pages.decide(alert, "fraud")
+    analyst_pages.decide(alert, "unsure")
     assert not shop.holds(**CARD)
 
 
-def test_clearing_a_payment_ends_only_its_own_links_until_undone_or_a_new_fraud(shop, desk):
+def test_clearing_a_payment_ends_only_its_own_links_until_undone_or_a_new_fraud(
+    shop, analyst_pages
+):
     shop.decide("fraud", **THIEF)
     owners = shop.pay(device="laptop-2", **CARD)["alert"]["id"]
-    desk.decide(owners, "legitimate")
+    analyst_pages.decide(owners, "legitimate")
     assert (shop.holds(**CARD), shop.holds(**DEVICE)) == (False, True)
-    desk.undo()
+    analyst_pages.undo()
     assert shop.holds(**CARD)
-    desk.decide(owners, "legitimate")
+    analyst_pages.decide(owners, "legitimate")
     shop.decide("fraud", **CARD)
     assert shop.holds(**CARD)
 
@@ -326,14 +328,16 @@ def test_expiry_approves_a_held_payment_only_after_the_month(api, shop):
         assert api.payment(ids[1])["decision"] == "approve"
 
 
-def test_expiry_starts_again_when_a_hold_ends_so_that_a_mistake_can_be_undone(api, shop, desk):
+def test_expiry_starts_again_when_a_hold_ends_so_that_a_mistake_can_be_undone(
+    api, shop, analyst_pages
+):
     api.configure(expire_after_hours=72, when_expired="approve")
     shop.decide("fraud", **CARD)
     mistaken, other = shop.pay(**CARD)["alert"]["id"], shop.pay(**CARD)["id"]
     Alert.objects.update(raised_at=timezone.now() - timedelta(4))
-    desk.decide(mistaken, "legitimate")
+    analyst_pages.decide(mistaken, "legitimate")
     expire_alerts()
-    desk.undo()
+    analyst_pages.undo()
     assert shop.reasons(other)[0].startswith("Same card")
     api.configure(hold_after_fraud_days=None)
     for hours, decision in ((71, "hold"), (73, "approve")):

@@ -73,7 +73,7 @@ def test_markup_shows_as_text_everywhere(api, admin):
 
 @pytest.mark.parametrize("size", [3, 60])
 def test_query_counts_are_pinned_whatever_the_size(
-    api, desk, django_assert_num_queries, monkeypatch, size
+    api, analyst_pages, django_assert_num_queries, monkeypatch, size
 ):
     monkeypatch.setattr("reviewqueue.alerts.claims.SPOT_CHECK_TURNS", 0)
     api.flag_from(0.5)
@@ -81,17 +81,17 @@ def test_query_counts_are_pinned_whatever_the_size(
     change_review_settings(hours_allowed=1, second_review_share=0, actor="admin")
     # The banners' queries are made only every few seconds.
     recent_status()
-    recent_attacks(desk.user)
+    recent_attacks(analyst_pages.user)
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
     with django_assert_num_queries(22):
-        desk.get("/")
+        analyst_pages.get("/")
     with django_assert_num_queries(18):
-        desk.get(f"/alerts/{alert}")
+        analyst_pages.get(f"/alerts/{alert}")
     # On SQLite, `insert_columns` goes past the count. Every other alert rises with this verdict.
     till_tests = 4 if size > MOST_CUSTOMERS else 0
     with django_assert_num_queries((51 if connection.vendor == "sqlite" else 59) + till_tests):
-        desk.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
+        analyst_pages.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 
 @pytest.fixture
@@ -124,26 +124,26 @@ def varied(api):
         ("min_amount=lots&sort=x&q=%00", "abc"),
     ],
 )
-def test_filters_sorting_and_search_live_in_the_address(varied, desk, query, ids):
-    assert desk.listed(f"/?{query}") == list(ids)
-    assert "4111 1111" not in desk.get(f"/?{query}").text
+def test_filters_sorting_and_search_live_in_the_address(varied, analyst_pages, query, ids):
+    assert analyst_pages.listed(f"/?{query}") == list(ids)
+    assert "4111 1111" not in analyst_pages.get(f"/?{query}").text
 
 
-def test_search_finds_an_entity_that_has_no_alert(varied, desk):
-    assert "Open the page of this customer" in desk.get("/?q=c-2").text
+def test_search_finds_an_entity_that_has_no_alert(varied, analyst_pages):
+    assert "Open the page of this customer" in analyst_pages.get("/?q=c-2").text
 
 
-def test_each_view_holds_what_it_says(api, queue, desk, admin, analyst):
+def test_each_view_holds_what_it_says(api, queue, analyst_pages, admin, analyst):
     api.decide(queue[0], "unsure")
     api.decide(queue[1], "fraud")
     Pages(admin).post("/alerts/assign", alerts=[f"{queue[4]}:0"], to="analyst")
-    desk.post(f"/alerts/{queue[2]}/claim")
+    analyst_pages.post(f"/alerts/{queue[2]}/claim")
     change_review_settings(hours_allowed=1, actor="admin")
     Alert.objects.filter(pk__in=[queue[0], queue[1], queue[3]]).update(
         raised_at=timezone.now() - timedelta(hours=2)
     )
     views = {
-        view: desk.listed(f"/?view={view}")
+        view: analyst_pages.listed(f"/?view={view}")
         for view in ("open", "mine", "escalated", "overdue", "decided")
     }
     assert views == {
@@ -153,22 +153,27 @@ def test_each_view_holds_what_it_says(api, queue, desk, admin, analyst):
         "overdue": ["t0", "t3"],
         "decided": ["t1"],
     }
-    assert (desk.listed("/?holder=analyst"), desk.listed("/?holder=nobody yet")) == (
+    assert (
+        analyst_pages.listed("/?holder=analyst"),
+        analyst_pages.listed("/?holder=nobody yet"),
+    ) == (
         ["t2", "t4"],
         ["t3"],
     )
-    assert desk.get("/").text.count(">Overdue</span>") == 1
+    assert analyst_pages.get("/").text.count(">Overdue</span>") == 1
 
 
 @pytest.mark.parametrize("sort", SORTS)
-def test_every_order_pages_through_ties_once_while_alerts_come_and_go(api, desk, monkeypatch, sort):
+def test_every_order_pages_through_ties_once_while_alerts_come_and_go(
+    api, analyst_pages, monkeypatch, sort
+):
     monkeypatch.setattr("reviewqueue.web.queue.listing.PAGE_SIZE", 3)
     api.flag_from(0.5)
     api.send([payment(f"t{n}", score=0.5 + n % 2 / 4, amount=n % 3) for n in range(10)])
     Alert.objects.filter(transaction__amount=0).update(raised_at=timezone.now())
     seen, cursor = [], ""
     while cursor is not None:
-        page = desk.client.get("/", {"sort": sort, "after": cursor}).context["page"]
+        page = analyst_pages.client.get("/", {"sort": sort, "after": cursor}).context["page"]
         seen += [alert.transaction.external_id for alert in page.alerts]
         api.decide(page.alerts[-1].pk, "fraud")
         if len(seen) < 7:
@@ -178,40 +183,44 @@ def test_every_order_pages_through_ties_once_while_alerts_come_and_go(api, desk,
     assert {f"t{n}" for n in range(10)} <= set(seen)
 
 
-def test_a_saved_view_is_its_owners_own(varied, desk, colleague):
-    desk.post("/views?min_amount=100&junk=1", name="Large")
-    assert '<a href="?min_amount=100">Large</a>' in desk.get("/").text
+def test_a_saved_view_is_its_owners_own(varied, analyst_pages, colleague):
+    analyst_pages.post("/views?min_amount=100&junk=1", name="Large")
+    assert '<a href="?min_amount=100">Large</a>' in analyst_pages.get("/").text
     assert "Large<" not in Pages(colleague).get("/").text
-    desk.post("/views?min_amount=100", delete="")
-    assert "Large<" not in desk.get("/").text
+    analyst_pages.post("/views?min_amount=100", delete="")
+    assert "Large<" not in analyst_pages.get("/").text
 
 
-def test_next_stays_within_the_list_being_worked(varied, desk):
-    first = desk.post("/alerts/next?sort=amount&min_amount=50").context["alert"]
-    second = desk.post(
+def test_next_stays_within_the_list_being_worked(varied, analyst_pages):
+    first = analyst_pages.post("/alerts/next?sort=amount&min_amount=50").context["alert"]
+    second = analyst_pages.post(
         f"/alerts/{first.pk}/verdict?sort=amount&min_amount=50", verdict="fraud"
     ).context["alert"]
-    last = desk.post(f"/alerts/{second.pk}/verdict?sort=amount&min_amount=50", verdict="fraud")
+    last = analyst_pages.post(
+        f"/alerts/{second.pk}/verdict?sort=amount&min_amount=50", verdict="fraud"
+    )
     assert [each.transaction.external_id for each in (first, second)] == ["b", "c"]
     assert "No more alerts here" in last.text
 
 
-def test_only_new_alerts_that_pass_the_filters_arrive(api, varied, desk):
-    newest = desk.get("/").context["newest"]
-    assert desk.client.get(f"/arrivals/{newest}").status_code == 204
+def test_only_new_alerts_that_pass_the_filters_arrive(api, varied, analyst_pages):
+    newest = analyst_pages.get("/").context["newest"]
+    assert analyst_pages.client.get(f"/arrivals/{newest}").status_code == 204
     api.send([payment("small", score=0.9, amount=1), payment("large", score=0.9, amount=900)])
-    assert desk.listed(f"/arrivals/{newest}?min_amount=100") == ["large"]
+    assert analyst_pages.listed(f"/arrivals/{newest}?min_amount=100") == ["large"]
 
 
-def test_an_arrival_that_belongs_on_a_later_page_stays_there(api, varied, desk, monkeypatch):
+def test_an_arrival_that_belongs_on_a_later_page_stays_there(
+    api, varied, analyst_pages, monkeypatch
+):
     monkeypatch.setattr("reviewqueue.web.queue.listing.PAGE_SIZE", 2)
-    page = desk.get("/").context
+    page = analyst_pages.get("/").context
     api.send([payment("top", score=0.99), payment("bottom", score=0.5)])
-    assert desk.listed(f"/arrivals/{page['newest']}?until={page['until']}") == ["top"]
+    assert analyst_pages.listed(f"/arrivals/{page['newest']}?until={page['until']}") == ["top"]
 
 
-def test_a_saved_view_keeps_no_card_number(desk):
-    desk.post("/views?q=card 4111 1111 1111 1111", name="30569309025904")
+def test_a_saved_view_keeps_no_card_number(analyst_pages):
+    analyst_pages.post("/views?q=card 4111 1111 1111 1111", name="30569309025904")
     assert list(SavedView.objects.values_list("name", "query")) == [
         ("****5904", "q=card+%2A%2A%2A%2A1111")
     ]

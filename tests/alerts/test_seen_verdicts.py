@@ -13,13 +13,13 @@ from tests.support.pages import Pages
 
 
 @pytest.fixture
-def decided(api, desk):
+def decided(api, analyst_pages):
     """`t0`, which awaits a second opinion. `t1` is the same customer's, and is open."""
     api.flag_from(0.5)
     api.send_scores([0.9, 0.8], customer="c")
     change_review_settings(second_review_share=1, actor="admin")
     alert = Alert.objects.get(transaction__external_id="t0")
-    desk.decide(alert.pk, "fraud")
+    analyst_pages.decide(alert.pk, "fraud")
     Verdict.objects.update(given_at=F("given_at") - timedelta(minutes=2))
     return alert
 
@@ -59,10 +59,10 @@ def test_pages_that_do_not_show_the_verdict_rule_nobody_out(decided, colleague):
     assert is_asked(reader)
 
 
-def test_having_seen_a_verdict_is_no_skip_once_it_is_undone(decided, desk, colleague):
+def test_having_seen_a_verdict_is_no_skip_once_it_is_undone(decided, analyst_pages, colleague):
     reader = Pages(colleague)
     reader.get(f"/alerts/{decided.pk}")
-    desk.undo()
+    analyst_pages.undo()
     Alert.objects.update(held_by=None)
     assert reader.post("/alerts/next").context["alert"] == decided
 
@@ -80,8 +80,12 @@ def test_after_reading_the_verdict_only_a_slip_is_undone(decided, colleague, adm
     assert (is_asked(reader), is_asked(Pages(admin))) == (False, not left)
 
 
-def test_the_nearest_payments_leave_out_one_that_awaits_the_reader(api, decided, desk, colleague):
+def test_the_nearest_payments_leave_out_one_that_awaits_the_reader(
+    api, decided, analyst_pages, colleague
+):
     api.send_scores([0.7], prefix="alone")
     path, reader = f"/alerts/{api.payment('alone0')['alert']['id']}", Pages(colleague)
-    assert [len(each.get(path).context["comparison"].nearest) for each in (desk, reader)] == [1, 0]
+    assert [
+        len(each.get(path).context["comparison"].nearest) for each in (analyst_pages, reader)
+    ] == [1, 0]
     assert is_asked(reader)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from reviewqueue.alerts import claims
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
-from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks, store_drawing
+from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks, store_sample
 from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.transactions.models import Decision
@@ -32,8 +32,10 @@ def drawn(api):
 
 def test_one_is_drawn_from_each_band_and_every_chance_is_recorded(drawn):
     assert sorted(each.transaction.decision.band for each in drawn) == [0, 1, 2, 3, 4]
-    chances = Decision.objects.filter(flagged=False).values_list("draw_probability", flat=True)
-    assert sum(chances) == pytest.approx(5)
+    probabilities = Decision.objects.filter(flagged=False).values_list(
+        "draw_probability", flat=True
+    )
+    assert sum(probabilities) == pytest.approx(5)
     assert not Decision.objects.filter(flagged=True).exclude(draw_probability=None).exists()
 
 
@@ -60,18 +62,21 @@ def test_a_refund_or_a_decline_is_never_drawn(api):
     )
 
 
-def test_it_holds_nothing_and_is_not_marked_until_decided(api, drawn, desk):
+def test_it_holds_nothing_and_is_not_marked_until_decided(api, drawn, analyst_pages):
     alert, id = drawn[0], drawn[0].transaction.external_id
     assert api.payment(id)["decision"] == "approve"
     assert api.payment(id)["alert"]["spot_check"] is None
     for path in (f"/alerts/{alert.pk}", f"/?q={id}"):
-        assert "pot check" not in desk.get(path).text
-        assert "threshold is" not in desk.get(path).text
-    assert f"/alerts/{alert.pk}" not in desk.get("/dashboard/payments?flagged=False&low=0").text
+        assert "pot check" not in analyst_pages.get(path).text
+        assert "threshold is" not in analyst_pages.get(path).text
+    assert (
+        f"/alerts/{alert.pk}"
+        not in analyst_pages.get("/dashboard/payments?flagged=False&low=0").text
+    )
 
     assert api.decide(alert.pk, "fraud")["spot_check"] is True
     assert api.payment(id)["decision"] == "reject"
-    assert "drawn at random with a chance of 1 in" in desk.get(f"/alerts/{alert.pk}").text
+    assert "drawn at random with a chance of 1 in" in analyst_pages.get(f"/alerts/{alert.pk}").text
 
 
 def test_a_models_spot_checks_come_with_reasons_like_any_alert(api):
@@ -133,13 +138,13 @@ def test_a_draw_that_no_longer_fits_is_not_stored(api, meanwhile):
     api.flag_from(0.5)
     api.send_scores(LOW)
     first, *_, last = Decision.objects.order_by("pk").values_list("pk", flat=True)
-    drawing = draw_spot_checks(Allowance(first, last, 5))
+    sample = draw_spot_checks(SpotCheckQuota(first, last, 5))
     if meanwhile == "another draw":
-        assert store_drawing(draw_spot_checks(Allowance(last, last, 1)), {})
+        assert store_sample(draw_spot_checks(SpotCheckQuota(last, last, 1)), {})
     else:
-        api.set_status(f"t{drawing.draw.drawn[0]}", "refunded")
+        api.set_status(f"t{sample.draw.drawn[0]}", "refunded")
     before = spot_checks()
-    assert not store_drawing(drawing, {})
+    assert not store_sample(sample, {})
     assert spot_checks() == before
-    assert store_drawing(draw_spot_checks(Allowance(first, last, 5)), {})
+    assert store_sample(draw_spot_checks(SpotCheckQuota(first, last, 5)), {})
     assert len(spot_checks()) == len(before) + 5

@@ -72,11 +72,13 @@ def test_a_new_version_keeps_the_rule_and_the_aim_while_it_can(api, model):
     assert (policy.rule, policy.basis, policy.target) == ("saving", "recall", 0.8)
 
 
-def test_open_alerts_are_cleared_only_if_asked_and_never_from_someones_hands(api, queue, desk):
+def test_open_alerts_are_cleared_only_if_asked_and_never_from_someones_hands(
+    api, queue, analyst_pages
+):
     api.post("policies", {"target": 0.85}, 201)
     assert len(api.get("alerts")["results"]) == 5
 
-    desk.post(f"/alerts/{queue[1]}/claim")
+    analyst_pages.post(f"/alerts/{queue[1]}/claim")
     api.label("t2", "fraud")
     applied = api.post("policies", {"clear_open_alerts": True}, 201)
     assert (applied["open_alerts"], applied["cleared_alerts"]) == (5, 2)
@@ -112,7 +114,7 @@ def test_by_api_too_two_admins_do_not_overwrite_each_other(api, queue):
 
 def test_history_sets_what_was_predicted_beside_what_happened(api, model, boss):
     api.send(learnable(400, prefix="t", seed=1, first_day=10))
-    predicted, realised = boss.get("/policies").context["results"].rows
+    predicted, actual = boss.get("/policies").context["results"].rows
 
     held_out = active_policy().predicted["held_out"]
     assert (predicted[1].value, predicted[3].value) == (
@@ -120,7 +122,7 @@ def test_history_sets_what_was_predicted_beside_what_happened(api, model, boss):
         held_out["precision"]["value"],
     )
     live = api.get("metrics", **{"from": "2026-03-11"})
-    assert (realised[1].value, realised[3].value) == (400, live["precision"]["value"])
+    assert (actual[1].value, actual[3].value) == (400, live["precision"]["value"])
 
 
 @pytest.mark.parametrize("has_scores", [False, True])

@@ -95,27 +95,27 @@ def test_labelled_history_does_not_vouch_for_them_either(api, shop):
 def test_days_that_are_labelled_in_full_stay_usable(api):
     api.store(learnable(3000), history=True)
     change_organisation(outcomes_complete_after_days=WAIT, actor="admin")
-    usable = current_snapshot().knowledge.fair.sum()
+    usable = current_snapshot().knowledge.mature.sum()
     api.post("labels", chargebacks(prefix="dp_", labelled_at=None))
-    assert current_snapshot().knowledge.fair.sum() == usable > 900
+    assert current_snapshot().knowledge.mature.sum() == usable > 900
 
 
-def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, desk, admin):
+def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, analyst_pages, admin):
     shop(chargebacks(prefix="dp_"))
     for path in ("/dashboard", "/dashboard/scores", "/dashboard/time", "/dashboard/money"):
-        assert "60 chargebacks match no payment" in desk.get(path).text
-    page = desk.get("/outcomes").text
+        assert "60 chargebacks match no payment" in analyst_pages.get(path).text
+    page = analyst_pages.get("/outcomes").text
     assert "60 outcomes match no payment" in page
     assert "<code>dp_59</code>, and the latest payment has <code>missed59</code>" in page
 
     shop(chargebacks())
     assert complete_until() is None
-    assert "retract the unmatched" in desk.get("/dashboard").text
-    assert "then press <b>Retract all unmatched</b>" in desk.get("/outcomes").text
+    assert "retract the unmatched" in analyst_pages.get("/dashboard").text
+    assert "then press <b>Retract all unmatched</b>" in analyst_pages.get("/outcomes").text
     Pages(admin).post("/outcomes/unmatched/retract")
     assert complete_until() == 59 + DELAY - WAIT
     assert api.get("metrics")["recall"]["value"] == pytest.approx(11 / 66)
-    assert "match no payment" not in desk.get("/dashboard").text
+    assert "match no payment" not in analyst_pages.get("/dashboard").text
 
 
 def test_an_admin_can_retract_those_that_are_for_other_payments(api, shop, admin):
@@ -128,10 +128,10 @@ def test_an_admin_can_retract_those_that_are_for_other_payments(api, shop, admin
     assert api.payment("missed0")["label"] == "fraud"
 
 
-def test_strays_and_chargebacks_for_older_payments_hold_nothing_back(shop, desk):
+def test_strays_and_chargebacks_for_older_payments_hold_nothing_back(shop, analyst_pages):
     shop(chargebacks() + chargebacks([15, 30, 45], "stray") + chargebacks(range(-90, 0), "old"))
     assert complete_until() == 59 + DELAY - WAIT
-    page = desk.get("/dashboard").text
+    page = analyst_pages.get("/dashboard").text
     assert "93 chargebacks match no payment" in page
     assert "About 3 of them seem to be for stored payments" in page
 

@@ -25,19 +25,19 @@ from tests.support.payments import learnable, payment
 
 
 def everything():
-    facts = current_snapshot()
-    return asdict(facts.columns) | {
+    snapshot = current_snapshot()
+    return asdict(snapshot.columns) | {
         "scores": evidence_for(external_version()).scores,
-        "web": facts.extras.having("channel", "web", facts.columns),
-        "period": facts.complete_period,
+        "web": snapshot.extras.having("channel", "web", snapshot.columns),
+        "period": snapshot.complete_period,
     }
 
 
-def test_topping_up_after_every_kind_of_change_equals_reading_anew(api, queue, desk):
+def test_topping_up_after_every_kind_of_change_equals_reading_anew(api, queue, analyst_pages):
     changes = [
         lambda: api.decide(queue[0], "fraud"),
-        lambda: desk.decide(queue[1], "legitimate"),
-        desk.undo,
+        lambda: analyst_pages.decide(queue[1], "legitimate"),
+        analyst_pages.undo,
         lambda: api.decide(queue[2], "unsure"),
         lambda: api.label("early0", "fraud"),
         lambda: change_organisation(outcomes_complete_after_days=3, actor="admin"),
@@ -88,13 +88,13 @@ def test_the_feed_skips_no_event_that_commits_late():
 @pytest.mark.parametrize(
     "path", ["/dashboard", "/dashboard/scores", "/dashboard/money", "/threshold", "/policies"]
 )
-def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, desk, path):
+def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, analyst_pages, path):
     gc.disable()
     try:
         outdated = []
         for alert in queue[:3]:
             api.decide(alert, "fraud")
-            desk.get(path)
+            analyst_pages.get(path)
             outdated.append(weakref.ref(current_snapshot()))
         assert [each() is None for each in outdated] == [True, True, False]
     finally:

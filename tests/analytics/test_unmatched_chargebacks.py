@@ -62,7 +62,7 @@ def test_a_third_with_no_match_and_no_date_gives_no_recall(api):
 @pytest.mark.parametrize(
     "missed", [np.arange(0, 100, 6.25), np.arange(20, 28, 0.5)], ids=["spread", "in a burst"]
 )
-def test_the_interval_allows_for_the_few_that_are_tolerated(api, desk, missed, is_dated):
+def test_the_interval_allows_for_the_few_that_are_tolerated(api, analyst_pages, missed, is_dated):
     caught = np.arange(0, 100, 0.4)
     open_shop(api, 10, a=(CAUGHT, caught), b=(MISSED, missed))
     for prefix, days in (("a", caught), ("other", missed)):
@@ -70,7 +70,7 @@ def test_the_interval_allows_for_the_few_that_are_tolerated(api, desk, missed, i
     recall, truth = api.get("metrics")["recall"], 250 / 266
     assert recall["value"] == 1
     assert truth - 0.05 < recall["low"] < truth
-    assert "16 chargebacks match no payment" in desk.get("/dashboard").text
+    assert "16 chargebacks match no payment" in analyst_pages.get("/dashboard").text
 
 
 def test_a_burst_widens_the_interval_of_its_own_weeks(api):
@@ -87,7 +87,9 @@ def test_a_burst_widens_the_interval_of_its_own_weeks(api):
 
 
 @pytest.mark.parametrize(("stored", "listed"), [(150, 150), (150, 280), (60, 190)])
-def test_an_export_may_cover_payments_before_and_after_those_stored(api, desk, stored, listed):
+def test_an_export_may_cover_payments_before_and_after_those_stored(
+    api, analyst_pages, stored, listed
+):
     paid = np.arange(-90, listed, 0.25)
     dates = paid + np.random.default_rng(0).uniform(27, 90, len(paid))
     is_stored, is_listed = (paid >= 0) & (paid < stored), (dates >= 0) & (dates <= listed)
@@ -100,7 +102,7 @@ def test_an_export_may_cover_payments_before_and_after_those_stored(api, desk, s
     start, end = current_snapshot().complete_period
     assert (end - start).days == pytest.approx(dates[is_stored & is_listed].max() - 90, abs=1)
     assert api.get("metrics")["recall"]["value"] == 0
-    page = desk.get("/dashboard").text
+    page = analyst_pages.get("/dashboard").text
     assert f"{(~is_stored & is_listed).sum()} chargebacks match no payment" in page
     # With fewer days stored than the wait, every date could be an outside payment's, or not.
     assert stored < 90 or "for payments older or newer than those stored" in page

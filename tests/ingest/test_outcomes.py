@@ -72,17 +72,17 @@ def test_a_dispute_overturns_neither_a_chargeback_nor_a_verdict(api, queue):
     assert api.get("metrics")["tp"] == 2
 
 
-def test_an_upload_lists_what_matches_no_payment_until_it_comes(api, boss, desk):
+def test_an_upload_lists_what_matches_no_payment_until_it_comes(api, boss, analyst_pages):
     api.send([payment()])
     page = upload(
         boss, "Transaction ID;Reason code;Date\nt1;10,4;01.04.2026\nt2;4837;\nt3;other;\n"
     )
     assert "2 stored, 0 known already and 1 rejected" in page.text
     assert "whether the reason &#x27;other&#x27; means fraud" in page.text
-    assert (api.payment()["label"], listed(desk, "unmatched")) == ("fraud", ["t2"])
+    assert (api.payment()["label"], listed(analyst_pages, "unmatched")) == ("fraud", ["t2"])
 
     api.send([payment("t2")])
-    assert (listed(desk, "unmatched"), listed(desk, "all")) == ([], ["t2", "t1"])
+    assert (listed(analyst_pages, "unmatched"), listed(analyst_pages, "all")) == ([], ["t2", "t1"])
 
 
 def test_an_admin_says_what_the_teams_own_reasons_mean(boss):

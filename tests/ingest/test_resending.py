@@ -103,10 +103,10 @@ def test_a_training_whose_draft_was_given_up_leaves_no_stray_score(api, monkeypa
     assert not Score.objects.exists()
 
 
-def test_withdrawing_leaves_the_figures_as_if_it_had_never_come(api, admin, queue, desk):
+def test_withdrawing_leaves_the_figures_as_if_it_had_never_come(api, admin, queue, analyst_pages):
     before = api.get("metrics", threshold=0.5)
     wrong = api.send_scores([0.9, 0.8, 0.1], [None, None, "fraud"], prefix="w")
-    desk.decide(api.payment("w0")["alert"]["id"], "fraud", note="A note")
+    analyst_pages.decide(api.payment("w0")["alert"]["id"], "fraud", note="A note")
     assert api.get("metrics", threshold=0.5) != before
 
     pages = Pages(admin)

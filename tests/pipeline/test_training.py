@@ -60,8 +60,8 @@ def test_a_waiting_batch_is_scored_well_once_a_model_is_activated(api):
     activate(version, actor="admin")
     run_jobs()
     assert api.get(f"batches/{batch['id']}")["scored"] == 1000
-    screened = Transaction.objects.filter(batch=batch["id"]).order_by("pk")
-    scores = np.array(screened.values_list("decision__score", flat=True))
+    decided = Transaction.objects.filter(batch=batch["id"]).order_by("pk")
+    scores = np.array(decided.values_list("decision__score", flat=True))
     is_fraud = [row["label"] == "fraud" for row in live]
     assert average_precision_score(is_fraud, scores) > 0.75
     assert scores.sum() == pytest.approx(sum(is_fraud), rel=0.25)

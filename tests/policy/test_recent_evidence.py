@@ -139,7 +139,7 @@ def test_a_change_of_version_leaves_past_days_figures_as_they_were(api, model):
 def test_a_batch_flags_exactly_the_payments_whose_review_is_expected_to_pay(api, model):
     live = learnable(300, prefix="t", seed=1, first_day=10, labelled=False)
     api.send([row | {"amount": "9000"} if n % 50 == 0 else row for n, row in enumerate(live)])
-    screened = Decision.objects.values_list("score", "transaction__amount", "flagged")
-    assert {flagged for *_, flagged in screened} == {True, False}
-    for score, amount, flagged in screened:
+    decided = Decision.objects.values_list("score", "transaction__amount", "flagged")
+    assert {flagged for *_, flagged in decided} == {True, False}
+    for score, amount, flagged in decided:
         assert flagged == (score * (amount / 10_000 + 15) >= 3)

@@ -26,24 +26,24 @@ def shown(pages, path="/dashboard"):
     return pages.get(path).text
 
 
-def test_a_stalled_or_late_worker_shows_on_every_page(api, queue, desk):
+def test_a_stalled_or_late_worker_shows_on_every_page(api, queue, analyst_pages):
     beat("one")
-    assert "notice error" not in shown(desk)
+    assert "notice error" not in shown(analyst_pages)
     api.store([payment("late", score=0.9)])
     Job.objects.filter(status="queued").update(due_at=ago(minutes=7))
-    assert "Scoring is 7 min behind" in shown(desk)
+    assert "Scoring is 7 min behind" in shown(analyst_pages)
     Heartbeat.objects.update(seen_at=ago(minutes=2))
     for path in ("/", "/team", f"/alerts/{queue[0]}"):
-        assert "No worker is running" in shown(desk, path)
+        assert "No worker is running" in shown(analyst_pages, path)
 
 
-def test_a_silent_feed_shows_after_the_hours_allowed(queue, desk):
+def test_a_silent_feed_shows_after_the_hours_allowed(queue, analyst_pages):
     Batch.objects.update(received_at=ago(hours=25))
-    assert "No live payment" not in shown(desk)
+    assert "No live payment" not in shown(analyst_pages)
     Batch.objects.update(received_at=ago(hours=27))
-    assert "No live payment" in shown(desk)
+    assert "No live payment" in shown(analyst_pages)
     change_review_settings(actor="admin", silent_after_hours=None)
-    assert "No live payment" not in shown(desk)
+    assert "No live payment" not in shown(analyst_pages)
 
 
 @pytest.fixture

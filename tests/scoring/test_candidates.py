@@ -17,10 +17,10 @@ from scoring.models.candidates import (
     ISOLATION_FOREST,
     LOGISTIC,
     Candidate,
-    Recipe,
+    PipelineConfig,
     raw_scores,
 )
-from scoring.models.comparison import FitRows, Standing, compare, lead_of, pick
+from scoring.models.comparison import CandidateResult, FitRows, compare, paired_difference, pick
 from scoring.models.diagnostics import ranking_quality
 from scoring.models.focal import FocalLogistic
 from scoring.models.model import Model, dump, load
@@ -77,7 +77,7 @@ def test_no_resampled_row_reaches_a_validation_fold(candidate):
             validations.append(matrix)
             return super().predict_proba(matrix)
 
-    spied = Candidate("spied", lambda recipe: [*candidate.steps(recipe)[:-1], Spy()])
+    spied = Candidate("spied", lambda config: [*candidate.steps(config)[:-1], Spy()])
     compare(data, [spied], seed=0, progress=silent)
 
     folds = comparison.compared_folds(data)
@@ -135,18 +135,18 @@ def test_a_payment_of_which_little_is_known_counts_for_little(candidate):
 def test_the_default_gives_way_only_to_a_clear_and_steady_lead(rival, by_fold, signal, wins):
     data, random = problem(), np.random.default_rng(1)
     is_fraud = data.is_fraud[np.isin(data.folds, [1, CALIBRATION])]
-    standings = [
-        Standing(rival, by_fold, 0, random.normal(signal * is_fraud), None),
-        Standing(BLEND, [0.5, 0.5], 0, random.normal(1.0 * is_fraud), None),
+    leaderboard = [
+        CandidateResult(rival, by_fold, 0, random.normal(signal * is_fraud), None),
+        CandidateResult(BLEND, [0.5, 0.5], 0, random.normal(1.0 * is_fraud), None),
     ]
-    assert pick(data, standings, BLEND, 0).candidate == (rival if wins else BLEND)
+    assert pick(data, leaderboard, BLEND, 0).candidate == (rival if wins else BLEND)
 
 
 def test_a_lead_is_in_scikit_learns_average_precision_and_is_seldom_luck():
     random = np.random.default_rng(0)
     is_fraud, weights = random.random(1000) < 0.08, random.uniform(0.1, 1, 1000)
     pairs = [random.normal(2 * is_fraud, size=(2, 1000)).round(1) for _ in range(40)]
-    leads = [lead_of(ours, theirs, is_fraud, weights, 0) for ours, theirs in pairs]
+    leads = [paired_difference(ours, theirs, is_fraud, weights, 0) for ours, theirs in pairs]
     expected = average_precision_score(is_fraud, pairs[0][0], sample_weight=weights)
     assert leads[0].ours == pytest.approx(expected)
     assert sum(each.low <= 0 <= each.high for each in leads) >= 35
@@ -205,7 +205,7 @@ def test_the_quick_trees_give_scikit_learns_own_scores(is_category):
         + (matrix[:, 3] % 10 == 4)
     )
     is_fraud = signal + random.normal(size=3000) > 2
-    boosting = Recipe(is_category, 0, 0, 7).boosting().set_params(max_iter=40)
+    boosting = PipelineConfig(is_category, 0, 0, 7).boosting().set_params(max_iter=40)
     # The second has met fewer categories.
     few = matrix[:, 3] < 50
     models = clone(boosting).fit(matrix, is_fraud), clone(boosting).fit(matrix[few], is_fraud[few])

@@ -50,9 +50,9 @@ def test_each_row_is_drawn_as_often_as_its_recorded_chance(rows, count):
     draws = [draw_by_band(scores, count, random) for _ in range(3000)]
 
     assert {len(each.drawn) for each in draws} == {min(rows, count)}
-    assert draws[0].chances.min() > 0
+    assert draws[0].probabilities.min() > 0
     times = np.bincount(np.concatenate([each.drawn for each in draws]), minlength=rows)
-    assert times / len(draws) == pytest.approx(draws[0].chances, abs=0.035)
+    assert times / len(draws) == pytest.approx(draws[0].probabilities, abs=0.035)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5))), st.integers(1, 4))

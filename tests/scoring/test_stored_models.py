@@ -14,13 +14,13 @@ from sklearn.linear_model import LogisticRegression
 from scoring.features.inputs import Input
 from scoring.features.probes import probe_rows
 from scoring.models import trees
-from scoring.models.candidates import BLEND, LOGISTIC, Candidate, Recipe
+from scoring.models.candidates import BLEND, LOGISTIC, Candidate, PipelineConfig
 from scoring.models.model import PROBES, Model, UnusableModel, dump, load
 from tests.scoring.test_candidates import INPUTS, problem
 
 DATA = problem()
 SMALL_BLEND = Candidate(
-    "small", lambda recipe: [BLEND.steps(recipe)[0].set_params(boosting__max_iter=20)]
+    "small", lambda config: [BLEND.steps(config)[0].set_params(boosting__max_iter=20)]
 )
 
 
@@ -29,7 +29,7 @@ def fitted(candidate):
 
 
 def boosting(**options):
-    model = Recipe([False, False, True, False], 0, 0, 0).boosting()
+    model = PipelineConfig([False, False, True, False], 0, 0, 0).boosting()
     return model.set_params(max_iter=10, **options).fit(DATA.matrix, DATA.is_fraud)
 
 

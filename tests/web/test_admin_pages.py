@@ -25,21 +25,21 @@ def test_an_invitation_lets_someone_in_with_their_role(boss):
     assert link not in boss.get("/users").text
 
 
-def test_losing_the_role_to_review_frees_ones_alerts(queue, boss, desk):
-    desk.post("/alerts/next")
-    boss.post(f"/users/{desk.user.pk}", do="role", role="viewer")
+def test_losing_the_role_to_review_frees_ones_alerts(queue, boss, analyst_pages):
+    analyst_pages.post("/alerts/next")
+    boss.post(f"/users/{analyst_pages.user.pk}", do="role", role="viewer")
     assert not Alert.objects.exclude(held_by=None).exists()
-    assert desk.client.post("/alerts/next").status_code == 403
+    assert analyst_pages.client.post("/alerts/next").status_code == 403
 
 
-def test_deactivating_ends_sign_ins_keys_and_claims_for_good(queue, boss, desk, analyst):
+def test_deactivating_ends_sign_ins_keys_and_claims_for_good(queue, boss, analyst_pages, analyst):
     key = Api(analyst)
     key.post("alerts/next")
     boss.post("/alerts/assign", alerts=[f"{queue[3]}:0"], to="analyst")
     for action in ("deactivate", "reactivate"):
         boss.post(f"/users/{analyst.pk}", do=action)
     key.get("alerts", 401)
-    assert desk.client.get("/").status_code == 302
+    assert analyst_pages.client.get("/").status_code == 302
     assert not Alert.objects.exclude(held_by=None, assigned_to=None).exists()
 
 
@@ -73,8 +73,8 @@ def test_a_key_is_shown_once_shows_its_use_and_is_revoked_alone(boss, integratio
     assert (status(first), status(second)) == (401, 200)
 
 
-def test_the_audit_log_is_searched_and_paged(queue, boss, desk, monkeypatch):
-    desk.decide(queue[0], "fraud", reason="Stolen card")
+def test_the_audit_log_is_searched_and_paged(queue, boss, analyst_pages, monkeypatch):
+    analyst_pages.decide(queue[0], "fraud", reason="Stolen card")
 
     def actions(query):
         return [event.action for event in boss.get(f"/audit?{query}").context["events"]]

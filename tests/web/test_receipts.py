@@ -35,13 +35,13 @@ def notes():
     return list(Note.objects.order_by("pk").values_list("text", flat=True))
 
 
-def test_a_form_sent_again_is_done_once_and_other_values_or_a_new_page_count(desk, queue):
-    path, page = f"/alerts/{queue[0]}/note", shown(desk)
-    desk.post(path, note="Called", **page)
-    assert "had already gone through" in desk.post(path, note="Called", **page).text
-    desk.post(path, note="Wrote", **page)
-    desk.post(f"/alerts/{queue[1]}/note", note="Wrote", **page)
-    desk.post(path, note="Called", **shown(desk))
+def test_a_form_sent_again_is_done_once_and_other_values_or_a_new_page_count(analyst_pages, queue):
+    path, page = f"/alerts/{queue[0]}/note", shown(analyst_pages)
+    analyst_pages.post(path, note="Called", **page)
+    assert "had already gone through" in analyst_pages.post(path, note="Called", **page).text
+    analyst_pages.post(path, note="Wrote", **page)
+    analyst_pages.post(f"/alerts/{queue[1]}/note", note="Wrote", **page)
+    analyst_pages.post(path, note="Called", **shown(analyst_pages))
     assert notes() == ["Called", "Wrote", "Wrote", "Called"]
 
 
@@ -75,25 +75,25 @@ def test_copies_that_arrive_together_are_done_once(transactional_db, admin):
     assert sum("had already gone through" in each for each in replies) == 3
 
 
-def test_a_copy_that_is_overtaken_rolls_back(desk, queue, monkeypatch):
-    path, page = f"/alerts/{queue[0]}/note", shown(desk)
-    desk.post(path, note="Called", **page)
+def test_a_copy_that_is_overtaken_rolls_back(analyst_pages, queue, monkeypatch):
+    path, page = f"/alerts/{queue[0]}/note", shown(analyst_pages)
+    analyst_pages.post(path, note="Called", **page)
     # The first look comes before the other copy has committed.
     looks = iter([lambda: None, submissions.earlier_receipt])
     monkeypatch.setattr(submissions, "earlier_receipt", lambda: next(looks)())
-    assert "had already gone through" in desk.post(path, note="Called", **page).text
+    assert "had already gone through" in analyst_pages.post(path, note="Called", **page).text
     assert notes() == ["Called"]
 
 
-def test_a_form_whose_change_failed_can_be_sent_again(desk, queue, monkeypatch):
+def test_a_form_whose_change_failed_can_be_sent_again(analyst_pages, queue, monkeypatch):
     def fail(*_, **__):
         raise OperationalError
 
-    path, page = f"/alerts/{queue[0]}/note", shown(desk)
+    path, page = f"/alerts/{queue[0]}/note", shown(analyst_pages)
     with monkeypatch.context() as patch, pytest.raises(OperationalError):
         patch.setattr("reviewqueue.events.log.insert_columns", fail)
-        desk.post(path, note="Called", **page)
-    desk.post(path, note="Called", **page)
+        analyst_pages.post(path, note="Called", **page)
+    analyst_pages.post(path, note="Called", **page)
     assert notes() == ["Called"]
 
 
@@ -112,15 +112,17 @@ def test_an_export_can_be_downloaded_again(boss, queue):
     assert first == second and b"t0" in first
 
 
-def test_receipts_come_only_from_forms_and_old_ones_go(desk, queue):
+def test_receipts_come_only_from_forms_and_old_ones_go(analyst_pages, queue):
     for text in ("Old", "New"):
-        desk.post(f"/alerts/{queue[0]}/note", note=text, **shown(desk))
+        analyst_pages.post(f"/alerts/{queue[0]}/note", note=text, **shown(analyst_pages))
     old, new = Receipt.objects.order_by("created_at")
     Receipt.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(days=31))
     prune_receipts()
     assert list(Receipt.objects.all()) == [new]
 
 
-def test_a_form_sent_after_the_sign_in_ended_says_so(desk, queue):
-    desk.client.logout()
-    assert "was not saved" in desk.post(f"/alerts/{queue[0]}/verdict", verdict="fraud").text
+def test_a_form_sent_after_the_sign_in_ended_says_so(analyst_pages, queue):
+    analyst_pages.client.logout()
+    assert (
+        "was not saved" in analyst_pages.post(f"/alerts/{queue[0]}/verdict", verdict="fraud").text
+    )

@@ -43,8 +43,9 @@ def test_an_edit_that_clashes_is_saved_only_once_the_other_has_been_seen(boss):
     assert "Someone changed this to “9.0”" in refused.text
     assert current_review_settings().hours_allowed == 9
     boss.post("/settings", **as_shown(refused) | edit)
-    desk = current_review_settings()
-    assert (desk.hours_allowed, desk.spot_check_share, desk.verdict_reasons) == (3, 0.5, ["Mine"])
+    saved = current_review_settings()
+    assert (saved.hours_allowed, saved.spot_check_share) == (3, 0.5)
+    assert saved.verdict_reasons == ["Mine"]
 
 
 def test_an_expiry_is_checked_against_what_now_happens_to_expired_payments(boss, queue):

@@ -141,14 +141,14 @@ def test_a_test_goes_to_its_address_and_not_into_the_feed(api, admin, receiver):
     assert api.get("events")["results"] == []
 
 
-def test_undoing_a_sent_verdict_says_so_and_sends_the_correction(api, desk, receiver):
+def test_undoing_a_sent_verdict_says_so_and_sends_the_correction(api, analyst_pages, receiver):
     api.send_scores([0.9])
     alert = api.payment("t0")["alert"]["id"]
-    desk.decide(alert, "legitimate")
-    assert "already been sent" not in desk.undo().text
-    desk.decide(alert, "fraud")
+    analyst_pages.decide(alert, "legitimate")
+    assert "already been sent" not in analyst_pages.undo().text
+    analyst_pages.decide(alert, "fraud")
     deliver()
-    assert "already been sent" in desk.undo().text
+    assert "already been sent" in analyst_pages.undo().text
     deliver()
     last = receiver.events[-1]["data"]
     assert (last["decision"], last["previous"], last["cause"]) == ("hold", "reject", "undo")

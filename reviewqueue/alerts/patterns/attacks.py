@@ -6,7 +6,7 @@ from django.db.models import Count, Q, QuerySet
 
 from reviewqueue.alerts.models import AlertStatus
 from reviewqueue.alerts.patterns.models import Pattern
-from scoring.decisions.patterns.checks import Prospect, is_attack
+from scoring.decisions.patterns.checks import PatternStats, is_attack
 
 
 def with_answers() -> QuerySet[Pattern]:
@@ -22,7 +22,9 @@ def is_confirmed(pattern: Pattern) -> bool:
     """For one that `with_answers` gave."""
     frauds, decided = (vars(pattern)[name] for name in ("fraud_checks", "decided_checks"))
     answers = [True] * frauds + [False] * (decided - frauds)
-    return is_attack(Prospect(pattern.new_share, pattern.is_clear, answers), pattern.fraud_share)
+    return is_attack(
+        PatternStats(pattern.new_share, pattern.is_clear, answers), pattern.fraud_share
+    )
 
 
 def date_confirmations(day: date) -> None:

@@ -11,10 +11,10 @@ from django.db.models import Exists, OuterRef, QuerySet, Sum
 from reviewqueue import money
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer
 from reviewqueue.alerts.patterns.models import Check, Pattern
-from reviewqueue.alerts.patterns.samples import Stored
-from reviewqueue.alerts.patterns.tracking import Followed
+from reviewqueue.alerts.patterns.samples import StoredSample
+from reviewqueue.alerts.patterns.tracking import TrackedPattern
 from reviewqueue.alerts.patterns.wording import in_a_sentence
-from reviewqueue.alerts.raising import Suspect, raise_alerts
+from reviewqueue.alerts.raising import AlertCandidate, raise_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.spot_checks import by_policy, checkable
 from reviewqueue.database.selects import among
@@ -22,7 +22,7 @@ from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import DailyTally
 from reviewqueue.transactions.models import Decision, Label
-from scoring.decisions.patterns.checks import Prospect, share_checks
+from scoring.decisions.patterns.checks import PatternStats, share_checks
 from scoring.decisions.patterns.sample import WEEK
 from scoring.models.wording import Reason
 
@@ -33,7 +33,7 @@ CHECKS_REMEMBERED = timedelta(weeks=5)
 MOST_A_DAY = 500
 
 
-class Choice(NamedTuple):
+class ChosenCheck(NamedTuple):
     pattern: Pattern
     # What the payment would lose if its pattern's growth were all fraud, in whole units.
     at_stake: float
@@ -55,8 +55,8 @@ def daily_checks(policy: Policy, day: date) -> float:
 
 
 def choose_checks(
-    followed: Sequence[Followed], stored: Stored, policy: Policy, days: Collection[date]
-) -> dict[int, Choice]:
+    followed: Sequence[TrackedPattern], stored: StoredSample, policy: Policy, days: Collection[date]
+) -> dict[int, ChosenCheck]:
     """By payment id, within the allowance of these days. Nothing is stored."""
     day, ages = max(days), stored.sample.ages
     rate = daily_checks(policy, day)
@@ -70,30 +70,33 @@ def choose_checks(
     costs = Inputs.of(policy).costs
     losses = costs.loss(stored.amounts)
     wanted = [each for each in followed if _needs_checks(each.pattern, day)]
-    prospects, payments, stakes = [prospect_of(each.pattern, day) for each in wanted], [], []
-    for (pattern, rows), prospect in zip(wanted, prospects, strict=True):
+    all_stats, payments, stakes = [prospect_of(each.pattern, day) for each in wanted], [], []
+    for (pattern, rows), stats in zip(wanted, all_stats, strict=True):
         at_stake = pattern.new_share * losses
-        is_fresh = ages < (WEEK if prospect.is_confirmed else max(FRESH_DAYS, len(days)))
+        is_fresh = ages < (WEEK if stats.is_confirmed else max(FRESH_DAYS, len(days)))
         places = np.flatnonzero(rows & is_fresh & (at_stake > costs.review))
         # Each day's wait halves what a verdict is likely to save.
         places = places[np.argsort(-at_stake[places] / 2 ** (ages[places] // 1), kind="stable")]
         ids = stored.ids[places].tolist()
-        free = set(_checkable(ids).values_list("pk", flat=True)) if prospect.promise() else set()
+        free = set(_checkable(ids).values_list("pk", flat=True)) if stats.promise() else set()
         payments.append([each for each in ids if each in free])
         stakes.append(dict(zip(ids, at_stake[places] / money.SCALE, strict=True)))
     return {
-        pk: Choice(wanted[place].pattern, float(stakes[place][pk]))
-        for pk, place in share_checks(prospects, payments, allowance).items()
+        pk: ChosenCheck(wanted[place].pattern, float(stakes[place][pk]))
+        for pk, place in share_checks(all_stats, payments, allowance).items()
     }
 
 
-def suspects_of(chosen: Collection[int]) -> dict[Policy, list[Suspect]]:
+def alert_candidates(chosen: Collection[int]) -> dict[Policy, list[AlertCandidate]]:
     """Those that can still be checked."""
     return by_policy(_checkable(chosen))
 
 
 def raise_checks(
-    chosen: Mapping[int, Choice], reasons: Mapping[int, list[Reason]], policy: Policy, day: date
+    chosen: Mapping[int, ChosenCheck],
+    reasons: Mapping[int, list[Reason]],
+    policy: Policy,
+    day: date,
 ) -> int:
     """Call in `decision_transaction`, once the patterns are stored."""
     dismissed = set(Pattern.objects.filter(is_current=True, dismissed_at__isnull=False))
@@ -107,9 +110,9 @@ def raise_checks(
     halfway = list(queue.values_list("priority", flat=True)[half : half + 1])
     told = {pk: _with_pattern(each.pattern, reasons.get(pk, [])) for pk, each in wanted.items()}
     raised = []
-    for decided_by, suspects in suspects_of(wanted).items():
-        raise_alerts(suspects, told, decided_by, as_spot_checks=True)
-        raised += [each.payment_id for each in suspects]
+    for decided_by, candidates in alert_candidates(wanted).items():
+        raise_alerts(candidates, told, decided_by, as_spot_checks=True)
+        raised += [each.payment_id for each in candidates]
     alerts = list(Alert.objects.filter(among("transaction", raised)))
     for alert in alerts:
         # Money would outbid every alert whose score is only a rank.
@@ -123,12 +126,12 @@ def raise_checks(
     return len(alerts)
 
 
-def prospect_of(pattern: Pattern, day: date) -> Prospect:
+def prospect_of(pattern: Pattern, day: date) -> PatternStats:
     checks = Check.objects.filter(pattern=pattern.pk or 0, day__gt=day - CHECKS_REMEMBERED)
     made = list(checks.order_by("pk").values_list("alert__status", "alert__verdict__answer"))
     answers = [answer == Answer.FRAUD for status, answer in made if status == AlertStatus.DECIDED]
     waiting = sum(status in WAITING for status, _ in made)
-    return Prospect(pattern.new_share, pattern.is_clear, answers, waiting)
+    return PatternStats(pattern.new_share, pattern.is_clear, answers, waiting)
 
 
 def _needs_checks(pattern: Pattern, day: date) -> bool:

@@ -10,8 +10,8 @@ from reviewqueue.events.log import record_event
 def dismiss_pattern(pattern: Pattern, *, actor: str) -> None:
     """It gets no more checks. Those already in the queue stay."""
     with decision_transaction():
-        standing = Pattern.objects.filter(pk=pattern.pk, dismissed_at=None)
-        if standing.update(dismissed_by=actor, dismissed_at=timezone.now()):
+        undismissed = Pattern.objects.filter(pk=pattern.pk, dismissed_at=None)
+        if undismissed.update(dismissed_by=actor, dismissed_at=timezone.now()):
             record_event("pattern.dismissed", pattern.subject, actor=actor)
 
 

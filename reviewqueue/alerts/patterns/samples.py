@@ -34,7 +34,7 @@ FOLLOWED = tuple(name for name, each in FIELD_TYPES.items() if each.is_personal)
 _BUCKETS, _SCATTER = 65_536, 40_503
 
 
-class Stored(NamedTuple):
+class StoredSample(NamedTuple):
     sample: Sample
     ids: Ints
     amounts: Ints
@@ -45,9 +45,9 @@ def payments_between(start: datetime, end: datetime) -> TransactionQuerySet:
     return usable.filter(occurred_at__gt=start, occurred_at__lte=end)
 
 
-def read_sample(until: datetime) -> Stored:
+def read_sample(until: datetime) -> StoredSample:
     """There must be a payment in the last week."""
-    team, (week, start) = (
+    organisation, (week, start) = (
         current_organisation(),
         (until - timedelta(weeks=each) for each in (1, WEEKS)),
     )
@@ -62,7 +62,7 @@ def read_sample(until: datetime) -> Stored:
         moments, amounts / money.SCALE, attribute_frame(rows["attributes_json"].tolist())
     ).drop(columns=features.HOUR)
     more = {
-        HOUR: moments.tz_convert(ZoneInfo(team.time_zone)).hour,
+        HOUR: moments.tz_convert(ZoneInfo(organisation.time_zone)).hour,
         MERCHANT: rows["merchant"],
         CARD_RANGE: rows["card_first6"],
         EMAIL_DOMAIN: [each.partition("@")[2] for each in rows["email"].tolist()],
@@ -72,13 +72,15 @@ def read_sample(until: datetime) -> Stored:
         is_given = without_stand_ins(rows[entity]).notna()
         more[column_name(entity, "days_since_last")] = days.where(is_given)
     sample = Sample(
-        usable_columns(pd.concat([frame, pd.DataFrame(more)], axis=1), team.input_overrides),
+        usable_columns(
+            pd.concat([frame, pd.DataFrame(more)], axis=1), organisation.input_overrides
+        ),
         (as_milliseconds(until) - times) / DAY,
         payer_codes(rows),
         rows["weight"].to_numpy(float),
         np.isin(ids, _frauds_among(ids)),
     )
-    return Stored(sample, ids, amounts)
+    return StoredSample(sample, ids, amounts)
 
 
 def _frauds_among(ids: Ints) -> list[int]:

@@ -16,7 +16,7 @@ from scoring.decisions.patterns.search import MIN_DAYS, MIN_PAYMENTS
 MOST_TRIED = 60
 
 
-class Due(NamedTuple):
+class DueSearch(NamedTuple):
     """The waiting days of one week, and the time of their last payment."""
 
     days: list[date]
@@ -47,7 +47,7 @@ def failed_search() -> Search | None:
     return last if last and last.status == SearchStatus.FAILED else None
 
 
-def due_among(days: Collection[date]) -> Due | None:
+def due_among(days: Collection[date]) -> DueSearch | None:
     """From the latest with enough payments behind it. None from before the last search."""
     latest, zone = latest_search(), team_zone()
     for day in sorted(days, reverse=True)[:MOST_TRIED]:
@@ -57,7 +57,7 @@ def due_among(days: Collection[date]) -> Due | None:
         live = payments_between(*ends).filter(decision__isnull=False).order_by("-occurred_at")
         until = live.values_list("occurred_at", flat=True).first()
         if until and _has_enough(until):
-            return Due([each for each in days if 0 <= (day - each).days < WEEK], until)
+            return DueSearch([each for each in days if 0 <= (day - each).days < WEEK], until)
     return None
 
 

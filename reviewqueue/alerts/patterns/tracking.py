@@ -8,25 +8,31 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Answer
 from reviewqueue.alerts.patterns.models import Check, Pattern
-from reviewqueue.alerts.patterns.samples import Stored
+from reviewqueue.alerts.patterns.samples import StoredSample
 from scoring.arrays import Mask
 from scoring.decisions.patterns.identity import is_reworded, same_pattern
 from scoring.decisions.patterns.sample import WEEK, Sample
-from scoring.decisions.patterns.search import CLEAR, MIN_MEMBERS, MIN_RATIO, Found, find_patterns
+from scoring.decisions.patterns.search import (
+    CLEAR,
+    MIN_MEMBERS,
+    MIN_RATIO,
+    FoundPattern,
+    find_patterns,
+)
 
 # After so long without standing out, the same kind of payment growing again is a new pattern.
 REMEMBERED = timedelta(weeks=5)
 MOST_LISTED = 1_000
 
 
-class Followed(NamedTuple):
+class TrackedPattern(NamedTuple):
     """A pattern as it should now be stored, and its rows in the sample."""
 
     pattern: Pattern
     rows: Mask
 
 
-def follow_patterns(stored: Stored, day: date) -> list[Followed]:
+def follow_patterns(stored: StoredSample, day: date) -> list[TrackedPattern]:
     """Nothing is stored."""
     sample, frauds = stored.sample, Check.objects.filter(alert__verdict__answer=Answer.FRAUD)
     known = list(
@@ -58,7 +64,7 @@ def follow_patterns(stored: Stored, day: date) -> list[Followed]:
     return [_counted(each, stored, day) for each in current.values()]
 
 
-def _new(found: Found, sample: Sample, day: date) -> Pattern:
+def _new(found: FoundPattern, sample: Sample, day: date) -> Pattern:
     pattern = Pattern(
         began_on=day - timedelta(found.days - 1),
         found_on=day,
@@ -69,7 +75,7 @@ def _new(found: Found, sample: Sample, day: date) -> Pattern:
     return pattern
 
 
-def _reword(pattern: Pattern, found: Found, sample: Sample, day: date) -> None:
+def _reword(pattern: Pattern, found: FoundPattern, sample: Sample, day: date) -> None:
     before = max(_before(pattern, sample, day), found.days)
     pattern.conditions = list(map(list, found.conditions))
     pattern.usual = sample.usual_week(sample.rows(found.conditions), before)
@@ -81,7 +87,7 @@ def _before(pattern: Pattern, sample: Sample, day: date) -> int:
     return max(min((day - pattern.began_on).days + 1, int(sample.ages[0]) + 1 - WEEK), WEEK)
 
 
-def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
+def _counted(pattern: Pattern, stored: StoredSample, day: date) -> TrackedPattern:
     sample = stored.sample
     rows = sample.rows(pattern.kind)
     pattern.counted_on, pattern.counted_at, pattern.is_current = day, timezone.now(), True
@@ -95,4 +101,4 @@ def _counted(pattern: Pattern, stored: Stored, day: date) -> Followed:
         frauds, _before(pattern, sample, day)
     )
     pattern.fraud_share = max(new / pattern.this_week, 0)
-    return Followed(pattern, rows)
+    return TrackedPattern(pattern, rows)

@@ -67,12 +67,16 @@ class TrainingSet:
         return from_microseconds(times[0]), from_microseconds(times[-1])
 
 
-def training_set(facts: Snapshot) -> TrainingSet:
-    columns = facts.columns
+def training_set(snapshot: Snapshot) -> TrainingSet:
+    columns = snapshot.columns
     erased = read_frame(Transaction.objects.erased(), id="pk")["id"].to_numpy(np.int64)
-    rows = np.flatnonzero(facts.counts & ~np.isin(columns.ids, erased))
+    rows = np.flatnonzero(snapshot.counts & ~np.isin(columns.ids, erased))
     rows = rows[np.argsort(columns.times.take(rows), kind="stable")]
-    times, labels, known = columns.times.take(rows), columns.labels.take(rows), facts.maturity(rows)
+    times, labels, known = (
+        columns.times.take(rows),
+        columns.labels.take(rows),
+        snapshot.maturity(rows),
+    )
 
     # One that waits for a decision may not have gone through, and is about to be scored.
     is_pending = ~columns.is_history.take(rows) & (columns.policies.take(rows) == 0)
@@ -81,24 +85,24 @@ def training_set(facts: Snapshot) -> TrainingSet:
     reported = np.where(known.is_labelled, 1, awaited)
     # A date in the future must not make every other payment look old.
     days = np.minimum(times, to_microseconds(timezone.now())) / MICROSECONDS_A_DAY
-    is_reviewed = facts.record.has_verdict.take(rows)
+    is_reviewed = snapshot.record.has_verdict.take(rows)
     return TrainingSet(
         columns.ids.take(rows),
         times,
         columns.amounts.take(rows),
         labels != UNKNOWN,
-        Labels(days, labels == FRAUD, reported, is_reviewed, _belief(facts).take(rows)),
+        Labels(days, labels == FRAUD, reported, is_reviewed, _belief(snapshot).take(rows)),
     )
 
 
-def _belief(facts: Snapshot) -> Floats:
+def _belief(snapshot: Snapshot) -> Floats:
     """1, except where only an analyst says that a payment with a calibrated score is fraud."""
-    columns, belief = facts.columns, np.ones(len(facts.columns))
-    rows = np.flatnonzero(facts.record.has_verdict & columns.is_probability)
+    columns, belief = snapshot.columns, np.ones(len(snapshot.columns))
+    rows = np.flatnonzero(snapshot.record.has_verdict & columns.is_probability)
     is_fraud = columns.labels[rows] == FRAUD
     # A new fraud is met by its pattern's checks, or in some week by one way into the queue.
-    way_in = facts.record.is_drawn[rows] + 2 * (columns.ruled[rows] == Ruled.RAISED.value)
-    by_week = 3 * (facts.days[rows] // 7) + way_in
+    review_route = snapshot.record.is_drawn[rows] + 2 * (columns.ruled[rows] == Ruled.RAISED.value)
+    by_week = 3 * (snapshot.days[rows] // 7) + review_route
     groups = np.where(columns.patterns[rows] > 0, -columns.patterns[rows], by_week)
     right = probability_right(columns.live_scores[rows], is_fraud, groups)
     is_doubted = is_fraud & (columns.sources[rows] == Source.VERDICT)

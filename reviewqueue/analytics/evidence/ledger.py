@@ -35,19 +35,19 @@ _held: tuple[Snapshot, int, str] | None = None
 def current_snapshot() -> Snapshot:
     global _held
     with _lock:
-        team, marks = current_organisation(), _present_marks()
-        if _held and _held[1:] == (team.rewrites, team.time_zone):
-            facts = _held[0]
+        organisation, cursors = current_organisation(), _present_cursors()
+        if _held and _held[1:] == (organisation.rewrites, organisation.time_zone):
+            snapshot = _held[0]
         else:
-            facts = Snapshot(Columns(), Cursors(), Chargebacks(), Coverage(), None, Extras())
-        if marks != facts.marks:
-            facts = _brought_up_to(marks, facts, ZoneInfo(team.time_zone))
-        days = team.outcomes_complete_after_days
-        coverage = facts.chargebacks.coverage(days or 0, facts.columns)
-        if (days, coverage) != (facts.complete_after, facts.coverage):
-            facts = replace(facts, complete_after=days, coverage=coverage)
-        _held = facts, team.rewrites, team.time_zone
-        return facts
+            snapshot = Snapshot(Columns(), Cursors(), Chargebacks(), Coverage(), None, Extras())
+        if cursors != snapshot.cursors:
+            snapshot = _brought_up_to(cursors, snapshot, ZoneInfo(organisation.time_zone))
+        days = organisation.outcomes_complete_after_days
+        coverage = snapshot.chargebacks.coverage(days or 0, snapshot.columns)
+        if (days, coverage) != (snapshot.complete_after, snapshot.coverage):
+            snapshot = replace(snapshot, complete_after=days, coverage=coverage)
+        _held = snapshot, organisation.rewrites, organisation.time_zone
+        return snapshot
 
 
 def present_complete_period() -> Period | None:
@@ -62,7 +62,7 @@ def forget_snapshot() -> None:
         _held = None
 
 
-def _present_marks() -> Cursors:
+def _present_cursors() -> Cursors:
     # Payments last, so that whatever the other marks reach has its payment within that one.
     event = last_place(Event)
     others = (
@@ -71,28 +71,28 @@ def _present_marks() -> Cursors:
     return Cursors(event, *(last or 0 for last in others))
 
 
-def _brought_up_to(marks: Cursors, facts: Snapshot, zone: ZoneInfo) -> Snapshot:
-    seen, parts, outcomes = facts.marks, [facts.columns], facts.chargebacks
-    for first in range(seen.payment + 1, marks.payment + 1, ROWS_AT_ONCE):
-        span = first, min(first + ROWS_AT_ONCE - 1, marks.payment)
+def _brought_up_to(cursors: Cursors, snapshot: Snapshot, zone: ZoneInfo) -> Snapshot:
+    seen, parts, outcomes = snapshot.cursors, [snapshot.columns], snapshot.chargebacks
+    for first in range(seen.payment + 1, cursors.payment + 1, ROWS_AT_ONCE):
+        span = first, min(first + ROWS_AT_ONCE - 1, cursors.payment)
         arrived = Transaction.objects.filter(pk__range=span)
-        part = reading.with_decisions(reading.new_columns(arrived, zone), arrived, facts.extras)
+        part = reading.with_decisions(reading.new_columns(arrived, zone), arrived, snapshot.extras)
         alerted = Transaction.objects.filter(
             alert__transaction__gte=span[0], alert__transaction__lte=span[1]
         )
         part, outcomes = _labelled(reading.with_alerts(part, alerted), outcomes, arrived)
         parts.append(part)
-    columns = Columns.joined(parts) if len(parts) > 1 else facts.columns
+    columns = Columns.joined(parts) if len(parts) > 1 else snapshot.columns
 
-    if marks.label > seen.label:
+    if cursors.label > seen.label:
         # Of a first reading's labels, only late ones may have had no payment to be read with.
         news = Label.objects.filter(pk__gt=seen.label)
         if not seen.payment:
             news = Label.objects.filter(is_late=True)
         columns, outcomes = _labelled(columns, outcomes, news)
     if seen.payment:
-        columns = _with_changes(columns, facts, marks.event)
-    return replace(facts, columns=columns, marks=marks, chargebacks=outcomes)
+        columns = _with_changes(columns, snapshot, cursors.event)
+    return replace(snapshot, columns=columns, cursors=cursors, chargebacks=outcomes)
 
 
 def _labelled(
@@ -108,7 +108,7 @@ def _labelled(
 def _with_changes(columns: Columns, before: Snapshot, last_event: int) -> Columns:
     changed: dict[str, set[int]] = defaultdict(set)
     spans = []
-    events = feed(Event, after=before.marks.event, up_to=last_event)
+    events = feed(Event, after=before.cursors.event, up_to=last_event)
     # Not by `snapshot__first_payment`: for such a lookup Django keeps an exception, and with it
     # every caller's arrays, until the garbage collector runs.
     for subject, snapshot in events.values_list("subject", "snapshot"):
@@ -117,8 +117,8 @@ def _with_changes(columns: Columns, before: Snapshot, last_event: int) -> Column
         if kind in ("alert", "transaction"):
             changed[kind].add(int(number))
         # Later payments have just been read whole.
-        if first is not None and first <= before.marks.payment:
-            spans.append((first, min(last, before.marks.payment)))
+        if first is not None and first <= before.cursors.payment:
+            spans.append((first, min(last, before.cursors.payment)))
 
     payments = Transaction.objects.all()
     if spans:

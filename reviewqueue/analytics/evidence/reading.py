@@ -11,7 +11,7 @@ from reviewqueue.analytics.evidence.columns import Columns, Review, Ruled
 from reviewqueue.analytics.evidence.extras import Extras
 from reviewqueue.database.reading import read_frame
 from reviewqueue.transactions.days import day_numbers
-from reviewqueue.transactions.labels import StandingLabel, standing_label
+from reviewqueue.transactions.labels import EffectiveLabel, effective_label
 from reviewqueue.transactions.models import (
     Label,
     LabelSource,
@@ -109,7 +109,7 @@ def with_decisions(columns: Columns, payments: TransactionQuerySet, extras: Extr
         ruling="decision__ruling",
         overruled="decision__overruled",
         band="decision__band",
-        chance="decision__draw_probability",
+        probability="decision__draw_probability",
     )
     was_trained_on = np.zeros(len(frame), bool)
     for version, ids in frame.groupby("version")["id"]:
@@ -125,7 +125,7 @@ def with_decisions(columns: Columns, payments: TransactionQuerySet, extras: Extr
         ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
         was_trained_on=was_trained_on,
         bands=frame["band"].astype(float).fillna(-1),
-        weights=(1 / frame["chance"].astype(float)).fillna(0),
+        weights=(1 / frame["probability"].astype(float)).fillna(0),
     )
 
 
@@ -189,14 +189,14 @@ def _first_chargebacks(labels: pd.DataFrame) -> pd.Series:
 def _one_row_a_payment(labels: pd.DataFrame) -> pd.DataFrame:
     has_several = labels["id"].duplicated(keep=False)
     several = labels[has_several].sort_values(["ranked_at", "label_id"])
-    by_payment: dict[int, list[StandingLabel]] = {}
+    by_payment: dict[int, list[EffectiveLabel]] = {}
     for pk, *label in zip(
         *(several[name].tolist() for name in ("id", "label_id", "value", "source")), strict=True
     ):
-        by_payment.setdefault(pk, []).append(StandingLabel._make(label))
+        by_payment.setdefault(pk, []).append(EffectiveLabel._make(label))
     # Where none stands, there is a retraction or a dispute, whose value says so.
     winners = [
-        (standing_label(each) or next(one for one in each if one.value not in _TRUTHS)).label_id
+        (effective_label(each) or next(one for one in each if one.value not in _TRUTHS)).label_id
         for each in by_payment.values()
     ]
     return labels[~has_several | labels["label_id"].isin(winners)]

@@ -42,7 +42,7 @@ class Cursors(NamedTuple):
 @dataclass(frozen=True)
 class Snapshot:
     columns: Columns
-    marks: Cursors
+    cursors: Cursors
     chargebacks: Chargebacks
     coverage: Coverage
     # None until an admin has said after how many days outcomes are complete.

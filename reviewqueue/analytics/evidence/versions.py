@@ -21,7 +21,7 @@ class Evidence:
     """Each array has a row for every stored payment."""
 
     version: ModelVersion
-    facts: Snapshot
+    snapshot: Snapshot
     scores: Floats
     # Scored by a fit that had not met it, and not kept from review by a rule.
     usable: Mask
@@ -34,24 +34,24 @@ class Evidence:
         return self.usable & ~self.calibration
 
 
-def evidence_for(version: ModelVersion, facts: Snapshot | None = None) -> Evidence:
-    facts = facts or current_snapshot()
-    scores = facts.extras.scores(version, facts.columns, facts.marks.score)
-    parts = facts.extras.parts(version, facts.columns)
-    usable = facts.counts & ~np.isnan(scores) & (parts != Part.FIT.value)
-    usable &= facts.columns.ruled != Ruled.SUPPRESSED.value
+def evidence_for(version: ModelVersion, snapshot: Snapshot | None = None) -> Evidence:
+    snapshot = snapshot or current_snapshot()
+    scores = snapshot.extras.scores(version, snapshot.columns, snapshot.cursors.score)
+    parts = snapshot.extras.parts(version, snapshot.columns)
+    usable = snapshot.counts & ~np.isnan(scores) & (parts != Part.FIT.value)
+    usable &= snapshot.columns.ruled != Ruled.SUPPRESSED.value
     if version.lost_rows_at:
-        usable &= ~_may_have_been_trained_on(version, facts.columns)
+        usable &= ~_may_have_been_trained_on(version, snapshot.columns)
     calibration, test = (usable & (parts == part.value) for part in (Part.CALIBRATION, Part.TEST))
-    return Evidence(version, facts, scores, usable, calibration, test)
+    return Evidence(version, snapshot, scores, usable, calibration, test)
 
 
 def with_live_scores(evidence: Evidence, policy_ids: Collection[int]) -> Evidence:
     """Payments that these policies decided count by the score that they got at the time."""
-    facts, columns = evidence.facts, evidence.facts.columns
+    snapshot, columns = evidence.snapshot, evidence.snapshot.columns
     is_theirs = np.zeros(int(columns.policies.max(initial=0)) + 1, bool)
     is_theirs[[pk for pk in policy_ids if pk < len(is_theirs)]] = True
-    live = is_theirs.take(columns.policies) & facts.counts & ~columns.was_trained_on
+    live = is_theirs.take(columns.policies) & snapshot.counts & ~columns.was_trained_on
     live &= columns.ruled != Ruled.SUPPRESSED.value
     return replace(
         evidence,
@@ -74,7 +74,7 @@ def _is_no_staler(one: Evidence, other: Evidence) -> Mask:
         return np.ones(len(rows), bool)
     # A draft has no report yet, and no score that is not its backtest's.
     fitted_until = _end_of("fit", other.version) if other.version.name else 0
-    return rows | bool(fitted_until <= one.facts.columns.times[one.test].min())
+    return rows | bool(fitted_until <= one.snapshot.columns.times[one.test].min())
 
 
 def _end_of(part: str, version: ModelVersion) -> int:

@@ -24,7 +24,7 @@ from scoring.evaluation.ranks import daily_top
 from scoring.evaluation.tallies import Tally, places_among, tally
 
 CURVE_POINTS, SAMPLED_SCORES = 50, 200_000
-CHANCE_BANDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9)
+PROBABILITY_BANDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9)
 RANK_BANDS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
 
 
@@ -38,7 +38,7 @@ class Band(NamedTuple):
     fraud_share: Estimate
 
 
-class About(NamedTuple):
+class BacktestSummary(NamedTuple):
     version: ModelVersion
     policy: Policy | None
     cutoff: Cutoff
@@ -50,7 +50,7 @@ class About(NamedTuple):
     complete_period: Period | None
 
 
-class Replay:
+class Backtest:
     """Over the payments in scope that were scored by a fit that had not met them."""
 
     def __init__(self, scope: Scope, active: Policy, threshold: float | None = None) -> None:
@@ -69,29 +69,29 @@ class Replay:
         self._others = list(earlier.values_list("pk", flat=True)) if is_unfiltered else []
         if self._others:
             self.evidence = with_live_scores(self.evidence, self._others)
-        self.facts = self.evidence.facts
-        self._scope, self._in_scope = scope, scope.rows(self.facts)
+        self.snapshot = self.evidence.snapshot
+        self._scope, self._in_scope = scope, scope.rows(self.snapshot)
         self.rows = np.flatnonzero(self.evidence.unseen & self._in_scope)
         self.scores: Floats = self.evidence.scores.take(self.rows)
 
     @cached_property
     def known(self) -> Knowledge:
-        return self.facts.knowledge.of(self.rows)
+        return self.snapshot.knowledge.of(self.rows)
 
     @cached_property
     def flagged(self) -> Mask:
         return self.flags(self.rows)
 
     def flags(self, rows: Ints) -> Mask:
-        columns = self.facts.columns
+        columns = self.snapshot.columns
         flags = self.cutoff.flags(self.evidence.scores.take(rows), columns.amounts.take(rows))
         if self.is_tried or not self._others:
             return flags
         # Today's threshold on an earlier version's scores would be a policy that never ran.
         return np.where(columns.policies.take(rows) > 0, columns.by_threshold.take(rows), flags)
 
-    def about(self) -> About:
-        return About(
+    def summary(self) -> BacktestSummary:
+        return BacktestSummary(
             self.version,
             self.policy,
             self.cutoff,
@@ -100,13 +100,13 @@ class Replay:
             len(self.rows),
             int(np.count_nonzero(self.evidence.test & self._in_scope)),
             self._includes_chosen_on(),
-            self.facts.complete_period,
+            self.snapshot.complete_period,
         )
 
     @property
     def frauds_let_through(self) -> int:
         """The live frauds that were not flagged under the policies in force at the time."""
-        columns = self.facts.columns
+        columns = self.snapshot.columns
         passed = self._in_scope & (columns.policies > 0) & ~columns.by_threshold
         return int(np.count_nonzero(passed & (columns.labels == FRAUD)))
 
@@ -136,7 +136,7 @@ class Replay:
 
     def bands(self) -> list[Band]:
         """Those that hold any payment, lowest first."""
-        edges = np.array(CHANCE_BANDS)
+        edges = np.array(PROBABILITY_BANDS)
         if not self.version.is_calibrated:
             edges = np.unique(np.quantile(self._sampled_scores, RANK_BANDS, method="lower"))
         places, ends = places_among(edges, self.scores), [None, *edges.tolist(), None]
@@ -149,7 +149,7 @@ class Replay:
 
     def daily_top(self, most: int) -> tuple[Ints, Ints]:
         """Positions among these payments of each day's highest scores, and their ranks from 0."""
-        return daily_top(self.facts.days.take(self.rows), self.scores, most)
+        return daily_top(self.snapshot.days.take(self.rows), self.scores, most)
 
     def at_top(self, sizes: list[int]) -> dict[int, Tally]:
         """For each of these ascending numbers, that many of each day's highest scores."""
@@ -162,9 +162,9 @@ class Replay:
         """What one of these payments stands for in a day, of which a category is only a part."""
         whole = len(self.rows)
         if self._scope.category:
-            of_any = replace(self._scope, category=None).rows(self.facts)
+            of_any = replace(self._scope, category=None).rows(self.snapshot)
             whole = int(np.count_nonzero(self.evidence.unseen & of_any))
-        return self.facts.payments_per_day / whole
+        return self.snapshot.payments_per_day / whole
 
     @cached_property
     def _sampled_scores(self) -> Floats:

@@ -16,7 +16,7 @@ from reviewqueue.database.chunks import chunked
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.models import Policy, ReviewRule
 from reviewqueue.policy.validation import ValidationSet
-from reviewqueue.reports.dashboards.backtest import Replay
+from reviewqueue.reports.dashboards.backtest import Backtest
 from reviewqueue.reports.dashboards.live_performance import LivePerformance
 from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.reports.rule_results import rows_met
@@ -43,6 +43,7 @@ class Subset:
     # Flagged or fraud: the payments that a total cost is made of.
     costly: bool = False
     label: str = ""
+    # Only mature days. Each field is named as its query parameter is.
     fair: bool = False
     low: float | None = None
     high: float | None = None
@@ -56,7 +57,7 @@ class Subset:
     overruled: bool = False
 
 
-class Line(NamedTuple):
+class DrillDownRow(NamedTuple):
     payment: Transaction
     score: float | None
     flagged: bool
@@ -69,13 +70,13 @@ class Line(NamedTuple):
 class DrillDown:
     """Newest first. With no `scores`, each line has the one that its payment was decided by."""
 
-    facts: Snapshot
+    snapshot: Snapshot
     rows: Ints
     flagged: Mask
     scores: Floats | None
 
-    def lines(self, part: slice = slice(None)) -> Iterator[Line]:
-        columns = self.facts.columns
+    def lines(self, part: slice = slice(None)) -> Iterator[DrillDownRow]:
+        columns = self.snapshot.columns
         for places in chunked(range(len(self.rows))[part]):
             rows = self.rows[places]
             ids = columns.ids[rows].tolist()
@@ -90,9 +91,9 @@ class DrillDown:
                 if pk not in payments:
                     # Withdrawn since the list was made.
                     continue
-                label, source = self.facts.knowledge.labels[row], Source(columns.sources[row])
+                label, source = self.snapshot.knowledge.labels[row], Source(columns.sources[row])
                 silence = "no outcome came" if label == LEGITIMATE else ""
-                yield Line(
+                yield DrillDownRow(
                     payments[pk],
                     payments[pk].live_score if self.scores is None else float(self.scores[row]),
                     bool(self.flagged[place]),
@@ -102,9 +103,9 @@ class DrillDown:
                 )
 
 
-def payments_behind(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
-    found = _live(scope, subset) if subset.of == "live" else _replayed(scope, subset, active)
-    knowledge, kept = found.facts.knowledge, np.ones(len(found.rows), bool)
+def drill_down(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
+    found = _live(scope, subset) if subset.of == "live" else _backtested(scope, subset, active)
+    knowledge, kept = found.snapshot.knowledge, np.ones(len(found.rows), bool)
     if subset.flagged is not None:
         kept &= found.flagged == subset.flagged
     if subset.costly:
@@ -112,47 +113,49 @@ def payments_behind(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
     if subset.label:
         kept &= knowledge.labels.take(found.rows) == LABELS[subset.label]
     if subset.fair:
-        kept &= knowledge.fair.take(found.rows)
+        kept &= knowledge.mature.take(found.rows)
     if subset.reviewed:
-        kept &= found.facts.columns.times_reviewed.take(found.rows) > 0
+        kept &= found.snapshot.columns.times_reviewed.take(found.rows) > 0
     if subset.low is not None and found.scores is not None:
         kept &= found.scores.take(found.rows) >= subset.low
     if subset.high is not None and found.scores is not None:
         kept &= found.scores.take(found.rows) < subset.high
-    return DrillDown(found.facts, found.rows[kept][::-1], found.flagged[kept][::-1], found.scores)
+    return DrillDown(
+        found.snapshot, found.rows[kept][::-1], found.flagged[kept][::-1], found.scores
+    )
 
 
-def _replayed(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
-    replay = Replay(scope, active, subset.threshold)
-    evidence, rows = replay.evidence, replay.rows
+def _backtested(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
+    backtest = Backtest(scope, active, subset.threshold)
+    evidence, rows = backtest.evidence, backtest.rows
     if subset.of in SAMPLES:
-        grounds = ValidationSet(evidence := evidence_for(replay.version, replay.facts))
-        rows = grounds.latest if subset.of == "latest" else grounds.samples[subset.of].rows
+        validation = ValidationSet(evidence := evidence_for(backtest.version, backtest.snapshot))
+        rows = validation.latest if subset.of == "latest" else validation.samples[subset.of].rows
     elif subset.top:
-        rows = rows[np.sort(replay.daily_top(subset.top)[0])]
+        rows = rows[np.sort(backtest.daily_top(subset.top)[0])]
     if subset.of not in SAMPLES and not subset.costs:
-        return DrillDown(replay.facts, rows, replay.flags(rows), evidence.scores)
-    cutoff = replay.cutoff
+        return DrillDown(backtest.snapshot, rows, backtest.flags(rows), evidence.scores)
+    cutoff = backtest.cutoff
     if subset.costs:
-        if not replay.version.is_calibrated:
-            raise Refusal(f"The scores of {replay.version.name} are ranks, and give no saving.")
+        if not backtest.version.is_calibrated:
+            raise Refusal(f"The scores of {backtest.version.name} are ranks, and give no saving.")
         cutoff = Cutoff(BySaving(subset.costs, money.SCALE), subset.threshold or 0)
-    flagged = cutoff.flags(evidence.scores.take(rows), replay.facts.columns.amounts.take(rows))
-    return DrillDown(replay.facts, rows, flagged, evidence.scores)
+    flagged = cutoff.flags(evidence.scores.take(rows), backtest.snapshot.columns.amounts.take(rows))
+    return DrillDown(backtest.snapshot, rows, flagged, evidence.scores)
 
 
 def _live(scope: Scope, subset: Subset) -> DrillDown:
-    realised = LivePerformance(scope)
-    columns, rows = realised.facts.columns, realised.rows
+    live = LivePerformance(scope)
+    columns, rows = live.snapshot.columns, live.rows
     if subset.parts:
-        within = [realised.entries.within(part, subset.asserted) for part in subset.parts]
-        rows = realised.entries.rows[np.any(within, axis=0)]
+        within = [live.entries.within(part, subset.asserted) for part in subset.parts]
+        rows = live.entries.rows[np.any(within, axis=0)]
     if subset.judged:
         rows = rows[~columns.was_trained_on.take(rows) & (columns.ruled[rows] != Ruled.SUPPRESSED)]
     if subset.rule:
-        rows = np.intersect1d(rows, rows_met(subset.rule, realised.facts))
+        rows = np.intersect1d(rows, rows_met(subset.rule, live.snapshot))
     if subset.rule and subset.overruled:
         rows = rows[
             columns.ruled[rows] == (Ruled.RAISED if subset.rule.raises else Ruled.SUPPRESSED)
         ]
-    return DrillDown(realised.facts, rows, columns.by_threshold.take(rows), None)
+    return DrillDown(live.snapshot, rows, columns.by_threshold.take(rows), None)

@@ -11,7 +11,7 @@ from reviewqueue.analytics.evidence.columns import Review, Ruled
 from reviewqueue.analytics.evidence.completeness import from_microseconds
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.savings import Entries, Savings
+from reviewqueue.reports.dashboards.savings import Savings, SavingsEntries
 from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.transactions.days import FIRST_DAY
 from scoring.arrays import Ints
@@ -33,7 +33,7 @@ class Group:
     is_maturing: bool
 
 
-class Step(NamedTuple):
+class TimeBucket(NamedTuple):
     """A stretch of the team's days, `days` of which had payments."""
 
     first: date
@@ -49,11 +49,11 @@ class Change(NamedTuple):
 
 class LivePerformance:
     def __init__(self, scope: Scope) -> None:
-        self.facts = current_snapshot()
+        self.snapshot = current_snapshot()
         # Read after the facts, so that every policy that they name is here.
         self.policies = list(Policy.objects.select_related("version").order_by("number"))
-        columns = self.facts.columns
-        self.decided = scope.rows(self.facts) & (columns.policies > 0)
+        columns = self.snapshot.columns
+        self.decided = scope.rows(self.snapshot) & (columns.policies > 0)
         if scope.version:
             is_its = np.zeros(self.policies[-1].pk + 1, bool)
             is_its[[each.pk for each in self.policies if each.version == scope.version]] = True
@@ -62,32 +62,32 @@ class LivePerformance:
 
     @property
     def has_placeholder_costs(self) -> bool:
-        used = np.bincount(self.facts.columns.policies[self.entries.rows]).nonzero()[0]
+        used = np.bincount(self.snapshot.columns.policies[self.entries.rows]).nonzero()[0]
         return any(each.costs_are_placeholders and each.pk in used for each in self.policies)
 
     @cached_property
-    def entries(self) -> Entries:
-        return Entries(self.facts, self.decided, self.policies)
+    def entries(self) -> SavingsEntries:
+        return SavingsEntries(self.snapshot, self.decided, self.policies)
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TimeBucket]:
         """Those with payments: days, or weeks or longer where there would be too many."""
         keys, days = np.unique(self._step_of(self._days), return_counts=True)
         firsts = [FIRST_DAY + timedelta(key * self._width + _FIRST_MONDAY) for key in keys.tolist()]
         return [
-            Step(first, first + timedelta(self._width - 1), count)
+            TimeBucket(first, first + timedelta(self._width - 1), count)
             for first, count in zip(firsts, days.tolist(), strict=True)
         ]
 
     def by_step(self) -> list[Group]:
         return self._groups(self._places(self.rows), len(self.steps))
 
-    def takings_by_step(self) -> list[Savings]:
+    def savings_by_step(self) -> list[Savings]:
         return self.entries.by_group(self._places(self.entries.rows), len(self.steps))
 
     def workload_by_step(self) -> list[tuple[int, int, int, int | None]]:
         """Spot checks, rules' alerts, alerts reviewed, and the capacity at the step's end."""
-        columns, count = self.facts.columns, len(self.steps)
+        columns, count = self.snapshot.columns, len(self.steps)
         rows = self.entries.rows[columns.reviews[self.entries.rows] != Review.NONE.value]
         places, by_rule = self._places(rows), columns.ruled[rows] == Ruled.RAISED.value
         counts = (
@@ -105,18 +105,18 @@ class LivePerformance:
 
     def by_policy(self) -> dict[Policy, tuple[Group, Savings]]:
         """Those that decided any of these payments."""
-        policies, count = self.facts.columns.policies, self.policies[-1].pk + 1
+        policies, count = self.snapshot.columns.policies, self.policies[-1].pk + 1
         groups = self._groups(policies.take(self.rows).astype(np.int64), count)
-        takings = self.entries.by_group(policies[self.entries.rows].astype(np.int64), count)
+        savings = self.entries.by_group(policies[self.entries.rows].astype(np.int64), count)
         return {
-            each: (groups[each.pk], takings[each.pk])
+            each: (groups[each.pk], savings[each.pk])
             for each in self.policies
             if groups[each.pk].payments
         }
 
     def changes(self) -> list[Change]:
         """Each policy but the first, where it falls among these payments."""
-        columns, count = self.facts.columns, self.policies[-1].pk + 1
+        columns, count = self.snapshot.columns, self.policies[-1].pk + 1
         times, policies = columns.times.take(self.rows), columns.policies.take(self.rows)
         # Payments come in runs under one policy, so only each run's ends need be compared.
         starts = np.flatnonzero(np.diff(policies, prepend=0))
@@ -136,17 +136,17 @@ class LivePerformance:
         return changes
 
     def _groups(self, places: Ints, count: int) -> list[Group]:
-        columns = self.facts.columns
+        columns = self.snapshot.columns
         is_left_out = columns.was_trained_on | (columns.ruled == Ruled.SUPPRESSED.value)
         sides = columns.by_threshold.view(np.int8) + 2 * is_left_out.view(np.int8)
         tallies = tally(
-            self.facts.knowledge.of(self.rows), 4 * places + sides.take(self.rows), 4 * count
+            self.snapshot.knowledge.of(self.rows), 4 * places + sides.take(self.rows), 4 * count
         )
         return [_group(*tallies[4 * place : 4 * place + 4]) for place in range(count)]
 
     @cached_property
     def _days(self) -> Ints:
-        return np.flatnonzero(np.bincount(self.facts.days.take(self.rows)))
+        return np.flatnonzero(np.bincount(self.snapshot.days.take(self.rows)))
 
     @cached_property
     def _width(self) -> int:
@@ -161,7 +161,7 @@ class LivePerformance:
     def _places(self, rows: Ints) -> Ints:
         by_day = np.zeros(self._days[-1] + 1, np.int64)
         by_day[self._days] = np.unique(self._step_of(self._days), return_inverse=True)[1]
-        return by_day.take(self.facts.days.take(rows))
+        return by_day.take(self.snapshot.days.take(rows))
 
 
 def _group(passed: Tally, flagged: Tally, passed_left_out: Tally, flagged_left_out: Tally) -> Group:
@@ -170,5 +170,5 @@ def _group(passed: Tally, flagged: Tally, passed_left_out: Tally, flagged_left_o
         payments=every.rows,
         flagged=flagged.rows + flagged_left_out.rows,
         figures=figures(flagged, passed),
-        is_maturing=every.settled_frauds.rows < every.rows,
+        is_maturing=every.mature_frauds.rows < every.rows,
     )

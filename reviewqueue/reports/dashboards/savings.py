@@ -26,24 +26,25 @@ THRESHOLD_COST_PARTS = (
 
 
 @dataclass(frozen=True)
-class Sum:
+class Subtotal:
     payments: int
     amount: int
 
-    def __add__(self, other: "Sum") -> "Sum":
-        return Sum(self.payments + other.payments, self.amount + other.amount)
+    def __add__(self, other: "Subtotal") -> "Subtotal":
+        return Subtotal(self.payments + other.payments, self.amount + other.amount)
 
 
 @dataclass(frozen=True)
 class Savings:
     """By part. `asserted` is the fraud that only a verdict says is so. Costs are all confirmed."""
 
-    confirmed: dict[str, Sum]
-    asserted: dict[str, Sum]
+    confirmed: dict[str, Subtotal]
+    asserted: dict[str, Subtotal]
 
-    def total(self, *parts: str) -> Sum:
+    def total(self, *parts: str) -> Subtotal:
         return sum(
-            (side[part] for part in parts for side in (self.confirmed, self.asserted)), Sum(0, 0)
+            (side[part] for part in parts for side in (self.confirmed, self.asserted)),
+            Subtotal(0, 0),
         )
 
     @property
@@ -64,14 +65,14 @@ class Savings:
         return self.confirmed_net + self.asserted_catch
 
 
-class Entries:
+class SavingsEntries:
     """The decided payments that gained or cost anything, each placed in its parts."""
 
-    def __init__(self, facts: Snapshot, decided: Mask, policies: list[Policy]) -> None:
-        columns = facts.columns
+    def __init__(self, snapshot: Snapshot, decided: Mask, policies: list[Policy]) -> None:
+        columns = snapshot.columns
         matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
         self.rows = rows = np.flatnonzero(decided & matters)
-        labels, sources = facts.knowledge.labels[rows], columns.sources[rows]
+        labels, sources = snapshot.knowledge.labels[rows], columns.sources[rows]
         by_threshold, reviews = columns.by_threshold[rows], columns.reviews[rows]
         by_rule, suppressed = (
             columns.ruled[rows] == each for each in (Ruled.RAISED, Ruled.SUPPRESSED)
@@ -122,14 +123,14 @@ class Entries:
     def by_group(self, groups: Ints, count: int) -> list[Savings]:
         """Given each entry's group, from 0."""
 
-        def side(is_asserted: bool) -> list[dict[str, Sum]]:
-            sums: list[dict[str, Sum]] = [{} for _ in range(count)]
+        def side(is_asserted: bool) -> list[dict[str, Subtotal]]:
+            sums: list[dict[str, Subtotal]] = [{} for _ in range(count)]
             for part, (_, amounts) in self._parts.items():
                 rows = self.within(part, is_asserted)
                 payments = np.bincount(groups[rows], minlength=count).tolist()
                 totals = np.bincount(groups[rows], amounts[rows], count).tolist()
                 for each, number, total in zip(sums, payments, totals, strict=True):
-                    each[part] = Sum(number, int(total))
+                    each[part] = Subtotal(number, int(total))
             return sums
 
         return [Savings(*sides) for sides in zip(side(False), side(True), strict=True)]

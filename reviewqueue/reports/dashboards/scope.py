@@ -38,8 +38,8 @@ class Scope:
     category: Category | None = None
     is_history: bool | None = None
 
-    def rows(self, facts: Snapshot) -> Mask:
-        columns, rows = facts.columns, facts.counts.copy()
+    def rows(self, snapshot: Snapshot) -> Mask:
+        columns, rows = snapshot.columns, snapshot.counts.copy()
         if self.start:
             rows &= columns.times >= to_microseconds(self.start)
         if self.end:
@@ -49,7 +49,7 @@ class Scope:
         if self.is_history is not None:
             rows &= columns.is_history == self.is_history
         if self.category:
-            rows &= facts.extras.having(*self.category, columns)
+            rows &= snapshot.extras.having(*self.category, columns)
         return rows
 
 

@@ -16,10 +16,10 @@ from django.urls import reverse
 from requests import RequestException
 
 from reviewqueue.accounts.credentials import (
+    auditing_sign_in_methods,
     disconnect_provider,
     end_sign_ins,
-    recorded_ways_in,
-    ways_in,
+    sign_in_methods,
 )
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE
@@ -53,7 +53,7 @@ def account(request: SignedInRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed. Your other browsers are signed out.")
         return redirect("mfa_index")
-    return render(request, "account/page.html", {"form": form} | ways_in(user))
+    return render(request, "account/page.html", {"form": form} | sign_in_methods(user))
 
 
 def audited(view: Callable[..., Any]) -> Any:
@@ -62,11 +62,11 @@ def audited(view: Callable[..., Any]) -> Any:
     def recording(request: HttpRequest, **kwargs: Any) -> Any:
         if not isinstance(user := request.user, User):
             return view(request, **kwargs)
-        had_codes = ways_in(user)["codes"]
-        with recorded_ways_in(user, actor=user.username):
+        had_codes = sign_in_methods(user)["codes"]
+        with auditing_sign_in_methods(user, actor=user.username):
             response = view(request, **kwargs)
         # Or whoever has the password, and is signed in already, could turn them off again.
-        if ways_in(user)["codes"] and not had_codes:
+        if sign_in_methods(user)["codes"] and not had_codes:
             end_sign_ins(user, but=request.session.session_key)
         return response
 

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from reviewqueue.accounts import password_links, users
-from reviewqueue.accounts.credentials import ways_in
+from reviewqueue.accounts.credentials import sign_in_methods
 from reviewqueue.errors import Refusal
 from reviewqueue.web.account.password_forms import FirstAdminForm, PasswordForm
 from reviewqueue.web.failures import failure_page
@@ -59,4 +59,6 @@ def choose_password(request: HttpRequest, user_id: int, token: str) -> HttpRespo
         response: HttpResponse = perform_login(request, user)
         return response
     title = f"Choose a password for {user.username}"
-    return render(request, "account/password.html", {"form": form, "title": title} | ways_in(user))
+    return render(
+        request, "account/password.html", {"form": form, "title": title} | sign_in_methods(user)
+    )

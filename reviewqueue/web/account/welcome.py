@@ -13,13 +13,13 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.transactions.rates import reporting_currency_is_fixed
 from reviewqueue.web.access import SignedInRequest, page
-from reviewqueue.web.admin.settings import TeamForm
+from reviewqueue.web.admin.settings import OrganisationSettingsForm
 from reviewqueue.web.parts.fields import SettingsForm
 from reviewqueue.web.threshold.forms import CostsForm, entries
 
 
 class WelcomeForm(SettingsForm, CostsForm):
-    reporting_currency = TeamForm.base_fields["reporting_currency"]
+    reporting_currency = OrganisationSettingsForm.base_fields["reporting_currency"]
     field_order = ["reporting_currency"]
 
 

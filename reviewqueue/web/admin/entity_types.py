@@ -43,8 +43,8 @@ class EntityTypeForm(forms.Form):
         return not self.errors
 
 
-def entity_types_context(team: OrganisationSettings) -> dict[str, Any]:
-    types, unlinked = team.all_entity_types, team.unlinked_until
+def entity_types_context(organisation: OrganisationSettings) -> dict[str, Any]:
+    types, unlinked = organisation.all_entity_types, organisation.unlinked_until
     return {
         "built_in": [each.noun for each in BUILT_IN],
         "declared": [

@@ -27,7 +27,7 @@ from reviewqueue.web.parts.fields import CurrencyField, SwitchField, day_field
 from reviewqueue.web.stale import require_seen
 
 
-class TeamForm(BusinessSettingsForm):
+class OrganisationSettingsForm(BusinessSettingsForm):
     reporting_currency = CurrencyField(
         "Reporting currency", "Costs and sums are in it. It cannot change once payments are stored."
     )
@@ -125,16 +125,19 @@ class RateForm(forms.Form):
 
 
 @page(ADMINS, "GET", "POST")
-def team_settings(request: SignedInRequest) -> HttpResponse:
-    team, actor = current_organisation(), request.user.username
+def business_settings(request: SignedInRequest) -> HttpResponse:
+    organisation, actor = current_organisation(), request.user.username
     saving = request.POST.get("save")
-    team_form = TeamForm(request.POST if saving == "team" else None)
-    team_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
+    organisation_form = OrganisationSettingsForm(request.POST if saving == "team" else None)
+    organisation_form.fields["reporting_currency"].disabled = reporting_currency_is_fixed()
     rate_form = RateForm(request.POST if saving == "rate" else None)
     learning_form = LearningForm(request.POST if saving == "learning" else None)
-    desk_form = ReviewSettingsForm(request.POST if saving == "desk" else None)
+    review_form = ReviewSettingsForm(request.POST if saving == "desk" else None)
     entity_form = EntityTypeForm(request.POST if saving == "entity_type" else None)
-    if any(form.save(actor=actor) for form in (team_form, learning_form, desk_form, entity_form)):
+    if any(
+        form.save(actor=actor)
+        for form in (organisation_form, learning_form, review_form, entity_form)
+    ):
         messages.success(request, "The settings are saved.")
         return redirect("settings")
     try:
@@ -147,13 +150,13 @@ def team_settings(request: SignedInRequest) -> HttpResponse:
         messages.error(request, str(refusal))
     rateless = Transaction.objects.filter(reporting_amount=None).values("currency")
     context = {
-        "team": team,
-        "team_form": team_form,
+        "organisation": organisation,
+        "organisation_form": organisation_form,
         "rate_form": rate_form,
-        "desk_form": desk_form,
+        "review_form": review_form,
         "learning_form": learning_form,
         "entity_form": entity_form,
-        **entity_types_context(team),
+        **entity_types_context(organisation),
         "complete_period": present_complete_period(),
         "rates": Rate.objects.order_by("currency", "-valid_from"),
         "rates_seen": _rate_values(),

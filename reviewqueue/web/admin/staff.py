@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from reviewqueue.accounts import keys, staff
-from reviewqueue.accounts.credentials import turn_codes_off, users_with_codes, ways_in
+from reviewqueue.accounts.credentials import sign_in_methods, turn_codes_off, users_with_codes
 from reviewqueue.accounts.models import ApiKey, User
 from reviewqueue.accounts.password_links import issue_password_token
 from reviewqueue.accounts.roles import ADMINS, Role
@@ -122,7 +122,7 @@ def revoke_key(request: SignedInRequest, key_id: int) -> HttpResponse:
 def _link_for(request: SignedInRequest, user: User) -> dict[str, Any]:
     token = issue_password_token(user, actor=request.user.username)
     link = request.build_absolute_uri(reverse("choose_password", args=[user.pk, token]))
-    return {"invited": user, "link": link} | ways_in(user)
+    return {"invited": user, "link": link} | sign_in_methods(user)
 
 
 def _users_page(request: SignedInRequest, **context: Any) -> HttpResponse:

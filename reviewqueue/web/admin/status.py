@@ -19,19 +19,21 @@ from reviewqueue.reports.batches import waiting_for
 from reviewqueue.reports.status import present_status
 from reviewqueue.web.access import SignedInRequest, page
 
-LEAST_FREE_BYTES, PARKED_SHOWN = 100 * 2**20, 20
+LEAST_FREE_BYTES, DEAD_LETTERED_SHOWN = 100 * 2**20, 20
 
 
 @page(ADMINS)
 def status(request: SignedInRequest) -> HttpResponse:
-    parked = Job.objects.filter(status=JobStatus.PARKED).order_by("-pk")
+    dead_lettered = Job.objects.filter(status=JobStatus.DEAD_LETTERED).order_by("-pk")
     backups = Event.objects.filter(subject=TEAM, action="backup.taken").order_by("-pk")
     context = {
         "status": present_status(),
         "jobs": unfinished_jobs().count(),
         "waiting_for": waiting_for(),
-        "parked_count": parked.count(),
-        "parked": [(each, *each.subject.split(":")) for each in parked[:PARKED_SHOWN]],
+        "dead_lettered_count": dead_lettered.count(),
+        "dead_lettered": [
+            (each, *each.subject.split(":")) for each in dead_lettered[:DEAD_LETTERED_SHOWN]
+        ],
         "backup": backups.first(),
         "free_bytes": _free_bytes(),
     }

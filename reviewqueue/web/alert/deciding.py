@@ -27,7 +27,7 @@ from reviewqueue.alerts.models import Alert, AlertStatus, SecondReview
 from reviewqueue.alerts.notes import note_alerts, note_once
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.undo import undo_step
-from reviewqueue.alerts.verdicts import Judgement, decidable, record_verdicts
+from reviewqueue.alerts.verdicts import VerdictInput, decidable, record_verdicts
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.web.access import SignedInRequest, page, safe_to_repeat
 from reviewqueue.web.alert.verdict_messages import (
@@ -79,42 +79,42 @@ def claim(request: SignedInRequest, alert_id: int) -> HttpResponse:
 def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
     """On the page's own alert, and on any of its burst that are ticked."""
     own, user = get_object_or_404(alerts_in_full(), pk=alert_id), request.user
-    judgement, seen = VerdictForm(request.POST).judgement(), ticked_alerts(request.POST)
+    verdict_input, seen = VerdictForm(request.POST).verdict_input(), ticked_alerts(request.POST)
     if not is_confirmed(request):
         seen.setdefault(own.pk, 0)
     is_correction = own.status == AlertStatus.DECIDED and seen.get(own.pk) == own.verdict_id
-    alerts = decidable(seen, judgement, user)
+    alerts = decidable(seen, verdict_input, user)
 
     if own.pk in seen and own not in alerts:
         # It was answered or taken after the page showed it. The note and the ticks still count.
         del seen[own.pk]
         own = alerts_in_full().get(pk=own.pk)
         second_reviews.note_verdicts_seen(user, [own.pk])
-        note_once([own], judgement.note, actor=user)
-        standing = own.verdict if judgement.repeats(own.verdict) else None
-        if standing and (is_correction or standing.analyst == user):
-            report_repeated(request, standing, has_note=bool(judgement.note))
+        note_once([own], verdict_input.note, actor=user)
+        effective = own.verdict if verdict_input.repeats(own.verdict) else None
+        if effective and (is_correction or effective.analyst == user):
+            report_repeated(request, effective, has_note=bool(verdict_input.note))
         else:
-            saved = " Your note is saved." * bool(judgement.note)
+            saved = " Your note is saved." * bool(verdict_input.note)
             text = f"Your verdict was not recorded on alert {own.pk}. {obstacle(own)}{saved}"
             messages.error(request, text)
             if not alerts:
                 return _go_to(request, own.pk)
-            return ask_first(request, alerts, judgement, seen)
+            return ask_first(request, alerts, verdict_input, seen)
 
     if must_ask(request, alerts):
-        return ask_first(request, alerts, judgement, seen)
-    _record(request, seen, judgement, required=own if own.pk in seen else None)
+        return ask_first(request, alerts, verdict_input, seen)
+    _record(request, seen, verdict_input, required=own if own.pk in seen else None)
     return _go_to(request, own.pk) if is_correction else _go_to_next(request, own)
 
 
 @page(REVIEWERS, "POST")
 def bulk_verdict(request: SignedInRequest) -> HttpResponse:
-    judgement, seen = VerdictForm(request.POST).judgement(), ticked_alerts(request.POST)
-    if must_ask(request, alerts := decidable(seen, judgement, request.user)):
-        return ask_first(request, alerts, judgement, seen)
-    if not _record(request, seen, judgement) and judgement.note:
-        note_once(list(Alert.objects.filter(pk__in=seen)), judgement.note, actor=request.user)
+    verdict_input, seen = VerdictForm(request.POST).verdict_input(), ticked_alerts(request.POST)
+    if must_ask(request, alerts := decidable(seen, verdict_input, request.user)):
+        return ask_first(request, alerts, verdict_input, seen)
+    if not _record(request, seen, verdict_input) and verdict_input.note:
+        note_once(list(Alert.objects.filter(pk__in=seen)), verdict_input.note, actor=request.user)
         messages.info(request, "Your note is saved on the ticked alerts.")
     return redirect(queue_url(ListingForm(request.GET).query))
 
@@ -164,16 +164,16 @@ def undo(request: SignedInRequest) -> HttpResponse:
 def second_verdict(request: SignedInRequest, review_id: int) -> HttpResponse:
     """An answer, a skip, or only a note."""
     review, form = get_object_or_404(SecondReview, pk=review_id), NoteForm(request.POST)
-    judgement = VerdictForm(request.POST).judgement() if "verdict" in request.POST else None
+    verdict_input = VerdictForm(request.POST).verdict_input() if "verdict" in request.POST else None
     if form.is_valid():
         note_once([review.verdict.alert], form.cleaned_data["note"], actor=request.user)
     if "skip" in request.POST:
         skip_alert(review.verdict.alert, request.user)
-    elif judgement is None:
+    elif verdict_input is None:
         return _go_to(request, review.pk, "second_review")
     else:
         try:
-            second_reviews.answer_second_review(review.pk, judgement.answer, actor=request.user)
+            second_reviews.answer_second_review(review.pk, verdict_input.answer, actor=request.user)
             messages.success(request, "Your second opinion is recorded. It changes no decision.")
         except Refusal as refusal:
             messages.error(request, str(refusal))
@@ -204,13 +204,13 @@ def assign(request: SignedInRequest) -> HttpResponse:
 def _record(
     request: SignedInRequest,
     seen: dict[int, int],
-    judgement: Judgement,
+    verdict_input: VerdictInput,
     *,
     required: Alert | None = None,
 ) -> bool:
     """Returns whether any alert took the verdict."""
     recorded = record_verdicts(
-        seen, judgement, actor=request.user, required=required, overrule=is_confirmed(request)
+        seen, verdict_input, actor=request.user, required=required, overrule=is_confirmed(request)
     )
     report_recorded(request, recorded)
     report_left_alone(request, len(seen) - len(recorded.verdicts))

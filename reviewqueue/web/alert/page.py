@@ -22,7 +22,7 @@ from reviewqueue.alerts.verdicts import may_correct
 from reviewqueue.events.models import Event
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
-from reviewqueue.reports.payment_context import surroundings_of
+from reviewqueue.reports.payment_context import payment_context
 from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
@@ -34,7 +34,7 @@ from scoring.models.wording import Reason
 
 @page(PEOPLE)
 def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert, user, desk = (
+    alert, user, review_settings = (
         get_object_or_404(alerts_in_full().select_related("transaction__decision"), pk=alert_id),
         request.user,
         current_review_settings(),
@@ -47,8 +47,8 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
     events = Event.objects.filter(subject=alert.subject).order_by("pk")
     context = _about(alert, user, blind=False) | {
         "query": working_query(request),
-        "desk": desk,
-        "overdue_before": overdue_before(desk),
+        "review_settings": review_settings,
+        "overdue_before": overdue_before(review_settings),
         "can_decide": alert.pk in free and user.can_review,
         "can_correct": can_correct,
         "decision": (outcome := alert.transaction.decision.outcome),
@@ -81,7 +81,7 @@ def second_review(request: SignedInRequest, review_id: int) -> HttpResponse:
 
 def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
     payment, currency = alert.transaction, current_organisation().reporting_currency
-    around = surroundings_of(payment, currency, blind=blind)
+    around = payment_context(payment, currency, blind=blind)
     is_alone = not (around.links or payment.erased_at)
     comparison = _comparison(payment, user, blind=blind) if is_alone else None
     if not blind:

@@ -7,11 +7,11 @@ from django.template.defaultfilters import pluralize
 from reviewqueue import money
 from reviewqueue.alerts.decisions import Overturned
 from reviewqueue.alerts.models import Verdict
-from reviewqueue.alerts.undo import Undone
-from reviewqueue.alerts.verdicts import Recorded
+from reviewqueue.alerts.undo import UndoResult
+from reviewqueue.alerts.verdicts import RecordedVerdicts
 
 
-def report_recorded(request: HttpRequest, recorded: Recorded) -> None:
+def report_recorded(request: HttpRequest, recorded: RecordedVerdicts) -> None:
     if not (verdicts := recorded.verdicts):
         return
     first = verdicts[0]
@@ -24,9 +24,11 @@ def report_recorded(request: HttpRequest, recorded: Recorded) -> None:
     _report_change(request, text, recorded.overturned, among=len(verdicts))
 
 
-def report_repeated(request: HttpRequest, standing: Verdict, *, has_note: bool) -> None:
-    reason = f" ({standing.reason})" if standing.reason else ""
-    text = f"Alert {standing.alert_id} was already marked {standing.answer}{reason}, and stays so."
+def report_repeated(request: HttpRequest, effective: Verdict, *, has_note: bool) -> None:
+    reason = f" ({effective.reason})" if effective.reason else ""
+    text = (
+        f"Alert {effective.alert_id} was already marked {effective.answer}{reason}, and stays so."
+    )
     messages.info(request, text + " Your note is saved." * has_note)
 
 
@@ -38,7 +40,7 @@ def report_left_alone(
         messages.warning(request, f"{count} alert{were} left alone: {why}.")
 
 
-def report_undone(request: HttpRequest, undone: Undone) -> None:
+def report_undone(request: HttpRequest, undone: UndoResult) -> None:
     count = len(undone.alerts)
     text = f"Your verdict on {count} alert{pluralize(count)} is undone."
     _report_change(request, text, undone.overturned, among=count)

@@ -5,7 +5,7 @@ from django.shortcuts import render
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
-from reviewqueue.alerts.verdicts import Judgement, is_decided_by_another
+from reviewqueue.alerts.verdicts import VerdictInput, is_decided_by_another
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest
 
@@ -24,13 +24,13 @@ def must_ask(request: SignedInRequest, alerts: list[Alert]) -> bool:
 
 
 def ask_first(
-    request: SignedInRequest, alerts: list[Alert], judgement: Judgement, seen: dict[int, int]
+    request: SignedInRequest, alerts: list[Alert], verdict_input: VerdictInput, seen: dict[int, int]
 ) -> HttpResponse:
     """A page that lists these alerts, and whose form names them and no others."""
     note_verdicts_seen(request.user, [alert.pk for alert in alerts if alert.verdict])
     context = {
         "alerts": alerts,
-        "judgement": judgement,
+        "verdict_input": verdict_input,
         "overruled": sum(is_decided_by_another(alert, request.user) for alert in alerts),
         "left_alone": len(seen) - len(alerts),
         "total": sum(alert.amount for alert in alerts),

@@ -8,15 +8,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.alerts.models import Alert
 from reviewqueue.errors import Refusal
-from reviewqueue.pipeline.handover import payments_that_stay
+from reviewqueue.pipeline.batch_transfer import payments_that_stay
 from reviewqueue.pipeline.scoring import retry_batch
 from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import (
     batch_state,
     batch_with_input_faults,
+    dead_lettered_jobs,
     history_repeated_by,
-    parked_jobs,
     rejected_rows,
     scoring_counts,
     stuck_batch_ids,
@@ -48,7 +48,7 @@ def batches(request: SignedInRequest) -> HttpResponse:
         "has_single": Batch.objects.filter(is_single=True).order_by("-pk").exists(),
         "is_moving": any(state.status in ("queued", "running") for _, state, _ in rows),
         "waiting_for": waiting_for(),
-        "parked_jobs": parked_jobs(),
+        "dead_lettered_jobs": dead_lettered_jobs(),
         "lacking": batch_with_input_faults(),
     }
     return render(request, "batches/list.html", context)

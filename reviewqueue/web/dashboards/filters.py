@@ -98,16 +98,16 @@ class FilterForm(forms.Form):
     def query(self) -> str:
         return urlencode(self.given)
 
-    def behind(self, **subset: object) -> str:
+    def drill_down(self, **subset: object) -> str:
         """The address of the payments behind a figure, within these filters."""
-        wanted = self.given | subset
-        return f"{self._behind}?{urlencode({k: v for k, v in wanted.items() if v is not None})}"
+        wanted = {k: v for k, v in (self.given | subset).items() if v is not None}
+        return f"{self._drill_down_url}?{urlencode(wanted)}"
 
-    def behind_days(self, first: date, last: date, **subset: object) -> str:
+    def drill_down_days(self, first: date, last: date, **subset: object) -> str:
         start, end = self.cleaned_data["start"], self.cleaned_data["end"]
         days = {"start": max(first, start or first), "end": min(last, end or last)}
-        return self.behind(of="live", **days, **subset)
+        return self.drill_down(of="live", **days, **subset)
 
     @cached_property
-    def _behind(self) -> str:
-        return reverse("payments_behind")
+    def _drill_down_url(self) -> str:
+        return reverse("drill_down")

@@ -19,21 +19,21 @@ from reviewqueue.web.parts.tables import page_or_table
 Contents = Callable[[FilterForm, Policy, str], dict[str, Any]]
 
 
-def tab(template: str, *, is_replay: bool) -> Callable[[Contents], View]:
+def tab(template: str, *, is_backtest: bool) -> Callable[[Contents], View]:
     def decorate(contents: Contents) -> View:
         def view(request: SignedInRequest) -> HttpResponseBase:
             form, policy = FilterForm(request.GET), active_policy()
-            team = current_organisation()
-            currency = team.reporting_currency
-            if not is_replay:
+            organisation = current_organisation()
+            currency = organisation.reporting_currency
+            if not is_backtest:
                 form.fields["version"].empty_label = "Any"  # type: ignore[attr-defined]
             shown = contents(form, policy, currency) if policy and form.is_valid() else {}
             context = shown | {
                 "form": form,
                 "policy": policy,
                 "currency": currency,
-                "zone": team.time_zone,
-                "is_replay": is_replay,
+                "zone": organisation.time_zone,
+                "is_backtest": is_backtest,
                 "has_figures": bool(shown),
                 "coverage": current_snapshot().coverage if shown else None,
                 "categories": [SEPARATOR.join(each) for each in common_categories()],

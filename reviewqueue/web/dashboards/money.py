@@ -34,40 +34,40 @@ PART_TITLES = {
 CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PARTS, *COST_PARTS)))
 
 
-@tab("money", is_replay=False)
+@tab("money", is_backtest=False)
 def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    realised = LivePerformance(form.scope)
-    if not len(realised.rows):
+    live = LivePerformance(form.scope)
+    if not len(live.rows):
         return {}
-    takings, timeline = realised.entries.in_all(), Timeline.of(realised)
+    savings, timeline = live.entries.in_all(), Timeline.of(live)
     return {
-        "takings": takings,
-        "caught": takings.total(*CAUGHT_PARTS),
-        "lost": takings.total(*LOST_PARTS),
+        "savings": savings,
+        "caught": savings.total(*CAUGHT_PARTS),
+        "lost": savings.total(*LOST_PARTS),
         "links": {
-            "caught": form.behind(of="live", parts=CAUGHT),
-            "lost": form.behind(of="live", parts=LOST),
-            "net": form.behind(of="live", parts=NET_PARTS),
-            "unknown": form.behind(of="live", flagged=False, label="unknown", judged=True),
+            "caught": form.drill_down(of="live", parts=CAUGHT),
+            "lost": form.drill_down(of="live", parts=LOST),
+            "net": form.drill_down(of="live", parts=NET_PARTS),
+            "unknown": form.drill_down(of="live", flagged=False, label="unknown", judged=True),
         },
         "unknown": sum(each.figures.counts.unknown_unflagged for each in timeline.groups),
-        "at_placeholder_costs": realised.has_placeholder_costs,
-        "statement": _statement(takings, form, currency),
-        "chart": _chart(timeline, realised.takings_by_step(), form, currency),
-        "complete_period": realised.facts.complete_period,
+        "at_placeholder_costs": live.has_placeholder_costs,
+        "statement": _statement(savings, form, currency),
+        "chart": _chart(timeline, live.savings_by_step(), form, currency),
+        "complete_period": live.snapshot.complete_period,
     }
 
 
-def _statement(takings: Savings, form: FilterForm, currency: str) -> Table:
+def _statement(savings: Savings, form: FilterForm, currency: str) -> Table:
     def line(part: str) -> Row:
-        whole, link = takings.total(part), form.behind(of="live", parts=part)
+        whole, link = savings.total(part), form.drill_down(of="live", parts=part)
         sides = [
             money_cell(
                 side[part].amount,
                 currency,
-                form.behind(of="live", parts=part, asserted=is_asserted),
+                form.drill_down(of="live", parts=part, asserted=is_asserted),
             )
-            for side, is_asserted in ((takings.confirmed, False), (takings.asserted, True))
+            for side, is_asserted in ((savings.confirmed, False), (savings.asserted, True))
         ]
         total = money_cell(whole.amount, currency, link)
         return [
@@ -78,10 +78,10 @@ def _statement(takings: Savings, form: FilterForm, currency: str) -> Table:
         ]
 
     def shown(*parts: str) -> list[str]:
-        return [part for part in parts if "rules" not in part or takings.total(part).payments]
+        return [part for part in parts if "rules" not in part or savings.total(part).payments]
 
-    nets = takings.confirmed_net, takings.net - takings.confirmed_net, takings.net
-    link = form.behind(of="live", parts=NET_PARTS)
+    nets = savings.confirmed_net, savings.net - savings.confirmed_net, savings.net
+    link = form.drill_down(of="live", parts=NET_PARTS)
     return Table(
         "statement",
         f"Where the money went, in {currency}",
@@ -98,28 +98,28 @@ def _statement(takings: Savings, form: FilterForm, currency: str) -> Table:
     )
 
 
-def _chart(timeline: Timeline, takings: list[Savings], form: FilterForm, currency: str) -> Chart:
+def _chart(timeline: Timeline, savings: list[Savings], form: FilterForm, currency: str) -> Chart:
     def column(parts: str, amounts: list[int], **subset: object) -> tuple[list[int], list[str]]:
         links = [
-            form.behind_days(step.first, step.last, parts=parts, **subset)
+            form.drill_down_days(step.first, step.last, parts=parts, **subset)
             for step in timeline.steps
         ]
         return amounts, links
 
     def total(*parts: str) -> tuple[list[int], list[str]]:
-        return column(",".join(parts), [each.total(*parts).amount for each in takings])
+        return column(",".join(parts), [each.total(*parts).amount for each in savings])
 
     columns = {
         "Caught, confirmed": column(
-            CAUGHT, [each.confirmed_catch for each in takings], asserted=False
+            CAUGHT, [each.confirmed_catch for each in savings], asserted=False
         ),
         "Caught, by verdict only": column(
-            CAUGHT, [each.asserted_catch for each in takings], asserted=True
+            CAUGHT, [each.asserted_catch for each in savings], asserted=True
         ),
         "Let through": total("let_through"),
         "Missed": total("missed", "passed_by_rules"),
         "Spent": total(*COST_PARTS),
-        "Net": column(NET_PARTS, [each.net for each in takings]),
+        "Net": column(NET_PARTS, [each.net for each in savings]),
     }
     drawn = {
         "Caught": total(*CAUGHT_PARTS),
@@ -134,7 +134,7 @@ def _chart(timeline: Timeline, takings: list[Savings], form: FilterForm, currenc
                 for amounts, links in columns.values()
             ),
         ]
-        for place in range(len(takings))
+        for place in range(len(savings))
     ]
     return Chart(
         "money-over-time",
@@ -147,6 +147,6 @@ def _chart(timeline: Timeline, takings: list[Savings], form: FilterForm, currenc
             Series(name, timeline.x, [each / SCALE for each in amounts], links=links)
             for name, (amounts, links) in drawn.items()
         ],
-        timeline.marks,
+        timeline.markers,
         timeline.maturing,
     )

@@ -18,27 +18,30 @@ from reviewqueue.web.parts.tables import (
 )
 
 
-@tab("over_time", is_replay=False)
+@tab("over_time", is_backtest=False)
 def over_time(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    realised = LivePerformance(form.scope)
-    if not len(realised.rows):
+    live = LivePerformance(form.scope)
+    if not len(live.rows):
         return {}
-    timeline = Timeline.of(realised)
+    timeline = Timeline.of(live)
     precisions = [each.figures.precision for each in timeline.groups if each.flagged]
     recalls = {each.figures.recall.missing for each in timeline.groups}
     return {
         "rates_chart": _rates_chart(timeline, form),
         "missing": sorted({each.missing for each in precisions} - {None}, key=str),
         "recall_missing": max(recalls - {None}, key=lambda text: len(text or ""), default=None),
-        "workload_chart": _workload_chart(timeline, realised, form),
-        "complete_period": realised.facts.complete_period,
+        "workload_chart": _workload_chart(timeline, live, form),
+        "complete_period": live.snapshot.complete_period,
     }
 
 
 def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
     figures = [each.figures for each in timeline.groups]
     alerts, frauds = (
-        [form.behind_days(step.first, step.last, judged=True, **subset) for step in timeline.steps]
+        [
+            form.drill_down_days(step.first, step.last, judged=True, **subset)
+            for step in timeline.steps
+        ]
         for subset in ({"flagged": True}, {"label": "fraud"})
     )
     rows = [
@@ -66,29 +69,31 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
             estimate_series("Precision", timeline.x, [each.precision for each in figures], alerts),
             estimate_series("Recall", timeline.x, [each.recall for each in figures], frauds),
         ],
-        timeline.marks,
+        timeline.markers,
         timeline.maturing,
     )
 
 
-def _workload_chart(timeline: Timeline, realised: LivePerformance, form: FilterForm) -> Chart:
+def _workload_chart(timeline: Timeline, live: LivePerformance, form: FilterForm) -> Chart:
     rows: list[Row] = []
     links, raised, reviewed, capacities = [], [], [], []
     for step, group, (drawn, by_rule, done, capacity) in zip(
-        timeline.steps, timeline.groups, realised.workload_by_step(), strict=True
+        timeline.steps, timeline.groups, live.workload_by_step(), strict=True
     ):
-        links.append(form.behind_days(step.first, step.last, flagged=True))
+        links.append(form.drill_down_days(step.first, step.last, flagged=True))
         raised.append(group.flagged / step.days)
         reviewed.append(done / step.days)
         capacities.append(capacity)
         rows.append(
             [
                 str(step.first),
-                count_cell(group.payments, form.behind_days(step.first, step.last)),
+                count_cell(group.payments, form.drill_down_days(step.first, step.last)),
                 daily_cell(raised[-1], links[-1]),
                 daily_cell(drawn / step.days),
                 daily_cell(by_rule / step.days),
-                daily_cell(reviewed[-1], form.behind_days(step.first, step.last, reviewed=True)),
+                daily_cell(
+                    reviewed[-1], form.drill_down_days(step.first, step.last, reviewed=True)
+                ),
                 Cell("no limit") if capacity is None else count_cell(capacity),
             ]
         )
@@ -114,5 +119,5 @@ def _workload_chart(timeline: Timeline, realised: LivePerformance, form: FilterF
         timeline.axis,
         Axis("Alerts a day"),
         series,
-        timeline.marks,
+        timeline.markers,
     )

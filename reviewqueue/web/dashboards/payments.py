@@ -22,7 +22,7 @@ from reviewqueue.reports.dashboards.drill_down import (
     SAMPLES,
     DrillDown,
     Subset,
-    payments_behind,
+    drill_down,
 )
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
@@ -116,14 +116,14 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     try:
         if policy is None:
             raise Refusal("No payment has been scored yet.")
-        behind = payments_behind(form.scope, form.subset, policy)
+        found = drill_down(form.scope, form.subset, policy)
     except Refusal as refusal:
         return failure_page(404, str(refusal))
     if "csv" in request.GET:
         note_verdicts_seen(request.user)
-        return csv_download("payments", _csv_rows(behind))
-    listing = Paginator(range(len(behind.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
-    lines = list(behind.lines(slice(max(listing.start_index() - 1, 0), listing.end_index())))
+        return csv_download("payments", _csv_rows(found))
+    listing = Paginator(range(len(found.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    lines = list(found.lines(slice(max(listing.start_index() - 1, 0), listing.end_index())))
     note_verdicts_seen(request.user, [line.alert_id for line in lines])
     context = {
         "title": KINDS[form.subset.of],
@@ -134,9 +134,9 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     return render(request, "dashboards/payments.html", context)
 
 
-def _csv_rows(behind: DrillDown) -> Iterator[tuple[object, ...]]:
+def _csv_rows(found: DrillDown) -> Iterator[tuple[object, ...]]:
     yield "id", "occurred_at", "amount", "currency", "score", "flagged", "label", "source", "alert"
-    for payment, *rest in behind.lines():
+    for payment, *rest in found.lines():
         yield (
             payment.external_id,
             payment.occurred_at,

@@ -4,7 +4,7 @@ from typing import Any
 
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.backtest import Replay
+from reviewqueue.reports.dashboards.backtest import Backtest
 from reviewqueue.reports.drift import drift_of
 from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.dashboards.frame import tab
@@ -25,32 +25,32 @@ from scoring.evaluation.metrics import Confusion
 Curve = dict[float, Figures]
 
 
-@tab("precision", is_replay=True)
+@tab("precision", is_backtest=True)
 def precision(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    replay = Replay(form.scope, policy, form.cleaned_data["threshold"])
-    if not len(replay.rows):
+    backtest = Backtest(form.scope, policy, form.cleaned_data["threshold"])
+    if not len(backtest.rows):
         return {}
-    curve, threshold = replay.curve(), replay.cutoff.threshold
-    is_by_score = isinstance(replay.cutoff.measure, ByScore)
-    here = curve[threshold] if is_by_score else replay.figures()
-    name = "Tried" if replay.is_tried else "Now"
-    axis = threshold_axis(list(curve), is_calibrated=replay.version.is_calibrated)
-    a_day = replay.a_day(here.counts.flagged)
+    curve, threshold = backtest.curve(), backtest.cutoff.threshold
+    is_by_score = isinstance(backtest.cutoff.measure, ByScore)
+    here = curve[threshold] if is_by_score else backtest.figures()
+    name = "Tried" if backtest.is_tried else "Now"
+    axis = threshold_axis(list(curve), is_calibrated=backtest.version.is_calibrated)
+    a_day = backtest.a_day(here.counts.flagged)
     return {
-        "replay": replay.about(),
-        "let_through": replay.frauds_let_through,
+        "backtest": backtest.summary(),
+        "let_through": backtest.frauds_let_through,
         "figures": here,
         "alerts_per_day": a_day,
-        "flagged_link": form.behind(flagged=True),
-        "frauds_link": form.behind(label="fraud", fair=here.recall.is_partial or None),
-        "let_through_link": form.behind(of="live", flagged=False, label="fraud", version=None),
+        "flagged_link": form.drill_down(flagged=True),
+        "frauds_link": form.drill_down(label="fraud", fair=here.recall.is_partial or None),
+        "let_through_link": form.drill_down(of="live", flagged=False, label="fraud", version=None),
         "drift": drift_of(policy.version),
         "matrix": _matrix(here.counts, form),
         "rates_chart": _rates_chart(
             curve, form, axis, [Point(name, threshold, None)] * is_by_score
         ),
         "volume_chart": _volume_chart(
-            curve, replay, form, axis, [Point(name, threshold, a_day or None)] * is_by_score
+            curve, backtest, form, axis, [Point(name, threshold, a_day or None)] * is_by_score
         ),
         "tradeoff_chart": _tradeoff_chart(curve, here, form, name),
     }
@@ -60,7 +60,7 @@ def _matrix(counts: Confusion, form: FilterForm) -> Table:
     labels = "fraud", "legitimate", "unknown"
 
     def cells(flagged: bool, *numbers: int) -> list[Cell]:
-        links = (form.behind(flagged=flagged, label=label) for label in labels)
+        links = (form.drill_down(flagged=flagged, label=label) for label in labels)
         return list(map(count_cell, numbers, links))
 
     return Table(
@@ -78,10 +78,10 @@ def _threshold_cell(threshold: float) -> Cell:
     return Cell(number(threshold), threshold)
 
 
-def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, marks: list[Point]) -> Chart | None:
+def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, markers: list[Point]) -> Chart | None:
     if all(each.precision.low is None and each.recall.value is None for each in curve.values()):
         return None
-    links = [form.behind(threshold=each, flagged=True) for each in curve]
+    links = [form.drill_down(threshold=each, flagged=True) for each in curve]
     rows = [
         [
             _threshold_cell(threshold),
@@ -91,7 +91,7 @@ def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, marks: list[Point])
             count_cell(each.recall.count),
             *estimate_cells(
                 each.recall,
-                form.behind(
+                form.drill_down(
                     threshold=threshold, label="fraud", fair=each.recall.is_partial or None
                 ),
             ),
@@ -114,22 +114,22 @@ def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, marks: list[Point])
             ),
             estimate_series("Recall", list(curve), [each.recall for each in curve.values()], links),
         ],
-        marks,
+        markers,
     )
 
 
 def _volume_chart(
-    curve: Curve, replay: Replay, form: FilterForm, axis: Axis, marks: list[Point]
+    curve: Curve, backtest: Backtest, form: FilterForm, axis: Axis, markers: list[Point]
 ) -> Chart:
     counts = [each.counts.flagged for each in curve.values()]
-    rates = [replay.a_day(each) for each in counts]
-    links = [form.behind(threshold=each, flagged=True) for each in curve]
+    rates = [backtest.a_day(each) for each in counts]
+    links = [form.drill_down(threshold=each, flagged=True) for each in curve]
     rows = [
         [_threshold_cell(threshold), count_cell(count, link), daily_cell(rate, link)]
         for threshold, count, rate, link in zip(curve, counts, rates, links, strict=True)
     ]
     series = [Series("Alerts a day", list(curve), rates, links=links)]
-    if replay.policy and (capacity := replay.policy.daily_capacity):
+    if backtest.policy and (capacity := backtest.policy.daily_capacity):
         series.append(Series("Capacity", list(curve), [capacity] * len(curve)))
     return Chart(
         "volume",
@@ -139,7 +139,7 @@ def _volume_chart(
         axis,
         Axis("Alerts a day", log=True),
         series,
-        marks,
+        markers,
     )
 
 
@@ -151,7 +151,7 @@ def _tradeoff_chart(curve: Curve, here: Figures, form: FilterForm, name: str) ->
     }
     if len(known) < 2:
         return None
-    links = [form.behind(threshold=each, flagged=True) for each in known]
+    links = [form.drill_down(threshold=each, flagged=True) for each in known]
     recalls, precisions = zip(*known.values(), strict=True)
     now = here.recall.value, here.precision.value
     return Chart(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.backtest import Band, Replay
+from reviewqueue.reports.dashboards.backtest import Backtest, Band
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, FilterForm
 from reviewqueue.web.dashboards.frame import tab
 from reviewqueue.web.parts.charts import Axis, Chart, Series, estimate_series
@@ -24,34 +24,34 @@ TOP_SIZES = (5, 10, 20, 50, 100)
 COUNTS = ["Payments", "Fraud", "Legitimate", "Unknown"]
 
 
-@tab("scores", is_replay=True)
+@tab("scores", is_backtest=True)
 def scores(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    replay = Replay(form.scope, policy)
-    if not len(replay.rows):
+    backtest = Backtest(form.scope, policy)
+    if not len(backtest.rows):
         return {}
-    bands = replay.bands()
+    bands = backtest.bands()
     capacity = min(policy.daily_capacity or 0, MOST_AT_THE_TOP)
-    tops = replay.at_top(sorted({*TOP_SIZES, *filter(None, (form.cleaned_data["k"], capacity))}))
+    tops = backtest.at_top(sorted({*TOP_SIZES, *filter(None, (form.cleaned_data["k"], capacity))}))
     shares = {size: fraud_share(each) for size, each in tops.items()}
     top_rows: list[Row] = [
         [
             f"Top {size:,}",
             *_counts(each, form, top=size),
-            *estimate_cells(shares[size], form.behind(top=size)),
+            *estimate_cells(shares[size], form.drill_down(top=size)),
         ]
         for size, each in tops.items()
     ]
     band_rows: list[Row] = [
         [
-            _range(band, replay),
+            _range(band, backtest),
             *_counts(band.tally, form, low=band.low, high=band.high),
-            *estimate_cells(band.fraud_share, form.behind(low=band.low, high=band.high)),
+            *estimate_cells(band.fraud_share, form.drill_down(low=band.low, high=band.high)),
         ]
         for band in reversed(bands)
     ]
     columns = [*COUNTS, *estimate_columns("Precision")]
     return {
-        "replay": replay.about(),
+        "backtest": backtest.summary(),
         "bands": Table("bands", "Precision by score band", ["Score", *columns], band_rows),
         "bands_missing": sorted({each.fraud_share.missing for each in bands} - {None}, key=str),
         "tops": Table(
@@ -59,7 +59,7 @@ def scores(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
         ),
         "tops_missing": sorted({each.missing for each in shares.values()} - {None}, key=str),
         "calibration_chart": _calibration_chart(bands, form)
-        if replay.version.is_calibrated
+        if backtest.version.is_calibrated
         else None,
     }
 
@@ -72,13 +72,13 @@ def _counts(tally: Tally, form: FilterForm, **subset: object) -> list[Cell]:
         "unknown": tally.unknown,
     }
     return [
-        count_cell(count, form.behind(label=label, **subset)) for label, count in counts.items()
+        count_cell(count, form.drill_down(label=label, **subset)) for label, count in counts.items()
     ]
 
 
-def _range(band: Band, replay: Replay) -> str:
+def _range(band: Band, backtest: Backtest) -> str:
     low, high = (
-        None if end is None else score(end, replay.version) for end in (band.low, band.high)
+        None if end is None else score(end, backtest.version) for end in (band.low, band.high)
     )
     if low and high:
         return f"{low} to {high}"
@@ -89,7 +89,7 @@ def _calibration_chart(bands: list[Band], form: FilterForm) -> Chart | None:
     if all(each.fraud_share.value is None for each in bands):
         return None
     said = [each.mean_score for each in bands]
-    links = [form.behind(low=each.low, high=each.high) for each in bands]
+    links = [form.drill_down(low=each.low, high=each.high) for each in bands]
     return Chart(
         "calibration",
         "Calibration: the chance that the model gave, and the fraud that was found",

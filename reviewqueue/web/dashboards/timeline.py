@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from reviewqueue.events.log import SCHEDULE
-from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance, Step
+from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance, TimeBucket
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Area, Axis, Point
 from reviewqueue.web.parts.tables import Cell
@@ -16,16 +16,16 @@ MOST_MARKS = 8
 
 @dataclass(frozen=True)
 class Timeline:
-    steps: list[Step]
+    steps: list[TimeBucket]
     groups: list[Group]
-    marks: list[Point]
+    markers: list[Point]
 
     @classmethod
-    def of(cls, realised: LivePerformance) -> "Timeline":
-        zone, changes = team_zone(), realised.changes()
+    def of(cls, live: LivePerformance) -> "Timeline":
+        zone, changes = team_zone(), live.changes()
         if len(changes) > MOST_MARKS:
             changes = [each for each in changes if each.policy.applied_by != SCHEDULE][-MOST_MARKS:]
-        marks = [
+        markers = [
             Point(
                 f"Model {each.policy.version.name}"
                 if each.is_new_model
@@ -35,7 +35,7 @@ class Timeline:
             )
             for each in changes
         ]
-        return cls(realised.steps, realised.by_step(), marks)
+        return cls(live.steps, live.by_step(), markers)
 
     @property
     def axis(self) -> Axis:
@@ -69,7 +69,7 @@ class Timeline:
         ]
 
 
-def _ends(step: Step) -> tuple[datetime, datetime]:
+def _ends(step: TimeBucket) -> tuple[datetime, datetime]:
     return datetime.combine(step.first, time.min), datetime.combine(
         step.last + timedelta(1), time.min
     )

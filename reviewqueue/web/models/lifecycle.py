@@ -57,7 +57,7 @@ def models(request: SignedInRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "policy": policy,
         "challenger": rival,
-        "team": current_organisation(),
+        "organisation": current_organisation(),
         "run": TrainingRun.objects.order_by("-pk").first(),
         "held_back": held_back(),
         "versions": [(each, tested.get(each.pk)) for each in versions],
@@ -130,12 +130,12 @@ def activate_version(request: SignedInRequest, name: str) -> HttpResponse:
             insist="insist" in request.POST,
             seen_number=int(seen) if seen.isdecimal() else None,
         )
-        team, said = (
+        organisation, said = (
             current_organisation(),
             f"Model {name} is active, and flags {policy_text(policy)}.",
         )
         is_older = ModelVersion.objects.published().filter(pk__gt=version.pk).exists()
-        is_replaced = team.retrain_every_days and team.promote_automatically
+        is_replaced = organisation.retrain_every_days and organisation.promote_automatically
         if is_older and is_replaced and not version.is_external:
             said += " To keep it, turn off automatic promotion under Settings."
         return said

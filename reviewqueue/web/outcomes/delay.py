@@ -16,11 +16,11 @@ SHORTEST_CHART = 60
 
 
 def delay_context() -> dict[str, Any]:
-    facts = current_snapshot()
-    reporting, delay = facts.reporting, facts.reporting.delay
+    snapshot = current_snapshot()
+    reporting, delay = snapshot.reporting, snapshot.reporting.delay
     # The frauds of a fully labelled export say nothing of delay, unless they have dates.
-    frauds = np.flatnonzero(facts.columns.labels == FRAUD)
-    is_listed = delay.chargebacks > 0 or facts.maturity(frauds).is_awaited.any()
+    frauds = np.flatnonzero(snapshot.columns.labels == FRAUD)
+    is_listed = delay.chargebacks > 0 or snapshot.maturity(frauds).is_awaited.any()
     has_list = bool(is_listed and np.isfinite(reporting.until))
     days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.98)) + 1, dtype=float)
     curves = {"Yours": delay} if has_list else {}

@@ -96,8 +96,8 @@ def score(value: float, version: ModelVersion) -> str:
 
 
 @register.filter
-def one_in(chance: float) -> str:
-    return f"1 in {1 / chance:,.0f}"
+def one_in(probability: float) -> str:
+    return f"1 in {1 / probability:,.0f}"
 
 
 @register.filter

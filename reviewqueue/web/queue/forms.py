@@ -13,7 +13,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer, ReviewSettings
 from reviewqueue.alerts.queue import SORTS, VIEWS, Listing
-from reviewqueue.alerts.verdicts import Judgement
+from reviewqueue.alerts.verdicts import VerdictInput
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.cards import is_card_number
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
@@ -40,7 +40,7 @@ class ListingForm(forms.Form):
         # Of other lengths, a shop's own ids pass for cards too often.
         return digits[-4:] if len(digits) in (15, 16) and is_card_number(text) else text
 
-    def listing(self, user: User, desk: ReviewSettings) -> Listing:
+    def listing(self, user: User, review_settings: ReviewSettings) -> Listing:
         """What is wrong in the address is left out, and shown as the form's errors."""
         self.is_valid()
         given = self.cleaned_data
@@ -54,7 +54,7 @@ class ListingForm(forms.Form):
             min_score=given.get("min_score"),
             holder=given.get("holder", ""),
             user=user,
-            overdue_before=overdue_before(desk),
+            overdue_before=overdue_before(review_settings),
         )
 
     @property
@@ -84,13 +84,13 @@ class VerdictForm(forms.Form):
     reason = forms.CharField(required=False)
     note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
 
-    def judgement(self) -> Judgement:
+    def verdict_input(self) -> VerdictInput:
         if not self.is_valid():
             raise Unreadable(
                 " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items())
             )
         given = self.cleaned_data
-        return Judgement(given["verdict"], given["reason"], given["note"])
+        return VerdictInput(given["verdict"], given["reason"], given["note"])
 
 
 def ticked_alerts(data: Any) -> dict[int, int]:

@@ -22,7 +22,7 @@ from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.reports.batches import batch_with_input_faults, parked_jobs, waiting_for
+from reviewqueue.reports.batches import batch_with_input_faults, dead_lettered_jobs, waiting_for
 from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.entities import links_of, payments_named
 from reviewqueue.transactions.entity_types import CARD, EntityType
@@ -44,8 +44,8 @@ class ViewNameForm(forms.Form):
 
 @page(PEOPLE)
 def queue(request: SignedInRequest) -> HttpResponse:
-    form, desk = ListingForm(request.GET), current_review_settings()
-    listing = form.listing(request.user, desk)
+    form, review_settings = ListingForm(request.GET), current_review_settings()
+    listing = form.listing(request.user, review_settings)
     newest = Alert.objects.aggregate(newest=Max("pk"))["newest"] or 0
     try:
         shown = listing.page(request.GET.get("after"), PAGE_SIZE)
@@ -75,13 +75,13 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "sorts": {name: title for name, (title, _) in SORTS.items()},
         "reviewers": list(reviewers()),
         "nobody": NOBODY,
-        "desk": desk,
+        "review_settings": review_settings,
         "searched": [each.noun for each in types if each is not CARD],
         "found_entities": _entities_named(listing.search, types),
         "last_step": last_step(request.user),
         "steps": None if shown.alerts else first_steps(rows["policy"]),
         "waiting_for": waiting_for(),
-        "parked_jobs": parked_jobs(),
+        "dead_lettered_jobs": dead_lettered_jobs(),
         "lacking": batch_with_input_faults(),
     }
     return render(request, "queue/list.html", context)

@@ -41,13 +41,13 @@ def columns_for(present: Policy, proposal: Proposal) -> list[Column]:
     columns = [
         Column(f"Now: policy {present.number}", cutoff_of(present), present.get_basis_display())
     ]
-    for rule in FlagBy if proposal.grounds.version.is_calibrated else [FlagBy.SCORE]:
+    for rule in FlagBy if proposal.validation.version.is_calibrated else [FlagBy.SCORE]:
         each, link = proposal, ""
         if rule != proposal.inputs.rule:
             inputs = replace(proposal.inputs, rule=rule, rule_is_chosen=True)
             if inputs.objective == Objective.MANUAL:
                 inputs = inputs.aiming_at(Objective.COST)
-            each, link = propose(proposal.grounds, inputs), preview_link(inputs)
+            each, link = propose(proposal.validation, inputs), preview_link(inputs)
         chosen_as = "Cannot be met" if each.choice.shortfall else each.choice.basis.label
         columns.append(Column(rule.label, each.cutoff, chosen_as, link))
     return columns
@@ -57,7 +57,7 @@ def comparison(
     columns: list[Column], proposal: Proposal, currency: str
 ) -> tuple[Table, list[dict[str, object]]]:
     """The whole as one table, and cut into the sections that the page shows."""
-    grounds = proposal.grounds
+    validation = proposal.validation
     head: list[Row] = [
         [
             "Threshold",
@@ -69,26 +69,31 @@ def comparison(
         ["Chosen as", *(each.chosen_as for each in columns)],
         [
             "Alerts a day",
-            *(_a_day(grounds.volume.alerts_per_day(each.cutoff), each.cutoff) for each in columns),
+            *(
+                _a_day(validation.volume.alerts_per_day(each.cutoff), each.cutoff)
+                for each in columns
+            ),
         ],
     ]
     sections: list[dict[str, object]] = [{"table": Table("", "", [], head)}]
     whole = list(head)
     for name, title in SAMPLE_TITLES.items():
-        if sample := getattr(grounds, name):
+        if sample := getattr(validation, name):
             rows = _sample_rows(sample, columns, name, proposal.inputs.costs, currency)
             about = {
                 "payments": sample.payments,
                 "frauds": sample.frauds,
-                "verdicts": int(grounds.evidence.facts.record.has_verdict.take(sample.rows).sum()),
+                "verdicts": int(
+                    validation.evidence.snapshot.record.has_verdict.take(sample.rows).sum()
+                ),
                 "estimates": _estimates(sample),
-                "span": grounds.span_of(sample),
+                "span": validation.span_of(sample),
                 "link": sample_link(name),
             }
             sections.append({"table": Table("", title, [], rows), **about})
             whole += [[f"{title}: {first}", *rest] for first, *rest in rows]
     if len(sections) == 1:
-        rows = _estimated_rows(columns, grounds)
+        rows = _estimated_rows(columns, validation)
         sections.append({"table": Table("", "As far as verdicts and spot checks tell", [], rows)})
         whole += rows
     return Table("comparison", "", ["", *(each.title for each in columns)], whole), sections
@@ -151,10 +156,13 @@ def _sample_rows(
     ]
 
 
-def _estimated_rows(columns: list[Column], grounds: ValidationSet) -> list[Row]:
-    evidence = grounds.evidence
+def _estimated_rows(columns: list[Column], validation: ValidationSet) -> list[Row]:
+    evidence = validation.evidence
     (rows,) = evidence.unseen.nonzero()
-    known, amounts = evidence.facts.knowledge.of(rows), evidence.facts.columns.amounts.take(rows)
+    known, amounts = (
+        evidence.snapshot.knowledge.of(rows),
+        evidence.snapshot.columns.amounts.take(rows),
+    )
     sides = (
         tally(known, each.cutoff.flags(evidence.scores.take(rows), amounts), 2) for each in columns
     )

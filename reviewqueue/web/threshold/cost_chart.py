@@ -30,18 +30,18 @@ PARTS = {"Reviews": "reviews", "False alarms": "false_alarms", "Missed fraud": "
 def cost_chart(
     sample: Sample, present: Policy, proposal: Proposal, currency: str
 ) -> dict[str, Any]:
-    inputs, volume = proposal.inputs, proposal.grounds.volume
+    inputs, volume = proposal.inputs, proposal.validation.volume
     curve, is_saving = (
         sample.curve(inputs.measure, inputs.costs),
         isinstance(inputs.measure, BySaving),
     )
-    marks = {"Proposed": proposal.choice.threshold}
+    markers = {"Proposed": proposal.choice.threshold}
     if cutoff_of(present).measure == inputs.measure:
-        is_same = present.threshold == marks["Proposed"]
-        marks = (
+        is_same = present.threshold == markers["Proposed"]
+        markers = (
             {"Now and proposed": present.threshold}
             if is_same
-            else marks | {"Now": present.threshold}
+            else markers | {"Now": present.threshold}
         )
     best = cheapest(curve)
     spread = [
@@ -49,7 +49,7 @@ def cost_chart(
     ]
     good = curve.about_as_good(best, np.concatenate(spread))
     thresholds = _shown_thresholds(
-        curve, np.concatenate(spread), [*marks.values(), best], is_saving
+        curve, np.concatenate(spread), [*markers.values(), best], is_saving
     )
     lines = []
     if cutoff_of(present).measure != inputs.measure:
@@ -67,18 +67,18 @@ def cost_chart(
         outcome = sample.at(cutoff)
         shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
         at = quote_plus(str(threshold))
-        link, behind = f"{by_hand}&target={at}", f"{chosen_on}&threshold={at}"
-        flagged = f"{behind}&flagged=True"
+        link, drill_down = f"{by_hand}&target={at}", f"{chosen_on}&threshold={at}"
+        flagged = f"{drill_down}&flagged=True"
         rows.append(
             [
                 Cell(shown, threshold, link),
                 daily_cell(a_day, f"{latest}&threshold={at}&flagged=True"),
                 share_cell(outcome.precision.value, flagged),
-                share_cell(outcome.recall.value, f"{behind}&label=fraud"),
+                share_cell(outcome.recall.value, f"{drill_down}&label=fraud"),
                 money_cell(cost.reviews, currency, flagged),
                 money_cell(cost.false_alarms, currency, f"{flagged}&label=legitimate"),
-                money_cell(cost.missed_fraud, currency, f"{behind}&flagged=False&label=fraud"),
-                money_cell(cost.total, currency, f"{behind}&costly=True"),
+                money_cell(cost.missed_fraud, currency, f"{drill_down}&flagged=False&label=fraud"),
+                money_cell(cost.total, currency, f"{drill_down}&costly=True"),
             ]
         )
         is_over = inputs.daily_capacity is not None and a_day > inputs.daily_capacity
@@ -91,7 +91,7 @@ def cost_chart(
             | {name: money.display_rounded(each, currency) for name, each in sums.items()}
         )
 
-    is_calibrated = proposal.grounds.version.is_calibrated
+    is_calibrated = proposal.validation.version.is_calibrated
     chart = Chart(
         "cost",
         f"Cost at each threshold, over the {sample.payments:,} payments that it is chosen on",
@@ -111,7 +111,7 @@ def cost_chart(
             for name, part in PARTS.items()
         ]
         + lines,
-        [Point(name, each, costs[each].total / money.SCALE) for name, each in marks.items()],
+        [Point(name, each, costs[each].total / money.SCALE) for name, each in markers.items()],
         [Area("About as good", max(good[0], thresholds[0]), min(good[1], thresholds[-1]))],
     )
     first = thresholds.index(proposal.choice.threshold)
@@ -132,15 +132,15 @@ def _rate(name: str, estimate: Estimate) -> dict[str, str]:
 
 
 def _shown_thresholds(
-    curve: CostCurve, spread: Floats, marks: list[float], is_saving: bool
+    curve: CostCurve, spread: Floats, markers: list[float], is_saving: bool
 ) -> list[float]:
-    thresholds, marked = np.union1d(spread, marks), curve.totals(np.array(marks)).max()
+    thresholds, marked = np.union1d(spread, markers), curve.totals(np.array(markers)).max()
     # Reviewing everything costs so much that it would flatten the part that matters.
-    no_review = curve.at(marks[0]).with_no_review
+    no_review = curve.at(markers[0]).with_no_review
     ceiling = max(1.5 * marked, min(1.5 * no_review, max(4 * marked, no_review / 4)))
     is_shown = curve.totals(thresholds) <= ceiling
     if is_saving and len(paying := thresholds[thresholds > 0]):
         # And a few very large payments would stretch this axis.
-        is_shown &= thresholds <= max(float(np.median(paying)), *marks)
+        is_shown &= thresholds <= max(float(np.median(paying)), *markers)
     shown: list[float] = thresholds[is_shown].tolist()
     return shown

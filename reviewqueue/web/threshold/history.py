@@ -35,7 +35,7 @@ from reviewqueue.web.parts.tables import (
     page_or_table,
     rate_cell,
 )
-from reviewqueue.web.threshold.links import behind_link
+from reviewqueue.web.threshold.links import drill_down_link
 from scoring.evaluation.intervals import Estimate
 
 PAGE_SIZE, PER = 25, 1_000
@@ -51,15 +51,15 @@ class RevertForm(forms.Form):
 
 @page(PEOPLE)
 def policies(request: SignedInRequest) -> HttpResponseBase:
-    realised, currency = LivePerformance(Scope()), current_organisation().reporting_currency
-    latest_first = realised.policies[::-1]
+    live, currency = LivePerformance(Scope()), current_organisation().reporting_currency
+    latest_first = live.policies[::-1]
     listing = Paginator(latest_first, PAGE_SIZE).get_page(request.GET.get("page"))
-    results = realised.by_policy() if latest_first else {}
+    results = live.by_policy() if latest_first else {}
     rows = []
     for each in latest_first if "csv" in request.GET else listing:
         rows.append(_predicted(each, currency))
         if each in results:
-            rows.append(_realised(each, *results[each], currency))
+            rows.append(_live_row(each, *results[each], currency))
     columns = [
         "Policy",
         "Payments",
@@ -122,15 +122,15 @@ def _predicted(policy: Policy, currency: str) -> Row:
     ]
 
 
-def _realised(policy: Policy, group: Group, takings: Savings, currency: str) -> Row:
-    behind = partial(behind_link, of="live", policy=policy.number)
-    spent, parts = takings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
-    cost = money_cell(spent * PER // group.payments, currency, behind(parts=parts))
+def _live_row(policy: Policy, group: Group, savings: Savings, currency: str) -> Row:
+    drill_down = partial(drill_down_link, of="live", policy=policy.number)
+    spent, parts = savings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
+    cost = money_cell(spent * PER // group.payments, currency, drill_down(parts=parts))
     return [
         f"{policy.number}, realised",
-        count_cell(group.payments, behind()),
-        daily_cell(PER * group.flagged / group.payments, behind(flagged=True)),
-        rate_cell(group.figures.precision, behind(flagged=True, judged=True)),
-        rate_cell(group.figures.recall, behind(label="fraud", judged=True)),
+        count_cell(group.payments, drill_down()),
+        daily_cell(PER * group.flagged / group.payments, drill_down(flagged=True)),
+        rate_cell(group.figures.precision, drill_down(flagged=True, judged=True)),
+        rate_cell(group.figures.recall, drill_down(label="fraud", judged=True)),
         cost._replace(note="so far: still maturing") if group.is_maturing else cost,
     ]

@@ -8,8 +8,8 @@ from reviewqueue import money
 from scoring.decisions.cutoffs import BySaving, Cutoff, Measure
 
 
-def behind_link(**query: object) -> str:
-    return f"{reverse('payments_behind')}?{urlencode(query)}"
+def drill_down_link(**query: object) -> str:
+    return f"{reverse('drill_down')}?{urlencode(query)}"
 
 
 def sample_link(of: str, measure: Measure | None = None) -> str:
@@ -22,7 +22,7 @@ def sample_link(of: str, measure: Measure | None = None) -> str:
             "fraud_fee": money.to_text(measure.costs.fraud_fee),
             "loss_rate": measure.costs.loss_rate,
         }
-    return behind_link(**query)
+    return drill_down_link(**query)
 
 
 def cutoff_link(of: str, cutoff: Cutoff, query: str) -> str:

@@ -37,7 +37,7 @@ from reviewqueue.web.parts.tables import (
     rate_cell,
 )
 from reviewqueue.web.stale import require_seen
-from reviewqueue.web.threshold.links import behind_link
+from reviewqueue.web.threshold.links import drill_down_link
 
 CONDITIONS, PAGE_SIZE = 3, 25
 USUAL_LIFE, LONGEST_LIFE = timedelta(days=90), timedelta(days=730)
@@ -122,10 +122,10 @@ def rules(request: SignedInRequest) -> HttpResponseBase:
         Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
         current_organisation().reporting_currency,
     )
-    facts = current_snapshot() if listing else None
+    snapshot = current_snapshot() if listing else None
     rows = (
-        [_results(each, *rule_results.results_of(each, facts), currency) for each in listing]
-        if facts
+        [_results(each, *rule_results.results_of(each, snapshot), currency) for each in listing]
+        if snapshot
         else []
     )
     columns = [
@@ -222,9 +222,9 @@ def _about_an_entity(request: SignedInRequest) -> dict[str, str]:
 
 
 def _results(
-    rule: ReviewRule, met: rule_results.Findings, overruled: rule_results.Findings, currency: str
+    rule: ReviewRule, met: rule_results.RuleStats, overruled: rule_results.RuleStats, currency: str
 ) -> Row:
-    link = behind_link(of="live", rule=rule.pk)
+    link = drill_down_link(of="live", rule=rule.pk)
     against = f"{link}&overruled=True"
     return [
         rule.name,

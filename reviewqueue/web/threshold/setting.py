@@ -89,14 +89,18 @@ def apply(request: SignedInRequest) -> HttpResponse:
 
 def _require_as_previewed(proposal: Proposal, seen_threshold: float) -> None:
     cutoffs = proposal.cutoff, Cutoff(proposal.inputs.measure, seen_threshold)
-    now, seen = map(proposal.grounds.volume.flagged, cutoffs)
+    now, seen = map(proposal.validation.volume.flagged, cutoffs)
     if abs(now - seen) > SAME_ALERTS_WITHIN * seen:
         raise PolicyChanged("New data has moved the threshold since your preview.")
 
 
 def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, Any]:
-    grounds, shortfall = proposal.grounds, proposal.choice.shortfall
-    chart = cost_chart(grounds.chosen_on, present, proposal, currency) if grounds.chosen_on else {}
+    validation, shortfall = proposal.validation, proposal.choice.shortfall
+    chart = (
+        cost_chart(validation.chosen_on, present, proposal, currency)
+        if validation.chosen_on
+        else {}
+    )
     columns = columns_for(present, proposal)
     table, sections = comparison(columns, proposal, currency)
     open_alerts, passing = open_alerts_under(proposal)
@@ -114,7 +118,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "sections": sections,
         "sensitivity": sensitivity(proposal, currency),
         "spot_check_share": current_review_settings().spot_check_share,
-        "flags_nothing": not grounds.volume.flagged(proposal.cutoff),
+        "flags_nothing": not validation.volume.flagged(proposal.cutoff),
         "failed_checks": failed_checks(proposal, present),
         "open_alerts": open_alerts,
         "clearable": len(passing),

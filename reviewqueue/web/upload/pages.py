@@ -75,16 +75,18 @@ def map_file(request: SignedInRequest, token: str) -> HttpResponse:
             if "HX-Request" in request.headers
             else response
         )
-    team, bare = current_organisation(), partial_layout(file.table, Mapping())
+    organisation, bare = current_organisation(), partial_layout(file.table, Mapping())
     saved = None if _is_read_as_before(file) else saved_mappings.saved_for(file.table)
     columns, proposed = bare.table.names, _proposed_mapping(file, saved)
     entries = (
-        request.POST or file.entries or _entries(file, proposed, saved, team.reporting_currency)
+        request.POST
+        or file.entries
+        or _entries(file, proposed, saved, organisation.reporting_currency)
     )
     file.entries.update(request.POST.dict())
     form, layout = MappingForm(entries, columns), None
     if form.is_valid():
-        mapping = form.mapping(team.reporting_currency)
+        mapping = form.mapping(organisation.reporting_currency)
         layout = _layout(file, replace(mapping, attribute_marks=proposed.attribute_marks))
     context = _preview(layout or bare, form, can_read=layout is not None)
     name = form.cleaned_data.get("name", "")
@@ -103,8 +105,8 @@ def map_file(request: SignedInRequest, token: str) -> HttpResponse:
         "rows": file.table.length,
         "saved": saved,
         "corrects": file.corrects,
-        "team_zone": team.time_zone,
-        "zone": str(zone_of_columns(*times, otherwise=team.time_zone)),
+        "team_zone": organisation.time_zone,
+        "zone": str(zone_of_columns(*times, otherwise=organisation.time_zone)),
     }
     return render(request, "upload/map.html", context)
 

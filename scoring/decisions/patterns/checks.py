@@ -22,7 +22,7 @@ MOSTLY_CAUGHT = 0.25
 
 
 @dataclass(frozen=True)
-class Prospect:
+class PatternStats:
     # 1 - 1/r: the share of its payments that are more than usual.
     new_share: float
     is_clear: bool
@@ -40,7 +40,7 @@ class Prospect:
         One that waits counts as legitimate, so that checks do not pile up. Each teaches less than
         the last, so that a confirmed attack does not starve the next.
 
-        >>> [Prospect(0.95, True, [False] * n).promise() > 0 for n in (0, 3, 4)]
+        >>> [PatternStats(0.95, True, [False] * n).promise() > 0 for n in (0, 3, 4)]
         [True, True, False]
         """
         answers = [*self.answers[-LATEST_CHECKS:], *[False] * (self.waiting + more)]
@@ -57,25 +57,26 @@ class Prospect:
         return float(expit(logit(prior) + evidence))
 
 
-def is_attack(prospect: Prospect, fraud_share: float) -> bool:
+def is_attack(stats: PatternStats, fraud_share: float) -> bool:
     """By its checks, or by the share of its payments that are known frauds, however found."""
-    return prospect.is_confirmed or (prospect.is_clear and fraud_share >= MOSTLY_CAUGHT)
+    return stats.is_confirmed or (stats.is_clear and fraud_share >= MOSTLY_CAUGHT)
 
 
 def share_checks(
-    prospects: Sequence[Prospect], payments: Sequence[Sequence[int]], allowance: int
+    all_stats: Sequence[PatternStats], payments: Sequence[Sequence[int]], allowance: int
 ) -> dict[int, int]:
     """For each payment chosen, its pattern's place. Each pattern's payments come best first.
 
     A pattern's size plays no part, so a large promotion cannot starve a small attack.
 
-    >>> share_checks([Prospect(0.9, True, []), Prospect(0.8, True, [])], [[1, 2, 3], [4]], 2)
+    >>> patterns = [PatternStats(0.9, True, []), PatternStats(0.8, True, [])]
+    >>> share_checks(patterns, [[1, 2, 3], [4]], 2)
     {1: 0, 4: 1}
     """
     chosen: dict[int, int] = {}
-    given, left = [0] * len(prospects), dict(enumerate(map(iter, payments)))
+    given, left = [0] * len(all_stats), dict(enumerate(map(iter, payments)))
     while left and len(chosen) < allowance:
-        promise, place = max((prospects[each].promise(given[each]), each) for each in left)
+        promise, place = max((all_stats[each].promise(given[each]), each) for each in left)
         if not promise:
             break
         payment = next((each for each in left[place] if each not in chosen), None)

@@ -37,7 +37,7 @@ INNER_SHARE = 0.25
 Bits = NDArray[np.uint64]
 
 
-class Found(NamedTuple):
+class FoundPattern(NamedTuple):
     conditions: tuple[Condition, ...]
     # The evidence, less what so many choices of conditions could have found in noise.
     strength: float
@@ -47,9 +47,9 @@ class Found(NamedTuple):
     days: int
 
 
-def find_patterns(sample: Sample) -> list[Found]:
+def find_patterns(sample: Sample) -> list[FoundPattern]:
     """Each is sought among the rows that those before it left, so a large one hides no other."""
-    search, found = _Search(sample), list[Found]()
+    search, found = _Search(sample), list[FoundPattern]()
     left, large = np.ones(len(sample.ages), bool), []
     for _ in range(MOST_SEARCHES):
         if (best := search.best(left)) is None:
@@ -93,7 +93,7 @@ class _Search:
         self._bits = np.array([bits for _, bits, _ in kept])
         self._costs = PENALTY * np.log([choices for _, _, choices in kept])
 
-    def best(self, among: Mask, largest_share: float = 1) -> Found | None:
+    def best(self, among: Mask, largest_share: float = 1) -> FoundPattern | None:
         """The strongest conjunction among these rows, against their own growth."""
         everyone = self._packed(among)
         totals, best = self._counts(everyone), None
@@ -110,11 +110,11 @@ class _Search:
                 best.strength if best else POSSIBLE
             ):
                 chosen = tuple(self._conditions[each] for each in (*beam[top[0]][0], top[1]))
-                best = Found(chosen, strength, float(evidence[top]), WEEK * int(weeks[top]))
+                best = FoundPattern(chosen, strength, float(evidence[top]), WEEK * int(weeks[top]))
             beam = list(self._next_beam(beam, counts, promise, costs))
         return best
 
-    def sound(self, found: Found, rows: Mask) -> Found | None:
+    def sound(self, found: FoundPattern, rows: Mask) -> FoundPattern | None:
         """Allowing for bursts and wandering. None if its share has grown but not its number."""
         sample = self.sample
         is_recent = sample.ages < found.days

@@ -11,10 +11,10 @@ from reviewqueue.alerts.patterns.checks import choose_checks
 from reviewqueue.alerts.patterns.dismissals import dismiss_pattern, restore_pattern
 from reviewqueue.alerts.patterns.models import Pattern, Search
 from reviewqueue.alerts.patterns.searches import latest_search
-from reviewqueue.alerts.patterns.tracking import Followed
+from reviewqueue.alerts.patterns.tracking import TrackedPattern
 from reviewqueue.alerts.patterns.wording import in_a_sentence
 from reviewqueue.alerts.review_settings import change_review_settings
-from reviewqueue.alerts.spot_checks import Allowance, draw_spot_checks
+from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.jobs.models import Job
@@ -67,15 +67,15 @@ def test_a_checks_verdict_is_no_answer_to_a_spot_check(shop):
     shop.review()
     # As if they had been in a draw, and not drawn.
     Decision.objects.update(band=0, draw_probability=0.01)
-    facts = current_snapshot()
-    rows, _ = facts.columns.find(np.array([each.transaction_id for each in checks()]))
-    assert (facts.knowledge.kinds[rows] % STATES).tolist() == [REPORTED, REPORTED]
+    snapshot = current_snapshot()
+    rows, _ = snapshot.columns.find(np.array([each.transaction_id for each in checks()]))
+    assert (snapshot.knowledge.kinds[rows] % STATES).tolist() == [REPORTED, REPORTED]
 
 
 def test_a_checked_payment_is_in_no_later_draw_for_spot_checks(shop):
     shop.open()
     shop.day()
-    pool = draw_spot_checks(Allowance(0, 10**6, 5)).ids.tolist()
+    pool = draw_spot_checks(SpotCheckQuota(0, 10**6, 5)).ids.tolist()
     assert len(pool) == Decision.objects.count() - 2
     assert not checks().filter(transaction__in=pool).exists()
 
@@ -127,7 +127,7 @@ def test_a_dismissal_during_a_search_stands(shop, monkeypatch):
     shop.open()
     shop.day()
 
-    def meanwhile(suspects):
+    def meanwhile(candidates):
         dismiss_pattern(attack_pattern(), actor="admin")
         return {}
 
@@ -286,7 +286,9 @@ def test_a_pattern_that_no_longer_stands_out_gets_no_checks_without_confirmed_fr
     shop.open(attack=0, promotion=20)
     shop.day(attack=0, promotion=20)
     stored = samples.read_sample(Transaction.objects.latest("occurred_at").occurred_at)
-    followed = [Followed(each, stored.sample.rows(each.kind)) for each in Pattern.objects.all()]
+    followed = [
+        TrackedPattern(each, stored.sample.rows(each.kind)) for each in Pattern.objects.all()
+    ]
 
     def wanted_after(days):
         day = START.date() + timedelta(TODAY + days)

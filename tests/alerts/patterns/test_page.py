@@ -23,37 +23,37 @@ def words(response):
     return " ".join(response.text.split())
 
 
-def test_the_page_says_when_it_is_too_early_and_when_nothing_has_grown(shop, desk):
-    assert "too early" in desk.get("/patterns").text
+def test_the_page_says_when_it_is_too_early_and_when_nothing_has_grown(shop, analyst_pages):
+    assert "too early" in analyst_pages.get("/patterns").text
     shop.open(attack=0)
     shop.day(attack=0)
-    assert "No kind of payment has clearly grown" in desk.get("/patterns").text
+    assert "No kind of payment has clearly grown" in analyst_pages.get("/patterns").text
 
 
-def test_confirmed_fraud_comes_first_and_is_announced_on_the_queue(shop, desk):
+def test_confirmed_fraud_comes_first_and_is_announced_on_the_queue(shop, analyst_pages):
     shop.open(promotion=20, capacity=60)
     shop.day(promotion=20)
-    assert NOTICE not in desk.get("/").text
-    assert "2 kinds of payment have suddenly grown" in desk.get("/patterns").text
+    assert NOTICE not in analyst_pages.get("/").text
+    assert "2 kinds of payment have suddenly grown" in analyst_pages.get("/patterns").text
 
     shop.review()
-    attack, text = attack_pattern(), words(desk.get("/patterns"))
+    attack, text = attack_pattern(), words(analyst_pages.get("/patterns"))
     assert "1 new kind of payment has confirmed fraud.</b> 1 more has grown" in text
     counts = f"{attack.this_week} this week, usually {attack.usual:.0f}; 3 of 3 reviewed were fraud"
     assert text.index(counts) < text.index("0 of 3 reviewed were fraud")
     assert "still being approved" in text and "0% of its latest payments were held" in text
-    assert NOTICE in desk.get("/").text
-    assert '1<span class="unseen"> with confirmed fraud' in desk.get("/batches").text
+    assert NOTICE in analyst_pages.get("/").text
+    assert '1<span class="unseen"> with confirmed fraud' in analyst_pages.get("/batches").text
 
 
-def test_an_attack_that_the_model_already_flags_is_announced_too(shop, api, desk):
+def test_an_attack_that_the_model_already_flags_is_announced_too(shop, api, analyst_pages):
     shop.open(attack=0)
     shop.day(attack=20, score=0.9)
     for alert in api.get("alerts")["results"][:10]:
         api.decide(alert["id"], "fraud")
     shop.day(TODAY + 1, attack=0)
-    assert NOTICE in desk.get("/").text
-    assert "already being held" in desk.get("/patterns").text
+    assert NOTICE in analyst_pages.get("/").text
+    assert "already being held" in analyst_pages.get("/patterns").text
 
 
 def test_an_attack_is_news_for_two_weeks_from_its_confirmation(shop):
@@ -80,15 +80,15 @@ def test_old_counts_are_dated_and_their_notice_goes(shop, admin):
         assert NOTICE not in pages.get("/").text
 
 
-def test_a_failed_search_is_shown_until_one_works(shop, desk, monkeypatch):
+def test_a_failed_search_is_shown_until_one_works(shop, analyst_pages, monkeypatch):
     shop.open()
     with monkeypatch.context() as broken:
         broken.setattr(pattern_checking, "follow_patterns", lambda *_: 1 / 0)
         shop.day()
-    text = desk.get("/patterns").text
+    text = analyst_pages.get("/patterns").text
     assert "The search of 28 Mar 2026 failed" in text and "too early" not in text
     shop.day(TODAY + 1)
-    assert 'id="failed"' not in desk.get("/patterns").text
+    assert 'id="failed"' not in analyst_pages.get("/patterns").text
 
 
 @pytest.mark.parametrize(
@@ -105,23 +105,23 @@ def test_many_reviews_speak_for_a_pattern_while_its_checks_go_on(frauds, expecte
     assert row.looks_honest == expected
 
 
-def test_a_pattern_opens_its_payments(shop, desk):
+def test_a_pattern_opens_its_payments(shop, analyst_pages):
     shop.open()
     shop.day()
-    page = desk.get(f"/patterns/{attack_pattern().pk}")
+    page = analyst_pages.get(f"/patterns/{attack_pattern().pk}")
     rows = page.context["rows"]
     assert len(rows) == attack_pattern().this_week
     assert {each.payment.attributes["category"] for each in rows} == {"gift cards"}
     assert f'href="/alerts/{checks()[0].pk}"' in page.text
-    desk.get("/patterns/999", 404)
+    analyst_pages.get("/patterns/999", 404)
 
 
-def test_an_admin_dismisses_and_restores_a_pattern_on_the_record(shop, admin, desk):
+def test_an_admin_dismisses_and_restores_a_pattern_on_the_record(shop, admin, analyst_pages):
     shop.open()
     shop.day()
     shop.review()
     boss, path = Pages(admin), f"/patterns/{attack_pattern().pk}"
-    assert "Dismiss" not in desk.get("/patterns").text
+    assert "Dismiss" not in analyst_pages.get("/patterns").text
     assert "dismissed by admin" in boss.post(f"{path}/dismiss").text
     boss.post(f"{path}/dismiss")
     assert NOTICE not in boss.get("/").text
@@ -131,16 +131,16 @@ def test_an_admin_dismisses_and_restores_a_pattern_on_the_record(shop, admin, de
     assert [each.action for each in events] == ["pattern.dismissed", "pattern.restored"]
 
 
-def test_a_senders_text_stays_text_and_goes_with_retention(shop, desk):
+def test_a_senders_text_stays_text_and_goes_with_retention(shop, analyst_pages):
     shop.open(channel="<b>app</b>")
     shop.day(channel="<b>app</b>")
     shop.review()
     cache.clear()
     for path in ("/", "/patterns", f"/patterns/{Pattern.objects.get().pk}"):
-        text = desk.get(path).text
+        text = analyst_pages.get(path).text
         assert "&lt;b&gt;app" in text and "<b>app" not in text
     erase_patterns(today())
-    assert "description has been erased" in desk.get("/patterns").text
+    assert "description has been erased" in analyst_pages.get("/patterns").text
 
 
 @pytest.mark.parametrize(

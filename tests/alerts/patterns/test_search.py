@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoring.decisions.patterns.checks import Prospect, share_checks
+from scoring.decisions.patterns.checks import PatternStats, share_checks
 from scoring.decisions.patterns.conditions import usable_columns
 from scoring.decisions.patterns.identity import same_pattern
 from scoring.decisions.patterns.sample import Condition, Sample
@@ -137,12 +137,12 @@ def test_a_column_of_peoples_own_values_describes_no_pattern():
 
 
 def test_a_confirmed_attack_leaves_checks_for_the_next_pattern():
-    prospects = [Prospect(0.9, True, [True] * 20), Prospect(0.6, True, [])]
-    assert set(share_checks(prospects, [range(10), range(10, 20)], 3).values()) == {0, 1}
+    all_stats = [PatternStats(0.9, True, [True] * 20), PatternStats(0.6, True, [])]
+    assert set(share_checks(all_stats, [range(10), range(10, 20)], 3).values()) == {0, 1}
 
 
 @pytest.mark.parametrize(
     ("frauds", "others", "expected"), [(1, 0, False), (2, 0, True), (2, 8, False), (5, 5, True)]
 )
 def test_fraud_is_confirmed_only_beyond_analysts_mistakes(frauds, others, expected):
-    assert Prospect(0.8, True, [True] * frauds + [False] * others).is_confirmed == expected
+    assert PatternStats(0.8, True, [True] * frauds + [False] * others).is_confirmed == expected

@@ -108,7 +108,7 @@ def test_stored_payments_are_linked_by_a_job_the_latest_first(api, boss, short_c
 def test_the_sweep_starts_linking_again_if_its_job_was_given_up(api, short_commits):
     api.store(NINE, history=True)
     declare(api, LOYALTY)
-    Job.objects.update(status=JobStatus.PARKED)
+    Job.objects.update(status=JobStatus.DEAD_LETTERED)
     start_linking()
     start_linking()
     assert Job.objects.filter(status=JobStatus.QUEUED).count() == 1

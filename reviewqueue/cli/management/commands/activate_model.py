@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from reviewqueue.cli.base import ProductCommand
-from reviewqueue.cli.insisting import add_insist_argument, with_way_to_insist
+from reviewqueue.cli.check_override import add_insist_argument, with_way_to_insist
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE

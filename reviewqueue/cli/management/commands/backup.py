@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 from django.db import connection, transaction
 
 from reviewqueue.backups.card_key import key_place
+from reviewqueue.backups.creating import back_up
 from reviewqueue.backups.schema import has_tables, is_behind
-from reviewqueue.backups.taking import back_up
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal

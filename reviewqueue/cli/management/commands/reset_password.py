@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from reviewqueue.accounts.credentials import turn_codes_off, ways_in
+from reviewqueue.accounts.credentials import sign_in_methods, turn_codes_off
 from reviewqueue.accounts.users import find_user
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.links import password_link
@@ -20,7 +20,7 @@ class Command(ProductCommand):
 
     def run(self, **options: Any) -> None:
         user = find_user(options["user"])
-        link, present = password_link(user), ways_in(user)
+        link, present = password_link(user), sign_in_methods(user)
         if options["codes_off"]:
             turn_codes_off(user, actor=COMMAND_LINE)
             self.stdout.write("Their codes are off.")

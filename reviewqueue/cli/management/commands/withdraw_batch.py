@@ -6,7 +6,7 @@ from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.progress import show_progress
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import COMMAND_LINE
-from reviewqueue.pipeline.handover import payments_that_stay
+from reviewqueue.pipeline.batch_transfer import payments_that_stay
 from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.reports.batches import batch_state
 from reviewqueue.transactions.models import Batch

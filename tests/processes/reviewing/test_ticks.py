@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.processes.browsing import press, require_accessible
-from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
+from tests.processes.reviewing.tabs import alert, notes, raise_alerts, verdicts
 from tests.support.api import Api
 from tests.support.payments import payment
 

@@ -10,7 +10,7 @@ from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.webhooks.delivering import deliver_some, endpoints_with_work
 from reviewqueue.webhooks.endpoints import add_endpoint
 from tests.processes.browsing import press
-from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
+from tests.processes.reviewing.tabs import alert, notes, raise_alerts, verdicts
 from tests.support.receiver import Receiver
 
 pytestmark = pytest.mark.long
@@ -66,9 +66,9 @@ def test_a_burst_is_asked_about_when_another_tab_gave_another_answer(api, tab, h
     assert notes("t0") == notes("t2") == ["Card testing from one address"]
 
 
-def test_the_same_answer_again_keeps_the_reason(api, tab, desk):
+def test_the_same_answer_again_keeps_the_reason(api, tab, analyst_pages):
     raise_alerts(api, 1)
-    desk.decide(alert("t0").pk, "fraud", reason="Stolen card")
+    analyst_pages.decide(alert("t0").pk, "fraud", reason="Stolen card")
     tab.open_alert("t0")
     tab.page.get_by_label("Note").fill("The bank agrees")
     tab.keys("Escape")
@@ -89,10 +89,10 @@ def test_the_same_answer_again_keeps_the_reason(api, tab, desk):
     assert alert("t0").verdict.reason == ""
 
 
-def test_a_correction_says_that_the_old_decision_was_sent(api, tab, desk, deliver):
+def test_a_correction_says_that_the_old_decision_was_sent(api, tab, analyst_pages, deliver):
     raise_alerts(api, 4)
     for id in ("t0", "t1", "t2"):
-        desk.decide(alert(id).pk, "fraud")
+        analyst_pages.decide(alert(id).pk, "fraud")
     deliver()
     tab.open_alert("t0")
     before = tab.page.locator("main").inner_text()
@@ -100,7 +100,7 @@ def test_a_correction_says_that_the_old_decision_was_sent(api, tab, desk, delive
     tab.says("The old decision had already been sent to the payment system")
     assert "“Reject” was already sent" in before
 
-    desk.decide(alert("t3").pk, "fraud")
+    analyst_pages.decide(alert("t3").pk, "fraud")
     tab.open("/?view=decided")
     tab.tick("t1", "t2", "t3")
     press(tab.page, "l")
@@ -126,12 +126,12 @@ def test_undo_leaves_an_admins_assignment(api, tab, admin, colleague):
     tab.says("This alert is assigned to colleague")
 
 
-def test_an_unsure_alert_shows_what_was_done_with_its_payment(api, tab, desk):
+def test_an_unsure_alert_shows_what_was_done_with_its_payment(api, tab, analyst_pages):
     raise_alerts(api, 2)
     Alert.objects.filter(pk=alert("t1").pk).update(is_spot_check=True)
     change_review_settings(when_unsure="reject", actor="admin")
     for id, decision, said in (("t0", "reject", "rejected"), ("t1", "approve", "approved")):
-        desk.decide(alert(id).pk, "unsure")
+        analyst_pages.decide(alert(id).pk, "unsure")
         tab.open_alert(id)
         assert api.payment(id)["decision"] == decision
         expect(tab.page.locator(".tag", has_text="Already")).to_contain_text(said, timeout=5_000)

@@ -25,7 +25,7 @@ from reviewqueue.transactions.models import Decision, Transaction
 from scoring.models.wording import Reason
 
 # More than any expected loss, and small enough that a float still tells amounts apart.
-RISEN = 1e13
+HELD_PRIORITY = 1e13
 ENDED = "Held for a link to a confirmed fraud. That link no longer counts"
 MOVED_AT_ONCE = 500
 # A verdict's transaction keeps checkout waiting on SQLite.
@@ -33,11 +33,11 @@ MOVED_INLINE = 200
 _MOVING_FIELDS = ("priority", "usual_priority", "fraud_id", "hold_ended_at", "reasons")
 
 
-def rise(alert: Alert, hold: Hold) -> None:
+def prioritise(alert: Alert, hold: Hold) -> None:
     """Nothing is saved."""
     if alert.usual_priority is None:
         alert.usual_priority = alert.priority
-    alert.priority, alert.fraud_id = RISEN + alert.amount / money.SCALE, hold.fraud_id
+    alert.priority, alert.fraud_id = HELD_PRIORITY + alert.amount / money.SCALE, hold.fraud_id
     alert.hold_ended_at = None
     _lead_with(alert, hold.text)
 
@@ -85,7 +85,7 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     fell = [each for each in alerts if each.transaction_id not in holds]
     for alert in alerts:
         if hold := holds.get(alert.transaction_id):
-            rise(alert, hold)
+            prioritise(alert, hold)
     by_hold_alone = Decision.objects.filter(overruled=True, ruling__in=("", Action.NEVER))
     fallen = among("pk", [each.transaction_id for each in fell])
     unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
@@ -123,4 +123,6 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
 
 
 def _risen() -> QuerySet[Alert]:
-    return Alert.objects.filter(status__in=WAITING, priority__gte=RISEN, fraud_id__isnull=False)
+    return Alert.objects.filter(
+        status__in=WAITING, priority__gte=HELD_PRIORITY, fraud_id__isnull=False
+    )

@@ -1,11 +1,11 @@
-"""The desk in a browser, served from the test's own database so that each test starts empty."""
+"""The review pages in a browser, served from the test's own database, which starts empty."""
 
 import pytest
 from django.db import connections
 from pytest_django.live_server_helper import LiveServer
 
 from reviewqueue.alerts.review_settings import change_review_settings
-from tests.processes.desk.tabs import Tab
+from tests.processes.reviewing.tabs import Tab
 
 
 @pytest.fixture

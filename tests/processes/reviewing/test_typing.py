@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from reviewqueue.alerts.models import Skip, Verdict
 from tests.processes.browsing import SETTLE_MS, press
-from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
+from tests.processes.reviewing.tabs import alert, notes, raise_alerts, verdicts
 
 pytestmark = pytest.mark.long
 
@@ -56,9 +56,9 @@ def test_the_slowest_typist_does_not_approve_a_page_of_alerts(api, tab, is_serve
     assert (verdicts(), len(held)) == ({}, is_server_slow)
 
 
-def test_words_on_an_alert_neither_decide_nor_skip_nor_undo(api, tab, desk):
+def test_words_on_an_alert_neither_decide_nor_skip_nor_undo(api, tab, analyst_pages):
     raise_alerts(api, 5, ip="198.18.0.1")
-    desk.decide(alert("t4").pk, "fraud")
+    analyst_pages.decide(alert("t4").pk, "fraud")
     tab.open_alert("t0")
     for text in ("fred", "lloyd", "us", "sam", "zoe", "all fine", "Rang the bank, all ok\n"):
         tab.type(text)

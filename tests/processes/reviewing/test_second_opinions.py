@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from reviewqueue.alerts.models import SecondReview, Verdict
 from reviewqueue.alerts.review_settings import change_review_settings
 from tests.processes.browsing import SETTLE_MS, press, require_accessible
-from tests.processes.desk.tabs import alert, notes, raise_alerts, verdicts
+from tests.processes.reviewing.tabs import alert, notes, raise_alerts, verdicts
 from tests.support.api import Api
 
 pytestmark = pytest.mark.long
