@@ -31,7 +31,7 @@ class Scenario:
     is_ever_complete: bool = True
     # Unreviewed alerts stay on hold, and so never get an outcome.
     alerts_expire: bool = False
-    # A chance of fraud that every payment has and the model does not see.
+    # A risk of fraud that every payment has and the model does not see.
     unseen_risk: float = 0.0
 
 

@@ -1,4 +1,4 @@
-"""Time what holds after a confirmed fraud add to screening, as simulated payments accumulate."""
+"""Time what holds after a confirmed fraud add to deciding, as simulated payments accumulate."""
 
 import argparse
 import statistics

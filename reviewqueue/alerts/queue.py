@@ -27,7 +27,7 @@ VIEWS = {
 }
 # Name: its title, and the key that comes before the id.
 SORTS = {
-    "best": ("Best first", "-priority"),
+    "best": ("Most urgent first", "-priority"),
     "amount": ("Largest amount", "-amount"),
     "score": ("Highest score", "-score"),
     "oldest": ("Oldest", "raised_at"),

@@ -73,7 +73,7 @@ def end_holds(alerts: QuerySet[Alert]) -> None:
 
 
 def _out_of_place(payment_ids: Collection[int], holds: dict[int, Hold]) -> list[int]:
-    risen = _risen().filter(among("transaction", payment_ids))
+    risen = _prioritised().filter(among("transaction", payment_ids))
     rows = risen.values_list("transaction", "fraud_id", "reasons") if payment_ids else ()
     shown = {pk: (fraud_id, reasons[0]["text"]) for pk, fraud_id, reasons in rows}
     return [pk for pk in holds.keys() | shown.keys() if holds.get(pk) != shown.get(pk)]
@@ -113,7 +113,7 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     if not any(values):
         return []
     # The risen come first, so that an undo takes back what its verdict moved.
-    risen = _risen().filter(is_on_a_link(*values, path="transaction__"))
+    risen = _prioritised().filter(is_on_a_link(*values, path="transaction__"))
     near = list(risen.values_list("transaction", flat=True))
     if frauds := frauds_linked_to(payment_ids):
         # Not filtered by status, or a planner may start from every open alert.
@@ -122,7 +122,7 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     return list(dict.fromkeys(near))
 
 
-def _risen() -> QuerySet[Alert]:
+def _prioritised() -> QuerySet[Alert]:
     return Alert.objects.filter(
         status__in=WAITING, priority__gte=HELD_PRIORITY, fraud_id__isnull=False
     )

@@ -67,7 +67,7 @@ def open_to(user: User) -> QuerySet[SecondReview]:
 
 
 def undoable_answers(user: User) -> QuerySet[SecondReview]:
-    """Once they have seen the verdict there is time only for a slip, not for coming to agree."""
+    """Once they have seen the verdict there is time only to fix a misclick, not to agree."""
     now = timezone.now()
     recent = SecondReview.objects.filter(analyst=user, answered_at__gt=now - UNDO_TIME)
     return recent.filter(~_seen_by(user) | Q(answered_at__gt=now - UNDO_GRACE))

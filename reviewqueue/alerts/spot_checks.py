@@ -20,7 +20,7 @@ from scoring.arrays import Ints
 from scoring.evaluation.spot_checks import Draw, draw_by_band
 from scoring.models.wording import Reason
 
-# Bounds the commit that records every chance. Older payments then have none, and stay unknown.
+# Bounds the commit that records every probability. Older payments then have none, and stay unknown.
 LARGEST_POOL = 50_000
 
 

@@ -157,7 +157,7 @@ def is_decided_by_another(alert: Alert, user: User) -> bool:
 def decidable(
     seen: Mapping[int, int | None], verdict_input: VerdictInput, actor: User
 ) -> list[Alert]:
-    """Those of the alerts that are as the actor saw them, and that this judgement would change."""
+    """Those of the alerts that are as the actor saw them, and that this verdict would change."""
     free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
 
     def is_decidable(alert: Alert) -> bool:

@@ -171,9 +171,7 @@ class EstimateReply(Reply):
     high = fields.FloatField(allow_null=True)
     count = fields.IntegerField(help_text="The labelled payments that `value` rests on.")
     missing = fields.CharField(allow_null=True, help_text="What a null `value` still needs.")
-    is_partial = fields.BooleanField(
-        help_text="`value` is of the days with a fair sample of labels only."
-    )
+    is_partial = fields.BooleanField(help_text="`value` comes from mature days only.")
 
 
 class MetricsReply(Reply):

@@ -63,7 +63,7 @@ def _cost(help_text: str) -> serializers.DecimalField:
 
 class PolicyRequest(Strict):
     review_cost = _cost("What one review costs, in the reporting currency.")
-    false_alarm_cost = _cost("What troubling a good customer costs.")
+    false_alarm_cost = _cost("What it costs to flag a good customer's payment.")
     fraud_fee = _cost("The fee for each fraud that gets through.")
     loss_rate = FiniteField(min_value=0, max_value=1, required=False)
     daily_capacity = serializers.IntegerField(

@@ -41,13 +41,13 @@ def enter_demo_folder(arguments: list[str]) -> None:
         name = "openml"
         notice = (
             "Demo on real card payments in euros, from Worldline and the ULB Machine Learning "
-            "Group (OpenML 1597). The last 20% is replayed as live."
+            "Group (OpenML 1597). The last 20% is sent as live payments."
         )
     else:
         with source.open("rb") as file:
             name = hashlib.file_digest(file, "sha256").hexdigest()[:12]
         notice = (
-            f"Demo on {source.name}: the first 80% is history, and the rest is replayed as live."
+            f"Demo on {source.name}: the first 80% is history. The rest is sent as live payments."
         )
 
     demos = data_folder() / "demo"

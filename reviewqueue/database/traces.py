@@ -25,10 +25,10 @@ def rewrite_files() -> None:
 
 
 def _empty_wal() -> None:
-    """SQLite's write-ahead log still holds the pages as they were.
+    """SQLite's WAL still holds the pages as they were.
 
     It is the only checkpoint that we ask for. It holds the write lock, so no commit can reset the
-    log under it, which is what loses commits before SQLite 3.51.3 (the "WAL-reset bug").
+    WAL under it, which is what loses commits before SQLite 3.51.3 (the "WAL-reset bug").
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return

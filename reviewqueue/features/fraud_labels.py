@@ -21,7 +21,7 @@ REPLAYED_AFTER = pd.Timedelta(days=7)
 
 
 def read_fraud_intervals(labels: QuerySet[Label], delay_days: int | None) -> pd.DataFrame:
-    """Each spell's `payment`, `known_from` and `known_until`. Give all of a payment's labels."""
+    """Each interval's `payment`, `known_from` and `known_until`. Give all of a payment's labels."""
     frame = read_frame(
         labels.order_by("external_id", "ranked_at", "pk"),
         payment="payment__pk",
@@ -57,7 +57,7 @@ def _intervals(labels: pd.DataFrame) -> Iterator[tuple[int, int, int]]:
     rows = zip(*(labels[name].tolist() for name in names), strict=True)
     for payment, group in groupby(rows, key=lambda row: row[0]):
         known = [(known_from, EffectiveLabel._make(label)) for _, known_from, *label in group]
-        # Only a fraud label starts a spell, since windows find spells by those labels.
+        # Only a fraud label starts an interval, since windows find them by those labels.
         reports = {known_from for known_from, label in known if label.value == Truth.FRAUD}
         since = None
         for moment in sorted({known_from for known_from, _ in known}):

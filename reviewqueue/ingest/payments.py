@@ -60,7 +60,7 @@ def check_payments(
 
 
 def repeat_counter(layout: Layout) -> RepeatCounter:
-    """A corrected row ranks after its twins in the batch that it was rejected from."""
+    """A corrected row ranks after identical rows in the batch that it was rejected from."""
     repeats = RepeatCounter()
     if layout.corrects and "id" not in layout.fields:
         stored = layout.corrects.transactions.values_list("external_id", flat=True)

@@ -107,7 +107,7 @@ def _renewed(lease: Lease) -> Iterator[None]:
 
 def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
     if job.attempts > MAX_ATTEMPTS:
-        # Only a job that kills its worker gets here, since one that raises is parked below.
+        # Only a job that kills its worker gets here. One that raises is dead-lettered below.
         lease.end(status=JobStatus.DEAD_LETTERED, error="Each worker that took this job stopped.")
         return None
     try:

@@ -181,7 +181,7 @@ def _store(
 
 @transaction.atomic
 def retry_batch(batch: Batch, *, actor: str) -> None:
-    """Give the batch's parked jobs a fresh set of attempts."""
+    """Give the batch's dead-lettered jobs a fresh set of attempts."""
     if retried := requeue(
         Job.objects.filter(subject=batch.subject, status=JobStatus.DEAD_LETTERED)
     ):

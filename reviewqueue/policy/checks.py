@@ -91,7 +91,7 @@ def no_better_than_chance(proposal: Proposal) -> FailedCheck | None:
         return None
     return FailedCheck(
         "chance",
-        f"It ranks fraud no better than chance. Its ROC AUC is {ranking.auc:.2f} on "
+        f"It ranks fraud no better than guessing. Its ROC AUC is {ranking.auc:.2f} on "
         f"{ranking.frauds + ranking.legitimate:,} {which}, {ranking.frauds:,} of them fraud. "
         f"Guessing gives 0.50, and it needs {ranking.needed_auc:.2f}.",
         "Check that a higher score means more likely fraud, or train a model."

@@ -64,7 +64,7 @@ def _propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
     version = validation.version
     if inputs.rule == FlagBy.SAVING and not version.is_calibrated:
         raise Refusal(
-            f"The rule saving needs chances of fraud, and the scores of {version.name} are only "
+            f"The rule saving needs probabilities, and the scores of {version.name} are only "
             "ranks. Use the rule score, or train a model on labels."
         )
     is_probability = version.is_calibrated and inputs.rule == FlagBy.SCORE
@@ -73,7 +73,7 @@ def _propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
         and is_probability
         and not 0 <= (inputs.target or 0) <= 1
     ):
-        raise Refusal("This model's scores are chances, so a threshold is from 0 to 1.")
+        raise Refusal("This model's scores are probabilities, so a threshold is from 0 to 1.")
     return Proposal(validation, inputs, choose(inputs, validation.chosen_on, validation.volume))
 
 
@@ -113,8 +113,8 @@ def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> ThresholdCh
     bound = _aim(inputs, sample, volume, lowest)
     if volume.flagged(cutoff := Cutoff(inputs.measure, bound.threshold)) > most:
         reason = (
-            f"The rule saving flags every chance of {ALWAYS_FLAGGED_FROM:.0%} or more, and those "
-            f"alone are {volume.alerts_per_day(cutoff):,.1f} a day, which is over capacity."
+            f"The rule saving flags every probability of {ALWAYS_FLAGGED_FROM:.0%} or more, and "
+            f"those alone are {volume.alerts_per_day(cutoff):,.1f} a day, which is over capacity."
         )
         by_score = replace(inputs, rule=FlagBy.SCORE)
         offer = by_score.aiming_at(Objective.COST) if bound.basis == Basis.MANUAL else by_score

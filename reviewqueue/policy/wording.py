@@ -26,7 +26,7 @@ def cutoff_text(cutoff: Cutoff, currency: str) -> str:
     if isinstance(cutoff.measure, BySaving):
         return (
             f"payments whose review is expected to save {shown} or more, "
-            f"and any with a {ALWAYS_FLAGGED_FROM:.0%} chance of fraud"
+            f"and any whose probability of fraud is {ALWAYS_FLAGGED_FROM:.0%} or more"
         )
     return f"scores of {shown} or more"
 

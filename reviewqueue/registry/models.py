@@ -17,7 +17,7 @@ class ModelVersion(models.Model):
     # Null in a draft, whose backtest and report are still being stored.
     name = models.CharField(max_length=20, unique=True, null=True)  # noqa: DJ001
     method = models.CharField(max_length=100)
-    # False where scores are only ranks, which are never shown as a chance or multiplied by money.
+    # False where scores are only ranks, which are never shown as probabilities or used as money.
     is_calibrated = models.BooleanField()
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)

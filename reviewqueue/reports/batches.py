@@ -64,7 +64,7 @@ def dead_lettered_jobs() -> int:
 
 
 def stuck_batch_ids() -> QuerySet[Job, Any]:
-    """Batches with work that waits for something or is parked."""
+    """Batches with work that waits for something or is dead-lettered."""
     jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.DEAD_LETTERED)
     return jobs.values_list(Cast(Substr("subject", len("batch:") + 1), BigIntegerField()))
 

@@ -86,7 +86,7 @@ def drift_of(version: ModelVersion) -> Drift | None:
 
     Versions may change daily, so those days count whichever version scored them.
     """
-    # Or seven payments with a slip in their year would be the latest days for good.
+    # Or seven payments with the wrong year would be the latest days for good.
     so_far, policy = DailyTally.objects.filter(day__lte=today()), active_policy()
     if not (policy and policy.version == version):
         last = so_far.filter(version=version).aggregate(last=Max("day"))["last"]

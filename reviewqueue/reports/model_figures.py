@@ -17,7 +17,7 @@ def learned_from(report: dict[str, Any]) -> str:
         "verdicts": "with a verdict",
         "other_frauds": "charged back or labelled as fraud",
         "other_legitimate": "labelled as legitimate",
-        "silent": "that went through with nothing heard since",
+        "silent": "that went through with no chargeback so far",
     }
     *first, last = (f"{sources[key]:,} {name}" for key, name in names.items() if sources[key])
     listed = f"{', '.join(first)} and {last}" if first else last
@@ -43,7 +43,7 @@ def comparison(report: dict[str, Any], only_with: str | None = None) -> str:
         f"It is {answer or 'no better than'} {before}{'' if answer else ', and no worse'}. "
         f"Its average precision is {judged.gap} in a backtest from {_day(found['from'])} to "
         f"{_day(found['to'])}, with {found['frauds']:,} known frauds. "
-        "That cannot show what it has learned from those days themselves."
+        "The backtest does not show what it gained by also training on those days."
     )
 
 

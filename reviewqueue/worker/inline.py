@@ -20,7 +20,7 @@ from reviewqueue.progress import Progress
 def finish_present_jobs(
     progress: Progress, stage: str = "Scoring", *, help_out: bool = True
 ) -> None:
-    """Return once each job on a batch so far is done, waiting or parked, whoever ran it."""
+    """Return once each job on a batch so far is done, waiting or dead-lettered, whoever ran it."""
     reconsider_own_scores()
     newest = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)

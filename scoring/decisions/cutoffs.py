@@ -19,7 +19,7 @@ class ByScore:
 
 @dataclass(frozen=True)
 class BySaving:
-    """What a review is expected to save, counted in `unit`s. Scores must be chances.
+    """What a review is expected to save, counted in `unit`s. Scores must be probabilities.
 
     >>> BySaving(Costs(3, 0, 15, 1.0)).values(np.array([0.5, 0.5, 0.9]), np.array([85, 1, 0]))
     array([47.,  5., inf])

@@ -11,21 +11,21 @@ from scoring.evaluation.tallies import FraudCount, Tally
 MOST_UNSUPPORTED = 0.1
 # How far the rows with no label may be able to move a rate before it is no longer given.
 WIDEST_DOUBT = 0.3
-# With fewer labels, the fair days speak for the other days only if they are half of the whole.
+# With fewer labels, the mature days speak for the other days only if they are half of the whole.
 FEWEST_FOR_THE_REST = 20
 
 NO_ROWS = "No payment is in this group."
 NO_FRAUD = "No fraud is known among these payments."
 NEEDS_VERDICTS = (
-    "Too many of these alerts have no verdict. Analysts take the top first, so the reviewed ones "
-    "are no fair sample. Review the rest, or wait for their outcomes."
+    "Too many of these alerts have no verdict. Analysts take the riskiest first, so the reviewed "
+    "ones would overstate it. Review the rest, or wait for their outcomes."
 )
 NEEDS_SPOT_CHECKS = (
-    "No analyst was sent many of these payments. It needs more spot checks, or complete outcomes."
+    "Too few of these have a verdict or an outcome. It needs more spot checks, or mature payments."
 )
 NEEDS_OUTCOMES = (
-    "It needs days whose outcomes are complete. Verdicts cannot show what was missed, and spot "
-    "checks alone narrow it down only slowly."
+    "It needs scored payments that are old enough for their chargebacks to have come. Verdicts "
+    "cannot show what was missed, and spot checks alone narrow it down only slowly."
 )
 
 
@@ -35,7 +35,7 @@ class Figures:
     precision: Estimate
     recall: Estimate
     f1: Estimate
-    # Over every day, fairly labelled or not: often no more than an interval.
+    # Over every day, mature or not: often no more than an interval.
     recall_of_all: Estimate
 
 
@@ -83,7 +83,7 @@ def fraud_share(group: Tally) -> Estimate:
     if (share := _share(mature)) is None or not _speaks_for(mature.labelled, frauds.rows):
         return Estimate(None, low, high, frauds.labelled, missing)
 
-    # The fair days speak for the payments that nobody was sent, though not for the backlog.
+    # The mature days speak for the payments that nobody was sent, though not for the backlog.
     _, mature_high = wilson_interval(mature.high, mature.rows)
     _, certain_high = wilson_interval(frauds.low, frauds.rows)
     high = min(high, max(mature_high + group.unreviewed_alerts / frauds.rows, certain_high))
@@ -157,7 +157,7 @@ def _interval(fewest: float, of_most: float, most: float, of_fewest: float) -> t
 
 
 def _better(mature: Estimate, every: Estimate, is_partial: bool, sees_all: bool) -> Estimate:
-    """The settled days' rate, unless all the days together tell more, or show that it flatters."""
+    """The mature days' rate, unless all the days together tell more, or show that it flatters."""
     if mature.value is None or mature.low is None or mature.high is None:
         return mature if every.low is None and mature.low is not None else every
     if every.low is not None and every.high is not None:

@@ -20,7 +20,7 @@ class Estimate:
     high: float | None = None
     count: int = 0
     missing: str | None = None
-    # True if the value rests only on the days with a fair sample of labels, and there are others.
+    # True if the value rests only on mature days, and there are others.
     is_partial: bool = False
 
 

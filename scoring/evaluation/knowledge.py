@@ -51,7 +51,7 @@ class Record:
     # Flagged, and then neither released nor rejected.
     is_held: Mask
     went_through: Mask
-    # The spot-check band, or -1, and one over the chance of being drawn.
+    # The spot-check band, or -1, and one over the probability of being drawn.
     bands: Codes
     weights: Floats
     is_drawn: Mask

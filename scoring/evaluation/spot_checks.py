@@ -14,7 +14,7 @@ BANDS = len(BAND_ENDS)
 
 
 class Draw(NamedTuple):
-    """Each row's band and its chance of being drawn, both (n,), and the positions drawn."""
+    """Each row's band and its probability of being drawn, both (n,), and the positions drawn."""
 
     bands: Ints
     probabilities: Floats
@@ -22,7 +22,7 @@ class Draw(NamedTuple):
 
 
 def draw_by_band(scores: Floats, count: int, random: np.random.Generator) -> Draw:
-    """Draw exactly `count` of these rows, or all. Every row has a chance, however few are drawn.
+    """Draw exactly `count` of these rows, or all. Every row can be drawn, however few are.
 
     >>> draw = draw_by_band(np.arange(1000.0), 5, np.random.default_rng(0))
     >>> sorted(draw.bands[draw.drawn].tolist()), float(draw.probabilities[-1])
@@ -42,7 +42,7 @@ def draw_by_band(scores: Floats, count: int, random: np.random.Generator) -> Dra
         left -= draws[band]
     probabilities = (draws / np.maximum(sizes, 1))[bands]
 
-    # Evenly spaced marks along the summed chances hit each row with exactly its own chance.
+    # Systematic sampling: evenly spaced points hit each row with exactly its own probability.
     order = shuffled[np.argsort(bands[shuffled], kind="stable")]
     points = random.random() + np.arange(min(count, rows))
     hit = np.searchsorted(np.cumsum(probabilities[order]), points, side="right")

@@ -17,7 +17,7 @@ from scoring.evaluation.knowledge import (
     Route,
 )
 
-# With fewer of a band's spot checks answered, the answered ones may be no fair sample of it.
+# With fewer of a band's spot checks answered, the answered ones may be a biased sample of it.
 MIN_ANSWERED_SHARE = 0.5
 _KINDS = ROUTES * STATES
 _COMPARED = 12
@@ -88,7 +88,7 @@ class Tally:
 
     @cached_property
     def mature_frauds(self) -> FraudCount:
-        """Within the periods that have a fair sample of labels."""
+        """Within the mature periods."""
         unknown, legitimate, known, *_ = self.counts[: Route.FLAGGED].sum(axis=0).tolist()
         labelled = legitimate + known
         high = known + unknown + min(self.hidden, legitimate)

@@ -78,7 +78,7 @@ class Payments:
 
 @dataclass(frozen=True)
 class Frauds:
-    """Spells (n,) in which a payment was known as fraud: known_from < moment <= known_until.
+    """Intervals (n,) in which a payment was known as fraud: known_from < moment <= known_until.
 
     Legitimate labels feed no feature. History often has them and live payments seldom do, so a
     model that leant on them would meet different values from those it was trained on.
@@ -252,7 +252,7 @@ def _cards(keys: Ints, cards: Ints, moments: Ints) -> Iterator[tuple[str, Column
 def _known_fraud(
     line: Timeline, paid: Ints, known: Ints, until: Ints, moments: Ints
 ) -> Iterator[tuple[str, Column]]:
-    """The spells are in order of `known`."""
+    """The intervals are in order of `known`."""
 
     def effective(since: Ints, span: int) -> Ints:
         return count_open(known, np.minimum(until, since + span), moments)

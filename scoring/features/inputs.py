@@ -28,6 +28,8 @@ class Input:
     # Encoded: the median or the commonest category, or NaN if it is mostly missing.
     usual: float = np.nan
     present_share: float = 1.0
+    # Of ordinary payments, by category's code. Models stored up to 0.2.0 have none.
+    shares: tuple[float, ...] = ()
 
     def encode(self, column: pd.Series) -> Floats:
         if self.categories is None:
@@ -50,11 +52,13 @@ class Input:
         """Learn what is usual from the encoded values (n,) of ordinary payments."""
         present = values[~np.isnan(values)]
         share = len(present) / len(values)
-        if share < 0.5:
-            return replace(self, present_share=share)
-        is_number = self.categories is None
-        usual = np.median(present) if is_number else np.bincount(present.astype(int)).argmax()
-        return replace(self, usual=float(usual), present_share=share)
+        if self.categories is None:
+            usual = float(np.median(present)) if share >= 0.5 else np.nan
+            return replace(self, usual=usual, present_share=share)
+        counts = np.bincount(present.astype(int), minlength=len(self.categories) + 1)
+        usual = float(counts.argmax()) if share >= 0.5 else np.nan
+        shares = tuple((counts / len(values)).tolist())
+        return replace(self, usual=usual, present_share=share, shares=shares)
 
 
 def describe_input(name: str, column: pd.Series) -> Input:

@@ -62,7 +62,7 @@ class Timeline:
 
 
 def count_open(starts: Ints, ends: Ints, moments: Ints) -> Ints:
-    """How many spells hold each moment: start < moment <= end. All three are keys."""
+    """How many intervals hold each moment: start < moment <= end. All three are keys."""
     real = starts < ends
     begun, over = (np.searchsorted(np.sort(edge[real]), moments) for edge in (starts, ends))
     return begun - over

@@ -13,7 +13,7 @@ from scoring.models.trees import boosting_scorer, forest_scorer
 from scoring.models.weights import balanced
 
 HARD_ROWS, EASY_ROWS = 5_000, 15_000
-# A hundred trees cannot vouch for a chance below this.
+# A hundred trees cannot vouch for a probability below this.
 TREE_FLOOR = 0.001
 BOOSTING_BINS = 255
 

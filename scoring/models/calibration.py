@@ -1,4 +1,4 @@
-"""Turning raw scores into chances. Weighting and resampling inflate them, and money is at stake."""
+"""Turning raw scores into probabilities, since weighting and resampling inflate them."""
 
 from typing import Any, NamedTuple
 

@@ -100,47 +100,52 @@ def reasons(
     model: Model, columns: pd.DataFrame, money: Money, nouns: Nouns, matrix: Floats | None = None
 ) -> list[list[Reason]]:
     """For each row, what raised its score most, strongest first. `matrix` is the rows, encoded."""
-    pushes = contributions(model, encode(model.inputs, columns) if matrix is None else matrix)
+    matrix = encode(model.inputs, columns) if matrix is None else matrix
+    pushes = contributions(model, matrix)
     names, explained = columns.columns.tolist(), []
-    for values, push in zip(columns.to_numpy(object), pushes, strict=True):
-        row, noise = (
-            dict(zip(names, values, strict=True)),
-            MIN_SHARE_OF_STRONGEST * max(push.max(), 0),
-        )
+    for values, codes, push in zip(columns.to_numpy(object), matrix, pushes, strict=True):
+        row = dict(zip(names, values, strict=True))
+        noise = MIN_SHARE_OF_STRONGEST * max(push.max(), 0)
         by_theme: dict[str, Reason] = {}
         for position in np.argsort(-push, kind="stable"):
             each, weight = model.inputs[position], float(push[position])
             if len(by_theme) == MOST_REASONS or weight <= noise:
                 break
-            theme, text = _reason(each, row, money, nouns)
+            theme, text = _reason(each, codes[position], row, money, nouns)
             # A customer's card, email and device often tell one story, and once is enough.
             by_theme.setdefault(theme, Reason(input=each.name, text=text, weight=weight))
         explained.append(list(by_theme.values()))
     return explained
 
 
-def _reason(each: Input, row: Mapping[Any, Any], money: Money, nouns: Nouns) -> tuple[str, str]:
+def _reason(
+    each: Input, code: float, row: Mapping[Any, Any], money: Money, nouns: Nouns
+) -> tuple[str, str]:
     value = row.get(each.name)
     if history := _History.of(each.name):
         return _history_reason(history, each, row, money, nouns)
     if each.name == AMOUNT:
-        return (
-            each.name,
-            f"The amount is {money(row[AMOUNT])}; a typical payment is {money(each.usual)}",
-        )
+        typical = f"a typical payment is {money(each.usual)}"
+        return each.name, f"The amount is {money(row[AMOUNT])}; {typical}"
     if each.name == HOUR:
         hours = f"{row[HOUR]:02.0f}:00 UTC; half of all payments come by {each.usual + 1:02.0f}:00"
         return each.name, f"Paid in the hour from {hours}"
+    if pd.isna(value):
+        shown = "missing"
+    else:
+        shown = _number(value) if isinstance(value, float) else str(value)[:60]
+    if each.shares:
+        share = 1 - each.present_share if np.isnan(code) else each.shares[int(code)]
+        how_many = "under 1%" if share < 0.01 else f"{share:.0%}"
+        # Rare values have one code between them, so no share of their own.
+        usual = "a rare value" if code == len(each.shares) - 1 else f"{how_many} of good payments"
+        return each.name, f"{title(each.name, nouns)}: {shown} ({usual})"
     if np.isnan(each.usual):
         usual = "usually missing"
     elif each.categories is None:
         usual = f"usually about {_number(each.usual)}"
     else:
         usual = f"most often {(*each.categories, 'a rare value')[int(each.usual)]}"
-    if pd.isna(value):
-        shown = "missing"
-    else:
-        shown = _number(value) if isinstance(value, float) else str(value)[:60]
     return each.name, f"{title(each.name, nouns)} is {shown}; {usual}"
 
 
@@ -158,10 +163,8 @@ def _history_reason(
     if np.isnan(read("cards_1h" if history.entity == BIN else "payments_30d")):
         return "New", f"No {noun} was given; most payments have one"
     if history.entity != BIN and np.isnan(read("days_known")):
-        return (
-            "New",
-            f"This {noun} has never been seen before; {'most have' if each.usual > 0 else norm}",
-        )
+        contrast = ", unlike most" if each.usual > 0 else f"; {norm}"
+        return "New", f"This {noun} has never been seen before{contrast}"
     if np.isnan(value):
         if theme == "Fraud":
             return theme, f"No recent fraud is known for this {noun}; {norm}"
@@ -209,7 +212,7 @@ def _history_reason(
         case "recent_frauds":
             text = f"{_some(count, 'known fraud')} among this {noun}'s payments {within}"
         case "fraud_share":
-            text = f"Frauds reported {within} come to {value:.0%} of this {noun}'s payments"
+            text = f"This {noun}'s fraud rate is {value:.0%}, from reports {within}"
             typical = f"usually {np.nan_to_num(each.usual):.0%}"
         case "days_since_fraud":
             text = f"A fraud was reported for this {noun} {_duration(value)} earlier"

@@ -61,7 +61,7 @@ def test_a_browser_left_open_cannot_turn_codes_off(secret, analyst, client):
     assert not sign_in_methods(analyst)["codes"]
 
 
-def test_deactivation_ends_every_other_way_in(secret, analyst, admin, settings):
+def test_deactivation_ends_every_other_sign_in_method(secret, analyst, admin, settings):
     SocialAccount.objects.create(user=analyst, provider=settings.OIDC_ID, uid="1")
     deactivate(analyst, actor="admin")
     assert sign_in_methods(analyst) == {"codes": False, "provider": False}

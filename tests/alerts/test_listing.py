@@ -33,12 +33,12 @@ def test_a_made_up_cursor_is_refused(api, cursor):
     assert "cursor" in api.get("alerts", 400, after=cursor)["detail"]
 
 
-def test_a_rank_is_not_shown_as_a_chance_or_as_money(queue, viewer, client):
+def test_a_rank_is_not_shown_as_a_probability_or_as_money(queue, viewer, client):
     client.force_login(viewer)
     for path in ("/", f"/alerts/{queue[0]}"):
         text = client.get(path).text
         assert "0.9" in text
-        assert not any(claim in text for claim in ("90%", "Chance of fraud", "Expected loss"))
+        assert not any(claim in text for claim in ("90%", "Probability of fraud", "Expected loss"))
 
 
 def test_markup_shows_as_text_everywhere(api, admin):

@@ -68,7 +68,9 @@ def test_having_seen_a_verdict_is_no_skip_once_it_is_undone(decided, analyst_pag
 
 
 @pytest.mark.parametrize(("minutes", "left"), [(0, ""), (2, "legitimate")])
-def test_after_reading_the_verdict_only_a_slip_is_undone(decided, colleague, admin, minutes, left):
+def test_after_reading_the_verdict_only_a_misclick_is_undone(
+    decided, colleague, admin, minutes, left
+):
     reader = Pages(colleague)
     review = reader.post("/alerts/next").context["review_id"]
     reader.post(f"/reviews/{review}/verdict", verdict="legitimate")

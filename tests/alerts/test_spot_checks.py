@@ -30,7 +30,7 @@ def drawn(api):
     return spot_checks()
 
 
-def test_one_is_drawn_from_each_band_and_every_chance_is_recorded(drawn):
+def test_one_is_drawn_from_each_band_and_every_probability_is_recorded(drawn):
     assert sorted(each.transaction.decision.band for each in drawn) == [0, 1, 2, 3, 4]
     probabilities = Decision.objects.filter(flagged=False).values_list(
         "draw_probability", flat=True
@@ -76,7 +76,7 @@ def test_it_holds_nothing_and_is_not_marked_until_decided(api, drawn, analyst_pa
 
     assert api.decide(alert.pk, "fraud")["spot_check"] is True
     assert api.payment(id)["decision"] == "reject"
-    assert "drawn at random with a chance of 1 in" in analyst_pages.get(f"/alerts/{alert.pk}").text
+    assert "drawn at random, 1 in" in analyst_pages.get(f"/alerts/{alert.pk}").text
 
 
 def test_a_models_spot_checks_come_with_reasons_like_any_alert(api):
@@ -108,7 +108,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
         api.decide(each.pk, "fraud" if each.transaction.decision.band == 2 else "legitimate")
 
     recall = api.get("metrics")["recall"]
-    assert (recall["value"], "outcomes are complete" in recall["missing"]) == (None, True)
+    assert (recall["value"], "old enough" in recall["missing"]) == (None, True)
     # The one fraud stands for its band's 36 payments.
     assert 0.15 < recall["low"] < 100 / 136 < recall["high"] < 1
 

@@ -88,7 +88,9 @@ def test_the_feed_skips_no_event_that_commits_late():
 @pytest.mark.parametrize(
     "path", ["/dashboard", "/dashboard/scores", "/dashboard/money", "/threshold", "/policies"]
 )
-def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, analyst_pages, path):
+def test_outdated_snapshots_are_freed_without_the_garbage_collector(
+    api, queue, analyst_pages, path
+):
     gc.disable()
     try:
         outdated = []
@@ -101,8 +103,8 @@ def test_outdated_facts_are_freed_without_the_garbage_collector(api, queue, anal
         gc.enable()
 
 
-def test_slips_of_the_date_do_not_lower_the_payments_a_day(api):
+def test_date_errors_do_not_lower_the_payments_a_day(api):
     api.send(learnable(1000), history=True)
-    slips = ["1999-01-01", "2016-03-01", "2016-03-02", "2096-03-01", "2096-03-02"]
-    api.send([payment(day, occurred_at=day) for day in slips], history=True)
+    wrong_dates = ["1999-01-01", "2016-03-01", "2016-03-02", "2096-03-01", "2096-03-02"]
+    api.send([payment(day, occurred_at=day) for day in wrong_dates], history=True)
     assert current_snapshot().payments_per_day == 200

@@ -89,7 +89,7 @@ def test_the_same_content_is_a_duplicate_and_other_content_a_conflict(api):
     assert api.payment("b")["amount"] == "100.00"
 
 
-def test_rows_with_no_id_keep_their_twins_across_chunks_and_import_once(api):
+def test_identical_rows_with_no_id_are_kept_across_chunks_and_import_once(api):
     text = "occurred_at,amount\n" + "2026-03-01,5\n" * (INGEST_ROWS + 2)
     assert api.store(text)["accepted"] == INGEST_ROWS + 2
     assert counts(api.store(text + "2026-03-01,5\n")) == (INGEST_ROWS + 3, 1, INGEST_ROWS + 2, 0)

@@ -121,7 +121,7 @@ def test_the_preview_counts_as_storing_will(pages, api):  # noqa: F811
     assert (batch.accepted, batch.duplicates, batch.rejected) == (2, 1, 2)
 
 
-def test_a_row_corrected_into_anothers_twin_is_kept_once(pages, api):  # noqa: F811
+def test_a_row_corrected_to_match_another_is_kept_once(pages, api):  # noqa: F811
     text = f"occurred_at,amount,card\n2026-03-01,5,{CARD}\n2026-03-01,five,{CARD}\n"
     corrected = download(pages, api.store(text)["id"]).replace(",five,", ",5,")
     sendings = (corrected, corrected, text.replace("five", "5"))

@@ -34,7 +34,7 @@ def test_a_retry_with_its_key_gets_the_first_answer(api, integration):
 
 
 @pytest.mark.parametrize("first_commit", [INGEST_ROWS, 1200])
-def test_an_import_cut_short_goes_on_and_keeps_twins_apart(db, monkeypatch, first_commit):
+def test_an_import_cut_short_goes_on_and_keeps_identical_rows_apart(db, monkeypatch, first_commit):
     good = INGEST_ROWS + 3
     lines = [b"2026-03-01,5\n"] * good
     for place in (10, 1199, 1200, 3000):

@@ -49,7 +49,9 @@ def test_a_worker_that_lost_its_lease_stores_nothing(job):
     assert Alert.objects.count() == 1
 
 
-def test_a_job_that_keeps_failing_is_parked_where_an_admin_can_retry_it(api, job, admin, client):
+def test_a_job_that_keeps_failing_is_dead_lettered_where_an_admin_can_retry_it(
+    api, job, admin, client
+):
     def broken(lease, **arguments):
         raise RuntimeError("out of ink")
 
@@ -66,7 +68,7 @@ def test_a_job_that_keeps_failing_is_parked_where_an_admin_can_retry_it(api, job
     assert api.get(path)["alerts"] == 1
 
 
-def test_a_job_that_kills_each_worker_is_parked(job):
+def test_a_job_that_kills_each_worker_is_dead_lettered(job):
     for _ in range(MAX_ATTEMPTS + 1):
         make_due()
         run_job(job.pk, lambda *_, **__: None)

@@ -375,7 +375,7 @@ def test_clearing_open_alerts_with_a_new_threshold_asks(site, page):
     set_threshold(site, 0.1)
     id, _ = site.new_alert()
     preview_threshold(site, page, 1, "Too many alerts")
-    page.get_by_label("Look at open alerts again").check()
+    page.get_by_label("Also clear the").check()
     asked = answer(page, yes=False)
     button(page, re.compile("Apply")).click()
     assert asked == ["Approve those alerts' payments unreviewed? That cannot be undone."]

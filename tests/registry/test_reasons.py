@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -42,9 +43,27 @@ def test_an_alert_names_what_raised_its_score_and_what_is_usual(api, viewer, cli
     first, second = ([each["text"] for each in api.payment(id)["alert"]["reasons"]] for id in "ab")
     assert re.fullmatch(r"Risk is 4\.5; usually about -?0\.\d+", first[0])
     assert not any("Channel" in text for text in first)
-    assert "Channel is phone; most often web" in second
+    assert any(re.fullmatch(r"Channel: phone \(\d+% of good payments\)", each) for each in second)
     client.force_login(viewer)
     assert first[0] in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("value", "has_shares", "text"),
+    [
+        ("yes", True, "Abroad: yes (4% of good payments)"),
+        ("partly", True, "Abroad: partly (under 1% of good payments)"),
+        ("unheard of", True, "Abroad: unheard of (a rare value)"),
+        (None, True, "Abroad: missing (6% of good payments)"),
+        ("yes", False, "Abroad is yes; most often no"),
+    ],
+)
+def test_a_category_is_told_with_its_share_if_the_model_stored_one(value, has_shares, text):
+    good = np.repeat([0, 2, np.nan], [90, 4, 6])
+    abroad = Input("abroad", ("no", "partly", "yes")).with_norms(good)
+    model = Model([abroad if has_shares else replace(abroad, shares=())], Linear([1]), None)
+    [[reason]] = wording.reasons(model, pd.DataFrame({"abroad": [value]}), str, noun_for)
+    assert reason["text"] == text
 
 
 def test_a_burst_is_told_against_the_customers_own_habit(api):
@@ -92,7 +111,7 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
     for name in columns.columns.drop("Amount"):
         assert "_" not in wording.title(name, noun_for)
         for row in columns.to_dict("records"):
-            _, text = wording._reason(Input(name, usual=usual), row, "${:.2f}".format, noun_for)
-            assert "; " in text
-            assert "most have" not in text or usual > 0
+            _, text = wording._reason(Input(name, usual=usual), 0, row, "${:.2f}".format, noun_for)
+            assert "; " in text or text.endswith(", unlike most")
+            assert "unlike most" not in text or usual > 0
             assert not re.search(r"\bnan\b|inf\b|_", text), text

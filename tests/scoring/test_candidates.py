@@ -108,14 +108,14 @@ def test_a_comparison_reports_progress_and_stops_when_told():
     "candidate", [BLEND, BOOSTING, LOGISTIC, *RESAMPLING[:2]], ids=lambda each: each.name
 )
 def test_a_payment_of_which_little_is_known_counts_for_little(candidate):
-    """The frauds have twins that nothing has been heard of yet."""
+    """The frauds have copies that nothing has been heard of yet."""
     data = problem()
-    twins = np.repeat(np.flatnonzero(data.is_fraud), 5)
-    matrix = np.vstack([data.matrix, data.matrix[twins]])
-    is_fraud = np.append(data.is_fraud, np.zeros(len(twins), bool))
+    copies = np.repeat(np.flatnonzero(data.is_fraud), 5)
+    matrix = np.vstack([data.matrix, data.matrix[copies]])
+    is_fraud = np.append(data.is_fraud, np.zeros(len(copies), bool))
 
     def mean_score(weight):
-        weights = np.append(data.weights, np.full(len(twins), weight))
+        weights = np.append(data.weights, np.full(len(copies), weight))
         fitted = candidate.fit(INPUTS, matrix, is_fraud, weights, weights, 0)
         return raw_scores(fitted, data.matrix[data.is_fraud]).mean()
 

@@ -45,7 +45,7 @@ def test_with_equal_weights_the_gamma_interval_is_the_exact_poisson_one():
 
 
 @pytest.mark.parametrize(("rows", "count"), [(3, 1), (7, 20), (40, 1), (40, 12)])
-def test_each_row_is_drawn_as_often_as_its_recorded_chance(rows, count):
+def test_each_row_is_drawn_as_often_as_its_recorded_probability(rows, count):
     random, scores = np.random.default_rng(0), np.arange(rows, dtype=float)
     draws = [draw_by_band(scores, count, random) for _ in range(3000)]
 

@@ -72,7 +72,7 @@ def test_every_count_opens_exactly_that_many_payments(boss, two_days, path):
         ("category=currency%3DUSD&version=external&origin=live", ["d1-0", "d2-0"]),
     ],
 )
-def test_filters_reach_the_figures_and_the_payments_behind_them(boss, two_days, query, expected):
+def test_filters_reach_the_figures_and_the_drill_down(boss, two_days, query, expected):
     (_, true_positives, *_), _ = boss.get(f"/dashboard?{query}").context["matrix"].rows
     assert (true_positives.value, ids(boss, true_positives.link)) == (len(expected), expected)
     assert boss.get(f"/dashboard/money?{query}").context["lost"].payments == len(expected)
@@ -107,7 +107,7 @@ def test_the_top_of_each_day_and_each_band(boss, two_days):
     assert (bands[0]["Score"], bands[0]["Precision"]) == ("0.9 or more", "1.0")
 
 
-def test_time_charts_mark_changes_and_what_is_still_maturing(api, boss, two_days):
+def test_time_charts_mark_changes_and_what_is_immature(api, boss, two_days):
     api.send([payment("young", occurred_at="2026-03-03T01:00:00Z", score=0.9)])
     page = boss.get("/dashboard/time").context
     assert [(each.name, each.x[:10]) for each in page["rates_chart"].points] == [
@@ -158,7 +158,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
         "Fraud caught": ("210.00", "110.00"),
         "Spent on reviewing alerts": ("10.00", ""),
         "Spent on spot and pattern checks": ("0.00", ""),
-        "Cost of troubling good customers": ("7.00", ""),
+        "Cost of false alarms": ("7.00", ""),
         "Net gain over reviewing nothing": ("193.00", "110.00"),
         "Fraud flagged but let through": ("2830.00", "0.00"),
         "Fraud missed": ("12810.00", "0.00"),

@@ -85,7 +85,7 @@ class Chargebacks:
         paid = np.full(len(frauds), _UNDATED)
         paid[is_matched] = columns.times[rows]
         dated, recorded = microseconds(frauds["labelled_at"]), microseconds(frauds["recorded_at"])
-        # A date in the future, or before the payment, is a slip that must not stretch the span.
+        # A date in the future, or before the payment, is an error, and must not stretch the span.
         is_dated = dated.clip(paid - MICROSECONDS_A_DAY, recorded + MICROSECONDS_A_DAY) == dated
         fresh = {
             # An undated outcome shows only that the list reaches its own payment.

@@ -37,7 +37,7 @@ class Part(IntEnum):
 
 
 class Extras:
-    """Shared by the facts of successive moments, in all of which a payment keeps its row."""
+    """Shared by successive snapshots, in all of which a payment keeps its row."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()

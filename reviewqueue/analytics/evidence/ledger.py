@@ -1,4 +1,4 @@
-"""The facts, kept in this process and brought up to date before each use.
+"""The snapshot, kept in this process and brought up to date before each use.
 
 Reading millions of rows takes seconds, so only what has changed is read again: payments, labels and
 scores by their ids, and everything else by its events.
@@ -63,7 +63,7 @@ def forget_snapshot() -> None:
 
 
 def _present_cursors() -> Cursors:
-    # Payments last, so that whatever the other marks reach has its payment within that one.
+    # Payments last, so that whatever the other cursors reach has its payment within that one.
     event = last_place(Event)
     others = (
         model.objects.aggregate(last=Max("pk"))["last"] for model in (Score, Label, Transaction)

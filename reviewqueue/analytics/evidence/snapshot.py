@@ -26,7 +26,7 @@ from scoring.arrays import LEGITIMATE, UNKNOWN, Floats, Ints, Mask
 from scoring.evaluation.knowledge import Knowledge, Record, weigh
 
 RECENT_DAYS = 28
-# Early days that hold no more than this between them are slips of the date, or stragglers.
+# Early days that hold no more than this between them are date errors, or stragglers.
 STRAY_SHARE = 0.01
 
 

@@ -1,1 +1,1 @@
-"""The figures behind the dashboards."""
+"""The dashboards' figures."""

@@ -1,4 +1,4 @@
-"""One cutoff replayed over a version's scores, whatever was in force when the payments came."""
+"""A backtest of one cutoff on a version's scores, whatever was in force when the payments came."""
 
 from dataclasses import replace
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The payments behind a figure."""
+"""A drill-down: the payments that make up a figure."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ _WORDS = {code: word for word, code in LABELS.items()}
 
 @dataclass(frozen=True)
 class Subset:
-    """Narrows a scope to one figure's payments. `of` is "replay", "live" or one of `SAMPLES`."""
+    """Narrows a scope to one figure's payments. `of` is "live", one of `SAMPLES`, or "replay".
+
+    That is the backtest's name in addresses.
+    """
 
     of: str = "replay"
     threshold: float | None = None

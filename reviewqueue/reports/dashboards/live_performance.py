@@ -50,7 +50,7 @@ class Change(NamedTuple):
 class LivePerformance:
     def __init__(self, scope: Scope) -> None:
         self.snapshot = current_snapshot()
-        # Read after the facts, so that every policy that they name is here.
+        # Read after the snapshot, so that every policy that it names is here.
         self.policies = list(Policy.objects.select_related("version").order_by("number"))
         columns = self.snapshot.columns
         self.decided = scope.rows(self.snapshot) & (columns.policies > 0)

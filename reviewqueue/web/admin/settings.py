@@ -1,4 +1,4 @@
-"""The settings page: the desk, learning from labels, entity types, currency and rates."""
+"""The settings page: reviews, learning from labels, entity types, currency and rates."""
 
 from decimal import Decimal
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the desk says after a verdict or an undo."""
+"""What the page says after a verdict or an undo."""
 
 from django.contrib import messages
 from django.http import HttpRequest

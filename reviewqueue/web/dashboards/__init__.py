@@ -1,1 +1,1 @@
-"""The dashboards: a module for each tab, and the payments behind their figures."""
+"""The dashboards: a module for each tab, and the drill-down."""

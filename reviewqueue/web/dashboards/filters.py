@@ -99,7 +99,7 @@ class FilterForm(forms.Form):
         return urlencode(self.given)
 
     def drill_down(self, **subset: object) -> str:
-        """The address of the payments behind a figure, within these filters."""
+        """The address of a figure's drill-down, within these filters."""
         wanted = {k: v for k, v in (self.given | subset).items() if v is not None}
         return f"{self._drill_down_url}?{urlencode(wanted)}"
 

@@ -29,7 +29,7 @@ PART_TITLES = {
     "stopped": "Fraud that was cancelled or refunded anyway",
     "reviews": "Spent on reviewing alerts",
     "spot_checks": "Spent on spot and pattern checks",
-    "false_alarms": "Cost of troubling good customers",
+    "false_alarms": "Cost of false alarms",
 }
 CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PARTS, *COST_PARTS)))
 
@@ -84,7 +84,7 @@ def _statement(savings: Savings, form: FilterForm, currency: str) -> Table:
     link = form.drill_down(of="live", parts=NET_PARTS)
     return Table(
         "statement",
-        f"Where the money went, in {currency}",
+        f"Savings and losses, in {currency}",
         ["", "Payments", "Confirmed", "Only a verdict says so", "Total"],
         [
             *map(line, shown(*CAUGHT_PARTS, *COST_PARTS)),

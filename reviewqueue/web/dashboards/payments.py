@@ -1,4 +1,4 @@
-"""The page that a figure opens: the payments behind it."""
+"""The drill-down page, which lists the payments that make up a figure."""
 
 from collections.abc import Iterator
 from dataclasses import fields
@@ -87,7 +87,7 @@ class SubsetForm(FilterForm):
             subset.flagged is not None and f"{'flagged' if subset.flagged else 'not flagged'}{at}",
             subset.costly and f"fraud, or flagged{at}",
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
-            subset.fair and "on days with a fair sample of labels",
+            subset.fair and "on mature days",
             subset.reviewed and "reviewed",
             subset.rule and f"meeting the rule “{subset.rule.name}”",
             subset.overruled and "against the threshold",

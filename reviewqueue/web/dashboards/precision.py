@@ -65,7 +65,7 @@ def _matrix(counts: Confusion, form: FilterForm) -> Table:
 
     return Table(
         "confusion",
-        "What it flags, and what that turned out to be",
+        "Flagged and unflagged payments, by outcome",
         ["", *map(str.capitalize, labels)],
         [
             ["Flagged", *cells(True, counts.tp, counts.fp, counts.unknown_flagged)],

@@ -92,8 +92,8 @@ def _calibration_chart(bands: list[Band], form: FilterForm) -> Chart | None:
     links = [form.drill_down(low=each.low, high=each.high) for each in bands]
     return Chart(
         "calibration",
-        "Calibration: the chance that the model gave, and the fraud that was found",
-        ["Mean chance given", "Payments", "Labelled", *estimate_columns("Fraud found")],
+        "Calibration: predicted probability against the fraud found",
+        ["Mean predicted probability", "Payments", "Labelled", *estimate_columns("Fraud found")],
         [
             [
                 share_cell(each.mean_score),
@@ -103,7 +103,7 @@ def _calibration_chart(bands: list[Band], form: FilterForm) -> Chart | None:
             ]
             for each, link in zip(bands, links, strict=True)
         ][::-1],
-        Axis("Chance given", "percent"),
+        Axis("Predicted probability", "percent"),
         Axis("Fraud found (95% interval)", "percent"),
         [
             estimate_series("Found", said, [each.fraud_share for each in bands], links),

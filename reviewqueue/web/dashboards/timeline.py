@@ -1,4 +1,4 @@
-"""What time charts share: their steps, the changes marked on them, and what is still maturing."""
+"""What time charts share: their steps, the changes marked on them, and what is immature."""
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -10,8 +10,8 @@ from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Area, Axis, Point
 from reviewqueue.web.parts.tables import Cell
 
-# The schedule may change the model every day, and so many marks would bury a chart.
-MOST_MARKS = 8
+# The schedule may change the model every day, and so many markers would bury a chart.
+MOST_MARKERS = 8
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,10 @@ class Timeline:
     @classmethod
     def of(cls, live: LivePerformance) -> "Timeline":
         zone, changes = team_zone(), live.changes()
-        if len(changes) > MOST_MARKS:
-            changes = [each for each in changes if each.policy.applied_by != SCHEDULE][-MOST_MARKS:]
+        if len(changes) > MOST_MARKERS:
+            changes = [each for each in changes if each.policy.applied_by != SCHEDULE][
+                -MOST_MARKERS:
+            ]
         markers = [
             Point(
                 f"Model {each.policy.version.name}"
@@ -53,10 +55,7 @@ class Timeline:
     def maturing(self) -> list[Area]:
         runs = groupby(zip(self.steps, self.groups, strict=True), lambda each: each[1].is_maturing)
         spans = [[step for step, _ in run] for is_maturing, run in runs if is_maturing]
-        return [
-            Area("Still maturing", str(_ends(each[0])[0]), str(_ends(each[-1])[1]))
-            for each in spans
-        ]
+        return [Area("Immature", str(_ends(each[0])[0]), str(_ends(each[-1])[1])) for each in spans]
 
     @property
     def columns(self) -> list[str]:
@@ -65,7 +64,7 @@ class Timeline:
     def cells(self, place: int) -> list[Cell | str]:
         return [
             str(self.steps[place].first),
-            "maturing" if self.groups[place].is_maturing else "complete",
+            "immature" if self.groups[place].is_maturing else "mature",
         ]
 
 

@@ -47,8 +47,8 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
     lows, highs = ([each[end] for each in bands] for end in ("low", "high"))
     return Chart(
         "calibration",
-        "Calibration: the chance it gave against the fraud found",
-        ["Chance given", "Payments", "Frauds", "Share that was fraud", "95% interval"],
+        "Calibration: predicted probability against the fraud found",
+        ["Predicted probability", "Payments", "Frauds", "Share that was fraud", "95% interval"],
         [
             [
                 *(percent(each["predicted"]), f"{each['payments']:,}", f"{each['frauds']:,}"),
@@ -56,7 +56,7 @@ def calibration_chart(report: dict[str, Any]) -> Chart | None:
             ]
             for each, share in zip(bands, found, strict=True)
         ],
-        Axis("Chance given", "percent"),
+        Axis("Predicted probability", "percent"),
         Axis("Share that was fraud", "percent"),
         [
             Series("Found (95% interval)", said, found, lows, highs),

@@ -75,5 +75,5 @@ def estimate_series(
 
 
 def threshold_axis(thresholds: Sequence[float], *, is_calibrated: bool) -> Axis:
-    """Chances of a rare event span orders of magnitude; ranks are drawn as they come."""
+    """Probabilities of a rare event span orders of magnitude; ranks are drawn as they come."""
     return Axis("Threshold", log=is_calibrated and min(thresholds) > 0)

@@ -134,7 +134,7 @@ def team_day(moment: datetime | str) -> date:
 @register.filter
 def score_name(version: ModelVersion) -> str:
     if version.is_calibrated:
-        return "Chance of fraud"
+        return "Probability of fraud"
     return "Score from your own model" if version.is_external else "How unusual, from 0 to 1"
 
 

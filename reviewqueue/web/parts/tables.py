@@ -19,7 +19,7 @@ NOT_KNOWN = "not known"
 
 
 class Cell(NamedTuple):
-    """What is shown, the exact value for a download, and where the payments behind it are."""
+    """What is shown, the exact value for a download, and the link to its drill-down."""
 
     text: str
     value: object = None
@@ -106,7 +106,7 @@ def estimate_columns(name: str) -> list[str]:
 
 def estimate_cells(estimate: Estimate, link: str = "") -> list[Cell]:
     ends = (Cell("") if end is None else share_cell(end) for end in (estimate.low, estimate.high))
-    note = "fair days" if estimate.is_partial else ""
+    note = "mature days" if estimate.is_partial else ""
     return [share_cell(estimate.value, link)._replace(note=note), *ends]
 
 

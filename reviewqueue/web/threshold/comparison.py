@@ -23,8 +23,8 @@ from scoring.evaluation.estimates import figures
 from scoring.evaluation.tallies import tally
 
 SAMPLE_TITLES = {
-    "chosen_on": "On the recent payments that it is chosen on, which flatter it a little",
-    "held_out": "On test payments, which it is not chosen on",
+    "chosen_on": "Backtest on recent payments (a little high, as the threshold was chosen on them)",
+    "held_out": "Backtest on history that played no part in the choice",
 }
 
 

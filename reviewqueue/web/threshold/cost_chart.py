@@ -94,7 +94,7 @@ def cost_chart(
     is_calibrated = proposal.validation.version.is_calibrated
     chart = Chart(
         "cost",
-        f"Cost at each threshold, over the {sample.payments:,} payments that it is chosen on",
+        f"Cost at each threshold, in a backtest on {sample.payments:,} recent payments",
         ["Threshold", "Alerts a day", "Precision", "Recall", *PARTS, "Total"],
         rows[::-1],
         Axis(f"Threshold: expected saving ({currency})")

@@ -25,7 +25,10 @@ def _cost(label: str, help_text: str) -> forms.DecimalField:
 
 class CostsForm(forms.Form):
     review_cost = _cost("Cost of a review", "An analyst's time on one alert.")
-    false_alarm_cost = _cost("Cost of troubling a good customer", "Delay, support and lost sales.")
+    false_alarm_cost = _cost(
+        "Cost of a false alarm",
+        "Holding a good customer's payment: delay, support and the occasional false decline.",
+    )
     fraud_fee = _cost("Fee for each fraud", "The chargeback fee and its handling.")
     loss_rate = forms.FloatField(
         label="Share of the amount lost",
@@ -46,17 +49,18 @@ class PolicyForm(CostsForm):
     rule = forms.ChoiceField(
         label="Flag payments",
         choices=FlagBy.choices,
-        help_text="By saving, a large payment needs less suspicion than a small one.",
+        help_text="By expected saving, a large payment needs less suspicion than a small one.",
         required=False,
     )
     objective = forms.ChoiceField(
         label="Aim",
         choices=Objective.choices,
-        help_text="Recall: the share of fraud flagged. Precision: of alerts that are fraud.",
+        help_text="Recall is the share of frauds that are flagged. "
+        "Precision is the share of alerts that are fraud.",
         required=False,
     )
     target = forms.FloatField(
-        help_text="A recall or precision from 0 to 1, or by hand the threshold itself.",
+        help_text="A recall or precision, such as 0.8. For the aim By hand, the threshold itself.",
         required=False,
     )
 

@@ -72,7 +72,7 @@ def policies(request: SignedInRequest) -> HttpResponseBase:
         "policy": latest_first[0] if latest_first else None,
         "page": listing,
         "currency": currency,
-        "results": Table("results", "Predicted against realised", columns, rows),
+        "results": Table("results", "Backtest against live performance", columns, rows),
         "history": Table(
             "policies", "", [*FIELDS, "model", *MONEY_INPUTS], list(map(_stored, latest_first))
         ),
@@ -105,7 +105,7 @@ def _stored(policy: Policy) -> Row:
 
 def _predicted(policy: Policy, currency: str) -> Row:
     predicted: dict[str, Any] = policy.predicted
-    name, alerts = f"{policy.number}, predicted", daily_cell(PER * predicted["share_flagged"])
+    name, alerts = f"{policy.number}, backtest", daily_cell(PER * predicted["share_flagged"])
     if not (sample := predicted["held_out"] or predicted["chosen_on"]):
         return [name, "", alerts, *[Cell(NOT_KNOWN)] * 3]
     cost = money.from_decimal(Decimal(sample["cost"]["total"]))
@@ -127,10 +127,10 @@ def _live_row(policy: Policy, group: Group, savings: Savings, currency: str) -> 
     spent, parts = savings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
     cost = money_cell(spent * PER // group.payments, currency, drill_down(parts=parts))
     return [
-        f"{policy.number}, realised",
+        f"{policy.number}, live",
         count_cell(group.payments, drill_down()),
         daily_cell(PER * group.flagged / group.payments, drill_down(flagged=True)),
         rate_cell(group.figures.precision, drill_down(flagged=True, judged=True)),
         rate_cell(group.figures.recall, drill_down(label="fraud", judged=True)),
-        cost._replace(note="so far: still maturing") if group.is_maturing else cost,
+        cost._replace(note="so far: immature") if group.is_maturing else cost,
     ]

@@ -1,4 +1,4 @@
-"""Addresses of the payments behind the threshold page's figures."""
+"""Drill-down links for the threshold page's figures."""
 
 from urllib.parse import urlencode
 

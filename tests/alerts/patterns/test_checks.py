@@ -164,7 +164,7 @@ def test_a_batch_of_several_days_is_searched_once_with_all_their_allowance(shop)
     assert (searches().count(), len(checks())) == (1, 4)
 
 
-def test_slips_of_the_date_stop_no_search(shop):
+def test_date_errors_stop_no_search(shop):
     shop.open()
     ahead = (timezone.now() - START).days + 30
     shop.day(more=shop.payments([TODAY + 60, ahead, -400], 1))

@@ -38,7 +38,8 @@ def test_confirmed_fraud_comes_first_and_is_announced_on_the_queue(shop, analyst
 
     shop.review()
     attack, text = attack_pattern(), words(analyst_pages.get("/patterns"))
-    assert "1 new kind of payment has confirmed fraud.</b> 1 more has grown" in text
+    assert "1 new kind of payment has confirmed fraud.</b>" in text
+    assert "1 more has grown, with no attack confirmed." in text
     counts = f"{attack.this_week} this week, usually {attack.usual:.0f}; 3 of 3 reviewed were fraud"
     assert text.index(counts) < text.index("0 of 3 reviewed were fraud")
     assert "still being approved" in text and "0% of its latest payments were held" in text

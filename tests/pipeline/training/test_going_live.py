@@ -72,7 +72,7 @@ def run(db, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "finding"),
     [
-        (random_fraud, r"no better than chance\. Its ROC AUC is 0\.[45]\d on \d+ labelled"),
+        (random_fraud, r"no better than guessing\. Its ROC AUC is 0\.[45]\d on \d+ labelled"),
         (costly_fraud, r"would hold [5-8]\d\d of the latest [78]\d\d payments"),
     ],
 )
@@ -94,7 +94,7 @@ def test_the_page_refuses_and_offers_to_insist(api, boss):
     train(api, random_fraud())
     shown = boss.post("/models/v1/activate").text
     assert active_policy() is None
-    assert "no better than chance" in shown and "Activate v1 anyway" in shown
+    assert "no better than guessing" in shown and "Activate v1 anyway" in shown
     assert "only if an admin insists" in boss.get("/models").text
 
     boss.post("/models/v1/activate", insist="")
@@ -137,7 +137,7 @@ def test_the_demo_leaves_a_useless_model_for_the_admin(db, monkeypatch):
     table = read_table(source, json_key="transactions", known_names=["id", "amount"])
     notice = from_file.fill_from_table(table, "shop.csv", silent, run_jobs)
     assert active_policy() is None
-    assert "no better than chance" in notice and "Models page" in notice
+    assert "no better than guessing" in notice and "Models page" in notice
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_own_scores_that_find_no_fraud_wait_for_an_admin(api, boss):
     reply = api.post("score", payment(score=5), 202)
     assert reply["waiting_for"] == "a model, since your own scores failed their checks"
     assert Event.objects.filter(action="model.refused").count() == 1
-    assert "no better than chance" in boss.get("/models").text
+    assert "no better than guessing" in boss.get("/models").text
 
     by_hand = {"objective": "manual", "target": 2}
     assert '"insist": true' in api.post("policies", by_hand, 409)["detail"]
@@ -212,7 +212,7 @@ def test_useless_scores_get_no_new_policy_and_the_page_says_so(api, boss, monkey
     api.post("score", payment("first", score=0.5))
     api.send(mislabelled(rows := with_own_scores(learnable())), history=True)
     assert active_policy().number == 1
-    assert "no better than chance" in boss.get("/models").text
+    assert "no better than guessing" in boss.get("/models").text
     with monkeypatch.context() as patch:
         patch.setattr(own_scores, "evidence_for", lambda _: pytest.fail("/score ran the checks"))
         assert api.post("score", payment(score=1))["decision"] == "hold"
@@ -220,7 +220,7 @@ def test_useless_scores_get_no_new_policy_and_the_page_says_so(api, boss, monkey
     correct_labels(api, rows)
     run_jobs()
     assert (active_policy().number, active_policy().basis) == (2, "cost")
-    assert "no better than chance" not in boss.get("/models").text
+    assert "no better than guessing" not in boss.get("/models").text
 
 
 def test_the_starting_costs_are_not_an_admins_own_however_they_are_entered(api, boss):

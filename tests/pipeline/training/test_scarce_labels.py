@@ -70,8 +70,11 @@ def test_with_too_few_frauds_an_isolation_forest_fills_the_queue(api, viewer, cl
 
     client.force_login(viewer)
     assert why in client.get("/models").text
-    assert "Its scores are not chances" in client.get("/models/v1").text
-    assert "Chance of fraud" not in client.get(f"/alerts/{api.payment('odd')['alert']['id']}").text
+    assert "Its scores are not probabilities" in client.get("/models/v1").text
+    assert (
+        "Probability of fraud"
+        not in client.get(f"/alerts/{api.payment('odd')['alert']['id']}").text
+    )
 
 
 def test_the_page_says_when_there_are_enough_labels_for_more(api, viewer, client):
