@@ -33,10 +33,8 @@ def enter_demo_folder(arguments: list[str]) -> None:
     add_source_argument(parser)
     source = parser.parse_known_args(arguments)[0].source
     if source is None:
-        name, notice = (
-            "simulated",
-            "Demo: every payment, customer and earlier verdict is simulated.",
-        )
+        name = "simulated"
+        notice = "Demo: every payment, customer and earlier verdict is simulated."
     elif source == OPENML:
         name = "openml"
         notice = (

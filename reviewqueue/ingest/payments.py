@@ -45,10 +45,8 @@ def check_payments(
     layout: Layout, organisation: OrganisationSettings, *, skip_rows: int = 0
 ) -> Iterator[CheckedChunk]:
     """`skip_rows` leaves out the whole chunks that an earlier reading got through."""
-    conventions, repeats = (
-        Conventions(layout.table, layout.fields, layout.mapping),
-        repeat_counter(layout),
-    )
+    conventions = Conventions(layout.table, layout.fields, layout.mapping)
+    repeats = repeat_counter(layout)
     for number, chunk in enumerate(layout.table.chunks()):
         is_skipped = number < skip_rows // INGEST_ROWS
         # Made-up ids count the identical rows before, so then even a skipped chunk is checked.

@@ -36,10 +36,8 @@ def save_mapping(
     One of the same name is replaced, unless the batch is withdrawn. Its words and its columns of
     history carry over.
     """
-    name, mapping = (
-        mask_card_numbers(name),
-        Conventions(layout.table, layout.fields, layout.mapping).settled(),
-    )
+    name = mask_card_numbers(name)
+    mapping = Conventions(layout.table, layout.fields, layout.mapping).settled()
     columns = [each for each in columns_of(table) if each not in REJECTION_COLUMNS]
     if earlier := _named(name):
         old = Mapping(**earlier.settings)

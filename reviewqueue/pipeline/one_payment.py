@@ -92,10 +92,8 @@ def _payment(external_id: str) -> QuerySet[Transaction]:
 
 def _finish_scoring(subject: str) -> None:
     """A retry may find the first request, or a worker, still at it."""
-    deadline, pending = (
-        time.monotonic() + LONGEST_WAIT_SECONDS,
-        unfinished_jobs().filter(task=SCORE_TASK, subject=subject),
-    )
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    pending = unfinished_jobs().filter(task=SCORE_TASK, subject=subject)
     while (job := pending.first()) and not job.error and time.monotonic() < deadline:
         if job.due_at <= timezone.now():
             run_job(job.pk, score_chunk)

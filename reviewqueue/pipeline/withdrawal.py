@@ -151,10 +151,8 @@ def _take_out(ids: list[int], batch: Batch) -> None:
 
 
 def _withdraw_decisions(ids: Collection[int]) -> None:
-    payments, alerts = (
-        Transaction.objects.filter(pk__in=ids),
-        Alert.objects.filter(transaction__in=ids),
-    )
+    payments = Transaction.objects.filter(pk__in=ids)
+    alerts = Alert.objects.filter(transaction__in=ids)
     alerts = Alert.objects.filter(
         pk__in=list(alerts.order_by("pk").select_for_update().values_list("pk", flat=True))
     )

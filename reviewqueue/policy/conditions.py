@@ -46,10 +46,8 @@ class Condition(TypedDict):
 
 def read_condition(field: str, test: str, text: str) -> Condition:
     """`text` has one value on each line. A card is kept as a keyed hash, as in payments."""
-    field, lines = (
-        mask_card_numbers(normal_name(field)),
-        list(dict.fromkeys(filter(None, map(str.strip, text.splitlines())))),
-    )
+    field = mask_card_numbers(normal_name(field))
+    lines = list(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
     is_bound = test in ("at_least", "at_most")
     if not 0 < len(lines) <= (1 if is_bound else MOST_VALUES):
         raise Refusal(

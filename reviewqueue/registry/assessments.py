@@ -39,10 +39,8 @@ class Assessment:
     def reasons(self, ids: list[int]) -> dict[int, list[wording.Reason]]:
         if not ids:
             return {}
-        rows, currency = (
-            self.columns.index.get_indexer(ids),
-            current_organisation().reporting_currency,
-        )
+        rows = self.columns.index.get_indexer(ids)
+        currency = current_organisation().reporting_currency
         show = cache(partial(money.display_cents, currency=currency))
         worded = wording.reasons(
             self.model, self.columns.take(rows), show, noun_for, self.matrix[rows]

@@ -100,10 +100,8 @@ def count_by_day(
 ) -> list[DayCount]:
     """Of those payments that are reviewable. `ids` must rise, as the assessment's do."""
     wanted, is_wanted = np.array(ids, np.int64), np.isin(reviewable.ids, ids)
-    places, days = (
-        wanted.searchsorted(reviewable.ids[is_wanted]),
-        day_numbers(reviewable.times[is_wanted] // 1000, team_zone()),
-    )
+    places = wanted.searchsorted(reviewable.ids[is_wanted])
+    days = day_numbers(reviewable.times[is_wanted] // 1000, team_zone())
     reference, values = reference_of(version), _values(assessment) if assessment else {}
 
     def count(day: int) -> DayCount:

@@ -59,8 +59,13 @@ def waiting_for() -> list[str]:
     return _needs(waiting.values_list("waiting_for", flat=True).distinct())
 
 
-def dead_lettered_jobs() -> int:
-    return _scoring_jobs(JobStatus.DEAD_LETTERED).count()
+def stuck_work() -> dict[str, object]:
+    """Why scoring is held up, for the notice above the queue and the batches."""
+    return {
+        "waiting_for": waiting_for(),
+        "dead_lettered_jobs": _scoring_jobs(JobStatus.DEAD_LETTERED).count(),
+        "lacking": batch_with_input_faults(),
+    }
 
 
 def stuck_batch_ids() -> QuerySet[Job, Any]:

@@ -53,10 +53,8 @@ def present_status() -> Status:
     oldest = due_jobs().aggregate(oldest=Min("due_at"))["oldest"]
     lag = now - oldest if oldest else timedelta()
     live = Batch.objects.filter(is_history=False, accepted__gt=0).order_by("-pk")
-    last, hours = (
-        live.values_list("received_at", flat=True).first(),
-        current_review_settings().silent_after_hours,
-    )
+    last = live.values_list("received_at", flat=True).first()
+    hours = current_review_settings().silent_after_hours
     owed = Delivery.objects.filter(endpoint=OuterRef("pk"), status=DeliveryStatus.PENDING)
     is_failing = Q(failures__gt=1) | Exists(owed.filter(attempts__gt=1))
     # One that an admin paused is not failing, unlike one that its receiver did.

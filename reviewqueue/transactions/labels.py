@@ -157,11 +157,9 @@ class _LabelsSinceRetraction:
         self._start_from(None)
 
     def _start_from(self, retraction: NewLabel | None) -> None:
-        self._retraction, self._said, self._is_last_word = (
-            retraction,
-            _LabelHistory(),
-            bool(retraction),
-        )
+        self._retraction = retraction
+        self._said = _LabelHistory()
+        self._is_last_word = bool(retraction)
         self._latest_date: datetime | None = None
 
     def recall(self, stored: NewLabel) -> None:

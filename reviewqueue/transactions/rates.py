@@ -33,10 +33,8 @@ class Converter:
 
     def __init__(self) -> None:
         organisation = current_organisation()
-        self._reporting_currency, self._zone = (
-            organisation.reporting_currency,
-            ZoneInfo(organisation.time_zone),
-        )
+        self._reporting_currency = organisation.reporting_currency
+        self._zone = ZoneInfo(organisation.time_zone)
         self._rates: dict[str, list[Rate]] = {}
         for rate in _oldest_first().objects():
             self._rates.setdefault(rate.currency, []).append(rate)

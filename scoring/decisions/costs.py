@@ -93,10 +93,8 @@ class CostCurve:
         thresholds, cost = np.union1d(thresholds, [best]), self.at(best)
         slack = max(NEAR_BEST * cost.total, NEAR_NOTHING * cost.with_no_review)
         dearer = thresholds[self.totals(thresholds) > cost.total + slack]
-        low, high = (
-            dearer[dearer < best].max(initial=-np.inf),
-            dearer[dearer > best].min(initial=np.inf),
-        )
+        low = dearer[dearer < best].max(initial=-np.inf)
+        high = dearer[dearer > best].min(initial=np.inf)
         run = thresholds[(low < thresholds) & (thresholds < high)]
         return float(run[0]), float(run[-1])
 

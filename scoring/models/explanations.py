@@ -24,10 +24,8 @@ def contributions(model: Model, matrix: Floats) -> Floats:
     pushes = np.zeros(matrix.shape)
     for start in range(0, len(rows), _AT_ONCE):
         row, position = rows[start : start + _AT_ONCE], inputs[start : start + _AT_ONCE]
-        own, (distinct, places) = (
-            position[:, None] == np.arange(len(usual)),
-            np.unique(row, return_inverse=True),
-        )
+        own = position[:, None] == np.arange(len(usual))
+        distinct, places = np.unique(row, return_inverse=True)
         experiments = [np.where(own, usual, matrix[row]), np.where(own, matrix[row], usual)]
         # In one call, since for a single payment each call costs more than its rows.
         log_odds = logit(model.score_matrix(np.vstack([*experiments, matrix[distinct], usual])))

@@ -151,11 +151,9 @@ def _calibrate(examples: Examples, raw: Floats) -> tuple[Sigmoid, Floats]:
     start = int(examples.folds.searchsorted(CALIBRATION))
     rows, labels = slice(start, start + len(raw)), examples.labels
     places = examples.rows[rows]
-    is_fraud, known, reported = (
-        labels.is_fraud[places],
-        labels.known[places],
-        labels.reported[places],
-    )
+    is_fraud = labels.is_fraud[places]
+    known = labels.known[places]
+    reported = labels.reported[places]
     weights = examples.weights.copy()
     sigmoid = fit_sigmoid(raw, is_fraud, weights[rows] / known, reported, examples.folds[rows])
     probabilities = sigmoid.probabilities(raw)

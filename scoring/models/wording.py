@@ -182,10 +182,8 @@ def _history_reason(
             is_burst = earlier <= 0 or days < 1 or value > 2 * history.days * earlier / days
             typical = _pace(earlier, days) if is_burst and count else f"for others, {typical}"
         case "days_since_last":
-            text, typical = (
-                f"This {noun}'s last payment was {_duration(value)} earlier",
-                _usually(each, _duration),
-            )
+            text = f"This {noun}'s last payment was {_duration(value)} earlier"
+            typical = _usually(each, _duration)
         case "days_known":
             text = f"This {noun} was first seen {_duration(value)} earlier"
             typical = _usually(each, _duration)

@@ -47,10 +47,8 @@ def payments_between(start: datetime, end: datetime) -> TransactionQuerySet:
 
 def read_sample(until: datetime) -> StoredSample:
     """There must be a payment in the last week."""
-    organisation, (week, start) = (
-        current_organisation(),
-        (until - timedelta(weeks=each) for each in (1, WEEKS)),
-    )
+    organisation = current_organisation()
+    week, start = (until - timedelta(weeks=each) for each in (1, WEEKS))
     lengths = payments_between(week, until).values_list(Length("attributes_json"), flat=True)[:100]
     room = USUAL_LENGTH / max(USUAL_LENGTH, *lengths)
     parts = _read(start, week, MOST_EARLIER * room), _read(week, until, MOST_RECENT * room)

@@ -51,11 +51,9 @@ def users(request: SignedInRequest) -> HttpResponse:
 
 @page(ADMINS, "POST")
 def change_user(request: SignedInRequest, user_id: int) -> HttpResponse:
-    user, actor, form = (
-        get_object_or_404(User, pk=user_id),
-        request.user.username,
-        RoleForm(request.POST),
-    )
+    user = get_object_or_404(User, pk=user_id)
+    actor = request.user.username
+    form = RoleForm(request.POST)
     try:
         match request.POST.get("do"):
             case "link":

@@ -34,11 +34,9 @@ from scoring.models.wording import Reason
 
 @page(PEOPLE)
 def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert, user, review_settings = (
-        get_object_or_404(alerts_in_full().select_related("transaction__decision"), pk=alert_id),
-        request.user,
-        current_review_settings(),
-    )
+    alert = get_object_or_404(alerts_in_full().select_related("transaction__decision"), pk=alert_id)
+    user = request.user
+    review_settings = current_review_settings()
     burst = burst_around(alert) if alert.is_undecided else None
     ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
     free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))

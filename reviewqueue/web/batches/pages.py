@@ -14,13 +14,11 @@ from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on,
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import (
     batch_state,
-    batch_with_input_faults,
-    dead_lettered_jobs,
     history_repeated_by,
     rejected_rows,
     scoring_counts,
     stuck_batch_ids,
-    waiting_for,
+    stuck_work,
 )
 from reviewqueue.transactions.models import Batch
 from reviewqueue.web.access import SignedInRequest, page
@@ -47,9 +45,7 @@ def batches(request: SignedInRequest) -> HttpResponse:
         "only_single": only_single,
         "has_single": Batch.objects.filter(is_single=True).order_by("-pk").exists(),
         "is_moving": any(state.status in ("queued", "running") for _, state, _ in rows),
-        "waiting_for": waiting_for(),
-        "dead_lettered_jobs": dead_lettered_jobs(),
-        "lacking": batch_with_input_faults(),
+        **stuck_work(),
     }
     return render(request, "batches/list.html", context)
 

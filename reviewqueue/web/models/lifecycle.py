@@ -130,10 +130,8 @@ def activate_version(request: SignedInRequest, name: str) -> HttpResponse:
             insist="insist" in request.POST,
             seen_number=int(seen) if seen.isdecimal() else None,
         )
-        organisation, said = (
-            current_organisation(),
-            f"Model {name} is active, and flags {policy_text(policy)}.",
-        )
+        organisation = current_organisation()
+        said = f"Model {name} is active, and flags {policy_text(policy)}."
         is_older = ModelVersion.objects.published().filter(pk__gt=version.pk).exists()
         is_replaced = organisation.retrain_every_days and organisation.promote_automatically
         if is_older and is_replaced and not version.is_external:

@@ -22,7 +22,7 @@ from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.reports.batches import batch_with_input_faults, dead_lettered_jobs, waiting_for
+from reviewqueue.reports.batches import stuck_work
 from reviewqueue.reports.checklist import first_steps
 from reviewqueue.transactions.entities import links_of, payments_named
 from reviewqueue.transactions.entity_types import CARD, EntityType
@@ -51,10 +51,8 @@ def queue(request: SignedInRequest) -> HttpResponse:
         shown = listing.page(request.GET.get("after"), PAGE_SIZE)
     except Unreadable as refusal:
         return failure_page(400, str(refusal))
-    counts, saved_views = (
-        listing.counts(),
-        views_of(request.user),
-    )
+    counts = listing.counts()
+    saved_views = views_of(request.user)
     rows = _rows(request, shown.alerts, listing, form.query)
     types = current_organisation().all_entity_types if listing.search else ()
     context = rows | {
@@ -80,9 +78,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "found_entities": _entities_named(listing.search, types),
         "last_step": last_step(request.user),
         "steps": None if shown.alerts else first_steps(rows["policy"]),
-        "waiting_for": waiting_for(),
-        "dead_lettered_jobs": dead_lettered_jobs(),
-        "lacking": batch_with_input_faults(),
+        **stuck_work(),
     }
     return render(request, "queue/list.html", context)
 

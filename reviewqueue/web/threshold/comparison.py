@@ -159,10 +159,8 @@ def _sample_rows(
 def _estimated_rows(columns: list[Column], validation: ValidationSet) -> list[Row]:
     evidence = validation.evidence
     (rows,) = evidence.unseen.nonzero()
-    known, amounts = (
-        evidence.snapshot.knowledge.of(rows),
-        evidence.snapshot.columns.amounts.take(rows),
-    )
+    known = evidence.snapshot.knowledge.of(rows)
+    amounts = evidence.snapshot.columns.amounts.take(rows)
     sides = (
         tally(known, each.cutoff.flags(evidence.scores.take(rows), amounts), 2) for each in columns
     )

@@ -31,10 +31,8 @@ def cost_chart(
     sample: Sample, present: Policy, proposal: Proposal, currency: str
 ) -> dict[str, Any]:
     inputs, volume = proposal.inputs, proposal.validation.volume
-    curve, is_saving = (
-        sample.curve(inputs.measure, inputs.costs),
-        isinstance(inputs.measure, BySaving),
-    )
+    curve = sample.curve(inputs.measure, inputs.costs)
+    is_saving = isinstance(inputs.measure, BySaving)
     markers = {"Proposed": proposal.choice.threshold}
     if cutoff_of(present).measure == inputs.measure:
         is_same = present.threshold == markers["Proposed"]

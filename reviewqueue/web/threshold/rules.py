@@ -118,10 +118,8 @@ class RuleForm(forms.Form):
 @page(PEOPLE)
 def rules(request: SignedInRequest) -> HttpResponseBase:
     listed = ReviewRule.objects.select_related("owner").order_by("-expires_at")
-    listing, currency = (
-        Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
-        current_organisation().reporting_currency,
-    )
+    listing = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    currency = current_organisation().reporting_currency
     snapshot = current_snapshot() if listing else None
     rows = (
         [_results(each, *rule_results.results_of(each, snapshot), currency) for each in listing]
@@ -173,10 +171,8 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
             messages.success(request, "The rule applies to payments scored from now on.")
             return redirect("rules")
         context["was_edited"] = "save" in request.POST
-        preview, raises = (
-            rule_results.preview(given["conditions"]),
-            given["action"] == Action.ALWAYS,
-        )
+        preview = rule_results.preview(given["conditions"])
+        raises = given["action"] == Action.ALWAYS
         examples = rows_for(Transaction.objects.filter(pk__in=preview.example_ids).order_by("-pk"))
         note_verdicts_seen(request.user, [row.alert_id for row in examples.values() if row.label])
         context |= {

@@ -36,10 +36,8 @@ class Command(ProductCommand):
 
     def run(self, **options: Any) -> None:
         with show_progress() as progress:
-            table, reading = (
-                read_outcomes(file_source(options["file"])),
-                {name: options[name] for name in ("source", "date_order")},
-            )
+            table = read_outcomes(file_source(options["file"]))
+            reading = {name: options[name] for name in ("source", "date_order")}
             counts = asdict(
                 record_outcomes(table, actor=COMMAND_LINE, progress=progress, **reading)
             )
