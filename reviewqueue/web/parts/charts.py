@@ -54,7 +54,7 @@ class Chart(Table):
     areas: Sequence[Area] = ()
 
     @property
-    def sample(self) -> dict[str, Any]:
+    def figure(self) -> dict[str, Any]:
         lists = {"series": self.series, "points": self.points, "areas": self.areas}
         axes = {"x": vars(self.x), "y": vars(self.y)}
         return axes | {name: [vars(each) for each in parts] for name, parts in lists.items()}
