@@ -46,15 +46,15 @@ class RecordedVerdicts:
     overturned: Overturned
 
 
-def record_verdict(alert: Alert, verdict_input: VerdictInput, *, actor: User) -> Verdict:
+def record_verdict(alert: Alert, given: VerdictInput, *, actor: User) -> Verdict:
     """Decide an undecided alert that the actor holds or that is free. Else raises `Conflict`."""
-    return record_verdicts({alert.pk: None}, verdict_input, actor=actor, required=alert).verdicts[0]
+    return record_verdicts({alert.pk: None}, given, actor=actor, required=alert).verdicts[0]
 
 
 @transaction.atomic
 def record_verdicts(
     seen: Mapping[int, int | None],
-    verdict_input: VerdictInput,
+    given: VerdictInput,
     *,
     actor: User,
     required: Alert | None = None,
@@ -67,20 +67,18 @@ def record_verdicts(
     whoever decided it, or by an admin who has agreed to `overrule` a colleague. If `required` is
     left out, nothing is recorded.
     """
-    review_settings = current_review_settings()
+    settings = current_review_settings()
     if len(seen) > MOST_AT_ONCE:
         raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
-    if verdict_input.reason and verdict_input.reason not in review_settings.verdict_reasons:
-        raise Refusal(
-            f"That reason is not on the list: {', '.join(review_settings.verdict_reasons)}."
-        )
+    if given.reason and given.reason not in settings.verdict_reasons:
+        raise Refusal(f"That reason is not on the list: {', '.join(settings.verdict_reasons)}.")
     take_turn(actor)
     lock_labels()
     # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
     list(Alert.objects.filter(pk__in=seen).order_by("pk").select_for_update().values_list("pk"))
     alerts = [
         alert
-        for alert in decidable(seen, verdict_input, actor)
+        for alert in decidable(seen, given, actor)
         if overrule or not is_decided_by_another(alert, actor)
     ]
     if required and required not in alerts:
@@ -92,8 +90,8 @@ def record_verdicts(
     verdicts = Verdict.objects.bulk_create(
         Verdict(
             alert=alert,
-            answer=verdict_input.answer,
-            reason=verdict_input.reason,
+            answer=given.answer,
+            reason=given.reason,
             analyst=actor,
             given_at=now,
             seconds=(now - alert.held_since).total_seconds()
@@ -107,7 +105,7 @@ def record_verdicts(
         )
         for alert in alerts
     )
-    status = AlertStatus.ESCALATED if verdict_input.answer == Answer.UNSURE else AlertStatus.DECIDED
+    status = AlertStatus.ESCALATED if given.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
         status=status, fallback=fallback_for(status), assigned_to=None, **UNHELD
     )
@@ -119,9 +117,9 @@ def record_verdicts(
         cause = Cause.CORRECTION if each.status_before == AlertStatus.DECIDED else Cause.VERDICT
         causes.setdefault(cause, []).append(each.alert.transaction_id)
     news = [said for cause, ids in causes.items() for said in revise_decisions(ids, cause)]
-    if verdict_input.note:
-        note_alerts(alerts, verdict_input.note, actor=actor)
-    draw_second_reviews(verdicts, review_settings.second_review_share)
+    if given.note:
+        note_alerts(alerts, given.note, actor=actor)
+    draw_second_reviews(verdicts, settings.second_review_share)
     rerank_alerts([alert.transaction_id for alert in alerts])
     return RecordedVerdicts(verdicts, overturned_by(news))
 
@@ -154,16 +152,12 @@ def is_decided_by_another(alert: Alert, user: User) -> bool:
     return alert.verdict.analyst_id != user.pk
 
 
-def decidable(
-    seen: Mapping[int, int | None], verdict_input: VerdictInput, actor: User
-) -> list[Alert]:
+def decidable(seen: Mapping[int, int | None], given: VerdictInput, actor: User) -> list[Alert]:
     """Those of the alerts that are as the actor saw them, and that this verdict would change."""
     free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
 
     def is_decidable(alert: Alert) -> bool:
-        if seen[alert.pk] not in (None, alert.verdict_id or 0) or verdict_input.repeats(
-            alert.verdict
-        ):
+        if seen[alert.pk] not in (None, alert.verdict_id or 0) or given.repeats(alert.verdict):
             return False
         return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))
 

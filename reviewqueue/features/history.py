@@ -18,14 +18,7 @@ from reviewqueue.features.window import Window
 from reviewqueue.transactions.models import OrganisationSettings, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
-from scoring.features.history import (
-    BIN,
-    PAYMENT_HORIZON,
-    Entity,
-    Frauds,
-    Payments,
-    history_columns,
-)
+from scoring.features.history import BIN, PAYMENT_HORIZON, Entity, Frauds, Payments, history_columns
 from scoring.features.timeline import DAY
 
 # A window reaches ahead, so that it serves the batches to come.
@@ -42,10 +35,9 @@ def history_features(
     """A row for each payment, in their order. `values` are each entity's, as they are stored."""
     organisation = current_organisation() if entities and len(payments.times) else None
     # A type that has been removed gets no columns, as if it had not been sent.
-    if not (
-        organisation
-        and (wanted := [each for each in known_entities(organisation) if each.name in entities])
-    ):
+    known = known_entities(organisation) if organisation else []
+    wanted = [each for each in known if each.name in entities]
+    if not (organisation and wanted):
         return pd.DataFrame(index=range(len(payments.times)))
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.

@@ -12,13 +12,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from reviewqueue.database.selects import Select, among, built_once
-from reviewqueue.features.arrays import (
-    CODED_COLUMNS,
-    COLUMNS,
-    Rows,
-    as_time,
-    read_payments,
-)
+from reviewqueue.features.arrays import CODED_COLUMNS, COLUMNS, Rows, as_time, read_payments
 from reviewqueue.features.fraud_labels import read_fraud_intervals
 from reviewqueue.transactions.models import (
     Label,
@@ -110,10 +104,8 @@ class Window:
         return self._is_current(organisation) and self.start <= start and end <= self.end
 
     def _is_current(self, organisation: OrganisationSettings) -> bool:
-        return (self._delay_days, self._rewrites) == (
-            organisation.label_delay_days,
-            organisation.rewrites,
-        )
+        present = organisation.label_delay_days, organisation.rewrites
+        return (self._delay_days, self._rewrites) == present
 
     def _is_near(self, last_payment: int, last_label: int) -> bool:
         behind = last_payment - self._last_payment + last_label - self._last_label

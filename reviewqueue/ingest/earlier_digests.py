@@ -110,9 +110,8 @@ def _row(sent: Columns, place: int) -> Row:
 
 
 def _earlier(organisation: OrganisationSettings) -> QuerySet[Transaction, Any]:
-    earlier = ~Q(content_digest__startswith=digests.VERSION) | Q(
-        pk__lte=organisation.lost_key_until
-    )
+    under_lost_key = Q(pk__lte=organisation.lost_key_until)
+    earlier = ~Q(content_digest__startswith=digests.VERSION) | under_lost_key
     fields = ("pk", "external_id", "occurred_at", "erased_at", *_HELD)
     rows: QuerySet[Transaction, Any] = Transaction.objects.filter(earlier).values(*fields)
     return rows

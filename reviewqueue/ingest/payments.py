@@ -19,20 +19,9 @@ from reviewqueue.ingest.layouts.payments import Layout
 from reviewqueue.ingest.mappings import TIME_OF_DAY
 from reviewqueue.ingest.rejects import card_of, ids_are_cards, rejected_rows, unmasked
 from reviewqueue.ingest.row_ids import MADE_UP_ID, RepeatCounter
-from reviewqueue.ingest.table import (
-    BadValue,
-    Chunk,
-    Columns,
-    normal_name,
-    unmistakable,
-)
+from reviewqueue.ingest.table import BadValue, Chunk, Columns, normal_name, unmistakable
 from reviewqueue.transactions.attributes import as_sent
-from reviewqueue.transactions.cards import (
-    CARD_COLUMN,
-    Card,
-    holds_card,
-    reduce_card,
-)
+from reviewqueue.transactions.cards import CARD_COLUMN, Card, holds_card, reduce_card
 from reviewqueue.transactions.entities import entity_value, value_in
 from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, OrganisationSettings, PaymentStatus

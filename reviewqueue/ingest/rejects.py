@@ -5,13 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from reviewqueue.ingest.layouts.payments import ROW_COLUMN, Layout, columns_of
-from reviewqueue.ingest.table import (
-    MAX_VALUE_LENGTH,
-    UNSTORABLE,
-    Chunk,
-    Columns,
-    normal_name,
-)
+from reviewqueue.ingest.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, Columns, normal_name
 from reviewqueue.transactions.cards import (
     CARD_COLUMN,
     hash_card_numbers,

@@ -18,11 +18,7 @@ from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.entities import entity_value, value_in
 from reviewqueue.transactions.entity_types import CARD, PERSONAL_COLUMNS, EntityType
-from reviewqueue.transactions.models import (
-    OrganisationSettings,
-    Suppression,
-    TransactionQuerySet,
-)
+from reviewqueue.transactions.models import OrganisationSettings, Suppression, TransactionQuerySet
 
 BLANKED_FIELDS = (*PERSONAL_COLUMNS, "card_first6", "card_last4")
 # Such as c-17 or an email address. A word, a number or a street may mean something else.
@@ -115,11 +111,8 @@ def impersonal_part(attributes_json: str, organisation: OrganisationSettings) ->
     kept = {name: value for name, value in sent.items() if normal_name(name) in names}
     # Such a name as `mobile` may be a flag on one payment, and someone's number on the next.
     for name, text in as_sent(orjson.dumps(kept).decode()).items():
-        if any(
-            value_in(each, {name: text})
-            for each in organisation.all_entity_types
-            if each.is_personal
-        ):
+        personal = (each for each in organisation.all_entity_types if each.is_personal)
+        if any(value_in(each, {name: text}) for each in personal):
             del kept[name]
     return orjson.dumps(kept).decode()
 

@@ -5,22 +5,13 @@ from contextlib import suppress
 from reviewqueue.analytics.evidence.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
-from reviewqueue.policy.checks import (
-    FailedCheck,
-    failed_checks,
-    record_findings,
-    require_checks,
-)
+from reviewqueue.policy.checks import FailedCheck, failed_checks, record_findings, require_checks
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import PolicyChanged, active_policy, apply_policy
 from reviewqueue.policy.proposals import Proposal, propose_to_follow
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.registry.versions import (
-    challenger,
-    fault_of,
-    set_challenger,
-)
+from reviewqueue.registry.versions import challenger, fault_of, set_challenger
 
 
 def activate(

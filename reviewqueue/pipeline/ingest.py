@@ -14,11 +14,7 @@ from reviewqueue.events.log import record_event
 from reviewqueue.ingest.checked import CheckedChunk
 from reviewqueue.ingest.corrections import corrected_batch, mapping_of
 from reviewqueue.ingest.formats.files import read_table
-from reviewqueue.ingest.layouts.payments import (
-    Layout,
-    payment_layout,
-    require_columns,
-)
+from reviewqueue.ingest.layouts.payments import Layout, payment_layout, require_columns
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.payments import check_payments
 from reviewqueue.ingest.rejects import kept_columns

@@ -90,16 +90,15 @@ def _on_test(
     sample = Sample.of(evidence, evidence.test)
     sample = sample.where(sample.shows_missed)
     scores, frauds, outcome = sample.scores, sample.weights, sample.at(cutoff)
-    cost, probabilities = outcome.cost(costs), None
+    cost, predicted = outcome.cost(costs), None
     if trained.sigmoid_before_test:
         ids = evidence.snapshot.columns.ids.take(sample.rows)
         matrix = test.matrix[test.columns.index.get_indexer(ids)]
-        probabilities = replace(test.model, sigmoid=trained.sigmoid_before_test).score_matrix(
-            matrix
-        )
+        before_test = replace(test.model, sigmoid=trained.sigmoid_before_test)
+        predicted = before_test.score_matrix(matrix)
     return {
         "test": diagnostics.ranking_quality(scores, frauds, seed=SEED)
-        | diagnostics.calibration_quality(probabilities, frauds)
+        | diagnostics.calibration_quality(predicted, frauds)
         | Curve(scores, frauds).at(cutoff.threshold).summary()
         | {
             "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
@@ -111,9 +110,7 @@ def _on_test(
             "reviewed": _reviewed(evidence, cutoff),
         },
         "curves": diagnostics.curves(scores, frauds),
-        "calibration": []
-        if probabilities is None
-        else diagnostics.reliability(probabilities, frauds),
+        "calibration": [] if predicted is None else diagnostics.reliability(predicted, frauds),
     }
 
 

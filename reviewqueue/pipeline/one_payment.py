@@ -18,11 +18,7 @@ from reviewqueue.ingest.rejects import kept_columns
 from reviewqueue.ingest.storing import batch_of
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
-from reviewqueue.pipeline.ingest import (
-    record_received,
-    record_stored,
-    store_checked,
-)
+from reviewqueue.pipeline.ingest import record_received, record_stored, store_checked
 from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
 from reviewqueue.transactions.models import Batch, Transaction
@@ -43,8 +39,7 @@ def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> ScoredPay
     """A batch of one, whose job is run here. If this process dies, a worker takes the job."""
     # Made from its content, an id would take a second payment that is alike for a retry.
     layout = payment_layout(
-        read_records([{"id": None} | row] if "id" not in map(str.casefold, row) else [row]),
-        mapping,
+        read_records([{"id": None} | row] if "id" not in map(str.casefold, row) else [row]), mapping
     )
     (checked,) = check_payments(layout, current_organisation())
     if checked.problems:

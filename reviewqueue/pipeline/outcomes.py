@@ -8,11 +8,7 @@ from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.formats.files import read_table
-from reviewqueue.ingest.layouts.outcomes import (
-    HEADER_NAMES,
-    outcome_fields,
-    source_by_names,
-)
+from reviewqueue.ingest.layouts.outcomes import HEADER_NAMES, outcome_fields, source_by_names
 from reviewqueue.ingest.outcomes import check_labels
 from reviewqueue.ingest.table import Source, Table
 from reviewqueue.pipeline.reasons import follow_reasons

@@ -9,18 +9,9 @@ from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import SCHEDULE, record_event
 from reviewqueue.jobs.dispatch import enqueue
-from reviewqueue.pipeline.retraining import (
-    is_training_due,
-    promote_if_sound,
-    scheduled_candidates,
-)
+from reviewqueue.pipeline.retraining import is_training_due, promote_if_sound, scheduled_candidates
 from reviewqueue.pipeline.training import train_version
-from reviewqueue.registry.models import (
-    UNFINISHED,
-    ModelVersion,
-    RunStatus,
-    TrainingRun,
-)
+from reviewqueue.registry.models import UNFINISHED, ModelVersion, RunStatus, TrainingRun
 from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST
 
 TRAIN_TASK = "reviewqueue.train"

@@ -115,10 +115,7 @@ def score_chunk(lease: Lease, *, first_id: int, last_id: int) -> dict[int, list[
 
 
 def _compute(
-    span: Span,
-    policy: Policy | None,
-    rival: ModelVersion | None,
-    batch: Batch,
+    span: Span, policy: Policy | None, rival: ModelVersion | None, batch: Batch
 ) -> ScoredChunk:
     computed, active, shadow, is_live = ScoredChunk(), None, None, not batch.is_history
     if policy and policy.version.is_external:
@@ -182,9 +179,8 @@ def _store(
 @transaction.atomic
 def retry_batch(batch: Batch, *, actor: str) -> None:
     """Give the batch's dead-lettered jobs a fresh set of attempts."""
-    if retried := requeue(
-        Job.objects.filter(subject=batch.subject, status=JobStatus.DEAD_LETTERED)
-    ):
+    dead_lettered = Job.objects.filter(subject=batch.subject, status=JobStatus.DEAD_LETTERED)
+    if retried := requeue(dead_lettered):
         record_event("batch.retried", batch.subject, actor=actor, jobs=retried)
 
 

@@ -15,12 +15,7 @@ from reviewqueue.errors import Refusal
 from reviewqueue.ingest.fields.amounts import read_amount
 from reviewqueue.ingest.table import BadValue, normal_name, quote
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers, reduce_card
-from reviewqueue.transactions.entities import (
-    entity_value,
-    is_known,
-    payments_with,
-    shown_value,
-)
+from reviewqueue.transactions.entities import entity_value, is_known, payments_with, shown_value
 from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES, EntityType
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, TransactionQuerySet
 from reviewqueue.transactions.organisation import current_organisation

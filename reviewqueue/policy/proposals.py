@@ -68,11 +68,8 @@ def _propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
             "ranks. Use the rule score, or train a model on labels."
         )
     is_probability = version.is_calibrated and inputs.rule == FlagBy.SCORE
-    if (
-        inputs.objective == Objective.MANUAL
-        and is_probability
-        and not 0 <= (inputs.target or 0) <= 1
-    ):
+    is_manual = inputs.objective == Objective.MANUAL
+    if is_manual and is_probability and not 0 <= (inputs.target or 0) <= 1:
         raise Refusal("This model's scores are probabilities, so a threshold is from 0 to 1.")
     return Proposal(validation, inputs, choose(inputs, validation.chosen_on, validation.volume))
 

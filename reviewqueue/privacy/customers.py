@@ -20,30 +20,16 @@ from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.layouts.payments import attribute_name
-from reviewqueue.ingest.suppression import (
-    DISTINCTIVE,
-    person_keys,
-    suppress_person,
-)
+from reviewqueue.ingest.suppression import DISTINCTIVE, person_keys, suppress_person
 from reviewqueue.ingest.table import quote
 from reviewqueue.policy.conditions import FIELDS, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
 from reviewqueue.policy.review_rules import set_expiry
-from reviewqueue.privacy.records import (
-    ERASED,
-    erase_notes,
-    erase_payments,
-    erase_rejected_rows,
-)
+from reviewqueue.privacy.records import ERASED, erase_notes, erase_payments, erase_rejected_rows
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
 from reviewqueue.transactions.entity_types import EntityType, in_words
 from reviewqueue.transactions.linking import finish_linking
-from reviewqueue.transactions.models import (
-    Batch,
-    Label,
-    RejectedRow,
-    TransactionQuerySet,
-)
+from reviewqueue.transactions.models import Batch, Label, RejectedRow, TransactionQuerySet
 from reviewqueue.transactions.organisation import current_organisation, note_rewrite
 
 Details = dict[EntityType, set[str]]

@@ -12,12 +12,7 @@ from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.ingest.idempotency import drop_errors_from_first_reply
 from reviewqueue.ingest.suppression import BLANKED_FIELDS, impersonal_part
-from reviewqueue.transactions.models import (
-    Label,
-    RejectedRow,
-    RowError,
-    Transaction,
-)
+from reviewqueue.transactions.models import Label, RejectedRow, RowError, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 
 ERASED = "[erased]"

@@ -12,13 +12,7 @@ from reviewqueue import money
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
-from reviewqueue.features.arrays import (
-    CODED_COLUMNS,
-    COLUMNS,
-    OWN_COLUMNS,
-    Rows,
-    entity_codes,
-)
+from reviewqueue.features.arrays import CODED_COLUMNS, COLUMNS, OWN_COLUMNS, Rows, entity_codes
 from reviewqueue.features.history import entities_in, history_features, known_entities
 from reviewqueue.progress import Progress
 from reviewqueue.registry.attribute_frames import attribute_frame

@@ -55,9 +55,8 @@ def rows_met(rule: ReviewRule, snapshot: Snapshot) -> Ints:
 def results_of(rule: ReviewRule, snapshot: Snapshot) -> tuple[RuleStats, RuleStats]:
     """Among all the live payments that met it, and among those where it overruled the threshold."""
     rows = rows_met(rule, snapshot)
-    is_its_doing = snapshot.columns.ruled[rows] == (
-        Ruled.RAISED if rule.raises else Ruled.SUPPRESSED
-    )
+    ruled = Ruled.RAISED if rule.raises else Ruled.SUPPRESSED
+    is_its_doing = snapshot.columns.ruled[rows] == ruled
     return _findings(snapshot, rows), _findings(snapshot, rows[is_its_doing])
 
 

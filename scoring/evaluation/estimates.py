@@ -44,10 +44,7 @@ def figures(flagged: Tally, passed: Tally) -> Figures:
         *(flagged.fraud, flagged.legitimate, passed.fraud, passed.legitimate),
         *(flagged.unknown, passed.unknown),
     )
-    every, mature = (
-        (flagged.frauds, passed.frauds),
-        (flagged.mature_frauds, passed.mature_frauds),
-    )
+    every, mature = ((flagged.frauds, passed.frauds), (flagged.mature_frauds, passed.mature_frauds))
     is_partial = sum(each.rows for each in mature) < flagged.rows + passed.rows
     sees_all = not passed.frauds.unsupported
     recall, f1 = (

@@ -97,11 +97,8 @@ class Knowledge:
 
 def weigh(record: Record, completeness: tuple[Mask, Mask] | None) -> Knowledge:
     """`completeness` marks the rows old enough to judge, and those whose outcomes have all come."""
-    labels, mature, held = (
-        record.labels,
-        _has_unbiased_label(record),
-        np.zeros(len(record.labels), bool),
-    )
+    labels, mature = record.labels, _has_unbiased_label(record)
+    held = np.zeros(len(labels), bool)
     if completeness:
         is_old, is_complete = completeness
         # A payment that was stopped or held could bring no chargeback, so silence says nothing.

@@ -23,9 +23,8 @@ class Sigmoid(NamedTuple):
 
     def probabilities(self, raw: Floats) -> Floats:
         # Never exactly 0 or 1, so that a threshold of 1 flags nothing.
-        probabilities: Floats = expit(self.slope * _log_odds(raw) + self.intercept).clip(
-            1e-12, 1 - 1e-9
-        )
+        log_odds = self.slope * _log_odds(raw) + self.intercept
+        probabilities: Floats = expit(log_odds).clip(1e-12, 1 - 1e-9)
         return probabilities
 
 

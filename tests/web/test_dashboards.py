@@ -1,4 +1,5 @@
 import html
+import json
 import re
 
 import pytest
@@ -105,6 +106,12 @@ def test_the_top_of_each_day_and_each_band(boss, two_days):
     ]
     bands = boss.download("/dashboard/scores?origin=live&csv=bands")
     assert (bands[0]["Score"], bands[0]["Precision"]) == ("0.9 or more", "1.0")
+
+
+def test_a_chart_carries_the_data_that_its_script_draws(boss, two_days):
+    text = boss.get("/dashboard").text
+    charts = re.findall(r'<script type="application/json">(.*?)</script>', text)
+    assert charts and all(json.loads(each)["series"] for each in charts)
 
 
 def test_time_charts_mark_changes_and_what_is_immature(api, boss, two_days):

@@ -72,11 +72,8 @@ def training_set(snapshot: Snapshot) -> TrainingSet:
     erased = read_frame(Transaction.objects.erased(), id="pk")["id"].to_numpy(np.int64)
     rows = np.flatnonzero(snapshot.counts & ~np.isin(columns.ids, erased))
     rows = rows[np.argsort(columns.times.take(rows), kind="stable")]
-    times, labels, known = (
-        columns.times.take(rows),
-        columns.labels.take(rows),
-        snapshot.maturity(rows),
-    )
+    times, labels = columns.times.take(rows), columns.labels.take(rows)
+    known = snapshot.maturity(rows)
 
     # One that waits for a decision may not have gone through, and is about to be scored.
     is_pending = ~columns.is_history.take(rows) & (columns.policies.take(rows) == 0)

@@ -28,14 +28,7 @@ from reviewqueue.ingest.formats.csv_reader import (
 )
 from reviewqueue.ingest.formats.excel_markup import Padding, read_markup
 from reviewqueue.ingest.layouts.guesses import guess_fields
-from reviewqueue.ingest.table import (
-    MAX_COLUMNS,
-    Source,
-    Table,
-    normal_name,
-    quote,
-    unmistakable,
-)
+from reviewqueue.ingest.table import MAX_COLUMNS, Source, Table, normal_name, quote, unmistakable
 
 # Excel keeps fifteen digits of a number, and writes zeros for the rest.
 ROUNDED_FROM = 10**15

@@ -9,13 +9,7 @@ import pyarrow.parquet as pq
 
 from reviewqueue.database.chunks import INGEST_ROWS
 from reviewqueue.errors import Unreadable
-from reviewqueue.ingest.table import (
-    Source,
-    Table,
-    chunks_of_records,
-    column_names,
-    quote,
-)
+from reviewqueue.ingest.table import Source, Table, chunks_of_records, column_names, quote
 
 # Past this, a float has lost the last digits of an id or a card.
 EXACT_BELOW = 2.0**53

@@ -7,12 +7,7 @@ from dataclasses import dataclass, replace
 from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.ingest.formats.json_columns import NESTED
 from reviewqueue.ingest.layouts.guesses import guess_fields
-from reviewqueue.ingest.layouts.known import (
-    CARD_FILE,
-    KNOWN_LAYOUTS,
-    KnownLayout,
-    known_layout,
-)
+from reviewqueue.ingest.layouts.known import CARD_FILE, KNOWN_LAYOUTS, KnownLayout, known_layout
 from reviewqueue.ingest.mappings import MAPPED_FIELDS, PAYMENT_FIELDS, Mapping
 from reviewqueue.ingest.security_codes import without_security_codes
 from reviewqueue.ingest.table import Chunk, Table, normal_name, quote

@@ -12,10 +12,7 @@ from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.errors import Refusal
 from reviewqueue.privacy.customers import Person, erase_person, person_types
 from reviewqueue.transactions.entities import shown_value
-from reviewqueue.transactions.models import (
-    MAX_ENTITY_LENGTH,
-    Transaction,
-)
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.admin.setting_forms import BusinessSettingsForm, LinesField, number_field

@@ -134,10 +134,8 @@ def business_settings(request: SignedInRequest) -> HttpResponse:
     learning_form = LearningForm(request.POST if saving == "learning" else None)
     review_form = ReviewSettingsForm(request.POST if saving == "desk" else None)
     entity_form = EntityTypeForm(request.POST if saving == "entity_type" else None)
-    if any(
-        form.save(actor=actor)
-        for form in (organisation_form, learning_form, review_form, entity_form)
-    ):
+    sections = organisation_form, learning_form, review_form, entity_form
+    if any(form.save(actor=actor) for form in sections):
         messages.success(request, "The settings are saved.")
         return redirect("settings")
     try:

@@ -17,13 +17,7 @@ from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.drill_down import (
-    LABELS,
-    SAMPLES,
-    DrillDown,
-    Subset,
-    drill_down,
-)
+from reviewqueue.reports.dashboards.drill_down import LABELS, SAMPLES, DrillDown, Subset, drill_down
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
 from reviewqueue.web.dashboards.money import PART_TITLES

@@ -15,12 +15,7 @@ from reviewqueue.analytics.evidence.learning import training_set
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline import runs
-from reviewqueue.pipeline.activation import (
-    activate,
-    checks_for,
-    require_usable,
-    start_shadow,
-)
+from reviewqueue.pipeline.activation import activate, checks_for, require_usable, start_shadow
 from reviewqueue.pipeline.own_scores import last_refusal
 from reviewqueue.pipeline.thresholds import propose_reverting
 from reviewqueue.policy.checks import ChecksFailed, failed_checks

@@ -52,11 +52,7 @@ class RuleForm(forms.Form):
         choices=Action.choices,
         help_text="Where two rules disagree, the payment is reviewed.",
     )
-    owner = forms.ModelChoiceField(
-        reviewers(),
-        empty_label=None,
-        help_text="Who answers for it.",
-    )
+    owner = forms.ModelChoiceField(reviewers(), empty_label=None, help_text="Who answers for it.")
     last_day = day_field(
         "Expires after",
         "At the end of this day, in the team's time zone. It can be renewed.",

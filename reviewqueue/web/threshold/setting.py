@@ -96,11 +96,8 @@ def _require_as_previewed(proposal: Proposal, seen_threshold: float) -> None:
 
 def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, Any]:
     validation, shortfall = proposal.validation, proposal.choice.shortfall
-    chart = (
-        cost_chart(validation.chosen_on, present, proposal, currency)
-        if validation.chosen_on
-        else {}
-    )
+    sample = validation.chosen_on
+    chart = cost_chart(sample, present, proposal, currency) if sample else {}
     columns = columns_for(present, proposal)
     table, sections = comparison(columns, proposal, currency)
     open_alerts, passing = open_alerts_under(proposal)

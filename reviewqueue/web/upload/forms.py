@@ -6,14 +6,7 @@ from typing import Any
 from django import forms
 
 from reviewqueue.ingest.layouts.payments import REJECTION_COLUMNS
-from reviewqueue.ingest.mappings import (
-    COMMA,
-    DAY_FIRST,
-    MAPPED_FIELDS,
-    MONTH_FIRST,
-    POINT,
-    Mapping,
-)
+from reviewqueue.ingest.mappings import COMMA, DAY_FIRST, MAPPED_FIELDS, MONTH_FIRST, POINT, Mapping
 from reviewqueue.ingest.table import normal_name
 from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import MAX_MAPPING_NAME_LENGTH, PaymentStatus, Truth
@@ -29,10 +22,7 @@ FIELD_TITLES = {name: name.capitalize() for name in MAPPED_FIELDS} | {
     "score": "Your own score",
     "time_of_day": "Time, if apart from the date",
 }
-MEANINGS = {
-    "label": [*Truth.choices, ("none", "No label")],
-    "status": PaymentStatus.choices,
-}
+MEANINGS = {"label": [*Truth.choices, ("none", "No label")], "status": PaymentStatus.choices}
 
 
 class MappingForm(forms.Form):

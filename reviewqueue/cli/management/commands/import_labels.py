@@ -26,10 +26,7 @@ class Command(ProductCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument(
-            "--source",
-            choices=list(OUTCOME_SOURCES),
-            default="",
-            help="for rows that name none",
+            "--source", choices=list(OUTCOME_SOURCES), default="", help="for rows that name none"
         )
         add_date_order_argument(parser)
         add_json_argument(parser)
