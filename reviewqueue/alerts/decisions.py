@@ -12,6 +12,7 @@ from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.messages import DECIDED, last_sequences, publish_about_payments
 from reviewqueue.events.models import Delivery
+from reviewqueue.jobs.leases import LeaseLost
 from reviewqueue.transactions.models import Cause, Decision, Outcome, PaymentStatus, Transaction
 
 # The data of a `transaction.decided` message.
@@ -50,6 +51,9 @@ def first_decisions(
 ) -> None:
     """For live payments that have just been scored, by id. `columns` are in the same order."""
     found = {pk: rest for pk, *rest in zip(*_sent(min(scores), max(scores)).columns(), strict=True)}
+    if not scores.keys() <= found.keys():
+        # They were withdrawn while they were being scored, and their job with them.
+        raise LeaseLost
     passed = {status: State(status) for status in PaymentStatus.values}
     held = State(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
     rows = [

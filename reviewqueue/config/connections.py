@@ -34,8 +34,8 @@ def database(data_dir: Path) -> dict[str, Any]:
         "timeout": 60,
         "init_command": (
             "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
-            # Whoever commits past this many pages checkpoints, and that is nearly always a batch.
-            "PRAGMA wal_autocheckpoint=10000; PRAGMA journal_size_limit=256000000"
+            # Our backend checkpoints long before this.
+            "PRAGMA wal_autocheckpoint=100000"
         ),
     }
     return chosen | {"ENGINE": "reviewqueue.database.sqlite", "OPTIONS": options}

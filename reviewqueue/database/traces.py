@@ -2,9 +2,9 @@
 
 import time
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
-WAL_TRIES = 5
+from reviewqueue.database.sqlite.base import DatabaseWrapper
 
 
 def clear_traces() -> None:
@@ -25,22 +25,10 @@ def rewrite_files() -> None:
 
 
 def _empty_wal() -> None:
-    """SQLite's WAL still holds the pages as they were.
-
-    It is the only checkpoint that we ask for. It holds the write lock, so no commit can reset the
-    WAL under it, which is what loses commits before SQLite 3.51.3 (the "WAL-reset bug").
-    """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        return
-    with connection.cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        # Writers wait while this waits for readers, and a backup may be reading for minutes.
-        cursor.execute("PRAGMA busy_timeout=300")
-        try:
-            for _ in range(WAL_TRIES):
-                is_busy, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-                if not is_busy:
-                    return
-                time.sleep(0.1)
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={usual:d}")
+    """SQLite's write-ahead log still holds the pages as they were."""
+    this = connections[DEFAULT_DB_ALIAS]
+    if isinstance(this, DatabaseWrapper) and not this.in_atomic_block:
+        this.ensure_connection()
+        deadline = time.monotonic() + 2
+        while not this.checkpoint("TRUNCATE") and time.monotonic() < deadline:
+            time.sleep(0.05)

@@ -9,7 +9,8 @@ from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.database.selects import among
 from reviewqueue.ingest.duplicates import runs, sent_again
 from reviewqueue.jobs.dispatch import enqueue
-from reviewqueue.pipeline.scoring import SCORE_TASK, Span
+from reviewqueue.pipeline.scoring import Span
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.registry.models import Score
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version

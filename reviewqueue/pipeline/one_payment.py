@@ -20,7 +20,8 @@ from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, enqueue_leased, run_job
 from reviewqueue.pipeline.ingest import record_received, record_stored, store_checked
 from reviewqueue.pipeline.own_scores import adopt_external_scores
-from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+from reviewqueue.pipeline.scoring import score_chunk
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.models.wording import Reason

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 
 from django.db import DatabaseError
 from django.db.models import F, Q
@@ -32,6 +32,7 @@ from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.pipeline.spot_checking import reasons_for
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.transactions.models import Batch
@@ -40,6 +41,7 @@ from reviewqueue.transactions.organisation import current_organisation
 logger = logging.getLogger(__name__)
 
 PATTERN_TASK, SUBJECT = "reviewqueue.check_patterns", "patterns:1"
+PAUSE, LONGEST_WAIT = timedelta(seconds=0.25), timedelta(minutes=5)
 # An admin may change the others while a search goes on.
 _COUNTED = [
     each.name
@@ -48,11 +50,15 @@ _COUNTED = [
 ]
 
 
-def queue_pattern_checks(batch: Batch, days: Collection[date], lease: Lease, task: str) -> None:
-    """Call as `task` decides live payments of these days. A batch waits for its last chunk."""
+def queue_pattern_checks(batch: Batch, days: Collection[date], lease: Lease) -> None:
+    """Call on deciding live payments of these days. A batch waits for its last chunk."""
     is_due = note_days(days)
     if not batch.is_single and waiting_searches().exists():
-        others = unfinished_jobs().filter(subject=batch.subject, task=task).exclude(pk=lease.job_id)
+        others = (
+            unfinished_jobs()
+            .filter(subject=batch.subject, task=SCORE_TASK)
+            .exclude(pk=lease.job_id)
+        )
         is_whole = Q(is_stored=True) | Q(
             expected__lte=F("accepted") + F("duplicates") + F("rejected")
         )
@@ -63,6 +69,9 @@ def queue_pattern_checks(batch: Batch, days: Collection[date], lease: Lease, tas
 
 
 def check_patterns(lease: Lease) -> None:
+    if _may_wait():
+        lease.end(status=JobStatus.QUEUED, due_at=timezone.now() + PAUSE, attempts=0)
+        return
     days = list(waiting_searches().values_list("day", flat=True))
     policy, due, before = active_policy(), due_among(days), _state()
     waiting = waiting_searches().filter(day__in=days)
@@ -93,6 +102,16 @@ def check_patterns(lease: Lease) -> None:
         counts = {"patterns": len(patterns), "checks": checks}
         record_event("pattern.searched", SUBJECT, actor=SYSTEM, day=str(day), **counts)
         lease.finish()
+
+
+def _may_wait() -> bool:
+    """Payments that are to be scored come first, and one search then serves all their days."""
+    now = timezone.now()
+    if waiting_searches().filter(done_at__lt=now - LONGEST_WAIT).exists():
+        return False
+    arriving = Batch.objects.filter(is_stored=False, progressed_at__gt=now - timedelta(seconds=2))
+    scoring = unfinished_jobs().filter(Q(status=JobStatus.RUNNING) | Q(due_at__lte=now))
+    return arriving.exists() or scoring.filter(task=SCORE_TASK).exists()
 
 
 def _search(

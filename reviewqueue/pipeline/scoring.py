@@ -22,6 +22,7 @@ from reviewqueue.pipeline.input_faults import handle_input_faults
 from reviewqueue.pipeline.own_scores import own_scores_were_refused
 from reviewqueue.pipeline.pattern_checking import queue_pattern_checks
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
 from reviewqueue.registry.assessments import Assessment, assess
@@ -36,8 +37,6 @@ from scoring.models.model import UnusableModel
 from scoring.models.wording import Reason
 
 logger = logging.getLogger(__name__)
-
-SCORE_TASK = "reviewqueue.score_chunk"
 
 
 class Span(NamedTuple):
@@ -172,7 +171,7 @@ def _store(
         add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])
         if allowance := earn_spot_checks(scores.keys(), len(flagged)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
-        queue_pattern_checks(batch, [each.day for each in days], lease, SCORE_TASK)
+        queue_pattern_checks(batch, [each.day for each in days], lease)
     return set(scores)
 
 

@@ -3,7 +3,7 @@
 import time
 
 from celery import current_app
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, When
 
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.alerts.reranking import rerank_alerts
@@ -11,8 +11,8 @@ from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.pattern_checking import PATTERN_TASK
-from reviewqueue.pipeline.scoring import SCORE_TASK
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK
 from reviewqueue.progress import Progress
 
@@ -28,11 +28,13 @@ def finish_present_jobs(
     is_for_them = Exists(Job.objects.filter(present, subject=OuterRef("subject")))
     wanted = present | Q(is_for_them, task=SPOT_CHECK_TASK) | Q(task=PATTERN_TASK)
     pending = unfinished_jobs().filter(wanted)
+    # Last, since a search waits for scoring.
+    is_search = Case(When(task=PATTERN_TASK, then=1), default=0)
     total, is_withdrawing = pending.count(), pending.filter(task=WITHDRAW_TASK).exists()
     while remaining := pending.count():
         progress(stage, max(total - remaining, 0), total)
         # Several to a count, since every payment from `/score` that waited has a job of its own.
-        due = due_jobs().filter(wanted).order_by("pk").values_list("pk", "task")
+        due = due_jobs().filter(wanted).order_by(is_search, "pk").values_list("pk", "task")
         jobs = list(due[: remaining // 100 + 1]) if help_out else []
         for pk, task in jobs:
             current_app.tasks[task](pk)

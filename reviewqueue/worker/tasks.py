@@ -5,8 +5,9 @@ from celery import shared_task
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.pattern_checking import PATTERN_TASK, check_patterns
 from reviewqueue.pipeline.runs import TRAIN_TASK
-from reviewqueue.pipeline.scoring import SCORE_TASK, score_chunk
+from reviewqueue.pipeline.scoring import score_chunk
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK, remove_payments
 from reviewqueue.privacy.retention import RETENTION_TASK, apply_retention
 from reviewqueue.transactions.linking import LINK_TASK, link_payments

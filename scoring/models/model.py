@@ -96,6 +96,8 @@ def load(artifact: Artifact) -> Model:
         )
         probes, expected = stored.get("probes") or (probe_rows(inputs, PROBES), None)
         scores = model.score_matrix(probes)
+    except MemoryError:
+        raise
     # Another version's objects can fail in any way.
     except Exception as error:
         raise UnusableModel(f"the installed libraries cannot run it ({versions})") from error

@@ -16,6 +16,7 @@ from django.db import OperationalError, connection, transaction
 from reviewqueue.database.locks import decision_transaction
 from reviewqueue.database.sqlite import base
 from reviewqueue.database.traces import clear_traces
+from reviewqueue.events.models import Event
 from reviewqueue.jobs.models import Heartbeat
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.rates import set_rate
@@ -95,6 +96,20 @@ def test_collecting_garbage_does_not_wait_for_a_thread_that_waits_for_the_lock(e
         gc.enable()
     # Had the two blocked each other, this one would have given up.
     assert other.result().worker == "second"
+
+
+@on_sqlite
+def test_the_wal_starts_again_once_it_is_long(monkeypatch):
+    monkeypatch.setattr(base, "LONG_WAL_BYTES", 2**18)
+    connection.close()
+    clear_traces()
+    wal, sizes = Path(f"{connection.settings_dict['NAME']}-wal"), []
+    for _ in range(20):
+        with transaction.atomic():
+            Event.objects.create(action="large", snapshot={"text": "x" * 2**18})
+        sizes.append(wal.stat().st_size)
+    connection.close()
+    assert 2**18 < max(sizes) < 6 * 2**18
 
 
 @on_sqlite

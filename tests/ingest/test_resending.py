@@ -12,7 +12,7 @@ from reviewqueue.ingest.formats.files import bytes_source
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, training
-from reviewqueue.pipeline.scoring import SCORE_TASK
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.transactions.models import Batch, Transaction
 from tests.support.api import Api, run_jobs

@@ -6,7 +6,7 @@ from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import ingest, scoring
-from reviewqueue.pipeline.scoring import SCORE_TASK
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import Batch
 from tests.support.api import run_jobs

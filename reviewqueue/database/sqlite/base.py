@@ -2,34 +2,62 @@
 
 It sleeps for up to 100 ms between tries, and so misses the gaps between an import's commits. Here a
 connection tries every millisecond. One that has just held the lock for long first stays away for a
-part of that time, and then tries as seldom, so that the others go first.
+part of that time, and for a while tries as seldom, so that the others go first.
 """
 
 import sqlite3
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.025
 PAUSE_FOR_EACH_SECOND_HELD = 0.25
+SECONDS_OF_YIELDING = 0.5
+LONG_WAL_BYTES, BULK_SECONDS, SECONDS_TO_TRY_AGAIN = 64 * 2**20, 0.04, 1
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    _locked_at = _pause = _away_until = 0.0
+    _locked_at = _pause = _away_until = _next_checkpoint = 0.0
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.execute_wrappers.append(self._wait_for_lock)
 
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A log that starts again is cut back to this, so a longer file is due a checkpoint.
+        self.connection.execute(f"PRAGMA journal_size_limit={LONG_WAL_BYTES}")
+
     def commit(self) -> None:
         super().commit()
         now = time.monotonic()
         self._pause = min((now - self._locked_at) * PAUSE_FOR_EACH_SECOND_HELD, LONGEST_PAUSE)
-        self._away_until = now + self._pause
+        # Left to a bulk writer if there is one, since nobody is waiting for its answer.
+        longest = LONG_WAL_BYTES * (1 if now - self._locked_at > BULK_SECONDS else 3)
+        # What was committed is safe in the log, whatever becomes of this.
+        with suppress(OSError, sqlite3.OperationalError):
+            size = Path(f"{self.settings_dict['NAME']}-wal").stat().st_size
+            if size > longest and now >= self._next_checkpoint:
+                time.sleep(self._pause)
+                is_done = self.checkpoint("RESTART")
+                self._next_checkpoint = 0 if is_done else now + SECONDS_TO_TRY_AGAIN
+        self._away_until = time.monotonic() + self._pause
+
+    def checkpoint(self, mode: Literal["RESTART", "TRUNCATE"]) -> bool:
+        """Copy the write-ahead log into the database. False if a reader or a writer was in the way.
+
+        These kinds of checkpoint hold the write lock. SQLite's own do not, so beside busy writers
+        they never let the log start again, and before 3.51.3 can lose commits ("WAL-reset bug").
+        """
+        # Writers wait while this waits for readers, and a backup may be reading for minutes.
+        with self._busy_timeout(0.1):
+            return not self.connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()[0]
 
     def close_if_unusable_or_obsolete(self) -> None:
         """Called around each request, which does not pay for the one before it."""
@@ -44,22 +72,30 @@ class DatabaseWrapper(base.DatabaseWrapper):
     ) -> Any:
         if many or self.connection.in_transaction or not sql.startswith(_WRITES):
             return execute(sql, values, many, context)
-        if (away := self._away_until - time.monotonic()) > 0:
+        if (away := self._away_until - (began := time.monotonic())) > 0:
             time.sleep(away)
-        patience = self.settings_dict["OPTIONS"]["timeout"]
-        deadline = time.monotonic() + patience
-        self.connection.execute("PRAGMA busy_timeout=0")
-        try:
+        with self._busy_timeout(0):
             while True:
                 try:
                     self._locked_at = time.monotonic()
                     return execute(sql, values, many, context)
                 except OperationalError as error:
                     code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
-                    if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    waited = time.monotonic() - began
+                    if code != sqlite3.SQLITE_BUSY or waited > self._patience:
                         raise
                     # Django's error is in a cycle with its frames, which would keep a whole batch.
                     error.__traceback__ = None
-                time.sleep(max(self._pause, SHORTEST_PAUSE))
+                time.sleep(max(self._pause * (waited < SECONDS_OF_YIELDING), SHORTEST_PAUSE))
+
+    @property
+    def _patience(self) -> float:
+        return float(self.settings_dict["OPTIONS"]["timeout"])
+
+    @contextmanager
+    def _busy_timeout(self, seconds: float) -> Iterator[None]:
+        self.connection.execute(f"PRAGMA busy_timeout={1000 * seconds:.0f}")
+        try:
+            yield
         finally:
-            self.connection.execute(f"PRAGMA busy_timeout={1000 * patience:d}")
+            self.connection.execute(f"PRAGMA busy_timeout={1000 * self._patience:.0f}")

@@ -115,6 +115,9 @@ def _records(sheet: CalamineSheet, padding: Padding) -> Iterator[list[str]]:
     margin, width = [""] * (sheet.start[1] if sheet.start else 0), 0
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for row, values in enumerate(rows):
+        # One stray value far below the table leaves a great many of these.
+        if values.count("") == len(values):
+            continue
         placed = enumerate([*margin, *values][: MAX_COLUMNS + 1])
         cells = [_text(value, padding.get((row, column), 0)) for column, value in placed]
         while cells and not cells[-1]:

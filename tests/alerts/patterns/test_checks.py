@@ -17,6 +17,7 @@ from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks
 from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import pattern_checking
 from reviewqueue.pipeline.activation import activate
@@ -26,6 +27,7 @@ from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.privacy.customers import Person, erase_person
 from reviewqueue.transactions.models import Batch, Decision, Transaction
+from reviewqueue.worker.tasks import pattern_task, score_chunk_task
 from scoring.evaluation.knowledge import REPORTED, STATES
 from tests.alerts.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
 from tests.support.api import run_jobs
@@ -295,3 +297,15 @@ def test_a_pattern_that_no_longer_stands_out_gets_no_checks_without_confirmed_fr
         return choose_checks(followed, stored, active_policy(), [day])
 
     assert wanted_after(6) and not wanted_after(7)
+
+
+def test_a_search_waits_for_scoring_and_then_serves_both_days(shop, api):
+    shop.open()
+    for day in (TODAY, TODAY + 1):
+        api.store(shop.payments([day]) + shop.payments([day], 3, **ATTACK))
+    score_chunk_task(due_jobs().order_by("pk").first().pk)
+    pattern_task(searches().get().pk)
+    assert latest_search() is None
+
+    run_jobs()
+    assert (Search.objects.filter(status="done").count(), len(checks())) == (1, 4)
