@@ -26,6 +26,7 @@ from reviewqueue.policy.conditions import FIELDS, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
 from reviewqueue.policy.review_rules import set_expiry
 from reviewqueue.privacy.records import ERASED, erase_notes, erase_payments, erase_rejected_rows
+from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
 from reviewqueue.transactions.entity_types import EntityType, in_words
 from reviewqueue.transactions.linking import finish_linking
@@ -54,6 +55,7 @@ class Person:
 
     @classmethod
     def named(cls, name: str, text: str) -> "Person":
+        name = normal_name(name)
         if not (entity := (types := person_types()).get(name)):
             raise Refusal(f"Someone can be erased by {in_words(types, 'or')}, not {quote(name)}.")
         if len(text.strip().splitlines()) != 1:

@@ -47,7 +47,7 @@ def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewe
     precision = api.get("metrics")["precision"]
     assert (precision["value"], precision["count"]) == (value, reviewed)
     assert (precision["low"], precision["high"]) == pytest.approx((0.11, high), abs=0.005)
-    assert ("take the top first" in str(precision["missing"])) == (value is None)
+    assert ("take the riskiest first" in str(precision["missing"])) == (value is None)
 
 
 def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):

@@ -94,5 +94,6 @@ def _about(person: Person) -> dict[str, Any]:
         "person": person,
         "shown": shown_value(example, person.entity) if example else "",
         "payments": person.payments.count(),
+        "customers": person.payments.exclude(customer="").values("customer").distinct().count(),
         "kept": current_organisation().impersonal_attributes,
     }

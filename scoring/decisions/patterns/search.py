@@ -5,6 +5,7 @@ Rows are bits, so counting a conjunction takes one AND and one popcount for ever
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -190,12 +191,24 @@ def _excess(recent: Ints, every: Ints, odds: float) -> Floats:
 
 
 def _merged(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
-    """With two ranges of one column as one."""
+    """With two ranges of one column as one.
+
+    >>> _merged((Condition(HOUR, low=22, high=3), Condition(HOUR, low=2, high=4)))[0][3:]
+    (2, 3)
+    """
     merged: dict[object, Condition] = {}
     for each in conditions:
-        is_range = (each.low, each.high) != (None, None) and each.column != HOUR
+        is_range = (each.low, each.high) != (None, None)
         other = merged.get(key := each.column if is_range else each, each)
         lows = [end for end in (each.low, other.low) if end is not None]
         highs = [end for end in (each.high, other.high) if end is not None]
-        merged[key] = each._replace(low=max(lows, default=None), high=min(highs, default=None))
+        # Hours wrap round, so they are counted from half a day before one of the ranges.
+        start = lows[0] - 12 if is_range and each.column == HOUR else None
+        order = partial(_since, start)
+        low, high = max(lows, key=order, default=None), min(highs, key=order, default=None)
+        merged[key] = each._replace(low=low, high=high)
     return tuple(merged.values())
+
+
+def _since(hour: float | None, value: float) -> float:
+    return value if hour is None else (value - hour) % 24

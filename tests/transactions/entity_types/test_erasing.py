@@ -41,7 +41,7 @@ def test_it_finds_the_person_even_before_linking_has_ended(
         boss.post("/privacy/erase", entity="loyalty_card", value="7001", confirmed="")
     else:
         monkeypatch.setattr(base, "prepare_database", lambda: None)
-        call_command("erase_customer", "7 001", "--by", "loyalty_card")
+        call_command("erase_customer", "7 001", "--by", "Loyalty card")
     assert (erased(), linked()) == ({"hers", "as a guest"}, [["his"]])
 
 
@@ -118,6 +118,12 @@ def test_erasing_a_customer_leaves_others_who_share_their_phone(api):
     assert api.post("erasures", {"value": "ann"})["rejected_rows"] == 0
     api.send([payment("his", email="bob@example.com", phone=landline)], history=True)
     assert erased() == {"hers"}
+
+
+def test_the_page_says_when_a_phone_number_is_several_customers(api, boss):
+    api.send([payment(each, customer=each, phone="020 7946 0011") for each in "ab"], history=True)
+    asked = boss.post("/privacy/erase", entity="phone", value="020 7946 0011")
+    assert "belong to 2 different customers" in asked.text
 
 
 def test_a_name_that_is_given_to_another_attribute_inherits_no_erasure_or_list(api, add):
