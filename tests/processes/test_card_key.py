@@ -78,7 +78,7 @@ def test_without_the_key_everything_comes_back_once_the_operator_has_been_told(f
     assert "will not link" in product.run("restore", first.backup, flag).stdout
     before, after = tables(first), tables(product)
     assert after["Transaction"][0]["card"]
-    assert after["Team"][0]["lost_key_until"] == after["Transaction"][0]["id"]
+    assert after["OrganisationSettings"][0]["lost_key_until"] == after["Transaction"][0]["id"]
     assert {name for name in before if before[name] != after[name]} <= {*RUNNING, "Team", "Message"}
     assert (pay(product, "old")["duplicates"], pay(product, "new")["accepted"]) == (1, 1)
 
