@@ -62,7 +62,7 @@ def run_worker(name: str) -> None:
 
 def _sweep_forever(hostname: str) -> None:
     # With a broker, jobs are published as they are made. Without one, this is their only way in.
-    interval = 1.0 if settings.BROKER_URL else 0.03
+    interval = 1.0 if settings.BROKER_URL else 0.06
     schedule_due = 0.0
     while True:
         try:

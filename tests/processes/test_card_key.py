@@ -79,7 +79,11 @@ def test_without_the_key_everything_comes_back_once_the_operator_has_been_told(f
     before, after = tables(first), tables(product)
     assert after["Transaction"][0]["card"]
     assert after["OrganisationSettings"][0]["lost_key_until"] == after["Transaction"][0]["id"]
-    assert {name for name in before if before[name] != after[name]} <= {*RUNNING, "Team", "Message"}
+    assert {name for name in before if before[name] != after[name]} <= {
+        *RUNNING,
+        "OrganisationSettings",
+        "Message",
+    }
     assert (pay(product, "old")["duplicates"], pay(product, "new")["accepted"]) == (1, 1)
 
 
