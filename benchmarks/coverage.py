@@ -1,160 +1,180 @@
-"""How often the intervals hold the truth, in simulations where every payment's truth is known."""
+"""How often the intervals hold the truth, in simulations where every payment's truth is known.
+
+They leave out storage and training, so that many teams and seeds can be tried.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from benchmarks.results import Result
-from scoring.arrays import UNKNOWN, Floats, Mask
-from scoring.evaluation.estimates import figures
+from scoring.arrays import UNKNOWN, Floats
+from scoring.evaluation.delays import follow_recent, learn_delay, prior_delay
+from scoring.evaluation.estimates import figures_by_group
 from scoring.evaluation.intervals import Estimate
-from scoring.evaluation.knowledge import Knowledge, Record, Source, weigh
-from scoring.evaluation.spot_checks import draw_by_band
-from scoring.evaluation.tallies import tally
+from scoring.evaluation.observations import Observations, Route
+from scoring.evaluation.posterior import Posterior
 
-RUNS, TARGET = 400, 0.93
-DAYS, A_DAY, FLAGGED_SHARE = 60, 2_000, 0.02
-LONGEST_DELAY = 30
+SEEDS, TARGET = range(100, 120), 0.9
+HISTORY_DAYS, LIVE_DAYS, PERIOD, CONTEXT = 182, 126, 28, 91
+WEEK_ENDS = range(PERIOD, LIVE_DAYS + 1, 7)
+WIDEST = {"precision": 0.12, "recall": 0.25}
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    spot_check_share: float = 0.05
+    a_day: int = 600
     # How far down each day's alerts the team gets, by expected loss.
     reviewed_share: float = 1.0
-    answered_share: float = 1.0
-    has_chargebacks: bool = False
-    is_ever_complete: bool = True
-    # Unreviewed alerts stay on hold, and so never get an outcome.
-    alerts_expire: bool = False
-    # A risk of fraud that every payment has and the model does not see.
-    unseen_risk: float = 0.0
+    backlog_is_approved: bool = True
+    # The shares of good payments called fraud, and of frauds called legitimate.
+    mistakes: tuple[float, float] = (0.05, 0.05)
+    second_review_share: float = 0.05
+    # The true log-odds of fraud, from those of the score: a shift and a slope.
+    calibration: tuple[float, float] = (0, 1)
+    is_ranked: bool = False
+    # The mean and the spread of the scores' log-odds.
+    scores: tuple[float, float] = (-10, 3.9)
+    # The median delay of chargebacks, before and after the sixth live week.
+    delays: tuple[float, float] = (25, 25)
+    # From the third and the tenth week, for so many days, half as much fraud again has any score.
+    attack_days: int = 0
 
 
 SCENARIOS = (
-    Scenario("Queue cleared"),
-    Scenario("Queue cleared, 30% spot checks", spot_check_share=0.3),
-    Scenario("Small backlog", reviewed_share=0.92),
-    Scenario("Backlog", reviewed_share=0.5, answered_share=0.7),
-    Scenario("Miscalibrated", spot_check_share=0.3, unseen_risk=0.004),
-    Scenario("Late outcomes", has_chargebacks=True),
-    Scenario(
-        "Late outcomes, never complete, 100% spot checks",
-        spot_check_share=1,
-        has_chargebacks=True,
-        is_ever_complete=False,
+    Scenario("Careful analysts, no backlog", mistakes=(0, 0)),
+    Scenario("Analysts wrong 5% of the time"),
+    Scenario("One analyst, who calls 10% of good payments fraud", mistakes=(0.1, 0.02), second_review_share=0),
+    Scenario("A third of alerts expire as approved", reviewed_share=0.67),
+    Scenario("A third stay on hold", reviewed_share=0.67, backlog_is_approved=False),
+    Scenario("Backlog, and scores far too low", reviewed_share=0.67, calibration=(0.5, 0.8)),
+    Scenario("Backlog, and scores far too high", reviewed_share=0.67, calibration=(-1, 1)),
+    Scenario("Backlog, and scores that are only ranks", reviewed_share=0.67, is_ranked=True),
+    Scenario("Chargebacks slow from 25 days to 45", delays=(25, 45), calibration=(0, 0.85)),
+    Scenario("Chargebacks quicken from 40 days to 20", delays=(40, 20), calibration=(0, 0.85)),
+    Scenario("Two attacks, learned in two weeks", attack_days=14),
+    Scenario("Two attacks, never learned", attack_days=LIVE_DAYS),
+    Scenario("Two attacks on a model that missed little", attack_days=14, scores=(-21, 8.5)),
+    hardest := Scenario(
+        "Backlog, low scores, slowing chargebacks and attacks",
+        reviewed_share=0.67,
+        calibration=(0.3, 0.9),
+        delays=(25, 40),
+        attack_days=21,
     ),
-    Scenario(
-        "Late outcomes, backlog, miscalibrated",
-        reviewed_share=0.5,
-        answered_share=0.7,
-        has_chargebacks=True,
-        unseen_risk=0.004,
-    ),
-    Scenario(
-        "Late outcomes, alerts expire", reviewed_share=0.7, has_chargebacks=True, alerts_expire=True
-    ),
+    replace(hardest, name="The same, with ten times the payments", a_day=6_000),
 )
 
 
-def simulate(scenario: Scenario, seed: int) -> dict[str, tuple[Estimate, float]]:
-    """Each figure as the product would give it, and its truth over every payment."""
-    random, rows = np.random.default_rng(seed), DAYS * A_DAY
-    days = np.arange(rows) // A_DAY
-    scores = expit(random.normal(-8.5, 2.8, rows))
-    is_fraud = random.random(rows) < scores + scenario.unseen_risk
-    threshold = float(np.quantile(scores, 1 - FLAGGED_SHARE))
-    known = _work_the_queue(scenario, days, scores, is_fraud, scores >= threshold, random)
+def simulate(scenario: Scenario, seed: int) -> pd.DataFrame:
+    """Payments, and all that will ever be seen of them. Those before day 0 are history."""
+    random, rows = np.random.default_rng(seed), (HISTORY_DAYS + LIVE_DAYS) * scenario.a_day
+    paid = np.linspace(-HISTORY_DAYS, LIVE_DAYS, rows, endpoint=False)
+    log_odds, amounts = random.normal(*scenario.scores, rows), random.lognormal(4, 0.9, rows)
+    scores, (shift, slope) = expit(log_odds), scenario.calibration
+    attacks = sum((start <= paid) & (paid < start + scenario.attack_days) for start in (14, 63))
+    is_new = random.random(rows) < 0.005 * attacks
+    is_fraud = is_new | (random.random(rows) < expit(shift + slope * log_odds))
+    amounts[is_new] *= 2
+    priorities = scores * (amounts + 15)
+    flagged = (paid >= 0) & (priorities >= 7)
 
-    results = {}
-    for name, cut in (("", threshold), (" at a tenth of the threshold", threshold / 10)):
-        flagged = scores >= cut
-        passed, above = tally(known, flagged, 2)
-        estimated = figures(above, passed)
-        results[f"precision{name}"] = estimated.precision, float(is_fraud[flagged].mean())
-        if not name:
-            results["recall"] = estimated.recall, float(flagged[is_fraud].mean())
-    return results
+    alerts = pd.Series(priorities[flagged]).groupby(paid[flagged] // 1)
+    in_turn = np.zeros(rows, bool)
+    in_turn[flagged] = (alerts.rank(ascending=False) - 0.5) / alerts.transform("size") <= scenario.reviewed_share
+    luck = random.random(rows)
+    is_drawn = np.where(flagged, luck < 0.15, (paid >= 0) & (luck < 0.05 * flagged[paid >= 0].mean()))
+    reviewed = in_turn | is_drawn
 
+    def answers(given: np.ndarray) -> np.ndarray:
+        is_wrong = random.random(rows) < np.take(scenario.mistakes, is_fraud)
+        return np.where(given, is_fraud ^ is_wrong, UNKNOWN).astype(np.int8)
 
-def _work_the_queue(
-    scenario: Scenario,
-    days: np.ndarray,
-    scores: Floats,
-    is_fraud: Mask,
-    flagged: Mask,
-    random: np.random.Generator,
-) -> Knowledge:
-    rows = len(scores)
-    priorities = scores * (random.lognormal(4, 1, rows) + 15)
-    reviewed, drawn = np.zeros(rows, bool), np.zeros(rows, bool)
-    bands, weights, credit = np.full(rows, -1, np.int8), np.zeros(rows), 0.0
-    for today in np.split(np.arange(rows), DAYS):
-        alerts, pool = today[flagged[today]], today[~flagged[today]]
-        top_first = alerts[np.argsort(-priorities[alerts])]
-        reviewed[top_first[: round(scenario.reviewed_share * len(alerts))]] = True
-        count, credit = divmod(credit + scenario.spot_check_share * len(alerts), 1)
-        if count:
-            draw = draw_by_band(scores[pool], int(count), random)
-            bands[pool], weights[pool], drawn[pool[draw.drawn]] = (
-                draw.bands,
-                1 / draw.probabilities,
-                True,
-            )
-    reviewed |= drawn & (random.random(rows) < scenario.answered_share)
-
-    held = flagged & ~reviewed & scenario.alerts_expire
-    is_due = days + random.uniform(5, LONGEST_DELAY, rows) < DAYS
-    charged_back = is_fraud & ~reviewed & ~held & is_due & scenario.has_chargebacks
-    record = Record(
-        counts=np.ones(rows, bool),
-        periods=days,
-        labels=np.where(reviewed | charged_back, is_fraud, UNKNOWN).astype(np.int8),
-        sources=np.select([charged_back, reviewed], [Source.CHARGEBACK, Source.VERDICT]).astype(
-            np.int8
-        ),
-        is_flagged=flagged,
-        is_held=held,
-        went_through=np.ones(rows, bool),
-        bands=bands,
-        weights=weights,
-        is_drawn=drawn,
-        has_verdict=reviewed,
-    )
-    is_old = days < DAYS - LONGEST_DELAY
-    return weigh(
-        record, (is_old, is_old) if scenario.has_chargebacks and scenario.is_ever_complete else None
+    verdicts = answers(reviewed)
+    stopped = (verdicts == 1) | (flagged & ~reviewed & (not scenario.backlog_is_approved))
+    delays = random.lognormal(np.log(np.take(scenario.delays, paid >= 42)), 0.65).clip(max=120)
+    return pd.DataFrame(
+        {
+            "paid": paid,
+            "score": scores,
+            "loss": amounts + 15,
+            "is_fraud": is_fraud,
+            "flagged": flagged,
+            "is_backlog": flagged & ~in_turn,
+            "verdict": verdicts,
+            "second": answers(reviewed & (random.random(rows) < scenario.second_review_share)),
+            "stopped": stopped,
+            "charged_back": np.where(is_fraud & ~stopped, paid + delays, np.inf),
+        }
     )
 
 
-def measure() -> Iterator[Result]:
+def figures_on(day: int, payments: pd.DataFrame, scenario: Scenario) -> dict[str, tuple[Estimate, float]]:
+    """Each figure for the four weeks before this day, and its truth."""
+    come = payments[payments["charged_back"] <= day]
+    came, paid = come["charged_back"].to_numpy(), come["paid"].to_numpy()
+    timing = came - paid, came.max() - paid
+    delay = follow_recent(learn_delay(*timing, prior_delay()), *timing)
+    rows = payments[payments["paid"].between(max(day - CONTEXT, 0), day, inclusive="left")]
+    ages: Floats = came.max() - rows["paid"].to_numpy()
+    flagged, went_through = rows["flagged"].to_numpy(), ~rows["stopped"].to_numpy()
+    posterior = Posterior(
+        Observations(
+            counts=np.ones(len(rows)),
+            days=rows["paid"].to_numpy(np.int64),
+            routes=np.where(flagged, Route.FLAGGED, Route.PASSED).astype(np.int8),
+            scores=rows["score"].to_numpy(),
+            scales=np.full(len(rows), int(scenario.is_ranked)),
+            outcomes=np.where(rows["charged_back"] <= day, 1, UNKNOWN).astype(np.int8),
+            verdicts=rows["verdict"].to_numpy(),
+            second_opinions=rows["second"].to_numpy(),
+            reported=delay.reported_by(ages) * went_through,
+            reporting_doubt=delay.doubt_at(ages),
+            is_backlog=rows["is_backlog"].to_numpy(),
+            segments=np.zeros(len(rows), np.int64),
+        )
+    )
+    period = rows["paid"].to_numpy() >= day - PERIOD
+    (figures,) = figures_by_group(posterior, period - 1, 1, flagged)
+    (loss,) = posterior.frauds((period & went_through) - 1, 1, rows["loss"].to_numpy())
+    is_fraud = rows["is_fraud"].to_numpy() & period
+    return {
+        "precision": (figures.precision, is_fraud[flagged & period].mean()),
+        "recall": (figures.recall, flagged[is_fraud].mean()),
+        "fraud rate": (figures.fraud_rate, is_fraud[period].mean()),
+        "fraud loss": (loss.estimate(), rows["loss"][is_fraud & went_through].sum()),
+    }
+
+
+def measure(seeds: range = SEEDS) -> Iterator[Result]:
     for scenario in SCENARIOS:
         by_figure = defaultdict(list)
-        for seed in range(RUNS):
-            for name, outcome in simulate(scenario, seed).items():
-                by_figure[name].append(outcome)
+        for seed in seeds:
+            payments = simulate(scenario, seed)
+            for day in WEEK_ENDS:
+                for name, outcome in figures_on(day, payments, scenario).items():
+                    by_figure[name].append(outcome)
         for name, outcomes in by_figure.items():
-            yield _result(f"{scenario.name}: {name}", outcomes)
+            yield coverage(f"{scenario.name}: {name}", outcomes, WIDEST.get(name))
 
 
-def _result(name: str, outcomes: list[tuple[Estimate, float]]) -> Result:
-    ends = [
-        (each.low, truth, each.high)
-        for each, truth in outcomes
-        if each.low is not None and each.high is not None
-    ]
-    errors = [each.value - truth for each, truth in outcomes if each.value is not None]
-    low, truth, high = np.transpose(ends)
-    held = float(np.mean((low <= truth) & (truth <= high)))
-    given = f"a value in {len(errors) / len(outcomes):.0%}"
+def coverage(name: str, outcomes: list[tuple[Estimate, float]], widest: float | None) -> Result:
+    """Of estimates beside their truths. With no `widest`, sizes are given as shares of the truth."""
+    given = [(e.low, e.value, e.high, truth) for e, truth in outcomes if e.value is not None]
+    if not given:
+        return Result(name, "never given", "", "", False)
+    low, value, high, truth = np.array(given, float).T
+    unit, share = 1 if widest else truth.mean(), len(given) / len(outcomes)
+    held, width = np.mean((low <= truth) & (truth <= high)), np.median(high - low) / unit
     return Result(
         name,
-        f"holds {held:.1%} of {len(ends)}; {np.median(high - low):.2f} wide",
-        f"{TARGET:.0%}",
-        f"{given}, off by {np.mean(errors):+.3f}" if errors else "no value",
-        held >= TARGET,
+        f"given {share:.0%} of {len(outcomes)}; holds {held:.1%}; {width:.2f} wide",
+        f"95%; {TARGET:.0%}" + (f"; {widest}" if widest else ""),
+        f"off by {np.mean(value - truth) / unit:+.3f}, or {np.mean(abs(value - truth)) / unit:.3f} either way",
+        bool(share >= 0.95 and held >= TARGET and width <= (widest or np.inf)),
     )

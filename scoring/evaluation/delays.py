@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit, softmax
 
 from scoring.arrays import Floats
 
@@ -16,6 +17,11 @@ _AGES = np.arange(24 * LONGEST_DELAY + 1) / 24
 _STRETCHES = np.append(1e-9, 2 ** np.arange(-4, 1.5, 0.5))
 # In log-likelihood: what another multiple must gain over the prior as published.
 _CLEAR_GAIN = 2
+# As standard deviations of a logarithm: how far recent delays may be from the long run's, and how
+# far they may have moved too lately to show.
+_DRIFT, _UNSEEN_DRIFT = 0.4, 0.1
+_RECENT_HALF_LIFE, _RECENT_DAYS = 15, 120
+_BINS = np.array([0, 4, 7, 10, 14, 20, 28, 40, 56, 80, 120, LONGEST_DELAY])
 
 
 @dataclass(frozen=True)
@@ -25,9 +31,19 @@ class Delay:
     shares: Floats
     # The dated chargebacks that it was learned from.
     chargebacks: int = 0
+    # How far the logarithm of its delays may be off for recent payments, as a standard deviation.
+    doubt: float = _DRIFT
 
     def reported_by(self, ages: Floats) -> Floats:
         return np.interp(ages, _AGES, self.shares, left=0)
+
+    def doubt_at(self, ages: Floats) -> Floats:
+        """How far the log-odds of having been reported may be off, as a standard deviation."""
+        earlier, later = (
+            logit(self.reported_by(ages * factor).clip(1e-3, 1 - 1e-3)) for factor in (0.7, 1 / 0.7)
+        )
+        doubts: Floats = self.doubt * (later - earlier) / (-2 * np.log(0.7))
+        return doubts
 
     def days_until(self, share: float) -> float:
         return float(_AGES[np.searchsorted(self.shares, share - 1e-9)])
@@ -37,6 +53,25 @@ class Delay:
         (by_then,) = self.reported_by(np.array([float(days)]))
         shares = np.where(days <= _AGES, 1, self.shares / max(by_then, 1e-12))
         return replace(self, shares=shares)
+
+
+def follow_recent(delay: Delay, delays: Floats, ages: Floats) -> Delay:
+    """The curve, stretched to fit the chargebacks on recent payments. Arguments are as it learned."""
+    is_recent = (ages < _RECENT_DAYS) & (delays < ages)
+    delays, ages = delays[is_recent], np.ceil(ages[is_recent])
+    (bins, ages), counts = np.unique([_BINS.searchsorted(delays, "right"), ages], False, False, True, 1)
+    starts, ends = _BINS[bins.astype(int) - 1], np.minimum(_BINS[bins.astype(int)], ages)
+    # The newest fortnight counts in full.
+    weights = counts * np.minimum(2 * 0.5 ** (ages / _RECENT_HALF_LIFE), 1)
+    logs = np.linspace(-1, 1, 41)
+    before, after, by_now = (
+        delay.reported_by(each / np.exp(logs[:, None])) for each in (starts, ends, ages)
+    )
+    fits = np.log((after - before + 1e-4) / (by_now + 1e-3)) @ weights
+    beliefs = softmax(fits - (logs / _DRIFT) ** 2 / 2)
+    mean = beliefs @ logs
+    doubt = float(np.hypot(np.sqrt(beliefs @ (logs - mean) ** 2), _UNSEEN_DRIFT))
+    return replace(delay, shares=delay.reported_by(_AGES / np.exp(mean)), doubt=doubt)
 
 
 def prior_delay(stretch: float = 1) -> Delay:

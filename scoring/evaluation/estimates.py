@@ -1,164 +1,184 @@
-"""Precision, recall and F1 when only some rows have a label, and not by chance."""
+"""Precision, recall and the fraud rate of any group of payments."""
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
+
+from scoring.arrays import Floats, Ints, Mask
 from scoring.evaluation.intervals import Estimate, wilson_interval
-from scoring.evaluation.metrics import Confusion
-from scoring.evaluation.tallies import FraudCount, Tally
+from scoring.evaluation.observations import Route
+from scoring.evaluation.posterior import Posterior, Total
 
-# Analysts take the top first, so a rate among the reviewed holds only if few were left.
-MOST_UNSUPPORTED = 0.1
-# How far the rows with no label may be able to move a rate before it is no longer given.
-WIDEST_DOUBT = 0.3
-# With fewer labels, the mature days speak for the other days only if they are half of the whole.
-FEWEST_FOR_THE_REST = 20
+# What was missed is estimated once this share of the fraud on approved payments should have been
+# reported, over at least four weeks of them.
+LEAST_REPORTED, JUDGED_DAYS = 0.01, 28
+# Without that it takes this many spot checks, and an interval this narrow.
+FEWEST_SPOT_CHECKS, WIDEST_BY_SPOT_CHECKS = 50, 0.3
+# A rate that what is unknown could move further than this is given only as an interval.
+WIDEST = 0.7
 
 NO_ROWS = "No payment is in this group."
 NO_FRAUD = "No fraud is known among these payments."
-NEEDS_VERDICTS = (
-    "Too many of these alerts have no verdict. Analysts take the riskiest first, so the reviewed "
-    "ones would overstate it. Review the rest, or wait for their outcomes."
+NEEDS_VERDICTS = "Too few of these have a verdict or an outcome. Review more of the alerts."
+NEEDS_CHARGEBACKS = (
+    "It needs chargebacks for these days, since verdicts cannot show what was missed."
 )
-NEEDS_SPOT_CHECKS = (
-    "Too few of these have a verdict or an outcome. It needs more spot checks, or mature payments."
-)
-NEEDS_OUTCOMES = (
-    "It needs scored payments that are old enough for their chargebacks to have come. Verdicts "
-    "cannot show what was missed, and spot checks alone narrow it down only slowly."
-)
+
+
+class Part(NamedTuple):
+    """Some payments, and the fraud among them."""
+
+    payments: float
+    # Those with a verdict or an outcome, or whose chargebacks have all come.
+    labelled: float
+    # Those with a fraud outcome, or a fraud verdict and no outcome.
+    known: float
+    frauds: Total
+    # Whether enough has been seen of payments like these to estimate their fraud.
+    is_seen: bool
+    spot_checks: float
+
+    def __add__(self, other: "Part") -> "Part":  # type: ignore[override]
+        return Part(
+            self.payments + other.payments,
+            self.labelled + other.labelled,
+            self.known + other.known,
+            self.frauds + other.frauds,
+            self.is_seen and other.is_seen,
+            self.spot_checks + other.spot_checks,
+        )
+
+    @property
+    def fraud_share(self) -> Estimate:
+        if not self.payments:
+            return Estimate(missing=NO_ROWS)
+        share = _rate(self.frauds.over(self.payments), self.payments, self.labelled, NEEDS_VERDICTS)
+        if self.is_seen:
+            return share
+        return replace(share, value=None, missing=NEEDS_CHARGEBACKS if self.labelled else NEEDS_VERDICTS)
 
 
 @dataclass(frozen=True)
 class Figures:
-    counts: Confusion
-    precision: Estimate
-    recall: Estimate
-    f1: Estimate
-    # Over every day, mature or not: often no more than an interval.
-    recall_of_all: Estimate
+    """`strays` is the fraud that chargebacks with a wrong id may stand for among the `passed`."""
+
+    flagged: Part
+    passed: Part
+    strays: float = 0
+
+    @cached_property
+    def precision(self) -> Estimate:
+        return self.flagged.fraud_share
+
+    @cached_property
+    def recall(self) -> Estimate:
+        caught = self.flagged.frauds
+        if not self.sees_missed_fraud:
+            return Estimate(missing=NEEDS_CHARGEBACKS if self.flagged.is_seen else self._needs)
+        if not self._known:
+            return Estimate(missing=NO_FRAUD)
+        return self._allowing_for_strays(caught, caught, self._known)
+
+    @cached_property
+    def f1(self) -> Estimate:
+        if not self.sees_missed_fraud or not self.flagged.payments + self._known:
+            return Estimate(missing=self.recall.missing)
+        # F1 is 2J / (1 + J) of the proportion J = tp / (tp + fp + fn), so J's interval carries over.
+        count = self.flagged.labelled + self.passed.known
+        overlap = self._allowing_for_strays(self.flagged.frauds, self.flagged.payments, count)
+        value, low, high = (
+            each and 2 * each / (1 + each) for each in (overlap.value, overlap.low, overlap.high)
+        )
+        alerts, caught = self.flagged.payments, self.flagged.frauds.value
+        exact = value and 2 * caught / (alerts + caught + self.passed.frauds.value)
+        return replace(overlap, value=exact, low=low, high=high)
+
+    @cached_property
+    def fraud_rate(self) -> Estimate:
+        whole = (self.flagged + self.passed)._replace(is_seen=self.sees_missed_fraud)
+        return whole.fraud_share
+
+    @cached_property
+    def sees_missed_fraud(self) -> bool:
+        if self.flagged.is_seen and self.passed.is_seen:
+            return True
+        if not self.flagged.is_seen or self.passed.spot_checks < FEWEST_SPOT_CHECKS:
+            return False
+        low, high = self.flagged.frauds.over(self.flagged.frauds + self.passed.frauds).ends
+        return bool(self.flagged.known and high - low <= WIDEST_BY_SPOT_CHECKS)
+
+    @property
+    def _known(self) -> float:
+        return self.flagged.known + self.passed.known
+
+    @property
+    def _needs(self) -> str:
+        return NEEDS_VERDICTS if self.passed.is_seen else NEEDS_CHARGEBACKS
+
+    def _allowing_for_strays(self, caught: Total, beside: Total | float, count: float) -> Estimate:
+        def rate(whole: Total) -> Estimate:
+            return _rate(caught.over(whole), whole.value, count, NEEDS_CHARGEBACKS)
+
+        found = rate(whole := self.passed.frauds + beside)
+        return replace(found, low=rate(whole + self.strays).low) if self.strays else found
 
 
-def figures(flagged: Tally, passed: Tally) -> Figures:
-    counts = Confusion(
-        *(flagged.fraud, flagged.legitimate, passed.fraud, passed.legitimate),
-        *(flagged.unknown, passed.unknown),
-    )
-    every, mature = ((flagged.frauds, passed.frauds), (flagged.mature_frauds, passed.mature_frauds))
-    is_partial = sum(each.rows for each in mature) < flagged.rows + passed.rows
-    sees_all = not passed.frauds.unsupported
-    recall, f1 = (
-        _better(measure(*mature), measure(*every), is_partial, sees_all)
-        for measure in (_recall, _f1)
-    )
-    if not _speaks_for(sum(each.known for each in mature), sum(each.known for each in every)):
-        recall, f1 = (_withheld(each) if each.is_partial else each for each in (recall, f1))
-    return Figures(counts, fraud_share(flagged), recall, f1, _recall(*every))
+def _rate(share: Total, trials: float, count: float, needs: str) -> Estimate:
+    """Its interval is never narrower than luck alone would make it, with every label known."""
+    low, high = share.ends
+    least, most = wilson_interval(min(share.value, 1) * trials, trials)
+    rate = Estimate(min(share.value, 1), min(low, least), min(max(high, most), 1), round(count))
+    return rate if high - low <= WIDEST else replace(rate, value=None, missing=needs)
 
 
-def figures_from_each(ascending: list[Tally]) -> list[Figures]:
-    """Given the groups that thresholds cut, the figures at each threshold, lowest first."""
-    below = list(accumulate(ascending))[:-1]
-    above = list(accumulate(reversed(ascending)))[-2::-1]
-    return [figures(*sides) for sides in zip(above, below, strict=True)]
+def parts(posterior: Posterior, groups: Ints, count: int) -> list[Part]:
+    """One for each of `count` groups, given each row's group (n,) or -1."""
+    seen, rows = posterior.seen, np.flatnonzero(groups >= 0)
+
+    def counted(which: Mask | Floats | float) -> list[float]:
+        sums: list[float] = np.bincount(groups[rows], (seen.counts * which)[rows], count).tolist()
+        return sums
+
+    is_labelled = seen.has_verdict | ~seen.is_silent | (seen.reported == 1)
+    payments, unseen = counted(1), counted(~is_labelled & ~_are_seen(posterior))
+    return [
+        # A few payments that nothing speaks for only widen the interval.
+        Part(whole, labelled, known, frauds, blind <= whole / 10, checks)
+        for whole, labelled, known, frauds, blind, checks in zip(
+            payments,
+            counted(is_labelled),
+            counted(seen.looks_like_fraud),
+            posterior.frauds(groups, count),
+            unseen,
+            counted(seen.has_verdict & (seen.routes == Route.PASSED)),
+            strict=True,
+        )
+    ]
 
 
-def fraud_share(group: Tally) -> Estimate:
-    """The share of a group that is fraud. Its interval allows for the unknown rows."""
-    frauds = group.frauds
-    if not frauds.rows:
-        return Estimate(missing=NO_ROWS)
-    is_backlog = group.unreviewed_alerts > MOST_UNSUPPORTED * frauds.rows
-    missing = NEEDS_VERDICTS if is_backlog else NEEDS_SPOT_CHECKS
-    if not frauds.labelled:
-        return Estimate(missing=missing)
-
-    low, high = _interval(frauds.low, frauds.rows, frauds.high, frauds.rows)
-    if (share := _share(frauds)) is not None:
-        return Estimate(share, min(low, share), max(high, share), frauds.labelled)
-    mature = group.mature_frauds
-    if (share := _share(mature)) is None or not _speaks_for(mature.labelled, frauds.rows):
-        return Estimate(None, low, high, frauds.labelled, missing)
-
-    # The mature days speak for the payments that nobody was sent, though not for the backlog.
-    _, mature_high = wilson_interval(mature.high, mature.rows)
-    _, certain_high = wilson_interval(frauds.low, frauds.rows)
-    high = min(high, max(mature_high + group.unreviewed_alerts / frauds.rows, certain_high))
-    # They may not hide that the other days' labels are worse, nor go against what is certain.
-    allowed = min(share, frauds.known / frauds.labelled, frauds.high / frauds.rows)
-    allowed = max(allowed, frauds.low / frauds.rows)
-    return Estimate(allowed, low, high, mature.labelled, is_partial=True)
+def figures_by_group(
+    posterior: Posterior, groups: Ints, count: int, flagged: Mask
+) -> list[Figures]:
+    sides = parts(posterior, np.where(groups < 0, -1, 2 * groups + flagged), 2 * count)
+    return list(map(Figures, sides[1::2], sides[::2]))
 
 
-def _speaks_for(mature: int, whole: int) -> bool:
-    return mature >= FEWEST_FOR_THE_REST or 2 * mature >= whole
-
-
-def _withheld(partial: Estimate) -> Estimate:
-    return replace(partial, value=None, missing=NEEDS_OUTCOMES, is_partial=False)
-
-
-def _share(frauds: FraudCount) -> float | None:
-    is_supported = (
-        frauds.labelled
-        and frauds.unsupported <= MOST_UNSUPPORTED * frauds.rows
-        and frauds.high - frauds.low <= WIDEST_DOUBT * frauds.rows
-    )
-    return frauds.estimate / (frauds.rows - frauds.unsupported) if is_supported else None
-
-
-def _recall(caught: FraudCount, missed: FraudCount) -> Estimate:
-    if not _can_see(missed):
-        return Estimate(missing=NEEDS_OUTCOMES)
-    if not caught.known + missed.known:
-        return Estimate(missing=NO_FRAUD if caught.labelled + missed.labelled else NEEDS_OUTCOMES)
-    return _ratio(caught, missed, beside=(caught.low, caught.estimate, caught.high))
-
-
-def _f1(caught: FraudCount, missed: FraudCount) -> Estimate:
-    if not _can_see(missed) or not caught.labelled + missed.known:
-        return Estimate(missing=NEEDS_OUTCOMES)
-    # F1 is 2J / (1 + J) of the proportion J = tp / (tp + fp + fn), so J's interval carries over.
-    overlap = _ratio(caught, missed, beside=(caught.rows,) * 3)
-    low, high = (2 * end / (1 + end) for end in (overlap.low or 0.0, overlap.high or 0.0))
-    exact = 2 * caught.estimate / (caught.rows + caught.estimate + _all_missed(missed))
-    value = None if overlap.value is None else exact
-    return replace(overlap, value=value, low=low, high=high, count=caught.labelled + missed.known)
-
-
-def _can_see(missed: FraudCount) -> bool:
-    """Whether anything speaks for the unflagged rows that have no label."""
-    return bool(missed.answered_checks or missed.rows - missed.labelled <= missed.labelled)
-
-
-def _all_missed(missed: FraudCount) -> float:
-    """What nothing speaks for counts against the threshold, so that doubt never flatters."""
-    return missed.estimate + missed.unsupported
-
-
-def _ratio(caught: FraudCount, missed: FraudCount, beside: tuple[float, float, float]) -> Estimate:
-    """Caught frauds, over missed ones plus `beside`, which is given low, as estimated and high."""
-    fewest, likely, most = beside
-    worst, best = fewest + missed.high, most + missed.low
-    low, high = _interval(caught.low, worst, caught.high, best)
-    count = caught.known + missed.known
-    doubt = (caught.high / best if best else 0.0) - (caught.low / worst if worst else 0.0)
-    if doubt > WIDEST_DOUBT:
-        is_backlog = caught.unsupported > missed.high - missed.low
-        return Estimate(None, low, high, count, NEEDS_VERDICTS if is_backlog else NEEDS_OUTCOMES)
-    return Estimate(caught.estimate / (likely + _all_missed(missed)), low, high, count)
-
-
-def _interval(fewest: float, of_most: float, most: float, of_fewest: float) -> tuple[float, float]:
-    return wilson_interval(fewest, of_most)[0], wilson_interval(most, of_fewest)[1]
-
-
-def _better(mature: Estimate, every: Estimate, is_partial: bool, sees_all: bool) -> Estimate:
-    """The mature days' rate, unless all the days together tell more, or show that it flatters."""
-    if mature.value is None or mature.low is None or mature.high is None:
-        return mature if every.low is None and mature.low is not None else every
-    if every.low is not None and every.high is not None:
-        is_narrower = every.high - every.low < mature.high - mature.low
-        if mature.value > every.high or (sees_all and is_narrower and every.value is not None):
-            return every
-    return replace(mature, is_partial=is_partial)
+def _are_seen(posterior: Posterior) -> Mask:
+    """The rows (n,) on whose route enough had been seen, in the weeks up to their own."""
+    seen, found = posterior.seen, np.zeros(len(posterior.seen.counts), bool)
+    is_alert = (seen.routes == Route.FLAGGED) | (seen.routes == Route.PATTERN)
+    found[is_alert] = seen.exposure[is_alert].sum() >= 1
+    for route in (Route.PASSED, Route.HISTORY):
+        rows = np.flatnonzero(seen.routes == route)
+        days, places = np.unique(seen.days[rows], return_inverse=True)
+        # Spot checks are too few to count here.
+        exposure = np.where(seen.has_verdict, 0, seen.exposure)[rows]
+        shown, payments = (
+            np.append(0, np.bincount(places, each).cumsum()) for each in (exposure, seen.counts[rows])
+        )
+        first = days.searchsorted(days - JUDGED_DAYS, side="right")
+        is_shown = shown[1:] - shown[first] >= LEAST_REPORTED * (payments[1:] - payments[first])
+        found[rows] = is_shown[places]
+    return found

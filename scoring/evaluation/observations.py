@@ -1,0 +1,159 @@
+"""What has been seen of some payments, and how likely that is if they are fraud or good."""
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy.special import logit
+
+from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Codes, Floats, Ints, Mask
+
+# A new fraud can have any score, so no payment is taken to be safer than this beforehand.
+LOWEST_RISK, HIGHEST_RISK = 2e-4, 0.995
+_LOG_ODDS_STEP = 0.5
+# Older weeks are taken in ever longer runs.
+_SINGLE_WEEKS = 16
+
+
+class Route(IntEnum):
+    """How payments come by their labels. Each route has its own fraud rates."""
+
+    PASSED = 0
+    FLAGGED = 1
+    HISTORY = 2
+    # Approved, and in a pattern that analysts have checked.
+    PATTERN = 3
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Rows (n,), each of which stands for `counts` payments of which the same has been seen."""
+
+    counts: Floats
+    days: Ints
+    routes: Codes
+    scores: Floats
+    # 0 for probabilities. Ranks that share any other number can be compared with each other.
+    scales: Ints
+    # Each is `FRAUD`, `LEGITIMATE` or `UNKNOWN`. An outcome is certain, and a verdict is not.
+    outcomes: Codes
+    verdicts: Codes
+    second_opinions: Codes
+    # The share of such payments' frauds that would have been reported by now.
+    reported: Floats
+    # How far its log-odds may be off, as a standard deviation.
+    reporting_doubt: Floats
+    # Flagged, and not reached in the queue's own order.
+    is_backlog: Mask
+    # The pattern, or a category that is to have its own rates. 0 is none.
+    segments: Ints
+
+    def take(self, rows: Ints | Mask) -> "Observations":
+        return Observations(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    @property
+    def is_silent(self) -> Mask:
+        silent: Mask = self.outcomes == UNKNOWN
+        return silent
+
+    @property
+    def has_verdict(self) -> Mask:
+        reviewed: Mask = self.verdicts != UNKNOWN
+        return reviewed
+
+    @property
+    def looks_like_fraud(self) -> Mask:
+        """By its outcome, or else by its verdict."""
+        found: Mask = np.where(self.is_silent, self.verdicts, self.outcomes) == FRAUD
+        return found
+
+    @property
+    def exposure(self) -> Floats:
+        """How many of its payments would have shown a fraud, had they been one."""
+        is_seen = self.has_verdict | (self.outcomes == LEGITIMATE)
+        return self.counts * np.where(is_seen, 1, self.reported)
+
+    @property
+    def hints_at_mistakes(self) -> bool:
+        later = np.where(self.is_silent, self.second_opinions, self.outcomes)
+        is_contradicted = self.has_verdict & (later != UNKNOWN) & (later != self.verdicts)
+        is_surprise = self.is_silent & (self.verdicts == FRAUD) & (self.routes == Route.PASSED)
+        return bool((is_contradicted | is_surprise).any())
+
+    def merged(self) -> tuple["Observations", Ints]:
+        """Fewer rows, and which of them each of these went to.
+
+        Their `days` count weeks back from the last, and their `scores` are log-odds.
+        """
+        log_odds, weeks = self._log_odds(), _weeks_back(self.days)
+        # A new kind of fraud has no score to go by.
+        log_odds[self.routes == Route.PATTERN] = 0
+        keys = self.segments * 2 + (self.scales > 0)
+        for part, size in (
+            (weeks, int(weeks.max(initial=0)) + 1),
+            (self.routes, len(Route)),
+            (np.rint(log_odds / _LOG_ODDS_STEP).astype(np.int64) + 32, 64),
+            (9 * self.outcomes + 3 * self.verdicts + self.second_opinions + 13, 27),
+            (np.digitize(self.reported, (1e-9, 1)), 3),
+            (self.is_backlog, 2),
+        ):
+            keys = keys * size + part
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.bincount(places, self.counts).astype(np.float64)
+
+        def mean(values: Floats) -> Floats:
+            return np.bincount(places, values * self.counts) / counts
+
+        return replace(
+            self.take(firsts),
+            counts=counts,
+            days=weeks[firsts],
+            scores=mean(log_odds),
+            reported=mean(self.reported),
+            reporting_doubt=mean(self.reporting_doubt),
+        ), places
+
+    def _log_odds(self) -> Floats:
+        risks = np.nan_to_num(self.scores)
+        for scale in np.unique(self.scales[self.scales > 0]):
+            rows = self.scales == scale
+            _, places = np.unique(risks[rows], return_inverse=True)
+            counts = np.bincount(places, self.counts[rows])
+            above = (counts[::-1].cumsum()[::-1] - counts / 2) / counts.sum()
+            # Only the shape matters: half as many payments above, twice the odds.
+            risks[rows] = (1 / (1 + 500 * above))[places]
+        log_odds: Floats = logit(np.clip(risks + LOWEST_RISK, LOWEST_RISK, HIGHEST_RISK))
+        return log_odds
+
+
+def _weeks_back(days: Ints) -> Ints:
+    weeks = (days.max(initial=0) - days) // 7
+    step = 2 ** np.log2(np.maximum(weeks * 4 / _SINGLE_WEEKS, 1)).astype(np.int64)
+    rounded: Ints = np.where(weeks < _SINGLE_WEEKS, weeks, weeks // step * step)
+    return rounded
+
+
+def verdict_likelihoods(mistakes: Floats) -> tuple[Floats, Floats]:
+    """The log-probability of each pair of verdicts (k, 9), on a fraud and on a good payment.
+
+    Each row of `mistakes` (k, 3) has the share of good payments called fraud, the share of frauds
+    called legitimate, and the share of second opinions that only repeat the first.
+    """
+    false_positives, false_negatives, repeats = mistakes.T[:, :, None, None]
+    first, second = np.meshgrid(*[(UNKNOWN, LEGITIMATE, FRAUD)] * 2, indexing="ij")
+
+    def given(says_fraud: Floats) -> Floats:
+        one, other = (
+            np.select([said == FRAUD, said == LEGITIMATE], [says_fraud, 1 - says_fraud], 1)
+            for said in (first, second)
+        )
+        other = np.where(second == UNKNOWN, 1, (1 - repeats) * other + repeats * (first == second))
+        logs: Floats = np.log(np.maximum(one * other, 1e-12)).reshape(-1, 9)
+        return logs
+
+    return given(1 - false_negatives), given(false_positives)
+
+
+def verdict_pairs(seen: Observations) -> Ints:
+    """Each row's column in `verdict_likelihoods`."""
+    return (3 * seen.verdicts + seen.second_opinions + 4).astype(np.int64)

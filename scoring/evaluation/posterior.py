@@ -1,0 +1,155 @@
+"""How much fraud there is in any group of payments, allowing for all that is not known yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from scoring.arrays import FRAUD, Floats, Ints, Mask
+from scoring.evaluation.fraud_rates import UNSTEADINESS, FraudRates
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.observations import Observations, Route
+
+DRAWS = 400
+# With fewer, or with nothing against any of them, verdicts are taken at face value. Intervals
+# allow for mistakes all the same.
+FEWEST_VERDICTS_TO_DOUBT = 30
+# The usual size of a payment counts for this many reported frauds, in judging the size of the rest.
+_SIZE_PRIOR = 2
+
+
+@dataclass(frozen=True)
+class Total:
+    """A number that is not known for sure: its most probable value, and what else it may be."""
+
+    value: float
+    draws: Floats
+
+    def __add__(self, other: "Total | float") -> "Total":
+        if isinstance(other, Total):
+            return Total(self.value + other.value, self.draws + other.draws)
+        return Total(self.value + other, self.draws + other)
+
+    def __mul__(self, factor: float) -> "Total":
+        return Total(self.value * factor, self.draws * factor)
+
+    def __sub__(self, other: "Total | float") -> "Total":
+        return self + other * -1
+
+    def over(self, whole: "Total | float", *, if_none: float = 0) -> "Total":
+        whole = self * 0 + whole
+        shares = np.full(len(self.draws), float(if_none))
+        np.divide(self.draws, whole.draws, shares, where=whole.draws > 0)
+        return Total(self.value / whole.value if whole.value else if_none, shares)
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """Of its 95% interval."""
+        ascending, tail = np.sort(self.draws), len(self.draws) // 40 - 1
+        return min(float(ascending[tail]), self.value), max(float(ascending[~tail]), self.value)
+
+    def estimate(self, count: int = 0) -> Estimate:
+        return Estimate(self.value, *self.ends, count)
+
+
+class _Fit(NamedTuple):
+    rates: FraudRates
+    belief: float
+    draws: Floats
+
+
+class Posterior:
+    """For rows (n,). The same rows always give the same figures."""
+
+    def __init__(self, seen: Observations) -> None:
+        self.seen = seen
+        self._merged, self._places = seen.merged()
+        has_passed = (seen.routes == Route.PASSED).any()
+        priors = UNSTEADINESS if has_passed else {1: 1.0}
+        fits = [FraudRates(self._merged, each) for each in priors]
+        beliefs = softmax([fit.evidence for fit in fits] + np.log(list(priors.values())))
+        counts = np.diff(np.rint(beliefs.cumsum() * DRAWS), prepend=0).astype(int)
+        self._fits = [
+            _Fit(fit, belief, fit.draws(count, np.random.default_rng(0)))
+            for fit, belief, count in zip(fits, beliefs, counts.tolist(), strict=True)
+        ]
+        self.verdicts = round(seen.counts @ seen.has_verdict)
+        self.doubts_verdicts = self.verdicts >= FEWEST_VERDICTS_TO_DOUBT and seen.hints_at_mistakes
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """That a payment of each row is fraud."""
+        merged = self._merged
+        found = self._likely(lambda fit, at: fit.probabilities(at, np.arange(len(merged.counts))))
+        is_taken = ~merged.is_silent | (merged.has_verdict & (not self.doubts_verdicts))
+        return np.where(is_taken, merged.looks_like_fraud, found)[self._places]
+
+    @property
+    def mistakes(self) -> tuple[Total, Total]:
+        """The share of good payments that analysts call fraud, and of frauds that they pass."""
+        likely, drawn = self._likely(FraudRates.mistakes), self._drawn(FraudRates.mistakes)
+        one, other = (Total(likely[at] * self.doubts_verdicts, drawn[:, at]) for at in (0, 1))
+        return one, other
+
+    def frauds(self, groups: Ints, count: int, values: Floats | None = None) -> list[Total]:
+        """For each of `count` groups its frauds, or the sum of their `values` (n,) a payment.
+
+        `groups` has each row's number, or -1.
+        """
+        seen, rows = self.seen, np.flatnonzero(groups >= 0)
+        each = np.ones(len(groups)) if values is None else values
+        random = np.random.default_rng(1)
+        sizes = Total(1, np.ones(DRAWS)) if values is None else self._size_of_unreported(values)
+        scaled = np.where(self._is_unreviewed, sizes.value, 1)
+        likely, known = (
+            np.bincount(groups[rows], (seen.counts * each * weights)[rows], count)
+            for weights in (self.probabilities * scaled, seen.outcomes == FRAUD)
+        )
+
+        rows = rows[seen.is_silent[rows]]
+        needed, firsts, places = np.unique(self._places[rows], True, True)
+        drawn = self._drawn(lambda fit, at: fit.probabilities(at, needed))
+        scales = np.where(self._is_unreviewed[rows[firsts]], sizes.draws[:, None], 1)
+        # Payments that share a row differ in value, by about as much as their mean.
+        squares = each**2 * np.where((seen.counts > 1) & (values is not None), 2, 1)
+        sums, sums_of_squares = (
+            np.bincount(places * count + groups[rows], (seen.counts * part)[rows], len(needed) * count)
+            .reshape(-1, count)
+            for part in (each, squares)
+        )
+        means = np.maximum((drawn * scales) @ sums, 1e-9)
+        variances = np.maximum((drawn * (1 - drawn) * scales**2) @ sums_of_squares, 1e-12 * means)
+        unknown = random.gamma(means**2 / variances, variances / means)
+        if values is None:
+            unknown = np.minimum(np.rint(unknown), sums.sum(axis=0))
+        return list(map(Total, likely.tolist(), (known + unknown.round(3)).T))
+
+    def _likely(self, figure: Callable[[FraudRates, Floats], Floats]) -> Floats:
+        each = [belief * figure(fit, fit.mode[None])[0] for fit, belief, _ in self._fits]
+        likely: Floats = np.sum(each, axis=0)
+        return likely
+
+    def _drawn(self, figure: Callable[[FraudRates, Floats], Floats]) -> Floats:
+        return np.concatenate([figure(fit, draws) for fit, _, draws in self._fits])
+
+    @cached_property
+    def _is_unreviewed(self) -> Mask:
+        """Those of which only a chargeback will ever tell."""
+        seen = self.seen
+        is_passed = (seen.routes == Route.PASSED) | (seen.routes == Route.HISTORY)
+        unreviewed: Mask = is_passed & seen.is_silent & ~seen.has_verdict
+        return unreviewed
+
+    def _size_of_unreported(self, values: Floats) -> Total:
+        """How much larger the reported frauds have been than the payments that they hid among."""
+        seen = self.seen
+        is_passed = (seen.routes == Route.PASSED) | (seen.routes == Route.HISTORY)
+        expected = seen.exposure * is_passed * self._likely(FraudRates.risks)[self._places]
+        found = seen.counts * (is_passed & (seen.outcomes == FRAUD))
+        usual, frauds = expected @ values / max(expected.sum(), 1e-12), found.sum() + _SIZE_PRIOR
+        ratio = (found @ values / usual + _SIZE_PRIOR) / frauds if usual > 0 else 1.0
+        doubt = np.sqrt(1 / frauds + 0.2**2)
+        return Total(ratio, ratio * np.random.default_rng(2).lognormal(0, doubt, DRAWS))
