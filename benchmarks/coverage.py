@@ -49,7 +49,11 @@ class Scenario:
 SCENARIOS = (
     Scenario("Careful analysts, no backlog", mistakes=(0, 0)),
     Scenario("Analysts wrong 5% of the time"),
-    Scenario("One analyst, who calls 10% of good payments fraud", mistakes=(0.1, 0.02), second_review_share=0),
+    Scenario(
+        "One analyst, who calls 10% of good payments fraud",
+        mistakes=(0.1, 0.02),
+        second_review_share=0,
+    ),
     Scenario("A third of alerts expire as approved", reviewed_share=0.67),
     Scenario("A third stay on hold", reviewed_share=0.67, backlog_is_approved=False),
     Scenario("Backlog, and scores far too low", reviewed_share=0.67, calibration=(0.5, 0.8)),
@@ -86,9 +90,11 @@ def simulate(scenario: Scenario, seed: int) -> pd.DataFrame:
 
     alerts = pd.Series(priorities[flagged]).groupby(paid[flagged] // 1)
     in_turn = np.zeros(rows, bool)
-    in_turn[flagged] = (alerts.rank(ascending=False) - 0.5) / alerts.transform("size") <= scenario.reviewed_share
+    in_turn[flagged] = (alerts.rank(ascending=False) - 0.5) / alerts.transform(
+        "size"
+    ) <= scenario.reviewed_share
     luck = random.random(rows)
-    is_drawn = np.where(flagged, luck < 0.15, (paid >= 0) & (luck < 0.05 * flagged[paid >= 0].mean()))
+    is_drawn = ~flagged & (paid >= 0) & (luck < 0.05 * flagged[paid >= 0].mean())
     reviewed = in_turn | is_drawn
 
     def answers(given: np.ndarray) -> np.ndarray:
@@ -114,8 +120,10 @@ def simulate(scenario: Scenario, seed: int) -> pd.DataFrame:
     )
 
 
-def figures_on(day: int, payments: pd.DataFrame, scenario: Scenario) -> dict[str, tuple[Estimate, float]]:
-    """Each figure for the four weeks before this day, and its truth."""
+def posterior_on(
+    day: int, payments: pd.DataFrame, scenario: Scenario
+) -> tuple[Posterior, pd.DataFrame]:
+    """From what had been seen by this day, and the payments that are its rows."""
     come = payments[payments["charged_back"] <= day]
     came, paid = come["charged_back"].to_numpy(), come["paid"].to_numpy()
     timing = came - paid, came.max() - paid
@@ -139,6 +147,15 @@ def figures_on(day: int, payments: pd.DataFrame, scenario: Scenario) -> dict[str
             segments=np.zeros(len(rows), np.int64),
         )
     )
+    return posterior, rows
+
+
+def figures_on(
+    day: int, payments: pd.DataFrame, scenario: Scenario
+) -> dict[str, tuple[Estimate, float]]:
+    """Each figure for the four weeks before this day, and its truth."""
+    posterior, rows = posterior_on(day, payments, scenario)
+    flagged, went_through = rows["flagged"].to_numpy(), ~rows["stopped"].to_numpy()
     period = rows["paid"].to_numpy() >= day - PERIOD
     (figures,) = figures_by_group(posterior, period - 1, 1, flagged)
     (loss,) = posterior.frauds((period & went_through) - 1, 1, rows["loss"].to_numpy())
@@ -164,7 +181,7 @@ def measure(seeds: range = SEEDS) -> Iterator[Result]:
 
 
 def coverage(name: str, outcomes: list[tuple[Estimate, float]], widest: float | None) -> Result:
-    """Of estimates beside their truths. With no `widest`, sizes are given as shares of the truth."""
+    """Of estimates beside their truths. With no `widest`, sizes are shares of the truth."""
     given = [(e.low, e.value, e.high, truth) for e, truth in outcomes if e.value is not None]
     if not given:
         return Result(name, "never given", "", "", False)
@@ -175,6 +192,7 @@ def coverage(name: str, outcomes: list[tuple[Estimate, float]], widest: float | 
         name,
         f"given {share:.0%} of {len(outcomes)}; holds {held:.1%}; {width:.2f} wide",
         f"95%; {TARGET:.0%}" + (f"; {widest}" if widest else ""),
-        f"off by {np.mean(value - truth) / unit:+.3f}, or {np.mean(abs(value - truth)) / unit:.3f} either way",
+        f"off by {np.mean(value - truth) / unit:+.3f}, "
+        f"or {np.mean(abs(value - truth)) / unit:.3f} either way",
         bool(share >= 0.95 and held >= TARGET and width <= (widest or np.inf)),
     )

@@ -3,7 +3,6 @@ from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 from reviewqueue.accounts.users import create_user
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.features.history import forget_history
 from reviewqueue.reports.lookalikes import forget_sample
 from tests.support.api import Api
@@ -23,7 +22,6 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def nothing_remembered_from_another_database():
     cache.clear()
-    forget_snapshot()
     forget_history()
     forget_sample()
 

@@ -1,17 +1,20 @@
 """Looking again at open alerts when the policy changes."""
 
 import numpy as np
+from django.db.models import OuterRef, Subquery
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus
-from reviewqueue.analytics.evidence.columns import Review, Ruled
 from reviewqueue.database.chunks import chunked
+from reviewqueue.database.reading import read_frame
 from reviewqueue.events.log import record_events
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
-from reviewqueue.transactions.models import Cause
-from scoring.arrays import FRAUD, Ints
+from reviewqueue.registry.models import Score
+from reviewqueue.transactions.labels import labels_for
+from reviewqueue.transactions.models import Cause, Truth
+from scoring.arrays import Ints
 
 
 def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
@@ -19,15 +22,26 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
 
     A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
     """
-    evidence = proposal.validation.evidence
-    columns = evidence.snapshot.columns
-    rows = np.flatnonzero(columns.by_threshold & (columns.reviews == Review.OPEN.value))
-    values = proposal.inputs.measure.values(evidence.scores[rows], columns.amounts[rows])
-    passes = (values < proposal.choice.threshold) & (columns.labels[rows] != FRAUD)
-    passes &= columns.ruled[rows] == Ruled.NONE.value
-    held = Alert.objects.filter(status=AlertStatus.OPEN, fraud_id__isnull=False)
-    passes &= ~np.isin(columns.ids[rows], list(held.values_list("transaction", flat=True)))
-    return len(rows), columns.ids[rows[passes]]
+    raised = Alert.objects.filter(
+        status=AlertStatus.OPEN, is_spot_check=False, transaction__decision__overruled=False
+    )
+    scores = Score.objects.filter(
+        transaction=OuterRef("transaction"), version=proposal.validation.version
+    )
+    frame = read_frame(
+        raised.filter(fraud_id=None, transaction__decision__ruling=""),
+        id="transaction",
+        external_id="transaction__external_id",
+        amount="transaction__reporting_amount",
+        score=Subquery(scores.values("value")),
+    )
+    values = proposal.inputs.measure.values(
+        *(frame[each].to_numpy(float) for each in ("score", "amount"))
+    )
+    passing = frame[values < proposal.choice.threshold]
+    labels = labels_for(passing["external_id"].tolist())
+    frauds = {id for id, label in labels.items() if label.value == Truth.FRAUD}
+    return raised.count(), passing["id"][~passing["external_id"].isin(frauds)].to_numpy(np.int64)
 
 
 def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:

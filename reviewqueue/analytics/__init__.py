@@ -1,1 +1,1 @@
-"""What is known of the stored payments, for figures and training."""
+"""Daily rollups of the stored payments, and the figures that are read from them."""

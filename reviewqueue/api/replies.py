@@ -171,7 +171,15 @@ class EstimateReply(Reply):
     high = fields.FloatField(allow_null=True)
     count = fields.IntegerField(help_text="The labelled payments that `value` rests on.")
     missing = fields.CharField(allow_null=True, help_text="What a null `value` still needs.")
-    is_partial = fields.BooleanField(help_text="`value` comes from mature days only.")
+    is_partial = fields.BooleanField(
+        help_text="`value` leaves out days that have no chargebacks yet."
+    )
+
+
+class MoneyEstimateReply(Reply):
+    value = fields.CharField(allow_null=True)
+    low = fields.CharField(allow_null=True)
+    high = fields.CharField(allow_null=True)
 
 
 class MetricsReply(Reply):
@@ -187,6 +195,10 @@ class MetricsReply(Reply):
     precision = EstimateReply()
     recall = EstimateReply()
     f1 = EstimateReply()
+    fraud_rate = EstimateReply(help_text="The share of the payments that are fraud.")
+    fraud_loss = MoneyEstimateReply(
+        help_text="What the fraud that was not stopped will cost, with fees."
+    )
 
 
 class CostReply(Reply):
@@ -239,6 +251,7 @@ class PreviewReply(Reply):
     false_alarm_cost = fields.CharField()
     fraud_fee = fields.CharField()
     loss_rate = fields.FloatField()
+    margin = fields.FloatField()
     daily_capacity = fields.IntegerField(allow_null=True)
     costs_are_placeholders = fields.BooleanField()
     rule = fields.ChoiceField(FlagBy.values)

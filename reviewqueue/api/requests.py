@@ -66,6 +66,9 @@ class PolicyRequest(Strict):
     false_alarm_cost = _cost("What it costs to flag a good customer's payment.")
     fraud_fee = _cost("The fee for each fraud that gets through.")
     loss_rate = FiniteField(min_value=0, max_value=1, required=False)
+    margin = FiniteField(
+        min_value=0, max_value=1, required=False, help_text="The share lost in a false decline."
+    )
     daily_capacity = serializers.IntegerField(
         min_value=0, max_value=MAX_CAPACITY, allow_null=True, required=False
     )
@@ -140,7 +143,9 @@ class AlertQuery(Strict):
 
 
 class MetricsQuery(Strict):
-    threshold = FiniteField(required=False, help_text="The active policy's, if left out.")
+    threshold = FiniteField(
+        required=False, help_text="Left out, each payment counts by what was done."
+    )
 
     def validate(self, query: dict[str, Any]) -> dict[str, Any]:
         if query.keys() >= {"from", "to"} and query["to"] <= query["from"]:

@@ -8,9 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from reviewqueue import money
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
 from reviewqueue.alerts.clearing import open_alerts_under
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
 from reviewqueue.errors import Conflict
@@ -29,13 +30,14 @@ from reviewqueue.policy.policies import (
 from reviewqueue.policy.proposals import Proposal, propose
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.versions import external_version
-from reviewqueue.reports.dashboards.backtest import Backtest
+from reviewqueue.reports.dashboards.savings import Accounts, fraud_loss
 from reviewqueue.reports.dashboards.scope import Scope
-from scoring.evaluation.estimates import Figures
+from reviewqueue.reports.dashboards.selection import Backtest, Selection
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.metrics import Confusion
 
 _EXAMPLES = [OpenApiExample("Costs", {"review_cost": "4.50", "fraud_fee": "25"}, request_only=True)]
+_RATES = ("precision", "recall", "f1", "fraud_rate")
 
 
 class MetricsView(APIView):
@@ -47,20 +49,34 @@ class MetricsView(APIView):
         responses={200: replies.MetricsReply} | replies.PROBLEMS,
     )
     def get(self, request: Request) -> Response:
-        """Under the active policy, or for `score >= threshold`. No label counts as unknown."""
+        """What was really flagged, or a backtest of `score >= threshold`.
+
+        A live payment counts by the score that it got at the time. The counts are of what is known,
+        and the rates also estimate what is not.
+        """
         query = requests.MetricsQuery.read(request.query_params)
-        figures = Figures(Confusion(0, 0, 0, 0), *[Estimate(missing="No model is active.")] * 4)
+        counts, loss = Confusion(0, 0, 0, 0), Estimate(missing="No model is active.")
+        rates = dict.fromkeys(_RATES, loss)
         threshold, rule = query.get("threshold"), FlagBy.SCORE.value
         if policy := active_policy():
-            backtest = Backtest(Scope(query.get("from"), query.get("to")), policy, threshold)
-            figures, threshold = backtest.figures(), backtest.cutoff.threshold
-            rule = rule if backtest.is_tried else policy.rule
-        reply = asdict(figures) | asdict(figures.counts)
-        reply |= {
+            scope = Scope(query.get("from"), query.get("to"))
+            selection = Selection(scope, backtest := Backtest.of(scope, policy, threshold))
+            (counts,) = selection.counts(selection.whole, 1)
+            (figures,) = selection.figures(selection.whole, 1)
+            rates = {name: getattr(figures, name) for name in _RATES}
+            loss = fraud_loss(Accounts(selection).lost(selection.whole, 1)[0], figures)
+            threshold, rule = backtest.cutoff.threshold, rule if backtest.is_tried else policy.rule
+        amounts = {"value": loss.value, "low": loss.low, "high": loss.high}
+        reply = asdict(counts) | {
+            **{name: asdict(rate) for name, rate in rates.items()},
+            "fraud_loss": {
+                name: None if each is None else money.to_text(round(each))
+                for name, each in amounts.items()
+            },
             "model_version": policy.version.name if policy else None,
             "threshold": threshold,
             "rule": rule,
-            "unknown": figures.counts.unknown,
+            "unknown": counts.unknown,
         }
         return Response(replies.MetricsReply(reply).data)
 

@@ -7,8 +7,9 @@ from django.db.models import AutoField, Model
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.progress import Progress
 
-# Django fills the first two itself, and a restored server should know nobody's browser.
-LEFT_OUT = ("auth", "contenttypes", "sessions")
+# Django fills the first two itself, rollups are built again, and a restored server should know
+# nobody's browser.
+LEFT_OUT = ("auth", "contenttypes", "analytics", "sessions")
 
 
 def copied_models() -> list[type[Model]]:

@@ -9,7 +9,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from reviewqueue.cli.demo_folder import enter_demo_folder
-from reviewqueue.cli.memory import share_one_heap
 from reviewqueue.config.logs import log_uncaught_errors
 from reviewqueue.errors import Refusal, describe_os_error
 
@@ -51,8 +50,6 @@ def main() -> None:
     if command in ("help", "--help", "-h") and not arguments:
         print(USAGE)
         return
-    if command in ("serve", "demo", "worker", "import_transactions"):
-        share_one_heap()
     try:
         if command == "demo":
             enter_demo_folder(arguments)

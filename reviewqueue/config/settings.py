@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "reviewqueue.alerts.patterns",
     "reviewqueue.alerts",
     "reviewqueue.policy",
+    "reviewqueue.analytics",
     "reviewqueue.registry",
     "reviewqueue.transactions",
     "reviewqueue.accounts",

@@ -13,7 +13,7 @@ Row = TypeVar("Row", Event, Message)
 
 def feed(model: type[Row], *, after: int, up_to: int) -> QuerySet[Row]:
     """The rows between two places, in order. `last_place` says how far there are any."""
-    column = _place_column()
+    column = place_column()
     return model.objects.filter(**{f"{column}__gt": after, f"{column}__lte": up_to}).order_by(
         column
     )
@@ -31,15 +31,15 @@ def written_after(model: type[Row], place: int) -> QuerySet[Row]:
 def last_place(model: type[Row]) -> int:
     if connection.vendor == "postgresql":
         _place_new_rows(model)
-    last: int | None = model.objects.aggregate(last=Max(_place_column()))["last"]
+    last: int | None = model.objects.aggregate(last=Max(place_column()))["last"]
     return last or 0
 
 
 def place_of(row: Event | Message) -> int:
-    return int(getattr(row, _place_column()))
+    return int(getattr(row, place_column()))
 
 
-def _place_column() -> str:
+def place_column() -> str:
     # On SQLite one transaction writes at a time, so ids are in commit order already.
     return "pk" if connection.vendor == "sqlite" else "position"
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.policy.checks import FailedCheck, failed_checks, record_findings, require_checks

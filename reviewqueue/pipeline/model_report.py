@@ -3,11 +3,9 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-
 from reviewqueue import money
-from reviewqueue.analytics.evidence.learning import TrainingSet
-from reviewqueue.analytics.evidence.versions import Evidence, evidence_for
+from reviewqueue.analytics.learning import TrainingSet
+from reviewqueue.analytics.versions import Evidence, evidence_for
 from reviewqueue.pipeline.predecessor import against_predecessor
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import FlagBy, Objective
@@ -18,7 +16,7 @@ from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.organisation import current_organisation
-from scoring.arrays import FRAUD, Mask
+from scoring.arrays import Floats, Mask, count_of
 from scoring.decisions.costs import Costs
 from scoring.decisions.cutoffs import Cutoff
 from scoring.evaluation.metrics import Curve
@@ -36,7 +34,7 @@ def build_report(
     final: Assessment,
 ) -> dict[str, Any]:
     """The backtests' scores are already stored. `final` is the version's own, for the same rows."""
-    evidence = evidence_for(version)
+    evidence = evidence_for(version, in_full=True)
     # Under the rule `score` whatever the policy's is, since the report judges the scores alone.
     inputs = replace(Inputs.of(active_policy()), rule=FlagBy.SCORE, rule_is_chosen=True)
     if inputs.objective == Objective.MANUAL:
@@ -89,10 +87,10 @@ def _on_test(
 ) -> dict[str, Any]:
     sample = Sample.of(evidence, evidence.test)
     sample = sample.where(sample.shows_missed)
-    scores, frauds, outcome = sample.scores, sample.weights, sample.at(cutoff)
-    cost, predicted = outcome.cost(costs), None
+    scores, frauds, rates = sample.scores, sample.weights, sample.rates(cutoff)
+    cost, predicted = sample.cost(cutoff, costs), None
     if trained.sigmoid_before_test:
-        ids = evidence.snapshot.columns.ids.take(sample.rows)
+        ids = evidence.payments.ids[sample.rows]
         matrix = test.matrix[test.columns.index.get_indexer(ids)]
         before_test = replace(test.model, sigmoid=trained.sigmoid_before_test)
         predicted = before_test.score_matrix(matrix)
@@ -101,7 +99,7 @@ def _on_test(
         | diagnostics.calibration_quality(predicted, frauds)
         | Curve(scores, frauds).at(cutoff.threshold).summary()
         | {
-            "intervals": {"precision": asdict(outcome.precision), "recall": asdict(outcome.recall)},
+            "intervals": {"precision": asdict(rates.precision), "recall": asdict(rates.recall)},
             "total_cost": money.to_text(cost.total),
             "cost_with_no_review": money.to_text(cost.with_no_review),
             "known_frauds": sample.frauds,
@@ -116,9 +114,8 @@ def _on_test(
 
 def _reviewed(evidence: Evidence, cutoff: Cutoff) -> dict[str, int]:
     """Plain counts, which need no chargebacks."""
-    columns, rows = evidence.snapshot.columns, evidence.test & evidence.snapshot.record.has_verdict
-    is_fraud = columns.labels[rows] == FRAUD
-    flagged = cutoff.flags(evidence.scores[rows], columns.amounts[rows])
+    reviewed = evidence.payments.take(evidence.test & evidence.payments.has_verdict)
+    is_fraud, flagged = reviewed.is_fraud, cutoff.flags(reviewed.scores, reviewed.amounts)
     counted = {"frauds": is_fraud, "flagged": flagged, "flagged_frauds": flagged & is_fraud}
     return {"payments": len(flagged)} | {name: int(each.sum()) for name, each in counted.items()}
 
@@ -135,24 +132,27 @@ def _score_sum(payments: TrainingSet, final: Assessment) -> dict[str, float]:
 def _sources(payments: TrainingSet) -> dict[str, int]:
     labels = payments.labels
     others = payments.has_label & ~labels.is_reviewed
-    counted = {
+    counted: dict[str, Mask | Floats] = {
         "verdicts": labels.is_reviewed,
         "likely_mistakes": labels.is_fraud * (1 - labels.belief),
         "other_frauds": others & labels.is_fraud,
         "other_legitimate": others & ~labels.is_fraud,
         "silent": ~payments.has_label & (labels.known > 0),
     }
-    return {name: round(rows.sum().item()) for name, rows in counted.items()}
+    return {name: count_of(labels.counts, rows) for name, rows in counted.items()}
 
 
 def _balance(payments: TrainingSet, rows: Mask) -> dict[str, Any]:
     start, end = payments.span_of(rows)
-    is_fraud, is_known = payments.labels.is_fraud[rows], payments.has_label[rows]
+    is_fraud, is_known = payments.labels.is_fraud, payments.has_label
+    counted = {
+        "payments": rows,
+        "frauds": is_fraud,
+        "legitimate": is_known & ~is_fraud,
+        "unknown": ~is_known,
+    }
     return {
-        "payments": len(is_fraud),
-        "frauds": int(is_fraud.sum()),
-        "legitimate": int(np.count_nonzero(is_known & ~is_fraud)),
-        "unknown": int(np.count_nonzero(~is_known)),
+        **{name: count_of(payments.labels.counts, rows & each) for name, each in counted.items()},
         "from": start.isoformat(),
         "to": end.isoformat(),
     }

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM

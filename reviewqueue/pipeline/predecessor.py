@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from reviewqueue.analytics.evidence.learning import TrainingSet
-from reviewqueue.analytics.evidence.versions import Evidence, comparable, evidence_for
+from reviewqueue.analytics.learning import TrainingSet
+from reviewqueue.analytics.versions import Evidence, comparable
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
@@ -13,7 +13,6 @@ from reviewqueue.policy.proposals import propose_to_follow
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.models import ModelVersion
-from scoring.arrays import FRAUD
 from scoring.models.comparison import paired_difference
 from scoring.models.training import SEED
 
@@ -26,7 +25,7 @@ def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment
     trained = ModelVersion.objects.published().filter(storedmodel__isnull=False)
     if not (before := policy.version if policy else trained.order_by("pk").last()):
         return {"comparison": None, "alerts": None}
-    theirs = evidence_for(before, ours.snapshot)
+    theirs = ours.scored_by(before)
     return {
         "comparison": _ranking(ours, theirs, payments),
         "alerts": policy and _alerts(ours, theirs, policy, final),
@@ -34,8 +33,8 @@ def against_predecessor(ours: Evidence, payments: TrainingSet, final: Assessment
 
 
 def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[str, Any]:
-    columns, shared = ours.snapshot.columns, comparable(ours, theirs)
-    if np.count_nonzero(shared & (columns.labels == FRAUD)) < MIN_FRAUDS_TO_COMPARE:
+    columns, shared = ours.payments, comparable(ours, theirs)
+    if np.count_nonzero(shared & columns.is_fraud) < MIN_FRAUDS_TO_COMPARE:
         # Their fit then ended only just after ours, and a worse version must not pass unjudged.
         shared = ours.unseen & theirs.unseen
     rows = np.isin(payments.ids, columns.ids[shared]) & (payments.labels.known > 0)
@@ -43,7 +42,7 @@ def _ranking(ours: Evidence, theirs: Evidence, payments: TrainingSet) -> dict[st
     found = {"version": theirs.version.name, "frauds": int(is_fraud.sum())}
     if min(is_fraud.sum(), (~is_fraud).sum()) < MIN_FRAUDS_TO_COMPARE:
         return found | {"lead": None}
-    scores = ours.scores.take(places), theirs.scores.take(places)
+    scores = columns.scores[places], theirs.payments.scores[places]
     start, end = payments.span_of(rows)
     lead = paired_difference(*scores, is_fraud, payments.labels.known[rows], SEED)
     return found | {"lead": lead._asdict(), "from": start.isoformat(), "to": end.isoformat()}
@@ -55,18 +54,20 @@ def _alerts(ours: Evidence, theirs: Evidence, policy: Policy, final: Assessment)
     `ours` and `theirs` leave out known frauds. `gained` is the known frauds that only ours flags,
     beyond what as many alerts would have found at random.
     """
-    validation, columns = ValidationSet(ours), ours.snapshot.columns
+    validation, columns = ValidationSet(ours), ours.payments
     cutoff, rows = propose_to_follow(validation, policy)[0].cutoff, validation.latest
     rows = rows[theirs.usable.take(rows)]
-    amounts, is_fraud = columns.amounts.take(rows), columns.labels.take(rows) == FRAUD
+    amounts, is_fraud = columns.amounts[rows], columns.is_fraud[rows]
     own_scores = np.array([final.scores_by_id[pk] for pk in columns.ids[rows].tolist()])
-    before = cutoff_of(policy).flags(theirs.scores.take(rows), amounts)
+    before = cutoff_of(policy).flags(theirs.payments.scores[rows], amounts)
     # The backtest has not met the newest labels, and the final fit has met these very payments.
-    backtested, fitted = (cutoff.flags(each, amounts) for each in (ours.scores[rows], own_scores))
+    backtested, fitted = (
+        cutoff.flags(each, amounts) for each in (columns.scores[rows], own_scores)
+    )
     flagged = max(backtested, fitted, key=lambda each: int((each & ~is_fraud).sum()))
 
     # A fit can learn a wrong file of labels by heart, so it gets credit only for verdicts.
-    caught = is_fraud & (backtested | (fitted & ours.snapshot.record.has_verdict.take(rows)))
+    caught = is_fraud & (backtested | (fitted & columns.has_verdict[rows]))
     at_random = (is_fraud & ~before).sum() * (flagged & ~before).sum() / max((~before).sum(), 1)
     return {
         "payments": int((~is_fraud).sum()),

@@ -3,6 +3,8 @@
 import numpy as np
 from django.db.models import QuerySet
 
+from reviewqueue.analytics.models import Series
+from reviewqueue.analytics.refreshing import forget_series
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
@@ -28,6 +30,7 @@ def prune_versions() -> None:
             with decision_transaction():
                 Score.objects.filter(among("pk", ids)).delete()
         decided = np.array(scores.values_list("transaction", flat=True), np.int64)
+        forget_series(Series.objects.filter(version=version))
         drop_model(version, keeping_rows=decided)
 
 

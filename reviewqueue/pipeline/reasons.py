@@ -7,10 +7,11 @@ from django.db import transaction
 
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
+from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.fields.reasons import outcome_value, reason_key
-from reviewqueue.transactions.models import DISPUTE, Label, Truth
+from reviewqueue.transactions.models import DISPUTE, Label, Transaction, Truth
 from reviewqueue.transactions.organisation import (
     change_organisation,
     current_organisation,
@@ -49,7 +50,8 @@ def follow_reasons(listed_before: Collection[str], *, actor: str) -> int:
     ]
     if changes:
         update_column(Label, "value", changes)
-        note_rewrite()
+        changed = Label.objects.filter(among("pk", [pk for pk, _ in changes]))
+        note_rewrite(Transaction.objects.filter(external_id__in=changed.values("external_id")))
         record_event("labels.redefined", "labels", actor=actor, count=len(changes))
         # Not under the decision lock. Should it fail, a worker's sweep does the same.
         transaction.on_commit(rerank_alerts, robust=True)

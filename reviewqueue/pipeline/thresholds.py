@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline.activation import apply_checked, put_in_force, require_usable

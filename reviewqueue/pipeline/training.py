@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from reviewqueue.analytics.evidence.learning import TrainingSet, training_set
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.learning import TrainingSet, training_set
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
@@ -53,7 +53,7 @@ def train_version(
     progress("Reading labels", 0, None)
     entity_types = current_organisation().entity_types
     finish_linking()
-    payments = training_set(current_snapshot())
+    payments = training_set(Knowledge())
     _require_enough(payments, compare=compare)
 
     examples, backtested, columns = _read(payments, progress)
@@ -105,7 +105,7 @@ def _require_enough(payments: TrainingSet, *, compare: bool) -> None:
     if payments.obstacle:
         policy = active_policy()
         has_better = policy and policy.version.is_calibrated and not fault_of(policy.version)
-        if compare or has_better or payments.frauds == len(payments):
+        if compare or has_better or payments.labels.is_fraud.all():
             raise Refusal(f"Cannot {'compare' if compare else 'train'}: {payments.obstacle}.")
 
 
@@ -114,7 +114,8 @@ def _read(payments: TrainingSet, progress: Progress) -> tuple[Examples, Ints, pd
     width = bulk_columns(payments.ids[-PROBED_PAYMENTS:], None, silent).shape[1]
     rows, weights = payments.fitted.sample(width)
     # Drawn evenly, frauds and all, since the dashboards count these as they are.
-    recent = np.random.default_rng(SEED).permutation(np.flatnonzero(payments.folds >= CALIBRATION))
+    recent = np.flatnonzero((payments.folds >= CALIBRATION) & payments.is_even)
+    recent = np.random.default_rng(SEED).permutation(recent)
     backtested = np.sort(recent[: min(MOST_BACKTESTED, MOST_VALUES_BACKTESTED // width)])
 
     wanted = np.union1d(rows, backtested)

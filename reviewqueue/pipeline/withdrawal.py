@@ -10,7 +10,7 @@ from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
 from reviewqueue.alerts.patterns.searches import forget_days
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import lock_decisions, lock_labels, pipeline_transaction
-from reviewqueue.database.selects import built_once
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
 from reviewqueue.events.messages import WITHDRAWN, last_sequences, publish_about_payments
@@ -90,7 +90,7 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
     batch = Batch.objects.get(pk=batch_id)
     while True:
         with pipeline_transaction():
-            _begin_rewriting()
+            _lock_for_rewriting()
             if ids := list(
                 batch.transactions.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS]
             ):
@@ -98,7 +98,9 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
             else:
                 pass_on_labels(batch)
                 # What it said of payments that were stored already.
-                Label.objects.filter(batch_id=batch.pk).delete()
+                said = Label.objects.filter(batch_id=batch.pk)
+                note_rewrite(Transaction.objects.filter(external_id__in=said.values("external_id")))
+                said.delete()
                 batch.duplicate_ranges.all().delete()
                 batch.errors.all().delete()
                 batch.rejected_rows.all().delete()
@@ -116,7 +118,7 @@ def hasten_withdrawal(external_ids: Sequence[str]) -> None:
         batch = Batch.objects.get(pk=job.subject.removeprefix("batch:"))
         resent = batch.transactions.filter(external_id__in=external_ids)
         if ids := list(resent.values_list("pk", flat=True)):
-            _begin_rewriting()
+            _lock_for_rewriting()
             _take_out(ids, batch)
 
 
@@ -127,14 +129,14 @@ def _withdrawals_under_way() -> QuerySet[Job]:
     return Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way)
 
 
-def _begin_rewriting() -> None:
+def _lock_for_rewriting() -> None:
     lock_decisions()
     lock_labels()
-    note_rewrite()
 
 
 def _take_out(ids: list[int], batch: Batch) -> None:
     """Payments that another batch sent too become that one's, and the rest go."""
+    note_rewrite(Transaction.objects.filter(among("pk", ids)))
     staying = next_batches(ids, batch)
     going = set(ids).difference(*staying.values())
     if not batch.is_history:

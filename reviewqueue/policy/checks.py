@@ -131,4 +131,8 @@ THRESHOLD_CHECKS = (holds_too_many,)
 
 
 def _ranking(sample: Sample | None) -> Ranking | None:
-    return ranking_of(sample.scores, sample.is_fraud) if sample else None
+    if not sample:
+        return None
+    # A sample favours high scores, though not among frauds.
+    even = sample.is_fraud | sample.evidence.payments.is_even[sample.rows]
+    return ranking_of(sample.scores[even], sample.is_fraud[even])

@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 
 from reviewqueue import money
-from reviewqueue.analytics.evidence.extras import category_text
+from reviewqueue.analytics.categories import category_text
 from reviewqueue.database.reading import read_frame
 from reviewqueue.errors import Refusal
 from reviewqueue.ingest.fields.amounts import read_amount

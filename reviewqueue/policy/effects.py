@@ -25,16 +25,15 @@ def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:
 
 
 def _on_sample(sample: Sample, cutoff: Cutoff, costs: Costs) -> dict[str, Any]:
-    outcome = sample.at(cutoff)
-    cost = outcome.cost(costs)
+    rates, cost = sample.rates(cutoff), sample.cost(cutoff, costs)
     parts = asdict(cost) | {"total": cost.total, "with_no_review": cost.with_no_review}
     return {
         "payments": sample.payments,
         "frauds": sample.frauds,
-        "alerts": outcome.alerts,
+        "alerts": sample.alerts(cutoff),
         "reported_share": sample.reported_share,
         "shows_missed_fraud": sample.sees_all,
-        "precision": asdict(outcome.precision),
-        "recall": asdict(outcome.recall),
+        "precision": asdict(rates.precision),
+        "recall": asdict(rates.recall),
         "cost": {name: money.to_text(units) for name, units in parts.items()},
     }

@@ -6,13 +6,13 @@ from typing import Any
 
 from reviewqueue import money
 from reviewqueue.errors import Refusal
-from reviewqueue.policy.models import FlagBy, Objective, Policy, StartingCosts
+from reviewqueue.policy.models import USUAL_MARGIN, FlagBy, Objective, Policy, StartingCosts
 from scoring.decisions.costs import Costs
 from scoring.decisions.cutoffs import BySaving, ByScore, Cutoff, Measure
 
 MONEY_INPUTS = ("review_cost", "false_alarm_cost", "fraud_fee")
 COST_INPUTS = (*MONEY_INPUTS, "loss_rate")
-STARTING_INPUTS = (*COST_INPUTS, "daily_capacity")
+STARTING_INPUTS = (*COST_INPUTS, "margin", "daily_capacity")
 TARGETED = (Objective.RECALL, Objective.PRECISION, Objective.MANUAL)
 MAX_COST = 10**9
 MAX_CAPACITY = 10**9
@@ -25,6 +25,7 @@ class Inputs:
     false_alarm_cost: int = 0
     fraud_fee: int = 15 * money.SCALE
     loss_rate: float = 1.0
+    margin: float = USUAL_MARGIN
     daily_capacity: int | None = None
     costs_are_placeholders: bool = True
     rule: str = FlagBy.SCORE
@@ -46,7 +47,7 @@ class Inputs:
     @property
     def are_own(self) -> bool:
         """Whether any cost, the capacity or the aim differs from what every team starts with."""
-        names = (*STARTING_INPUTS, "objective")
+        names = (*COST_INPUTS, "daily_capacity", "objective")
         return any(getattr(self, name) != getattr(Inputs(), name) for name in names)
 
     @property

@@ -6,6 +6,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.models import Transaction
 
 MAX_RULE_NAME_LENGTH = 80
+USUAL_MARGIN = 0.3
 
 
 class FlagBy(models.TextChoices):
@@ -38,6 +39,8 @@ class CostFields(models.Model):
     false_alarm_cost = models.BigIntegerField()
     fraud_fee = models.BigIntegerField()
     loss_rate = models.FloatField()
+    # The share of the amount that a false decline loses.
+    margin = models.FloatField(default=USUAL_MARGIN)
     daily_capacity = models.PositiveIntegerField(null=True)
 
     class Meta:
@@ -78,6 +81,13 @@ class Policy(CostFields):
             Objective.COST,
         )
         return bool(self.predicted["chosen_on"]) and not is_given
+
+
+class NetworkLimits(models.Model):
+    """At most one row, once an admin has edited the published limits."""
+
+    # Each a `network_limits.Limit`, as a list.
+    rows = models.JSONField()
 
 
 class Action(models.TextChoices):

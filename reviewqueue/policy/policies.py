@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from reviewqueue import money
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import built_once
 from reviewqueue.errors import Conflict, Refusal

@@ -45,6 +45,10 @@ class Proposal:
     def cutoff(self) -> Cutoff:
         return Cutoff(self.inputs.measure, self.choice.threshold)
 
+    @property
+    def without_capacity(self) -> "Proposal":
+        return propose(self.validation, replace(self.inputs, daily_capacity=None))
+
 
 def propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
@@ -106,7 +110,7 @@ def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> ThresholdCh
     if volume.flagged(Cutoff(inputs.measure, wanted.threshold)) <= most:
         return wanted
 
-    lowest = thresholds.lowest_flagging(volume.ascending(inputs.measure), most)
+    lowest = thresholds.lowest_flagging(volume.ranked(inputs.measure), most)
     bound = _aim(inputs, sample, volume, lowest)
     if volume.flagged(cutoff := Cutoff(inputs.measure, bound.threshold)) > most:
         reason = (
@@ -127,7 +131,7 @@ def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float)
         # Nothing to tune: a review pays whenever it is expected to save anything.
         return ThresholdChoice(max(0.0, at_least), Basis.COST)
     if sample is None and objective == Objective.COST:
-        top = thresholds.top_share(volume.ascending(inputs.measure), TOP_SHARE)
+        top = thresholds.top_share(volume.ranked(inputs.measure), TOP_SHARE)
         return ThresholdChoice(max(top, at_least), Basis.TOP_SHARE)
     judged = sample.for_recall if sample and objective in NEED_RECALL else sample
     if judged is None:

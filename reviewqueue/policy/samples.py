@@ -2,133 +2,102 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from reviewqueue.analytics.evidence.maturity import Maturity
-from reviewqueue.analytics.evidence.versions import Evidence
-from scoring.arrays import FRAUD, Floats, Ints, Mask
+from reviewqueue.analytics.knowledge import Maturity
+from reviewqueue.analytics.versions import Evidence
+from scoring.arrays import Floats, Ints, Mask, count_of
 from scoring.decisions.costs import Cost, CostCurve, Costs, cost_of
 from scoring.decisions.cutoffs import Cutoff, Measure
-from scoring.evaluation.estimates import MOST_UNSUPPORTED
+from scoring.evaluation.estimates import NEEDS_CHARGEBACKS, figures_from_each, parts
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.metrics import Curve
-from scoring.evaluation.projection import (
-    FraudRows,
-    given_silence,
-    precision_of,
-    recall_of,
-    reported_by_band,
-)
+from scoring.evaluation.weighting import onto_known_frauds
 
 # With less of the fraud reported, one chargeback would stand for over twenty.
 LEAST_REPORTED = 0.05
-NEEDS_CHARGEBACKS = "It needs chargebacks for these days. Verdicts cannot show what was missed."
+# A day on which more of the alerts wait has a backlog.
+MOST_WAITING = 0.1
 
 
-@dataclass(frozen=True)
-class CutoffResult:
-    """What a cutoff would have done on a sample."""
-
-    alerts: int
-    caught: FraudRows
-    missed: FraudRows
+class Rates(NamedTuple):
     precision: Estimate
     recall: Estimate
-
-    def cost(self, costs: Costs) -> Cost:
-        caught, missed = (
-            costs.loss(each.amounts) * each.weights for each in (self.caught, self.missed)
-        )
-        false_alarms = max(self.alerts - self.caught.total, 0)
-        return cost_of(
-            costs, alerts=self.alerts, false_alarms=false_alarms, caught=caught, missed=missed
-        )
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Payments (n,), by their `rows` in the evidence. `weights` is as in `FraudRows`, or 0."""
+    """Payments (n,), by their `rows` in the evidence. Each accounts for `weights` frauds."""
 
+    evidence: Evidence
     rows: Ints
     scores: Floats
-    amounts: Ints
+    amounts: Floats
+    counts: Floats
     is_fraud: Mask
     weights: Floats
     # Those whose day says what was missed: by its labels, or by enough chargebacks.
     shows_missed: Mask
     # Of the fraud on unreviewed payments, the share that has been reported, where that is used.
     reported_share: float = 1.0
-    # How many more frauds one chargeback could stand for. A fraud that is missed may be a new one,
-    # which only the last week has, and of which hardly any is reported.
-    most_to_come: float = 0.0
-    most_missed_to_come: float = 0.0
     _curves: dict[Measure, Curve] = field(default_factory=dict)
 
     @classmethod
     def of(cls, evidence: Evidence, within: Mask, *, with_backlog: bool = False) -> "Sample":
         """Alerts that still wait count by their probability only `with_backlog`."""
-        snapshot, rows = evidence.snapshot, np.flatnonzero(within)
-        known, periods = snapshot.maturity(rows), snapshot.columns.periods.take(rows)
-        scores, is_fraud = evidence.scores.take(rows), snapshot.columns.labels.take(rows) == FRAUD
-        is_reviewed, weights = snapshot.record.has_verdict.take(rows), is_fraud.astype(np.float64)
+        rows, knowledge = np.flatnonzero(within), evidence.knowledge
+        payments = evidence.payments.take(rows)
+        known = knowledge.maturity(payments, knowledge.recent_reporting)
+        is_fraud, is_reviewed, periods = payments.is_fraud, payments.has_verdict, payments.periods
+        scores, amounts, counts = map(
+            np.array, (payments.scores, payments.amounts, payments.counts)
+        )
 
         kept = known.is_labelled | known.is_awaited
         if with_backlog and evidence.version.is_calibrated:
-            # Never more than the model says, and less if its reviewed alerts fell short of that.
-            borne_out = (is_fraud[is_reviewed].sum() + 1) / (scores[is_reviewed].sum() + 1)
-            weights[known.is_held] = scores[known.is_held] * min(borne_out, 1)
             kept |= known.is_held & _on_days_with(is_reviewed | is_fraud, periods)
             kept &= ~_on_days_with(known.is_held & ~kept, periods)
         else:
-            kept &= ~_on_days_with_a_backlog(
-                known, snapshot.columns.by_threshold.take(rows), periods
-            )
+            kept &= ~_on_days_with_a_backlog(known, payments.flagged, counts, periods)
+        awaited, shows_missed, share = known.is_awaited & kept, np.ones(len(rows), bool), 1.0
+        if awaited.any():
+            share = float(np.average(known.reported[awaited], weights=counts[awaited]))
+        if share < LEAST_REPORTED:
+            shows_missed, share = ~_on_days_with(awaited, periods), 1.0
+            kept &= shows_missed | _on_days_with(is_reviewed, periods)
+            awaited = np.zeros(len(rows), bool)
 
-        awaited, amounts = known.is_awaited & kept, snapshot.columns.amounts.take(rows)
-        sample = cls(rows, scores, amounts, is_fraud, weights, np.ones(len(rows), bool))
-        if not awaited.any():
-            return sample.where(kept)
-        if (share := float(known.reported[awaited].mean())) < LEAST_REPORTED:
-            sample = replace(sample, shows_missed=~_on_days_with(awaited, periods))
-            return sample.where(kept & (sample.shows_missed | _on_days_with(is_reviewed, periods)))
-
-        shares = np.maximum(
-            reported_by_band(scores, known.reported, awaited)[awaited], LEAST_REPORTED
+        weights, is_doubtful = counts * is_fraud, kept & (awaited | is_reviewed | known.is_held)
+        if is_doubtful.any():
+            weights[is_doubtful] = (counts * evidence.posterior.probabilities[rows])[is_doubtful]
+        # A pattern's checks, and not the scores, say how much fraud it holds.
+        for alike in (kept & is_reviewed, awaited & (payments.patterns == 0)):
+            weights[alike] = onto_known_frauds(scores[alike], weights[alike], is_fraud[alike])
+            weights[alike] *= is_fraud[alike] | with_backlog
+        sample = cls(
+            evidence, rows, scores, amounts, counts, is_fraud, weights, shows_missed, share
         )
-        weights[awaited] /= shares
-        if snapshot.attack_risks is not None:
-            risks = snapshot.attack_risks.take(rows) * awaited
-            for risk in np.unique(risks[risks > 0]):
-                at = np.flatnonzero(risks == risk)
-                by_checks = np.where(is_fraud[at], 1, given_silence(risks[at], known.reported[at]))
-                # Either may see little of an attack: chargebacks at first, and checks later on.
-                if by_checks.sum() > weights[at].sum():
-                    weights[at] = by_checks
-        days = snapshot.days.take(rows)
-        in_last_week = known.reported[awaited & (days > days[awaited].max() - 7)].mean()
-        return replace(
-            sample,
-            reported_share=share,
-            most_to_come=float(1 / shares.min() - 1),
-            most_missed_to_come=float(1 / max(min(in_last_week, shares.min()), LEAST_REPORTED) - 1),
-        ).where(kept)
+        return sample.where(kept)
 
     def where(self, kept: Mask) -> "Sample":
         arrays = {name: getattr(self, name)[kept] for name in _ARRAYS}
         return replace(self, **arrays, _curves={})
 
     def scored_by(self, evidence: Evidence) -> "Sample":
-        return replace(self, scores=evidence.scores.take(self.rows), _curves={})
+        """Given the same payments with another version's scores."""
+        return replace(self, scores=evidence.payments.scores[self.rows], _curves={})
 
     @property
     def payments(self) -> int:
-        return len(self.scores)
+        return count_of(self.counts)
 
     @cached_property
     def frauds(self) -> int:
         """The known ones."""
-        return int(np.count_nonzero(self.is_fraud))
+        return count_of(self.counts, self.is_fraud)
 
     @cached_property
     def sees_all(self) -> bool:
@@ -140,49 +109,76 @@ class Sample:
         part = self if self.sees_all else self.where(self.shows_missed)
         return part if part.frauds else None
 
-    @cached_property
-    def _fraud_rows(self) -> Ints:
-        return np.flatnonzero(self.weights)
-
-    def at(self, cutoff: Cutoff) -> CutoffResult:
-        rows, most_to_come = self._fraud_rows, self.most_to_come
-        frauds = FraudRows(self.amounts[rows], self.weights[rows], self.is_fraud[rows])
-        is_caught = cutoff.flags(self.scores[rows], frauds.amounts)
+    def alerts(self, cutoff: Cutoff) -> int:
         if curve := self._curves.get(cutoff.measure):
-            alerts = int(curve.alerts(np.array([cutoff.threshold]))[0])
-        else:
-            alerts = int(np.count_nonzero(cutoff.flags(self.scores, self.amounts)))
+            return count_of(curve.alerts(np.array([cutoff.threshold])))
+        return count_of(self.counts, cutoff.flags(self.scores, self.amounts))
 
-        recall, is_shown = Estimate(missing=NEEDS_CHARGEBACKS), self.shows_missed[rows]
-        if (is_shown & frauds.is_known).any() or self.sees_all:
-            found, lost = (frauds.where(is_shown & side) for side in (is_caught, ~is_caught))
-            recall = recall_of(found, lost, most_to_come, self.most_missed_to_come)
-            recall = replace(recall, is_partial=not self.sees_all)
-        caught = frauds.where(is_caught)
-        precision = precision_of(caught, alerts, most_to_come)
-        return CutoffResult(alerts, caught, frauds.where(~is_caught), precision, recall)
+    def cost(self, cutoff: Cutoff, costs: Costs) -> Cost:
+        rows, alerts = self._fraud_rows, self.alerts(cutoff)
+        is_caught, weights = cutoff.flags(self.scores[rows], self.amounts[rows]), self.weights[rows]
+        losses, false_alarms = (
+            costs.loss(self.amounts[rows]) * weights,
+            alerts - float(weights @ is_caught),
+        )
+        return cost_of(
+            costs,
+            alerts=alerts,
+            false_alarms=max(false_alarms, 0),
+            caught=losses[is_caught],
+            missed=losses[~is_caught],
+        )
+
+    def rates(self, cutoff: Cutoff) -> Rates:
+        return self.rates_at(cutoff.measure, np.array([cutoff.threshold]))[0]
+
+    def rates_at(self, measure: Measure, thresholds: Floats) -> list[Rates]:
+        """At each of these ascending thresholds, estimated as the dashboards' are."""
+        places = thresholds.searchsorted(measure.values(self.scores, self.amounts), side="right")
+        groups, count = np.full(len(self.evidence.payments), -1), len(thresholds) + 1
+        groups[self.rows] = places + count * ~self.shows_missed
+        found = parts(self.evidence.posterior, groups, count * (1 if self.sees_all else 2))
+        shown = figures_from_each(found[:count])
+        if self.sees_all:
+            return [Rates(each.precision, each.recall) for each in shown]
+        every = figures_from_each(
+            [a + b for a, b in zip(found[:count], found[count:], strict=True)]
+        )
+        return [
+            Rates(
+                whole.precision,
+                replace(part.recall, is_partial=True) if self.for_recall else _NO_RECALL,
+            )
+            for whole, part in zip(every, shown, strict=True)
+        ]
 
     def curve(self, measure: Measure, costs: Costs) -> CostCurve:
         if measure not in self._curves:
-            self._curves[measure] = Curve(measure.values(self.scores, self.amounts), self.weights)
+            values = measure.values(self.scores, self.amounts)
+            self._curves[measure] = Curve(values, self.weights, self.counts)
         return CostCurve(self._curves[measure], self.amounts, costs)
 
     def within(self, cutoff: Cutoff) -> "Sample":
         """Without the legitimate payments that it passes, which cost nothing."""
         return self.where((self.weights > 0) | cutoff.flags(self.scores, self.amounts))
 
+    @cached_property
+    def _fraud_rows(self) -> Ints:
+        return np.flatnonzero(self.weights)
 
-_ARRAYS = ("rows", "scores", "amounts", "is_fraud", "weights", "shows_missed")
+
+_ARRAYS = ("rows", "scores", "amounts", "counts", "is_fraud", "weights", "shows_missed")
+_NO_RECALL = Estimate(missing=NEEDS_CHARGEBACKS)
 
 
-def _on_days_with(marked: Mask, periods: Ints) -> Mask:
+def _on_days_with(marked: Mask, periods: NDArray[np.int32]) -> Mask:
     return np.bincount(periods[marked], minlength=periods.max(initial=0) + 1).take(periods) > 0
 
 
-def _on_days_with_a_backlog(known: Maturity, is_alerted: Mask, periods: Ints) -> Mask:
+def _on_days_with_a_backlog(
+    known: Maturity, flagged: Mask, counts: Floats, periods: NDArray[np.int32]
+) -> Mask:
     """What is known of such a day's alerts is their top, which makes any threshold look good."""
-    left, alerts = (
-        np.bincount(periods[each], minlength=periods.max(initial=0) + 1)
-        for each in (known.is_held & is_alerted, is_alerted)
-    )
-    return (left > MOST_UNSUPPORTED * alerts).take(periods)
+    left, alerts = (np.bincount(periods, counts * each) for each in (known.is_held, flagged))
+    has_backlog: Mask = (left > MOST_WAITING * alerts).take(periods)
+    return has_backlog

@@ -26,7 +26,7 @@ def variations(proposal: Proposal) -> list[Variation]:
     if (sample := proposal.validation.chosen_on) is None:
         return []
     entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.validation.volume
-    kept = sample.at(proposal.cutoff)
+    whole = sample
     if entered.rule == FlagBy.SAVING:
         # Each variation would price every payment anew, and most pay under none.
         widest = entered
@@ -41,7 +41,11 @@ def variations(proposal: Proposal) -> list[Variation]:
             if (inputs := _scaled(entered, name, factor)) == entered:
                 continue
             cutoff = Cutoff(inputs.measure, choose(inputs, sample, volume).threshold)
-            regret = kept.cost(inputs.costs).total - sample.at(cutoff).cost(inputs.costs).total
+            kept, best = (
+                whole.cost(proposal.cutoff, inputs.costs),
+                sample.cost(cutoff, inputs.costs),
+            )
+            regret = kept.total - best.total
             daily = volume.alerts_per_day(cutoff)
             found.append(Variation(name, factor, inputs, cutoff.threshold, daily, regret))
     return found

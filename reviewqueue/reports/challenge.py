@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from reviewqueue.analytics.evidence.versions import Evidence, comparable, evidence_for
+import numpy as np
+
+from reviewqueue.analytics.versions import Evidence, comparable, evidence_for
 from reviewqueue.policy.inputs import Inputs, cutoff_of
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import propose_to_follow
-from reviewqueue.policy.samples import CutoffResult, Sample
+from reviewqueue.policy.samples import Rates, Sample
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
@@ -23,7 +25,7 @@ class VersionResult:
     cutoff: Cutoff
     # Among all the shared payments, labelled or not.
     flagged: int
-    outcome: CutoffResult
+    outcome: Rates
     cost: Cost
 
 
@@ -70,13 +72,14 @@ class Challenge:
 
 def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
     """Over the payments that both scored, and that neither was fitted or calibrated on."""
-    inputs, ours = Inputs.of(policy), evidence_for(policy.version)
-    theirs, columns = evidence_for(challenger, ours.snapshot), ours.snapshot.columns
+    # The challenger's payments, which are the fewer.
+    inputs, theirs = Inputs.of(policy), evidence_for(challenger)
+    ours, payments = theirs.scored_by(policy.version), theirs.payments
     shared = comparable(ours, theirs)
     # History can hold columns that live payments lack, so it serves only until there are some.
-    is_live = bool((shared & ~columns.is_history).any())
-    shared = shared & ~columns.is_history if is_live else shared
-    labelled = Sample.of(ours, shared)
+    is_live = bool((shared & ~payments.is_history).any())
+    shared = shared & ~payments.is_history if is_live else shared
+    labelled = Sample.of(ours.only(shared), np.ones(shared.sum(), bool))
     # Verdicts alone cover only what the active version flagged.
     labelled = labelled.where(labelled.shows_missed)
 
@@ -84,19 +87,20 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
         return propose_to_follow(ValidationSet(evidence, also_held_out=without), policy)[0].cutoff
 
     def side(evidence: Evidence, cutoff: Cutoff) -> tuple[VersionResult, Mask, Floats]:
-        sample = labelled.scored_by(evidence)
-        flagged = cutoff.flags(evidence.scores[shared], columns.amounts[shared])
-        outcome = sample.at(cutoff)
-        summary = VersionResult(
-            evidence.version, cutoff, int(flagged.sum()), outcome, outcome.cost(inputs.costs)
-        )
+        sample = labelled.scored_by(evidence.only(shared))
+        flagged = shared & cutoff.flags(evidence.payments.scores, payments.amounts)
+        rates, cost = sample.rates(cutoff), sample.cost(cutoff, inputs.costs)
         flags = cutoff.flags(sample.scores, sample.amounts)
-        return summary, flagged, row_costs(flags, sample.weights, sample.amounts, inputs.costs)
+        costs = row_costs(flags, sample.weights, sample.amounts, inputs.costs, sample.counts)
+        summary = VersionResult(evidence.version, cutoff, payments.count(flagged), rates, cost)
+        return summary, flagged, costs
 
     # Neither threshold may be tuned to the rows that it is judged on.
-    active, flagged, costs = side(
-        ours, chosen(ours, shared) if policy.is_tuned and ours.usable.any() else cutoff_of(policy)
-    )
+    cutoff = cutoff_of(policy)
+    if policy.is_tuned and (own := evidence_for(policy.version, theirs.knowledge)).usable.any():
+        is_scored = own.scored_by(challenger)
+        cutoff = chosen(own, comparable(own, is_scored) & ~(own.payments.is_history & is_live))
+    active, flagged, costs = side(ours, cutoff)
     rival, rival_flagged, rival_costs = side(theirs, chosen(theirs, shared))
     saving, low, high = total_with_interval(costs - rival_costs)
     return Challenge(
@@ -104,8 +108,8 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
         challenger=rival,
         is_live=is_live,
         cutoff_if_promoted=chosen(theirs, None),
-        payments=int(shared.sum()),
-        flagged_by_both=int((flagged & rival_flagged).sum()),
+        payments=payments.count(shared),
+        flagged_by_both=payments.count(flagged & rival_flagged),
         labelled=labelled.payments,
         frauds=labelled.frauds,
         saving=saving,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.selects import among
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.features.arrays import CODED_COLUMNS, Rows, as_milliseconds
@@ -72,12 +72,9 @@ def try_typed(
 
 def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]:
     """Score one of the version's test payments with this label, picked at random."""
-    evidence = evidence_for(version)
-    labels = evidence.snapshot.knowledge.labels
-    rows = np.flatnonzero(
-        evidence.test & (labels == (FRAUD if truth == Truth.FRAUD else LEGITIMATE))
-    )
-    ids = evidence.snapshot.columns.ids[rows].tolist()
+    evidence = evidence_for(version, in_full=True)
+    payments, wanted = evidence.payments, FRAUD if truth == Truth.FRAUD else LEGITIMATE
+    ids = payments.ids[evidence.test & (evidence.knowledge.labels(payments) == wanted)].tolist()
     kept = Transaction.objects.filter(among("pk", ids), erased_at=None)
     if not (ids := list(kept.values_list("pk", flat=True))):
         raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
@@ -86,7 +83,7 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
     amount = payment.reporting_amount or 0
     trial = _trial(version, columns, amount, truth)
     if payment.pk in training_rows(version).fit:
-        earlier = evidence.scores[evidence.snapshot.columns.ids == payment.pk]
+        earlier = payments.scores[payments.ids == payment.pk]
         (flagged,) = trial.cutoff.flags(earlier, np.array([amount])).tolist()
         trial = replace(trial, backtest_score=float(earlier[0]), flagged=flagged)
     return payment, trial

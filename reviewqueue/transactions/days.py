@@ -35,6 +35,15 @@ def end_of(day: date, zone: ZoneInfo) -> datetime:
     return start_of(day, zone) + timedelta(days=1)
 
 
+def month_after(day: date) -> date:
+    """Its first day."""
+    return (day.replace(day=28) + timedelta(4)).replace(day=1)
+
+
+def month_before(day: date) -> date:
+    return (day.replace(day=1) - timedelta(1)).replace(day=1)
+
+
 def day_numbers(seconds: Ints, zone: ZoneInfo) -> Ints:
     """For Unix times, their days in the zone, counted from `FIRST_DAY`."""
     # No zone is more than a day from UTC, so only these days' midnights are needed.

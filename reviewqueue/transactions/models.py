@@ -83,6 +83,13 @@ class OrganisationSettings(models.Model):
         return (*BUILT_IN, *(declared(**each) for each in self.entity_types))
 
 
+class Rewrite(models.Model):
+    """Stored payments that changed in place, or went. Rollups read them again."""
+
+    # Pairs of 64-bit integers: an id, and the payment's time in microseconds since 1970.
+    payments = models.BinaryField()
+
+
 class Rate(models.Model):
     """What one unit of `currency` is worth in the reporting currency, from a date on."""
 

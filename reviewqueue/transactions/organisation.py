@@ -1,13 +1,15 @@
 """The team's settings, and the check on the card key."""
 
+import numpy as np
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.reading import Microseconds, read_rows
 from reviewqueue.database.selects import only_row
 from reviewqueue.events.log import TEAM, record_event
 from reviewqueue.transactions.cards import keyed_hash
-from reviewqueue.transactions.models import OrganisationSettings
+from reviewqueue.transactions.models import OrganisationSettings, Rewrite, Transaction
 
 
 def current_organisation() -> OrganisationSettings:
@@ -27,9 +29,18 @@ def change_organisation(*, actor: str, **wanted: object) -> None:
             record_event("team.changed", TEAM, actor=actor, **changes)
 
 
-def note_rewrite() -> None:
-    """Have every process read the stored payments again."""
+def note_rewrite(counted: QuerySet[Transaction] | None = None) -> None:
+    """Have every process read the stored payments again.
+
+    `counted` are those whose figures change, and must not have been deleted yet. With them, call
+    it inside `pipeline_transaction`, so that rewrites are numbered in commit order.
+    """
     OrganisationSettings.objects.update(rewrites=F("rewrites") + 1)
+    if counted is not None:
+        pairs = [
+            each for some in read_rows(counted, "pk", Microseconds("occurred_at")) for each in some
+        ]
+        Rewrite.objects.create(payments=np.array(pairs, np.int64).tobytes())
 
 
 def card_key_check(key: str) -> str:

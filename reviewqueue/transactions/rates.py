@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from reviewqueue import money
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.database.selects import built_once
+from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import TEAM, record_event
@@ -103,7 +103,7 @@ def _convert_again(payments: TransactionQuerySet) -> None:
         if (converted := converter.convert(amount, currency, occurred_at)) != present
     ]
     update_column(Transaction, "reporting_amount", changed)
-    note_rewrite()
+    note_rewrite(Transaction.objects.filter(among("pk", [pk for pk, _ in changed])))
     wake_waiting_jobs()
 
 

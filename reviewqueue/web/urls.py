@@ -14,7 +14,17 @@ from reviewqueue.web.alert import deciding, entities
 from reviewqueue.web.alert import page as alert
 from reviewqueue.web.batches import input_waits
 from reviewqueue.web.batches import pages as batches
-from reviewqueue.web.dashboards import money, over_time, payments, precision, scores
+from reviewqueue.web.dashboards import (
+    breakdown,
+    chargebacks,
+    money,
+    monthly_report,
+    over_time,
+    overview,
+    payments,
+    precision,
+    scores,
+)
 from reviewqueue.web.models import lifecycle, trial
 from reviewqueue.web.models import version as model_pages
 from reviewqueue.web.outcomes import pages as outcomes
@@ -50,6 +60,11 @@ urlpatterns = [
     path("keys/<int:key_id>/rotate", staff.rotate_key, name="rotate_key"),
     path("keys/<int:key_id>/revoke", staff.revoke_key, name="revoke_key"),
     path("audit", audit.audit_log, name="audit"),
+    path("overview", overview.overview_tab, name="overview"),
+    path("dashboard/breakdown", breakdown.breakdown_tab, name="dashboard_breakdown"),
+    path("dashboard/chargebacks", chargebacks.chargebacks, name="dashboard_chargebacks"),
+    path("dashboard/chargebacks/limits", chargebacks.limits, name="network_limits"),
+    path("dashboard/report", monthly_report.monthly_report, name="dashboard_report"),
     path("dashboard", precision.precision, name="dashboard"),
     path("dashboard/scores", scores.scores, name="dashboard_scores"),
     path("dashboard/time", over_time.over_time, name="dashboard_time"),

@@ -11,6 +11,7 @@ from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.pattern_checking import PATTERN_TASK
+from reviewqueue.pipeline.rollups import refresh_rollups
 from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK
@@ -44,3 +45,12 @@ def finish_present_jobs(
         # It leaves jobs for the payments that became another batch's.
         finish_present_jobs(progress, help_out=help_out)
     rerank_alerts()
+
+
+def finish_present_work(
+    progress: Progress, stage: str = "Scoring", *, help_out: bool = True
+) -> None:
+    """The rollups too. With no worker running, the first page would otherwise have to wait."""
+    finish_present_jobs(progress, stage, help_out=help_out)
+    progress("Updating the figures", 0, None)
+    refresh_rollups()

@@ -23,6 +23,7 @@ from reviewqueue.privacy.retention import start_retention
 from reviewqueue.transactions.linking import start_linking
 from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.dispatcher import dispatch_forever
+from reviewqueue.worker.rolling_up import roll_up_forever
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ def run_worker(name: str) -> None:
     hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
+    threading.Thread(target=roll_up_forever, daemon=True).start()
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     for around_a_task in (signals.task_prerun, signals.task_postrun):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints, Mask
+from scoring.arrays import Amounts, Floats, Mask
 from scoring.evaluation.intervals import gamma_interval
 from scoring.evaluation.metrics import Curve
 
@@ -19,7 +19,7 @@ class Costs:
     fraud_fee: int
     loss_rate: float
 
-    def loss(self, amounts: Ints) -> Floats:
+    def loss(self, amounts: Amounts) -> Floats:
         """What each payment loses if it is fraud, in whole units so that equal costs tie."""
         losses: Floats = np.multiply(amounts, self.loss_rate, dtype=np.float64)
         np.rint(losses, out=losses)
@@ -71,7 +71,7 @@ class CostCurve:
     6
     """
 
-    def __init__(self, curve: Curve, amounts: Ints, costs: Costs) -> None:
+    def __init__(self, curve: Curve, amounts: Amounts, costs: Costs) -> None:
         self.curve, self._costs = curve, costs
         self._losses = costs.loss(amounts[curve.fraud_rows]) * curve.weights
 
@@ -99,9 +99,11 @@ class CostCurve:
         return float(run[0]), float(run[-1])
 
 
-def row_costs(flagged: Mask, frauds: Mask | Floats, amounts: Ints, costs: Costs) -> Floats:
-    """What each row (n,) adds to the total cost. `frauds` is as for a `Curve`."""
-    reviewed = costs.review + costs.false_alarm * (1.0 - frauds)
+def row_costs(
+    flagged: Mask, frauds: Mask | Floats, amounts: Amounts, costs: Costs, counts: Floats | int = 1
+) -> Floats:
+    """What each row (n,) adds to the total cost. `frauds` and `counts` are as for a `Curve`."""
+    reviewed = costs.review * counts + costs.false_alarm * (counts - 1.0 * frauds)
     return np.where(flagged, reviewed, costs.loss(amounts) * frauds)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints, Mask
+from scoring.arrays import Amounts, Floats, Mask
 from scoring.decisions.costs import Costs
 
 # Small tests come before large thefts, so a likely fraud is flagged whatever its amount.
@@ -13,7 +13,7 @@ ALWAYS_FLAGGED_FROM = 0.9
 
 @dataclass(frozen=True)
 class ByScore:
-    def values(self, scores: Floats, amounts: Ints) -> Floats:
+    def values(self, scores: Floats, amounts: Amounts) -> Floats:
         return scores
 
 
@@ -28,7 +28,7 @@ class BySaving:
     costs: Costs
     unit: int = 1
 
-    def values(self, scores: Floats, amounts: Ints) -> Floats:
+    def values(self, scores: Floats, amounts: Amounts) -> Floats:
         # In place, and rearranged to need no second array: this runs over millions of rows.
         savings = self.costs.loss(amounts)
         savings += self.costs.false_alarm
@@ -61,5 +61,5 @@ class Cutoff:
     measure: Measure
     threshold: float
 
-    def flags(self, scores: Floats, amounts: Ints) -> Mask:
+    def flags(self, scores: Floats, amounts: Amounts) -> Mask:
         return self.measure.values(scores, amounts) >= self.threshold

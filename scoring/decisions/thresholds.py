@@ -6,7 +6,7 @@ import numpy as np
 
 from scoring.arrays import Floats
 from scoring.decisions.costs import CostCurve
-from scoring.evaluation.metrics import Curve
+from scoring.evaluation.metrics import Curve, Ranked
 
 
 def cheapest(costs: CostCurve, *, at_least: float = -np.inf) -> float:
@@ -42,22 +42,22 @@ def best_recall(curve: Curve, precision: float, *, at_least: float = -np.inf) ->
     return float(thresholds[enough][np.argmax(tp[enough])]) if enough.any() else None
 
 
-def lowest_flagging(ascending: Floats, most: int) -> float:
+def lowest_flagging(ranked: Ranked, most: float) -> float:
     """The lowest of these values that flags at most `most` of them, ties counted in full.
 
-    >>> lowest_flagging(np.array([0.1, 0.5, 0.5, 0.9]), most=2)
+    >>> lowest_flagging(Ranked(np.array([0.1, 0.5, 0.5, 0.9])), most=2)
     0.9
     """
-    first_left_out = ascending[-most - 1] if most < len(ascending) else -np.inf
-    place = np.searchsorted(ascending, first_left_out, side="right")
+    ascending, left_out = ranked.values, np.count_nonzero(ranked.from_here_up > most)
+    place = ascending.searchsorted(ascending[left_out - 1], side="right") if left_out else 0
     if place < len(ascending) and ascending[place] < np.inf:
         return float(ascending[place])
     return above_all(ascending)
 
 
-def top_share(ascending: Floats, share: float) -> float:
+def top_share(ranked: Ranked, share: float) -> float:
     """The threshold for the top `share` of rows. The highest is flagged even in a big tie."""
-    return min(lowest_flagging(ascending, ceil(share * len(ascending))), float(ascending[-1]))
+    return min(lowest_flagging(ranked, ceil(share * ranked.total)), float(ranked.values[-1]))
 
 
 def above_all(*ascending: Floats) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit, softmax
 
-from scoring.arrays import Floats
+from scoring.arrays import Floats, Ints
 
 # One processor's published shares by day 14, 30 and 60. Card networks allow about 120 days.
 PRIOR_DAYS, PRIOR_SHARES = (0, 14, 30, 60, 120), (0, 0.41, 0.66, 0.86, 1)
@@ -56,10 +56,13 @@ class Delay:
 
 
 def follow_recent(delay: Delay, delays: Floats, ages: Floats) -> Delay:
-    """The curve, stretched to fit the chargebacks on recent payments. Arguments are as it learned."""
+    """The curve, stretched to fit recent payments' chargebacks. Arguments are as it learned."""
     is_recent = (ages < _RECENT_DAYS) & (delays < ages)
     delays, ages = delays[is_recent], np.ceil(ages[is_recent])
-    (bins, ages), counts = np.unique([_BINS.searchsorted(delays, "right"), ages], False, False, True, 1)
+    keys, counts = np.unique(
+        ages * len(_BINS) + _BINS.searchsorted(delays, "right"), return_counts=True
+    )
+    ages, bins = np.divmod(keys, len(_BINS))
     starts, ends = _BINS[bins.astype(int) - 1], np.minimum(_BINS[bins.astype(int)], ages)
     # The newest fortnight counts in full.
     weights = counts * np.minimum(2 * 0.5 ** (ages / _RECENT_HALF_LIFE), 1)
@@ -104,10 +107,23 @@ def learn_delay(delays: Floats, ages: Floats, prior: Delay) -> Delay:
     return Delay(shares.clip(0, 1), len(delays))
 
 
-def delay_without_dates(fraud_ages: Floats, ages: Floats) -> Delay:
-    """The prior, stretched to fit how known frauds thin out among the youngest of all payments."""
-    by_hour = np.bincount(_AGES.searchsorted(ages[ages > 0]).clip(max=len(_AGES) - 1))
-    if not len(fraud_ages := fraud_ages[fraud_ages > 0]):
+def given_silence(risks: Floats, reported: Floats) -> Floats:
+    """The probability of fraud where no chargeback has come, though `reported` of them would have.
+
+    >>> given_silence(np.array([0.8, 0.8]), np.array([0, 0.75])).round(2).tolist()
+    [0.8, 0.5]
+    """
+    return risks * (1 - reported) / (1 - risks * reported)
+
+
+def delay_without_dates(fraud_ages: Floats, ages: Floats, counts: Ints | None = None) -> Delay:
+    """The prior, stretched to fit how known frauds thin out among the youngest of all payments.
+
+    `counts` is how many payments have each of the `ages`.
+    """
+    hours = _AGES.searchsorted(ages).clip(max=len(_AGES) - 1)
+    by_hour = np.bincount(hours, (ages > 0) * (1 if counts is None else counts))
+    if not (len(fraud_ages := fraud_ages[fraud_ages > 0]) and by_hour.any()):
         return prior_delay()
 
     def likelihood(delay: Delay) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,7 @@ from scoring.evaluation.intervals import Estimate, wilson_interval
 from scoring.evaluation.observations import Route
 from scoring.evaluation.posterior import Posterior, Total
 
-# What was missed is estimated once this share of the fraud on approved payments should have been
-# reported, over at least four weeks of them.
-LEAST_REPORTED, JUDGED_DAYS = 0.01, 28
-# Without that it takes this many spot checks, and an interval this narrow.
+# With no chargebacks, a recall takes this many spot checks, and an interval this narrow.
 FEWEST_SPOT_CHECKS, WIDEST_BY_SPOT_CHECKS = 50, 0.3
 # A rate that what is unknown could move further than this is given only as an interval.
 WIDEST = 0.7
@@ -36,8 +34,8 @@ class Part(NamedTuple):
     # Those with a fraud outcome, or a fraud verdict and no outcome.
     known: float
     frauds: Total
-    # Whether enough has been seen of payments like these to estimate their fraud.
-    is_seen: bool
+    # Those of whose kind too little has been seen to estimate their fraud.
+    unseen: float
     spot_checks: float
 
     def __add__(self, other: "Part") -> "Part":  # type: ignore[override]
@@ -46,9 +44,14 @@ class Part(NamedTuple):
             self.labelled + other.labelled,
             self.known + other.known,
             self.frauds + other.frauds,
-            self.is_seen and other.is_seen,
+            self.unseen + other.unseen,
             self.spot_checks + other.spot_checks,
         )
+
+    @property
+    def is_seen(self) -> bool:
+        # A few payments that nothing speaks for only widen the interval.
+        return self.unseen <= self.payments / 10
 
     @property
     def fraud_share(self) -> Estimate:
@@ -57,7 +60,9 @@ class Part(NamedTuple):
         share = _rate(self.frauds.over(self.payments), self.payments, self.labelled, NEEDS_VERDICTS)
         if self.is_seen:
             return share
-        return replace(share, value=None, missing=NEEDS_CHARGEBACKS if self.labelled else NEEDS_VERDICTS)
+        return replace(
+            share, value=None, missing=NEEDS_CHARGEBACKS if self.labelled else NEEDS_VERDICTS
+        )
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class Figures:
     def f1(self) -> Estimate:
         if not self.sees_missed_fraud or not self.flagged.payments + self._known:
             return Estimate(missing=self.recall.missing)
-        # F1 is 2J / (1 + J) of the proportion J = tp / (tp + fp + fn), so J's interval carries over.
+        # F1 is 2J / (1 + J) of the share J = tp / (tp + fp + fn), so J's interval carries over.
         count = self.flagged.labelled + self.passed.known
         overlap = self._allowing_for_strays(self.flagged.frauds, self.flagged.payments, count)
         value, low, high = (
@@ -97,8 +102,8 @@ class Figures:
 
     @cached_property
     def fraud_rate(self) -> Estimate:
-        whole = (self.flagged + self.passed)._replace(is_seen=self.sees_missed_fraud)
-        return whole.fraud_share
+        whole = self.flagged + self.passed
+        return whole._replace(unseen=0 if self.sees_missed_fraud else whole.payments).fraud_share
 
     @cached_property
     def sees_missed_fraud(self) -> bool:
@@ -142,20 +147,24 @@ def parts(posterior: Posterior, groups: Ints, count: int) -> list[Part]:
         return sums
 
     is_labelled = seen.has_verdict | ~seen.is_silent | (seen.reported == 1)
-    payments, unseen = counted(1), counted(~is_labelled & ~_are_seen(posterior))
-    return [
-        # A few payments that nothing speaks for only widen the interval.
-        Part(whole, labelled, known, frauds, blind <= whole / 10, checks)
-        for whole, labelled, known, frauds, blind, checks in zip(
-            payments,
+    return list(
+        map(
+            Part,
+            counted(1),
             counted(is_labelled),
             counted(seen.looks_like_fraud),
             posterior.frauds(groups, count),
-            unseen,
+            counted(~is_labelled & ~seen.are_spoken_for),
             counted(seen.has_verdict & (seen.routes == Route.PASSED)),
-            strict=True,
         )
-    ]
+    )
+
+
+def figures_from_each(ascending: list[Part]) -> list[Figures]:
+    """Given parts in order of score: the figures with all but the first flagged, and so on."""
+    passed = list(accumulate(ascending[:-1]))
+    flagged = list(accumulate(reversed(ascending[1:])))
+    return list(map(Figures, reversed(flagged), passed))
 
 
 def figures_by_group(
@@ -163,22 +172,3 @@ def figures_by_group(
 ) -> list[Figures]:
     sides = parts(posterior, np.where(groups < 0, -1, 2 * groups + flagged), 2 * count)
     return list(map(Figures, sides[1::2], sides[::2]))
-
-
-def _are_seen(posterior: Posterior) -> Mask:
-    """The rows (n,) on whose route enough had been seen, in the weeks up to their own."""
-    seen, found = posterior.seen, np.zeros(len(posterior.seen.counts), bool)
-    is_alert = (seen.routes == Route.FLAGGED) | (seen.routes == Route.PATTERN)
-    found[is_alert] = seen.exposure[is_alert].sum() >= 1
-    for route in (Route.PASSED, Route.HISTORY):
-        rows = np.flatnonzero(seen.routes == route)
-        days, places = np.unique(seen.days[rows], return_inverse=True)
-        # Spot checks are too few to count here.
-        exposure = np.where(seen.has_verdict, 0, seen.exposure)[rows]
-        shown, payments = (
-            np.append(0, np.bincount(places, each).cumsum()) for each in (exposure, seen.counts[rows])
-        )
-        first = days.searchsorted(days - JUDGED_DAYS, side="right")
-        is_shown = shown[1:] - shown[first] >= LEAST_REPORTED * (payments[1:] - payments[first])
-        found[rows] = is_shown[places]
-    return found

@@ -92,7 +92,7 @@ class FraudRates:
         if_fraud, if_good = verdict_likelihoods(self.mistakes(parameters))
         likely = self._offsets[rows] + self._design[rows] @ self.mode[:-_SHARED]
         moves = (parameters - self.mode)[:, :-_SHARED] @ self._design[rows].T
-        # A rare event's rate is nearly normal in its cube root, not its logarithm (Wilson-Hilferty).
+        # A rare event's rate is nearly normal in its cube root, not its log (Wilson-Hilferty).
         is_rare = self.seen.routes[rows] == Route.PASSED
         moves[:, is_rare] = 3 * np.log(np.maximum(1 + moves[:, is_rare] / 3, 0.1))
         log_odds = likely + moves

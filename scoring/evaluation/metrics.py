@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints, Mask
+from scoring.arrays import Floats, Mask
 
 
 def ratio(numerator: float, denominator: float) -> float | None:
@@ -68,16 +68,34 @@ class Confusion:
         }
 
 
+class Ranked:
+    """Values (n,) in ascending order. In a sample, `counts` is how many each stands for."""
+
+    def __init__(self, values: Floats, counts: Floats | None = None) -> None:
+        if counts is None or (counts == 1).all():
+            self.values, counts = np.sort(values), np.ones(len(values))
+        else:
+            order = np.argsort(values)
+            self.values, counts = values[order], counts[order]
+        self.from_here_up: Floats = np.append(counts[::-1].cumsum()[::-1], 0)
+        self.total = float(self.from_here_up[0])
+
+    def reaching(self, thresholds: Floats) -> Floats:
+        """How many have `value >= threshold`."""
+        return self.from_here_up[self.values.searchsorted(thresholds)]
+
+
 class Curve:
     """Rows' values (n,), sorted once so that any threshold is two look-ups.
 
     `frauds` is how many frauds each row accounts for: 1 or 0, or an estimate while labels are late.
+    In a sample, `counts` is how many rows each stands for.
 
     >>> Curve(np.array([0.9, 0.5, 0.1]), np.array([True, False, False])).at(0.5).precision
     0.5
     """
 
-    def __init__(self, values: Floats, frauds: Mask | Floats) -> None:
+    def __init__(self, values: Floats, frauds: Mask | Floats, counts: Floats | None = None) -> None:
         rows = np.flatnonzero(frauds)
         # The frauds' positions, lowest value first.
         self.fraud_rows = rows[np.argsort(values[rows], kind="stable")]
@@ -85,16 +103,11 @@ class Curve:
         self.weights: Floats = frauds[self.fraud_rows].astype(np.float64)
         self._from_here_up = np.append(self.weights[::-1].cumsum()[::-1], 0)
         self.total = float(self._from_here_up[0])
-        self.legitimate: Floats = values[frauds == 0]
-        self.legitimate.sort()
+        self.legitimate: Floats = np.sort(values[frauds == 0])
+        self.ranking = Ranked(values, counts)
 
-    def alerts(self, thresholds: Floats) -> Ints:
-        """The rows with `value >= threshold`."""
-        some, others = (
-            len(values) - np.searchsorted(values, thresholds)
-            for values in (self.frauds, self.legitimate)
-        )
-        return some + others
+    def alerts(self, thresholds: Floats) -> Floats:
+        return self.ranking.reaching(thresholds)
 
     def flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:
         """The true and the false positives among them."""
@@ -105,7 +118,7 @@ class Curve:
     def at(self, threshold: float) -> Confusion:
         (tp,), (fp,) = self.flagged(np.array([threshold]))
         alerts = round(tp + fp)
-        passed = len(self.frauds) + len(self.legitimate) - alerts
+        passed = round(self.ranking.total) - alerts
         fn = min(round(self.total - tp), passed)
         return Confusion(round(tp), alerts - round(tp), fn, passed - fn)
 

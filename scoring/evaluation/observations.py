@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -10,6 +11,10 @@ from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Codes, Floats, Ints, Mask
 
 # A new fraud can have any score, so no payment is taken to be safer than this beforehand.
 LOWEST_RISK, HIGHEST_RISK = 2e-4, 0.995
+# What was missed is estimated once this share of the fraud on approved payments should have been
+# reported, over four weeks of them.
+LEAST_REPORTED, JUDGED_DAYS = 0.01, 28
+FEWEST_ALERTS_SEEN = 1
 _LOG_ODDS_STEP = 0.5
 # Older weeks are taken in ever longer runs.
 _SINGLE_WEEKS = 16
@@ -72,6 +77,26 @@ class Observations:
         """How many of its payments would have shown a fraud, had they been one."""
         is_seen = self.has_verdict | (self.outcomes == LEGITIMATE)
         return self.counts * np.where(is_seen, 1, self.reported)
+
+    @cached_property
+    def are_spoken_for(self) -> Mask:
+        """Those on whose route enough had been seen, in the weeks up to their own."""
+        found, exposure = np.zeros(len(self.counts), bool), self.exposure
+        is_alert = (self.routes == Route.FLAGGED) | (self.routes == Route.PATTERN)
+        found[is_alert] = exposure[is_alert].sum() >= FEWEST_ALERTS_SEEN
+        # Spot checks are too few to count here.
+        exposure[self.has_verdict] = 0
+        for route in (Route.PASSED, Route.HISTORY):
+            rows = np.flatnonzero(self.routes == route)
+            days, places = np.unique(self.days[rows], return_inverse=True)
+            shown, payments = (
+                np.append(0, np.bincount(places, each[rows]).cumsum())
+                for each in (exposure, self.counts)
+            )
+            first = days.searchsorted(days - JUDGED_DAYS, side="right")
+            is_shown = shown[1:] - shown[first] >= LEAST_REPORTED * (payments[1:] - payments[first])
+            found[rows] = is_shown[places]
+        return found
 
     @property
     def hints_at_mistakes(self) -> bool:

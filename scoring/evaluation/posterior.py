@@ -39,6 +39,9 @@ class Total:
     def __sub__(self, other: "Total | float") -> "Total":
         return self + other * -1
 
+    def at_least(self, floor: float) -> "Total":
+        return Total(max(self.value, floor), np.maximum(self.draws, floor))
+
     def over(self, whole: "Total | float", *, if_none: float = 0) -> "Total":
         whole = self * 0 + whole
         shares = np.full(len(self.draws), float(if_none))
@@ -62,20 +65,14 @@ class _Fit(NamedTuple):
 
 
 class Posterior:
-    """For rows (n,). The same rows always give the same figures."""
+    """For rows (n,). The same rows always give the same figures.
 
-    def __init__(self, seen: Observations) -> None:
-        self.seen = seen
+    If it `is_sampled`, a row's count is how many it stands for, and is itself a matter of luck.
+    """
+
+    def __init__(self, seen: Observations, *, is_sampled: bool = False) -> None:
+        self.seen, self._is_sampled = seen, is_sampled
         self._merged, self._places = seen.merged()
-        has_passed = (seen.routes == Route.PASSED).any()
-        priors = UNSTEADINESS if has_passed else {1: 1.0}
-        fits = [FraudRates(self._merged, each) for each in priors]
-        beliefs = softmax([fit.evidence for fit in fits] + np.log(list(priors.values())))
-        counts = np.diff(np.rint(beliefs.cumsum() * DRAWS), prepend=0).astype(int)
-        self._fits = [
-            _Fit(fit, belief, fit.draws(count, np.random.default_rng(0)))
-            for fit, belief, count in zip(fits, beliefs, counts.tolist(), strict=True)
-        ]
         self.verdicts = round(seen.counts @ seen.has_verdict)
         self.doubts_verdicts = self.verdicts >= FEWEST_VERDICTS_TO_DOUBT and seen.hints_at_mistakes
 
@@ -83,9 +80,11 @@ class Posterior:
     def probabilities(self) -> Floats:
         """That a payment of each row is fraud."""
         merged = self._merged
-        found = self._likely(lambda fit, at: fit.probabilities(at, np.arange(len(merged.counts))))
         is_taken = ~merged.is_silent | (merged.has_verdict & (not self.doubts_verdicts))
-        return np.where(is_taken, merged.looks_like_fraud, found)[self._places]
+        found = merged.looks_like_fraud.astype(np.float64)
+        if len(rows := np.flatnonzero(~is_taken)):
+            found[rows] = self._likely(lambda fit, at: fit.probabilities(at, rows))
+        return found[self._places]
 
     @property
     def mistakes(self) -> tuple[Total, Total]:
@@ -102,6 +101,10 @@ class Posterior:
         seen, rows = self.seen, np.flatnonzero(groups >= 0)
         each = np.ones(len(groups)) if values is None else values
         random = np.random.default_rng(1)
+        luck = self._sampling_error(groups, count, each, random)
+        if not seen.is_silent[rows].any():
+            known = np.bincount(groups[rows], (seen.counts * each * seen.outcomes)[rows], count)
+            return list(map(Total, known.tolist(), np.maximum(known + luck, 0).T))
         sizes = Total(1, np.ones(DRAWS)) if values is None else self._size_of_unreported(values)
         scaled = np.where(self._is_unreviewed, sizes.value, 1)
         likely, known = (
@@ -116,8 +119,9 @@ class Posterior:
         # Payments that share a row differ in value, by about as much as their mean.
         squares = each**2 * np.where((seen.counts > 1) & (values is not None), 2, 1)
         sums, sums_of_squares = (
-            np.bincount(places * count + groups[rows], (seen.counts * part)[rows], len(needed) * count)
-            .reshape(-1, count)
+            np.bincount(
+                places * count + groups[rows], (seen.counts * part)[rows], len(needed) * count
+            ).reshape(-1, count)
             for part in (each, squares)
         )
         means = np.maximum((drawn * scales) @ sums, 1e-9)
@@ -125,7 +129,30 @@ class Posterior:
         unknown = random.gamma(means**2 / variances, variances / means)
         if values is None:
             unknown = np.minimum(np.rint(unknown), sums.sum(axis=0))
-        return list(map(Total, likely.tolist(), (known + unknown.round(3)).T))
+        return list(map(Total, likely.tolist(), np.maximum(known + unknown.round(3) + luck, 0).T))
+
+    @cached_property
+    def _fits(self) -> list[_Fit]:
+        has_passed = (self.seen.routes == Route.PASSED).any()
+        priors = UNSTEADINESS if has_passed else {1: 1.0}
+        fits = [FraudRates(self._merged, each) for each in priors]
+        beliefs = softmax([fit.evidence for fit in fits] + np.log(list(priors.values())))
+        counts = np.diff(np.rint(beliefs.cumsum() * DRAWS), prepend=0).astype(int)
+        return [
+            _Fit(fit, belief, fit.draws(count, np.random.default_rng(0)))
+            for fit, belief, count in zip(fits, beliefs, counts.tolist(), strict=True)
+        ]
+
+    def _sampling_error(
+        self, groups: Ints, count: int, values: Floats, random: np.random.Generator
+    ) -> Floats:
+        counts = self.seen.counts
+        if not (self._is_sampled and (rows := (groups >= 0) & (counts > 1)).any()):
+            return np.zeros((DRAWS, count))
+        variances = counts * (counts - 1) * (self.probabilities * values) ** 2
+        return random.normal(
+            0, np.bincount(groups[rows], variances[rows], count) ** 0.5, (DRAWS, count)
+        )
 
     def _likely(self, figure: Callable[[FraudRates, Floats], Floats]) -> Floats:
         each = [belief * figure(fit, fit.mode[None])[0] for fit, belief, _ in self._fits]

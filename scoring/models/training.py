@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from scoring.arrays import Floats, Ints, Mask
-from scoring.evaluation.projection import given_silence
+from scoring.evaluation.delays import given_silence
 from scoring.features.inputs import encode
 from scoring.features.selection import choose_inputs
 from scoring.models.calibration import Sigmoid, fit_sigmoid
@@ -39,6 +39,8 @@ class Labels:
     reported: Floats
     is_reviewed: Mask
     belief: Floats | float = 1.0
+    # How many payments each stands for, if these are a sample.
+    counts: Floats | float = 1.0
 
     @property
     def known(self) -> Floats:
@@ -51,12 +53,12 @@ class Labels:
 
     @property
     def folds(self) -> Ints:
-        return time_folds(self.is_fraud, self.known * self.recency)
+        return time_folds(self.is_fraud, self.known * self.recency * self.counts)
 
     def sample(self, columns: int, seed: int = SEED) -> tuple[Ints, Floats]:
         """The positions to fit on, and their weights."""
         most = np.clip(MOST_VALUES_TO_FIT // columns, FEWEST_TO_THIN_TO, MOST_TO_FIT)
-        usable, recent = np.flatnonzero(self.known), self.recency
+        usable, recent = np.flatnonzero(self.known), self.recency * self.counts
         is_kept = (self.is_fraud | self.is_reviewed)[usable]
         drawn, stands_for = priority_sample(recent[usable], is_kept, int(most), seed)
         return usable[drawn], stands_for * (self.known * self.belief * recent)[usable[drawn]]

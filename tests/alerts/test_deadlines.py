@@ -6,9 +6,9 @@ from django.utils import timezone
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import current_review_settings
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation
+from tests.support.figures import forget_rollups
 from tests.support.pages import Pages
 
 
@@ -48,7 +48,7 @@ def test_an_expired_alert_is_never_counted_as_legitimate(api, late):
     expire_alerts()
     api.decide(late[1], "unsure")
     Transaction.objects.filter(external_id="seed").delete()
-    forget_snapshot()
+    forget_rollups()
     change_organisation(outcomes_complete_after_days=10, actor="admin")
     api.label("t0", "fraud", labelled_at="2026-03-05")
     api.charge_back_old_payments("2026-06-01")

@@ -7,10 +7,10 @@ from reviewqueue.alerts import claims
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks, store_sample
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.transactions.models import Decision
 from reviewqueue.transactions.organisation import change_organisation
+from tests.support.figures import forget_rollups
 from tests.support.models import train
 from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
@@ -115,7 +115,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
 
 def test_an_expired_spot_check_was_never_held_so_its_silence_counts(api, drawn):
     Alert.objects.update(status="expired")
-    forget_snapshot()
+    forget_rollups()
     api.charge_back_old_payments("2020-01-02", "2026-06-01", paid="2020-01-01")
     change_organisation(outcomes_complete_after_days=30, actor="admin")
     metrics = api.get("metrics", **{"from": "2026-01-01"})
@@ -126,7 +126,7 @@ def test_the_reviewed_top_of_an_expired_queue_chooses_no_threshold(api, drawn):
     for alert in api.get("alerts", limit=10)["results"]:
         api.decide(alert["id"], "fraud")
     Alert.objects.filter(status="open").update(status="expired")
-    forget_snapshot()
+    forget_rollups()
     api.charge_back_old_payments("2020-01-02", "2026-06-01", paid="2020-01-01")
     change_organisation(outcomes_complete_after_days=30, actor="admin")
     assert api.post("policies/preview", {})["proposed"]["chosen_on"] is None

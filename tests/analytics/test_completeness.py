@@ -4,10 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from reviewqueue.analytics.evidence.ledger import current_snapshot, forget_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.transactions.models import Label
 from reviewqueue.transactions.organisation import change_organisation
 from tests.support.api import run_jobs
+from tests.support.figures import forget_rollups
 from tests.support.pages import Pages
 from tests.support.payments import START, learnable, payment
 
@@ -49,9 +50,9 @@ def shop(api):
 
 def complete_until():
     """As a process that has kept up sees it, which one that starts afresh must agree with."""
-    period = current_snapshot().complete_period
-    forget_snapshot()
-    assert current_snapshot().complete_period == period
+    period = Knowledge().complete_period
+    forget_rollups()
+    assert Knowledge().complete_period == period
     return None if period.is_empty else (period.end - START).days
 
 
@@ -95,9 +96,9 @@ def test_labelled_history_does_not_vouch_for_them_either(api, shop):
 def test_days_that_are_labelled_in_full_stay_usable(api):
     api.store(learnable(3000), history=True)
     change_organisation(outcomes_complete_after_days=WAIT, actor="admin")
-    usable = current_snapshot().knowledge.mature.sum()
+    usable = Knowledge().knowledge.mature.sum()
     api.post("labels", chargebacks(prefix="dp_", labelled_at=None))
-    assert current_snapshot().knowledge.mature.sum() == usable > 900
+    assert Knowledge().knowledge.mature.sum() == usable > 900
 
 
 def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, analyst_pages, admin):

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Verdict
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.events.models import Endpoint, Event, Message
 from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.policy.models import ReviewRule
@@ -86,7 +86,7 @@ def test_capacity_is_for_the_teams_day(api):
         f"2026-02-{day:02} {hour}:00" for day in (2, 9, 16, 23) for hour in (17, 18, 20, 21)
     ]
     api.store([payment(at, occurred_at=at) for at in evenings], history=True)
-    assert current_snapshot().payments_per_day == 4
+    assert Knowledge().payments_per_day == 4
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])

@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.transactions.organisation import change_organisation
 from scoring.evaluation.unmatched import probability_stored
 from tests.support.api import run_jobs
@@ -47,7 +47,7 @@ def test_a_file_with_the_same_dates_does_not_replace_an_unmatched_one(api, files
     for prefix in files:
         charge_back(api, prefix, [day(n + 5)[:10] for n in range(100)])
     assert api.get("metrics")["recall"]["value"] is None
-    assert current_snapshot().coverage.unmatched == 100
+    assert Knowledge().coverage.unmatched == 100
 
 
 def test_a_third_with_no_match_and_no_date_gives_no_recall(api):
@@ -55,7 +55,7 @@ def test_a_third_with_no_match_and_no_date_gives_no_recall(api):
     charge_back(api, "a", [None] * 200)
     charge_back(api, "other", [None] * 100)
     assert api.get("metrics")["recall"]["value"] is None
-    assert current_snapshot().coverage.unmatched == 100
+    assert Knowledge().coverage.unmatched == 100
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
@@ -99,7 +99,7 @@ def test_an_export_may_cover_payments_before_and_after_those_stored(
     charge_back(api, "f", map(day, dates[is_stored & is_listed]))
     charge_back(api, "other", map(day, dates[~is_stored & is_listed]))
 
-    start, end = current_snapshot().complete_period
+    start, end = Knowledge().complete_period
     assert (end - start).days == pytest.approx(dates[is_stored & is_listed].max() - 90, abs=1)
     assert api.get("metrics")["recall"]["value"] == 0
     page = analyst_pages.get("/dashboard").text

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.transactions.models import Label
+from tests.support.figures import counted_payments
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -96,11 +96,11 @@ def test_a_chargeback_that_comes_after_its_dated_retraction_stays_retracted(api,
 
 def test_a_chargeback_that_is_sent_again_keeps_its_date(api, boss):
     api.label("t1", "fraud", labelled_at="2026-03-20")
-    before = current_snapshot().columns.charged_back_seconds[0]
+    before = counted_payments().charged_back[0]
     press_retract(boss)
-    assert current_snapshot().columns.charged_back_seconds[0] == 0
+    assert counted_payments().charged_back[0] == 0
     api.label("t1", "fraud", labelled_at="2026-03-20")
-    assert current_snapshot().columns.charged_back_seconds[0] == before > 0
+    assert counted_payments().charged_back[0] == before > 0
 
 
 @pytest.mark.parametrize("step", [1, -1])

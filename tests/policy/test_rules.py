@@ -3,7 +3,6 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.policy.models import ReviewRule
 from reviewqueue.reports.rule_results import results_of
 from tests.support.pages import Pages
@@ -103,5 +102,5 @@ def test_a_rules_alerts_are_in_its_precision_and_not_the_thresholds(api, add, vi
         api.decide(api.payment(id)["alert"]["id"], "legitimate" if id > "low0" else "fraud")
     metrics = api.get("metrics", threshold=0.5)
     assert (metrics["tp"], metrics["fp"], metrics["precision"]["value"]) == (2, 0, 1)
-    assert results_of(rule, current_snapshot())[1].fraud_share.value == 0.25
+    assert results_of([rule])[rule][1].fraud_share.value == 0.25
     assert "25" in Pages(viewer).get("/rules?csv=rules").getvalue().decode()

@@ -9,7 +9,6 @@ from django.db.models import F
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note, SavedView
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.events.models import Event
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.leases import run_job
@@ -27,6 +26,7 @@ from reviewqueue.transactions.models import Batch, Label, Transaction
 from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.web.parts.tables import Table
 from tests.support.api import run_jobs
+from tests.support.figures import forget_rollups
 from tests.support.models import train
 from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
@@ -87,7 +87,7 @@ def still_stored(values):
 
 
 def figures(boss):
-    forget_snapshot()
+    forget_rollups()
     pages = [boss.get(tab + query) for tab in TABS for query in ("", "?category=channel%3Dweb")]
     contexts = (page.context[0].flatten().values() for page in pages)
     return [

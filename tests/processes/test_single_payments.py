@@ -19,7 +19,6 @@ from django.urls import URLResolver, get_resolver
 
 from reviewqueue.accounts.users import create_user, set_password
 from reviewqueue.alerts.models import Alert
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.cli import base
 from reviewqueue.cli.management.commands import train
 from reviewqueue.features.history import forget_history
@@ -28,6 +27,7 @@ from reviewqueue.transactions.models import Label, Transaction
 from scoring.models.candidates import LOGISTIC
 from tests.processes.conftest import ON_POSTGRESQL
 from tests.support.api import run_jobs
+from tests.support.figures import forget_rollups
 from tests.support.payments import as_csv, learnable, payment
 from tests.support.receiver import Receiver
 
@@ -115,7 +115,7 @@ def ask(api, user, method, path, body=None):
             content = response.getvalue()
         transaction.set_rollback(True)
     if method == "post" and response.status_code != 405:
-        forget_snapshot()
+        forget_rollups()
         forget_history()
     assert response.status_code < 500, path
     assert len(queries) < MOST_QUERIES, (path, Counter(queries).most_common(1))

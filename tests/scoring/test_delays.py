@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from scoring.evaluation.delays import delay_without_dates, learn_delay, prior_delay
-from scoring.evaluation.projection import FraudRows, recall_of
+from scoring.evaluation.delays import delay_without_dates, follow_recent, learn_delay, prior_delay
 from scoring.models.weights import priority_sample
 
 DAYS = np.array([7.0, 14, 30, 60, 90])
@@ -59,17 +58,11 @@ def test_a_sample_keeps_what_it_must_and_its_weights_add_up_to_the_whole():
     assert halves == pytest.approx([10_000, 10_000], rel=0.06)
 
 
-@pytest.mark.parametrize("share", [0.1, 0.5])
-def test_projected_recall_holds_the_truth_and_is_not_uselessly_wide(share):
+def test_the_curve_follows_chargebacks_that_have_slowed():
     random = np.random.default_rng(0)
-
-    def rows(count, weight):
-        return FraudRows(np.zeros(count, int), np.full(count, weight), np.ones(count, bool))
-
-    estimates = [
-        recall_of(rows(400, 1.0), rows(random.binomial(100, share), 1 / share), 0, 1 / share - 1)
-        for _ in range(200)
-    ]
-    assert np.mean([each.low <= 0.8 <= each.high for each in estimates]) >= 0.95
-    assert np.mean([each.value for each in estimates]) == pytest.approx(0.8, abs=0.015)
-    assert np.median([each.high - each.low for each in estimates]) < 0.3
+    ages = random.uniform(0, 300, 6000)
+    delays = random.lognormal(np.log(np.where(ages < 70, 40, 20)), 0.6)
+    timing = delays[delays < ages], ages[delays < ages]
+    long_run = learn_delay(*timing, prior_delay())
+    assert long_run.days_until(0.5) < 25
+    assert follow_recent(long_run, *timing).days_until(0.5) == pytest.approx(40, abs=7)

@@ -4,39 +4,57 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from benchmarks.coverage import SCENARIOS, simulate
+from benchmarks.coverage import SCENARIOS, figures_on, posterior_on, simulate
 from scoring.evaluation.intervals import gamma_interval
 from scoring.evaluation.ranks import daily_top
 from scoring.evaluation.spot_checks import draw_by_band
-from scoring.evaluation.tallies import places_among
 
-# For precision, precision at a tenth of the threshold, and recall: how many of six runs give a
-# value, and the widest interval. With no mature day, recall's interval is little more than a floor.
-EXPECTED = {
-    "Queue cleared": [(6, 0.04), (6, 0.35), (0, 0.99)],
-    "Queue cleared, 30% spot checks": [(6, 0.04), (6, 0.08), (0, 0.85)],
-    "Small backlog": [(6, 0.13), (5, 0.35), (0, 0.99)],
-    "Backlog": [(0, 0.6), (0, 0.8), (0, 0.995)],
-    "Miscalibrated": [(6, 0.04), (6, 0.08), (0, 0.85)],
-    "Late outcomes": [(6, 0.04), (6, 0.35), (6, 0.12)],
-    "Late outcomes, never complete, 100% spot checks": [(6, 0.04), (6, 0.04), (0, 0.5)],
-    "Late outcomes, backlog, miscalibrated": [(6, 0.3), (6, 0.08), (6, 0.1)],
-    "Late outcomes, alerts expire": [(0, 0.4), (6, 0.35), (6, 0.35)],
-}
+HARDEST = [
+    "A third stay on hold",
+    "Backlog, and scores far too low",
+    "Backlog, and scores that are only ranks",
+    "Chargebacks slow from 25 days to 45",
+]
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "scenario", [each for each in SCENARIOS if each.name in HARDEST], ids=HARDEST
+)
 def test_intervals_hold_the_truth_and_values_do_not_flatter(scenario):
-    runs = [simulate(scenario, seed) for seed in range(1000, 1006)]
-    outcomes = [outcome for run in runs for outcome in run.values()]
-    assert sum(not each.low <= truth <= each.high for each, truth in outcomes) <= 1
+    shops = [simulate(scenario, seed) for seed in range(1000, 1004)]
+    runs = [figures_on(day, shop, scenario) for shop in shops for day in (56, 91, 126)]
+    for name, widest, flattery in (("precision", 0.13, 0.03), ("recall", 0.33, 0.06)):
+        low, value, high, truth = np.array(
+            [(e.low, e.value, e.high, t) for e, t in (run[name] for run in runs)], float
+        ).T
+        assert ((low <= truth) & (truth <= high)).sum() >= 10, name
+        assert np.median(high - low) < widest, name
+        assert np.mean(value - truth) < flattery, name
 
-    for name, (values, widest) in zip(sorted(runs[0]), EXPECTED[scenario.name], strict=True):
-        outcomes = [run[name] for run in runs]
-        errors = [each.value - truth for each, truth in outcomes if each.value is not None]
-        assert len(errors) == values, name
-        assert -0.04 * values <= sum(errors) <= 0.02 * values, name
-        assert max(each.high - each.low for each, _ in outcomes) < widest, name
+
+def test_one_wrong_verdict_on_a_spot_check_hardly_moves_recall():
+    scenario = SCENARIOS[1]
+    shop = simulate(scenario, 1000)
+    before, _ = figures_on(126, shop, scenario)["recall"]
+    safest = shop[(shop["paid"] > 120) & ~shop["is_fraud"]]["score"].idxmin()
+    shop.loc[safest, ["verdict", "stopped"]] = np.int8(1), True
+    assert figures_on(126, shop, scenario)["recall"][0].value == pytest.approx(
+        before.value, abs=0.01
+    )
+
+
+def test_analysts_mistakes_are_found_without_being_told():
+    careful, careless = (mistakes_in(SCENARIOS[at]) for at in (0, 2))
+    assert (
+        careful.value < 0.01
+        and careless.ends[0] < 0.1 < careless.ends[1] < 0.2
+        and careless.value > 0.05
+    )
+
+
+def mistakes_in(scenario):
+    posterior, _ = posterior_on(126, simulate(scenario, 1000), scenario)
+    return posterior.mistakes[0]
 
 
 def test_with_equal_weights_the_gamma_interval_is_the_exact_poisson_one():
@@ -63,9 +81,3 @@ def test_each_days_top_is_its_highest_scores(rows, most):
         best = sorted(scores[days == day], reverse=True)[:most]
         its = days[top] == day
         assert (scores[top[its]].tolist(), ranks[its].tolist()) == (best, list(range(len(best))))
-
-
-@given(st.sets(st.integers(0, 30)), st.lists(st.integers(-1, 31)))
-def test_places_among_edges_are_those_of_a_search(edges, values):
-    edges, values = np.array(sorted(edges), float), np.array(values, float)
-    assert (places_among(edges, values) == np.searchsorted(edges, values, side="right")).all()

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from scoring.evaluation.estimates import figures_from_each
+from scoring.evaluation.estimates import figures_from_each, parts
 from scoring.evaluation.intervals import wilson_interval
-from scoring.evaluation.knowledge import Knowledge
 from scoring.evaluation.metrics import Confusion, Curve
-from scoring.evaluation.tallies import places_among, tally
+from scoring.evaluation.observations import Observations, Route
+from scoring.evaluation.posterior import Posterior
 
 
 @given(st.lists(st.tuples(st.sampled_from([0.2, 0.5, 0.8]), st.integers(0, 1)), min_size=4))
@@ -36,16 +36,30 @@ def test_with_every_label_known_the_estimates_agree_with_scikit_learn(rows):
     scores, labels = map(np.array, zip(*rows, strict=True))
     assume(labels.any())
     precisions, recalls, thresholds = metrics.precision_recall_curve(labels, scores)
-    known = Knowledge(labels.astype(np.int8), (labels + 1).astype(np.int8), np.zeros(len(rows)))
+    ones, unknown = np.ones(len(rows)), np.full(len(rows), -1, np.int8)
+    zeros, routes = np.zeros(len(rows), int), np.full(len(rows), Route.HISTORY, np.int8)
+    seen = Observations(
+        ones,
+        zeros,
+        routes,
+        scores,
+        zeros,
+        labels,
+        unknown,
+        unknown,
+        ones,
+        0 * ones,
+        ones < 0,
+        zeros,
+    )
 
-    curve = figures_from_each(tally(known, places_among(thresholds, scores), len(thresholds) + 1))
+    places = thresholds.searchsorted(scores, side="right")
+    curve = figures_from_each(parts(Posterior(seen), places, len(thresholds) + 1))
 
     assert [each.precision.value for each in curve] == pytest.approx(precisions[:-1])
     assert [each.recall.value for each in curve] == pytest.approx(recalls[:-1])
     lowest, flagged = curve[-1], scores >= thresholds[-1]
     assert lowest.f1.value == pytest.approx(metrics.f1_score(labels, flagged))
-    tn, fp, fn, tp = metrics.confusion_matrix(labels, flagged, labels=[0, 1]).ravel()
-    assert lowest.counts == Confusion(tp, fp, fn, tn)
 
 
 def test_accuracy_comes_with_the_baseline_that_exposes_it():

@@ -15,7 +15,7 @@ from reviewqueue.policy.validation import Volume
 from scoring.decisions.costs import CostCurve, Costs
 from scoring.decisions.cutoffs import Cutoff
 from scoring.decisions.thresholds import cheapest, top_share
-from scoring.evaluation.metrics import Curve
+from scoring.evaluation.metrics import Curve, Ranked
 
 # Few distinct values, all exact in binary, so that ties are common and are real.
 rows = st.lists(
@@ -34,7 +34,7 @@ inputs = st.builds(
     small,
     small,
     st.sampled_from([0, 0.5, 1]),
-    st.none() | st.integers(0, 10),
+    daily_capacity=st.none() | st.integers(0, 10),
     rule=st.sampled_from(["score", "saving"]),
     target=st.sampled_from([0.25, 0.5, 0.75, 1]),
 )
@@ -85,10 +85,11 @@ def brute_force(rows, inputs):
 
 def chosen(rows, inputs):
     scores, amounts, is_fraud = map(np.array, zip(*rows, strict=True))
+    ones = np.ones(len(rows))
     sample = Sample(
-        np.arange(len(rows)), scores, amounts, is_fraud, is_fraud * 1.0, np.ones(len(rows), bool)
+        None, ones.nonzero()[0], scores, amounts, ones, is_fraud, is_fraud * ones, ones > 0
     )
-    return choose(inputs, sample, Volume(scores, amounts, len(rows), len(rows))), sample
+    return choose(inputs, sample, Volume(scores, amounts, ones, len(rows), len(rows))), sample
 
 
 @pytest.mark.parametrize("objective", ["cost", "f1", "recall", "precision"])
@@ -104,7 +105,7 @@ def test_the_chosen_threshold_is_what_brute_force_finds(objective, rows, inputs)
     if best:
         assert judge(rows, inputs, choice.threshold) == best
         assert (
-            sample.at(Cutoff(inputs.measure, choice.threshold)).cost(inputs.costs).total
+            sample.cost(Cutoff(inputs.measure, choice.threshold), inputs.costs).total
             == best["cost"]
         )
         assert sample.curve(inputs.measure, inputs.costs).at(choice.threshold).total == best["cost"]
@@ -126,7 +127,8 @@ def test_the_saving_rule_starts_at_zero_and_rises_only_as_far_as_capacity_needs(
 
 
 def test_a_tie_at_the_edge_of_the_top_share_is_left_out():
-    assert top_share(np.array([0.1] * 999 + [0.9]), 0.01) == 0.9
+    assert top_share(Ranked(np.array([0.1] * 999 + [0.9])), 0.01) == 0.9
+    assert top_share(Ranked(np.array([0.1, 0.5, 0.9]), np.array([990, 8, 2.0])), 0.01) == 0.5
 
 
 def test_the_range_that_is_about_as_good_holds_nothing_much_dearer():

@@ -1,30 +1,31 @@
 """A drill-down: the payments that make up a figure."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import F
 
 from reviewqueue import money
 from reviewqueue.alerts.models import Alert
-from reviewqueue.analytics.evidence.columns import Review, Ruled
-from reviewqueue.analytics.evidence.snapshot import Snapshot
-from reviewqueue.analytics.evidence.versions import evidence_for
-from reviewqueue.database.chunks import chunked
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.payments import Part, Payments, Ruled, Source
+from reviewqueue.analytics.versions import evidence_for
+from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.models import Policy, ReviewRule
 from reviewqueue.policy.validation import ValidationSet
-from reviewqueue.reports.dashboards.backtest import Backtest
-from reviewqueue.reports.dashboards.live_performance import LivePerformance
+from reviewqueue.reports.dashboards.by_score import top_of_each_day
+from reviewqueue.reports.dashboards.savings import known_in
 from reviewqueue.reports.dashboards.scope import Scope
-from reviewqueue.reports.rule_results import rows_met
+from reviewqueue.reports.dashboards.selection import Backtest, Selection
+from reviewqueue.reports.rule_results import sets_with
 from reviewqueue.transactions.models import Transaction, Truth
-from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Floats, Ints, Mask
+from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Mask
 from scoring.decisions.costs import Costs
-from scoring.decisions.cutoffs import BySaving, Cutoff
-from scoring.evaluation.knowledge import Source
+from scoring.decisions.cutoffs import BySaving, ByScore, Cutoff
 
 LABELS = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE, "unknown": UNKNOWN}
 SAMPLES = ("chosen_on", "held_out", "latest")
@@ -35,7 +36,7 @@ _WORDS = {code: word for word, code in LABELS.items()}
 class Subset:
     """Narrows a scope to one figure's payments. `of` is "live", one of `SAMPLES`, or "replay".
 
-    That is the backtest's name in addresses.
+    That is live payments with history. Each field is named as its query parameter is.
     """
 
     of: str = "replay"
@@ -46,8 +47,6 @@ class Subset:
     # Flagged or fraud: the payments that a total cost is made of.
     costly: bool = False
     label: str = ""
-    # Only mature days. Each field is named as its query parameter is.
-    fair: bool = False
     low: float | None = None
     high: float | None = None
     top: int | None = None
@@ -55,9 +54,35 @@ class Subset:
     asserted: bool | None = None
     # Live payments only: without those that their own model had been trained on.
     judged: bool = False
-    reviewed: bool = False
+    reviewed: bool | None = None
     rule: ReviewRule | None = None
     overruled: bool = False
+
+    def holds(self, payments: Payments, flagged: Mask, knowledge: Knowledge) -> Mask:
+        labels, kept = knowledge.labels(payments), np.ones(len(payments), bool)
+        if self.flagged is not None:
+            kept &= flagged == self.flagged
+        if self.costly:
+            kept &= flagged | (labels == FRAUD)
+        if self.label:
+            kept &= labels == LABELS[self.label]
+        if self.reviewed is not None:
+            kept &= payments.has_verdict == self.reviewed
+        if self.low is not None:
+            kept &= payments.scores >= self.low
+        if self.high is not None:
+            kept &= payments.scores < self.high
+        if self.parts:
+            kept &= np.any(
+                [known_in(each, payments, labels, self.asserted) for each in self.parts], axis=0
+            )
+        if self.judged:
+            kept &= payments.parts != Part.FIT.value
+        if self.rule:
+            kept &= np.isin(payments.rule_sets, sets_with([self.rule])[self.rule])
+        if self.rule and self.overruled:
+            kept &= payments.ruled == (Ruled.RAISED if self.rule.raises else Ruled.SUPPRESSED)
+        return kept
 
 
 class DrillDownRow(NamedTuple):
@@ -71,94 +96,114 @@ class DrillDownRow(NamedTuple):
 
 @dataclass(frozen=True)
 class DrillDown:
-    """Newest first. With no `scores`, each line has the one that its payment was decided by."""
+    """Newest first, in runs that are each a number of payments and a way to read them."""
 
-    snapshot: Snapshot
-    rows: Ints
-    flagged: Mask
-    scores: Floats | None
+    knowledge: Knowledge
+    runs: list[tuple[int, Callable[[], Payments]]]
+    flags: Callable[[Payments], Mask]
+    # If these are a sample, about how many payments they stand for.
+    stands_for: int | None = None
 
-    def lines(self, part: slice = slice(None)) -> Iterator[DrillDownRow]:
-        columns = self.snapshot.columns
-        for places in chunked(range(len(self.rows))[part]):
-            rows = self.rows[places]
-            ids = columns.ids[rows].tolist()
-            stored = Transaction.objects.annotate(live_score=F("decision__score"))
-            payments = stored.defer("attributes_json").in_bulk(ids)
-            # A link from an unflagged payment would give an undecided spot check away.
-            shown = columns.by_threshold[rows] | (columns.reviews[rows] >= Review.FRAUD.value)
-            shown |= columns.ruled[rows] == Ruled.RAISED.value
-            linked = Alert.objects.filter(transaction__in=columns.ids[rows[shown]].tolist())
-            alerts = dict(linked.values_list("transaction", "pk"))
-            for place, row, pk in zip(places, rows.tolist(), ids, strict=True):
-                if pk not in payments:
-                    # Withdrawn since the list was made.
-                    continue
-                label, source = self.snapshot.knowledge.labels[row], Source(columns.sources[row])
+    def __len__(self) -> int:
+        return sum(count for count, _ in self.runs)
+
+    def lines(self, start: int = 0, end: float = np.inf) -> Iterator[DrillDownRow]:
+        passed = 0
+        for count, read in self.runs:
+            if start < passed + count and passed < end:
+                payments = read()
+                newest_first = np.lexsort((payments.ids, payments.times))[::-1]
+                rows = newest_first[max(start - passed, 0) : int(min(end - passed, len(payments)))]
+                for first in range(0, len(rows), CHUNK_ROWS):
+                    yield from self._lines_of(payments.take(rows[first : first + CHUNK_ROWS]))
+            passed += count
+
+    def _lines_of(self, payments: Payments) -> Iterator[DrillDownRow]:
+        stored = Transaction.objects.defer("attributes_json").in_bulk(payments.ids.tolist())
+        # A link from an unflagged payment would give an undecided spot check away.
+        shown = payments.ids[payments.flagged | payments.has_verdict].tolist()
+        alerts = dict(Alert.objects.filter(transaction__in=shown).values_list("transaction", "pk"))
+        columns = (
+            payments.ids,
+            payments.scores,
+            self.flags(payments),
+            self.knowledge.labels(payments),
+            payments.sources,
+        )
+        for pk, score, flagged, label, source in zip(
+            *(each.tolist() for each in columns), strict=True
+        ):
+            # It may have been withdrawn since the list was made.
+            if pk in stored:
                 silence = "no outcome came" if label == LEGITIMATE else ""
+                came_from = Source(source).name.lower() if source else silence
                 yield DrillDownRow(
-                    payments[pk],
-                    payments[pk].live_score if self.scores is None else float(self.scores[row]),
-                    bool(self.flagged[place]),
-                    _WORDS[label],
-                    source.name.lower() if source else silence,
-                    alerts.get(pk),
+                    stored[pk], score, flagged, _WORDS[label], came_from, alerts.get(pk)
                 )
 
 
 def drill_down(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
-    found = _live(scope, subset) if subset.of == "live" else _backtested(scope, subset, active)
-    knowledge, kept = found.snapshot.knowledge, np.ones(len(found.rows), bool)
-    if subset.flagged is not None:
-        kept &= found.flagged == subset.flagged
-    if subset.costly:
-        kept &= found.flagged | (knowledge.labels.take(found.rows) == FRAUD)
-    if subset.label:
-        kept &= knowledge.labels.take(found.rows) == LABELS[subset.label]
-    if subset.fair:
-        kept &= knowledge.mature.take(found.rows)
-    if subset.reviewed:
-        kept &= found.snapshot.columns.times_reviewed.take(found.rows) > 0
-    if subset.low is not None and found.scores is not None:
-        kept &= found.scores.take(found.rows) >= subset.low
-    if subset.high is not None and found.scores is not None:
-        kept &= found.scores.take(found.rows) < subset.high
-    return DrillDown(
-        found.snapshot, found.rows[kept][::-1], found.flagged[kept][::-1], found.scores
-    )
-
-
-def _backtested(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
-    backtest = Backtest(scope, active, subset.threshold)
-    evidence, rows = backtest.evidence, backtest.rows
-    if subset.of in SAMPLES:
-        validation = ValidationSet(evidence := evidence_for(backtest.version, backtest.snapshot))
-        rows = validation.latest if subset.of == "latest" else validation.samples[subset.of].rows
-    elif subset.top:
-        rows = rows[np.sort(backtest.daily_top(subset.top)[0])]
-    if subset.of not in SAMPLES and not subset.costs:
-        return DrillDown(backtest.snapshot, rows, backtest.flags(rows), evidence.scores)
-    cutoff = backtest.cutoff
-    if subset.costs:
+    backtest = None if subset.of == "live" else Backtest.of(scope, active, subset.threshold)
+    if backtest and subset.costs:
         if not backtest.version.is_calibrated:
             raise Refusal(f"The scores of {backtest.version.name} are ranks, and give no saving.")
         cutoff = Cutoff(BySaving(subset.costs, money.SCALE), subset.threshold or 0)
-    flagged = cutoff.flags(evidence.scores.take(rows), backtest.snapshot.columns.amounts.take(rows))
-    return DrillDown(backtest.snapshot, rows, flagged, evidence.scores)
+        backtest = replace(backtest, cutoff=cutoff, is_tried=True)
+    if backtest and subset.of in SAMPLES:
+        validation, cutoff = (
+            ValidationSet(evidence := evidence_for(backtest.version)),
+            backtest.cutoff,
+        )
+        rows = validation.latest if subset.of == "latest" else validation.samples[subset.of].rows
+        payments = evidence.payments.take(rows)
+        return _of_rows(
+            payments,
+            subset,
+            lambda some: cutoff.flags(some.scores, some.amounts),
+            evidence.knowledge,
+        )
+
+    ends = [Cutoff(ByScore(), each) for each in (subset.low, subset.high) if each is not None]
+    selection = Selection(scope, backtest, cutoffs=ends)
+    if backtest and subset.top:
+        payments, _ = top_of_each_day(selection, subset.top)
+    elif selection.most:
+        payments = selection.payments.take(selection.in_scope)
+    else:
+        return _of_cells(selection, subset)
+    return _of_rows(payments, subset, selection.flags, selection.knowledge)
 
 
-def _live(scope: Scope, subset: Subset) -> DrillDown:
-    live = LivePerformance(scope)
-    columns, rows = live.snapshot.columns, live.rows
-    if subset.parts:
-        within = [live.entries.within(part, subset.asserted) for part in subset.parts]
-        rows = live.entries.rows[np.any(within, axis=0)]
-    if subset.judged:
-        rows = rows[~columns.was_trained_on.take(rows) & (columns.ruled[rows] != Ruled.SUPPRESSED)]
-    if subset.rule:
-        rows = np.intersect1d(rows, rows_met(subset.rule, live.snapshot))
-    if subset.rule and subset.overruled:
-        rows = rows[
-            columns.ruled[rows] == (Ruled.RAISED if subset.rule.raises else Ruled.SUPPRESSED)
-        ]
-    return DrillDown(live.snapshot, rows, columns.by_threshold.take(rows), None)
+def _of_rows(
+    payments: Payments, subset: Subset, flags: Callable[[Payments], Mask], knowledge: Knowledge
+) -> DrillDown:
+    kept = payments.take(subset.holds(payments, flags(payments), knowledge))
+    stands_for = kept.count() if kept.count() > len(kept) else None
+    return DrillDown(knowledge, [(len(kept), lambda: kept)], flags, stands_for)
+
+
+def _of_cells(selection: Selection, subset: Subset) -> DrillDown:
+    def wanted(payments: Payments) -> Payments:
+        rows = selection.belongs(payments) & selection.holds(payments)
+        return payments.take(
+            rows & subset.holds(payments, selection.flags(payments), selection.knowledge)
+        )
+
+    def read(first: int, last: int) -> Payments:
+        pages = (
+            rollups.behind(cells.take((first <= cells.days) & (cells.days <= last)))
+            for rollups, cells in sources.items()
+        )
+        return wanted(Payments.joined(pages))
+
+    sources = {rollups: wanted(cells) for rollups, cells in selection.sources.items()}
+    every = Payments.joined(sources.values())
+    days, places = np.unique(every.days, return_inverse=True)
+    counts = np.bincount(places, every.counts).astype(int)
+    # Days with few payments are read together.
+    starts = np.flatnonzero(np.diff((counts.cumsum() - counts) // 100, prepend=-1))
+    runs: list[tuple[int, Callable[[], Payments]]] = [
+        (int(counts[a:b].sum()), partial(read, days[a], days[b - 1]))
+        for a, b in pairwise([*starts, len(days)])
+    ]
+    return DrillDown(selection.knowledge, runs[::-1], selection.flags)

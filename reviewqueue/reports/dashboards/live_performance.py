@@ -1,36 +1,74 @@
 """What really happened to live payments, under the policies that were in force."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from reviewqueue.analytics.evidence.columns import Review, Ruled
-from reviewqueue.analytics.evidence.completeness import from_microseconds
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.payments import Review, Ruled, from_microseconds
 from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.savings import Savings, SavingsEntries
+from reviewqueue.reports.dashboards.savings import Accounts, Savings, Subtotal, fraud_loss
 from reviewqueue.reports.dashboards.scope import Scope
+from reviewqueue.reports.dashboards.selection import Selection
 from reviewqueue.transactions.days import FIRST_DAY
-from scoring.arrays import Ints
-from scoring.evaluation.estimates import Figures, figures
-from scoring.evaluation.tallies import Tally, tally
+from scoring.arrays import Ints, Mask
+from scoring.evaluation.estimates import Figures
+from scoring.evaluation.intervals import Estimate
 
-MOST_STEPS, STEP_DAYS = 100, (1, 7, 28, 364)
-_FIRST_MONDAY = 4
+MOST_STEPS, STEP_DAYS = 60, (1, 7, 28, 364)
+FIRST_MONDAY = 4
+# Payments are mature once this share of their chargebacks should have come.
+MATURE_FROM = 0.95
+
+
+class AlertCounts(NamedTuple):
+    """Of flagged payments. Plain counts, which need no estimate."""
+
+    flagged: int
+    reviewed: int
+    # Of the reviewed, by their outcome or else their verdict.
+    frauds: int
+    waiting: int
+
+    @property
+    def unreviewed(self) -> int:
+        return self.flagged - self.reviewed
+
+    @property
+    def left(self) -> int:
+        """Those that left the queue with no answer."""
+        return self.unreviewed - self.waiting
 
 
 @dataclass(frozen=True)
 class Group:
-    """Some live payments. `figures` omit any that a rule suppressed or their model trained on."""
+    """Some live payments. `figures` omit any that their own model had been trained on."""
 
     payments: int
-    flagged: int
+    alerts: AlertCounts
     figures: Figures
-    # Outcomes may still come, so known fraud may yet rise.
-    is_maturing: bool
+    # Of the fraud on those that went through, the share that should have been reported.
+    reported: float
+
+    @property
+    def is_maturing(self) -> bool:
+        return self.reported < MATURE_FROM
+
+
+@dataclass(frozen=True)
+class Result(Group):
+    savings: Savings
+    known_loss: Subtotal
+
+    @property
+    def fraud_loss(self) -> Estimate:
+        return fraud_loss(self.savings.lost, self.figures)
 
 
 class TimeBucket(NamedTuple):
@@ -47,128 +85,117 @@ class Change(NamedTuple):
     is_new_model: bool
 
 
-class LivePerformance:
-    def __init__(self, scope: Scope) -> None:
-        self.snapshot = current_snapshot()
-        # Read after the snapshot, so that every policy that it names is here.
-        self.policies = list(Policy.objects.select_related("version").order_by("number"))
-        columns = self.snapshot.columns
-        self.decided = scope.rows(self.snapshot) & (columns.policies > 0)
-        if scope.version:
-            is_its = np.zeros(self.policies[-1].pk + 1, bool)
-            is_its[[each.pk for each in self.policies if each.version == scope.version]] = True
-            self.decided &= is_its.take(columns.policies)
-        self.rows = np.flatnonzero(self.decided)
-
-    @property
-    def has_placeholder_costs(self) -> bool:
-        used = np.bincount(self.snapshot.columns.policies[self.entries.rows]).nonzero()[0]
-        return any(each.costs_are_placeholders and each.pk in used for each in self.policies)
-
-    @cached_property
-    def entries(self) -> SavingsEntries:
-        return SavingsEntries(self.snapshot, self.decided, self.policies)
-
-    @cached_property
-    def steps(self) -> list[TimeBucket]:
-        """Those with payments: days, or weeks or longer where there would be too many."""
-        keys, days = np.unique(self._step_of(self._days), return_counts=True)
-        firsts = [FIRST_DAY + timedelta(key * self._width + _FIRST_MONDAY) for key in keys.tolist()]
-        return [
-            TimeBucket(first, first + timedelta(self._width - 1), count)
-            for first, count in zip(firsts, days.tolist(), strict=True)
-        ]
-
-    def by_step(self) -> list[Group]:
-        return self._groups(self._places(self.rows), len(self.steps))
-
-    def savings_by_step(self) -> list[Savings]:
-        return self.entries.by_group(self._places(self.entries.rows), len(self.steps))
-
-    def workload_by_step(self) -> list[tuple[int, int, int, int | None]]:
-        """Spot checks, rules' alerts, alerts reviewed, and the capacity at the step's end."""
-        columns, count = self.snapshot.columns, len(self.steps)
-        rows = self.entries.rows[columns.reviews[self.entries.rows] != Review.NONE.value]
-        places, by_rule = self._places(rows), columns.ruled[rows] == Ruled.RAISED.value
-        counts = (
-            np.bincount(places[which], minlength=count).tolist()
-            for which in (
-                ~columns.by_threshold[rows] & ~by_rule,
-                by_rule,
-                columns.times_reviewed[rows] > 0,
-            )
-        )
-        latest = np.zeros(count, np.int32)
-        np.maximum.at(latest, self._places(self.rows), columns.policies.take(self.rows))
-        capacities = {each.pk: each.daily_capacity for each in self.policies}
-        return list(zip(*counts, map(capacities.get, latest.tolist()), strict=True))
-
-    def by_policy(self) -> dict[Policy, tuple[Group, Savings]]:
-        """Those that decided any of these payments."""
-        policies, count = self.snapshot.columns.policies, self.policies[-1].pk + 1
-        groups = self._groups(policies.take(self.rows).astype(np.int64), count)
-        savings = self.entries.by_group(policies[self.entries.rows].astype(np.int64), count)
-        return {
-            each: (groups[each.pk], savings[each.pk])
-            for each in self.policies
-            if groups[each.pk].payments
-        }
-
-    def changes(self) -> list[Change]:
-        """Each policy but the first, where it falls among these payments."""
-        columns, count = self.snapshot.columns, self.policies[-1].pk + 1
-        times, policies = columns.times.take(self.rows), columns.policies.take(self.rows)
-        # Payments come in runs under one policy, so only each run's ends need be compared.
-        starts = np.flatnonzero(np.diff(policies, prepend=0))
-        first, last = np.full(count, times.max()), np.zeros(count, np.int64)
-        np.minimum.at(first, policies[starts], np.minimum.reduceat(times, starts))
-        np.maximum.at(last, policies[starts], np.maximum.reduceat(times, starts))
-        start, end = from_microseconds(times.min()), from_microseconds(times.max())
-
-        changes = []
-        for before, policy in zip(self.policies, self.policies[1:], strict=False):
-            at = policy.applied_at
-            # Payments that are sent long after they happened meet a policy from their future.
-            if last[policy.pk] and at > from_microseconds(last[policy.pk]):
-                at = from_microseconds(first[policy.pk])
-            if start < at <= end:
-                changes.append(Change(at, policy, policy.version != before.version))
-        return changes
-
-    def _groups(self, places: Ints, count: int) -> list[Group]:
-        columns = self.snapshot.columns
-        is_left_out = columns.was_trained_on | (columns.ruled == Ruled.SUPPRESSED.value)
-        sides = columns.by_threshold.view(np.int8) + 2 * is_left_out.view(np.int8)
-        tallies = tally(
-            self.snapshot.knowledge.of(self.rows), 4 * places + sides.take(self.rows), 4 * count
-        )
-        return [_group(*tallies[4 * place : 4 * place + 4]) for place in range(count)]
-
-    @cached_property
-    def _days(self) -> Ints:
-        return np.flatnonzero(np.bincount(self.snapshot.days.take(self.rows)))
-
-    @cached_property
-    def _width(self) -> int:
-        fitting = (
-            w for w in STEP_DAYS if len(set((self._days - _FIRST_MONDAY) // w)) <= MOST_STEPS
-        )
-        return next(fitting, STEP_DAYS[-1])
-
-    def _step_of(self, days: Ints) -> Ints:
-        return (days - _FIRST_MONDAY) // self._width
-
-    def _places(self, rows: Ints) -> Ints:
-        by_day = np.zeros(self._days[-1] + 1, np.int64)
-        by_day[self._days] = np.unique(self._step_of(self._days), return_inverse=True)[1]
-        return by_day.take(self.snapshot.days.take(rows))
+def alert_counts(selection: Selection, groups: Ints, count: int) -> list[AlertCounts]:
+    payments, flagged = selection.payments, selection.flagged & ~selection.payments.is_history
+    reviewed = flagged & payments.has_verdict
+    waits = flagged & payments.flagged & (payments.reviews <= Review.STALLED.value)
+    marked = flagged, reviewed, reviewed & payments.is_fraud, waits
+    return list(map(AlertCounts, *(selection.totals(groups, count, each) for each in marked)))
 
 
-def _group(passed: Tally, flagged: Tally, passed_left_out: Tally, flagged_left_out: Tally) -> Group:
-    every = passed + flagged + passed_left_out + flagged_left_out
-    return Group(
-        payments=every.rows,
-        flagged=flagged.rows + flagged_left_out.rows,
-        figures=figures(flagged, passed),
-        is_maturing=every.mature_frauds.rows < every.rows,
+def groups_of(selection: Selection, groups: Ints, count: int) -> list[Group]:
+    """Given each row's group (n,), or -1."""
+    seen = selection.posterior.seen
+    is_open = selection.payments.went_through & seen.is_silent & ~seen.has_verdict
+    whole, come = (
+        np.bincount(groups + 1, seen.counts * is_open * each, count + 1)[1:]
+        for each in (1, seen.reported)
     )
+    return list(
+        map(
+            Group,
+            selection.totals(groups, count),
+            alert_counts(selection, groups, count),
+            selection.figures(groups, count),
+            np.divide(come, whole, np.ones(count), where=whole > 0).tolist(),
+        )
+    )
+
+
+def results_of(accounts: Accounts, groups: Ints, count: int) -> list[Result]:
+    found = groups_of(accounts.selection, groups, count)
+    return [
+        Result(**vars(group), savings=savings, known_loss=known)
+        for group, savings, known in zip(
+            found, accounts.savings(groups, count), accounts.known_lost(groups, count), strict=True
+        )
+    ]
+
+
+def results_by_policy(policies: Sequence[Policy]) -> dict[Policy, Result]:
+    """For those that decided any payment."""
+    ids, knowledge = np.array([each.pk for each in policies]), Knowledge()
+    days = knowledge.decisions.days
+    days = days.take(
+        (days.last_policies >= ids.min(initial=2**31)) & (days.first_policies <= ids.max(initial=0))
+    )
+    if not len(days):
+        return {}
+    start, end = map(from_microseconds, (days.first_times.min(), days.last_times.max() + 1))
+    selection = Selection(Scope(start, end), knowledge=knowledge)
+    groups = pd.Index(ids).get_indexer(selection.payments.policies)
+    results = results_of(Accounts(selection), groups, len(ids))
+    return {
+        policy: result for policy, result in zip(policies, results, strict=True) if result.payments
+    }
+
+
+class Steps:
+    """The days in scope that had payments, or weeks or longer where there would be too many."""
+
+    def __init__(
+        self, selection: Selection, rows: Mask | None = None, widths: tuple[int, ...] = STEP_DAYS
+    ) -> None:
+        self._selection, rows = selection, selection.in_scope if rows is None else rows
+        days = np.unique(selection.payments.days[rows]) - FIRST_MONDAY
+        width = next((w for w in widths if len(set(days // w)) <= MOST_STEPS), widths[-1])
+        keys, counts = np.unique(days // width, return_counts=True)
+        firsts = [FIRST_DAY + timedelta(key * width + FIRST_MONDAY) for key in keys.tolist()]
+        self.buckets = [
+            TimeBucket(first, first + timedelta(width - 1), count)
+            for first, count in zip(firsts, counts.tolist(), strict=True)
+        ]
+        self.places = np.where(
+            rows, keys.searchsorted((selection.payments.days - FIRST_MONDAY) // width), -1
+        )
+
+    def __len__(self) -> int:
+        return len(self.buckets)
+
+    @cached_property
+    def workload(self) -> list[tuple[int, int, int, int | None]]:
+        """Checks, rules' alerts, alerts reviewed, and the capacity at the step's end."""
+        payments, count = self._selection.payments, len(self)
+        is_check = ~payments.flagged & (payments.reviews != Review.NONE.value)
+        marked = is_check, payments.ruled == Ruled.RAISED.value, payments.times_reviewed > 0
+        latest = np.zeros(count + 1, np.int32)
+        np.maximum.at(latest, self.places + 1, payments.policies)
+        capacities = dict(
+            Policy.objects.filter(pk__in=latest.tolist()).values_list("pk", "daily_capacity")
+        )
+        sums = (self._selection.totals(self.places, count, each) for each in marked)
+        return list(zip(*sums, map(capacities.get, latest[1:].tolist()), strict=True))
+
+
+def changes_of_policy(selection: Selection) -> list[Change]:
+    """Each policy but the first, where it falls among the payments in scope."""
+    payments = selection.payments.take(selection.in_scope)
+    used, places = np.unique(payments.policies, return_inverse=True)
+    firsts, lasts = np.full(len(used), payments.times.max()), np.zeros(len(used), np.int64)
+    np.minimum.at(firsts, places, payments.times)
+    np.maximum.at(lasts, places, payments.times)
+    ends = {
+        pk: (from_microseconds(a), from_microseconds(b))
+        for pk, a, b in zip(used.tolist(), firsts, lasts, strict=True)
+    }
+    start, end = from_microseconds(firsts.min()), from_microseconds(lasts.max())
+    stored = Policy.objects.filter(pk__range=(used[0], used[-1])).select_related("version")
+    policies, changes = list(stored.defer("predicted").order_by("number")), []
+    for before, policy in pairwise(policies):
+        at = policy.applied_at
+        # Payments that are sent long after they happened meet a policy from their future.
+        if policy.pk in ends and at > ends[policy.pk][1]:
+            at = ends[policy.pk][0]
+        if start < at <= end:
+            changes.append(Change(at, policy, policy.version_id != before.version_id))
+    return changes

@@ -1,139 +1,178 @@
 """What reviewing saved and cost, at the costs of the policy that decided each payment."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from reviewqueue.analytics.evidence.columns import Review, Ruled
-from reviewqueue.analytics.evidence.snapshot import Snapshot
+from reviewqueue.analytics.payments import ChargedBack, Payments, Review, Ruled, Source
+from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
-from scoring.arrays import FRAUD, LEGITIMATE, Floats, Ints, Mask
-from scoring.evaluation.knowledge import Source
+from reviewqueue.reports.dashboards.selection import Selection
+from scoring.arrays import FRAUD, LEGITIMATE, Codes, Floats, Ints, Mask
+from scoring.evaluation.estimates import Figures
+from scoring.evaluation.intervals import Estimate
+from scoring.evaluation.posterior import Posterior, Total
 
-CAUGHT_PARTS = ("caught", "caught_by_rules")
+CAUGHT_PARTS = ("caught", "caught_by_rules", "caught_by_checks")
 LOST_PARTS = ("let_through", "missed", "passed_by_rules")
 FRAUD_PARTS = (*CAUGHT_PARTS, *LOST_PARTS, "on_hold", "stopped")
-COST_PARTS = ("reviews", "spot_checks", "false_alarms", "rules")
-# What the threshold alone has cost: a fraud that only a rule caught is one that it missed.
-THRESHOLD_COST_PARTS = (
-    "let_through",
-    "missed",
-    "caught_by_rules",
-    "reviews",
-    "spot_checks",
-    "false_alarms",
-)
+COST_PARTS = ("reviews", "spot_checks", "false_alarms", "false_declines")
+_PRICES = ("review_cost", "false_alarm_cost", "fraud_fee", "loss_rate", "margin")
 
 
-@dataclass(frozen=True)
-class Subtotal:
+class Subtotal(NamedTuple):
     payments: int
     amount: int
-
-    def __add__(self, other: "Subtotal") -> "Subtotal":
-        return Subtotal(self.payments + other.payments, self.amount + other.amount)
 
 
 @dataclass(frozen=True)
 class Savings:
-    """By part. `asserted` is the fraud that only a verdict says is so. Costs are all confirmed."""
+    """Of some payments, as expected once all is known."""
 
-    confirmed: dict[str, Subtotal]
-    asserted: dict[str, Subtotal]
-
-    def total(self, *parts: str) -> Subtotal:
-        return sum(
-            (side[part] for part in parts for side in (self.confirmed, self.asserted)),
-            Subtotal(0, 0),
-        )
-
-    @property
-    def confirmed_catch(self) -> int:
-        return sum(self.confirmed[part].amount for part in CAUGHT_PARTS)
+    caught: Total
+    lost: Total
+    reviews: int
+    false_alarms: Total
+    false_declines: Total
+    # How many good payments were rejected.
+    turned_away: Total
 
     @property
-    def asserted_catch(self) -> int:
-        return sum(self.asserted[part].amount for part in CAUGHT_PARTS)
+    def spent(self) -> Total:
+        return self.false_alarms + self.false_declines + self.reviews
 
     @property
-    def confirmed_net(self) -> int:
-        return self.confirmed_catch - self.total(*COST_PARTS).amount
-
-    @property
-    def net(self) -> int:
+    def net(self) -> Total:
         """The gain over reviewing nothing."""
-        return self.confirmed_net + self.asserted_catch
+        return self.caught - self.spent
 
 
-class SavingsEntries:
-    """The decided payments that gained or cost anything, each placed in its parts."""
+def fraud_loss(lost: Total, figures: Figures) -> Estimate:
+    """Given only where enough chargebacks or labels have come to tell."""
+    if figures.sees_missed_fraud:
+        return lost.estimate(round(figures.passed.known))
+    return Estimate(missing=figures.recall.missing)
 
-    def __init__(self, snapshot: Snapshot, decided: Mask, policies: list[Policy]) -> None:
-        columns = snapshot.columns
-        matters = (columns.labels == FRAUD) | (columns.reviews != Review.NONE.value)
-        self.rows = rows = np.flatnonzero(decided & matters)
-        labels, sources = snapshot.knowledge.labels[rows], columns.sources[rows]
-        by_threshold, reviews = columns.by_threshold[rows], columns.reviews[rows]
-        by_rule, suppressed = (
-            columns.ruled[rows] == each for each in (Ruled.RAISED, Ruled.SUPPRESSED)
-        )
-        flagged = by_threshold | by_rule
 
-        def priced(name: str) -> Floats:
-            by_id = np.zeros(max(each.pk for each in policies) + 1)
-            by_id[[each.pk for each in policies]] = [getattr(each, name) for each in policies]
-            return by_id[columns.policies[rows]]
+def fates_of(payments: Payments) -> Ints:
+    """What each would be among `FRAUD_PARTS`, if it is fraud."""
+    was_charged_back = payments.charged_back != ChargedBack.NO.value
+    # A verdict given after the chargeback saved nothing.
+    is_rejected = np.where(
+        payments.reviews == Review.FRAUD.value,
+        payments.charged_back != ChargedBack.BEFORE_VERDICT.value,
+        payments.flagged & (payments.reviews == Review.REJECTED.value) & ~was_charged_back,
+    )
+    fates = {
+        "caught": is_rejected & payments.by_threshold,
+        "caught_by_rules": is_rejected & payments.flagged,
+        "caught_by_checks": is_rejected,
+        "on_hold": payments.is_held & ~was_charged_back,
+        "stopped": ~payments.is_authorised & ~was_charged_back,
+        "let_through": payments.flagged,
+        "passed_by_rules": payments.ruled == Ruled.SUPPRESSED.value,
+    }
+    return np.select(
+        list(fates.values()), list(map(FRAUD_PARTS.index, fates)), FRAUD_PARTS.index("missed")
+    )
 
-        is_fraud, charged_back = labels == FRAUD, columns.charged_back_seconds[rows]
-        is_charged_back = charged_back > 0
-        # A verdict given after the chargeback saved nothing.
-        is_late = is_charged_back & (charged_back < columns.decided_seconds[rows])
-        is_waiting = np.isin(reviews, (Review.OPEN, Review.STALLED)) & ~is_charged_back
-        caught = is_fraud & flagged & (reviews == Review.FRAUD.value) & ~is_late
-        on_hold = is_fraud & flagged & is_waiting
-        lost = is_fraud & ~caught & ~on_hold & (columns.went_through[rows] | is_charged_back)
-        losses = np.rint(priced("loss_rate") * columns.amounts[rows]) + priced("fraud_fee")
-        looks = columns.times_reviewed[rows]
-        spent = looks * priced("review_cost")
 
-        is_good, trouble = labels == LEGITIMATE, priced("false_alarm_cost")
+def known_in(part: str, payments: Payments, labels: Codes, is_asserted: bool | None = None) -> Mask:
+    """The payments that are known to be in a part. Only a verdict says so of `is_asserted` ones."""
+    if part in FRAUD_PARTS:
+        rows: Mask = (labels == FRAUD) & (fates_of(payments) == FRAUD_PARTS.index(part))
+    elif part == "false_declines":
+        rows = (labels == LEGITIMATE) & (fates_of(payments) < len(CAUGHT_PARTS))
+    elif part == "false_alarms":
+        rows = (labels == LEGITIMATE) & payments.flagged
+    else:
+        rows = (payments.times_reviewed > 0) & (payments.flagged == (part == "reviews"))
+    if is_asserted is None:
+        return rows
+    by_verdict: Mask = (payments.sources == Source.VERDICT.value) & (part in FRAUD_PARTS)
+    return rows & (by_verdict if is_asserted else ~by_verdict)
 
-        self.is_asserted = is_fraud & (sources == Source.VERDICT.value)
-        self._parts: dict[str, tuple[Mask, Floats]] = {
-            "caught": (caught & by_threshold, losses),
-            "caught_by_rules": (caught & by_rule, losses),
-            "let_through": (lost & flagged, losses),
-            "missed": (lost & ~flagged & ~suppressed, losses),
-            "passed_by_rules": (lost & suppressed, losses),
-            "on_hold": (on_hold, losses),
-            "stopped": (is_fraud & ~caught & ~on_hold & ~lost, losses),
-            "reviews": (by_threshold & (looks > 0), spent),
-            "spot_checks": (~flagged & (looks > 0), spent),
-            "false_alarms": (by_threshold & is_good, trouble),
-            "rules": (by_rule, spent + is_good * trouble),
+
+class Accounts:
+    """A selection's payments in money. One with no decision has the backtest's costs."""
+
+    def __init__(self, selection: Selection, posterior: Posterior | None = None) -> None:
+        self.selection, self._posterior = selection, posterior or selection.posterior
+        payments, backtest = selection.payments, selection.backtest
+        used, places = np.unique(payments.policies, return_inverse=True)
+        stored = Policy.objects.filter(pk__range=(used.min(initial=0), used.max(initial=0)))
+        found = {
+            pk: rest for pk, *rest in stored.values_list("pk", *_PRICES, "costs_are_placeholders")
         }
+        otherwise = Inputs.of(backtest.policy) if backtest else Inputs()
+        usual = [getattr(otherwise, name) for name in (*_PRICES, "costs_are_placeholders")]
+        prices = np.array([found.get(pk, usual) for pk in used.tolist()], float).reshape(
+            -1, len(usual)
+        )
+        review, self._false_alarm, fee, loss_rate, margin, placeholders = prices.T[:, places]
+        self.has_placeholder_costs = bool(placeholders[selection.in_scope].any())
+        self._losses = loss_rate * payments.amounts + fee
+        self._margins, self._reviews = margin * payments.amounts, review * payments.times_reviewed
+        by_cutoff = np.where(selection.flagged, *map(FRAUD_PARTS.index, ("caught", "missed")))
+        self.fates = np.where(selection.is_replayed(payments), by_cutoff, fates_of(payments))
+        self.is_caught = self.fates < len(CAUGHT_PARTS)
+        self.is_lost = ~self.is_caught & (self.fates < len(CAUGHT_PARTS) + len(LOST_PARTS))
 
-    def within(self, part: str, is_asserted: bool | None = None) -> Mask:
-        rows = self._parts[part][0]
-        if is_asserted is None:
-            return rows
-        matching: Mask = (self.is_asserted & (part in FRAUD_PARTS)) == is_asserted
-        return rows & matching
+    def lost(self, groups: Ints, count: int) -> list[Total]:
+        return self._posterior.frauds(np.where(self.is_lost, groups, -1), count, self._losses)
 
-    def by_group(self, groups: Ints, count: int) -> list[Savings]:
-        """Given each entry's group, from 0."""
+    def known_lost(self, groups: Ints, count: int) -> list[Subtotal]:
+        return self._subtotals(
+            groups, count, self.is_lost & self.selection.payments.is_fraud, self._losses
+        )
 
-        def side(is_asserted: bool) -> list[dict[str, Subtotal]]:
-            sums: list[dict[str, Subtotal]] = [{} for _ in range(count)]
-            for part, (_, amounts) in self._parts.items():
-                rows = self.within(part, is_asserted)
-                payments = np.bincount(groups[rows], minlength=count).tolist()
-                totals = np.bincount(groups[rows], amounts[rows], count).tolist()
-                for each, number, total in zip(sums, payments, totals, strict=True):
-                    each[part] = Subtotal(number, int(total))
-            return sums
+    def savings(self, groups: Ints, count: int) -> list[Savings]:
+        """For each of `count` groups, given each row's group (n,) or -1."""
+        flagged, rejected = (
+            np.where(each, groups, -1) for each in (self.selection.flagged, self.is_caught)
+        )
+        return list(
+            map(
+                Savings,
+                self._posterior.frauds(rejected, count, self._losses),
+                self.lost(groups, count),
+                self.selection.totals(groups, count, self._reviews),
+                self._legitimate(flagged, count, self._false_alarm),
+                self._legitimate(rejected, count, self._margins),
+                self._legitimate(rejected, count, None),
+            )
+        )
 
-        return [Savings(*sides) for sides in zip(side(False), side(True), strict=True)]
+    def expected_parts(self) -> dict[str, Total]:
+        """The fraud in scope, by what became of it."""
+        groups = np.where(self.selection.in_scope, self.fates, -1)
+        found = self._posterior.frauds(groups, len(FRAUD_PARTS), self._losses)
+        return dict(zip(FRAUD_PARTS, found, strict=True))
 
-    def in_all(self) -> Savings:
-        return self.by_group(np.zeros(len(self.rows), np.int64), 1)[0]
+    def known(self, part: str, is_asserted: bool | None = None) -> Subtotal:
+        """Of the payments in scope."""
+        payments, labels, places = self._costly
+        prices = {"false_alarms": self._false_alarm, "false_declines": self._margins}
+        values = prices.get(part, self._losses if part in FRAUD_PARTS else self._reviews)[places]
+        counts = payments.counts * known_in(part, payments, labels, is_asserted)
+        return Subtotal(round(counts.sum()), round(counts @ values))
+
+    @cached_property
+    def _costly(self) -> tuple[Payments, Codes, Ints]:
+        payments = self.selection.payments
+        matters = payments.is_fraud | (payments.reviews != Review.NONE.value)
+        some = payments.take(places := np.flatnonzero(self.selection.in_scope & matters))
+        return some, self.selection.knowledge.labels(some), places
+
+    def _subtotals(self, groups: Ints, count: int, rows: Mask, values: Floats) -> list[Subtotal]:
+        sums = (self.selection.totals(groups, count, each) for each in (rows, rows * values))
+        return list(map(Subtotal, *sums))
+
+    def _legitimate(self, groups: Ints, count: int, values: Floats | None) -> list[Total]:
+        wholes = self.selection.totals(groups, count, True if values is None else values)
+        frauds = self._posterior.frauds(groups, count, values)
+        return [
+            (fraud * -1 + whole).at_least(0) for whole, fraud in zip(wholes, frauds, strict=True)
+        ]

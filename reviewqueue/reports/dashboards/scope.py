@@ -1,30 +1,13 @@
 """Which payments a dashboard is about."""
 
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
-import orjson
-from django.core.cache import cache
-from django.db.models import Max
-
-from reviewqueue.analytics.evidence.completeness import to_microseconds
-from reviewqueue.analytics.evidence.extras import FIELD_CATEGORIES, category_text
-from reviewqueue.analytics.evidence.snapshot import Snapshot
+from reviewqueue.analytics.categories import Category
+from reviewqueue.analytics.payments import Payments, Span, to_microseconds
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Mask
-
-SAMPLED_PAYMENTS, MOST_VALUES, SUGGESTED_VALUES = 1_000, 100, 30
-
-
-class Category(NamedTuple):
-    """An attribute, the currency or the merchant, and one of its values."""
-
-    name: str
-    value: str
 
 
 @dataclass(frozen=True)
@@ -38,43 +21,16 @@ class Scope:
     category: Category | None = None
     is_history: bool | None = None
 
-    def rows(self, snapshot: Snapshot) -> Mask:
-        columns, rows = snapshot.columns, snapshot.counts.copy()
-        if self.start:
-            rows &= columns.times >= to_microseconds(self.start)
-        if self.end:
-            rows &= columns.times < to_microseconds(self.end)
+    @property
+    def span(self) -> Span:
+        ends = {"start": self.start, "end": self.end}
+        return Span(**{name: to_microseconds(at) for name, at in ends.items() if at})
+
+    def holds(self, payments: Payments) -> Mask:
+        """By all but the version and the category."""
+        rows = self.span.holds(payments.times)
         if self.policy:
-            rows &= columns.policies == self.policy.pk
+            rows &= payments.policies == self.policy.pk
         if self.is_history is not None:
-            rows &= columns.is_history == self.is_history
-        if self.category:
-            rows &= snapshot.extras.having(*self.category, columns)
+            rows &= payments.is_history == self.is_history
         return rows
-
-
-def common_categories() -> list[Category]:
-    """Suggestions, from payments spread over all that are stored. Any other value works too."""
-    last = Transaction.objects.aggregate(last=Max("pk"))["last"] or 0
-    # Worked out again as the table grows by a tenth, or at the latest after five minutes.
-    key = f"categories:{float(f'{last:.2g}')}"
-    found: list[Category] | None = cache.get_or_set(key, lambda: _sampled_categories(last), 300)
-    return found or []
-
-
-def _sampled_categories(last_id: int) -> list[Category]:
-    ids = range(last_id, 0, -max(last_id // SAMPLED_PAYMENTS, 1))
-    seen: dict[str, Counter[str]] = defaultdict(Counter)
-    for attributes, *fields in Transaction.objects.filter(pk__in=ids).values_list(
-        "attributes_json", *FIELD_CATEGORIES
-    ):
-        values = orjson.loads(attributes) | dict(zip(FIELD_CATEGORIES, fields, strict=True))
-        for name, value in values.items():
-            if value != "" and not isinstance(value, float):
-                seen[name][category_text(value)] += 1
-    return [
-        Category(name, value)
-        for name, values in sorted(seen.items(), key=lambda each: each[0].casefold())
-        if 1 < len(values) <= MOST_VALUES
-        for value, _ in values.most_common(SUGGESTED_VALUES)
-    ]

@@ -36,7 +36,9 @@ def welcome(request: SignedInRequest) -> HttpResponse:
             # The same costs again would only repeat the policy.
             are_entered = policy and not policy.costs_are_placeholders
             if not are_entered or set(form.changed_data).intersection(STARTING_INPUTS):
-                enter_costs({name: given[name] for name in STARTING_INPUTS}, actor=actor)
+                enter_costs(
+                    {name: given[name] for name in given.keys() & STARTING_INPUTS}, actor=actor
+                )
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:

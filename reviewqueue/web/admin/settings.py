@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from reviewqueue.accounts.roles import ADMINS
 from reviewqueue.alerts.confirmed_frauds import HOLD_ENTITIES
 from reviewqueue.alerts.models import Fallback
-from reviewqueue.analytics.evidence.ledger import present_complete_period
+from reviewqueue.analytics.knowledge import present_complete_period
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.pipeline.setting_rules import time_zones

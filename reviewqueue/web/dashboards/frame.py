@@ -1,42 +1,51 @@
 """What every dashboard tab has: its filters, and its tables to download."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpResponseBase
 
 from reviewqueue.accounts.roles import PEOPLE
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.reports.dashboards.scope import common_categories
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, View, allow_inline_styles, page
-from reviewqueue.web.dashboards.filters import SEPARATOR, FilterForm
+from reviewqueue.web.dashboards.filters import FilterForm
 from reviewqueue.web.parts.tables import page_or_table
 
-# Given the filters, the active policy and the reporting currency. Empty if no payment is in scope.
-Contents = Callable[[FilterForm, Policy, str], dict[str, Any]]
+
+class Asked(NamedTuple):
+    form: FilterForm
+    policy: Policy
+    knowledge: Knowledge
+    currency: str
 
 
-def tab(template: str, *, is_backtest: bool) -> Callable[[Contents], View]:
+# Empty if no payment is in scope.
+Contents = Callable[[Asked], dict[str, Any]]
+
+
+def tab(template: str, *, with_history: bool = False) -> Callable[[Contents], View]:
     def decorate(contents: Contents) -> View:
         def view(request: SignedInRequest) -> HttpResponseBase:
-            form, policy = FilterForm(request.GET), active_policy()
-            organisation = current_organisation()
-            currency = organisation.reporting_currency
-            if not is_backtest:
-                form.fields["version"].empty_label = "Any"  # type: ignore[attr-defined]
-            shown = contents(form, policy, currency) if policy and form.is_valid() else {}
+            form, policy, organisation = (
+                FilterForm(request.GET),
+                active_policy(),
+                current_organisation(),
+            )
+            currency, shown = organisation.reporting_currency, {}
+            if policy and form.is_valid():
+                form.default_to_recent_days(knowledge := Knowledge(), with_history=with_history)
+                if shown := contents(Asked(form, policy, knowledge, currency)):
+                    shown |= {"coverage": knowledge.coverage, "has_figures": True}
+            form.list_choices()
             context = shown | {
                 "form": form,
                 "policy": policy,
                 "currency": currency,
                 "zone": organisation.time_zone,
-                "is_backtest": is_backtest,
-                "has_figures": bool(shown),
-                "coverage": current_snapshot().coverage if shown else None,
-                "categories": [SEPARATOR.join(each) for each in common_categories()],
+                "with_history": with_history,
             }
             return page_or_table(request, f"dashboards/{template}.html", context)
 

@@ -1,151 +1,151 @@
-"""The fourth tab: what reviewing saved, what it cost, and what got through."""
+"""The tab that adds up what reviewing saved, what it cost, and what got through."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from reviewqueue.money import SCALE
-from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.live_performance import LivePerformance
+from reviewqueue.reports.dashboards.live_performance import Result, Steps, results_of
 from reviewqueue.reports.dashboards.savings import (
     CAUGHT_PARTS,
     COST_PARTS,
     FRAUD_PARTS,
     LOST_PARTS,
-    Savings,
+    Accounts,
+    fraud_loss,
 )
-from reviewqueue.web.dashboards.filters import FilterForm
-from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.reports.dashboards.selection import Selection
+from reviewqueue.web.dashboards.frame import Asked, tab
+from reviewqueue.web.dashboards.headlines import headlines
 from reviewqueue.web.dashboards.timeline import Timeline
 from reviewqueue.web.parts.charts import Axis, Chart, Series
-from reviewqueue.web.parts.tables import Row, Table, count_cell, money_cell
+from reviewqueue.web.parts.tables import Row, Table, count_cell, money_cell, money_range_cell
+from scoring.evaluation.intervals import Estimate
 
 PART_TITLES = {
     "caught": "Fraud caught",
     "caught_by_rules": "Fraud caught by rules or holds alone",
+    "caught_by_checks": "Fraud caught by spot and pattern checks",
     "passed_by_rules": "Fraud that a rule kept from review",
-    "rules": "Spent on alerts from rules or holds alone",
     "let_through": "Fraud flagged but let through",
     "missed": "Fraud missed",
-    "on_hold": "Fraud on hold, or rejected unreviewed",
+    "on_hold": "Fraud still on hold",
     "stopped": "Fraud that was cancelled or refunded anyway",
     "reviews": "Spent on reviewing alerts",
     "spot_checks": "Spent on spot and pattern checks",
     "false_alarms": "Cost of false alarms",
+    "false_declines": "Cost of false declines",
 }
-CAUGHT, LOST, NET_PARTS = map(",".join, (CAUGHT_PARTS, LOST_PARTS, (*CAUGHT_PARTS, *COST_PARTS)))
+# Shown only if there is any.
+_RARE_PARTS = ("caught_by_rules", "caught_by_checks", "passed_by_rules", "on_hold", "stopped")
+CAUGHT, LOST = map(",".join, (CAUGHT_PARTS, LOST_PARTS))
 
 
-@tab("money", is_backtest=False)
-def money(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    live = LivePerformance(form.scope)
-    if not len(live.rows):
+@tab("money")
+def money(asked: Asked) -> dict[str, Any]:
+    form, selection = asked.form, Selection(asked.form.live_scope, knowledge=asked.knowledge)
+    if not selection.in_scope.any():
         return {}
-    savings, timeline = live.entries.in_all(), Timeline.of(live)
+    (result,) = results_of(accounts := Accounts(selection), selection.whole, 1)
     return {
-        "savings": savings,
-        "caught": savings.total(*CAUGHT_PARTS),
-        "lost": savings.total(*LOST_PARTS),
-        "links": {
-            "caught": form.drill_down(of="live", parts=CAUGHT),
-            "lost": form.drill_down(of="live", parts=LOST),
-            "net": form.drill_down(of="live", parts=NET_PARTS),
-            "unknown": form.drill_down(of="live", flagged=False, label="unknown", judged=True),
-        },
-        "unknown": sum(each.figures.counts.unknown_unflagged for each in timeline.groups),
-        "at_placeholder_costs": live.has_placeholder_costs,
-        "statement": _statement(savings, form, currency),
-        "chart": _chart(timeline, live.savings_by_step(), form, currency),
-        "complete_period": live.snapshot.complete_period,
+        "named": {each.id: each for each in headlines(result, None, asked.currency)},
+        "at_placeholder_costs": accounts.has_placeholder_costs,
+        "statement": statement(
+            accounts, result, asked.currency, partial(form.drill_down, of="live")
+        ),
+        "chart": _chart(accounts, asked),
     }
 
 
-def _statement(savings: Savings, form: FilterForm, currency: str) -> Table:
+def statement(
+    accounts: Accounts, result: Result, currency: str, link: Callable[..., str] = lambda **_: ""
+) -> Table:
+    savings, frauds = result.savings, accounts.expected_parts()
+    expected = {
+        **{part: total.estimate() for part, total in frauds.items()},
+        **{
+            part: fraud_loss(frauds[part], result.figures)
+            for part in ("missed", "passed_by_rules", "stopped")
+        },
+        "false_alarms": savings.false_alarms.estimate(),
+        "false_declines": savings.false_declines.estimate(),
+    }
+
     def line(part: str) -> Row:
-        whole, link = savings.total(part), form.drill_down(of="live", parts=part)
-        sides = [
-            money_cell(
-                side[part].amount,
-                currency,
-                form.drill_down(of="live", parts=part, asserted=is_asserted),
-            )
-            for side, is_asserted in ((savings.confirmed, False), (savings.asserted, True))
-        ]
-        total = money_cell(whole.amount, currency, link)
+        whole, by_verdict = accounts.known(part), accounts.known(part, is_asserted=True)
         return [
             PART_TITLES[part],
-            count_cell(whole.payments, link),
-            *(sides if part in FRAUD_PARTS else (total, "")),
-            total,
+            count_cell(whole.payments, link(parts=part)),
+            money_cell(
+                whole.amount - by_verdict.amount, currency, link(parts=part, asserted=False)
+            ),
+            money_cell(by_verdict.amount, currency, link(parts=part, asserted=True))
+            if part in FRAUD_PARTS
+            else "",
+            money_range_cell(expected.get(part, Estimate(whole.amount)), currency),
         ]
 
-    def shown(*parts: str) -> list[str]:
-        return [part for part in parts if "rules" not in part or savings.total(part).payments]
+    def lines(*parts: str) -> list[Row]:
+        return [
+            line(part)
+            for part in parts
+            if part not in _RARE_PARTS
+            or accounts.known(part).payments
+            or (expected[part].value or 0) >= SCALE
+        ]
 
-    nets = savings.confirmed_net, savings.net - savings.confirmed_net, savings.net
-    link = form.drill_down(of="live", parts=NET_PARTS)
+    def total(title: str, estimate: Estimate) -> Row:
+        return [title, "", "", "", money_range_cell(estimate, currency)._replace(is_total=True)]
+
     return Table(
         "statement",
         f"Savings and losses, in {currency}",
-        ["", "Payments", "Confirmed", "Only a verdict says so", "Total"],
+        ["", "Known payments", "Confirmed", "Only a verdict says so", "Expected in the end"],
         [
-            *map(line, shown(*CAUGHT_PARTS, *COST_PARTS)),
-            [
-                "Net gain over reviewing nothing",
-                "",
-                *(money_cell(each, currency, link)._replace(is_total=True) for each in nets),
-            ],
-            *map(line, shown(*FRAUD_PARTS[len(CAUGHT_PARTS) :])),
+            *lines(*CAUGHT_PARTS, *COST_PARTS),
+            total("Net saving over reviewing nothing", savings.net.estimate()),
+            *lines(*LOST_PARTS),
+            total("Fraud loss", result.fraud_loss),
+            *lines("on_hold", "stopped"),
         ],
     )
 
 
-def _chart(timeline: Timeline, savings: list[Savings], form: FilterForm, currency: str) -> Chart:
-    def column(parts: str, amounts: list[int], **subset: object) -> tuple[list[int], list[str]]:
-        links = [
-            form.drill_down_days(step.first, step.last, parts=parts, **subset)
-            for step in timeline.steps
-        ]
-        return amounts, links
-
-    def total(*parts: str) -> tuple[list[int], list[str]]:
-        return column(",".join(parts), [each.total(*parts).amount for each in savings])
-
-    columns = {
-        "Caught, confirmed": column(
-            CAUGHT, [each.confirmed_catch for each in savings], asserted=False
-        ),
-        "Caught, by verdict only": column(
-            CAUGHT, [each.asserted_catch for each in savings], asserted=True
-        ),
-        "Let through": total("let_through"),
-        "Missed": total("missed", "passed_by_rules"),
-        "Spent": total(*COST_PARTS),
-        "Net": column(NET_PARTS, [each.net for each in savings]),
+def _chart(accounts: Accounts, asked: Asked) -> Chart:
+    steps = Steps(accounts.selection)
+    results = results_of(accounts, steps.places, len(steps))
+    timeline = Timeline.of(accounts.selection, steps, results)
+    drawn: dict[str, list[float | None]] = {
+        "Fraud caught": [each.savings.caught.value for each in results],
+        "Fraud loss": [each.fraud_loss.value for each in results],
+        "Spent": [each.savings.spent.value for each in results],
     }
-    drawn = {
-        "Caught": total(*CAUGHT_PARTS),
-        "Missed or let through": total(*LOST_PARTS),
-        "Spent": columns["Spent"],
-    }
+    caught, lost = (
+        [asked.form.drill_down_days(step.first, step.last, parts=parts) for step in steps.buckets]
+        for parts in (CAUGHT, LOST)
+    )
     rows = [
         [
             *timeline.cells(place),
             *(
-                money_cell(amounts[place], currency, links[place])
-                for amounts, links in columns.values()
+                money_range_cell(Estimate(amounts[place]), asked.currency)
+                for amounts in drawn.values()
             ),
+            money_cell(result.known_loss.amount, asked.currency, lost[place]),
+            money_cell(round(result.savings.net.value), asked.currency),
         ]
-        for place in range(len(savings))
+        for place, result in enumerate(results)
     ]
     return Chart(
         "money-over-time",
         "Fraud caught, fraud lost, and the cost of reviewing",
-        [*timeline.columns, *columns],
+        [*timeline.columns, *drawn, "Loss known so far", "Net saving"],
         rows[::-1],
         timeline.axis,
-        Axis(f"Known so far ({currency})"),
+        Axis(f"Expected in the end ({asked.currency})"),
         [
-            Series(name, timeline.x, [each / SCALE for each in amounts], links=links)
-            for name, (amounts, links) in drawn.items()
+            Series(name, timeline.x, [each and each / SCALE for each in amounts], links=links)
+            for (name, amounts), links in zip(drawn.items(), (caught, lost, None), strict=True)
         ],
         timeline.markers,
         timeline.maturing,

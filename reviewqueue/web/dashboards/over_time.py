@@ -1,11 +1,11 @@
-"""The third tab: the alerts that were really raised, day by day."""
+"""The tab that follows the alerts that were really raised, day by day."""
 
 from typing import Any
 
-from reviewqueue.policy.models import Policy
-from reviewqueue.reports.dashboards.live_performance import LivePerformance
+from reviewqueue.reports.dashboards.live_performance import Steps, groups_of
+from reviewqueue.reports.dashboards.selection import Selection
 from reviewqueue.web.dashboards.filters import FilterForm
-from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.web.dashboards.frame import Asked, tab
 from reviewqueue.web.dashboards.timeline import Timeline
 from reviewqueue.web.parts.charts import Axis, Chart, Series, estimate_series
 from reviewqueue.web.parts.tables import (
@@ -18,20 +18,20 @@ from reviewqueue.web.parts.tables import (
 )
 
 
-@tab("over_time", is_backtest=False)
-def over_time(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    live = LivePerformance(form.scope)
-    if not len(live.rows):
+@tab("over_time")
+def over_time(asked: Asked) -> dict[str, Any]:
+    form, selection = asked.form, Selection(asked.form.live_scope, knowledge=asked.knowledge)
+    if not selection.in_scope.any():
         return {}
-    timeline = Timeline.of(live)
-    precisions = [each.figures.precision for each in timeline.groups if each.flagged]
+    steps = Steps(selection)
+    timeline = Timeline.of(selection, steps, groups_of(selection, steps.places, len(steps)))
+    precisions = [each.figures.precision for each in timeline.groups if each.alerts.flagged]
     recalls = {each.figures.recall.missing for each in timeline.groups}
     return {
         "rates_chart": _rates_chart(timeline, form),
         "missing": sorted({each.missing for each in precisions} - {None}, key=str),
         "recall_missing": max(recalls - {None}, key=lambda text: len(text or ""), default=None),
-        "workload_chart": _workload_chart(timeline, live, form),
-        "complete_period": live.snapshot.complete_period,
+        "workload_chart": _workload_chart(timeline, steps, form),
     }
 
 
@@ -47,10 +47,10 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
     rows = [
         [
             *timeline.cells(place),
-            count_cell(each.counts.flagged, alerts[place]),
-            count_cell(each.precision.count),
+            count_cell(round(each.flagged.payments), alerts[place]),
+            *map(count_cell, timeline.groups[place].alerts[1:3]),
             *estimate_cells(each.precision, alerts[place]),
-            count_cell(each.recall.count),
+            count_cell(round(each.flagged.known + each.passed.known), frauds[place]),
             *estimate_cells(each.recall, frauds[place]),
         ]
         for place, each in enumerate(figures)
@@ -59,8 +59,14 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
         "precision-over-time",
         "Precision and recall of the alerts that were raised",
         [
-            *(*timeline.columns, "Alerts", "Labelled", *estimate_columns("Precision")),
-            *("Frauds", *estimate_columns("Recall")),
+            *(
+                *timeline.columns,
+                "Alerts",
+                "Reviewed",
+                "Of those, fraud",
+                *estimate_columns("Precision"),
+            ),
+            *("Known frauds", *estimate_columns("Recall")),
         ],
         rows[::-1],
         timeline.axis,
@@ -74,14 +80,14 @@ def _rates_chart(timeline: Timeline, form: FilterForm) -> Chart:
     )
 
 
-def _workload_chart(timeline: Timeline, live: LivePerformance, form: FilterForm) -> Chart:
+def _workload_chart(timeline: Timeline, steps: Steps, form: FilterForm) -> Chart:
     rows: list[Row] = []
     links, raised, reviewed, capacities = [], [], [], []
     for step, group, (drawn, by_rule, done, capacity) in zip(
-        timeline.steps, timeline.groups, live.workload_by_step(), strict=True
+        timeline.steps, timeline.groups, steps.workload, strict=True
     ):
         links.append(form.drill_down_days(step.first, step.last, flagged=True))
-        raised.append(group.flagged / step.days)
+        raised.append(group.alerts.flagged / step.days)
         reviewed.append(done / step.days)
         capacities.append(capacity)
         rows.append(
@@ -92,7 +98,8 @@ def _workload_chart(timeline: Timeline, live: LivePerformance, form: FilterForm)
                 daily_cell(drawn / step.days),
                 daily_cell(by_rule / step.days),
                 daily_cell(
-                    reviewed[-1], form.drill_down_days(step.first, step.last, reviewed=True)
+                    reviewed[-1],
+                    form.drill_down_days(step.first, step.last, parts="reviews,spot_checks"),
                 ),
                 Cell("no limit") if capacity is None else count_cell(capacity),
             ]

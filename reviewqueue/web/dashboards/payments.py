@@ -40,14 +40,13 @@ class SubsetForm(FilterForm):
     flagged = forms.NullBooleanField(required=False)
     costly = forms.BooleanField(required=False)
     label = forms.ChoiceField(choices=[(each, each) for each in LABELS], required=False)
-    fair = forms.BooleanField(required=False)
     low = forms.FloatField(required=False)
     high = forms.FloatField(required=False)
     top = forms.IntegerField(min_value=1, max_value=MOST_AT_THE_TOP, required=False)
     parts = forms.CharField(required=False)
     asserted = forms.NullBooleanField(required=False)
     judged = forms.BooleanField(required=False)
-    reviewed = forms.BooleanField(required=False)
+    reviewed = forms.NullBooleanField(required=False)
     rule = forms.ModelChoiceField(ReviewRule.objects.all(), required=False)
     overruled = forms.BooleanField(required=False)
 
@@ -81,8 +80,7 @@ class SubsetForm(FilterForm):
             subset.flagged is not None and f"{'flagged' if subset.flagged else 'not flagged'}{at}",
             subset.costly and f"fraud, or flagged{at}",
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
-            subset.fair and "on mature days",
-            subset.reviewed and "reviewed",
+            subset.reviewed is not None and ("reviewed" if subset.reviewed else "not reviewed"),
             subset.rule and f"meeting the rule “{subset.rule.name}”",
             subset.overruled and "against the threshold",
             subset.low is not None and f"score from {number(subset.low)}",
@@ -90,8 +88,7 @@ class SubsetForm(FilterForm):
             subset.top and f"each day's top {subset.top}",
             " or ".join(PART_TITLES[part].lower() for part in subset.parts),
             subset.asserted is not None and ("by verdict only" if subset.asserted else "confirmed"),
-            given["start"] and f"from {given['start']}",
-            given["end"] and f"to {given['end']}",
+            any(self.days) and str(self.days),
             given["version"] and f"model {given['version'].name}",
             given["policy"] and f"under policy {given['policy'].number}",
             given["origin"],
@@ -116,14 +113,15 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     if "csv" in request.GET:
         note_verdicts_seen(request.user)
         return csv_download("payments", _csv_rows(found))
-    listing = Paginator(range(len(found.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
-    lines = list(found.lines(slice(max(listing.start_index() - 1, 0), listing.end_index())))
+    listing = Paginator(range(len(found)), PAGE_SIZE).get_page(request.GET.get("page"))
+    lines = list(found.lines(max(listing.start_index() - 1, 0), listing.end_index()))
     note_verdicts_seen(request.user, [line.alert_id for line in lines])
     context = {
         "title": KINDS[form.subset.of],
         "conditions": form.conditions(),
         "page": listing,
         "lines": lines,
+        "stands_for": found.stands_for,
     }
     return render(request, "dashboards/payments.html", context)
 

@@ -1,13 +1,14 @@
-"""The first tab: precision and recall, at the active threshold and at any other."""
+"""The tab for precision and recall: what happened, and a backtest of any other threshold."""
 
 from typing import Any
 
-from reviewqueue.policy.models import Policy
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.backtest import Backtest
-from reviewqueue.reports.drift import drift_of
+from reviewqueue.reports.dashboards.by_score import along_the_scores, for_a_curve
+from reviewqueue.reports.dashboards.live_performance import alert_counts
+from reviewqueue.reports.dashboards.selection import Backtest, Selection
 from reviewqueue.web.dashboards.filters import FilterForm
-from reviewqueue.web.dashboards.frame import tab
+from reviewqueue.web.dashboards.frame import Asked, tab
+from reviewqueue.web.dashboards.headlines import missed_text, reviewed_text
 from reviewqueue.web.parts.charts import Axis, Chart, Point, Series, estimate_series, threshold_axis
 from reviewqueue.web.parts.tables import (
     Cell,
@@ -25,34 +26,45 @@ from scoring.evaluation.metrics import Confusion
 Curve = dict[float, Figures]
 
 
-@tab("precision", is_backtest=True)
-def precision(form: FilterForm, policy: Policy, currency: str) -> dict[str, Any]:
-    backtest = Backtest(form.scope, policy, form.cleaned_data["threshold"])
-    if not len(backtest.rows):
+@tab("precision", with_history=True)
+def precision(asked: Asked) -> dict[str, Any]:
+    form, backtest = (
+        asked.form,
+        Backtest.of(asked.form.scope, asked.policy, asked.form.cleaned_data["threshold"]),
+    )
+    selection = Selection(form.scope, backtest, knowledge=asked.knowledge)
+    if not selection.in_scope.any():
         return {}
-    curve, threshold = backtest.curve(), backtest.cutoff.threshold
-    is_by_score = isinstance(backtest.cutoff.measure, ByScore)
-    here = curve[threshold] if is_by_score else backtest.figures()
+    (here,), (counts,) = selection.figures(selection.whole, 1), selection.counts(selection.whole, 1)
+    sample, payments, threshold = (
+        for_a_curve(selection),
+        selection.payments,
+        backtest.cutoff.threshold,
+    )
+    points, a_day = along_the_scores(sample), selection.share_of_a_day
     name = "Tried" if backtest.is_tried else "Now"
-    axis = threshold_axis(list(curve), is_calibrated=backtest.version.is_calibrated)
-    a_day = backtest.a_day(here.counts.flagged)
+    markers = [Point(name, threshold, None)] * isinstance(backtest.cutoff.measure, ByScore)
+    axis = threshold_axis(list(points) or [0], is_calibrated=backtest.version.is_calibrated)
+    (alerts,) = alert_counts(selection, selection.whole, 1)
     return {
-        "backtest": backtest.summary(),
-        "let_through": backtest.frauds_let_through,
+        "backtest": backtest,
+        "payments": counts.known + counts.unknown,
+        "replayed": payments.count(selection.in_scope & payments.is_backtest),
         "figures": here,
-        "alerts_per_day": a_day,
+        "counts": counts,
+        "missed": missed_text(here),
+        "reviewed": reviewed_text(alerts) if alerts.flagged and not backtest.is_for_all else "",
+        "alerts_per_day": a_day * counts.flagged,
         "flagged_link": form.drill_down(flagged=True),
-        "frauds_link": form.drill_down(label="fraud", fair=here.recall.is_partial or None),
-        "let_through_link": form.drill_down(of="live", flagged=False, label="fraud", version=None),
-        "drift": drift_of(policy.version),
-        "matrix": _matrix(here.counts, form),
-        "rates_chart": _rates_chart(
-            curve, form, axis, [Point(name, threshold, None)] * is_by_score
+        "frauds_link": form.drill_down(label="fraud"),
+        "complete_period": asked.knowledge.complete_period,
+        "is_sampled": sample.is_sampled,
+        "matrix": _matrix(counts, form),
+        "rates_chart": _rates_chart(points, form, axis, markers),
+        "volume_chart": points and _volume_chart(points, a_day, backtest, form, axis, markers),
+        "tradeoff_chart": _tradeoff_chart(
+            points, here, form, "Tried" if backtest.is_for_all else "What happened"
         ),
-        "volume_chart": _volume_chart(
-            curve, backtest, form, axis, [Point(name, threshold, a_day or None)] * is_by_score
-        ),
-        "tradeoff_chart": _tradeoff_chart(curve, here, form, name),
     }
 
 
@@ -79,28 +91,23 @@ def _threshold_cell(threshold: float) -> Cell:
 
 
 def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, markers: list[Point]) -> Chart | None:
-    if all(each.precision.low is None and each.recall.value is None for each in curve.values()):
+    if all(each.precision.value is None and each.recall.value is None for each in curve.values()):
         return None
     links = [form.drill_down(threshold=each, flagged=True) for each in curve]
     rows = [
         [
             _threshold_cell(threshold),
-            count_cell(each.counts.flagged, link),
+            count_cell(round(each.flagged.payments), link),
             count_cell(each.precision.count),
             *estimate_cells(each.precision, link),
             count_cell(each.recall.count),
-            *estimate_cells(
-                each.recall,
-                form.drill_down(
-                    threshold=threshold, label="fraud", fair=each.recall.is_partial or None
-                ),
-            ),
+            *estimate_cells(each.recall, form.drill_down(threshold=threshold, label="fraud")),
         ]
         for (threshold, each), link in zip(curve.items(), links, strict=True)
     ]
     return Chart(
         "rates",
-        "Precision and recall at each threshold",
+        "Backtest: precision and recall at each threshold",
         [
             *("Threshold", "Flagged", "Labelled", *estimate_columns("Precision")),
             *("Frauds", *estimate_columns("Recall")),
@@ -119,10 +126,15 @@ def _rates_chart(curve: Curve, form: FilterForm, axis: Axis, markers: list[Point
 
 
 def _volume_chart(
-    curve: Curve, backtest: Backtest, form: FilterForm, axis: Axis, markers: list[Point]
+    curve: Curve,
+    a_day: float,
+    backtest: Backtest,
+    form: FilterForm,
+    axis: Axis,
+    markers: list[Point],
 ) -> Chart:
-    counts = [each.counts.flagged for each in curve.values()]
-    rates = [backtest.a_day(each) for each in counts]
+    counts = [round(each.flagged.payments) for each in curve.values()]
+    rates = [a_day * each for each in counts]
     links = [form.drill_down(threshold=each, flagged=True) for each in curve]
     rows = [
         [_threshold_cell(threshold), count_cell(count, link), daily_cell(rate, link)]
@@ -133,7 +145,7 @@ def _volume_chart(
         series.append(Series("Capacity", list(curve), [capacity] * len(curve)))
     return Chart(
         "volume",
-        "Alerts a day at each threshold",
+        "Backtest: alerts a day at each threshold",
         ["Threshold", "Flagged", "Alerts a day"],
         rows[::-1],
         axis,
@@ -156,7 +168,7 @@ def _tradeoff_chart(curve: Curve, here: Figures, form: FilterForm, name: str) ->
     now = here.recall.value, here.precision.value
     return Chart(
         "tradeoff",
-        "Precision against recall, where both are known",
+        "Backtest: precision against recall",
         ["Threshold", "Recall", "Precision"],
         [
             [_threshold_cell(threshold), share_cell(recall, link), share_cell(precision, link)]

@@ -1,11 +1,18 @@
 """What time charts share: their steps, the changes marked on them, and what is immature."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from reviewqueue.events.log import SCHEDULE
-from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance, TimeBucket
+from reviewqueue.reports.dashboards.live_performance import (
+    Group,
+    Steps,
+    TimeBucket,
+    changes_of_policy,
+)
+from reviewqueue.reports.dashboards.selection import Selection
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Area, Axis, Point
 from reviewqueue.web.parts.tables import Cell
@@ -17,12 +24,12 @@ MOST_MARKERS = 8
 @dataclass(frozen=True)
 class Timeline:
     steps: list[TimeBucket]
-    groups: list[Group]
+    groups: Sequence[Group]
     markers: list[Point]
 
     @classmethod
-    def of(cls, live: LivePerformance) -> "Timeline":
-        zone, changes = team_zone(), live.changes()
+    def of(cls, selection: Selection, steps: Steps, groups: Sequence[Group]) -> "Timeline":
+        zone, changes = team_zone(), changes_of_policy(selection)
         if len(changes) > MOST_MARKERS:
             changes = [each for each in changes if each.policy.applied_by != SCHEDULE][
                 -MOST_MARKERS:
@@ -37,7 +44,7 @@ class Timeline:
             )
             for each in changes
         ]
-        return cls(live.steps, live.by_step(), markers)
+        return cls(steps.buckets, groups, markers)
 
     @property
     def axis(self) -> Axis:

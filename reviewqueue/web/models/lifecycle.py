@@ -11,8 +11,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
-from reviewqueue.analytics.evidence.learning import training_set
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.learning import training_set
+from reviewqueue.analytics.versions import MOST_PAYMENTS
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline import runs
 from reviewqueue.pipeline.activation import activate, checks_for, require_usable, start_shadow
@@ -59,9 +60,9 @@ def models(request: SignedInRequest) -> HttpResponse:
         "pruned": [(each, tested.get(each.pk)) for each in listing],
         "page": listing,
     }
-    # It reads every label, so only while the answer could change what the team does.
+    # Only while the answer could change what the team does.
     if not any(version.is_calibrated for version in versions):
-        context["readiness"] = training_set(current_snapshot())
+        context["readiness"] = training_set(Knowledge(), MOST_PAYMENTS)
     # The newest candidate to go live, which may be the sender's own scores.
     waiting = rival or (None if policy else next((each for each, _ in context["versions"]), None))
     if waiting:

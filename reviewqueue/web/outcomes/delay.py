@@ -4,23 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from reviewqueue.analytics.evidence.columns import MICROSECONDS_A_DAY
-from reviewqueue.analytics.evidence.completeness import from_microseconds
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.payments import MICROSECONDS_A_DAY, from_microseconds
 from reviewqueue.web.parts.charts import Axis, Chart, Series
 from reviewqueue.web.parts.formats import percent
-from scoring.arrays import FRAUD
 from scoring.evaluation.delays import PRIOR_WEIGHT, prior_delay
 
 SHORTEST_CHART = 60
 
 
 def delay_context() -> dict[str, Any]:
-    snapshot = current_snapshot()
-    reporting, delay = snapshot.reporting, snapshot.reporting.delay
+    knowledge = Knowledge()
+    reporting, delay, rollups = (
+        knowledge.reporting,
+        knowledge.reporting.delay,
+        knowledge.decisions.days,
+    )
     # The frauds of a fully labelled export say nothing of delay, unless they have dates.
-    frauds = np.flatnonzero(snapshot.columns.labels == FRAUD)
-    is_listed = delay.chargebacks > 0 or snapshot.maturity(frauds).is_awaited.any()
+    is_awaited = np.isin(knowledge.chargebacks.periods, rollups.periods[~rollups.is_labelled])
+    is_listed = delay.chargebacks > 0 or (is_awaited & knowledge.chargebacks.is_fraud).any()
     has_list = bool(is_listed and np.isfinite(reporting.until))
     days = np.arange(0, max(SHORTEST_CHART, delay.days_until(0.98)) + 1, dtype=float)
     curves = {"Yours": delay} if has_list else {}

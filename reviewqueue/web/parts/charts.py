@@ -13,7 +13,8 @@ Values = Sequence[float | str | None]
 @dataclass(frozen=True)
 class Axis:
     title: str
-    kind: Literal["number", "percent", "date", "names"] = "number"
+    # A `percent` runs to 100%, and a `rate` only as far as it must. `names` are for bars.
+    kind: Literal["number", "percent", "rate", "date", "labels", "names"] = "number"
     log: bool = False
 
 

@@ -79,15 +79,20 @@ def demo_notice() -> str:
 
 
 @register.filter
-def percent(share: float | None) -> str:
+def percent(share: float | None, digits: int = 1) -> str:
     """Never rounds a share to 0% or 100% unless it is."""
     if share is None:
         return "undefined"
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%")
+    step = 10.0 ** -(digits + 2)
+    if 0 < share < step:
+        return f"<{step:.{digits}%}"
+    if 1 - step < share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{round(100 * share, digits):g}%"
+
+
+def counted(number: int, one: str, several: str) -> str:
+    return f"{number:,} {one if number == 1 else several}"
 
 
 @register.filter

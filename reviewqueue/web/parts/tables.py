@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 from reviewqueue import money
 from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.spreadsheets import csv_text
-from reviewqueue.web.parts.formats import daily, percent
+from reviewqueue.web.parts.formats import daily, interval, percent
 from scoring.evaluation.intervals import Estimate
 
 NOT_KNOWN = "not known"
@@ -100,23 +100,35 @@ def money_cell(units: int, currency: str, link: str = "") -> Cell:
     return Cell(money.display_rounded(units, currency), money.to_text(units), link if units else "")
 
 
+def range_cell(estimate: Estimate) -> Cell:
+    """A rate with its interval beside it."""
+    return share_cell(estimate.value)._replace(note=interval(estimate))
+
+
+def money_range_cell(estimate: Estimate, currency: str) -> Cell:
+    if estimate.value is None:
+        return Cell(NOT_KNOWN)
+    low, high = (
+        money.display_rounded(round(end or 0), currency) for end in (estimate.low, estimate.high)
+    )
+    return money_cell(round(estimate.value), currency)._replace(
+        note=f"{low} to {high}" * (low != high)
+    )
+
+
 def estimate_columns(name: str) -> list[str]:
     return [name, f"{name}, low", f"{name}, high"]
 
 
 def estimate_cells(estimate: Estimate, link: str = "") -> list[Cell]:
     ends = (Cell("") if end is None else share_cell(end) for end in (estimate.low, estimate.high))
-    note = "mature days" if estimate.is_partial else ""
-    return [share_cell(estimate.value, link)._replace(note=note), *ends]
+    return [share_cell(estimate.value, link), *ends]
 
 
 def page_or_table(
     request: HttpRequest, template: str, context: Mapping[str, Any]
 ) -> HttpResponseBase:
-    """The page, or with `?csv=ID` that one of its tables.
-
-    Keep the ledger's arrays out of the context: it is freed only by the garbage collector.
-    """
+    """The page, or with `?csv=ID` that one of its tables."""
     if "csv" not in request.GET:
         return render(request, template, {**context, "downloadable": True})
     for each in context.values():

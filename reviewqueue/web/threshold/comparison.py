@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 
+import numpy as np
+
 from reviewqueue import money
 from reviewqueue.policy.inputs import MONEY_INPUTS, cutoff_of
 from reviewqueue.policy.models import FlagBy, Objective, Policy
@@ -19,8 +21,7 @@ from reviewqueue.web.threshold.forms import CostsForm, preview_link
 from reviewqueue.web.threshold.links import cutoff_link, sample_link
 from scoring.decisions.costs import Cost, Costs
 from scoring.decisions.cutoffs import Cutoff
-from scoring.evaluation.estimates import figures
-from scoring.evaluation.tallies import tally
+from scoring.evaluation.estimates import figures_by_group
 
 SAMPLE_TITLES = {
     "chosen_on": "Backtest on recent payments (a little high, as the threshold was chosen on them)",
@@ -83,8 +84,8 @@ def comparison(
             about = {
                 "payments": sample.payments,
                 "frauds": sample.frauds,
-                "verdicts": int(
-                    validation.evidence.snapshot.record.has_verdict.take(sample.rows).sum()
+                "verdicts": round(
+                    sample.counts @ validation.evidence.payments.has_verdict[sample.rows]
                 ),
                 "estimates": _estimates(sample),
                 "span": validation.span_of(sample),
@@ -107,11 +108,8 @@ def _estimates(sample: Sample) -> list[str]:
             f"About {sample.reported_share:.0%} of the chargebacks have come, and the figures "
             "estimate the rest. A new fraud is missing until a check or a chargeback finds it."
         )
-    if waiting := int(((sample.weights > 0) & ~sample.is_fraud).sum()):
-        said.append(
-            f"Payments that wait for review, or went through in a confirmed attack ({waiting:,}), "
-            "count by their probability of fraud."
-        )
+    if sample.evidence.is_sampled:
+        said.append("There are too many payments to read them all, so these are from a sample.")
     if not sample.sees_all:
         said.append("Some days have no chargebacks yet, so more fraud was missed than is shown.")
     return said
@@ -128,8 +126,8 @@ def _links(of: str, columns: list[Column], query: str) -> list[str]:
 def _sample_rows(
     sample: Sample, columns: list[Column], of: str, prices: Costs, currency: str
 ) -> list[Row]:
-    outcomes = [sample.at(each.cutoff) for each in columns]
-    costs = [each.cost(prices) for each in outcomes]
+    outcomes = [sample.rates(each.cutoff) for each in columns]
+    costs = [sample.cost(each.cutoff, prices) for each in columns]
 
     links, floor = partial(_links, of, columns), "" if sample.sees_all else ", at least"
 
@@ -158,13 +156,13 @@ def _sample_rows(
 
 def _estimated_rows(columns: list[Column], validation: ValidationSet) -> list[Row]:
     evidence = validation.evidence
-    (rows,) = evidence.unseen.nonzero()
-    known = evidence.snapshot.knowledge.of(rows)
-    amounts = evidence.snapshot.columns.amounts.take(rows)
-    sides = (
-        tally(known, each.cutoff.flags(evidence.scores.take(rows), amounts), 2) for each in columns
-    )
-    estimates = [figures(flagged, passed) for passed, flagged in sides]
+    payments, groups = evidence.payments, evidence.unseen.astype(np.int64) - 1
+    estimates = [
+        figures_by_group(
+            evidence.posterior, groups, 1, each.cutoff.flags(payments.scores, payments.amounts)
+        )[0]
+        for each in columns
+    ]
     links = partial(_links, "replay", columns)
     return [
         [

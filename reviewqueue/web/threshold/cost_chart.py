@@ -23,7 +23,7 @@ from scoring.decisions.thresholds import cheapest
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.metrics import spread_thresholds
 
-POINTS = 100
+POINTS = 50
 PARTS = {"Reviews": "reviews", "False alarms": "false_alarms", "Missed fraud": "missed_fraud"}
 
 
@@ -52,17 +52,17 @@ def cost_chart(
     lines = []
     if cutoff_of(present).measure != inputs.measure:
         # It flags by another measure, so it has a cost but no place on this axis.
-        level = sample.at(cutoff_of(present)).cost(inputs.costs).total / money.SCALE
+        level = sample.cost(cutoff_of(present), inputs.costs).total / money.SCALE
         lines = [Series("Total now", [thresholds[0], thresholds[-1]], [level, level])]
 
     # Sorted once, so that each point is a look-up.
-    volume.ascending(inputs.measure)
+    volume.ranked(inputs.measure)
     by_hand = preview_link(inputs.aiming_at(Objective.MANUAL))
     latest, chosen_on = (sample_link(of, inputs.measure) for of in ("latest", "chosen_on"))
     costs, rows, stops = {each: curve.at(each) for each in thresholds}, [], []
-    for threshold, cost in costs.items():
+    rates = sample.rates_at(inputs.measure, np.array(thresholds))
+    for (threshold, cost), outcome in zip(costs.items(), rates, strict=True):
         cutoff = Cutoff(inputs.measure, threshold)
-        outcome = sample.at(cutoff)
         shown, a_day = threshold_text(cutoff, currency), volume.alerts_per_day(cutoff)
         at = quote_plus(str(threshold))
         link, drill_down = f"{by_hand}&target={at}", f"{chosen_on}&threshold={at}"

@@ -27,7 +27,7 @@ class CostsForm(forms.Form):
     review_cost = _cost("Cost of a review", "An analyst's time on one alert.")
     false_alarm_cost = _cost(
         "Cost of a false alarm",
-        "Holding a good customer's payment: delay, support and the occasional false decline.",
+        "Holding a good customer's payment: the delay, and support's time.",
     )
     fraud_fee = _cost("Fee for each fraud", "The chargeback fee and its handling.")
     loss_rate = forms.FloatField(
@@ -36,6 +36,13 @@ class CostsForm(forms.Form):
         min_value=0,
         max_value=1,
     )
+    margin = forms.FloatField(
+        label="Share lost in a false decline",
+        help_text="From 0 to 1. Your margin, which you lose if a good payment is rejected.",
+        min_value=0,
+        max_value=1,
+        required=False,
+    )
     daily_capacity = forms.IntegerField(
         label="Reviews a day",
         help_text="The most flagged payments that the team can take. Blank for no limit.",
@@ -43,6 +50,12 @@ class CostsForm(forms.Form):
         max_value=MAX_CAPACITY,
         required=False,
     )
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("margin") is None:
+            # It then keeps its present value.
+            self.cleaned_data.pop("margin", None)
+        return self.cleaned_data
 
 
 class PolicyForm(CostsForm):

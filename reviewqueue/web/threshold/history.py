@@ -18,10 +18,9 @@ from reviewqueue.pipeline.thresholds import revert_to
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.inputs import MONEY_INPUTS
 from reviewqueue.policy.models import Policy
+from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import policy_text
-from reviewqueue.reports.dashboards.live_performance import Group, LivePerformance
-from reviewqueue.reports.dashboards.savings import THRESHOLD_COST_PARTS, Savings
-from reviewqueue.reports.dashboards.scope import Scope
+from reviewqueue.reports.dashboards.live_performance import Result, results_by_policy
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.parts.tables import (
@@ -51,15 +50,16 @@ class RevertForm(forms.Form):
 
 @page(PEOPLE)
 def policies(request: SignedInRequest) -> HttpResponseBase:
-    live, currency = LivePerformance(Scope()), current_organisation().reporting_currency
-    latest_first = live.policies[::-1]
+    currency = current_organisation().reporting_currency
+    latest_first = Policy.objects.select_related("version").order_by("-number")
     listing = Paginator(latest_first, PAGE_SIZE).get_page(request.GET.get("page"))
-    results = live.by_policy() if latest_first else {}
+    shown = list(latest_first if "csv" in request.GET else listing)
+    results = results_by_policy(shown)
     rows = []
-    for each in latest_first if "csv" in request.GET else listing:
+    for each in shown:
         rows.append(_predicted(each, currency))
         if each in results:
-            rows.append(_live_row(each, *results[each], currency))
+            rows.append(_live_row(each, results[each], currency))
     columns = [
         "Policy",
         "Payments",
@@ -69,12 +69,12 @@ def policies(request: SignedInRequest) -> HttpResponseBase:
         f"Cost of {PER:,} payments",
     ]
     context = {
-        "policy": latest_first[0] if latest_first else None,
+        "policy": active_policy(),
         "page": listing,
         "currency": currency,
         "results": Table("results", "Backtest against live performance", columns, rows),
         "history": Table(
-            "policies", "", [*FIELDS, "model", *MONEY_INPUTS], list(map(_stored, latest_first))
+            "policies", "", [*FIELDS, "model", *MONEY_INPUTS, "margin"], list(map(_stored, shown))
         ),
     }
     return page_or_table(request, "threshold/history.html", context)
@@ -99,7 +99,12 @@ def revert(request: SignedInRequest, number: int) -> HttpResponse:
 
 def _stored(policy: Policy) -> Row:
     amounts = (money.to_text(getattr(policy, name)) for name in MONEY_INPUTS)
-    values = (*(getattr(policy, name) for name in FIELDS), policy.version.name, *amounts)
+    values = (
+        *(getattr(policy, name) for name in FIELDS),
+        policy.version.name,
+        *amounts,
+        policy.margin,
+    )
     return [Cell("", each) for each in values]
 
 
@@ -122,15 +127,18 @@ def _predicted(policy: Policy, currency: str) -> Row:
     ]
 
 
-def _live_row(policy: Policy, group: Group, savings: Savings, currency: str) -> Row:
+def _live_row(policy: Policy, result: Result, currency: str) -> Row:
     drill_down = partial(drill_down_link, of="live", policy=policy.number)
-    spent, parts = savings.total(*THRESHOLD_COST_PARTS).amount, ",".join(THRESHOLD_COST_PARTS)
-    cost = money_cell(spent * PER // group.payments, currency, drill_down(parts=parts))
+    is_known, lost = (
+        result.fraud_loss.value is not None,
+        result.fraud_loss.value or result.known_loss.amount,
+    )
+    cost = money_cell(round((result.savings.spent.value + lost) * PER / result.payments), currency)
     return [
         f"{policy.number}, live",
-        count_cell(group.payments, drill_down()),
-        daily_cell(PER * group.flagged / group.payments, drill_down(flagged=True)),
-        rate_cell(group.figures.precision, drill_down(flagged=True, judged=True)),
-        rate_cell(group.figures.recall, drill_down(label="fraud", judged=True)),
-        cost._replace(note="so far: immature") if group.is_maturing else cost,
+        count_cell(result.payments, drill_down()),
+        daily_cell(PER * result.alerts.flagged / result.payments, drill_down(flagged=True)),
+        rate_cell(result.figures.precision, drill_down(flagged=True, judged=True)),
+        rate_cell(result.figures.recall, drill_down(label="fraud", judged=True)),
+        cost._replace(note="" if is_known else "at least"),
     ]

@@ -13,7 +13,6 @@ from django.utils import timezone
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
 from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
-from reviewqueue.analytics.evidence.ledger import current_snapshot
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.conditions import FIELDS, TESTS, condition_text, read_condition
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, Action, ReviewRule
@@ -116,12 +115,8 @@ def rules(request: SignedInRequest) -> HttpResponseBase:
     listed = ReviewRule.objects.select_related("owner").order_by("-expires_at")
     listing = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     currency = current_organisation().reporting_currency
-    snapshot = current_snapshot() if listing else None
-    rows = (
-        [_results(each, *rule_results.results_of(each, snapshot), currency) for each in listing]
-        if snapshot
-        else []
-    )
+    results = rule_results.results_of(list(listing)) if listing else {}
+    rows = [_results(rule, *found, currency) for rule, found in results.items()]
     columns = [
         "Rule",
         "Payments that met it",

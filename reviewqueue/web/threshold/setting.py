@@ -26,6 +26,7 @@ from reviewqueue.policy.wording import policy_text
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.parts.tables import page_or_table
+from reviewqueue.web.threshold.advice import advice_context
 from reviewqueue.web.threshold.comparison import columns_for, comparison, sensitivity
 from reviewqueue.web.threshold.cost_chart import cost_chart
 from reviewqueue.web.threshold.forms import ApplyForm, PolicyForm, entries, preview_link
@@ -110,6 +111,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         },
         "offer_link": shortfall and preview_link(shortfall.offer),
         "offer_aim": shortfall and shortfall.offer.objective,
+        **advice_context(present, proposal, currency),
         "columns": columns,
         "comparison": table,
         "sections": sections,

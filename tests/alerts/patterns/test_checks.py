@@ -1,6 +1,5 @@
 from datetime import datetime, timedelta
 
-import numpy as np
 import pytest
 import time_machine
 from django.utils import timezone
@@ -15,8 +14,8 @@ from reviewqueue.alerts.patterns.tracking import TrackedPattern
 from reviewqueue.alerts.patterns.wording import in_a_sentence
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks
-from reviewqueue.analytics.evidence.ledger import current_snapshot
-from reviewqueue.analytics.evidence.versions import evidence_for
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import pattern_checking
@@ -28,9 +27,10 @@ from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.privacy.customers import Person, erase_person
 from reviewqueue.transactions.models import Batch, Decision, Transaction
 from reviewqueue.worker.tasks import pattern_task, score_chunk_task
-from scoring.evaluation.knowledge import REPORTED, STATES
+from scoring.evaluation.observations import Route
 from tests.alerts.patterns.shop import ATTACK, TODAY, attack_pattern, checked, checks
 from tests.support.api import run_jobs
+from tests.support.figures import counted_payments
 from tests.support.models import train
 from tests.support.payments import START
 
@@ -67,11 +67,8 @@ def test_a_checks_verdict_is_no_answer_to_a_spot_check(shop):
     shop.open()
     shop.day()
     shop.review()
-    # As if they had been in a draw, and not drawn.
-    Decision.objects.update(band=0, draw_probability=0.01)
-    snapshot = current_snapshot()
-    rows, _ = snapshot.columns.find(np.array([each.transaction_id for each in checks()]))
-    assert (snapshot.knowledge.kinds[rows] % STATES).tolist() == [REPORTED, REPORTED]
+    seen = Knowledge().observations(counted_payments())
+    assert seen.routes[seen.has_verdict].tolist() == [Route.PATTERN] * 2
 
 
 def test_a_checked_payment_is_in_no_later_draw_for_spot_checks(shop):

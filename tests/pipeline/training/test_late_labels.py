@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from reviewqueue.analytics.evidence.learning import training_set
-from reviewqueue.analytics.evidence.ledger import current_snapshot
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.learning import training_set
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.versions import report_of
 from reviewqueue.transactions.models import Decision, Transaction
@@ -18,7 +18,7 @@ DELAYS = [2, 4, 6, 8, 10]
 
 
 def weights():
-    payments, ids = training_set(current_snapshot()), Transaction.objects.in_bulk()
+    payments, ids = training_set(Knowledge()), Transaction.objects.in_bulk()
     known = zip(payments.ids.tolist(), payments.labels.known.tolist(), strict=True)
     return {ids[pk].external_id: weight for pk, weight in known}
 
@@ -134,7 +134,7 @@ def test_stray_fraud_verdicts_on_low_scores_count_for_less_until_a_chargeback_ag
     review(api, [row | {"label": "fraud"} if row["id"] in mistaken else row for row in live])
     api.label(charged_back := mistaken.pop(), "fraud")
 
-    payments, ids = training_set(current_snapshot()), Transaction.objects.in_bulk()
+    payments, ids = training_set(Knowledge()), Transaction.objects.in_bulk()
     names = [ids[pk].external_id for pk in payments.ids.tolist()]
     belief = dict(zip(names, payments.labels.belief, strict=True))
     assert np.median([belief[each] for each in mistaken]) < 0.5 and belief[charged_back] == 1

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 
-from reviewqueue.analytics.evidence.ledger import forget_snapshot
 from reviewqueue.errors import Refusal
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import ModelVersion
@@ -10,6 +9,7 @@ from reviewqueue.registry.versions import report_of
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation
 from scoring.models.candidates import EVERY_CANDIDATE
+from tests.support.figures import forget_rollups
 from tests.support.models import train
 from tests.support.payments import START, learnable, payment
 
@@ -24,7 +24,7 @@ def unlabelled(rows):
 
 def test_silence_counts_only_when_old_enough_and_overrides_no_verdict(api, queue):
     Transaction.objects.filter(external_id="seed").delete()
-    forget_snapshot()
+    forget_rollups()
     api.decide(queue[0], "fraud")
     api.send([payment("t4", status="cancelled")])
     api.send([payment("young", occurred_at=day(25), score=0.1)])

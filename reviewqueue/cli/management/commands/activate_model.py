@@ -11,7 +11,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.policy.wording import policy_text
 from reviewqueue.registry.models import ModelVersion
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 
 
 class Command(ProductCommand):
@@ -29,5 +29,5 @@ class Command(ProductCommand):
         except ChecksFailed as refusal:
             raise with_way_to_insist(refusal, version) from None
         with show_progress() as progress:
-            finish_present_jobs(progress)
+            finish_present_work(progress)
         self.stdout.write(f"{version.name} is active, and flags {policy_text(policy)}.")

@@ -16,7 +16,7 @@ from reviewqueue.ingest.formats.files import file_source, read_table
 from reviewqueue.ingest.layouts.payments import header_names
 from reviewqueue.transactions.rates import set_reporting_currency
 from reviewqueue.worker.embedded import embedded_worker
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 
 WELCOME = """
 The demo is ready at {url}
@@ -63,7 +63,7 @@ def _fill(source: Path) -> str | None:
     with show_progress() as progress:
 
         def await_scores() -> None:
-            finish_present_jobs(progress, help_out=False)
+            finish_present_work(progress, help_out=False)
 
         if source == OPENML:
             set_reporting_currency("EUR", actor=DEMO)

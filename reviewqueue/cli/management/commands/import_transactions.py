@@ -20,7 +20,7 @@ from reviewqueue.ingest.table import BadValue
 from reviewqueue.pipeline.ingest import BatchMetadata, ingest, layout_fingerprint, read_layout
 from reviewqueue.registry.models import InputWait
 from reviewqueue.reports.batches import describe_batch
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 
 
 class Command(ProductCommand):
@@ -77,7 +77,7 @@ class Command(ProductCommand):
                 layout, BatchMetadata(source.name, is_history, COMMAND_LINE, identity), progress
             )
             # Not only this batch's: it may have released others, or be resuming one cut short.
-            finish_present_jobs(progress)
+            finish_present_work(progress)
 
         reply = describe_batch(batch)
         if options["json"]:

@@ -9,7 +9,7 @@ from reviewqueue.events.log import COMMAND_LINE
 from reviewqueue.pipeline.input_faults import score_all_anyway, score_anyway
 from reviewqueue.reports.batches import batch_state, scoring_counts
 from reviewqueue.transactions.models import Batch
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 
 
 class Command(ProductCommand):
@@ -28,7 +28,7 @@ class Command(ProductCommand):
         else:
             raise Refusal(f"There is no batch {options['batch']}.")
         with show_progress() as progress:
-            finish_present_jobs(progress)
+            finish_present_work(progress)
         if not batches:
             self.stdout.write("No batch is waiting because of missing inputs.")
         for batch in batches:

@@ -16,7 +16,7 @@ from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.checks import ChecksFailed
 from reviewqueue.registry.versions import report_of
 from reviewqueue.worker.children import exit_with_parent, lower_priority
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 from scoring.models.candidates import EVERY_CANDIDATE, SHORTLIST
 
 
@@ -46,7 +46,7 @@ class Command(ProductCommand):
             if options["activate"]:
                 try:
                     policy = activate(version, actor=COMMAND_LINE, insist=options["insist"])
-                    finish_present_jobs(progress)
+                    finish_present_work(progress)
                 except ChecksFailed as error:
                     refusal, failed = with_way_to_insist(error, version), error.failed
         if options["json"]:

@@ -10,7 +10,7 @@ from reviewqueue.pipeline.batch_transfer import payments_that_stay
 from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.reports.batches import batch_state
 from reviewqueue.transactions.models import Batch
-from reviewqueue.worker.inline import finish_present_jobs
+from reviewqueue.worker.inline import finish_present_work
 
 
 class Command(ProductCommand):
@@ -29,7 +29,7 @@ class Command(ProductCommand):
         staying, corrections = payments_that_stay(batch), list(corrections_of(batch))
         withdraw_batch(batch, actor=COMMAND_LINE)
         with show_progress() as progress:
-            finish_present_jobs(progress, "Withdrawing")
+            finish_present_work(progress, "Withdrawing")
         batch.refresh_from_db()
         if failure := batch_state(batch).failure:
             raise Refusal(f"Withdrawing stopped part-way: {failure}")

@@ -4,6 +4,8 @@ const token = (name) => getComputedStyle(document.documentElement).getPropertyVa
 function axis({ title, kind, log }) {
   const shared = { title: { text: title, standoff: 10 }, fixedrange: true, automargin: true, ticklabelstandoff: 4 };
   if (kind === "names") return { ...shared, type: "category", autorange: "reversed" };
+  if (kind === "labels") return { ...shared, type: "category", showgrid: false };
+  if (kind === "rate") return { ...shared, tickformat: ".2~%", gridcolor: token("--line"), zeroline: false };
   if (kind === "date") return { ...shared, type: "date", tickformat: "%d %b", gridcolor: token("--line") };
   const isPercent = kind === "percent";
   return {
@@ -105,6 +107,11 @@ const charts = document.querySelectorAll(".chart");
 const drawAll = () => charts.forEach((element) => draw(element));
 drawAll();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
+// A chart has no width while its section is closed, and another on paper.
+const resizeAll = () => charts.forEach((element) => element.offsetWidth && Plotly.relayout(element, { autosize: true }));
+document.addEventListener("toggle", resizeAll, true);
+matchMedia("print").addEventListener("change", () => (drawAll(), resizeAll()));
+document.querySelector("[data-print]")?.addEventListener("click", () => print());
 for (const element of charts) {
   element.addEventListener("cursor", ({ detail }) => draw(element, detail));
   element.on("plotly_click", ({ points: [{ x, customdata }] }) => {

@@ -1,1 +1,0 @@
-"""What is known of every stored payment, held as arrays for figures and training."""

@@ -1,0 +1,81 @@
+"""What a proposal would change, in alerts a day and money a month."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reviewqueue.policy.models import Basis, FlagBy, Objective
+from reviewqueue.policy.proposals import Proposal, choose
+from reviewqueue.policy.samples import Sample
+from scoring.arrays import Floats, Mask
+from scoring.decisions.costs import row_costs, total_with_interval
+from scoring.decisions.cutoffs import Cutoff
+
+DAYS_A_MONTH = 30
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Money is a month's, at the recent volume. It is None until missed fraud can be estimated."""
+
+    alerts_now: float
+    alerts: float
+    cost_now: int | None = None
+    saving: int = 0
+    low: int = 0
+    high: int = 0
+
+    @property
+    def more_alerts(self) -> float:
+        return self.alerts - self.alerts_now
+
+    @property
+    def cost(self) -> int | None:
+        return None if self.cost_now is None else self.cost_now - self.saving
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+def advise(present: Cutoff, proposal: Proposal) -> Advice:
+    volume, sample = proposal.validation.volume, proposal.validation.chosen_on
+    advice = Advice(volume.alerts_per_day(present), volume.alerts_per_day(proposal.cutoff))
+    if not (sample and (sample := sample.for_recall)):
+        return advice
+    costs, a_month = proposal.inputs.costs, DAYS_A_MONTH * volume.payments_per_day / sample.payments
+
+    def priced(flagged: Mask) -> Floats:
+        return row_costs(flagged, sample.weights, sample.amounts, costs, sample.counts)
+
+    now = priced(present.flags(sample.scores, sample.amounts))
+    is_same = present == proposal.cutoff
+    differences = np.zeros(1) if is_same else now - priced(_flags_out_of_sample(proposal, sample))
+    saving, low, high = (round(each * a_month) for each in total_with_interval(differences))
+    return replace(advice, cost_now=round(now.sum() * a_month), saving=saving, low=low, high=high)
+
+
+def with_more_capacity(proposal: Proposal) -> Advice | None:
+    """What lifting the capacity would add to the proposal, if that is what holds it back."""
+    if proposal.choice.basis != Basis.CAPACITY or proposal.inputs.objective != Objective.COST:
+        return None
+    return advise(proposal.cutoff, proposal.without_capacity)
+
+
+def _flags_out_of_sample(proposal: Proposal, sample: Sample) -> Mask:
+    """A tuned threshold flatters itself, so each half is flagged as the other half would choose."""
+    inputs, flagged = proposal.inputs, proposal.cutoff.flags(sample.scores, sample.amounts)
+    if inputs.objective == Objective.MANUAL or (inputs.rule, inputs.objective) == (
+        FlagBy.SAVING,
+        Objective.COST,
+    ):
+        return flagged
+    # Frauds take turns, so that each half has some.
+    is_odd = np.where(sample.is_fraud, sample.is_fraud.cumsum(), np.arange(len(flagged))) % 2 == 1
+    for half in (is_odd, ~is_odd):
+        if (other := sample.where(~half)).frauds:
+            cutoff = Cutoff(
+                inputs.measure, choose(inputs, other, proposal.validation.volume).threshold
+            )
+            flagged[half] = cutoff.flags(sample.scores[half], sample.amounts[half])
+    return flagged

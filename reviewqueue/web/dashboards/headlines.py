@@ -1,0 +1,143 @@
+"""A period's main figures, each beside the period before, in words."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from reviewqueue import money
+from reviewqueue.reports.dashboards.live_performance import AlertCounts, Result
+from reviewqueue.reports.dashboards.overview import direction
+from reviewqueue.web.parts.formats import counted, percent
+from scoring.evaluation.estimates import Figures
+from scoring.evaluation.intervals import Estimate, gamma_interval
+
+
+class Headline(NamedTuple):
+    id: str
+    title: str
+    now: Estimate
+    before: Estimate
+    wording: Callable[[float], str]
+    # 1 if more is better, and -1 if it is worse.
+    better: int
+    note: str
+
+    @property
+    def value(self) -> str:
+        return "" if self.now.value is None else self.wording(self.now.value)
+
+    @property
+    def earlier(self) -> str:
+        return "" if self.before.value is None else self.wording(self.before.value)
+
+    @property
+    def interval(self) -> str:
+        if self.now.low is None or self.now.high is None or self.id == "backlog":
+            return ""
+        low, high = self.wording(self.now.low), self.wording(self.now.high)
+        return f"{low} to {high}" * (low != high)
+
+    @property
+    def trend(self) -> int:
+        """1 if it has clearly improved, and -1 if it has clearly worsened."""
+        return (direction(self.now, self.before) or 0) * self.better
+
+    @property
+    def change(self) -> str:
+        moved = direction(self.now, self.before)
+        if moved is None:
+            return self.earlier and f"It was {self.earlier}"
+        return (
+            f"{'Up' if moved > 0 else 'Down'} from {self.earlier}"
+            if moved
+            else f"No clear change from {self.earlier}"
+        )
+
+
+def reviewed_text(alerts: AlertCounts) -> str:
+    """The plain count behind precision."""
+    if not alerts.flagged:
+        return "No payment was flagged."
+    said = [f"Of {alerts.reviewed:,} reviewed, {counted(alerts.frauds, 'was', 'were')} fraud"]
+    said = said if alerts.reviewed else ["None has been reviewed"]
+    said += [counted(alerts.waiting, "waits", "wait")] * bool(alerts.waiting)
+    said += [f"{alerts.left:,} left the queue unreviewed"] * bool(alerts.left)
+    return "; ".join(said) + "."
+
+
+def missed_text(figures: Figures) -> str:
+    known, expected = round(figures.passed.known), round(figures.passed.frauds.value)
+    said = f"{counted(known, 'missed fraud is', 'missed frauds are')} known so far"
+    is_more = figures.recall.value is not None and expected > known
+    return f"{said}, and about {expected:,} in all are expected." if is_more else f"{said}."
+
+
+def headlines(now: Result, before: Result | None, currency: str) -> list[Headline]:
+    def in_money(units: float) -> str:
+        return money.display_rounded(round(units), currency)
+
+    def whole(number: float) -> str:
+        return f"{number:,.0f}"
+
+    def both(figure: Callable[[Result], Estimate]) -> tuple[Estimate, Estimate]:
+        return figure(now), figure(before) if before else Estimate()
+
+    def unreviewed(result: Result) -> Estimate:
+        count = result.alerts.unreviewed
+        # The count is exact. Its interval only tells a change from luck.
+        return Estimate(count, *gamma_interval(count, count, 1))
+
+    rate, savings, known = partial(percent, digits=0), now.savings, now.known_loss
+    return [
+        Headline(
+            "precision",
+            "Precision: alerts that were fraud",
+            *both(lambda each: each.figures.precision),
+            wording=rate,
+            better=1,
+            note=reviewed_text(now.alerts),
+        ),
+        Headline(
+            "recall",
+            "Recall: frauds that were flagged",
+            *both(lambda each: each.figures.recall),
+            wording=rate,
+            better=1,
+            note=missed_text(now.figures),
+        ),
+        Headline(
+            "loss",
+            "Fraud loss",
+            *both(lambda each: each.fraud_loss),
+            wording=in_money,
+            better=-1,
+            note=f"{in_money(known.amount)} is known so far, "
+            f"on {counted(known.payments, 'payment', 'payments')}.",
+        ),
+        Headline(
+            "declines",
+            "False declines",
+            *both(lambda each: each.savings.turned_away.estimate()),
+            wording=whole,
+            better=-1,
+            note="Good payments that were rejected. "
+            f"They lost about {in_money(savings.false_declines.value)} of margin.",
+        ),
+        Headline(
+            "backlog",
+            "Backlog: alerts not reviewed",
+            *both(unreviewed),
+            wording=whole,
+            better=-1,
+            note=f"Out of {counted(now.alerts.flagged, 'alert', 'alerts')} on these days.",
+        ),
+        Headline(
+            "net",
+            "Net saving",
+            *both(lambda each: each.savings.net.estimate()),
+            wording=in_money,
+            better=1,
+            note=f"{in_money(savings.caught.value)} of fraud stopped, less "
+            f"{in_money(savings.spent.value)} for reviews, false alarms and false declines.",
+        ),
+    ]
