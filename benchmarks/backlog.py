@@ -28,6 +28,7 @@ from scoring.models.wording import Reason
 
 PAYMENTS, ALERTS, CUSTOMERS, DAYS = 1_000_000, 100_000, 50_000, 90
 AT_ONCE = 20_000
+ENTITIES = ("customer", "device", "email", "address", "card", "card_last4", "ip", "merchant")
 ACTOR = "the benchmark"
 
 
@@ -78,7 +79,12 @@ def _fill() -> None:
 
 
 def insert_payments(
-    batch: Batch, numbers: range, total: int, days: int, random: np.random.Generator
+    batch: Batch,
+    numbers: range,
+    total: int,
+    days: int,
+    random: np.random.Generator,
+    entities: Sequence[str] = ENTITIES,
 ) -> list[int]:
     """Some of `total` payments that are spread over the last so many days. Returns their ids."""
     start, count = timezone.now() - timedelta(days=days), len(numbers)
@@ -104,12 +110,12 @@ def insert_payments(
     }
     insert_columns(
         Transaction,
-        columns,
+        columns | {each: [""] * count for each in ENTITIES if each not in entities},
         batch_id=batch.pk,
         content_digest="",
         currency="USD",
         status="authorised",
         arrived_authorised=True,
-        card_first6="999900",
+        card_first6="424242",
     )
     return sorted(Transaction.objects.order_by("-pk").values_list("pk", flat=True)[:count])

@@ -1,25 +1,31 @@
-"""Time the dashboards and previews over two million simulated payments that keep changing."""
+"""Time the dashboards and previews over a year of simulated payments that keep changing."""
 
+import io
 import json
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
+import psutil
+from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 from scipy.special import expit
 
 from benchmarks import serving
-from benchmarks.backlog import ACTOR, AT_ONCE, insert_payments, session_for
+from benchmarks.backlog import ACTOR, AT_ONCE, CUSTOMERS, insert_payments, session_for
 from benchmarks.results import Result
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.flagging import decide
 from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_sample
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
@@ -29,6 +35,7 @@ from reviewqueue.ingest.formats.files import bytes_source
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.ingest import BatchMetadata, ingest, read_layout
+from reviewqueue.pipeline.rollups import refresh_rollups
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
@@ -38,16 +45,24 @@ from reviewqueue.transactions.models import Batch, Transaction
 from reviewqueue.transactions.organisation import change_organisation
 from scoring.models.candidates import LOGISTIC
 
-PAYMENTS, HISTORY, DAYS, COMPLETE_AFTER = 2_000_000, 2_000, 180, 30
-REQUESTS, TARGET_MS = 40, 300
+# Dashboards read none of them, and each has an index that slows the filling.
+ENTITIES = ("customer", "merchant")
+HISTORY, DAYS, COMPLETE_AFTER, POLICIES = 2_000, 365, 90, 10
+REQUESTS, TARGET_MS, FIRST_TARGET_MS = 20, 300, 1_000
 COSTS = "review_cost=4&false_alarm_cost=2&fraud_fee=20&loss_rate=0.8&daily_capacity=150"
 PAGES = {
+    "Overview": "/overview",
+    "Overview of a category": "/overview?category=channel%3Dweb",
     "Precision and recall": "/dashboard",
-    "The same, by period and category": "/dashboard?start=2000-01-01&category=channel%3Dweb",
+    "The same, at another threshold": "/dashboard?threshold=0.0123",
     "By score": "/dashboard/scores",
     "Over time": "/dashboard/time",
+    "Over time, all days": "/dashboard/time?period=all",
     "Money": "/dashboard/money",
-    "A figure's drill-down": "/dashboard/payments?flagged=False&label=legitimate",
+    "Breakdown": "/dashboard/breakdown?by=merchant",
+    "Chargeback rate": "/dashboard/chargebacks",
+    "Monthly report": "/dashboard/report",
+    "A figure's drill-down": "/dashboard/payments?flagged=False&label=fraud",
     "Backtest against live performance": "/policies",
     "Preview page, by score": f"/threshold?{COSTS}",
     "Preview page, by saving": f"/threshold?{COSTS}&rule=saving",
@@ -55,29 +70,62 @@ PAGES = {
 }
 CALLS = {
     "metrics": None,
+    "metrics?threshold=0.0123": None,
     "policies/preview": {"rule": "score", "objective": "f1", "review_cost": 5},
+}
+RULE = {
+    "name": "Large",
+    "action": "always",
+    "field0": "amount",
+    "test0": "at_least",
+    "values0": "900",
 }
 
 
-def measure() -> Iterator[Result]:
+def measure(payments: int) -> Iterator[Result]:
     prepare_database()
     if not Transaction.objects.exists():
-        _fill()
-    admin, random = User.objects.get(username="admin"), np.random.default_rng(7)
-    with serving.server() as address:
-        browser = serving.Browser(address, session_for(admin), create_api_key(admin, actor=ACTOR))
-        work: dict[str, Callable[[], object]] = {
-            **{name: partial(browser.visit, path) for name, path in PAGES.items()},
-            **{f"API `{path}`": partial(browser.call, path, body) for path, body in CALLS.items()},
-        }
-        for name, request in work.items():
-            first, times = serving.milliseconds(request), []
+        _fill(payments)
+    started = time.perf_counter()
+    refresh_rollups()
+    yield Result("Bringing the rollups up to date", f"{time.perf_counter() - started:.0f} s")
+    admin, random = User.objects.get(username="admin"), np.random.default_rng()
+    credentials = session_for(admin), create_api_key(admin, actor=ACTOR)
+    rule = RULE | {"owner": str(admin.pk), "last_day": str(timezone.now().date() + timedelta(9))}
+    work: dict[str, Callable[[serving.Browser], object]] = {
+        **{name: methodcaller("visit", path) for name, path in PAGES.items()},
+        "A rule's preview": methodcaller("visit", "/rules/new", **rule),
+        **{f"API `{path}`": methodcaller("call", path, body) for path, body in CALLS.items()},
+    }
+    after_restart, after_erasure = {}, {}
+    for name, request in work.items():
+        with serving.server(settle=4) as address:
+            browser = serving.Browser(address, *credentials)
+            after_restart[name], times = serving.milliseconds(partial(request, browser)), []
             for _ in range(REQUESTS):
                 _change_the_data(browser, random)
-                times.append(serving.milliseconds(request))
-            yield serving.latency(
-                f"{name}: 95th percentile", times, TARGET_MS, f"; first {first:,.0f} ms"
-            )
+                times.append(serving.milliseconds(partial(request, browser)))
+            call_command("erase_customer", f"c{random.integers(CUSTOMERS)}", stdout=io.StringIO())
+            after_erasure[name] = serving.milliseconds(partial(request, browser))
+        yield serving.latency(f"{name}: 95th percentile", times, TARGET_MS)
+    for when, firsts in (("a restart", after_restart), ("an erasure", after_erasure)):
+        name = max(firsts, key=firsts.__getitem__)
+        measured, target = f"{firsts[name]:,.0f} ms", f"{FIRST_TARGET_MS:,} ms"
+        yield Result(
+            f"Slowest first request after {when}",
+            measured,
+            target,
+            name,
+            firsts[name] < FIRST_TARGET_MS,
+        )
+    with serving.server() as address:
+        browser = serving.Browser(address, *credentials)
+        for request in 3 * [*work.values()]:
+            request(browser)
+        (server,) = psutil.Process().children()
+        yield Result(
+            "The server's memory after all of these", f"{server.memory_info().rss / 1e6:,.0f} MB"
+        )
 
 
 def _change_the_data(browser: serving.Browser, random: np.random.Generator) -> None:
@@ -103,7 +151,7 @@ def _rows(count: int, random: np.random.Generator, age: timedelta) -> list[dict[
     ]
 
 
-def _fill() -> None:
+def _fill(payments: int) -> None:
     """A small real model scores what arrives while timing. The rest have simulated scores."""
     random, admin = np.random.default_rng(7), create_user("admin", "admin", actor=ACTOR)
     history = bytes_source(
@@ -112,13 +160,18 @@ def _fill() -> None:
     ingest(read_layout(history, Mapping()), BatchMetadata("Simulated", True, ACTOR))
     policy = activate(train_version(actor=ACTOR, candidates=[LOGISTIC]), actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
-    for first in range(0, PAYMENTS, AT_ONCE):
-        if first % (PAYMENTS // 4) == 0:
-            rule = "saving" if first >= PAYMENTS // 2 else "score"
-            present, proposal = propose_change({"rule": rule})
+    # Simulated customers are drawn at random, so holds would flag nearly all of them.
+    change_review_settings(hold_after_fraud_days=None, pattern_check_share=0, actor=ACTOR)
+    change_organisation(retrain_every_days=None, actor=ACTOR)
+    for first in range(0, payments, AT_ONCE):
+        if first % (payments // POLICIES) == 0:
+            cost = {"review_cost": Decimal(int(random.integers(6, 10)))}
+            present, proposal = propose_change(cost)
             policy = apply_policy(proposal, replacing=present, reason="Simulated", actor=ACTOR)
         with pipeline_transaction():
-            ids = insert_payments(batch, range(first, first + AT_ONCE), PAYMENTS, DAYS, random)
+            ids = insert_payments(
+                batch, range(first, first + AT_ONCE), payments, DAYS, random, ENTITIES
+            )
             _work(ids, policy, admin, random)
     change_organisation(outcomes_complete_after_days=COMPLETE_AFTER, actor=ACTOR)
     if connection.vendor == "postgresql":
@@ -143,8 +196,9 @@ def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Gener
     passed = Transaction.objects.filter(pk__in=frauds - {payment for _, payment in decided})
     append_labels(
         [
-            NewLabel(id, "fraud", "chargeback", min(at + timedelta(days=20), timezone.now()))
+            NewLabel(id, "fraud", "chargeback", came)
             for id, at in passed.values_list("external_id", "occurred_at")
+            if (came := at + timedelta(min(random.lognormal(3.2, 0.65), 90))) < timezone.now()
         ],
         are_late=True,
     )

@@ -47,7 +47,7 @@ def scratch_settings(options: argparse.Namespace) -> Iterator[None]:
 
 
 @contextmanager
-def server() -> Iterator[str]:
+def server(settle: int = 10) -> Iterator[str]:
     """Yields its address."""
     command = [sys.executable, str(MANAGE), "serve", "--bind", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
@@ -56,7 +56,7 @@ def server() -> Iterator[str]:
                 r"http://(\S+)", process.stdout.readline() if process.stdout else ""
             )
             # The embedded worker is still starting, and would be timed too.
-            time.sleep(10)
+            time.sleep(settle)
             yield address
         finally:
             process.terminate()

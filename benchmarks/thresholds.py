@@ -19,13 +19,14 @@ def measure(options: argparse.Namespace) -> Iterator[Result]:
         with serving.scratch_settings(options):
             from benchmarks import dashboards
 
-            yield from dashboards.measure()
+            yield from dashboards.measure(options.payments)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"a folder with {cards.FILE}")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--payments", type=int, default=10_000_000, help="for speed")
     serving.add_database_arguments(parser)
     report(measure(parser.parse_args()))
 

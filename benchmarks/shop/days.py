@@ -1,7 +1,7 @@
 """The shop's days, which are the same whatever method it uses."""
 
 from collections.abc import Callable, Collection
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ BATCHES = {9: 1 / 3, 13: 2 / 3, 17: 1, 24: 0}
 
 class Method(Protocol):
     """A way of finding fraud. It sees what the shop knows, and never the truth."""
+
+    # What its dashboard said at each week's end, if it has one.
+    answers: list[dict[str, Any]]
 
     def set_clock(self, day: float) -> None: ...
 
@@ -33,6 +36,8 @@ class Method(Protocol):
 
     def retrain_if_due(self, day: int) -> None: ...
 
+    def end_week(self, day: int) -> None: ...
+
     def alerted(self) -> Collection[str]:
         """The ids of the orders that had an alert of any kind."""
 
@@ -40,7 +45,9 @@ class Method(Protocol):
         """For each: `day`, `cpu_seconds`, `went_live` and a `note`."""
 
 
-def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
+def run_shop(
+    orders: pd.DataFrame, method: Method, weeks: int, reviews_a_weekday: int = REVIEWS_A_WEEKDAY
+) -> pd.DataFrame:
     """What became of each live order."""
     end = 7 * weeks
     orders = orders[orders["day"] < end]
@@ -68,6 +75,8 @@ def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
             if len(news := chargebacks(day - 1, day)):
                 method.report(news)
             method.retrain_if_due(day)
+            if day % 7 == 0:
+                method.end_week(day)
         reviews = 0
         for hour, share in BATCHES.items():
             method.set_clock(now := day + hour * HOUR)
@@ -77,7 +86,7 @@ def run_shop(orders: pd.DataFrame, method: Method, weeks: int) -> pd.DataFrame:
                 sent += len(batch)
             method.set_clock(now + HOUR / 2)
             method.expire()
-            allowed = round(share * REVIEWS_A_WEEKDAY) if day % 7 < 5 else 0
+            allowed = round(share * reviews_a_weekday) if day % 7 < 5 else 0
             while reviews < allowed and method.review_next(says_fraud):
                 reviews += 1
 

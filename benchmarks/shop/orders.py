@@ -62,6 +62,7 @@ def simulate(plan: Plan, seed: int) -> pd.DataFrame:
         orders = _finish(_of_kind(kind, ordinary, rng), kind.name, rng)
         if kind not in plan.promotions:
             delay = rng.lognormal(np.log(plan.median_delay_days), DELAY_SIGMA, len(orders))
+            delay *= np.where(orders["day"] < 42, 1, plan.later_delays)
             orders["chargeback_day"] = orders["day"] + delay.clip(max=LONGEST_DELAY_DAYS)
         parts.append(orders)
     orders = pd.concat(parts).query(f"{FIRST_DAY} <= day < {END_DAY}").sort_values("day")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ class Plain:
         # By id, an open alert's expected loss and the day on which it was raised.
         self._queue: dict[str, tuple[float, float]] = {}
         self._alerted = set[str]()
+        self.answers: list[dict[str, Any]] = []
         self._trainings: list[dict[str, object]] = []
 
     def set_clock(self, day: float) -> None:
@@ -71,6 +73,9 @@ class Plain:
         self._threshold = max(savings.min(), 0)
         seconds = time.process_time() - started
         self._trainings.append({"day": day, "cpu_seconds": seconds, "went_live": True, "note": ""})
+
+    def end_week(self, day: int) -> None:
+        """It has no dashboard."""
 
     def alerted(self) -> Collection[str]:
         return self._alerted

@@ -41,6 +41,9 @@ class Plan:
     old_frauds: tuple[Kind, ...]
     new_frauds: tuple[Kind, ...]
     promotions: tuple[Kind, ...]
+    reviews_a_weekday: int = REVIEWS_A_WEEKDAY
+    # Chargebacks on orders from the seventh live week on take this many times as long.
+    later_delays: float = 1
 
 
 OLD_FRAUDS = (
@@ -206,4 +209,9 @@ OTHER = replace(
     ),
 )
 
-SHOPS = {"new-fraud": USUAL, "nothing-new": replace(USUAL, new_frauds=()), "other": OTHER}
+SHOPS = {
+    "new-fraud": USUAL,
+    "nothing-new": replace(USUAL, new_frauds=()),
+    "other": OTHER,
+    "backlog": replace(USUAL, reviews_a_weekday=14, later_delays=1.6),
+}

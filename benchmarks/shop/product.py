@@ -44,6 +44,7 @@ class Product:
         self._clock = time_machine.travel(plans.GO_LIVE, tick=False).start()
         self._trainings: list[dict[str, object]] = []
         self._query: dict[str, object] = {"limit": EVENTS_A_PAGE}
+        self.answers: list[dict[str, Any]] = []
         prepare_database()
         self._keys = {
             role: create_api_key(create_user(role, role, actor=ACTOR), actor=ACTOR)
@@ -102,6 +103,14 @@ class Product:
                 run.refresh_from_db()
                 record["note"] = run.failure
         self._work()
+
+    def end_week(self, day: int) -> None:
+        if day >= 28:
+            start, end = (plans.GO_LIVE + timedelta(each) for each in (day - 28, day))
+            query = urlencode({"from": start.isoformat(), "to": end.isoformat()})
+            self.answers.append(
+                self._call("admin", "GET", f"metrics?{query}").json() | {"day": day}
+            )
 
     def alerted(self) -> Collection[str]:
         export = self._call("integration", "GET", "exports/alerts")
@@ -166,6 +175,9 @@ class Release(Product):
     def retrain_if_due(self, day: int) -> None:
         if day % self._every == 0:
             self._train_by_hand(day)
+
+    def end_week(self, day: int) -> None:
+        """Its `/metrics` is a backtest, and not what happened."""
 
     def _configure(self, **expiry: object) -> None:
         # It has no route for settings, and only its own checkout has these modules.

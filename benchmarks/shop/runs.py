@@ -22,7 +22,15 @@ from benchmarks.shop.plans import SHOPS
 ROOT = Path(__file__).resolve().parents[2]
 RELEASE = "3a82e48"
 # Each method, and the days between its trainings. The release's take minutes each.
-METHODS = {"product": 7, "product-daily": 1, RELEASE: 28, "scikit-learn": 7, "oracle": 7}
+# A product that is never trained again has the miscalibrated model of a team that does not retrain.
+METHODS = {
+    "product": 7,
+    "product-daily": 1,
+    "product-untrained": 365,
+    RELEASE: 28,
+    "scikit-learn": 7,
+    "oracle": 7,
+}
 
 
 class Run(NamedTuple):
@@ -42,6 +50,7 @@ class Record(NamedTuple):
     outcomes: pd.DataFrame
     trainings: pd.DataFrame
     cpu_seconds: float
+    answers: list[dict[str, Any]]
 
 
 def read(run: Run, results: Path, weeks: int) -> Record | None:
@@ -52,7 +61,8 @@ def read(run: Run, results: Path, weeks: int) -> Record | None:
         return None
     tables = pd.read_parquet(run.path(results, ".parquet")), pd.DataFrame(details["trainings"])
     outcomes, trainings = (each[each["day"] < 7 * weeks] for each in tables)
-    return Record(outcomes, trainings, details["cpu_seconds"])
+    answers = [each for each in details.get("answers", []) if each["day"] <= 7 * weeks]
+    return Record(outcomes, trainings, details["cpu_seconds"], answers)
 
 
 def launch(run: Run, results: Path, weeks: int, *, keep_data: bool) -> None:
@@ -86,9 +96,10 @@ def _carry_out(run: Run, results: Path, weeks: int, checkout: str) -> None:
     random.seed(run.seed)
     orders = simulate(SHOPS[run.shop], run.seed)
     method = _method(run.method, orders, checkout)
-    run_shop(orders, method, weeks).to_parquet(run.path(results, ".parquet"))
+    outcomes = run_shop(orders, method, weeks, SHOPS[run.shop].reviews_a_weekday)
+    outcomes.to_parquet(run.path(results, ".parquet"))
     details: dict[str, Any] = {"weeks": weeks, "cpu_seconds": time.process_time()}
-    details["trainings"] = method.trainings()
+    details |= {"trainings": method.trainings(), "answers": method.answers}
     run.path(results, ".json").write_text(json.dumps(details, indent=1))
 
 

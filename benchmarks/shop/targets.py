@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.results import Result
-from benchmarks.shop import figures
+from benchmarks.shop import dashboard, figures
 from benchmarks.shop.orders import ORDINARY
 from benchmarks.shop.plans import SHOPS, Kind
 from benchmarks.shop.runs import RELEASE, Record, Run
@@ -71,6 +71,8 @@ def results(records: dict[Run, Record], weeks: int) -> Iterator[Result]:
             yield from _promotion(shop, kind)
         for first in range(1, weeks + 1, 4):
             yield _calibration(shop, first, min(first + 3, weeks))
+        judged = (each for run, each in records.items() if run[:2] == (shop.judged, name))
+        yield from dashboard.results(name, [(each.outcomes, each.answers) for each in judged])
 
 
 def _cost(shop: Shop) -> Result:

@@ -134,7 +134,7 @@ def _sources(payments: TrainingSet) -> dict[str, int]:
     others = payments.has_label & ~labels.is_reviewed
     counted: dict[str, Mask | Floats] = {
         "verdicts": labels.is_reviewed,
-        "likely_mistakes": labels.is_fraud * (1 - labels.belief),
+        "likely_mistakes": np.where(labels.is_fraud, 1 - labels.belief, 0.0),
         "other_frauds": others & labels.is_fraud,
         "other_legitimate": others & ~labels.is_fraud,
         "silent": ~payments.has_label & (labels.known > 0),

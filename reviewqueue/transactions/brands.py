@@ -59,7 +59,8 @@ BRAND = Case(
 
 def brands_of(texts: pd.Series) -> Codes:
     places, distinct = pd.factorize(texts)
-    return np.array(list(map(_brand_of, distinct)), np.int8).take(places)
+    brands: Codes = np.array(list(map(_brand_of, distinct)), np.int8)[places]
+    return brands
 
 
 def _brand_of(text: str) -> Brand:

@@ -139,8 +139,9 @@ class FraudRates:
         mixed = -(gaps * doubt) @ self._design
         shared = -np.diag(bends) - (gaps * doubt) @ gaps.T
         hessian = np.block([[linear, mixed.T], [mixed, shared]]) + np.eye(len(at))
-        self._latest = at.tobytes(), (at @ at / 2 - weights @ logs, at - gradient, hessian)
-        return self._latest[1]
+        found = float(at @ at / 2 - weights @ logs), at - gradient, hessian
+        self._latest = at.tobytes(), found
+        return found
 
 
 def _with_derivatives(nudged: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from scoring.arrays import FRAUD, Floats, Ints, Mask
+from scoring.arrays import FRAUD, Floats, Ints, Mask, count_of
 from scoring.evaluation.fraud_rates import UNSTEADINESS, FraudRates
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.observations import Observations, Route
@@ -73,7 +73,7 @@ class Posterior:
     def __init__(self, seen: Observations, *, is_sampled: bool = False) -> None:
         self.seen, self._is_sampled = seen, is_sampled
         self._merged, self._places = seen.merged()
-        self.verdicts = round(seen.counts @ seen.has_verdict)
+        self.verdicts = count_of(seen.counts, seen.has_verdict)
         self.doubts_verdicts = self.verdicts >= FEWEST_VERDICTS_TO_DOUBT and seen.hints_at_mistakes
 
     @cached_property
@@ -84,6 +84,9 @@ class Posterior:
         found = merged.looks_like_fraud.astype(np.float64)
         if len(rows := np.flatnonzero(~is_taken)):
             found[rows] = self._likely(lambda fit, at: fit.probabilities(at, rows))
+        # At the likeliest parameters, a few alerts that were all fraud would vouch for a backlog.
+        if len(rows := np.flatnonzero(~is_taken & merged.is_backlog)):
+            found[rows] = self._drawn(lambda fit, at: fit.probabilities(at, rows)).mean(axis=0)
         return found[self._places]
 
     @property

@@ -35,7 +35,7 @@ def test_by_saving_a_large_payment_needs_less_suspicion_and_a_sure_one_none(api,
     assert [api.payment(id)["decision"] for id in rows] == ["hold", "approve", "hold"]
     metrics = api.get("metrics", **{"from": "2026-03-01", "to": "2026-03-02"})
     assert (metrics["rule"], metrics["unknown_flagged"]) == ("saving", 2)
-    for path in ("/threshold", "/policies", "/dashboard"):
+    for path in ("/threshold", "/policies", "/dashboard?version=v1"):
         assert "expected to save $0.00 or more" in boss.get(path).text
     assert "the threshold is $0.00" in boss.get("/models/v1/try?example=fraud").text
 

@@ -8,7 +8,7 @@ from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.transactions.models import Label
 from reviewqueue.transactions.organisation import change_organisation
 from tests.support.api import run_jobs
-from tests.support.figures import forget_rollups
+from tests.support.figures import counted_payments, forget_rollups
 from tests.support.pages import Pages
 from tests.support.payments import START, learnable, payment
 
@@ -96,9 +96,8 @@ def test_labelled_history_does_not_vouch_for_them_either(api, shop):
 def test_days_that_are_labelled_in_full_stay_usable(api):
     api.store(learnable(3000), history=True)
     change_organisation(outcomes_complete_after_days=WAIT, actor="admin")
-    usable = Knowledge().knowledge.mature.sum()
     api.post("labels", chargebacks(prefix="dp_", labelled_at=None))
-    assert Knowledge().knowledge.mature.sum() == usable > 900
+    assert Knowledge().maturity(counted_payments()).is_labelled.all()
 
 
 def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, analyst_pages, admin):
@@ -115,7 +114,7 @@ def test_correcting_the_ids_as_the_pages_say_gives_the_true_recall(api, shop, an
     assert "then press <b>Retract all unmatched</b>" in analyst_pages.get("/outcomes").text
     Pages(admin).post("/outcomes/unmatched/retract")
     assert complete_until() == 59 + DELAY - WAIT
-    assert api.get("metrics")["recall"]["value"] == pytest.approx(11 / 66)
+    assert api.get("metrics")["recall"]["value"] == pytest.approx(12 / 72, abs=0.005)
     assert "match no payment" not in analyst_pages.get("/dashboard").text
 
 

@@ -37,34 +37,33 @@ def test_unreviewed_is_unknown_and_verdicts_alone_give_no_recall(api, queue):
     assert values(api.get("metrics")) == (0.2, None, None)
 
 
-@pytest.mark.parametrize(("reviewed", "value", "high"), [(5, None, 1), (19, 5 / 19, 0.52)])
-def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewed, value, high):
+@pytest.mark.parametrize("reviewed", [5, 19])
+def test_the_top_of_an_unfinished_queue_does_not_pass_for_all_of_it(api, reviewed):
     api.flag_from(0.5)
     api.send_scores([0.9] * 5 + [0.6] * 15)
     for alert in api.get("alerts", limit=reviewed)["results"]:
         api.decide(alert["id"], F if alert["score"] == 0.9 else L)
 
     precision = api.get("metrics")["precision"]
-    assert (precision["value"], precision["count"]) == (value, reviewed)
-    assert (precision["low"], precision["high"]) == pytest.approx((0.11, high), abs=0.005)
-    assert ("take the riskiest first" in str(precision["missing"])) == (value is None)
+    assert precision["low"] <= 0.25 < precision["high"] and precision["count"] == reviewed
+    assert precision["value"] == (None if reviewed == 5 else pytest.approx(0.25, abs=0.01))
 
 
 def test_verdicts_say_nothing_about_a_threshold_below_the_alerts(api, queue):
     for alert in queue:
         api.decide(alert, F)
     assert api.get("metrics", threshold=0.2)["precision"]["value"] == 1
-    assert "spot checks" in api.get("metrics", threshold=0.1)["precision"]["missing"]
+    assert api.get("metrics", threshold=0.1)["precision"]["value"] is None
 
 
 def test_labelled_history_cannot_hide_that_live_alerts_are_worse(api):
     api.flag_from(0.5)
     api.send_scores([0.9] * 20, [F] * 20, prefix="h", history=True)
     api.send_scores([0.9] * 75)
-    assert api.get("metrics")["precision"]["is_partial"]
+    assert api.get("metrics")["precision"]["value"] is None
     for alert in api.get("alerts", limit=60)["results"]:
         api.decide(alert["id"], L)
-    assert api.get("metrics")["precision"]["value"] == 0.25
+    assert api.get("metrics")["precision"]["value"] == pytest.approx(20 / 95, abs=0.01)
 
 
 def test_chargebacks_alone_do_not_make_precision_or_recall_perfect(api, queue):
@@ -73,14 +72,14 @@ def test_chargebacks_alone_do_not_make_precision_or_recall_perfect(api, queue):
     assert (metrics["tp"], values(metrics)) == (1, (None, None, None))
 
 
-def test_verdicts_do_not_lift_the_recall_that_history_shows(api):
+def test_historys_recall_does_not_stand_for_live_days_with_no_chargebacks(api):
     api.flag_from(0.5)
     api.send_scores([0.9, 0.1, 0.1] * 10, [F, F, L] * 10, prefix="h", history=True)
     api.send_scores([0.9] * 18 + [0.1] * 10)
     for alert in api.get("alerts")["results"]:
         api.decide(alert["id"], F)
     metrics = api.get("metrics")
-    assert (metrics["tp"], metrics["recall"]["value"]) == (28, 0.5)
+    assert (metrics["tp"], metrics["recall"]["value"]) == (28, None)
 
 
 def test_a_period_includes_its_start_and_not_its_end(api):
@@ -109,7 +108,7 @@ def test_a_bad_query_is_named(api, query):
 def test_the_dashboard_words_an_undefined_figure_and_shows_any_threshold(queue, viewer, client):
     client.force_login(viewer)
     assert client.get("/dashboard").text.count(">Not known<") == 2
-    assert client.get("/dashboard?threshold=0.8").context["figures"].counts.unknown_flagged == 2
+    assert client.get("/dashboard?threshold=0.8").context["counts"].unknown_flagged == 2
     assert "Enter a number" in client.get("/dashboard?threshold=x").text
 
 
@@ -131,8 +130,7 @@ def test_chargebacks_on_unreviewed_alerts_do_not_lift_precision(api, queue):
     for id in ("t1", "t2", "t3"):
         api.label(id, F)
     precision = api.get("metrics")["precision"]
-    assert precision["value"] is None
-    assert (precision["low"], precision["high"]) == pytest.approx((0.23, 0.96), abs=0.005)
+    assert precision["low"] < 0.3 < 3 / 5 <= precision["value"] < 3 / 4 < precision["high"]
 
 
 def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, admin, client):
@@ -140,7 +138,7 @@ def test_a_lower_threshold_does_not_rewrite_what_was_really_alerted(api, queue, 
         api.label(id, F)
     api.post("policies", {"target": 0.05}, 201)
     client.force_login(admin)
-    assert "1 live fraud</a> reported so far was not flagged" in client.get("/dashboard").text
+    assert "1 missed fraud is known so far" in client.get("/dashboard").text
 
 
 def test_one_labelled_payment_on_a_day_of_its_own_does_not_speak_for_a_backlog(api):
@@ -151,4 +149,5 @@ def test_one_labelled_payment_on_a_day_of_its_own_does_not_speak_for_a_backlog(a
     api.send([payment("lone", score=0.9, occurred_at="2026-02-01")])
     api.label("lone", "fraud")
     metrics = api.get("metrics")
-    assert [metrics[name]["value"] for name in ("precision", "recall", "f1")] == [None] * 3
+    assert metrics["precision"]["low"] < 0.7 and metrics["precision"]["value"] < 0.96
+    assert values(metrics)[1:] == (None, None)

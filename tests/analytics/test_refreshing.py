@@ -116,7 +116,7 @@ def test_a_late_label_or_a_withdrawal_rolls_up_only_its_days_and_an_erasure_none
     api.post(f"batches/{batch['id']}/withdraw", expect=202)
     run_jobs()
     assert rolled_up_again() == 1
-    call_command("erase_customer", "c1", "--yes")
+    call_command("erase_customer", "c1")
     assert rolled_up_again() == 0
 
 

@@ -68,7 +68,7 @@ def test_the_interval_allows_for_the_few_that_are_tolerated(api, analyst_pages, 
     for prefix, days in (("a", caught), ("other", missed)):
         charge_back(api, prefix, [day(each + 5) if is_dated else None for each in days])
     recall, truth = api.get("metrics")["recall"], 250 / 266
-    assert recall["value"] == 1
+    assert recall["value"] == pytest.approx(1)
     assert truth - 0.05 < recall["low"] < truth
     assert "16 chargebacks match no payment" in analyst_pages.get("/dashboard").text
 

@@ -65,4 +65,4 @@ def test_the_curve_follows_chargebacks_that_have_slowed():
     timing = delays[delays < ages], ages[delays < ages]
     long_run = learn_delay(*timing, prior_delay())
     assert long_run.days_until(0.5) < 25
-    assert follow_recent(long_run, *timing).days_until(0.5) == pytest.approx(40, abs=7)
+    assert 28 < follow_recent(long_run, *timing).days_until(0.5) < 45

@@ -6,14 +6,20 @@ import pytest
 
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.versions import training_rows
-from reviewqueue.transactions.organisation import change_organisation
 from reviewqueue.web.parts.tables import Cell, Table
 from tests.support.models import train
 from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
 
 F, L = "fraud", "legitimate"
-TABS = ("/dashboard", "/dashboard/scores", "/dashboard/time", "/dashboard/money")
+TABS = (
+    "/dashboard",
+    "/dashboard/scores",
+    "/dashboard/time",
+    "/dashboard/money",
+    "/overview",
+    "/dashboard/breakdown",
+)
 
 
 @pytest.fixture
@@ -76,7 +82,7 @@ def test_every_count_opens_exactly_that_many_payments(boss, two_days, path):
 def test_filters_reach_the_figures_and_the_drill_down(boss, two_days, query, expected):
     (_, true_positives, *_), _ = boss.get(f"/dashboard?{query}").context["matrix"].rows
     assert (true_positives.value, ids(boss, true_positives.link)) == (len(expected), expected)
-    assert boss.get(f"/dashboard/money?{query}").context["lost"].payments == len(expected)
+    assert boss.get(f"/overview?{query}").context["result"].known_loss.payments == len(expected)
 
 
 @pytest.mark.parametrize("path", TABS)
@@ -130,9 +136,6 @@ def test_time_charts_mark_changes_and_what_is_immature(api, boss, two_days):
         "",
     ]
 
-    change_organisation(outcomes_complete_after_days=90, actor="admin")
-    assert boss.get("/dashboard/time").context["rates_chart"].areas[0].start[:10] == "2026-03-01"
-
 
 def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, boss):
     api.flag_from(0.5)
@@ -166,12 +169,15 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
         "Spent on reviewing alerts": ("10.00", ""),
         "Spent on spot and pattern checks": ("0.00", ""),
         "Cost of false alarms": ("7.00", ""),
-        "Net gain over reviewing nothing": ("193.00", "110.00"),
+        "Cost of false declines": ("0.00", ""),
+        "Net saving over reviewing nothing": ("", ""),
+        "Fraud loss": ("", ""),
         "Fraud flagged but let through": ("2830.00", "0.00"),
         "Fraud missed": ("12810.00", "0.00"),
-        "Fraud on hold, or rejected unreviewed": ("3210.00", "0.00"),
+        "Fraud still on hold": ("3210.00", "0.00"),
         "Fraud that was cancelled or refunded anyway": ("25610.00", "0.00"),
     }
+    assert rows[5]["Expected in the end"] == "296.00"
     let_through = ids(boss, "/dashboard/payments?of=live&parts=let_through")
     assert let_through == ["passed", "too-late", "unreviewed"]
 

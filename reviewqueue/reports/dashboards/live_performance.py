@@ -53,7 +53,7 @@ class Group:
     payments: int
     alerts: AlertCounts
     figures: Figures
-    # Of the fraud on those that went through, the share that should have been reported.
+    # Of the fraud on those with no verdict or outcome, the share that should have been reported.
     reported: float
 
     @property
@@ -96,7 +96,7 @@ def alert_counts(selection: Selection, groups: Ints, count: int) -> list[AlertCo
 def groups_of(selection: Selection, groups: Ints, count: int) -> list[Group]:
     """Given each row's group (n,), or -1."""
     seen = selection.posterior.seen
-    is_open = selection.payments.went_through & seen.is_silent & ~seen.has_verdict
+    is_open = selection.payments.is_authorised & seen.is_silent & ~seen.has_verdict
     whole, come = (
         np.bincount(groups + 1, seen.counts * is_open * each, count + 1)[1:]
         for each in (1, seen.reported)

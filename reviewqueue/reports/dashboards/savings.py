@@ -68,7 +68,8 @@ def fates_of(payments: Payments) -> Ints:
     fates = {
         "caught": is_rejected & payments.by_threshold,
         "caught_by_rules": is_rejected & payments.flagged,
-        "caught_by_checks": is_rejected,
+        # A check holds nothing, so its order may have shipped unless it is known to be stopped.
+        "caught_by_checks": is_rejected & ~payments.is_authorised,
         "on_hold": payments.is_held & ~was_charged_back,
         "stopped": ~payments.is_authorised & ~was_charged_back,
         "let_through": payments.flagged,

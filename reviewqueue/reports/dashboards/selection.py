@@ -114,7 +114,7 @@ class Selection:
             live = is_decided & (payments.parts != Part.FIT.value)
             other = ~is_decided | (is_its & backtest.version.is_calibrated)
         other = other & (payments.parts != Part.CALIBRATION.value)
-        return np.where(payments.is_backtest, other, live)
+        return np.where(payments.is_backtest, other, live).astype(bool)
 
     def holds_on_any_day(self, payments: Payments) -> Mask:
         return self._holds(payments, replace(self.scope, start=None))
