@@ -3,6 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from reviewqueue import money
 from reviewqueue.analytics.learning import TrainingSet
 from reviewqueue.analytics.versions import Evidence, evidence_for

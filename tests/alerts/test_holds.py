@@ -349,7 +349,7 @@ def test_expiry_starts_again_when_a_hold_ends_so_that_a_mistake_can_be_undone(
 def test_the_threshold_gets_no_credit_for_what_a_hold_caught(api, shop):
     shop.decide("fraud", **CARD)
     api.decide(shop.pay(**CARD)["alert"]["id"], "fraud")
-    assert api.get("metrics")["tp"] == 1
+    assert (api.get("metrics")["tp"], api.get("metrics", threshold=0.5)["tp"]) == (2, 1)
     assert Alert.objects.filter(transaction__decision__overruled=True).count() == 1
 
 

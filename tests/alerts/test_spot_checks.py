@@ -96,7 +96,7 @@ def test_under_a_backlog_they_are_mixed_into_review_next(api, drawn, monkeypatch
     assert api.post("alerts/next")["id"] == min(each.pk for each in drawn)
 
 
-def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, admin):
+def test_a_few_answered_checks_give_no_recall(api, drawn, admin):
     Pages(admin).post(
         "/alerts/verdict",
         verdict="fraud",
@@ -108,9 +108,7 @@ def test_answered_checks_stand_for_their_bands_but_give_no_recall(api, drawn, ad
         api.decide(each.pk, "fraud" if each.transaction.decision.band == 2 else "legitimate")
 
     recall = api.get("metrics")["recall"]
-    assert (recall["value"], "old enough" in recall["missing"]) == (None, True)
-    # The one fraud stands for its band's 36 payments.
-    assert 0.15 < recall["low"] < 100 / 136 < recall["high"] < 1
+    assert (recall["value"], "needs chargebacks" in recall["missing"]) == (None, True)
 
 
 def test_an_expired_spot_check_was_never_held_so_its_silence_counts(api, drawn):

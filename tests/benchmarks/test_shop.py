@@ -25,6 +25,9 @@ class HoldsEverything:
     def set_clock(self, day):
         self.now = day
 
+    def end_week(self, day):
+        pass
+
     def start(self, history, chargebacks):
         self.report(chargebacks)
 

@@ -67,7 +67,7 @@ def openml():
 def test_the_demo_is_filled_from_the_download(db, openml, settings, tmp_path, monkeypatch):
     settings.DATA_DIR = tmp_path / "openml"
     monkeypatch.setattr(demo, "CARD_DATA", openml.expected)
-    monkeypatch.setattr(demo, "finish_present_jobs", lambda *_, **__: run_jobs())
+    monkeypatch.setattr(demo, "finish_present_work", lambda *_, **__: run_jobs())
     monkeypatch.setattr(
         from_file, "train_version", lambda **given: train_version(candidates=[LOGISTIC], **given)
     )

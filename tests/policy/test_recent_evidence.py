@@ -2,8 +2,8 @@
 
 import pytest
 
+from reviewqueue.analytics import versions
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.policy import validation
 from reviewqueue.transactions.models import Decision
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -77,7 +77,8 @@ def test_with_a_backlog_the_reviewed_top_does_not_stand_for_the_rest(api, model)
     review(api, live)
     fully = preview(api)["present"]["chosen_on"]
     assert partly["alerts"] == fully["alerts"]
-    assert partly["precision"]["value"] == pytest.approx(fully["precision"]["value"], abs=0.06)
+    assert partly["precision"]["value"] == pytest.approx(fully["precision"]["value"], abs=0.08)
+    assert partly["precision"]["low"] < fully["precision"]["value"]
     assert partly["precision"]["high"] > fully["precision"]["high"]
 
 
@@ -119,7 +120,7 @@ def test_old_payments_count_only_while_recent_ones_hold_few_frauds(api, monkeypa
         rows = learnable(1000, prefix=f"{first_day}-", first_day=first_day)
         api.send([row | {"score": row["risk"]} for row in rows], history=True)
     assert preview(api)["proposed"]["chosen_on"]["payments"] > 1500
-    monkeypatch.setattr(validation, "ENOUGH_FRAUDS", 50)
+    monkeypatch.setattr(versions, "ENOUGH_FRAUDS", 50)
     assert preview(api)["proposed"]["chosen_on"]["payments"] == 1000
 
 

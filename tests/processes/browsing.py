@@ -31,7 +31,7 @@ def press(page, key):
 
 
 def matrix(page, url):
-    page.goto(f"{url}/dashboard")
+    page.goto(f"{url}/dashboard?period=all")
     cells = ("tp", "fp", "fn", "tn", "unknown-flagged")
     return {cell: int(page.locator(f"#{cell}").inner_text().replace(",", "")) for cell in cells}
 
@@ -41,6 +41,7 @@ def apply_costs(page, url, costs, reason):
     for label, value in costs.items():
         page.get_by_label(label).fill(value)
     page.get_by_role("button", name="Preview").click()
+    page.get_by_text("Try other thresholds").click()
     expect(page.locator("#cost-chart")).to_contain_text("About as good")
     alerts = page.locator("[data-stop=alerts]")
     before = alerts.inner_text()

@@ -75,7 +75,8 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
         *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
         *("/dashboard/payments?flagged=True&label=fraud", "/welcome", "/rules", "/rules/new"),
-        *("/patterns", "/outcomes?view=delay", "/models/v2"),
+        *("/patterns", "/outcomes?view=delay", "/models/v2", "/overview", "/dashboard/report"),
+        *("/dashboard/breakdown", "/dashboard/chargebacks", "/dashboard/chargebacks/limits"),
         *(
             "/upload",
             "/privacy",
@@ -91,6 +92,11 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
         expect(page.locator(".demo-notice")).to_contain_text("simulated")
         require_accessible(page)
     assert "is simulated" in page.request.get(f"{url}/nowhere").text()
+
+    page.goto(f"{url}/dashboard/report")
+    expect(page.locator(".chart .scatterlayer")).to_be_attached()
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 2
 
     page.goto(url + alert)
     for button in ("Fraud", "Legitimate", "Unsure"):

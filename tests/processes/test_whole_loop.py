@@ -33,7 +33,7 @@ def test_from_an_empty_install_to_a_new_threshold(product, page):
     page.goto(created.stdout.split()[-1])
     choose_password(page)
     before = matrix(page, url)
-    expect(page.locator(".chart .scatterlayer")).to_have_count(3)
+    expect(page.locator(".chart .scatterlayer")).to_have_count(2)
     best = [alert["transaction"]["id"] for alert in api.call("alerts?limit=4")["results"]]
 
     page.goto(url)

@@ -31,7 +31,8 @@ def test_a_shifted_column_is_named_with_the_score_and_the_alert_rate(api, versio
     send(api, [row | {"risk": row["risk"] + 2} for row in live()])
     assert drift_of(version).moved == ["Alert rate", "Score", "Risk"]
     client.force_login(viewer)
-    for path in ("/dashboard", "/models", "/models/v1/drift"):
+    assert "differ from what model v1 expects" in client.get("/overview").text
+    for path in ("/models", "/models/v1/drift"):
         assert "Alert rate; Score; Risk" in client.get(path).text
 
 

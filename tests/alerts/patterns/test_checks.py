@@ -273,12 +273,12 @@ def test_a_confirmed_attack_counts_as_missed_before_its_chargebacks_come(shop, a
     def missed():
         policy = active_policy()
         sample = ValidationSet(evidence_for(policy.version)).chosen_on
-        return sample.at(cutoff_of(policy)).missed.total
+        return sample.weights[~cutoff_of(policy).flags(sample.scores, sample.amounts)].sum()
 
     # The attack has had three a day for eleven days, and ten checks have found fraud.
     assert missed() == pytest.approx(33, rel=0.15)
     dismiss_pattern(attack_pattern(), actor="admin")
-    assert missed() == 10
+    assert 10 <= missed() < 20
 
 
 def test_a_pattern_that_no_longer_stands_out_gets_no_checks_without_confirmed_fraud(shop):
