@@ -31,6 +31,7 @@ from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, record_verdi
 from reviewqueue.cli.preparation import prepare_database
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.statistics import analyse_outgrown_tables
 from reviewqueue.ingest.formats.files import bytes_source
 from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.pipeline.activation import activate
@@ -168,6 +169,7 @@ def _fill(payments: int) -> None:
             cost = {"review_cost": Decimal(int(random.integers(6, 10)))}
             present, proposal = propose_change(cost)
             policy = apply_policy(proposal, replacing=present, reason="Simulated", actor=ACTOR)
+        analyse_outgrown_tables()
         with pipeline_transaction():
             ids = insert_payments(
                 batch, range(first, first + AT_ONCE), payments, DAYS, random, ENTITIES

@@ -9,7 +9,7 @@ import numpy as np
 from django.utils import timezone
 
 from reviewqueue.analytics.changes import present_cursors
-from reviewqueue.analytics.chargebacks import Chargebacks
+from reviewqueue.analytics.chargebacks import Chargebacks, all_chargebacks
 from reviewqueue.analytics.completeness import Coverage, Period, coverage_of
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
@@ -69,10 +69,9 @@ class Knowledge:
 
     @cached_property
     def chargebacks(self) -> Chargebacks:
-        every = stored_chargebacks(self.decisions.series)
-        if not self.as_of:
-            return every
-        return every.take((every.times if self.by_their_dates else every.recorded) <= self.now)
+        if self.as_of:
+            return all_chargebacks(self.zone, self.as_of, by_their_dates=self.by_their_dates)
+        return stored_chargebacks(self.decisions.series)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -154,8 +153,8 @@ class Knowledge:
             by_label, outcomes != UNKNOWN, reporting.reported(payments.times) * could_be_reported
         )
         routes = np.select(
-            [payments.policies == 0, payments.flagged, payments.patterns > 0],
-            [Route.HISTORY, Route.FLAGGED, Route.PATTERN],
+            [payments.flagged, payments.patterns > 0, payments.policies == 0],
+            [Route.FLAGGED, Route.PATTERN, Route.HISTORY],
             Route.PASSED,
         )
         patterns = -payments.patterns.astype(np.int64)

@@ -1,10 +1,12 @@
 """Reading many payments' labels at once, and finding those that stand."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from reviewqueue.analytics.payments import Source
+from reviewqueue.analytics.payments import Source, to_microseconds
 from reviewqueue.database.reading import Microseconds, read_frame
 from reviewqueue.transactions.labels import EffectiveLabel, effective_label
 from reviewqueue.transactions.models import Label, LabelSource, Truth
@@ -28,6 +30,12 @@ def read_labels(labels: QuerySet[Label]) -> pd.DataFrame:
         dated=Microseconds("labelled_at"),
         recorded=Microseconds("recorded_at"),
     )
+
+
+def known_by(moment: datetime, labels: pd.DataFrame, by_their_dates: bool) -> pd.DataFrame:
+    """Those that had been recorded, or `by_their_dates` every verdict and the earlier outcomes."""
+    is_early = labels["ranked" if by_their_dates else "recorded"] <= to_microseconds(moment)
+    return labels[is_early | (by_their_dates & (labels["source"] == LabelSource.VERDICT.value))]
 
 
 def are_retracted(labels: pd.DataFrame) -> Mask:

@@ -9,7 +9,7 @@ import pandas as pd
 from django.apps import apps
 from django.db.models import F, QuerySet
 
-from reviewqueue.analytics.labels import read_labels, standing_labels
+from reviewqueue.analytics.labels import known_by, read_labels, standing_labels
 from reviewqueue.analytics.models import RuleSet
 from reviewqueue.analytics.payments import ChargedBack, Part, Payments, Ruled, to_microseconds
 from reviewqueue.analytics.reviews import add_reviews
@@ -19,7 +19,7 @@ from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import TrainingRows, report_of, training_rows
 from reviewqueue.transactions.brands import BRAND, brands_of
 from reviewqueue.transactions.days import day_numbers
-from reviewqueue.transactions.models import Label, LabelSource, PaymentStatus, Transaction
+from reviewqueue.transactions.models import Label, PaymentStatus, Transaction
 from scoring.arrays import Codes, Ints
 
 
@@ -34,10 +34,7 @@ def read_payments(
     payments = _with_decisions(stored.reviewable().converted(), zone)
     labels = read_labels(Label.objects.filter(external_id__in=stored.values("external_id")))
     if as_of:
-        is_early = labels["ranked" if by_their_dates else "recorded"] <= to_microseconds(as_of)
-        labels = labels[
-            is_early | (by_their_dates & (labels["source"] == LabelSource.VERDICT.value))
-        ]
+        labels = known_by(as_of, labels, by_their_dates)
     decided_at = add_reviews(payments, None if by_their_dates else as_of)
     _add_rule_sets(payments)
     if len(labels):

@@ -87,7 +87,9 @@ def _as_they_stood(alerts: QuerySet[Any], as_of: datetime) -> pd.DataFrame:
     # The first verdict to come later has kept how it found its alert.
     first_later = frame[is_later].drop_duplicates("id").set_index("id")
     for name in ("status", "fallback"):
-        frame[name] = frame["id"].map(first_later[f"{name}_before"]).fillna(frame[name])
+        frame[name] = (
+            frame["id"].map(first_later[f"{name}_before"]).astype(object).fillna(frame[name])
+        )
     frame["undone"] = frame["undone"].mask(is_undone_later)
     frame["answer"] = frame["answer"].mask(is_later)
     frame["second"] = frame["second"].mask(is_seconded_later)

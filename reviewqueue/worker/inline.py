@@ -7,6 +7,7 @@ from django.db.models import Case, Exists, OuterRef, Q, When
 
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.alerts.reranking import rerank_alerts
+from reviewqueue.database.statistics import analyse_outgrown_tables
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
@@ -34,6 +35,7 @@ def finish_present_jobs(
     total, is_withdrawing = pending.count(), pending.filter(task=WITHDRAW_TASK).exists()
     while remaining := pending.count():
         progress(stage, max(total - remaining, 0), total)
+        analyse_outgrown_tables()
         # Several to a count, since every payment from `/score` that waited has a job of its own.
         due = due_jobs().filter(wanted).order_by(is_search, "pk").values_list("pk", "task")
         jobs = list(due[: remaining // 100 + 1]) if help_out else []

@@ -14,6 +14,7 @@ from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.reranking import rerank_alerts
+from reviewqueue.database.statistics import analyse_outgrown_tables
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
@@ -77,6 +78,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_retention()
                 start_linking()
                 prune_receipts()
+                analyse_outgrown_tables()
                 reconsider_own_scores()
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
