@@ -1,19 +1,21 @@
 """Looking again at open alerts when the policy changes."""
 
 import numpy as np
-from django.db.models import OuterRef, Subquery
+from django.db.models import Case, Exists, OuterRef, Subquery, When
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.analytics.refreshing import policies_of
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.reading import read_frame
+from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_events
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.registry.models import Score
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Cause, Truth
+from reviewqueue.transactions.models import Cause, Label, Transaction, Truth
 from scoring.arrays import Ints
 
 
@@ -22,26 +24,31 @@ def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
 
     A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
     """
-    raised = Alert.objects.filter(
-        status=AlertStatus.OPEN, is_spot_check=False, transaction__decision__overruled=False
-    )
-    scores = Score.objects.filter(
-        transaction=OuterRef("transaction"), version=proposal.validation.version
-    )
+    version = proposal.validation.version
+    scores = Score.objects.filter(transaction=OuterRef("transaction"), version=version)
     frame = read_frame(
-        raised.filter(fraud_id=None, transaction__decision__ruling=""),
+        Alert.objects.filter(
+            status=AlertStatus.OPEN, is_spot_check=False, transaction__decision__overruled=False
+        ),
         id="transaction",
-        external_id="transaction__external_id",
-        amount="transaction__reporting_amount",
-        score=Subquery(scores.values("value")),
+        amount="amount",
+        score=Case(
+            When(policy__in=policies_of(version), then="score"),
+            default=Subquery(scores.values("value")),
+        ),
+        fraud_id="fraud_id",
+        ruling="transaction__decision__ruling",
     )
     values = proposal.inputs.measure.values(
         *(frame[each].to_numpy(float) for each in ("score", "amount"))
     )
-    passing = frame[values < proposal.choice.threshold]
-    labels = labels_for(passing["external_id"].tolist())
-    frauds = {id for id, label in labels.items() if label.value == Truth.FRAUD}
-    return raised.count(), passing["id"][~passing["external_id"].isin(frauds)].to_numpy(np.int64)
+    is_free = frame["fraud_id"].isna().to_numpy() & (frame["ruling"] == "").to_numpy(bool)
+    ids = frame["id"].to_numpy(np.int64)[is_free & (values < proposal.choice.threshold)]
+    is_named = Exists(Label.objects.filter(external_id=OuterRef("external_id")))
+    labelled = Transaction.objects.filter(is_named, among("pk", ids.tolist()))
+    named = dict(labelled.values_list("external_id", "pk"))
+    frauds = [named[id] for id, label in labels_for(named).items() if label.value == Truth.FRAUD]
+    return len(frame), ids[~np.isin(ids, frauds)]
 
 
 def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:

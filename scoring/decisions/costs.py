@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoring.arrays import Amounts, Floats, Mask
-from scoring.evaluation.intervals import gamma_interval
+from scoring.evaluation.intervals import Z_95, gamma_interval
 from scoring.evaluation.metrics import Curve
 
 # A small difference: this share of the lowest cost, or this of the cost with no review.
 NEAR_BEST, NEAR_NOTHING = 0.1, 0.01
+MOST_BOOTSTRAPPED = 200
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ def row_costs(
 def total_with_interval(differences: Floats, seed: int = 0) -> tuple[int, int, int]:
     """The sum of per-row differences (n,), and the ends of its 95% bootstrap interval."""
     values, counts = np.unique(differences[differences != 0], return_counts=True)
+    if len(values) > MOST_BOOTSTRAPPED:
+        # So many sum to a normal distribution.
+        total, reach = differences.sum(), Z_95 * np.sqrt(counts @ values**2)
+        return int(total), int(total - reach), int(total + reach)
     # Drawing each distinct value's count is the Poisson bootstrap, at a fraction of the work.
     draws = np.random.default_rng(seed).poisson(counts, (1000, len(counts))) @ values
     low, high = np.quantile(draws, [0.025, 0.975])

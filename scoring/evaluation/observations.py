@@ -164,16 +164,15 @@ def verdict_likelihoods(mistakes: Floats) -> tuple[Floats, Floats]:
     Each row of `mistakes` (k, 3) has the share of good payments called fraud, the share of frauds
     called legitimate, and the share of second opinions that only repeat the first.
     """
-    false_positives, false_negatives, repeats = mistakes.T[:, :, None, None]
-    first, second = np.meshgrid(*[(UNKNOWN, LEGITIMATE, FRAUD)] * 2, indexing="ij")
+    false_positives, false_negatives, repeats = mistakes.T
+    repeats = repeats[:, None, None]
 
     def given(says_fraud: Floats) -> Floats:
-        one, other = (
-            np.select([said == FRAUD, said == LEGITIMATE], [says_fraud, 1 - says_fraud], 1)
-            for said in (first, second)
-        )
-        other = np.where(second == UNKNOWN, 1, (1 - repeats) * other + repeats * (first == second))
-        logs: Floats = np.log(np.maximum(one * other, 1e-12)).reshape(-1, 9)
+        # In the order unknown, legitimate and fraud.
+        said = np.stack([np.ones(len(says_fraud)), 1 - says_fraud, says_fraud], axis=1)
+        second = (1 - repeats) * said[:, None, :] + repeats * np.eye(3)
+        second[:, :, 0] = 1
+        logs: Floats = np.log(np.maximum(said[:, :, None] * second, 1e-12)).reshape(-1, 9)
         return logs
 
     return given(1 - false_negatives), given(false_positives)

@@ -86,7 +86,7 @@ class Posterior:
             found[rows] = self._likely(lambda fit, at: fit.probabilities(at, rows))
         # At the likeliest parameters, a few alerts that were all fraud would vouch for a backlog.
         if len(rows := np.flatnonzero(~is_taken & merged.is_backlog)):
-            found[rows] = self._drawn(lambda fit, at: fit.probabilities(at, rows)).mean(axis=0)
+            found[rows] = self._drawn_probabilities[:, rows].mean(axis=0)
         return found[self._places]
 
     @property
@@ -117,7 +117,7 @@ class Posterior:
 
         rows = rows[seen.is_silent[rows]]
         needed, firsts, places = np.unique(self._places[rows], True, True)
-        drawn = self._drawn(lambda fit, at: fit.probabilities(at, needed))
+        drawn = self._drawn_probabilities[:, needed]
         scales = np.where(self._is_unreviewed[rows[firsts]], sizes.draws[:, None], 1)
         # Payments that share a row differ in value, by about as much as their mean.
         squares = each**2 * np.where((seen.counts > 1) & (values is not None), 2, 1)
@@ -145,6 +145,12 @@ class Posterior:
             _Fit(fit, belief, fit.draws(count, np.random.default_rng(0)))
             for fit, belief, count in zip(fits, beliefs, counts.tolist(), strict=True)
         ]
+
+    @cached_property
+    def _drawn_probabilities(self) -> Floats:
+        """For each draw and merged row. Those of a row with an outcome mean nothing."""
+        rows = np.arange(len(self._merged.counts))
+        return self._drawn(lambda fit, at: fit.probabilities(at, rows))
 
     def _sampling_error(
         self, groups: Ints, count: int, values: Floats, random: np.random.Generator

@@ -52,6 +52,8 @@ def threshold(request: SignedInRequest) -> HttpResponseBase:
             if not previewing or form.is_valid():
                 present, proposal = propose_change(form.changes(policy) if previewing else {})
                 context |= _preview(present, proposal, context["currency"])
+                if previewing and request.user.is_admin:
+                    context |= _to_apply(present, proposal)
         except Refusal as refusal:
             context["refusal"] = str(refusal)
     return page_or_table(request, "threshold/setting.html", context)
@@ -101,8 +103,6 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
     chart = cost_chart(sample, present, proposal, currency) if sample else {}
     columns = columns_for(present, proposal)
     table, sections = comparison(columns, proposal, currency)
-    open_alerts, passing = open_alerts_under(proposal)
-    seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
     return chart | {
         "proposal": {
             "choice": proposal.choice,
@@ -117,7 +117,14 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "sections": sections,
         "sensitivity": sensitivity(proposal, currency),
         "spot_check_share": current_review_settings().spot_check_share,
-        "flags_nothing": not validation.volume.flagged(proposal.cutoff),
+    }
+
+
+def _to_apply(present: Policy, proposal: Proposal) -> dict[str, Any]:
+    open_alerts, passing = open_alerts_under(proposal)
+    seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
+    return {
+        "flags_nothing": not proposal.validation.volume.flagged(proposal.cutoff),
         "failed_checks": failed_checks(proposal, present),
         "open_alerts": open_alerts,
         "clearable": len(passing),
