@@ -33,14 +33,13 @@ def category_text(value: object) -> str:
 
 
 def values_of(name: str, payments: Payments) -> NDArray[np.object_]:
-    """Each payment's (n,), in lower case. It is blank where there is none."""
+    """Each payment's (n,), or a blank. Values that differ only in letter case get one spelling."""
     if name == BRAND:
-        return np.array(["", *(each.title.lower() for each in list(Brand)[1:])], object)[
-            payments.brands
-        ]
+        return np.array(["", *(each.title for each in list(Brand)[1:])], object)[payments.brands]
     name, stored = normal_name(name), Transaction.objects.filter(among("pk", payments.ids.tolist()))
     column = name if name in FIELDS else "attributes_json"
     found = dict(zip(*Select.of(stored.values_list("pk", column)).columns(), strict=True))
+    spellings: dict[str, str] = {}
     is_it = cache(lambda sent: normal_name(sent) == name)
 
     @cache
@@ -49,7 +48,8 @@ def values_of(name: str, payments: Payments) -> NDArray[np.object_]:
             attributes = orjson.loads(text)
             sent = name if name in attributes else next(filter(is_it, attributes), None)
             text = sent and category_text(attributes[sent])
-        return (text or "").strip().casefold()
+        text = (text or "").strip()
+        return spellings.setdefault(text.casefold(), text)
 
     return np.array([value(found.get(pk)) for pk in payments.ids.tolist()], object)
 

@@ -92,7 +92,7 @@ def test_the_overview_estimates_the_last_four_weeks_against_those_before(api, op
     assert "1 May to 31 May 2026" in boss.get("/overview?period=month").text
 
     rows = boss.download("/dashboard/breakdown?by=channel&csv=breakdown")
-    assert [(row["channel"], row["Payments"], row["Known so far"]) for row in rows] == [
+    assert [(row["channel"], row["Payments"], row["Confirmed so far"]) for row in rows] == [
         ("app", "28", "1980.00"),
         ("web", "532", "0.00"),
     ]

@@ -90,7 +90,7 @@ class Month:
     @property
     def standings(self) -> list[Standing]:
         # With most brands unknown, the known ones would be no fair sample.
-        is_all = self.payments[Brand.UNKNOWN] > self.payments.sum() / 2
+        is_all = self.payments[[Brand.UNKNOWN, Brand.OTHER]].sum() > self.payments.sum() / 2
         return [
             Standing(each, self.of(None if is_all else each.brand), bool(is_all))
             for each in self.limits

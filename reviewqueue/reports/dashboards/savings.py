@@ -125,9 +125,10 @@ class Accounts:
         return self._posterior.frauds(np.where(self.is_lost, groups, -1), count, self._losses)
 
     def known_lost(self, groups: Ints, count: int) -> list[Subtotal]:
-        return self._subtotals(
-            groups, count, self.is_lost & self.selection.payments.is_fraud, self._losses
-        )
+        """By outcomes alone, so that no estimate falls below it."""
+        rows = self.is_lost & (self._posterior.seen.outcomes == FRAUD)
+        sums = (self.selection.totals(groups, count, each) for each in (rows, rows * self._losses))
+        return list(map(Subtotal, *sums))
 
     def savings(self, groups: Ints, count: int) -> list[Savings]:
         """For each of `count` groups, given each row's group (n,) or -1."""
@@ -166,10 +167,6 @@ class Accounts:
         matters = payments.is_fraud | (payments.reviews != Review.NONE.value)
         some = payments.take(places := np.flatnonzero(self.selection.in_scope & matters))
         return some, self.selection.knowledge.labels(some), places
-
-    def _subtotals(self, groups: Ints, count: int, rows: Mask, values: Floats) -> list[Subtotal]:
-        sums = (self.selection.totals(groups, count, each) for each in (rows, rows * values))
-        return list(map(Subtotal, *sums))
 
     def _legitimate(self, groups: Ints, count: int, values: Floats | None) -> list[Total]:
         wholes = self.selection.totals(groups, count, True if values is None else values)

@@ -132,7 +132,11 @@ class Selection:
         if self.scope.version and not self.backtest:
             rows &= np.isin(payments.policies, self._policies)
         if category := self.scope.category:
-            rows[rows] = values_of(category.name, payments.take(rows)) == category.value.casefold()
+            values, wanted = (
+                values_of(category.name, payments.take(rows)),
+                category.value.casefold(),
+            )
+            rows[rows] = [each.casefold() == wanted for each in values]
         return rows
 
     def is_replayed(self, payments: Payments) -> Mask:

@@ -18,15 +18,23 @@ from reviewqueue.web.parts.tables import (
     range_cell,
 )
 
-COLUMNS = ["Payments", "Fraud loss", "Known so far", "Fraud rate", "Alerts", "Precision", "Recall"]
+# The first category to be shown has one of these in its name.
+USUAL_WORDS = ("channel", "category", "country", "merchant")
+COLUMNS = [
+    "Payments",
+    "Fraud loss",
+    "Confirmed so far",
+    "Fraud rate",
+    "Alerts",
+    "Precision",
+    "Recall",
+]
 
 
 @tab("breakdown")
 def breakdown_tab(asked: Asked) -> dict[str, Any]:
     form, names = asked.form, category_names()
-    name = form.cleaned_data["by"] or next(
-        (each for each in names if each != "currency"), "currency"
-    )
+    name = form.cleaned_data["by"] or _likeliest(names)
     lines, is_sampled = breakdown(name, form.live_scope, asked.knowledge)
     if not lines:
         return {}
@@ -65,6 +73,11 @@ def breakdown_tab(asked: Asked) -> dict[str, Any]:
             "is_known_only": worst.fraud_loss.value is None,
         },
     }
+
+
+def _likeliest(names: list[str]) -> str:
+    usual = (name for word in USUAL_WORDS for name in names if word in name.casefold())
+    return next(usual, names[0] if names else "currency")
 
 
 def _title(line: Line) -> str:

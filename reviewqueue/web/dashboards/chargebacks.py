@@ -123,7 +123,7 @@ def _brands(rates: ChargebackRates) -> list[Brand]:
         {brand for month in rates.months for brand in month.brands},
         key=lambda each: (not each, each),
     )
-    return [] if seen == [Brand.UNKNOWN] else seen
+    return [] if set(seen) <= {Brand.UNKNOWN, Brand.OTHER} else seen
 
 
 def _by_month(rates: ChargebackRates) -> Table:

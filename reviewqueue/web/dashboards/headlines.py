@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reviewqueue import money
 from reviewqueue.reports.dashboards.live_performance import AlertCounts, Result
 from reviewqueue.reports.dashboards.overview import direction
-from reviewqueue.web.parts.formats import counted, percent
+from reviewqueue.web.parts.formats import counted, percent, two_digits
 from scoring.evaluation.estimates import Figures
 from scoring.evaluation.intervals import Estimate, gamma_interval
 
@@ -25,6 +25,10 @@ class Headline(NamedTuple):
     @property
     def value(self) -> str:
         return "" if self.now.value is None else self.wording(self.now.value)
+
+    @property
+    def rough(self) -> str:
+        return "" if self.now.value is None else self.wording(two_digits(self.now.value))
 
     @property
     def earlier(self) -> str:
@@ -111,7 +115,7 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
             *both(lambda each: each.fraud_loss),
             wording=in_money,
             better=-1,
-            note=f"{in_money(known.amount)} is known so far, "
+            note=f"{in_money(known.amount)} is confirmed so far, "
             f"on {counted(known.payments, 'payment', 'payments')}.",
         ),
         Headline(

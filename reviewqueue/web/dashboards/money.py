@@ -139,7 +139,7 @@ def _chart(accounts: Accounts, asked: Asked) -> Chart:
     return Chart(
         "money-over-time",
         "Fraud caught, fraud lost, and the cost of reviewing",
-        [*timeline.columns, *drawn, "Loss known so far", "Net saving"],
+        [*timeline.columns, *drawn, "Loss confirmed so far", "Net saving"],
         rows[::-1],
         timeline.axis,
         Axis(f"Expected in the end ({asked.currency})"),

@@ -8,6 +8,7 @@ from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.reports.dashboards.chargeback_rate import chargeback_rates
+from reviewqueue.reports.dashboards.live_performance import TimeBucket
 from reviewqueue.reports.dashboards.overview import Overview, Week, overview
 from reviewqueue.reports.dashboards.savings import CAUGHT_PARTS, LOST_PARTS
 from reviewqueue.reports.drift import drift_of
@@ -64,6 +65,8 @@ def weekly_chart(weeks: list[Week], asked: Asked | None = None) -> Chart:
         for each in weeks
     ]
 
+    names = [_week_name(each.days, with_year=len(weeks) > 26) for each in weeks]
+
     def cell(frauds: float | None) -> Cell:
         return Cell(NOT_KNOWN) if frauds is None else Cell(f"{frauds:,.0f}", round(frauds, 1))
 
@@ -80,18 +83,25 @@ def weekly_chart(weeks: list[Week], asked: Asked | None = None) -> Chart:
         "Fraud that got through, by week of payment",
         ["Week from", "Reported so far", "Expected", "Expected, low", "Expected, high"],
         rows[::-1],
-        Axis("Week of payment", "date"),
+        Axis("Week of payment, from Monday", "labels"),
         Axis("Frauds"),
         [
             estimate_series(
                 "Expected once all chargebacks have come",
-                starts,
+                names,
                 [each.expected for each in weeks],
                 links,
             ),
-            Series("Reported so far", starts, [each.reported for each in weeks], links=links),
+            Series("Reported so far", names, [each.reported for each in weeks], links=links),
         ],
     )
+
+
+def _week_name(days: TimeBucket, *, with_year: bool) -> str:
+    """A short week says so, or it would look like a fall in fraud."""
+    name = f"{days.first.day} {days.first:%b}" + f" {days.first.year}" * with_year
+    is_whole = days.days > (days.last - days.first).days
+    return name if is_whole else f"{name} ({counted(days.days, 'day', 'days')})"
 
 
 def _concerns(asked: Asked, found: Overview, figures: list[Headline]) -> list[Concern]:

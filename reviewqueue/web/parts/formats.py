@@ -91,6 +91,10 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{round(100 * share, digits):g}%"
 
 
+def two_digits(estimate: float) -> float:
+    return float(f"{estimate:.2g}")
+
+
 def counted(number: int, one: str, several: str) -> str:
     return f"{number:,} {one if number == 1 else several}"
 

@@ -7,7 +7,7 @@ from reviewqueue.policy.advice import Advice, advise, with_more_capacity
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Objective, Policy
 from reviewqueue.policy.proposals import Proposal
-from reviewqueue.web.parts.formats import daily
+from reviewqueue.web.parts.formats import daily, two_digits
 from reviewqueue.web.parts.tables import (
     NOT_KNOWN,
     Cell,
@@ -91,4 +91,4 @@ def _is_same_volume(advice: Advice) -> bool:
 
 
 def _about(units: int, currency: str) -> str:
-    return money.display_rounded(round(float(f"{units:.2g}")), currency)
+    return money.display_rounded(round(two_digits(units)), currency)
