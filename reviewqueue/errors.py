@@ -27,5 +27,9 @@ class TooLarge(Refusal):
     http_status = 413
 
 
+class Busy(Refusal):
+    http_status = 503
+
+
 def describe_os_error(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}." if error.filename else str(error)

@@ -9,7 +9,7 @@ import numpy as np
 from django.utils import timezone
 
 from reviewqueue.analytics.changes import present_cursors
-from reviewqueue.analytics.chargebacks import Chargebacks, all_chargebacks
+from reviewqueue.analytics.chargebacks import Chargebacks
 from reviewqueue.analytics.completeness import Coverage, Period, coverage_of
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
@@ -30,6 +30,8 @@ from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Codes, Floats, Ints, Mask
 from scoring.evaluation.observations import Observations, Route
 
 RECENT_DAYS = 28
+# A period's estimate also learns from the weeks before it, whose chargebacks are further on.
+CONTEXT_DAYS = 91
 # Early days that hold no more than this between them are date errors, or stragglers.
 STRAY_SHARE = 0.01
 # Payments with no score count as ranks that are all tied.
@@ -50,18 +52,15 @@ class Maturity(NamedTuple):
 
 
 class Knowledge:
-    """Making one brings the rollups up to date. `as_of` leaves out later chargebacks.
+    """Making one brings the rollups up to date."""
 
-    They count from when they were recorded, or `by_their_dates`.
-    """
-
-    def __init__(self, as_of: datetime | None = None, *, by_their_dates: bool = False) -> None:
+    def __init__(self) -> None:
         organisation = current_organisation()
         self.zone, self._goal = ZoneInfo(organisation.time_zone), present_cursors()
         self.complete_after = organisation.outcomes_complete_after_days
-        self.as_of, self.by_their_dates = as_of, by_their_dates
-        self.now = to_microseconds(as_of or timezone.now())
+        self.now = to_microseconds(timezone.now())
         self.decisions = Rollups(refreshed(None, self.zone, self._goal))
+        self.days = self.decisions.days
 
     def scores_of(self, version: ModelVersion) -> Rollups:
         """All that it scored without having been fitted on them, besides its own decisions."""
@@ -69,13 +68,11 @@ class Knowledge:
 
     @cached_property
     def chargebacks(self) -> Chargebacks:
-        if self.as_of:
-            return all_chargebacks(self.zone, self.as_of, by_their_dates=self.by_their_dates)
         return stored_chargebacks(self.decisions.series)
 
     @cached_property
     def coverage(self) -> Coverage:
-        if not len(days := self.decisions.days):
+        if not len(days := self.days):
             return Coverage()
         stored = Span(int(days.first_times.min()), int(days.last_times.max()) + 1)
         return coverage_of(self.chargebacks.take(self.chargebacks.is_fraud), stored, self.now)
@@ -83,7 +80,7 @@ class Knowledge:
     @cached_property
     def reporting(self) -> Reporting:
         """As training takes it: over all the team's chargebacks."""
-        days = self.decisions.days
+        days = self.days
         return learn_reporting(self._matched, self.coverage, days, self.complete_after, self.now)
 
     @cached_property
@@ -98,7 +95,7 @@ class Knowledge:
         end = self._midnight(self.coverage.sound_until - self.complete_after * MICROSECONDS_A_DAY)
         if not self.coverage.sound_until:
             return Period(end, end)
-        start = self._midnight(int(self.decisions.days.first_times.min()))
+        start = self._midnight(int(self.days.first_times.min()))
         if np.isfinite(since := self.reporting.since):
             # A list that begins long after the payments do has not got their earlier chargebacks.
             start = end_of(
@@ -109,7 +106,7 @@ class Knowledge:
     @cached_property
     def payments_per_day(self) -> float:
         """The mean of the latest 28 days, up to today, that had any payments that count."""
-        days = self.decisions.days
+        days = self.days
         by_day = np.bincount(days.periods >> 1, days.payments)
         so_far = by_day[: (day_of(from_microseconds(self.now), self.zone) - FIRST_DAY).days + 1]
         by_day = so_far if so_far.any() else by_day
@@ -184,7 +181,7 @@ class Knowledge:
         return self.chargebacks.take(self.chargebacks.is_fraud & self.chargebacks.is_matched)
 
     def _on_labelled_day(self, payments: Payments) -> Mask:
-        days = self.decisions.days
+        days = self.days
         return np.isin(payments.periods, days.periods[days.is_labelled], kind="table")
 
     def _midnight(self, time: int) -> datetime:

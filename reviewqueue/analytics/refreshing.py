@@ -5,7 +5,9 @@ twice is harmless, so it holds no lock: a writer whose series has moved on simpl
 """
 
 import threading
-from contextlib import nullcontext, suppress
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from hashlib import sha1
 from zoneinfo import ZoneInfo
 
@@ -29,6 +31,7 @@ from reviewqueue.analytics.payments import Part, Payments
 from reviewqueue.analytics.reading import read_payments, with_scores_of
 from reviewqueue.analytics.rollups import LEVELS, roll_up
 from reviewqueue.database.selects import among
+from reviewqueue.errors import Busy
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.transactions.days import day_numbers
 from reviewqueue.transactions.models import Label
@@ -38,8 +41,12 @@ from scoring.arrays import Ints
 FORMAT = 1
 READ_AT_ONCE, STORED_AT_ONCE = 50_000, 30_000
 
-# Only so that a process's threads do not all do the same work.
-_one_at_a_time = threading.Lock()
+# A worker has no more threads than this, and a server keeps the rest of its own for checkout.
+MOST_WAITING, SHORT_WAIT_SECONDS = 3, 2
+
+# By version, only so that a process's threads do not all do the same work.
+_locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+_long_waits = threading.Semaphore(MOST_WAITING)
 
 
 class _Overtaken(Exception):
@@ -51,12 +58,26 @@ def refreshed(version: ModelVersion | None, zone: ZoneInfo, goal: Cursors | None
     goal = goal or present_cursors()
     while not _is_current(series := _series(version, zone), goal):
         # Inside a transaction, waiting for a thread that waits for the database would never end.
-        with nullcontext() if connection.in_atomic_block else _one_at_a_time, suppress(_Overtaken):
+        with nullcontext() if connection.in_atomic_block else _turn(version), suppress(_Overtaken):
             if not _is_current(series := _series(version, zone), goal):
                 _Step(series, version, zone).run(goal)
                 if _is_current(series, goal):
                     break
     return series
+
+
+@contextmanager
+def _turn(version: ModelVersion | None) -> Iterator[None]:
+    lock = _locks[version.pk if version else 0]
+    if not lock.acquire(timeout=SHORT_WAIT_SECONDS):
+        if not _long_waits.acquire(blocking=False):
+            raise Busy("The figures are being brought up to date. Try again in a minute.")
+        lock.acquire()
+        _long_waits.release()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _is_current(series: Series, goal: Cursors) -> bool:

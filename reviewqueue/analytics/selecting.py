@@ -39,7 +39,7 @@ class Rollups:
     ) -> Payments:
         """Those of the span. None lies across any of the times, or `within` across a cutoff."""
         days, cutoffs, times = self.days.take(self.days.meet(span)), [*cutoffs], [*span, *times]
-        if not len(days):
+        if not len(days) or span.end <= span.start:
             return Payments.of()
         periods = int(days.periods[0]), int(days.periods[-1])
         is_cut = np.any([(days.first_times < at) & (at <= days.last_times) for at in times], axis=0)

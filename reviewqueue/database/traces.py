@@ -10,7 +10,7 @@ from reviewqueue.database.sqlite.base import DatabaseWrapper
 def clear_traces() -> None:
     """Call once the erasure has committed."""
     if connection.vendor == "sqlite":
-        _empty_wal()
+        empty_wal()
     elif not connection.in_atomic_block:
         # The planner's statistics quote some values of every column.
         with connection.cursor() as cursor:
@@ -21,14 +21,17 @@ def rewrite_files() -> None:
     """Leave no old value in free space or an index. It locks the database, and needs its size."""
     with connection.cursor() as cursor:
         cursor.execute("VACUUM" if connection.vendor == "sqlite" else "VACUUM FULL ANALYZE")
-    _empty_wal()
+    empty_wal()
 
 
-def _empty_wal() -> None:
-    """SQLite's write-ahead log still holds the pages as they were."""
+def empty_wal(patience: float = 2) -> bool:
+    """SQLite's write-ahead log still holds the pages as they were. False if a reader kept it."""
     this = connections[DEFAULT_DB_ALIAS]
     if isinstance(this, DatabaseWrapper) and not this.in_atomic_block:
         this.ensure_connection()
-        deadline = time.monotonic() + 2
-        while not this.checkpoint("TRUNCATE") and time.monotonic() < deadline:
+        deadline = time.monotonic() + patience
+        while not this.checkpoint("TRUNCATE"):
+            if time.monotonic() >= deadline:
+                return False
             time.sleep(0.05)
+    return True

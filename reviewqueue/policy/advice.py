@@ -12,6 +12,8 @@ from scoring.decisions.costs import row_costs, total_with_interval
 from scoring.decisions.cutoffs import Cutoff
 
 DAYS_A_MONTH = 30
+# The rule of three.
+UNSEEN_FRAUDS = 3
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,16 @@ def advise(present: Cutoff, proposal: Proposal) -> Advice:
     def priced(flagged: Mask) -> Floats:
         return row_costs(flagged, sample.weights, sample.amounts, costs, sample.counts)
 
-    now = priced(present.flags(sample.scores, sample.amounts))
-    is_same = present == proposal.cutoff
-    differences = np.zeros(1) if is_same else now - priced(_flags_out_of_sample(proposal, sample))
-    saving, low, high = (round(each * a_month) for each in total_with_interval(differences))
+    flagged = present.flags(sample.scores, sample.amounts)
+    proposed = flagged if present == proposal.cutoff else _flags_out_of_sample(proposal, sample)
+    saving, low, high = total_with_interval((now := priced(flagged)) - priced(proposed))
+    # Finding no fraud among the payments that change sides does not show that there is none.
+    lost, gained = (
+        round(UNSEEN_FRAUDS * costs.loss(sample.amounts[rows]).mean()) if rows.any() else 0
+        for rows in (flagged & ~proposed, proposed & ~flagged)
+    )
+    low, high = min(low, saving - lost), max(high, saving + gained)
+    saving, low, high = (round(each * a_month) for each in (saving, low, high))
     return replace(advice, cost_now=round(now.sum() * a_month), saving=saving, low=low, high=high)
 
 

@@ -8,10 +8,12 @@ from django.utils import timezone
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.reranking import end_holds
 from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.reading import read_frame
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.ingest.idempotency import drop_errors_from_first_reply
 from reviewqueue.ingest.suppression import BLANKED_FIELDS, impersonal_part
+from reviewqueue.transactions.brands import BRAND, brands_of
 from reviewqueue.transactions.models import Label, RejectedRow, RowError, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 
@@ -22,6 +24,10 @@ def erase_payments(ids: Collection[int]) -> None:
     """Call inside `pipeline_transaction`. Digests stay, so a resend is a duplicate."""
     lock_labels()
     payments = Transaction.objects.filter(among("pk", ids))
+    cards = read_frame(payments, id="pk", brand=BRAND)
+    for brand, theirs in cards.groupby(brands_of(cards["brand"]))["id"]:
+        if brand:
+            Transaction.objects.filter(among("pk", theirs.tolist())).update(erased_brand=brand)
     changes = dict.fromkeys(BLANKED_FIELDS, "")
     if (organisation := current_organisation()).impersonal_attributes:
         stored = payments.values_list("pk", "attributes_json")

@@ -83,7 +83,8 @@ def results_of(rules: Sequence[ReviewRule]) -> dict[ReviewRule, tuple[RuleStats,
     codes, kinds = np.unique([0, *(pk for each in theirs.values() for pk in each)]), len(Ruled)
     places = np.where(np.isin(payments.rule_sets, codes), codes.searchsorted(payments.rule_sets), 0)
     commonest = np.argsort(-np.bincount(places, payments.counts))[: MOST_SEGMENTS + 1]
-    posterior = selection.posterior_by(places * np.isin(places, commonest))
+    segments = places * np.isin(places, commonest)
+    posterior = Posterior(selection.knowledge.observations(payments, segments))
     groups = np.where(places > 0, kinds * places + payments.ruled, -1)
     stats = _stats(payments, selection.knowledge, posterior, groups, kinds * len(codes))
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 from django.db.models import Case, F, TextField, Value, When
-from django.db.models.functions import Left, StrIndex, Substr
+from django.db.models.functions import Concat, Left, StrIndex, Substr
 from django.db.models.lookups import GreaterThan
 
 from scoring.arrays import Codes
@@ -50,6 +50,10 @@ def _text_after(name: str) -> When:
 
 # For a query of payments: the text that `brands_of` takes.
 BRAND = Case(
+    When(
+        erased_brand__isnull=False,
+        then=Concat(Value("#"), "erased_brand", output_field=TextField()),
+    ),
     When(card_first6__gt="", then=Left(F("card_first6"), 4)),
     *map(_text_after, _ATTRIBUTES),
     default=Value(""),
@@ -68,6 +72,8 @@ def _brand_of(text: str) -> Brand:
     >>> [_brand_of(each).title for each in ("4242", "2223", ' "American Express",', "")]
     ['Visa', 'Mastercard', 'American Express', 'Unknown']
     """
+    if text.startswith("#"):
+        return Brand(int(text[1:]))
     if name := re.match(r' ?"([^"]*)', text):
         return _NAMES.get("".join(filter(str.isalpha, name[1].lower())), Brand.UNKNOWN)
     if not text.isdecimal():

@@ -10,7 +10,7 @@ from django.urls import is_valid_path, reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from reviewqueue.errors import Conflict, Refusal
+from reviewqueue.errors import Busy, Conflict, Refusal
 from reviewqueue.events.receipts import AlreadyDone, earlier_receipt, once
 from reviewqueue.web.access import is_scripted
 from reviewqueue.web.middleware import Handler
@@ -49,6 +49,8 @@ class FormMiddleware:
             return _back(request)
         if isinstance(error, Http404) and is_scripted(request):
             error = Conflict("Nothing was changed, because that no longer exists.")
+        if isinstance(error, Busy):
+            return failure_page(error.http_status, str(error))
         if not (isinstance(error, Refusal) and _is_form(request)):
             return None
         if is_scripted(request):

@@ -15,6 +15,7 @@ from django.db import close_old_connections
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.statistics import analyse_outgrown_tables
+from reviewqueue.database.traces import empty_wal
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
@@ -22,6 +23,7 @@ from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.privacy.retention import start_retention
 from reviewqueue.transactions.linking import start_linking
+from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.dispatcher import dispatch_forever
 from reviewqueue.worker.rolling_up import roll_up_forever
@@ -66,7 +68,7 @@ def run_worker(name: str) -> None:
 def _sweep_forever(hostname: str) -> None:
     # With a broker, jobs are published as they are made. Without one, this is their only way in.
     interval = 1.0 if settings.BROKER_URL else 0.06
-    schedule_due = 0.0
+    schedule_due, emptied_after = 0.0, 0
     while True:
         try:
             sweep()
@@ -80,6 +82,10 @@ def _sweep_forever(hostname: str) -> None:
                 prune_receipts()
                 analyse_outgrown_tables()
                 reconsider_own_scores()
+                # An erasure is a rewrite, and a reader may have kept it from emptying the log.
+                rewrites = current_organisation().rewrites
+                if rewrites != emptied_after and empty_wal(patience=0):
+                    emptied_after = rewrites
                 schedule_due = time.monotonic() + SCHEDULE_SECONDS
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)

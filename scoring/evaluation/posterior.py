@@ -19,6 +19,8 @@ DRAWS = 400
 FEWEST_VERDICTS_TO_DOUBT = 30
 # The usual size of a payment counts for this many reported frauds, in judging the size of the rest.
 _SIZE_PRIOR = 2
+# Likewise the usual rate of fraud, in judging a category's.
+_CATEGORY_PRIOR = 3
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,14 @@ class Posterior:
     """For rows (n,). The same rows always give the same figures.
 
     If it `is_sampled`, a row's count is how many it stands for, and is itself a matter of luck.
+    `categories` (n,) numbers rows from 0, or is -1. The fraud that is still to be reported on them
+    is shared out by how much each category has had reported, and its total stays the same.
     """
 
-    def __init__(self, seen: Observations, *, is_sampled: bool = False) -> None:
-        self.seen, self._is_sampled = seen, is_sampled
+    def __init__(
+        self, seen: Observations, *, is_sampled: bool = False, categories: Ints | None = None
+    ) -> None:
+        self.seen, self._is_sampled, self._categories = seen, is_sampled, categories
         self._merged, self._places = seen.merged()
         self.verdicts = count_of(seen.counts, seen.has_verdict)
         self.doubts_verdicts = self.verdicts >= FEWEST_VERDICTS_TO_DOUBT and seen.hints_at_mistakes
@@ -109,7 +115,8 @@ class Posterior:
             known = np.bincount(groups[rows], (seen.counts * each * seen.outcomes)[rows], count)
             return list(map(Total, known.tolist(), np.maximum(known + luck, 0).T))
         sizes = Total(1, np.ones(DRAWS)) if values is None else self._size_of_unreported(values)
-        scaled = np.where(self._is_unreviewed, sizes.value, 1)
+        lifts, doubts = self._by_category(each)
+        scaled = np.where(self._is_unreviewed, sizes.value * lifts, 1)
         likely, known = (
             np.bincount(groups[rows], (seen.counts * each * weights)[rows], count)
             for weights in (self.probabilities * scaled, seen.outcomes == FRAUD)
@@ -121,17 +128,20 @@ class Posterior:
         scales = np.where(self._is_unreviewed[rows[firsts]], sizes.draws[:, None], 1)
         # Payments that share a row differ in value, by about as much as their mean.
         squares = each**2 * np.where((seen.counts > 1) & (values is not None), 2, 1)
-        sums, sums_of_squares = (
+        sums, sums_of_squares, doubted = (
             np.bincount(
                 places * count + groups[rows], (seen.counts * part)[rows], len(needed) * count
             ).reshape(-1, count)
-            for part in (each, squares)
+            for part in (each * lifts, squares * lifts, each * lifts * doubts)
         )
         means = np.maximum((drawn * scales) @ sums, 1e-9)
         variances = np.maximum((drawn * (1 - drawn) * scales**2) @ sums_of_squares, 1e-12 * means)
+        variances += ((drawn * scales) @ doubted) ** 2
         unknown = random.gamma(means**2 / variances, variances / means)
         if values is None:
-            unknown = np.minimum(np.rint(unknown), sums.sum(axis=0))
+            unknown = np.minimum(
+                np.rint(unknown), np.bincount(groups[rows], seen.counts[rows], count)
+            )
         return list(map(Total, likely.tolist(), np.maximum(known + unknown.round(3) + luck, 0).T))
 
     @cached_property
@@ -179,12 +189,38 @@ class Posterior:
         unreviewed: Mask = is_passed & seen.is_silent & ~seen.has_verdict
         return unreviewed
 
-    def _size_of_unreported(self, values: Floats) -> Total:
-        """How much larger the reported frauds have been than the payments that they hid among."""
+    @cached_property
+    def _reports(self) -> tuple[Floats, Floats]:
+        """The frauds (n,) that should have shown among payments that were passed, and that have."""
         seen = self.seen
         is_passed = (seen.routes == Route.PASSED) | (seen.routes == Route.HISTORY)
         expected = seen.exposure * is_passed * self._likely(FraudRates.risks)[self._places]
-        found = seen.counts * (is_passed & (seen.outcomes == FRAUD))
+        return expected, seen.counts * (is_passed & (seen.outcomes == FRAUD))
+
+    def _by_category(self, values: Floats) -> tuple[Floats, Floats]:
+        """What multiplies each row's fraud (n,), and the relative error of that."""
+        lifts, doubts = np.ones(len(values)), np.zeros(len(values))
+        if (categories := self._categories) is None:
+            return lifts, doubts
+        rows = (categories >= 0) & self._is_unreviewed
+        expected, found = (
+            np.bincount(categories + 1, each) + _CATEGORY_PRIOR for each in self._reports
+        )
+        to_come, places = (
+            (self.seen.counts * self.probabilities * values)[rows],
+            categories[rows] + 1,
+        )
+        if to_come.any():
+            ratios = (found / expected)[places]
+            lifts[rows], doubts[rows] = (
+                ratios / np.average(ratios, weights=to_come),
+                found[places] ** -0.5,
+            )
+        return lifts, doubts
+
+    def _size_of_unreported(self, values: Floats) -> Total:
+        """How much larger the reported frauds have been than the payments that they hid among."""
+        expected, found = self._reports
         usual, frauds = expected @ values / max(expected.sum(), 1e-12), found.sum() + _SIZE_PRIOR
         ratio = (found @ values / usual + _SIZE_PRIOR) / frauds if usual > 0 else 1.0
         doubt = np.sqrt(1 / frauds + 0.2**2)

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
 from threading import Event as Signal
+from threading import Semaphore
 
 import pytest
 from django.core.management import call_command
@@ -12,6 +13,7 @@ from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.analytics import changes, refreshing
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.analytics.models import DailyRollup, Page
+from reviewqueue.errors import Busy
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
 from reviewqueue.events.ordering import feed, last_place
@@ -141,3 +143,12 @@ def test_date_errors_do_not_lower_the_payments_a_day(api):
     wrong_dates = ["1999-01-01", "2016-03-01", "2016-03-02", "2096-03-01", "2096-03-02"]
     api.send([payment(day, occurred_at=day) for day in wrong_dates], history=True)
     assert Knowledge().payments_per_day == 200
+
+
+def test_only_a_few_threads_wait_for_a_long_rebuild(api, queue, monkeypatch):
+    monkeypatch.setattr(refreshing, "SHORT_WAIT_SECONDS", 0)
+    monkeypatch.setattr(refreshing, "_long_waits", Semaphore(0))
+    with refreshing._turn(None), pytest.raises(Busy), refreshing._turn(None):
+        Knowledge()
+    with refreshing._turn(None):
+        assert len(counted_payments()) == 7

@@ -164,7 +164,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
     api.post("policies", {"review_cost": 1000}, 201)
 
     rows = boss.download("/dashboard/money?csv=statement")
-    assert {row[""]: (row["Confirmed"], row["Only a verdict says so"]) for row in rows} == {
+    assert {row[""]: (row["Confirmed"], row["By verdict alone"]) for row in rows} == {
         "Fraud caught": ("210.00", "110.00"),
         "Spent on reviewing alerts": ("10.00", ""),
         "Spent on spot and pattern checks": ("0.00", ""),

@@ -10,9 +10,13 @@ from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.verdicts import VerdictInput, record_verdicts
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.policy.conditions import read_condition
 from reviewqueue.policy.network_limits import network_limits
 from reviewqueue.policy.review_rules import add_rule
+from reviewqueue.privacy.records import erase_payments
+from reviewqueue.transactions.models import Transaction
+from tests.support.figures import forget_rollups
 from tests.support.pages import Pages
 from tests.support.payments import payment
 
@@ -96,8 +100,14 @@ def test_the_overview_estimates_the_last_four_weeks_against_those_before(api, op
         ("app", "28", "1980.00"),
         ("web", "532", "0.00"),
     ]
+    assert sum(float(row["Fraud loss"]) for row in rows) == pytest.approx(
+        float(metrics["fraud_loss"]["value"]), rel=0.01
+    )
     link = boss.get("/dashboard/breakdown?by=channel").context["table"].rows[0][0].link
-    assert boss.get(link).context["result"].payments == 28
+    assert boss.get(link).context["named"]["loss"].value == f"${float(rows[0]['Fraud loss']):,.0f}"
+    before = boss.get("/overview?start=2026-04-15&end=2026-05-12").context["named"]
+    assert [each.now for each in before.values()] == [each.before for each in named.values()]
+    assert boss.get("/dashboard/money").context["named"]["loss"].now == named["loss"].now
 
     # Weeks later, with no more chargebacks, nothing is invented.
     clock.move_to(FIRST + timedelta(DAYS + 40))
@@ -116,6 +126,10 @@ def test_the_chargeback_rate_is_by_month_of_arrival_and_by_brand(api, opened, cl
     review(admin)
     api.label("good1-40", "fraud", reason="13.1", labelled_at="2026-05-20")
     api.label("missed0", "fraud", reason="4837", labelled_at="2026-05-21")
+    api.post("labels?source=import", {"labels": [{"id": "missed1", "label": "fraud"}]})
+    with pipeline_transaction():
+        erase_payments(list(Transaction.objects.values_list("pk", flat=True)))
+    forget_rollups()
     boss = Pages(admin)
     june, may, april = boss.download("/dashboard/chargebacks?csv=by-month")
     assert [(each["Payments"], each["Chargebacks"]) for each in (april, may)] == [
@@ -123,10 +137,10 @@ def test_the_chargeback_rate_is_by_month_of_arrival_and_by_brand(api, opened, cl
         ("589", "32"),
     ]
     assert (float(may["Visa"]), float(may["Mastercard"])) == (32 / (31 * 9), 0)
-    assert june["Month, note"] == "so far"
+    assert [each["Month, note"] for each in (april, may, june)] == ["in part", "", "in part"]
     page = boss.get("/dashboard/chargebacks")
     assert page.context["rates"].heading_rate.value == pytest.approx(30 / 570, rel=0.06)
-    assert "Visa VAMP: over the rate, but too few to count" in page.text
+    assert "Visa VAMP: over the rate, but with too few chargebacks to count" in page.text
 
     form = boss.get("/dashboard/chargebacks/limits").context["formset"]
     fields = {each.html_name: each.value() for row in (form.management_form, *form) for each in row}
@@ -163,6 +177,22 @@ def test_the_monthly_report_can_be_had_as_it_stood(api, opened, clock, admin):
     change_review_settings(expire_after_hours=1, when_expired="approve", actor="admin")
     expire_alerts()
     api.retract("missed3")
+    api.send(
+        [
+            payment(
+                "good0-3",
+                occurred_at="2026-04-04T09:00:00Z",
+                score=0.01,
+                channel="web",
+                card_brand="Mastercard",
+                label="fraud",
+            )
+        ]
+    )
+    api.post(
+        "labels?source=import",
+        {"labels": [{"id": f"good{n}-5", "label": "legitimate"} for n in range(17)]},
+    )
     api.label("caught2", "legitimate", "import")
     assert report() != then
     assert report(as_of="2026-05-03") == then

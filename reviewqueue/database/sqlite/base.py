@@ -23,7 +23,9 @@ _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    _locked_at = _pause = _away_until = _next_checkpoint = 0.0
+    _locked_at = _pause = _away_until = 0.0
+    # Shared by a process's threads, or each would hold up the rest in turn during a backup.
+    _next_checkpoint = 0.0
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -44,9 +46,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with suppress(OSError, sqlite3.OperationalError):
             size = Path(f"{self.settings_dict['NAME']}-wal").stat().st_size
             if size > longest and now >= self._next_checkpoint:
+                DatabaseWrapper._next_checkpoint = now + SECONDS_TO_TRY_AGAIN
                 time.sleep(self._pause)
-                is_done = self.checkpoint("RESTART")
-                self._next_checkpoint = 0 if is_done else now + SECONDS_TO_TRY_AGAIN
+                if self.checkpoint("RESTART"):
+                    DatabaseWrapper._next_checkpoint = 0
         self._away_until = time.monotonic() + self._pause
 
     def checkpoint(self, mode: Literal["RESTART", "TRUNCATE"]) -> bool:

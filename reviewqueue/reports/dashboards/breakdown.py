@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reviewqueue.analytics.categories import values_of
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.reports.dashboards.savings import Accounts, Subtotal, fraud_loss
 from reviewqueue.reports.dashboards.scope import Scope
-from reviewqueue.reports.dashboards.selection import MOST_WITH_CATEGORIES, Selection
-from scoring.evaluation.estimates import Figures, figures_by_group
+from reviewqueue.reports.dashboards.selection import Selection
+from scoring.evaluation.estimates import Figures
 from scoring.evaluation.intervals import Estimate
 
 MOST_VALUES = 15
@@ -32,9 +31,9 @@ class Line:
 
 def breakdown(name: str, scope: Scope, knowledge: Knowledge) -> tuple[list[Line], bool]:
     """And whether it is from a sample."""
-    selection = Selection(scope, knowledge=knowledge, most=MOST_WITH_CATEGORIES)
+    selection = Selection(scope, knowledge=knowledge, by=name)
     payments, rows = selection.payments, selection.in_scope
-    codes, values = pd.factorize(values_of(name, payments.take(rows)))
+    codes, values = selection.categories[0][rows], selection.categories[1]
     counts, is_lost = payments.counts[rows], (payments.is_fraud & payments.went_through)[rows]
     volumes, losses = (
         np.bincount(codes, counts * each) for each in (1, is_lost * payments.amounts[rows])
@@ -47,15 +46,11 @@ def breakdown(name: str, scope: Scope, knowledge: Knowledge) -> tuple[list[Line]
     groups, count = np.full(len(payments), -1), len(shown) + 1
     groups[rows] = places[codes]
 
-    posterior = selection.posterior_by(groups + 1)
-    accounts = Accounts(selection, posterior)
-    figures = figures_by_group(
-        posterior, np.where(selection.is_judged, groups, -1), count, selection.flagged
-    )
+    accounts, figures = Accounts(selection), selection.figures(groups, count)
     lines = [
         Line(value, total, found, known, fraud_loss(lost, found))
         for value, total, found, known, lost in zip(
-            [*values[shown], None],
+            [*(values[each] for each in shown), None],
             selection.totals(groups, count),
             figures,
             accounts.known_lost(groups, count),

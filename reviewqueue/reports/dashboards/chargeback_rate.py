@@ -32,8 +32,12 @@ class Counts(NamedTuple):
     earlier_payments: float
 
     def rate(self, limit: Limit | None = None) -> float | None:
+        return ratio(self.chargebacks, self.divisor(limit))
+
+    def divisor(self, limit: Limit | None) -> float:
+        """A first month has no month before, so its own payments stand in."""
         is_lagged = limit is not None and limit.over_month_before
-        return ratio(self.chargebacks, self.earlier_payments if is_lagged else self.payments)
+        return (is_lagged and self.earlier_payments) or self.payments
 
 
 class Standing(NamedTuple):
@@ -42,6 +46,8 @@ class Standing(NamedTuple):
     limit: Limit
     counts: Counts
     is_all_cards: bool
+    is_complete: bool
+    is_forecast: bool
 
     @property
     def rate(self) -> float | None:
@@ -62,10 +68,13 @@ class Standing(NamedTuple):
         if self.rate is None:
             return "No payments to compare with"
         if self.is_over:
-            return "Over the limit"
+            return "Heading over the limit" if self.is_forecast else "Over the limit"
         if self.rate >= self.limit.rate:
-            return "Over the rate, but too few to count"
-        return "Near the limit" if self.is_near else "Under the limit"
+            return "Over the rate, but with too few chargebacks to count"
+        if not (self.is_complete or self.is_forecast):
+            return "Not all its chargebacks are in"
+        said = "near the limit" if self.is_near else "under the limit"
+        return f"Heading {said}" if self.is_forecast else said.capitalize()
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,7 @@ class Month:
     # Whether the list of chargebacks covers all its days.
     is_complete: bool
     limits: list[Limit]
+    is_forecast: bool = False
 
     def of(self, brand: Brand | None = None) -> Counts:
         columns = self.chargebacks, self.payments, self.earlier_payments
@@ -92,7 +102,13 @@ class Month:
         # With most brands unknown, the known ones would be no fair sample.
         is_all = self.payments[[Brand.UNKNOWN, Brand.OTHER]].sum() > self.payments.sum() / 2
         return [
-            Standing(each, self.of(None if is_all else each.brand), bool(is_all))
+            Standing(
+                each,
+                self.of(None if is_all else each.brand),
+                bool(is_all),
+                self.is_complete,
+                self.is_forecast,
+            )
             for each in self.limits
             if is_all or each.brand in self.brands
         ]
@@ -117,19 +133,22 @@ class ChargebackRates:
 
 def chargeback_rates(knowledge: Knowledge) -> ChargebackRates | None:
     """None until there are chargebacks."""
-    zone, rollups, every = knowledge.zone, knowledge.decisions.days, knowledge.chargebacks
+    zone, rollups, every = knowledge.zone, knowledge.days, knowledge.chargebacks
     today = day_of(from_microseconds(knowledge.now), zone)
     every = every.take(every.is_named | every.is_late)
     came = day_numbers(np.where(every.is_dated, every.times, every.recorded) // 10**6, zone)
     came = np.minimum(came, _number(today))
     # One that was sent again, with another reason or date, is still one.
-    _, firsts = np.unique(every.payment_ids, return_index=True)
+    order = np.argsort(came, kind="stable")
+    firsts = order[np.unique(every.payment_ids[order], return_index=True)[1]]
     came, brands, paid = came[firsts], every.brands[firsts], rollups.periods >> 1
     if not (len(came) and len(paid)):
         return None
     newest, began = (
         FIRST_DAY + timedelta(int(each)) for each in (came.max(), max(paid.min(), came.min()))
     )
+    # A small shop can go days with none, and its list has not stopped.
+    usual_silence = timedelta(1 + round(3 * np.ptp(came) / len(came)))
 
     def chargebacks(start: date, end: date) -> Floats:
         rows = (_number(start) <= came) & (came < _number(end))
@@ -142,7 +161,7 @@ def chargeback_rates(knowledge: Knowledge) -> ChargebackRates | None:
 
     def month(first: date) -> Month:
         end = month_after(first)
-        is_covered = end <= today and end <= newest + STALE_AFTER
+        is_covered = began <= first + usual_silence and end <= min(today, newest + usual_silence)
         return Month(
             first,
             chargebacks(first, end),
@@ -152,7 +171,7 @@ def chargeback_rates(knowledge: Knowledge) -> ChargebackRates | None:
             in_force(limits, first),
         )
 
-    is_stale, limits = today - newest > STALE_AFTER, network_limits()
+    is_stale, limits = today - newest > max(STALE_AFTER, usual_silence), network_limits()
     months = [month((newest if is_stale else today).replace(day=1))]
     while len(months) < MONTHS and months[0].first > began:
         months.insert(0, month(month_before(months[0].first)))
@@ -169,7 +188,10 @@ def chargeback_rates(knowledge: Knowledge) -> ChargebackRates | None:
     a_day = payments(trading_since, today) / max((today - trading_since).days, 1)
     to_come = np.maximum(a_day * (end - today).days - payments(today, end), 0)
     heading = replace(
-        so_far, chargebacks=so_far.chargebacks + share * recent, payments=so_far.payments + to_come
+        so_far,
+        chargebacks=so_far.chargebacks + share * recent,
+        payments=so_far.payments + to_come,
+        is_forecast=True,
     )
     mean = share * (recent.sum() + 0.5)
     variance = mean * (1 + share) + (DRIFT * mean) ** 2

@@ -51,6 +51,8 @@ class Group:
     """Some live payments. `figures` omit any that their own model had been trained on."""
 
     payments: int
+    # Those that had any.
+    days: int
     alerts: AlertCounts
     figures: Figures
     # Of the fraud on those with no verdict or outcome, the share that should have been reported.
@@ -95,7 +97,7 @@ def alert_counts(selection: Selection, groups: Ints, count: int) -> list[AlertCo
 
 def groups_of(selection: Selection, groups: Ints, count: int) -> list[Group]:
     """Given each row's group (n,), or -1."""
-    seen = selection.posterior.seen
+    seen, days = selection.posterior.seen, selection.payments.days
     is_open = selection.payments.is_authorised & seen.is_silent & ~seen.has_verdict
     whole, come = (
         np.bincount(groups + 1, seen.counts * is_open * each, count + 1)[1:]
@@ -105,6 +107,9 @@ def groups_of(selection: Selection, groups: Ints, count: int) -> list[Group]:
         map(
             Group,
             selection.totals(groups, count),
+            np.bincount(
+                np.unique(days * (count + 1) + groups + 1) % (count + 1), minlength=count + 1
+            )[1:].tolist(),
             alert_counts(selection, groups, count),
             selection.figures(groups, count),
             np.divide(come, whole, np.ones(count), where=whole > 0).tolist(),

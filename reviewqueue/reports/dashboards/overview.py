@@ -35,28 +35,30 @@ class Overview:
         """With the weeks before the period, whose chargebacks show how the estimate firms up."""
         selection = self.accounts.selection
         payments, in_scope = selection.payments, selection.in_scope
-        rows = in_scope if selection.most else selection.holds_on_any_day(payments)
+        rows = in_scope if selection.most else selection.holds(payments, on_any_day=True)
         steps = Steps(selection, rows, widths=(7, 28, 364))
         found = parts(
             selection.posterior, np.where(self.accounts.is_lost, steps.places, -1), len(steps)
         )
+        reported = self.accounts.known_lost(steps.places, len(steps))
         return [
-            Week(days, round(part.known), part.frauds.estimate() if part.is_seen else Estimate())
-            for days, part in zip(steps.buckets, found, strict=True)
+            Week(days, known.payments, part.frauds.estimate() if part.is_seen else Estimate())
+            for days, known, part in zip(steps.buckets, reported, found, strict=True)
         ]
 
 
 def overview(scope: Scope, since: datetime | None, knowledge: Knowledge) -> Overview | None:
     """The period before runs from `since`. None if there is no live payment in scope."""
-    both = replace(scope, start=since or scope.start)
-    selection = Selection(both, knowledge=knowledge, times=[scope.span.start])
-    is_earlier = selection.payments.times < scope.span.start
-    groups = np.where(selection.in_scope, is_earlier, -1)
-    if not (groups == 0).any():
+    selection = Selection(scope, knowledge=knowledge)
+    if not selection.in_scope.any():
         return None
-    selection.narrow_to(~is_earlier)
-    now, before = results_of(accounts := Accounts(selection), groups, 2)
-    return Overview(accounts, now, before if before.payments else None)
+    (now,), before = results_of(accounts := Accounts(selection), selection.whole, 1), None
+    # With an estimate of its own, so that it reads as it does when it is opened.
+    if since and (
+        earlier := overview(replace(scope, start=since, end=scope.start), None, knowledge)
+    ):
+        before = earlier.now
+    return Overview(accounts, now, before)
 
 
 def direction(now: Estimate, before: Estimate) -> int | None:

@@ -13,7 +13,7 @@ from reviewqueue.reports.dashboards.selection import Selection
 from scoring.arrays import FRAUD, LEGITIMATE, Codes, Floats, Ints, Mask
 from scoring.evaluation.estimates import Figures
 from scoring.evaluation.intervals import Estimate
-from scoring.evaluation.posterior import Posterior, Total
+from scoring.evaluation.posterior import Total
 
 CAUGHT_PARTS = ("caught", "caught_by_rules", "caught_by_checks")
 LOST_PARTS = ("let_through", "missed", "passed_by_rules")
@@ -36,8 +36,10 @@ class Savings:
     reviews: int
     false_alarms: Total
     false_declines: Total
-    # How many good payments were rejected.
+    rejections: int
+    # How many of those were good payments.
     turned_away: Total
+    on_hold: Total
 
     @property
     def spent(self) -> Total:
@@ -99,8 +101,8 @@ def known_in(part: str, payments: Payments, labels: Codes, is_asserted: bool | N
 class Accounts:
     """A selection's payments in money. One with no decision has the backtest's costs."""
 
-    def __init__(self, selection: Selection, posterior: Posterior | None = None) -> None:
-        self.selection, self._posterior = selection, posterior or selection.posterior
+    def __init__(self, selection: Selection) -> None:
+        self.selection, self._posterior = selection, selection.posterior
         payments, backtest = selection.payments, selection.backtest
         used, places = np.unique(payments.policies, return_inverse=True)
         stored = Policy.objects.filter(pk__range=(used.min(initial=0), used.max(initial=0)))
@@ -135,6 +137,7 @@ class Accounts:
         flagged, rejected = (
             np.where(each, groups, -1) for each in (self.selection.flagged, self.is_caught)
         )
+        is_held = self.fates == FRAUD_PARTS.index("on_hold")
         return list(
             map(
                 Savings,
@@ -143,7 +146,9 @@ class Accounts:
                 self.selection.totals(groups, count, self._reviews),
                 self._legitimate(flagged, count, self._false_alarm),
                 self._legitimate(rejected, count, self._margins),
+                self.selection.totals(rejected, count),
                 self._legitimate(rejected, count, None),
+                self._posterior.frauds(np.where(is_held, groups, -1), count, self._losses),
             )
         )
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from reviewqueue.analytics.categories import values_of
-from reviewqueue.analytics.knowledge import Knowledge
-from reviewqueue.analytics.past import cells_as_of
+from reviewqueue.analytics.knowledge import CONTEXT_DAYS, Knowledge
+from reviewqueue.analytics.past import PastKnowledge
 from reviewqueue.analytics.payments import MICROSECONDS_A_DAY, Part, Payments, Span
 from reviewqueue.analytics.refreshing import policies_of
 from reviewqueue.analytics.selecting import Rollups
@@ -23,8 +24,6 @@ from scoring.evaluation.estimates import Figures, figures_by_group
 from scoring.evaluation.metrics import Confusion
 from scoring.evaluation.posterior import Posterior
 
-# A period's estimate also learns from the weeks before it, whose chargebacks are further on.
-CONTEXT_DAYS = 91
 # A category's values are read from the payments themselves, so of no more than this many.
 MOST_WITH_CATEGORIES = 20_000
 
@@ -63,8 +62,9 @@ class Backtest:
 class Selection:
     """Live payments by their decisions, and with a `backtest` history too.
 
-    `payments` are cells, exact on each side of the `cutoffs` and `times`, or with `most` a sample.
-    They reach back before the scope, so count only those `in_scope`.
+    `payments` are cells, exact on each side of the `cutoffs`. With `most`, those of the period
+    are a sample instead. They reach back before it, so count only those `in_scope`. `by` names a
+    category whose values differ in how much fraud they have.
     """
 
     def __init__(
@@ -74,12 +74,13 @@ class Selection:
         *,
         knowledge: Knowledge | None = None,
         cutoffs: Iterable[Cutoff] = (),
-        times: Iterable[int] = (),
         most: int | None = None,
+        by: str = "",
     ) -> None:
         self.scope, self.backtest, self.knowledge = scope, backtest, knowledge or Knowledge()
-        self.most = most or (MOST_WITH_CATEGORIES if scope.category else None)
-        self._cutoffs, self._times = [*cutoffs], [*times, scope.span.start]
+        self._by = by or (scope.category.name if scope.category else "")
+        self.most = MOST_WITH_CATEGORIES if self._by else most
+        self._cutoffs = [*cutoffs]
         version = backtest.version if backtest else scope.version
         self._policies = policies_of(version) if version else []
         # Rows from each, with only those kept that belong here.
@@ -90,11 +91,18 @@ class Selection:
             self._read(self.knowledge.scores_of(backtest.version), scope.span, is_for_backtest=True)
         self.payments = Payments.joined(self.sources.values())
         self.in_scope = self.holds(self.payments)
+        if category := scope.category:
+            codes, values = (
+                self.categories if category.name == self._by else self._values_of(category.name)
+            )
+            is_wanted = [each.casefold() == category.value.casefold() for each in values]
+            self.in_scope &= np.append(is_wanted, False).astype(bool)[codes]
         self.flagged = self.flags(self.payments)
 
     @property
     def is_sampled(self) -> bool:
-        return bool(self.most and self.payments.counts.max(initial=1) > 1)
+        in_period = self.scope.span.holds(self.payments.times)
+        return bool(self.most and self.payments.counts[in_period].max(initial=1) > 1)
 
     @property
     def share_of_a_day(self) -> float:
@@ -116,28 +124,17 @@ class Selection:
         other = other & (payments.parts != Part.CALIBRATION.value)
         return np.where(payments.is_backtest, other, live).astype(bool)
 
-    def holds_on_any_day(self, payments: Payments) -> Mask:
-        return self._holds(payments, replace(self.scope, start=None))
-
-    def holds(self, payments: Payments) -> Mask:
-        return self._holds(payments, self.scope)
-
-    def narrow_to(self, rows: Mask) -> None:
-        """The rest still inform the estimate, as they would have."""
-        _ = self.posterior
-        self.in_scope = self.in_scope & rows
-
-    def _holds(self, payments: Payments, scope: Scope) -> Mask:
-        rows = scope.holds(payments)
+    def holds(self, payments: Payments, *, on_any_day: bool = False) -> Mask:
+        """By all of the scope but its category."""
+        rows = (replace(self.scope, start=None) if on_any_day else self.scope).holds(payments)
         if self.scope.version and not self.backtest:
             rows &= np.isin(payments.policies, self._policies)
-        if category := self.scope.category:
-            values, wanted = (
-                values_of(category.name, payments.take(rows)),
-                category.value.casefold(),
-            )
-            rows[rows] = [each.casefold() == wanted for each in values]
         return rows
+
+    @cached_property
+    def categories(self) -> tuple[Ints, list[str]]:
+        """Each row's place among the category's values, or -1 outside the period, and those."""
+        return self._values_of(self._by)
 
     def is_replayed(self, payments: Payments) -> Mask:
         """Those that count by the backtest's cutoff, and not by what was done."""
@@ -152,11 +149,11 @@ class Selection:
 
     @cached_property
     def posterior(self) -> Posterior:
-        return self.posterior_by(self.in_scope.astype(np.int64) if self.scope.category else None)
-
-    def posterior_by(self, segments: Ints | None) -> Posterior:
-        seen = self.knowledge.observations(self.payments, segments)
-        return Posterior(seen, is_sampled=self.is_sampled)
+        return Posterior(
+            self.knowledge.observations(self.payments),
+            is_sampled=self.is_sampled,
+            categories=self.categories[0] if self._by else None,
+        )
 
     @property
     def whole(self) -> Ints:
@@ -197,9 +194,14 @@ class Selection:
         sums = np.bincount(groups + 1, self.payments.counts * values, count + 1)[1:]
         return [round(each) for each in sums.tolist()]
 
+    def _values_of(self, name: str) -> tuple[Ints, list[str]]:
+        codes, rows = np.full(len(self.payments), -1), self.scope.span.holds(self.payments.times)
+        codes[rows], values = pd.factorize(values_of(name, self.payments.take(rows)))
+        return codes, list(values)
+
     def _with_context(self) -> Span:
-        span, days = self.scope.span, self.knowledge.decisions.days
-        if self.most or not (in_span := days.meet(span)).any():
+        span, days = self.scope.span, self.knowledge.days
+        if not (in_span := days.meet(span)).any():
             return span
         # From a day's beginning, so that no page need be opened for it.
         last = min(int(days.last_times[in_span].max()), self.knowledge.now)
@@ -210,13 +212,18 @@ class Selection:
         backtest, cutoffs = self.backtest, self._cutoffs
         if backtest and (is_for_backtest or backtest.is_for_all):
             cutoffs = [*cutoffs, backtest.cutoff]
-        if self.most:
-            every = rollups.sample(rollups.days.meet(span), self.most)
-            every = every.take(span.holds(every.times))
-        elif self.knowledge.as_of:
-            every = cells_as_of(self.knowledge, span)
+        if isinstance(self.knowledge, PastKnowledge):
+            every = self.knowledge.cells(span)
+        elif self.most:
+            drawn, before = self.scope.span, Span(span.start, self.scope.span.start)
+            every = rollups.sample(rollups.days.meet(drawn), self.most)
+            every = Payments.joined(
+                [every.take(drawn.holds(every.times)), rollups.cells(before, before)]
+            )
         else:
-            every = rollups.cells(span, self.scope.span, cutoffs=cutoffs, times=self._times)
+            every = rollups.cells(
+                span, self.scope.span, cutoffs=cutoffs, times=[self.scope.span.start]
+            )
         self.sources[rollups] = every.take(self.belongs(every))
         return every
 

@@ -77,6 +77,8 @@ class Transaction(models.Model):
     attributes_json = models.TextField()
     # When its personal data was blanked. No model reads it after that.
     erased_at = models.DateTimeField(null=True)
+    # Its `Brand`, kept then so that chargeback rates by brand stay whole.
+    erased_brand = models.SmallIntegerField(null=True)
 
     objects = TransactionQuerySet.as_manager()
 

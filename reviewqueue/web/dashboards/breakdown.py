@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from reviewqueue.analytics.categories import category_names
 from reviewqueue.reports.dashboards.breakdown import Line, breakdown
+from reviewqueue.reports.dashboards.overview import direction
 from reviewqueue.web.dashboards.filters import SEPARATOR
 from reviewqueue.web.dashboards.frame import Asked, tab
 from reviewqueue.web.parts.tables import (
@@ -70,6 +71,7 @@ def breakdown_tab(asked: Asked) -> dict[str, Any]:
             "title": _title(worst),
             "loss": worst.loss / whole,
             "payments": worst.payments / sum(each.payments for each in lines),
+            "is_clear": len(lines) == 1 or direction(worst.fraud_loss, lines[1].fraud_loss) != 0,
             "is_known_only": worst.fraud_loss.value is None,
         },
     }

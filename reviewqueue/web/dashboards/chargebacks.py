@@ -103,6 +103,9 @@ def standings_table(month: Month, title: str) -> Table:
             each.limit.programme,
             "All cards" if each.is_all_cards else each.limit.brand.title,
             count_cell(round(each.counts.chargebacks)),
+            count_cell(round(divisor := each.counts.divisor(each.limit)))._replace(
+                note="the month before" * (divisor != each.counts.payments)
+            ),
             _rate_cell(each.rate),
             f"{percent(each.limit.rate, 2)} and {each.limit.chargebacks:,} chargebacks",
             each.verdict,
@@ -110,7 +113,18 @@ def standings_table(month: Month, title: str) -> Table:
         for each in month.standings
     ]
     return Table(
-        "limits", title, ["Programme", "Cards", "Chargebacks", "Rate", "Limit", "Standing"], rows
+        "limits",
+        title,
+        [
+            "Programme",
+            "Cards",
+            "Chargebacks" + " expected" * month.is_forecast,
+            "Payments",
+            "Rate",
+            "Limit",
+            "Standing",
+        ],
+        rows,
     )
 
 
@@ -133,7 +147,7 @@ def _by_month(rates: ChargebackRates) -> Table:
             Cell(
                 f"{month.first:%b %Y}",
                 f"{month.first:%Y-%m}",
-                note="" if month.is_complete else "so far",
+                note="" if month.is_complete else "in part",
             ),
             *(count_cell(round(each)) for each in (month.of().payments, month.of().chargebacks)),
             *(_rate_cell(month.of(each).rate()) for each in (None, *brands)),

@@ -45,7 +45,9 @@ class FilterForm(forms.Form):
         required=False,
     )
     category = forms.CharField(required=False, widget=forms.HiddenInput)
-    threshold = forms.FloatField(label="Try a threshold", required=False)
+    threshold = forms.FloatField(
+        label="Try a threshold", required=False, widget=forms.NumberInput({"placeholder": "score"})
+    )
     k = forms.IntegerField(label="Top", min_value=1, max_value=MOST_AT_THE_TOP, required=False)
     by = forms.CharField(label="By", required=False, max_length=200)
 

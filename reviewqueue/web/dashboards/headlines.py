@@ -1,6 +1,7 @@
 """A period's main figures, each beside the period before, in words."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ class Headline(NamedTuple):
     # 1 if more is better, and -1 if it is worse.
     better: int
     note: str
+    # It may yet rise by this much, so a fall of less is no news.
+    pending: float = 0
 
     @property
     def value(self) -> str:
@@ -36,7 +39,7 @@ class Headline(NamedTuple):
 
     @property
     def interval(self) -> str:
-        if self.now.low is None or self.now.high is None or self.id == "backlog":
+        if not self.value or self.now.low is None or self.now.high is None or self.id == "backlog":
             return ""
         low, high = self.wording(self.now.low), self.wording(self.now.high)
         return f"{low} to {high}" * (low != high)
@@ -44,11 +47,11 @@ class Headline(NamedTuple):
     @property
     def trend(self) -> int:
         """1 if it has clearly improved, and -1 if it has clearly worsened."""
-        return (direction(self.now, self.before) or 0) * self.better
+        return (self._moved or 0) * self.better
 
     @property
     def change(self) -> str:
-        moved = direction(self.now, self.before)
+        moved = self._moved
         if moved is None:
             return self.earlier and f"It was {self.earlier}"
         return (
@@ -56,6 +59,10 @@ class Headline(NamedTuple):
             if moved
             else f"No clear change from {self.earlier}"
         )
+
+    @property
+    def _moved(self) -> int | None:
+        return direction(replace(self.now, high=(self.now.high or 0) + self.pending), self.before)
 
 
 def reviewed_text(alerts: AlertCounts) -> str:
@@ -70,10 +77,15 @@ def reviewed_text(alerts: AlertCounts) -> str:
 
 
 def missed_text(figures: Figures) -> str:
-    known, expected = round(figures.passed.known), round(figures.passed.frauds.value)
+    caught, missed = (round(each.frauds.value) for each in (figures.flagged, figures.passed))
+    known = round(figures.passed.known)
     said = f"{counted(known, 'missed fraud is', 'missed frauds are')} known so far"
-    is_more = figures.recall.value is not None and expected > known
-    return f"{said}, and about {expected:,} in all are expected." if is_more else f"{said}."
+    if figures.recall.value is None:
+        return f"{said}."
+    if missed < known:
+        said = f"{known:,} missed ones are marked as fraud, some probably by mistake"
+    is_exact = (caught, missed) == (round(figures.flagged.known), known)
+    return f"{'' if is_exact else 'An estimated '}{caught:,} of {caught + missed:,} frauds. {said}."
 
 
 def headlines(now: Result, before: Result | None, currency: str) -> list[Headline]:
@@ -86,12 +98,27 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
     def both(figure: Callable[[Result], Estimate]) -> tuple[Estimate, Estimate]:
         return figure(now), figure(before) if before else Estimate()
 
+    def sums(figure: Callable[[Result], Estimate]) -> tuple[Estimate, Estimate]:
+        """A period that had far fewer days of payments is no match for a sum."""
+        return (
+            both(figure) if before and before.days >= 0.8 * now.days else (figure(now), Estimate())
+        )
+
     def unreviewed(result: Result) -> Estimate:
         count = result.alerts.unreviewed
         # The count is exact. Its interval only tells a change from luck.
         return Estimate(count, *gamma_interval(count, count, 1))
 
     rate, savings, known = partial(percent, digits=0), now.savings, now.known_loss
+    is_unreviewed = not now.alerts.reviewed and now.figures.precision.value is not None
+    wrong, held = round(savings.turned_away.value), savings.on_hold.value
+    declines = f"Of {counted(savings.rejections, 'rejection', 'rejections')}, " + (
+        f"about {counted(wrong, 'was', 'were')} probably wrong, which lost "
+        f"{in_money(savings.false_declines.value)} of margin."
+        if wrong
+        else "probably none was wrong."
+    )
+    on_hold = f" About {in_money(two_digits(held))} more is fraud that waits for review."
     return [
         Headline(
             "precision",
@@ -99,7 +126,8 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
             *both(lambda each: each.figures.precision),
             wording=rate,
             better=1,
-            note=reviewed_text(now.alerts),
+            note=reviewed_text(now.alerts)
+            + " This is an estimate from earlier alerts." * is_unreviewed,
         ),
         Headline(
             "recall",
@@ -112,7 +140,7 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
         Headline(
             "loss",
             "Fraud loss",
-            *both(lambda each: each.fraud_loss),
+            *sums(lambda each: each.fraud_loss),
             wording=in_money,
             better=-1,
             note=f"{in_money(known.amount)} is confirmed so far, "
@@ -120,17 +148,16 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
         ),
         Headline(
             "declines",
-            "False declines",
-            *both(lambda each: each.savings.turned_away.estimate()),
+            "False declines: good payments rejected",
+            *sums(lambda each: each.savings.turned_away.estimate()),
             wording=whole,
             better=-1,
-            note="Good payments that were rejected. "
-            f"They lost about {in_money(savings.false_declines.value)} of margin.",
+            note=declines if savings.rejections else "No payment was rejected.",
         ),
         Headline(
             "backlog",
             "Backlog: alerts not reviewed",
-            *both(unreviewed),
+            *sums(unreviewed),
             wording=whole,
             better=-1,
             note=f"Out of {counted(now.alerts.flagged, 'alert', 'alerts')} on these days.",
@@ -138,10 +165,13 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
         Headline(
             "net",
             "Net saving",
-            *both(lambda each: each.savings.net.estimate()),
+            *sums(lambda each: each.savings.net.estimate()),
             wording=in_money,
             better=1,
             note=f"{in_money(savings.caught.value)} of fraud stopped, less "
-            f"{in_money(savings.spent.value)} for reviews, false alarms and false declines.",
+            f"{in_money(savings.spent.value)} in costs."
+            + on_hold
+            * (held >= money.SCALE and now.figures.precision.value is not None),
+            pending=held,
         ),
     ]

@@ -100,7 +100,7 @@ def statement(
     return Table(
         "statement",
         f"Savings and losses, in {currency}",
-        ["", "Known payments", "Confirmed", "Only a verdict says so", "Expected in the end"],
+        ["", "Payments so far", "Confirmed", "By verdict alone", "Expected in the end"],
         [
             *lines(*CAUGHT_PARTS, *COST_PARTS),
             total("Net saving over reviewing nothing", savings.net.estimate()),

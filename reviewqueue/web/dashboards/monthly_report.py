@@ -8,11 +8,19 @@ from django.http import HttpResponseBase
 
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.analytics.knowledge import Knowledge
-from reviewqueue.analytics.past import last_received
+from reviewqueue.analytics.past import PastKnowledge
 from reviewqueue.reports.dashboards.chargeback_rate import chargeback_rates
 from reviewqueue.reports.dashboards.overview import overview
 from reviewqueue.reports.dashboards.scope import Scope
-from reviewqueue.transactions.days import FIRST_DAY, end_of, month_before, team_zone, today
+from reviewqueue.transactions.days import (
+    FIRST_DAY,
+    end_of,
+    month_after,
+    month_before,
+    start_of,
+    team_zone,
+    today,
+)
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.dashboards.chargebacks import standings_table
@@ -56,19 +64,20 @@ def _report(month: date, as_of: date, knowledge: Knowledge) -> dict[str, Any]:
         team_zone(),
         current_organisation().reporting_currency,
     )
-    scope, since = Scope(days.start(zone), days.end(zone)), days.before.start(zone)
+    since, start, end = (
+        start_of(each, zone) for each in (month_before(month), month, month_after(month))
+    )
+    scope = Scope(start, end)
     if as_of == today():
         found = overview(scope, since, knowledge)
     else:
         moment = end_of(as_of, zone) - timedelta(microseconds=1)
-        scope = Scope(scope.start, min(end_of(as_of, zone), scope.end or moment))
-        found = (
-            overview(scope, since, knowledge := Knowledge(moment))
-            if last_received(moment)
-            else None
-        )
-        # The month was loaded later, so there was no report then.
-        found = found or overview(scope, since, knowledge := Knowledge(moment, by_their_dates=True))
+        scope = Scope(scope.start, until := min(end_of(as_of, zone), end))
+        # If the month was loaded later, there was no report then.
+        for by_their_dates in (False, True):
+            knowledge = PastKnowledge(moment, since, until, by_their_dates=by_their_dates)
+            if found := overview(scope, since, knowledge):
+                break
     if not found:
         return {}
     figures, rates = headlines(found.now, found.before, currency), chargeback_rates(knowledge)
@@ -77,7 +86,7 @@ def _report(month: date, as_of: date, knowledge: Knowledge) -> dict[str, Any]:
             each.title,
             Cell(each.value or NOT_KNOWN, each.value or None),
             each.interval,
-            Cell(each.earlier, each.earlier or None),
+            Cell(each.earlier or NOT_KNOWN, each.earlier or None),
         ]
         for each in figures
     ]
@@ -85,7 +94,7 @@ def _report(month: date, as_of: date, knowledge: Knowledge) -> dict[str, Any]:
     return {
         "has_figures": True,
         "as_of": as_of,
-        "is_by_dates": knowledge.by_their_dates,
+        "is_by_dates": isinstance(knowledge, PastKnowledge) and knowledge.by_their_dates,
         "is_unfinished": as_of < (days.last or as_of),
         "currency": currency,
         "zone": zone,

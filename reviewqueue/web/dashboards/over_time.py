@@ -106,7 +106,7 @@ def _workload_chart(timeline: Timeline, steps: Steps, form: FilterForm) -> Chart
         )
     series = [
         Series("Flagged", timeline.x, raised, links=links),
-        Series("Reviewed", timeline.x, reviewed),
+        Series("Reviewed, with checks", timeline.x, reviewed),
     ]
     if any(each is not None for each in capacities):
         series.append(Series("Capacity", timeline.x, capacities))

@@ -108,10 +108,7 @@ def _concerns(asked: Asked, found: Overview, figures: list[Headline]) -> list[Co
     """Most urgent first."""
     rates, concerns = chargeback_rates(asked.knowledge), []
     for each in rates.warnings[:1] if rates else ():
-        text = (
-            f"This month's chargeback rate is heading for {percent(each.rate, 2)}. "
-            f"{each.limit.programme}'s limit is {percent(each.limit.rate)}."
-        )
+        text = f"This month's chargeback rate for {each.limit.programme}: {each.verdict.lower()}."
         concerns.append(Concern(text, "See the rate", reverse("dashboard_chargebacks")))
     deadline = overdue_before(current_review_settings())
     if deadline and (

@@ -18,6 +18,7 @@ from reviewqueue.policy.models import ReviewRule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
 from reviewqueue.reports.dashboards.drill_down import LABELS, SAMPLES, DrillDown, Subset, drill_down
+from reviewqueue.reports.dashboards.savings import CAUGHT_PARTS, LOST_PARTS
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
 from reviewqueue.web.dashboards.money import PART_TITLES
@@ -32,6 +33,10 @@ KINDS = {
     SAMPLES[0]: "The payments that the threshold is chosen on",
     SAMPLES[1]: "The test payments, which take no part in the choice",
     SAMPLES[2]: "The latest scored payments, by which alerts a day are foreseen",
+}
+_SETS_OF_PARTS: dict[tuple[str, ...], str] = {
+    CAUGHT_PARTS: "rejected as fraud",
+    LOST_PARTS: "fraud that got through",
 }
 
 
@@ -86,7 +91,8 @@ class SubsetForm(FilterForm):
             subset.low is not None and f"score from {number(subset.low)}",
             subset.high is not None and f"score under {number(subset.high)}",
             subset.top and f"each day's top {subset.top}",
-            " or ".join(PART_TITLES[part].lower() for part in subset.parts),
+            _SETS_OF_PARTS.get(subset.parts)
+            or " or ".join(PART_TITLES[part].lower() for part in subset.parts),
             subset.asserted is not None and ("by verdict only" if subset.asserted else "confirmed"),
             any(self.days) and str(self.days),
             given["version"] and f"model {given['version'].name}",

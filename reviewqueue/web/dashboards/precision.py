@@ -3,7 +3,7 @@
 from typing import Any
 
 from reviewqueue.policy.wording import number
-from reviewqueue.reports.dashboards.by_score import along_the_scores, for_a_curve
+from reviewqueue.reports.dashboards.by_score import along_the_scores, comparable, for_a_curve
 from reviewqueue.reports.dashboards.live_performance import alert_counts
 from reviewqueue.reports.dashboards.selection import Backtest, Selection
 from reviewqueue.web.dashboards.filters import FilterForm
@@ -50,10 +50,13 @@ def precision(asked: Asked) -> dict[str, Any]:
         "backtest": backtest,
         "payments": counts.known + counts.unknown,
         "replayed": payments.count(selection.in_scope & payments.is_backtest),
+        "has_other_scales": (comparable(selection) != selection.whole).any(),
         "figures": here,
         "counts": counts,
         "missed": missed_text(here),
-        "reviewed": reviewed_text(alerts) if alerts.flagged and not backtest.is_for_all else "",
+        "reviewed": reviewed_text(alerts)
+        if alerts.flagged == counts.flagged and not backtest.is_for_all
+        else "",
         "alerts_per_day": a_day * counts.flagged,
         "flagged_link": form.drill_down(flagged=True),
         "frauds_link": form.drill_down(label="fraud"),

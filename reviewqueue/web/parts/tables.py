@@ -112,7 +112,7 @@ def money_range_cell(estimate: Estimate, currency: str) -> Cell:
         money.display_rounded(round(end or 0), currency) for end in (estimate.low, estimate.high)
     )
     return money_cell(round(estimate.value), currency)._replace(
-        note=f"{low} to {high}" * (low != high)
+        note=f"({low} to {high})" * (low != high)
     )
 
 

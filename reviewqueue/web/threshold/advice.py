@@ -5,7 +5,7 @@ from typing import Any
 from reviewqueue import money
 from reviewqueue.policy.advice import Advice, advise, with_more_capacity
 from reviewqueue.policy.inputs import cutoff_of
-from reviewqueue.policy.models import Objective, Policy
+from reviewqueue.policy.models import Basis, Objective, Policy
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.web.parts.formats import daily, two_digits
 from reviewqueue.web.parts.tables import (
@@ -52,9 +52,8 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
     ]
     return {
         "advice": sentence,
-        "advice_range": advice.low < advice.high
-        and [_about(each, currency) for each in (advice.low, advice.high)],
-        "advice_link": "" if is_settled else link,
+        "advice_range": _range(advice, currency),
+        "advice_link": "" if is_settled or sentence.startswith("Keep") else link,
         "summary": Table(
             "summary", "", ["", "Alerts a day", "Precision", "Recall", "Total cost a month"], rows
         ),
@@ -79,10 +78,23 @@ def _sentence(advice: Advice, proposal: Proposal, currency: str) -> str:
         )
     if not advice.is_clear:
         return f"{change} would make no clear difference to the total cost."
-    return (
-        f"{change} would save about {amount} a month."
-        if advice.saving > 0
-        else f"{change} would cost about {amount} more a month."
+    if advice.saving > 0:
+        return f"{change} would save about {amount} a month."
+    if proposal.inputs.objective == Objective.COST and proposal.choice.basis == Basis.COST:
+        return (
+            f"Keep the threshold as it is. {change} looks cheaper to the model, "
+            f"but would lately have cost about {amount} more a month."
+        )
+    return f"{change} would cost about {amount} more a month."
+
+
+def _range(advice: Advice, currency: str) -> str:
+    low, high = (
+        f"{_about(abs(each), currency)} {'saved' if each > 0 else 'more'}"
+        for each in (advice.low, advice.high)
+    )
+    return f"The monthly difference is likely to be between {low} and {high}." * (
+        advice.low < advice.high
     )
 
 
