@@ -56,7 +56,7 @@ class Record(NamedTuple):
 def read(run: Run, results: Path, weeks: int) -> Record | None:
     """The run's first weeks, if it has been made and went that far."""
     path = run.path(results, ".json")
-    details = json.loads(path.read_text()) if path.exists() else {"weeks": 0}
+    details: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {"weeks": 0}
     if details["weeks"] < weeks:
         return None
     tables = pd.read_parquet(run.path(results, ".parquet")), pd.DataFrame(details["trainings"])

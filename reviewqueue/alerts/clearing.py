@@ -1,14 +1,16 @@
 """Looking again at open alerts when the policy changes."""
 
+from typing import NamedTuple
+
 import numpy as np
-from django.db.models import Case, Exists, OuterRef, Subquery, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.analytics.refreshing import policies_of
 from reviewqueue.database.chunks import chunked
-from reviewqueue.database.reading import read_frame
+from reviewqueue.database.reading import read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_events
 from reviewqueue.policy.models import Policy
@@ -18,18 +20,39 @@ from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Cause, Label, Transaction, Truth
 from scoring.arrays import Ints
 
+# A preview looks at no more open alerts than this, and scales up from them.
+MOST_PREVIEWED = 2_000
 
-def open_alerts_under(proposal: Proposal) -> tuple[int, Ints]:
-    """How many flagged alerts are open, and the ids of the payments that it would not flag.
+
+class OpenAlerts(NamedTuple):
+    flagged: int
+    # Those that a proposal would not flag.
+    passing: int
+    is_estimate: bool
+
+
+def preview_open_alerts(proposal: Proposal) -> OpenAlerts:
+    ids = read_ids(Alert.objects.filter(status=AlertStatus.OPEN))
+    drawn = np.random.default_rng(0).permutation(np.sort(ids))[:MOST_PREVIEWED]
+    flagged, passing = _under(proposal, Alert.objects.filter(among("pk", drawn.tolist())))
+    scale = len(ids) / max(len(drawn), 1)
+    return OpenAlerts(round(flagged * scale), round(len(passing) * scale), scale > 1)
+
+
+def passing_payments(proposal: Proposal) -> Ints:
+    """The ids of those with an open alert that it would not flag."""
+    return _under(proposal, Alert.objects.filter(status=AlertStatus.OPEN))[1]
+
+
+def _under(proposal: Proposal, alerts: QuerySet[Alert]) -> tuple[int, Ints]:
+    """How many the threshold raised, and the ids of the payments that it would not flag.
 
     A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
     """
     version = proposal.validation.version
     scores = Score.objects.filter(transaction=OuterRef("transaction"), version=version)
     frame = read_frame(
-        Alert.objects.filter(
-            status=AlertStatus.OPEN, is_spot_check=False, transaction__decision__overruled=False
-        ),
+        alerts.filter(is_spot_check=False, transaction__decision__overruled=False),
         id="transaction",
         amount="amount",
         score=Case(

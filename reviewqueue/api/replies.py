@@ -261,7 +261,7 @@ class PreviewReply(Reply):
         allow_null=True, help_text="Set if the target cannot be met, and so cannot be applied."
     )
     replaces = fields.IntegerField(help_text="The active policy.")
-    open_alerts = fields.IntegerField()
+    open_alerts = fields.IntegerField(help_text="Estimated if over 2,000 are open.")
     open_alerts_below = fields.IntegerField(help_text="Those that it would not flag.")
     proposed = EffectReply()
     present = EffectReply(help_text="The threshold being replaced, at the new costs.")

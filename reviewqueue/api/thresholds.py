@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
-from reviewqueue.alerts.clearing import open_alerts_under
+from reviewqueue.alerts.clearing import preview_open_alerts
 from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
@@ -144,12 +144,12 @@ def _propose(request: dict[str, Any]) -> tuple[Policy | None, Proposal]:
 
 def _preview(present: Policy | None, proposal: Proposal) -> dict[str, Any]:
     shortfall = proposal.choice.shortfall
-    open_alerts, passing = open_alerts_under(proposal)
+    open_alerts = preview_open_alerts(proposal)
     return describe_proposal(proposal) | {
         "replaces": present.number if present else 0,
         "shortfall": shortfall and {"reason": shortfall.reason, **vars(shortfall.offer)},
-        "open_alerts": open_alerts,
-        "open_alerts_below": len(passing),
+        "open_alerts": open_alerts.flagged,
+        "open_alerts_below": open_alerts.passing,
         "proposed": describe_effect(proposal, proposal.cutoff),
         "present": describe_effect(proposal, cutoff_of(present) if present else proposal.cutoff),
     }

@@ -51,6 +51,7 @@ def _place_new_rows(model: type[Row]) -> None:
         return
     with transaction.atomic():
         lock_feed()
-        if (first := unplaced.aggregate(first=Min("pk"))["first"]) is not None:
+        # Adding nothing keeps the planner from walking every id in search of an unplaced one.
+        if (first := unplaced.aggregate(first=Min(F("pk") + 0))["first"]) is not None:
             last = model.objects.aggregate(last=Max("position"))["last"] or 0
             unplaced.filter(pk__gte=first).update(position=F("pk") + max(last + 1 - first, 0))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from reviewqueue.alerts.clearing import clear_alerts, open_alerts_under
+from reviewqueue.alerts.clearing import clear_alerts, passing_payments
 from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict, Refusal
@@ -34,13 +34,13 @@ def change_policy(
     insist: bool = False,
 ) -> tuple[Policy, int]:
     """The new policy, and how many open alerts it cleared."""
-    _, passing = open_alerts_under(proposal)
+    passing = passing_payments(proposal) if clear_open_alerts else None
     # An admin who gives a live model their own costs or aim means what follows.
     needs_checks = insist or not (replacing and proposal.inputs.are_own)
     failed = require_checks(proposal, replacing, insist=insist) if needs_checks else []
     with pipeline_transaction():
         policy = apply_checked(proposal, failed, replacing=replacing, reason=reason, actor=actor)
-        return policy, clear_alerts(passing, policy, actor=actor) if clear_open_alerts else 0
+        return policy, 0 if passing is None else clear_alerts(passing, policy, actor=actor)
 
 
 def revert_to(earlier: Policy, *, seen_number: int, actor: str, insist: bool = False) -> Policy:

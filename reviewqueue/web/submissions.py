@@ -13,6 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from reviewqueue.errors import Busy, Conflict, Refusal
 from reviewqueue.events.receipts import AlreadyDone, earlier_receipt, once
 from reviewqueue.web.access import is_scripted
+from reviewqueue.web.failures import failure_page
 from reviewqueue.web.middleware import Handler
 
 TOKEN = "csrfmiddlewaretoken"

@@ -85,7 +85,8 @@ class FraudRates:
 
     def mistakes(self, parameters: Floats) -> Floats:
         """As `verdict_likelihoods` takes them, from parameters (k, p)."""
-        return np.sin(_MEANS + _SPREADS * parameters[:, -_SHARED:-1]) ** 2
+        shares: Floats = np.sin(_MEANS + _SPREADS * parameters[:, -_SHARED:-1]) ** 2
+        return shares
 
     def probabilities(self, parameters: Floats, rows: Ints) -> Floats:
         """The probability of fraud (k, m) of these rows with no outcome, given what was seen."""

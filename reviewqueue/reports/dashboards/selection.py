@@ -122,7 +122,8 @@ class Selection:
             live = is_decided & (payments.parts != Part.FIT.value)
             other = ~is_decided | (is_its & backtest.version.is_calibrated)
         other = other & (payments.parts != Part.CALIBRATION.value)
-        return np.where(payments.is_backtest, other, live).astype(bool)
+        rows: Mask = np.where(payments.is_backtest, other, live)
+        return rows
 
     def holds(self, payments: Payments, *, on_any_day: bool = False) -> Mask:
         """By all of the scope but its category."""
@@ -216,7 +217,10 @@ class Selection:
             every = self.knowledge.cells(span)
         elif self.most:
             drawn, before = self.scope.span, Span(span.start, self.scope.span.start)
-            every = rollups.sample(rollups.days.meet(drawn), self.most)
+            days = rollups.days.meet(drawn)
+            # Once a sample is needed anyway, a smaller one is quicker and nearly as good.
+            fits = rollups.days.payments[days].sum() <= self.most
+            every = rollups.sample(days, self.most if fits or not self._by else self.most // 2)
             every = Payments.joined(
                 [every.take(drawn.holds(every.times)), rollups.cells(before, before)]
             )

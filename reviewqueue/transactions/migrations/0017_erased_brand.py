@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('transactions', '0016_rewrite'),
+        ("transactions", "0016_rewrite"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='transaction',
-            name='erased_brand',
+            model_name="transaction",
+            name="erased_brand",
             field=models.SmallIntegerField(null=True),
         ),
     ]

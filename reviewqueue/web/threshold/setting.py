@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
-from reviewqueue.alerts.clearing import open_alerts_under
+from reviewqueue.alerts.clearing import preview_open_alerts
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.pipeline.thresholds import change_policy
@@ -121,12 +121,10 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
 
 
 def _to_apply(present: Policy, proposal: Proposal) -> dict[str, Any]:
-    open_alerts, passing = open_alerts_under(proposal)
     seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
     return {
         "flags_nothing": not proposal.validation.volume.flagged(proposal.cutoff),
         "failed_checks": failed_checks(proposal, present),
-        "open_alerts": open_alerts,
-        "clearable": len(passing),
+        "open_alerts": preview_open_alerts(proposal),
         "apply_form": ApplyForm(initial=seen),
     }
