@@ -107,7 +107,9 @@ def test_the_overview_estimates_the_last_four_weeks_against_those_before(api, op
     assert boss.get(link).context["named"]["loss"].value == f"${float(rows[0]['Fraud loss']):,.0f}"
     before = boss.get("/overview?start=2026-04-15&end=2026-05-12").context["named"]
     assert [each.now for each in before.values()] == [each.before for each in named.values()]
-    assert boss.get("/dashboard/money").context["named"]["loss"].now == named["loss"].now
+    money = boss.get("/dashboard/money")
+    assert money.context["named"]["loss"].now == named["loss"].now
+    assert "Reviewing saved about $2," in money.text
 
     # Weeks later, with no more chargebacks, nothing is invented.
     clock.move_to(FIRST + timedelta(DAYS + 40))

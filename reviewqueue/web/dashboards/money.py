@@ -48,6 +48,7 @@ def money(asked: Asked) -> dict[str, Any]:
         return {}
     (result,) = results_of(accounts := Accounts(selection), selection.whole, 1)
     return {
+        "result": result,
         "named": {each.id: each for each in headlines(result, None, asked.currency)},
         "at_placeholder_costs": accounts.has_placeholder_costs,
         "statement": statement(
