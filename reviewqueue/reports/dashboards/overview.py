@@ -40,9 +40,12 @@ class Overview:
         found = parts(
             selection.posterior, np.where(self.accounts.is_lost, steps.places, -1), len(steps)
         )
-        reported = self.accounts.known_lost(steps.places, len(steps))
+        # With those that a check found, as in the list that the count opens.
+        reported = selection.totals(
+            steps.places, len(steps), self.accounts.is_lost & payments.is_fraud
+        )
         return [
-            Week(days, known.payments, part.frauds.estimate() if part.is_seen else Estimate())
+            Week(days, known, part.frauds.estimate() if part.is_seen else Estimate())
             for days, known, part in zip(steps.buckets, reported, found, strict=True)
         ]
 

@@ -62,7 +62,9 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
 
 def _sentence(advice: Advice, proposal: Proposal, currency: str) -> str:
     more, amount = advice.more_alerts, _about(abs(advice.saving), currency)
-    change = f"Reviewing {daily(abs(more))} {'more' if more > 0 else 'fewer'} a day"
+    # No finer than the table beneath it.
+    by = daily(round(abs(more)) if abs(more) >= 1 and advice.alerts_now >= 10 else abs(more))
+    change = f"Reviewing {by} {'more' if more > 0 else 'fewer'} a day"
     if _is_same_volume(advice):
         if not advice.is_clear:
             is_by_hand = proposal.inputs.objective == Objective.MANUAL
