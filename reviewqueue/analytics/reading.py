@@ -30,9 +30,9 @@ def read_payments(
 
     `as_of` leaves out all that was recorded later, or `by_their_dates` the outcomes dated later.
     """
-    stored = Transaction.objects.filter(among("pk", ids.tolist()))
+    stored = Transaction.objects.filter(among("pk", listed := ids.tolist()))
     payments = _with_decisions(stored.reviewable().converted(), zone)
-    labels = read_labels(Label.objects.filter(external_id__in=stored.values("external_id")))
+    labels = read_labels(Label.objects.filter(among("payment__pk", listed), payment__isnull=False))
     if as_of:
         labels = known_by(as_of, labels, by_their_dates)
     decided_at = add_reviews(payments, None if by_their_dates else as_of)
