@@ -104,13 +104,22 @@ def changes_since(
 
     ids = np.concatenate(changed)
     if version:
-        reached = reached._replace(score=min(reached.score, seen.score + STEP))
+        reached = reached._replace(score=_step(Score, seen.score, reached.score)[1])
         ids = _scored(version, ids, seen.score, reached.score)
     else:
-        reached = reached._replace(payment=min(reached.payment, seen.payment + STEP))
-        ids = np.append(ids[ids <= seen.payment], np.arange(seen.payment, reached.payment) + 1)
+        after, last = _step(Transaction, seen.payment, reached.payment)
+        reached = reached._replace(payment=last)
+        ids = np.append(ids[ids <= seen.payment], np.arange(after, last) + 1)
     ids = np.unique(np.append(ids, rewritten[:, 0]))
     return Changes(ids, rewritten[:, 1], unmatched, members, reached._replace(event=last_event))
+
+
+def _step(model: type[Model], seen: int, goal: int) -> tuple[int, int]:
+    """The ids after the first and up to the second. It jumps the gap that deleted rows leave."""
+    if goal > seen + STEP:
+        later = model._default_manager.filter(pk__gt=seen).order_by("pk")
+        seen = min(later.values_list("pk", flat=True).first() or goal, goal) - 1
+    return seen, min(goal, seen + STEP)
 
 
 def _named_by_events(seen: Cursors, last: int) -> tuple[Ints, int]:
