@@ -12,7 +12,7 @@ from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.analytics import changes, refreshing
 from reviewqueue.analytics.knowledge import Knowledge
-from reviewqueue.analytics.models import DailyRollup, Page
+from reviewqueue.analytics.models import DailyRollup, Page, Series
 from reviewqueue.errors import Busy
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
@@ -152,3 +152,16 @@ def test_only_a_few_threads_wait_for_a_long_rebuild(api, queue, monkeypatch):
         Knowledge()
     with refreshing._turn(None):
         assert len(counted_payments()) == 7
+
+
+def test_a_gap_in_the_ids_takes_no_steps_of_its_own(api, queue, monkeypatch):
+    before = api.get("metrics")["unknown"]
+    monkeypatch.setattr(changes, "STEP", 7)
+    api.store([payment(f"withdrawn{n}", score=0.1) for n in range(70)])
+    batch = Batch.objects.get(transactions__external_id="withdrawn0")
+    api.post(f"batches/{batch.pk}/withdraw", expect=202)
+    run_jobs()
+    api.send([payment("later", score=0.1)])
+    forget_rollups()
+    assert api.get("metrics")["unknown"] == before + 1
+    assert Series.objects.get(version=None).revision <= 3
