@@ -51,6 +51,7 @@ ENTITIES = ("customer", "merchant")
 HISTORY, DAYS, COMPLETE_AFTER, POLICIES = 2_000, 365, 90, 10
 REQUESTS, TARGET_MS, FIRST_TARGET_MS = 20, 300, 1_000
 COSTS = "review_cost=4&false_alarm_cost=2&fraud_fee=20&loss_rate=0.8&daily_capacity=150"
+THEN = timezone.now().date() - timedelta(40)
 PAGES = {
     "Overview": "/overview",
     "Overview of a category": "/overview?category=channel%3Dweb",
@@ -63,6 +64,7 @@ PAGES = {
     "Breakdown": "/dashboard/breakdown?by=merchant",
     "Chargeback rate": "/dashboard/chargebacks",
     "Monthly report": "/dashboard/report",
+    "The same, as it stood 40 days ago": f"/dashboard/report?month={THEN:%Y-%m}&as_of={THEN}",
     "A figure's drill-down": "/dashboard/payments?flagged=False&label=fraud",
     "Backtest against live performance": "/policies",
     "Preview page, by score": f"/threshold?{COSTS}",

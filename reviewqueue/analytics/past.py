@@ -4,30 +4,32 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
+from django.db.models import Q
 
 from reviewqueue.analytics.chargebacks import Chargebacks, all_chargebacks
 from reviewqueue.analytics.knowledge import CONTEXT_DAYS, Knowledge
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
     Payments,
-    Review,
     Span,
     from_microseconds,
     to_microseconds,
 )
 from reviewqueue.analytics.reading import read_payments
-from reviewqueue.analytics.rollups import Rollup, Totals, roll_up
+from reviewqueue.analytics.reviews import reviewed_after
+from reviewqueue.analytics.rollups import Totals, cells_of, is_labelled_day, settled_by_brand
+from reviewqueue.analytics.selecting import sums_before
 from reviewqueue.database.reading import read_ids
-from reviewqueue.transactions.models import Label, Transaction
+from reviewqueue.database.selects import among
+from reviewqueue.transactions.models import Label, LabelSource, Transaction
 from scoring.arrays import Ints
-
-DAYS_AT_ONCE = 7
 
 
 class PastKnowledge(Knowledge):
     """For figures on days from `since` up to `until`, which must be midnights.
 
-    It leaves out what was recorded after `moment`, or `by_their_dates` outcomes dated later.
+    It leaves out what was recorded after `moment`, or `by_their_dates` outcomes dated later. Only
+    the pages in which something has changed since then are opened.
     """
 
     def __init__(
@@ -35,14 +37,16 @@ class PastKnowledge(Knowledge):
     ) -> None:
         super().__init__()
         self.moment, self.by_their_dates, self.now = moment, by_their_dates, to_microseconds(moment)
+        self._last_id = np.iinfo(np.int64).max if by_their_dates else last_received(moment)
         stored = self.decisions.days
-        span = Span(
-            to_microseconds(since) - CONTEXT_DAYS * MICROSECONDS_A_DAY, to_microseconds(until)
+        stored = stored.take((stored.first_ids <= self._last_id) & (stored.first_times <= self.now))
+        is_needed = stored.meet(
+            Span(to_microseconds(since) - CONTEXT_DAYS * MICROSECONDS_A_DAY, to_microseconds(until))
         )
-        rollups = self._rolled_up_again(np.flatnonzero(stored.meet(span)))
-        self._cells = Payments.joined(each.cells for each in rollups)
-        others = stored.take(~stored.meet(span) & (stored.first_times <= self.now))
-        days = Totals.joined([others, *(each.totals for each in rollups)])
+        needed, self._cells = stored.take(is_needed), Payments.of()
+        if len(needed):
+            self._cells = self._turn_back(needed)
+        days = Totals.joined([stored.take(~is_needed), needed.take(needed.payments > 0)])
         self.days = days.take(np.argsort(days.periods))
 
     @cached_property
@@ -52,33 +56,48 @@ class PastKnowledge(Knowledge):
     def cells(self, span: Span) -> Payments:
         return self._cells.take(span.holds(self._cells.times))
 
-    def _rolled_up_again(self, places: Ints) -> list[Rollup]:
-        """Only the payments with an alert or a later label need be read from their own tables."""
-        stored, rollups = self.decisions.days, []
-        if not len(places):
-            return []
-        ends = stored.first_times[places].min(), stored.last_times[places].max()
-        labels = Label.objects.filter(
-            **{f"{'ranked' if self.by_their_dates else 'recorded'}_at__gt": self.moment},
-            payment__occurred_at__range=tuple(map(from_microseconds, ends)),
+    def _turn_back(self, days: Totals) -> Payments:
+        """Gives their cells as they stood, and corrects their totals."""
+        span = Span(int(days.first_times.min()), int(days.last_times.max()) + 1)
+        then, _ = read_payments(
+            self._changed_in(span), self.zone, self.moment, by_their_dates=self.by_their_dates
         )
-        labelled_later = read_ids(labels, "payment__pk")
-        last_id = np.inf if self.by_their_dates else last_received(self.moment)
-        for first in range(0, len(places), DAYS_AT_ONCE):
-            which = np.isin(np.arange(len(stored)), places[first : first + DAYS_AT_ONCE])
-            payments = self.decisions.sample(which, most=int(stored.payments.sum()))
-            payments = payments.take(payments.ids <= last_id)
-            is_changed = (payments.reviews != Review.NONE.value) | np.isin(
-                payments.ids, labelled_later
+        has_grown = Q(period__in=days.periods[days.last_ids > self._last_id].tolist())
+        cells, now, keys, ranks = self.decisions.opened(
+            (int(days.periods[0]), int(days.periods[-1])),
+            has_grown | Q(among("key", self.decisions.pages_of(then).tolist())),
+        )
+        payments, (rows, is_changed) = Payments.joined([now]), then.find(now.ids)
+        (changed := then.take(rows)).write(slice(None), patterns=now.patterns[is_changed])
+        payments.array[is_changed] = changed.array
+        had_come = payments.ids <= self._last_id
+        payments, ranks = payments.take(had_come), ranks - sums_before(~had_come, now.periods)
+        cells = Payments.joined([cells, cells_of(payments, keys[had_come], ranks[had_come])])
+        cells = cells.take(np.isin(cells.periods, days.periods))
+
+        for sign, some in ((-1, now), (1, payments)):
+            known = some.take(np.isin(some.periods, days.periods))
+            days.settled[:] += sign * settled_by_brand(known, days.periods)
+        for place, period in enumerate(days.periods):
+            day = cells.take(cells.periods == period)
+            days.write(
+                slice(place, place + 1),
+                payments=day.count(),
+                frauds=day.count(day.is_fraud),
+                is_labelled=is_labelled_day(day),
             )
-            then, _ = read_payments(
-                payments.ids[is_changed], self.zone, self.moment, by_their_dates=self.by_their_dates
-            )
-            then.write(slice(None), patterns=payments.patterns[payments.find(then.ids)[0]])
-            payments = Payments.joined([payments.take(~is_changed), then])
-            days = (payments.take(payments.periods == each) for each in np.unique(payments.periods))
-            rollups += [roll_up(day)._replace(pages=[]) for day in days]
-        return rollups
+        return cells
+
+    def _changed_in(self, span: Span) -> Ints:
+        times = from_microseconds(span.start), from_microseconds(span.end - 1)
+        labels = Label.objects.filter(
+            payment__occurred_at__range=times, payment__pk__lte=self._last_id
+        )
+        if self.by_their_dates:
+            later = labels.filter(ranked_at__gt=self.moment).exclude(source=LabelSource.VERDICT)
+            return read_ids(later, "payment__pk")
+        labelled = read_ids(labels.filter(recorded_at__gt=self.moment), "payment__pk")
+        return np.union1d(labelled, reviewed_after(self.moment, times, self._last_id))
 
 
 def last_received(moment: datetime) -> int:

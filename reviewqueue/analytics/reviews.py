@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from django.apps import apps
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 
 from reviewqueue.analytics.payments import Payments, Review, to_microseconds
-from reviewqueue.database.reading import Microseconds, read_frame
+from reviewqueue.database.reading import Microseconds, read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.events.models import Event
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Ints
@@ -69,6 +69,18 @@ def add_reviews(payments: Payments, as_of: datetime | None) -> Ints:
     )
     decided_at[rows[stands]] = frame["given"].to_numpy()[stands]
     return decided_at
+
+
+def reviewed_after(moment: datetime, paid: tuple[datetime, datetime], last_id: int) -> Ints:
+    """Of the payments of these times up to this id: those whose alerts have changed since."""
+    alerts = apps.get_model("alerts.Alert").objects.filter(
+        transaction__occurred_at__range=paid, transaction__lte=last_id
+    )
+    later = ("raised_at", "verdicts__given_at", "verdicts__undone_at")
+    changed = Q(verdicts__second_review__answered_at__gt=moment) | Q(status__in=_CLOSINGS)
+    for name in later:
+        changed |= Q(**{f"{name}__gt": moment})
+    return read_ids(alerts.filter(changed), "transaction")
 
 
 def _as_they_stood(alerts: QuerySet[Any], as_of: datetime) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reviewqueue.analytics.payments import Payments, Review, Source, Span
 from reviewqueue.analytics.records import Column, Records
@@ -37,6 +38,8 @@ class Totals(Records):
     frauds = Column(np.int64)
     first_times = Column(np.int64)
     last_times = Column(np.int64)
+    first_ids = Column(np.int64)
+    last_ids = Column(np.int64)
     # The ids of the oldest and the newest policy that decided any, or 0.
     first_policies = Column(np.int64)
     last_policies = Column(np.int64)
@@ -78,19 +81,18 @@ def roll_up(payments: Payments) -> Rollup:
         if reaching[level] <= LARGEST_SAMPLE and (rows := levels == level).any():
             pages.append((level, some := payments.take(rows)))
             some.write(slice(None), counts=sizes[rows])
-    bands = (2 * np.log2(ranks + 1)).astype(np.int64)
-    return Rollup(_totals(payments, reaching), cells_of(payments, keys, bands), pages)
+    return Rollup(_totals(payments, reaching), cells_of(payments, keys, ranks), pages)
 
 
-def cells_of(payments: Payments, keys: Ints, *apart: Ints | Mask) -> Payments:
-    """Given each payment's page (n,), and anything else in which a cell must be alike."""
+def cells_of(payments: Payments, keys: Ints, ranks: Ints, *apart: Mask) -> Payments:
+    """Given each payment's page and rank (n,), and anything else in which a cell must be alike."""
     if not len(payments):
         return payments
     payments = Payments.joined([payments])
     payments.write(slice(None), brands=0)
     words = payments.array.view(np.int64).reshape(len(payments), -1)[:, _STATE]
     groups = np.zeros(len(payments), np.int64)
-    for values in (keys, *apart, *words.T):
+    for values in (keys, (2 * np.log2(ranks + 1)).astype(np.int64), *apart, *words.T):
         if (values != values[0]).any():
             codes, distinct = pd.factorize(values)
             groups = pd.factorize(groups * len(distinct) + codes)[0]
@@ -123,6 +125,21 @@ def levels_of(sizes: Floats, luck: Floats) -> Ints:
     return levels
 
 
+def is_labelled_day(day: Payments) -> bool:
+    cleared = (day.sources == Source.IMPORT.value) & (day.labels == LEGITIMATE)
+    return (
+        not day.count(day.labels == UNKNOWN)
+        or day.count(cleared) >= MIN_SAMPLED_SHARE * day.count()
+    )
+
+
+def settled_by_brand(payments: Payments, periods: NDArray[np.integer]) -> Ints:
+    """For each of these ascending periods, which are all theirs (p, brands)."""
+    places = periods.searchsorted(payments.periods) * len(Brand) + payments.brands
+    sums = np.bincount(places, payments.counts * payments.went_through, len(periods) * len(Brand))
+    return sums.astype(np.int64).reshape(-1, len(Brand))
+
+
 def _best_first(payments: Payments) -> Ints:
     # Stable sorts are quick on runs that are in order, as most of a stored day is.
     order = np.argsort(-payments.scores, kind="stable")
@@ -134,7 +151,6 @@ def _best_first(payments: Payments) -> Ints:
 
 
 def _totals(payments: Payments, reaching: Ints) -> Totals:
-    cleared = (payments.sources == Source.IMPORT.value) & (payments.labels == LEGITIMATE)
     policies = payments.policies[payments.policies > 0]
     return Totals.of(
         1,
@@ -143,9 +159,11 @@ def _totals(payments: Payments, reaching: Ints) -> Totals:
         frauds=payments.is_fraud.sum(),
         first_times=payments.times.min(),
         last_times=payments.times.max(),
+        first_ids=payments.ids.min(),
+        last_ids=payments.ids.max(),
         first_policies=policies.min() if len(policies) else 0,
         last_policies=policies.max(initial=0),
-        is_labelled=(payments.labels != UNKNOWN).all() or cleared.mean() >= MIN_SAMPLED_SHARE,
-        settled=np.bincount(payments.brands[payments.went_through], minlength=len(Brand)),
+        is_labelled=is_labelled_day(payments),
+        settled=settled_by_brand(payments, payments.periods[:1]),
         reaching=reaching,
     )

@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from django.db.models import BigIntegerField, F, Q, QuerySet, Value
+from numpy.typing import NDArray
 
 from reviewqueue.analytics.models import DailyRollup, Page, Series
 from reviewqueue.analytics.payments import Payments, Span
@@ -19,9 +22,19 @@ from reviewqueue.analytics.rollups import (
     levels_of,
     sample_sizes,
 )
+from reviewqueue.database.reading import read_frame
 from reviewqueue.database.selects import Select, among
 from scoring.arrays import Ints, Mask
 from scoring.decisions.cutoffs import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
+
+
+class Opened(NamedTuple):
+    """Some pages' payments (n,), each with its page's key and its rank in its day."""
+
+    other_cells: Payments
+    payments: Payments
+    keys: Ints
+    ranks: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +59,30 @@ class Rollups:
         is_opened = Q(period__in=days.periods[is_cut].tolist())
         if cutoffs and len(exact := days.periods[days.meet(within)]):
             is_opened |= reduce(or_, map(_is_split_by, cutoffs)) & Q(period__gte=exact[0])
+        whole, payments, keys, ranks = self.opened(periods, is_opened)
+        sides = [
+            *(each.flags(payments.scores, payments.amounts) for each in cutoffs),
+            *(payments.times < at for at in times),
+        ]
+        cells = Payments.joined([whole, cells_of(payments, keys, ranks, *sides)])
+        return cells.take(span.holds(cells.times))
+
+    def opened(self, periods: tuple[int, int], pages: Q) -> Opened:
+        """Those of the pages that lie from one period to another."""
         # One statement, so that the cells and the pages are of the same moment.
         rollups = DailyRollup.objects.filter(series=self.series, period__range=periods)
-        pages = self._pages().filter(is_opened, period__range=periods)
+        chosen = self._pages().filter(pages, period__range=periods)
         query = rollups.values_list(Value(0, BigIntegerField()), "cells")
-        found = Select.of(query.union(pages.values_list("key", "content"), all=True)).rows()
-
+        found = Select.of(query.union(chosen.values_list("key", "content"), all=True)).rows()
         cells = Payments.unpacked(content for key, content in found if not key)
-        if opened := {key: content for key, content in found if key}:
-            payments = Payments.unpacked(opened.values())
-            is_first = np.isin(payments.ids, list(opened))
-            keys = payments.ids[is_first][is_first.cumsum() - 1]
-            sides: list[Ints | Mask] = [
-                *(each.flags(payments.scores, payments.amounts) for each in cutoffs),
-                *(payments.times < at for at in times),
-                _score_bands(payments),
-            ]
-            whole = cells.take(~np.isin(cells.ids, list(opened)))
-            cells = Payments.joined([whole, cells_of(payments, keys, *sides)])
-        return cells.take(span.holds(cells.times))
+        contents = {key: content for key, content in found if key}
+        # A day's cells are in the order of its pages, so they tell where each page begins.
+        is_opened, counts = np.isin(cells.ids, list(contents)), cells.counts.astype(np.int64)
+        payments = Payments.unpacked(contents[key] for key in pd.unique(cells.ids[is_opened]))
+        firsts = sums_before(counts, cells.periods)[is_opened]
+        keys, counts = cells.ids[is_opened], counts[is_opened]
+        ranks = (firsts - counts.cumsum() + counts).repeat(counts) + np.arange(len(payments))
+        return Opened(cells.take(~is_opened), payments, keys.repeat(counts), ranks)
 
     def behind(self, cells: Payments) -> Payments:
         """All the payments of the pages that these cells are in."""
@@ -73,6 +91,18 @@ class Rollups:
         periods, keys = (np.unique(each).tolist() for each in (cells.periods, cells.ids))
         pages = self._pages().filter(among("period", periods), among("key", keys))
         return Payments.unpacked(pages.values_list("content", flat=True))
+
+    def pages_of(self, payments: Payments) -> Ints:
+        """The keys of the pages that hold these."""
+        pages = self._pages().filter(among("period", np.unique(payments.periods).tolist()))
+        firsts = read_frame(pages, ids="key", scores="highest_score", periods="period")
+        ids, scores, periods = (
+            np.append(firsts[name].to_numpy(payments.array.dtype[name]), payments.array[name])
+            for name in firsts.columns
+        )
+        # In the order that they are stored in, each follows the first payment of its page.
+        is_first = (order := np.lexsort((ids, -scores, periods))) < len(firsts)
+        return np.unique(np.append(0, ids[order][is_first])[is_first.cumsum()[~is_first]])
 
     def sample(self, which: Mask, most: int) -> Payments:
         """Of `which` days: every payment, or up to `most` with the `counts` that each stands for.
@@ -132,7 +162,9 @@ def _is_split_by(cutoff: Cutoff) -> Q:
     return may_flag & Q(lowest_score__lt=ALWAYS_FLAGGED_FROM)
 
 
-def _score_bands(payments: Payments) -> Ints:
-    """Keeps a page's very different scores apart, as its stored cells do."""
-    bands: Ints = np.frexp(np.nan_to_num(payments.scores, neginf=0))[1].astype(np.int64)
-    return bands
+def sums_before(values: Ints | Mask, periods: NDArray[np.int32]) -> Ints:
+    """For each row, the sum over the earlier rows of its period. A period's rows are together."""
+    before = values.cumsum() - values
+    is_first = np.diff(periods, prepend=-1) != 0
+    sums: Ints = before - before[is_first][is_first.cumsum() - 1]
+    return sums

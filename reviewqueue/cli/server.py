@@ -14,6 +14,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
+from threadpoolctl import threadpool_limits
 
 from reviewqueue.errors import Refusal
 
@@ -57,6 +58,8 @@ class Server:
         """Serve until interrupted."""
         # Imports the views now, or the first visitor would wait for that.
         reverse("queue")
+        # Beside a busy worker, BLAS's threads make an estimate several times slower.
+        threadpool_limits(1, "blas")
         # A little over the largest upload, so that most refusals come in our own words.
         body_limit = settings.FILE_UPLOAD_MAX_MEMORY_SIZE + 2**24
         server = waitress.create_server(

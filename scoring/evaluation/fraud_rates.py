@@ -45,9 +45,14 @@ _SHARED, _STEP = len(_MEANS) + 1, 1e-3
 
 
 class FraudRates:
-    """For rows (n,) that `Observations.merged` gave. `mode` is the most probable parameters."""
+    """For rows (n,) that `Observations.merged` gave. `mode` is the most probable parameters.
 
-    def __init__(self, seen: Observations, unsteadiness: float) -> None:
+    Given a fit that is `like` it but for the unsteadiness, it starts from there.
+    """
+
+    def __init__(
+        self, seen: Observations, unsteadiness: float, like: "FraudRates | None" = None
+    ) -> None:
         self.seen, self._pairs = seen, verdict_pairs(seen)
         self._offsets, self._design = _design(seen, unsteadiness)
         self._is_timed = (seen.reported > 0) & (seen.reported < 1)
@@ -55,9 +60,10 @@ class FraudRates:
         # A fraud that nothing was set to reveal says nothing of the payments around it.
         self._weights = seen.counts * (seen.exposure > 0)
         self._latest: tuple[bytes, tuple[float, Floats, Floats]] | None = None
+        self._sizes = np.append(abs(self._design).sum(axis=0), np.ones(_SHARED))
         self.mode: Floats = minimize(
             lambda at: self._objective(at)[:2],
-            np.zeros(self._design.shape[1] + _SHARED),
+            like.mode * like._sizes / self._sizes if like else np.zeros(len(self._sizes)),
             jac=True,
             hess=lambda at: self._objective(at)[2],
             method="trust-exact",
@@ -88,19 +94,22 @@ class FraudRates:
         shares: Floats = np.sin(_MEANS + _SPREADS * parameters[:, -_SHARED:-1]) ** 2
         return shares
 
-    def probabilities(self, parameters: Floats, rows: Ints) -> Floats:
+    def probabilities(self, parameters: Floats, rows: Ints, kind: type = np.float64) -> Floats:
         """The probability of fraud (k, m) of these rows with no outcome, given what was seen."""
         if_fraud, if_good = verdict_likelihoods(self.mistakes(parameters))
-        likely = self._offsets[rows] + self._design[rows] @ self.mode[:-_SHARED]
-        moves = (parameters - self.mode)[:, :-_SHARED] @ self._design[rows].T
+        design, seen = self._design[rows], self.seen
+        log_odds: Floats = (parameters - self.mode)[:, :-_SHARED].astype(kind) @ design.T.astype(
+            kind
+        )
         # A rare event's rate is nearly normal in its cube root, not its log (Wilson-Hilferty).
-        is_rare = self.seen.routes[rows] == Route.PASSED
-        moves[:, is_rare] = 3 * np.log(np.maximum(1 + moves[:, is_rare] / 3, 0.1))
-        log_odds = likely + moves
-        log_odds += (if_fraud - if_good)[:, self._pairs[rows]]
+        is_rare = seen.routes[rows] == Route.PASSED
+        np.copyto(log_odds, 3 * np.log(np.maximum(1 + log_odds / 3, 0.1)), where=is_rare)
+        log_odds += (self._offsets[rows] + design @ self.mode[:-_SHARED]).astype(kind)
+        log_odds += (if_fraud - if_good).astype(kind).take(self._pairs[rows], axis=1)
+        reported: Floats = self._reported_odds(parameters, rows).astype(kind, copy=False)
         with np.errstate(over="ignore"):
-            odds_against = np.exp(-log_odds) * (1 + np.exp(self._reported_odds(parameters, rows)))
-        probabilities: Floats = (self.seen.reported[rows] < 1) / (1 + odds_against)
+            odds_against = np.exp(-log_odds) * (1 + np.exp(reported))
+        probabilities: Floats = (seen.reported[rows] < 1) / (1 + odds_against)
         return probabilities
 
     def _reported_odds(self, parameters: Floats, rows: Ints | slice) -> Floats:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from scoring.arrays import FRAUD, Floats, Ints, Mask, count_of
@@ -92,7 +93,8 @@ class Posterior:
             found[rows] = self._likely(lambda fit, at: fit.probabilities(at, rows))
         # At the likeliest parameters, a few alerts that were all fraud would vouch for a backlog.
         if len(rows := np.flatnonzero(~is_taken & merged.is_backlog)):
-            found[rows] = self._drawn_probabilities[:, rows].mean(axis=0)
+            columns = (merged.is_silent.cumsum() - 1)[rows]
+            found[rows] = self._drawn_probabilities[0][:, columns].mean(axis=0, dtype=np.float64)
         return found[self._places]
 
     @property
@@ -123,20 +125,22 @@ class Posterior:
         )
 
         rows = rows[seen.is_silent[rows]]
-        needed, firsts, places = np.unique(self._places[rows], True, True)
-        drawn = self._drawn_probabilities[:, needed]
-        scales = np.where(self._is_unreviewed[rows[firsts]], sizes.draws[:, None], 1)
+        drawn, spreads = self._drawn_probabilities
+        # Each group twice, since only unreviewed frauds are of a size that is in doubt.
+        cells = (self._silent_places[rows] * 2 + self._is_unreviewed[rows]) * count + groups[rows]
+
+        def summed(by_draw: NDArray[np.float32], part: Floats, power: int = 1) -> Floats:
+            sums = np.bincount(cells, (seen.counts * part)[rows], by_draw.shape[1] * 2 * count)
+            both = by_draw @ sums.reshape(-1, 2 * count).astype(np.float32)
+            total: Floats = both[:, :count] + both[:, count:] * sizes.draws[:, None] ** power
+            return total
+
         # Payments that share a row differ in value, by about as much as their mean.
         squares = each**2 * np.where((seen.counts > 1) & (values is not None), 2, 1)
-        sums, sums_of_squares, doubted = (
-            np.bincount(
-                places * count + groups[rows], (seen.counts * part)[rows], len(needed) * count
-            ).reshape(-1, count)
-            for part in (each * lifts, squares * lifts, each * lifts * doubts)
-        )
-        means = np.maximum((drawn * scales) @ sums, 1e-9)
-        variances = np.maximum((drawn * (1 - drawn) * scales**2) @ sums_of_squares, 1e-12 * means)
-        variances += ((drawn * scales) @ doubted) ** 2
+        means = np.maximum(summed(drawn, each * lifts), 1e-9)
+        variances = np.maximum(summed(spreads, squares * lifts, 2), 1e-12 * means)
+        if doubts.any():
+            variances += summed(drawn, each * lifts * doubts) ** 2
         unknown = random.gamma(means**2 / variances, variances / means)
         if values is None:
             unknown = np.minimum(
@@ -148,7 +152,9 @@ class Posterior:
     def _fits(self) -> list[_Fit]:
         has_passed = (self.seen.routes == Route.PASSED).any()
         priors = UNSTEADINESS if has_passed else {1: 1.0}
-        fits = [FraudRates(self._merged, each) for each in priors]
+        fits: list[FraudRates] = []
+        for each in priors:
+            fits.append(FraudRates(self._merged, each, *fits[:1]))
         beliefs = softmax([fit.evidence for fit in fits] + np.log(list(priors.values())))
         counts = np.diff(np.rint(beliefs.cumsum() * DRAWS), prepend=0).astype(int)
         return [
@@ -157,10 +163,18 @@ class Posterior:
         ]
 
     @cached_property
-    def _drawn_probabilities(self) -> Floats:
-        """For each draw and merged row. Those of a row with an outcome mean nothing."""
-        rows = np.arange(len(self._merged.counts))
-        return self._drawn(lambda fit, at: fit.probabilities(at, rows))
+    def _drawn_probabilities(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """For each draw and merged row with no outcome, and their variances."""
+        rows = np.flatnonzero(self._merged.is_silent)
+        # Single precision halves a request's largest arrays, and only intervals rest on them.
+        drawn = self._drawn(lambda fit, at: fit.probabilities(at, rows, np.float32))
+        return (single := drawn.astype(np.float32, copy=False)), single * (1 - single)
+
+    @cached_property
+    def _silent_places(self) -> Ints:
+        """Each row's column in those, if it has no outcome."""
+        places: Ints = (self._merged.is_silent.cumsum() - 1)[self._places]
+        return places
 
     def _sampling_error(
         self, groups: Ints, count: int, values: Floats, random: np.random.Generator

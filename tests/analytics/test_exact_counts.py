@@ -7,12 +7,14 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewqueue.alerts.models import Alert
 from reviewqueue.analytics import rollups, selecting
 from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.past import PastKnowledge
 from reviewqueue.analytics.payments import Span
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.policy.policies import active_policy
@@ -162,3 +164,23 @@ def test_a_past_week_equals_the_exports_whatever_came_later(api):
     assert counted_by(api, **week) == by_the_export()
     after = api.get("metrics", **week)
     assert all(after[name] == before[name] for name in ("precision", "recall", "fraud_loss"))
+
+
+def test_a_past_moment_has_the_counts_that_it_had_then(api, shop):
+    def totals(knowledge, cells):
+        states = zip(cells.periods, cells.flagged, cells.labels, cells.reviews, strict=True)
+        sums = Counter()
+        for state, count, amount in zip(states, cells.counts, cells.amounts, strict=True):
+            sums.update({(*state, "count"): count, (*state, "amount"): count * amount})
+        days = knowledge.days
+        return {key: round(each) for key, each in sums.items()}, days.settled.tolist()
+
+    before, moment = Knowledge(), timezone.now()
+    then = totals(before, before.decisions.cells(Span(), Span()))
+    for row in shop[7::13]:
+        api.label(row["id"], "fraud")
+    for alert in Alert.objects.filter(verdict=None)[::2]:
+        api.decide(alert.pk, "fraud")
+    api.send_scores([0.95, 0.5], prefix="late", occurred_at=START.isoformat())
+    past = PastKnowledge(moment, START - timedelta(9000), START + timedelta(9))
+    assert totals(past, past.cells(Span())) == then
