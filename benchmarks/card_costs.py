@@ -11,7 +11,8 @@ from benchmarks import cards
 from benchmarks.results import Result
 from reviewqueue import money
 from scoring.arrays import Ints, Mask
-from scoring.decisions.costs import CostCurve, Costs, row_costs, total_with_interval
+from scoring.decisions.actions import Pricing
+from scoring.decisions.costs import CostCurve, Costs, total_with_interval
 from scoring.decisions.cutoffs import BySaving, Cutoff
 from scoring.decisions.thresholds import best_precision, cheapest
 from scoring.evaluation.metrics import Curve
@@ -51,7 +52,8 @@ def _row_costs(history: pd.DataFrame, testing: pd.DataFrame) -> pd.DataFrame:
     }
     return pd.DataFrame(
         {
-            name: row_costs(flagged, _is_fraud(testing), amounts, STARTING_COSTS) / money.SCALE
+            name: Pricing(STARTING_COSTS).of(_is_fraud(testing), amounts).given(flagged)
+            / money.SCALE
             for name, flagged in flags.items()
         }
     )

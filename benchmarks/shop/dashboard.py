@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchmarks.coverage import PERIOD, WIDEST, coverage
 from benchmarks.results import Result
+from benchmarks.shop.figures import were_flagged, were_rejected
 from benchmarks.shop.plans import FRAUD_FEE
 from scoring.evaluation.intervals import Estimate
 
@@ -29,12 +30,13 @@ def _truths(outcomes: pd.DataFrame, day: int) -> dict[str, float]:
     orders = outcomes[outcomes["day"].between(day - PERIOD, day, inclusive="left")]
     frauds = orders[orders["is_fraud"]]
     # An alert that was still open then has been decided since, so the loss is judged a little late.
-    lost = frauds[~(frauds["held"] & frauds["said_fraud"])]
+    lost, good = frauds[~were_rejected(frauds)], orders[~orders["is_fraud"]]
     return {
-        "precision": orders["is_fraud"][orders["held"]].mean(),
-        "recall": frauds["held"].mean(),
+        "precision": orders["is_fraud"][were_flagged(orders)].mean(),
+        "recall": were_flagged(frauds).mean(),
         "fraud_rate": orders["is_fraud"].mean(),
         "fraud_loss": (lost["amount"] + FRAUD_FEE).sum(),
+        "false_declines": were_rejected(good).sum(),
     }
 
 

@@ -19,13 +19,15 @@ class Method(Protocol):
 
     # What its dashboard said at each week's end, if it has one.
     answers: list[dict[str, Any]]
+    # The held orders that it rejected when their alerts expired.
+    rejected_unreviewed: set[str]
 
     def set_clock(self, day: float) -> None: ...
 
     def start(self, history: pd.DataFrame, chargebacks: pd.DataFrame) -> None: ...
 
     def screen(self, orders: pd.DataFrame) -> pd.DataFrame:
-        """By id: `score`, `held` and the `version` that scored it."""
+        """By id: `score`, `held`, `declined` and the `version` that scored it."""
 
     def expire(self) -> None: ...
 
@@ -52,7 +54,7 @@ def run_shop(
     end = 7 * weeks
     orders = orders[orders["day"] < end]
     frauds = orders[orders["is_fraud"]]
-    decided, held = [], set[str]()
+    decided, held, declined = [], set[str](), set[str]()
     verdicts: dict[str, bool] = {}
 
     def says_fraud(id: str) -> bool:
@@ -61,7 +63,8 @@ def run_shop(
 
     def chargebacks(since: float, until: float) -> pd.DataFrame:
         due = frauds[frauds["chargeback_day"].between(since, until, inclusive="left")]
-        due = due.drop([id for id in due.index if id in held and verdicts.get(id)])
+        stopped = declined | method.rejected_unreviewed | {id for id in held if verdicts.get(id)}
+        due = due.drop(due.index.intersection(list(stopped)))
         return pd.DataFrame({"id": due["id"], "labelled_at": time_of(due["chargeback_day"])})
 
     sent = orders["day"].searchsorted(0)
@@ -83,6 +86,7 @@ def run_shop(
             if len(batch := orders.iloc[sent : orders["day"].searchsorted(now)]):
                 decided.append(answers := method.screen(batch[SENT]))
                 held.update(answers.index[answers["held"]])
+                declined.update(answers.index[answers["declined"]])
                 sent += len(batch)
             method.set_clock(now + HOUR / 2)
             method.expire()
@@ -93,6 +97,7 @@ def run_shop(
     live = orders.loc[orders["day"] >= 0, ["day", "kind", "amount", "is_fraud"]]
     return live.join(pd.concat(decided)).assign(
         alerted=live.index.isin(list(method.alerted())),
+        declined=live.index.isin([*declined, *method.rejected_unreviewed]),
         reviewed=live.index.isin(list(verdicts)),
         said_fraud=live.index.isin([id for id, said in verdicts.items() if said]),
     )

@@ -5,16 +5,25 @@ import pandas as pd
 from benchmarks.shop.plans import FRAUD_FEE, HELD_GOOD_COST, MARGIN, REVIEW_COST, Kind
 
 
+def were_flagged(outcomes: pd.DataFrame) -> pd.Series:
+    return outcomes["held"] | outcomes["declined"]
+
+
+def were_rejected(outcomes: pd.DataFrame) -> pd.Series:
+    return (outcomes["held"] & outcomes["said_fraud"]) | outcomes["declined"]
+
+
 def costs(outcomes: pd.DataFrame) -> dict[str, float]:
     """Each part as a share of the cost with no review.
 
-    An order that was not held has shipped, so a verdict on it neither saves nor loses it.
+    An order that was not held has shipped, so a verdict on it neither saves nor loses it. A good
+    order that is declined costs its margin, and also what holding it would.
     """
     fraud, amount = outcomes["is_fraud"], outcomes["amount"]
-    rejected, loss = outcomes["held"] & outcomes["said_fraud"], amount + FRAUD_FEE
+    rejected, loss = were_rejected(outcomes), amount + FRAUD_FEE
     parts = {
         "reviews": REVIEW_COST * outcomes["reviewed"].sum(),
-        "held good orders": HELD_GOOD_COST * (outcomes["held"] & ~fraud).sum(),
+        "held good orders": HELD_GOOD_COST * (were_flagged(outcomes) & ~fraud).sum(),
         "false declines": MARGIN * amount[rejected & ~fraud].sum(),
         "fraud let through": loss[fraud & ~rejected].sum(),
     }

@@ -28,6 +28,7 @@ class Plain:
         self._queue: dict[str, tuple[float, float]] = {}
         self._alerted = set[str]()
         self.answers: list[dict[str, Any]] = []
+        self.rejected_unreviewed = set[str]()
         self._trainings: list[dict[str, object]] = []
 
     def set_clock(self, day: float) -> None:
@@ -44,7 +45,9 @@ class Plain:
         held = answers["saving"] > self._threshold
         self._queue |= {id: (loss, self._now) for id, loss in answers["loss"][held].items()}
         self._alerted.update(answers.index[held])
-        return answers[["score"]].assign(held=held, version=f"v{len(self._trainings)}")
+        return answers[["score"]].assign(
+            held=held, declined=False, version=f"v{len(self._trainings)}"
+        )
 
     def expire(self) -> None:
         cutoff = self._now - plans.EXPIRY_DAYS

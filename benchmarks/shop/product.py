@@ -45,6 +45,7 @@ class Product:
         self._trainings: list[dict[str, object]] = []
         self._query: dict[str, object] = {"limit": EVENTS_A_PAGE}
         self.answers: list[dict[str, Any]] = []
+        self.rejected_unreviewed = set[str]()
         prepare_database()
         self._keys = {
             role: create_api_key(create_user(role, role, actor=ACTOR), actor=ACTOR)
@@ -75,11 +76,12 @@ class Product:
         if waiting := set(orders.index) - first.keys():
             raise SystemExit(f"{len(waiting)} orders of a batch got no decision.")
         answers = pd.DataFrame([first[id] for id in orders.index], orders.index)
-        held = answers["decision"] == "hold"
-        return answers[["score"]].assign(held=held, version=_live_version())
+        held, declined = (answers["decision"] == each for each in ("hold", "reject"))
+        return answers[["score"]].assign(held=held, declined=declined, version=_live_version())
 
     def expire(self) -> None:
         expire_alerts()
+        list(self._decisions())
 
     def review_next(self, says_fraud: Callable[[str], bool]) -> bool:
         claim = self._call("analyst", "POST", "alerts/next")
@@ -153,7 +155,10 @@ class Product:
             page = self._call("integration", "GET", f"events?{urlencode(self._query)}").json()
             self._query["after"] = page["cursor"]
             events = page["results"]
-            yield from (each["data"] for each in events if each["type"] == "transaction.decided")
+            for data in (each["data"] for each in events if each["type"] == "transaction.decided"):
+                if (data["cause"], data["decision"]) == ("expired", "reject"):
+                    self.rejected_unreviewed.add(data["id"])
+                yield data
             if not page["next"]:
                 return
 
@@ -167,6 +172,16 @@ class Product:
                 f"{verb} {route} answered {reply.status_code}: {reply.content[:500]!r}"
             )
         return reply
+
+
+class Declining(Product):
+    """Its admin turns declines on at the start."""
+
+    def start(self, history: pd.DataFrame, chargebacks: pd.DataFrame) -> None:
+        super().start(history, chargebacks)
+        self._call(
+            "admin", "POST", "policies", json.dumps({"decline": True, "margin": plans.MARGIN})
+        )
 
 
 class Release(Product):

@@ -25,6 +25,7 @@ RELEASE = "3a82e48"
 # A product that is never trained again has the miscalibrated model of a team that does not retrain.
 METHODS = {
     "product": 7,
+    "product-declining": 7,
     "product-daily": 1,
     "product-untrained": 365,
     RELEASE: 28,
@@ -115,9 +116,9 @@ def _method(name: str, orders: pd.DataFrame, checkout: str) -> Method:
     # As the product's own entry point does.
     gc.set_threshold(100_000)
     django.setup()
-    from benchmarks.shop.product import Product, Release
+    from benchmarks.shop.product import Declining, Product, Release
 
-    return (Release if name == RELEASE else Product)(METHODS[name])
+    return {RELEASE: Release, "product-declining": Declining}.get(name, Product)(METHODS[name])
 
 
 if __name__ == "__main__":

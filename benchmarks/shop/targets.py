@@ -76,7 +76,9 @@ def results(records: dict[Run, Record], weeks: int) -> Iterator[Result]:
 
 
 def _cost(shop: Shop) -> Result:
-    if shop.plan.new_frauds:
+    if shop.judged == "product-declining":
+        target, high = "8% less than product", 0.92 * shop.mean(figures.total_cost, "product")
+    elif shop.plan.new_frauds:
         target, high = "30% or less", 0.3
     else:
         target, high = (

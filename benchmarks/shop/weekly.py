@@ -28,10 +28,11 @@ def table(run: Run, record: Record) -> pd.DataFrame:
 
 
 def _row(plan: Plan, outcomes: pd.DataFrame) -> dict[str, object]:
-    alerts = outcomes[outcomes["alerted"]]
+    alerts = outcomes[outcomes["alerted"] & ~outcomes["declined"]]
     row: dict[str, object] = {
         "version": outcomes["version"].iloc[-1],
         "held": alerts["held"].sum(),
+        "declined": outcomes["declined"].sum(),
         "checks": (~alerts["held"]).sum(),
         "reviewed": alerts["reviewed"].sum(),
         "expired": (~alerts["reviewed"]).sum(),

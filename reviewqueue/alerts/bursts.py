@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from reviewqueue.alerts.models import UNDECIDED, Alert
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
 from reviewqueue.transactions.entities import linked_payments, links_of
 from reviewqueue.transactions.entity_types import BUILT_IN
 
@@ -34,7 +34,7 @@ def burst_around(alert: Alert) -> Burst | None:
     ids = [
         pk
         for pk, status in linked.order_by("pk").values_list("pk", "status")
-        if status in UNDECIDED
+        if status in UNDECIDED and status != AlertStatus.DECLINED
     ]
     if not ids:
         return None

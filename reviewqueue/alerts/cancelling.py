@@ -1,7 +1,7 @@
 """What a decline, a cancellation or a refund does to a payment's alert."""
 
 from reviewqueue.alerts.claims import UNHELD
-from reviewqueue.alerts.decisions import revise_decisions
+from reviewqueue.alerts.decisions import revise_decisions, was_declined
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.models import Cause
@@ -13,8 +13,10 @@ def stop_payments(payment_ids: list[int], *, actor: str) -> None:
         return
     theirs = Alert.objects.filter(transaction__in=payment_ids)
     # Decided ones are locked too, or a correction could be published at the same moment.
-    alerts = [each for each in theirs.order_by("pk").select_for_update() if each.is_undecided]
-    theirs.filter(status__in=UNDECIDED).update(
+    list(theirs.order_by("pk").select_for_update().values_list("pk"))
+    # The payment system stops what we decline, and that must not read as a payment that just ended.
+    alerts = list(theirs.filter(~was_declined(), status__in=UNDECIDED).order_by("pk"))
+    Alert.objects.filter(pk__in=[each.pk for each in alerts]).update(
         status=AlertStatus.CANCELLED, assigned_to=None, **UNHELD
     )
     record_events("alert.cancelled", [(each.subject, {}) for each in alerts], actor=actor)

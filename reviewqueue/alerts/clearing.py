@@ -47,26 +47,27 @@ def passing_payments(proposal: Proposal) -> Ints:
 def _under(proposal: Proposal, alerts: QuerySet[Alert]) -> tuple[int, Ints]:
     """How many the threshold raised, and the ids of the payments that it would not flag.
 
-    A known fraud is never among those, nor one that a rule or a confirmed fraud holds.
+    A known fraud is never among those, nor one that a rule or a confirmed fraud holds, nor one
+    that would have been declined.
     """
     version = proposal.validation.version
-    scores = Score.objects.filter(transaction=OuterRef("transaction"), version=version)
+    theirs = Score.objects.filter(transaction=OuterRef("transaction"), version=version)
     frame = read_frame(
         alerts.filter(is_spot_check=False, transaction__decision__overruled=False),
         id="transaction",
         amount="amount",
         score=Case(
             When(policy__in=policies_of(version), then="score"),
-            default=Subquery(scores.values("value")),
+            default=Subquery(theirs.values("value")),
         ),
         fraud_id="fraud_id",
         ruling="transaction__decision__ruling",
+        decline="transaction__decision__decline",
     )
-    values = proposal.inputs.measure.values(
-        *(frame[each].to_numpy(float) for each in ("score", "amount"))
-    )
-    is_free = frame["fraud_id"].isna().to_numpy() & (frame["ruling"] == "").to_numpy(bool)
-    ids = frame["id"].to_numpy(np.int64)[is_free & (values < proposal.choice.threshold)]
+    scores, amounts = (frame[each].to_numpy(float) for each in ("score", "amount"))
+    is_free = frame["fraud_id"].isna() & (frame["ruling"] == "") & (frame["decline"] == "")
+    passes = ~np.isnan(scores) & ~proposal.cutoff.flags(scores, amounts)
+    ids = frame["id"].to_numpy(np.int64)[is_free.to_numpy(bool) & passes]
     is_named = Exists(Label.objects.filter(external_id=OuterRef("external_id")))
     labelled = Transaction.objects.filter(is_named, among("pk", ids.tolist()))
     named = dict(labelled.values_list("external_id", "pk"))

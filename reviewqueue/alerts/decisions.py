@@ -4,16 +4,24 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
 
-from reviewqueue.alerts.models import UNDECIDED, AlertStatus, Answer, Fallback
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.messages import DECIDED, last_sequences, publish_about_payments
 from reviewqueue.events.models import Delivery
 from reviewqueue.jobs.leases import LeaseLost
-from reviewqueue.transactions.models import Cause, Decision, Outcome, PaymentStatus, Transaction
+from reviewqueue.transactions.models import (
+    TURNED_AWAY,
+    Cause,
+    Decision,
+    Decline,
+    Outcome,
+    PaymentStatus,
+    Transaction,
+)
 
 # The data of a `transaction.decided` message.
 Change = dict[str, Any]
@@ -47,7 +55,7 @@ class Overturned(NamedTuple):
 
 
 def first_decisions(
-    scores: Mapping[int, float], flagged: Collection[int], policy_id: int, **columns: list[Any]
+    scores: Mapping[int, float], alerts: Sequence[Alert], policy_id: int, **columns: list[Any]
 ) -> None:
     """For live payments that have just been scored, by id. `columns` are in the same order."""
     found = {pk: rest for pk, *rest in zip(*_sent(min(scores), max(scores)).columns(), strict=True)}
@@ -55,9 +63,12 @@ def first_decisions(
         # They were withdrawn while they were being scored, and their job with them.
         raise LeaseLost
     passed = {status: State(status) for status in PaymentStatus.values}
-    held = State(PaymentStatus.AUTHORISED, AlertStatus.OPEN)
+    flagged = {
+        each.transaction_id: State(PaymentStatus.AUTHORISED, each.status, False, str(each.fallback))
+        for each in alerts
+    }
     rows = [
-        (pk, found[pk][0], score, None, held if pk in flagged else passed[found[pk][1]])
+        (pk, found[pk][0], score, None, flagged.get(pk) or passed[found[pk][1]])
         for pk, score in scores.items()
     ]
     columns |= {"flagged": [pk in flagged for pk in scores], "policy_id": [policy_id] * len(rows)}
@@ -118,12 +129,22 @@ def _store(
     return changes
 
 
-def fallback_for(status: str) -> str:
-    """What an alert comes to on reaching this status. A later change of setting leaves it so."""
+def fallback_for(status: str) -> str | Case:
+    """What an alert comes to on reaching this status. A later change of setting leaves it so.
+
+    Only a verdict approves a payment that its score or a rule would have turned away.
+    """
     if status not in (AlertStatus.ESCALATED, AlertStatus.EXPIRED):
         return Fallback.HOLD.value
     settings = current_review_settings()
-    return settings.when_unsure if status == AlertStatus.ESCALATED else settings.when_expired
+    usual = settings.when_unsure if status == AlertStatus.ESCALATED else settings.when_expired
+    rejected = [*TURNED_AWAY, *[Decline.SAMPLED] * (usual == Fallback.APPROVE)]
+    return Case(When(was_declined(rejected), then=Value(Fallback.REJECT)), default=Value(usual))
+
+
+def was_declined(kinds: Sequence[Decline] = TURNED_AWAY) -> Exists:
+    """A filter for alerts."""
+    return Exists(Decision.objects.filter(pk=OuterRef("transaction"), decline__in=kinds))
 
 
 def overturned_by(changes: Sequence[Change]) -> Overturned:

@@ -34,10 +34,12 @@ class AlertStatus(models.TextChoices):
     CANCELLED = "cancelled"
     # A new policy would not have flagged it, and an admin took it out of the queue.
     CLEARED = "cleared"
+    # Its score or a rule turned the payment away. It is in no queue, and may still be decided.
+    DECLINED = "declined"
 
 
 WAITING = (AlertStatus.OPEN, AlertStatus.ESCALATED)
-UNDECIDED = (*WAITING, AlertStatus.EXPIRED)
+UNDECIDED = (*WAITING, AlertStatus.EXPIRED, AlertStatus.DECLINED)
 
 
 class Answer(models.TextChoices):
@@ -65,6 +67,7 @@ class ReviewSettings(models.Model):
     pattern_check_share = models.FloatField(default=0.1)
     hold_after_fraud_days = models.PositiveIntegerField(null=True, default=30)
     silent_after_hours = models.FloatField(null=True, default=26.0)
+    max_declines_an_hour = models.PositiveIntegerField(null=True, default=100)
     when_unsure = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
 
@@ -75,6 +78,18 @@ class SpotBudget(models.Model):
     credit = models.FloatField(default=0)
     first_id = models.BigIntegerField(null=True)
     last_id = models.BigIntegerField(null=True)
+
+
+class HourlyCount(models.Model):
+    """What was done with the flagged payments of one hour, by their own times."""
+
+    # Since 1970.
+    hour = models.BigIntegerField(primary_key=True)
+    held = models.PositiveIntegerField(default=0)
+    declined = models.PositiveIntegerField(default=0)
+    blocked = models.PositiveIntegerField(default=0)
+    # Those of the held that would have been declined, but for the cap.
+    capped = models.PositiveIntegerField(default=0)
 
 
 class Alert(models.Model):
@@ -122,6 +137,9 @@ class Alert(models.Model):
                 fields=["status", "id"], condition=models.Q(is_spot_check=True), name="spot_checks"
             ),
             models.Index(
+                fields=["status"], condition=models.Q(fallback="reject"), name="rejected_alerts"
+            ),
+            models.Index(
                 fields=["fraud_id"], condition=models.Q(fraud_id__isnull=False), name="risen_alerts"
             ),
         ]
@@ -153,6 +171,10 @@ class Alert(models.Model):
     @property
     def is_undecided(self) -> bool:
         return self.status in UNDECIDED
+
+    @property
+    def needs_verdict(self) -> bool:
+        return self.is_undecided and self.status != AlertStatus.DECLINED
 
     @property
     def is_pattern_check(self) -> bool:

@@ -22,6 +22,7 @@ VIEWS = {
     "escalated": "Escalated",
     "overdue": "Overdue",
     "expired": "Expired",
+    "declined": "Declined",
     "decided": "Decided",
     "all": "All",
 }
@@ -33,7 +34,12 @@ SORTS = {
     "oldest": ("Oldest", "raised_at"),
     "newest": ("Newest", "-raised_at"),
 }
-_USUAL_ORDER = {"decided": "-verdict_id", "overdue": "raised_at", "all": "-raised_at"}
+_USUAL_ORDER = {
+    "decided": "-verdict_id",
+    "overdue": "raised_at",
+    "declined": "-raised_at",
+    "all": "-raised_at",
+}
 NOBODY = "nobody yet"
 
 

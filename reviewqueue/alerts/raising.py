@@ -1,14 +1,13 @@
 """Putting payments in the queue."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from reviewqueue import money
-from reviewqueue.alerts.holds import Hold
-from reviewqueue.alerts.models import Alert
-from reviewqueue.alerts.reranking import prioritise
+from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
@@ -21,17 +20,22 @@ class AlertCandidate(NamedTuple):
     amount: int
 
 
-def raise_alerts(
-    candidates: list[AlertCandidate],
-    reasons: Mapping[int, list[Reason]],
-    policy: Policy,
-    *,
-    as_spot_checks: bool = False,
-    holds: Mapping[int, Hold] | None = None,
+def raise_spot_checks(
+    candidates: list[AlertCandidate], reasons: Mapping[int, list[Reason]], policy: Policy
 ) -> None:
-    """Spot checks get the same place, reasons and event as any other, so nothing marks them."""
+    """They get the same place, reasons and event as any other alert, so nothing marks them."""
+    alerts = new_alerts(candidates, reasons, policy)
+    for alert in alerts:
+        alert.is_spot_check = True
+    store_alerts(alerts)
+
+
+def new_alerts(
+    candidates: list[AlertCandidate], reasons: Mapping[int, list[Reason]], policy: Policy
+) -> list[Alert]:
+    """Nothing is saved."""
     if not candidates:
-        return
+        return []
     priorities = np.array([each.score for each in candidates])
     if policy.version.is_calibrated:
         losses = Inputs.of(policy).costs.loss(np.array([each.amount for each in candidates]))
@@ -39,7 +43,7 @@ def raise_alerts(
     else:
         # The same order, but below zero: a rank left from another version is not to outbid money.
         priorities = -np.exp(-np.arcsinh(priorities))
-    alerts = [
+    return [
         Alert(
             transaction_id=each.payment_id,
             policy=policy,
@@ -47,22 +51,17 @@ def raise_alerts(
             amount=each.amount,
             priority=priority,
             reasons=reasons.get(each.payment_id, []),
-            is_spot_check=as_spot_checks,
         )
         for each, priority in zip(candidates, priorities.tolist(), strict=True)
     ]
-    for alert in alerts:
-        if holds and (hold := holds.get(alert.transaction_id)):
-            prioritise(alert, hold)
+
+
+def store_alerts(alerts: list[Alert]) -> None:
     Alert.objects.bulk_create(alerts)
-    record_events(
-        "alert.raised",
-        [
-            (
-                each.subject,
-                {"transaction": each.transaction_id, "score": each.score, "policy": policy.number},
-            )
-            for each in alerts
-        ],
-        actor=SYSTEM,
-    )
+    changes: dict[str, list[tuple[str, dict[str, object]]]] = defaultdict(list)
+    for each in alerts:
+        action = "alert.declined" if each.status == AlertStatus.DECLINED else "alert.raised"
+        snapshot = {"transaction": each.transaction_id, "score": each.score}
+        changes[action].append((each.subject, snapshot | {"policy": each.policy.number}))
+    for action, some in changes.items():
+        record_events(action, some, actor=SYSTEM)

@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from reviewqueue.alerts.models import SpotBudget
-from reviewqueue.alerts.raising import AlertCandidate, raise_alerts
+from reviewqueue.alerts.raising import AlertCandidate, raise_spot_checks
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import Select, among, only_row
 from reviewqueue.database.writing import save_fields
@@ -103,7 +103,7 @@ def store_sample(sample: SpotCheckSample, reasons: Mapping[int, list[Reason]]) -
         in_band = Decision.objects.filter(among("pk", ids[rows].tolist()))
         in_band.update(band=band, draw_probability=probabilities[rows[0]])
     for policy, candidates in sample.drawn_by_policy().items():
-        raise_alerts(candidates, reasons, policy, as_spot_checks=True)
+        raise_spot_checks(candidates, reasons, policy)
     record_event(
         "spot_checks.drawn",
         "spot_checks",

@@ -18,7 +18,7 @@ from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
-from reviewqueue.transactions.models import Cause, PaymentStatus
+from reviewqueue.transactions.models import TURNED_AWAY, Cause, PaymentStatus
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ def undo_step(step: UUID, *, actor: User) -> UndoResult:
         raise Conflict("Nothing was undone: it is too late, or someone else has taken it further.")
     for each in verdicts:
         status = each.status_before
-        if status in UNDECIDED and each.alert.transaction.status != PaymentStatus.AUTHORISED:
+        payment = each.alert.transaction
+        is_stopped = payment.status != PaymentStatus.AUTHORISED
+        if status in UNDECIDED and is_stopped and payment.decision.decline not in TURNED_AWAY:
             status = AlertStatus.CANCELLED
         Alert.objects.filter(pk=each.alert_id).update(
             status=status,

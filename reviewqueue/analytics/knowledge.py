@@ -13,6 +13,7 @@ from reviewqueue.analytics.chargebacks import Chargebacks
 from reviewqueue.analytics.completeness import Coverage, Period, coverage_of
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
+    Declined,
     Payments,
     Review,
     Source,
@@ -149,14 +150,25 @@ class Knowledge:
         reported = np.where(
             by_label, outcomes != UNKNOWN, reporting.reported(payments.times) * could_be_reported
         )
-        routes = np.select(
-            [payments.flagged, payments.patterns > 0, payments.policies == 0],
-            [Route.FLAGGED, Route.PATTERN, Route.HISTORY],
-            Route.PASSED,
+        # Those that someone chose to look into, often on a complaint, say nothing of the rest.
+        is_chosen = payments.was_declined & (payments.declines != Declined.CHECKED.value)
+        is_chosen &= has_verdict | (outcomes != UNKNOWN)
+        by_route = {
+            Route.PATTERN: is_chosen | (~payments.flagged & (payments.patterns > 0)),
+            Route.BLOCKED: payments.was_blocked,
+            Route.FLAGGED: payments.flagged,
+            Route.HISTORY: payments.policies == 0,
+        }
+        routes = np.select(list(by_route.values()), list(by_route), Route.PASSED)
+        own = np.select(
+            [is_chosen, payments.was_blocked, payments.declines > 0],
+            [0, payments.rule_sets, 1],
+            payments.patterns,
         )
-        patterns = -payments.patterns.astype(np.int64)
-        if segments is not None:
-            patterns = np.where(patterns < 0, patterns, segments)
+        # Odd and even, so that the caller's numbers meet none of these.
+        segments = np.where(
+            (own > 0) | is_chosen, 2 * own + 1, 0 if segments is None else 2 * segments
+        )
         return Observations(
             counts=np.array(payments.counts),
             days=payments.days,
@@ -172,8 +184,8 @@ class Knowledge:
             second_opinions=np.array(payments.second_opinions),
             reported=reported,
             reporting_doubt=reporting.doubt(payments.times),
-            is_backlog=payments.flagged & ~has_verdict & ~on_labelled_day,
-            segments=2 * abs(patterns) - (patterns < 0),
+            is_backlog=payments.flagged & ~(has_verdict | on_labelled_day | payments.was_declined),
+            segments=segments.astype(np.int64),
         )
 
     @cached_property

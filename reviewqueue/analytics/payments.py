@@ -59,6 +59,17 @@ class Ruled(IntEnum):
     SUPPRESSED = 3
 
 
+class Declined(IntEnum):
+    """As a decision's `Decline`. From `DECLINED` on, the payment was turned away."""
+
+    NONE = 0
+    SAMPLED = 1
+    CAPPED = 2
+    DECLINED = 3
+    BLOCKED = 4
+    CHECKED = 5
+
+
 class Part(IntEnum):
     """A payment's part in the training of the version that scored it."""
 
@@ -88,6 +99,8 @@ class Payments(Records):
     scores = Column(np.float64, -np.inf)
     counts = Column(np.float64, 1)
 
+    # Wider than it need be, so that a row stays a whole number of 8-byte words.
+    declines = Column(np.int64)
     # Twice the team's day, plus one for history, which comes by its labels differently.
     periods = Column(np.int32)
     # The id of the policy that decided it, or 0.
@@ -108,7 +121,7 @@ class Payments(Records):
     ruled = Column(np.int8)
     parts = Column(np.int8)
     brands = Column(np.int8)
-    # Held for review when it was decided, whether by the threshold, a rule or a hold.
+    # Held or declined when it was decided, whether by the threshold, a rule or a hold.
     flagged = Column(np.bool_)
     is_authorised = Column(np.bool_)
     # Its score is not the one that it was decided by.
@@ -136,6 +149,15 @@ class Payments(Records):
     def is_held(self) -> Mask:
         """Flagged, and neither released nor given an answer."""
         return self.flagged & (self.reviews <= Review.REJECTED.value)
+
+    @property
+    def was_declined(self) -> Mask:
+        """By its score or a rule, whatever an analyst has said since."""
+        return self.declines >= Declined.DECLINED.value
+
+    @property
+    def was_blocked(self) -> Mask:
+        return self.declines >= Declined.BLOCKED.value
 
     @property
     def went_through(self) -> Mask:

@@ -11,7 +11,15 @@ from django.db.models import F, QuerySet
 
 from reviewqueue.analytics.labels import known_by, read_labels, standing_labels
 from reviewqueue.analytics.models import RuleSet
-from reviewqueue.analytics.payments import ChargedBack, Part, Payments, Ruled, to_microseconds
+from reviewqueue.analytics.payments import (
+    ChargedBack,
+    Declined,
+    Part,
+    Payments,
+    Review,
+    Ruled,
+    to_microseconds,
+)
 from reviewqueue.analytics.reviews import add_reviews
 from reviewqueue.database.reading import Microseconds, read_frame
 from reviewqueue.database.selects import among
@@ -19,8 +27,10 @@ from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import TrainingRows, report_of, training_rows
 from reviewqueue.transactions.brands import BRAND, brands_of
 from reviewqueue.transactions.days import day_numbers
-from reviewqueue.transactions.models import Label, PaymentStatus, Transaction
+from reviewqueue.transactions.models import Decline, Label, PaymentStatus, Transaction
 from scoring.arrays import Codes, Ints
+
+_DECLINES = {each.value: Declined[each.name].value for each in Decline}
 
 
 def read_payments(
@@ -36,6 +46,7 @@ def read_payments(
     if as_of:
         labels = known_by(as_of, labels, by_their_dates)
     decided_at = add_reviews(payments, None if by_their_dates else as_of)
+    payments.write(payments.was_declined & ~payments.has_verdict, reviews=Review.REJECTED)
     _add_rule_sets(payments)
     if len(labels):
         standing = standing_labels(labels)
@@ -88,7 +99,7 @@ def _with_decisions(stored: QuerySet[Transaction], zone: ZoneInfo) -> Payments:
         brand=BRAND,
         **{
             name: f"decision__{name}"
-            for name in ("policy", "score", "flagged", "ruling", "overruled")
+            for name in ("policy", "score", "flagged", "ruling", "overruled", "decline")
         },
     )
     times = frame["time"].to_numpy(np.int64)
@@ -103,6 +114,7 @@ def _with_decisions(stored: QuerySet[Transaction], zone: ZoneInfo) -> Payments:
         periods=2 * day_numbers(times // 10**6, zone) + frame["is_history"].to_numpy(bool),
         policies=frame["policy"].astype(float).fillna(0),
         ruled=np.select(ruled, [Ruled.RAISED, Ruled.SUPPRESSED, Ruled.AGREED], Ruled.NONE),
+        declines=frame["decline"].map(_DECLINES).astype(float).fillna(0),
         brands=brands_of(frame["brand"]),
         flagged=flagged,
         is_authorised=frame["status"] == PaymentStatus.AUTHORISED.value,

@@ -25,7 +25,7 @@ from reviewqueue.analytics.rollups import (
 from reviewqueue.database.reading import read_frame
 from reviewqueue.database.selects import Select, among
 from scoring.arrays import Ints, Mask
-from scoring.decisions.cutoffs import ALWAYS_FLAGGED_FROM, BySaving, Cutoff
+from scoring.decisions.cutoffs import ALWAYS_FLAGGED_FROM, LEAST_DECLINED, BySaving, Cutoff
 
 
 class Opened(NamedTuple):
@@ -159,6 +159,8 @@ def _is_split_by(cutoff: Cutoff) -> Q:
     at_stake = F("largest_amount") * costs.loss_rate + (costs.fraud_fee + costs.false_alarm + 1.0)
     needed = cutoff.threshold * measure.unit + costs.false_alarm + costs.review
     may_flag = Q(highest_score__gte=needed / at_stake) | Q(highest_score__gte=ALWAYS_FLAGGED_FROM)
+    if cutoff.declining:
+        may_flag |= Q(highest_score__gte=LEAST_DECLINED)
     return may_flag & Q(lowest_score__lt=ALWAYS_FLAGGED_FROM)
 
 

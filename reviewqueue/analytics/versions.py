@@ -38,10 +38,10 @@ class Evidence:
 
     @cached_property
     def usable(self) -> Mask:
-        """Scored by a fit that had not met it, and not kept from review by a rule."""
+        """Scored by a fit that had not met it, and neither allowed nor blocked by a rule."""
         payments = self.payments
         is_fair = np.isfinite(payments.scores) & (payments.parts != Part.FIT.value)
-        usable: Mask = is_fair & (payments.ruled != Ruled.SUPPRESSED.value)
+        usable: Mask = is_fair & (payments.ruled != Ruled.SUPPRESSED.value) & ~payments.was_blocked
         return usable
 
     @property

@@ -64,7 +64,8 @@ class BatchReply(CountsReply, InputFaultsReply):
     history = fields.BooleanField()
     frauds = fields.IntegerField(help_text="The rows stored that came labelled as fraud.")
     scored = fields.IntegerField()
-    alerts = fields.IntegerField(help_text="For the payments that were flagged.")
+    alerts = fields.IntegerField(help_text="For the payments that were held for review.")
+    declined = fields.IntegerField(help_text="Those that their score or a rule turned away.")
     spot_checks = fields.IntegerField(help_text="Further alerts, drawn from those that were not.")
 
 
@@ -182,6 +183,12 @@ class MoneyEstimateReply(Reply):
     high = fields.CharField(allow_null=True)
 
 
+class CountEstimateReply(Reply):
+    value = fields.FloatField(allow_null=True)
+    low = fields.FloatField(allow_null=True)
+    high = fields.FloatField(allow_null=True)
+
+
 class MetricsReply(Reply):
     model_version = fields.CharField(allow_null=True)
     threshold = fields.FloatField(allow_null=True)
@@ -199,11 +206,15 @@ class MetricsReply(Reply):
     fraud_loss = MoneyEstimateReply(
         help_text="What the fraud that was not stopped will cost, with fees."
     )
+    false_declines = CountEstimateReply(
+        help_text="Good payments that were declined, blocked or rejected. Null in a backtest."
+    )
 
 
 class CostReply(Reply):
     reviews = fields.CharField()
     false_alarms = fields.CharField()
+    false_declines = fields.CharField()
     missed_fraud = fields.CharField()
     caught_fraud = fields.CharField()
     total = fields.CharField()
@@ -230,7 +241,9 @@ class SampleReply(Reply):
 
 class EffectReply(Reply):
     threshold = fields.FloatField()
-    alerts_per_day = fields.FloatField()
+    alerts_per_day = fields.FloatField(help_text="Those left for analysts.")
+    declines_per_day = fields.FloatField()
+    false_declines_per_day = CountEstimateReply()
     chosen_on = SampleReply(allow_null=True, help_text="The recent payments behind the choice.")
     held_out = SampleReply(allow_null=True, help_text="Test history, which took no part.")
 
@@ -252,6 +265,7 @@ class PreviewReply(Reply):
     fraud_fee = fields.CharField()
     loss_rate = fields.FloatField()
     margin = fields.FloatField()
+    decline = fields.BooleanField()
     daily_capacity = fields.IntegerField(allow_null=True)
     costs_are_placeholders = fields.BooleanField()
     rule = fields.ChoiceField(FlagBy.values)

@@ -69,6 +69,9 @@ class PolicyRequest(Strict):
     margin = FiniteField(
         min_value=0, max_value=1, required=False, help_text="The share lost in a false decline."
     )
+    decline = serializers.BooleanField(
+        required=False, help_text="Decline a payment where that costs less than a review."
+    )
     daily_capacity = serializers.IntegerField(
         min_value=0, max_value=MAX_CAPACITY, allow_null=True, required=False
     )

@@ -56,7 +56,7 @@ class MetricsView(APIView):
         """
         query = requests.MetricsQuery.read(request.query_params)
         counts, loss = Confusion(0, 0, 0, 0), Estimate(missing="No model is active.")
-        rates = dict.fromkeys(_RATES, loss)
+        rates, turned_away = dict.fromkeys(_RATES, loss), Estimate()
         threshold, rule = query.get("threshold"), FlagBy.SCORE.value
         if policy := active_policy():
             scope = Scope(query.get("from"), query.get("to"))
@@ -64,7 +64,9 @@ class MetricsView(APIView):
             (counts,) = selection.counts(selection.whole, 1)
             (figures,) = selection.figures(selection.whole, 1)
             rates = {name: getattr(figures, name) for name in _RATES}
-            loss = fraud_loss(Accounts(selection).lost(selection.whole, 1)[0], figures)
+            accounts = Accounts(selection)
+            loss = fraud_loss(accounts.lost(selection.whole, 1)[0], figures)
+            turned_away = turned_away if backtest.is_tried else accounts.turned_away()
             threshold, rule = backtest.cutoff.threshold, rule if backtest.is_tried else policy.rule
         amounts = {"value": loss.value, "low": loss.low, "high": loss.high}
         reply = asdict(counts) | {
@@ -73,6 +75,7 @@ class MetricsView(APIView):
                 name: None if each is None else money.to_text(round(each))
                 for name, each in amounts.items()
             },
+            "false_declines": asdict(turned_away),
             "model_version": policy.version.name if policy else None,
             "threshold": threshold,
             "rule": rule,

@@ -191,6 +191,7 @@ _REVIEW_RULES: dict[str, Callable[[object], Any]] = {
     "when_unsure": _fallback,
     "silent_after_hours": _HOURS,
     "hold_after_fraud_days": Number(1, 365, is_whole=True),
+    "max_declines_an_hour": Number(1, 10**9, is_whole=True),
     "second_review_share": _SHARE,
     "spot_check_share": _SHARE,
     "pattern_check_share": _SHARE,

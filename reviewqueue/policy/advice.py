@@ -1,5 +1,6 @@
 """What a proposal would change, in alerts a day and money a month."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from reviewqueue.policy.models import Basis, FlagBy, Objective
 from reviewqueue.policy.proposals import Proposal, choose
 from reviewqueue.policy.samples import Sample
-from scoring.arrays import Floats, Mask
-from scoring.decisions.costs import row_costs, total_with_interval
+from scoring.arrays import Mask
+from scoring.decisions.costs import total_with_interval
 from scoring.decisions.cutoffs import Cutoff
 
 DAYS_A_MONTH = 30
@@ -45,14 +46,16 @@ def advise(present: Cutoff, proposal: Proposal) -> Advice:
     advice = Advice(volume.alerts_per_day(present), volume.alerts_per_day(proposal.cutoff))
     if not (sample and (sample := sample.for_recall)):
         return advice
-    costs, a_month = proposal.inputs.costs, DAYS_A_MONTH * volume.payments_per_day / sample.payments
-
-    def priced(flagged: Mask) -> Floats:
-        return row_costs(flagged, sample.weights, sample.amounts, costs, sample.counts)
-
-    flagged = present.flags(sample.scores, sample.amounts)
-    proposed = flagged if present == proposal.cutoff else _flags_out_of_sample(proposal, sample)
-    saving, low, high = total_with_interval((now := priced(flagged)) - priced(proposed))
+    pricing = proposal.inputs.pricing
+    costs, a_month = pricing.costs, DAYS_A_MONTH * volume.payments_per_day / sample.payments
+    now, then = (sample.priced(each, pricing) for each in (present, proposal.cutoff))
+    flagged, proposed = (
+        each.flags(sample.scores, sample.amounts) for each in (present, proposal.cutoff)
+    )
+    for half, cutoff in () if present == proposal.cutoff else _out_of_sample(proposal, sample):
+        then[half] = sample.priced(cutoff, pricing)[half]
+        proposed[half] = cutoff.flags(sample.scores[half], sample.amounts[half])
+    saving, low, high = total_with_interval(now - then)
     # Finding no fraud among the payments that change sides does not show that there is none.
     lost, gained = (
         round(UNSEEN_FRAUDS * costs.loss(sample.amounts[rows]).mean()) if rows.any() else 0
@@ -70,20 +73,16 @@ def with_more_capacity(proposal: Proposal) -> Advice | None:
     return advise(proposal.cutoff, proposal.without_capacity)
 
 
-def _flags_out_of_sample(proposal: Proposal, sample: Sample) -> Mask:
+def _out_of_sample(proposal: Proposal, sample: Sample) -> Iterator[tuple[Mask, Cutoff]]:
     """A tuned threshold flatters itself, so each half is flagged as the other half would choose."""
-    inputs, flagged = proposal.inputs, proposal.cutoff.flags(sample.scores, sample.amounts)
+    inputs = proposal.inputs
     if inputs.objective == Objective.MANUAL or (inputs.rule, inputs.objective) == (
         FlagBy.SAVING,
         Objective.COST,
     ):
-        return flagged
+        return
     # Frauds take turns, so that each half has some.
-    is_odd = np.where(sample.is_fraud, sample.is_fraud.cumsum(), np.arange(len(flagged))) % 2 == 1
-    for half in (is_odd, ~is_odd):
+    turns = np.where(sample.is_fraud, sample.is_fraud.cumsum(), np.arange(len(sample.rows)))
+    for half in (turns % 2 == 1, turns % 2 == 0):
         if (other := sample.where(~half)).frauds:
-            cutoff = Cutoff(
-                inputs.measure, choose(inputs, other, proposal.validation.volume).threshold
-            )
-            flagged[half] = cutoff.flags(sample.scores[half], sample.amounts[half])
-    return flagged
+            yield half, inputs.cutoff(choose(inputs, other, proposal.validation.volume).threshold)

@@ -134,5 +134,6 @@ def _ranking(sample: Sample | None) -> Ranking | None:
     if not sample:
         return None
     # A sample favours high scores, though not among frauds.
-    even = sample.is_fraud | sample.evidence.payments.is_even[sample.rows]
+    payments = sample.evidence.payments
+    even = sample.is_fraud | (payments.is_even & ~payments.was_declined)[sample.rows]
     return ranking_of(sample.scores[even], sample.is_fraud[even])

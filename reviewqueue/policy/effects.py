@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from reviewqueue import money
+from reviewqueue.policy.declining import turned_away
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.policy.samples import Sample
 from scoring.decisions.costs import Costs
@@ -18,7 +19,9 @@ def describe_effect(proposal: Proposal, cutoff: Cutoff) -> dict[str, Any]:
         "threshold": cutoff.threshold,
         "scored_payments": validation.scored_payments,
         "share_flagged": share,
-        "alerts_per_day": share * validation.volume.payments_per_day,
+        "alerts_per_day": validation.volume.alerts_per_day(cutoff),
+        "declines_per_day": validation.volume.declines_per_day(cutoff),
+        "false_declines_per_day": asdict(turned_away(validation, cutoff, 1)),
         "chosen_on": validation.chosen_on and _on_sample(validation.chosen_on, cutoff, costs),
         "held_out": validation.held_out and _on_sample(validation.held_out, cutoff, costs),
     }

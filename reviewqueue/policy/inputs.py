@@ -7,6 +7,7 @@ from typing import Any
 from reviewqueue import money
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.models import USUAL_MARGIN, FlagBy, Objective, Policy, StartingCosts
+from scoring.decisions.actions import Pricing
 from scoring.decisions.costs import Costs
 from scoring.decisions.cutoffs import BySaving, ByScore, Cutoff, Measure
 
@@ -32,6 +33,10 @@ class Inputs:
     rule_is_chosen: bool = False
     objective: str = Objective.COST
     target: float | None = None
+    decline: bool = False
+    # These two are estimated, and not entered.
+    good_rejected: float = 0
+    fraud_passed: float = 0
 
     @classmethod
     def of(cls, policy: Policy | None) -> "Inputs":
@@ -45,6 +50,10 @@ class Inputs:
         return Costs(self.review_cost, self.false_alarm_cost, self.fraud_fee, self.loss_rate)
 
     @property
+    def pricing(self) -> Pricing:
+        return Pricing(self.costs, self.margin, self.good_rejected, self.fraud_passed)
+
+    @property
     def are_own(self) -> bool:
         """Whether any cost, the capacity or the aim differs from what every team starts with."""
         names = (*COST_INPUTS, "daily_capacity", "objective")
@@ -53,6 +62,9 @@ class Inputs:
     @property
     def measure(self) -> Measure:
         return BySaving(self.costs, money.SCALE) if self.rule == FlagBy.SAVING else ByScore()
+
+    def cutoff(self, threshold: float) -> Cutoff:
+        return Cutoff(self.measure, threshold, self.pricing if self.decline else None)
 
     def aiming_at(self, objective: Objective, target: float | None = None) -> "Inputs":
         return replace(self, objective=objective, target=target)
@@ -95,4 +107,4 @@ class Inputs:
 
 
 def cutoff_of(policy: Policy) -> Cutoff:
-    return Cutoff(Inputs.of(policy).measure, policy.threshold)
+    return Inputs.of(policy).cutoff(policy.threshold)

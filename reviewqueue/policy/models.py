@@ -62,7 +62,11 @@ class Policy(CostFields):
     rule_is_chosen = models.BooleanField(default=False)
     objective = models.CharField(max_length=10, choices=Objective)
     target = models.FloatField(null=True)
-    # The `rule`, `objective` and `target` that its version could not meet, for the next to try.
+    decline = models.BooleanField(default=False)
+    # The analysts' mistakes as they were then estimated, which make a review dearer.
+    good_rejected = models.FloatField(default=0)
+    fraud_passed = models.FloatField(default=0)
+    # The inputs that its version could not meet, such as a `target`, for the next to try.
     unmet_aim = models.JSONField(default=dict)
     # A score, or under the rule `saving` an amount in whole units of the reporting currency.
     threshold = models.FloatField()

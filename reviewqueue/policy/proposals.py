@@ -1,5 +1,6 @@
 """Choosing a threshold from an admin's inputs."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -43,7 +44,7 @@ class Proposal:
 
     @property
     def cutoff(self) -> Cutoff:
-        return Cutoff(self.inputs.measure, self.choice.threshold)
+        return self.inputs.cutoff(self.choice.threshold)
 
     @property
     def without_capacity(self) -> "Proposal":
@@ -52,7 +53,13 @@ class Proposal:
 
 def propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
     """Nothing is stored."""
-    version = validation.version
+    version, posterior = validation.version, validation.evidence.posterior
+    rejected, passed = (
+        (round(each.value, 4) for each in posterior.mistakes)
+        if posterior.doubts_verdicts
+        else (0, 0)
+    )
+    inputs = replace(inputs, good_rejected=rejected, fraud_passed=passed)
     if not inputs.rule_is_chosen:
         by_score = replace(inputs, rule=FlagBy.SCORE)
         if version.is_calibrated and inputs.objective == Objective.COST:
@@ -71,6 +78,11 @@ def _propose(validation: ValidationSet, inputs: Inputs) -> Proposal:
             f"The rule saving needs probabilities, and the scores of {version.name} are only "
             "ranks. Use the rule score, or train a model on labels."
         )
+    if inputs.decline and not version.is_calibrated:
+        raise Refusal(
+            f"Declining needs probabilities, and the scores of {version.name} are only ranks. "
+            "Train a model on labels, or write a rule that blocks."
+        )
     is_probability = version.is_calibrated and inputs.rule == FlagBy.SCORE
     is_manual = inputs.objective == Objective.MANUAL
     if is_manual and is_probability and not 0 <= (inputs.target or 0) <= 1:
@@ -88,6 +100,9 @@ def propose_to_follow(
         inputs = inputs.aiming_at(Objective.COST)
     proposal, given_up = propose_nearest(validation, inputs)
     aim = {name: getattr(inputs, name) for name in ("rule", "objective", "target") if given_up}
+    if inputs.decline and not proposal.inputs.decline:
+        aim["decline"] = True
+        given_up.append("Nothing is declined while the scores are only ranks.")
     return replace(proposal, unmet_aim=aim), given_up
 
 
@@ -95,7 +110,7 @@ def propose_nearest(validation: ValidationSet, wanted: Inputs) -> tuple[Proposal
     """The nearest to these inputs that a version can meet, and what had to give."""
     inputs, given_up = wanted, []
     if not validation.version.is_calibrated:
-        inputs = replace(inputs, rule=FlagBy.SCORE)
+        inputs = replace(inputs, rule=FlagBy.SCORE, decline=False)
     while shortfall := (proposal := propose(validation, inputs)).choice.shortfall:
         inputs = shortfall.offer
         given_up.append(shortfall.reason)
@@ -107,20 +122,34 @@ def choose(inputs: Inputs, sample: Sample | None, volume: Volume) -> ThresholdCh
     if inputs.daily_capacity is None:
         return wanted
     most = volume.most_within(inputs.daily_capacity)
-    if volume.flagged(Cutoff(inputs.measure, wanted.threshold)) <= most:
+    if volume.alerts(inputs.cutoff(wanted.threshold)) <= most:
         return wanted
 
-    lowest = thresholds.lowest_flagging(volume.ranked(inputs.measure), most)
-    bound = _aim(inputs, sample, volume, lowest)
-    if volume.flagged(cutoff := Cutoff(inputs.measure, bound.threshold)) > most:
-        reason = (
-            f"The rule saving flags every probability of {ALWAYS_FLAGGED_FROM:.0%} or more, and "
+    bound = _aim(inputs, sample, volume, _lowest_within(inputs, volume, most))
+    if volume.alerts(cutoff := inputs.cutoff(bound.threshold)) > most:
+        alone = (
             f"those alone are {volume.alerts_per_day(cutoff):,.1f} a day, which is over capacity."
         )
+        if inputs.decline and inputs.rule == FlagBy.SAVING:
+            reason = f"A tenth of the payments that would be declined are reviewed, and {alone}"
+        else:
+            reason = (
+                f"The rule saving flags every probability of {ALWAYS_FLAGGED_FROM:.0%} or more, "
+                f"and {alone}"
+            )
         by_score = replace(inputs, rule=FlagBy.SCORE)
         offer = by_score.aiming_at(Objective.COST) if bound.basis == Basis.MANUAL else by_score
         return ThresholdChoice(bound.threshold, Basis.CAPACITY, Shortfall(reason, offer))
     return replace(bound, basis=Basis.CAPACITY)
+
+
+def _lowest_within(inputs: Inputs, volume: Volume, most: int) -> float:
+    ranked = volume.ranked(inputs.measure)
+    if not inputs.decline:
+        return thresholds.lowest_flagging(ranked, most)
+    values = np.append(ranked.values[ranked.values < np.inf], thresholds.above_all(ranked.values))
+    place = bisect_left(values, True, key=lambda each: volume.alerts(inputs.cutoff(each)) <= most)
+    return float(values[min(place, len(values) - 1)])
 
 
 def _aim(inputs: Inputs, sample: Sample | None, volume: Volume, at_least: float) -> ThresholdChoice:

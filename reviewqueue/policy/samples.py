@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewqueue.analytics.knowledge import Maturity
 from reviewqueue.analytics.versions import Evidence
 from scoring.arrays import Floats, Ints, Mask, count_of
+from scoring.decisions.actions import SAMPLED_SHARE, Pricing
 from scoring.decisions.costs import Cost, CostCurve, Costs, cost_of
 from scoring.decisions.cutoffs import Cutoff, Measure
 from scoring.evaluation.estimates import NEEDS_CHARGEBACKS, figures_from_each, parts
@@ -47,7 +47,7 @@ class Sample:
 
     @classmethod
     def of(cls, evidence: Evidence, within: Mask, *, with_backlog: bool = False) -> "Sample":
-        """Alerts that still wait count by their probability only `with_backlog`."""
+        """Declines count by their probability, and `with_backlog` so do alerts that wait."""
         rows, knowledge = np.flatnonzero(within), evidence.knowledge
         payments = evidence.payments.take(rows)
         known = knowledge.maturity(payments, knowledge.recent_reporting)
@@ -56,12 +56,13 @@ class Sample:
             np.array, (payments.scores, payments.amounts, payments.counts)
         )
 
-        kept = known.is_labelled | known.is_awaited
+        waits = known.is_held & ~payments.was_declined
+        kept = known.is_labelled | known.is_awaited | (known.is_held & ~waits)
         if with_backlog and evidence.version.is_calibrated:
-            kept |= known.is_held & _on_days_with(is_reviewed | is_fraud, periods)
-            kept &= ~_on_days_with(known.is_held & ~kept, periods)
+            kept |= waits & _on_days_with(is_reviewed | is_fraud, periods)
+            kept &= ~_on_days_with(waits & ~kept, periods)
         else:
-            kept &= ~_on_days_with_a_backlog(known, payments.flagged, counts, periods)
+            kept &= ~_on_days_with_a_backlog(waits, payments.flagged, counts, periods)
         awaited, shows_missed, share = known.is_awaited & kept, np.ones(len(rows), bool), 1.0
         if awaited.any():
             share = float(np.average(known.reported[awaited], weights=counts[awaited]))
@@ -110,7 +111,7 @@ class Sample:
         return part if part.frauds else None
 
     def alerts(self, cutoff: Cutoff) -> int:
-        if curve := self._curves.get(cutoff.measure):
+        if not cutoff.declining and (curve := self._curves.get(cutoff.measure)):
             return count_of(curve.alerts(np.array([cutoff.threshold])))
         return count_of(self.counts, cutoff.flags(self.scores, self.amounts))
 
@@ -121,21 +122,40 @@ class Sample:
             costs.loss(self.amounts[rows]) * weights,
             alerts - float(weights @ is_caught),
         )
+        declined = cutoff.declines(self.scores, self.amounts) * (1 - SAMPLED_SHARE)
+        sales = float(declined @ ((self.counts - self.weights) * self.amounts))
         return cost_of(
             costs,
-            alerts=alerts,
+            alerts=alerts - float(declined @ self.counts),
             false_alarms=max(false_alarms, 0),
             caught=losses[is_caught],
             missed=losses[~is_caught],
+            false_declines=max(round(cutoff.declining.margin * sales), 0)
+            if cutoff.declining
+            else 0,
         )
 
+    def priced(self, cutoff: Cutoff, pricing: Pricing) -> Floats:
+        """What each row adds to the total cost, with the analysts' mistakes."""
+        sides = (each(self.scores, self.amounts) for each in (cutoff.flags, cutoff.declines))
+        return pricing.of(self.weights, self.amounts, self.counts).given(*sides)
+
+    def fraud_share(self, rows: Mask) -> Estimate:
+        groups = np.full(len(self.evidence.payments), -1)
+        groups[self.rows[rows]] = 0
+        return parts(self.evidence.posterior, groups, 1)[0].fraud_share
+
     def rates(self, cutoff: Cutoff) -> Rates:
-        return self.rates_at(cutoff.measure, np.array([cutoff.threshold]))[0]
+        return self._rates(cutoff.flags(self.scores, self.amounts).astype(np.int64), 2)[0]
 
     def rates_at(self, measure: Measure, thresholds: Floats) -> list[Rates]:
         """At each of these ascending thresholds, estimated as the dashboards' are."""
         places = thresholds.searchsorted(measure.values(self.scores, self.amounts), side="right")
-        groups, count = np.full(len(self.evidence.payments), -1), len(thresholds) + 1
+        return self._rates(places, len(thresholds) + 1)
+
+    def _rates(self, places: Ints, count: int) -> list[Rates]:
+        """With the rows from each place up flagged, given each row's (n,) among `count`."""
+        groups = np.full(len(self.evidence.payments), -1)
         groups[self.rows] = places + count * ~self.shows_missed
         found = parts(self.evidence.posterior, groups, count * (1 if self.sees_all else 2))
         shown = figures_from_each(found[:count])
@@ -176,9 +196,9 @@ def _on_days_with(marked: Mask, periods: NDArray[np.int32]) -> Mask:
 
 
 def _on_days_with_a_backlog(
-    known: Maturity, flagged: Mask, counts: Floats, periods: NDArray[np.int32]
+    waits: Mask, flagged: Mask, counts: Floats, periods: NDArray[np.int32]
 ) -> Mask:
     """What is known of such a day's alerts is their top, which makes any threshold look good."""
-    left, alerts = (np.bincount(periods, counts * each) for each in (known.is_held, flagged))
+    left, alerts = (np.bincount(periods, counts * each) for each in (waits, flagged))
     has_backlog: Mask = (left > MOST_WAITING * alerts).take(periods)
     return has_backlog

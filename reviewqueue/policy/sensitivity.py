@@ -6,7 +6,6 @@ from typing import Any
 from reviewqueue.policy.inputs import COST_INPUTS, Inputs
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.policy.proposals import Proposal, choose
-from scoring.decisions.cutoffs import Cutoff
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,12 @@ def variations(proposal: Proposal) -> list[Variation]:
         return []
     entered, volume = proposal.inputs.aiming_at(Objective.COST), proposal.validation.volume
     whole = sample
-    if entered.rule == FlagBy.SAVING:
+    if entered.rule == FlagBy.SAVING and not entered.decline:
         # Each variation would price every payment anew, and most pay under none.
         widest = entered
         for name, factor in zip(COST_INPUTS, (0.5, 0.5, 2, 2), strict=True):
             widest = _scaled(widest, name, factor)
-        paying = Cutoff(widest.measure, 0)
+        paying = widest.cutoff(0)
         sample, volume = sample.within(paying), volume.within(paying)
 
     found = []
@@ -40,7 +39,7 @@ def variations(proposal: Proposal) -> list[Variation]:
         for factor in (0.5, 2):
             if (inputs := _scaled(entered, name, factor)) == entered:
                 continue
-            cutoff = Cutoff(inputs.measure, choose(inputs, sample, volume).threshold)
+            cutoff = inputs.cutoff(choose(inputs, sample, volume).threshold)
             kept, best = (
                 whole.cost(proposal.cutoff, inputs.costs),
                 sample.cost(cutoff, inputs.costs),

@@ -11,6 +11,7 @@ from reviewqueue.analytics.versions import Evidence
 from reviewqueue.errors import Conflict
 from reviewqueue.policy.samples import Sample
 from scoring.arrays import Floats, Mask, count_of
+from scoring.decisions.actions import SAMPLED_SHARE
 from scoring.decisions.cutoffs import Cutoff, Measure
 from scoring.evaluation.metrics import Ranked
 
@@ -35,15 +36,31 @@ class Volume:
         return self._ranked[measure]
 
     def flagged(self, cutoff: Cutoff) -> int:
-        if ranked := self._ranked.get(cutoff.measure):
+        """With the declined."""
+        if not cutoff.declining and (ranked := self._ranked.get(cutoff.measure)):
             return count_of(ranked.reaching(np.array([cutoff.threshold])))
         return count_of(self.counts, cutoff.flags(self.scores, self.amounts))
+
+    def declined(self, cutoff: Cutoff) -> float:
+        """Without those that would be reviewed instead."""
+        if not cutoff.declining:
+            return 0
+        return (1 - SAMPLED_SHARE) * count_of(
+            self.counts, cutoff.declines(self.scores, self.amounts)
+        )
+
+    def alerts(self, cutoff: Cutoff) -> float:
+        """Those left for analysts."""
+        return self.flagged(cutoff) - self.declined(cutoff)
 
     def share_flagged(self, cutoff: Cutoff) -> float:
         return self.flagged(cutoff) / self.payments
 
     def alerts_per_day(self, cutoff: Cutoff) -> float:
-        return self.share_flagged(cutoff) * self.payments_per_day
+        return self.alerts(cutoff) / self.payments * self.payments_per_day
+
+    def declines_per_day(self, cutoff: Cutoff) -> float:
+        return self.declined(cutoff) / self.payments * self.payments_per_day
 
     def most_within(self, daily_capacity: int) -> int:
         return floor(daily_capacity * self.payments / self.payments_per_day)

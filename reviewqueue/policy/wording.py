@@ -23,12 +23,13 @@ def threshold_text(cutoff: Cutoff, currency: str) -> str:
 def cutoff_text(cutoff: Cutoff, currency: str) -> str:
     """What it flags, to follow the word "flags"."""
     shown = threshold_text(cutoff, currency)
+    text = f"scores of {shown} or more"
     if isinstance(cutoff.measure, BySaving):
-        return (
+        text = (
             f"payments whose review is expected to save {shown} or more, "
             f"and any whose probability of fraud is {ALWAYS_FLAGGED_FROM:.0%} or more"
         )
-    return f"scores of {shown} or more"
+    return text + ". It declines a payment where that costs least" * bool(cutoff.declining)
 
 
 def policy_text(policy: Policy) -> str:

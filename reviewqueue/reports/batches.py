@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from django.db.models import BigIntegerField, Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import BigIntegerField, Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
@@ -18,7 +18,7 @@ from reviewqueue.ingest.layouts.payments import REJECTION_COLUMNS
 from reviewqueue.ingest.table import Problem
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.registry.models import Score
-from reviewqueue.transactions.models import ABANDONED_AFTER, Batch, Decision
+from reviewqueue.transactions.models import ABANDONED_AFTER, TURNED_AWAY, Batch, Decision
 
 BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
 MOST_ERRORS_LISTED = 100_000
@@ -77,7 +77,7 @@ def stuck_batch_ids() -> QuerySet[Job, Any]:
 def scoring_counts(batch: Batch) -> dict[str, int]:
     if batch.is_history:
         scored = batch.transactions.filter(Exists(Score.objects.filter(transaction=OuterRef("pk"))))
-        return {"scored": scored.count(), "alerts": 0, "spot_checks": 0}
+        return {"scored": scored.count(), "alerts": 0, "declined": 0, "spot_checks": 0}
     first, last, count = batch.transactions.aggregate(
         first=Min("pk", default=0), last=Max("pk", default=0), count=Count("pk")
     ).values()
@@ -85,11 +85,14 @@ def scoring_counts(batch: Batch) -> dict[str, int]:
     # The join is slow, and needed only if another batch's ids come in between.
     if last - first >= count:
         theirs["transaction__batch"] = batch
+    decided = Decision.objects.filter(**theirs).aggregate(
+        scored=Count("pk"), declined=Count("pk", filter=Q(decline__in=TURNED_AWAY))
+    )
+    # After the decisions, so that none is counted without its alert.
     alerts = Alert.objects.filter(**theirs, pattern_check=None)
     counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
-    return {
-        "scored": Decision.objects.filter(**theirs).count(),
-        "alerts": counts.get(False, 0),
+    return decided | {
+        "alerts": counts.get(False, 0) - decided["declined"],
         "spot_checks": counts.get(True, 0),
     }
 

@@ -12,7 +12,8 @@ from reviewqueue.policy.samples import Rates, Sample
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.registry.models import ModelVersion
 from scoring.arrays import Floats, Mask
-from scoring.decisions.costs import Cost, row_costs, total_with_interval
+from scoring.decisions.actions import Pricing
+from scoring.decisions.costs import Cost, total_with_interval
 from scoring.decisions.cutoffs import Cutoff
 
 # With fewer, one large fraud decides the difference, and no interval can be trusted.
@@ -90,8 +91,7 @@ def compare_with_active(challenger: ModelVersion, policy: Policy) -> Challenge:
         sample = labelled.scored_by(evidence.only(shared))
         flagged = shared & cutoff.flags(evidence.payments.scores, payments.amounts)
         rates, cost = sample.rates(cutoff), sample.cost(cutoff, inputs.costs)
-        flags = cutoff.flags(sample.scores, sample.amounts)
-        costs = row_costs(flags, sample.weights, sample.amounts, inputs.costs, sample.counts)
+        costs = sample.priced(cutoff, Pricing(inputs.costs, inputs.margin))
         summary = VersionResult(evidence.version, cutoff, payments.count(flagged), rates, cost)
         return summary, flagged, costs
 

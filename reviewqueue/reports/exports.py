@@ -23,7 +23,7 @@ from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.results import results_for
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Batch, Label, Transaction
+from reviewqueue.transactions.models import Batch, Decline, Label, Transaction
 
 M = TypeVar("M", bound=Model)
 Rows = Iterator[tuple[object, ...]]
@@ -59,6 +59,8 @@ def _alerts() -> Rows:
     for alerts in _in_chunks(alerts_in_full().select_related("transaction__decision")):
         for alert in alerts:
             verdict, decision = alert.verdict, alert.transaction.decision
+            # As with a spot check, an analyst who knew would look at it differently.
+            is_told = decision.decline and (decision.decline != Decline.SAMPLED or verdict)
             yield (
                 alert.pk,
                 *_payment(alert.transaction),
@@ -67,7 +69,7 @@ def _alerts() -> Rows:
                 *((verdict.answer, verdict.analyst.username) if verdict else (None, None)),
                 *((verdict.given_at, verdict.reason) if verdict else (None, None)),
                 decision.draw_probability if alert.shows_as_spot_check else None,
-                decision.overruled,
+                *(decision.overruled, decision.decline if is_told else None),
             )
 
 
@@ -96,7 +98,7 @@ EXPORTS = {
     ),
     "alerts": Export(
         "alert id occurred_at amount currency score model_version policy raised_at status "
-        "verdict decided_by decided_at reason spot_check_chance by_rule",
+        "verdict decided_by decided_at reason spot_check_chance by_rule decline",
         _alerts,
     ),
     "labels": Export("id label source labelled_at recorded_at stands reason retract", _labels),

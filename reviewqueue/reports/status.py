@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
+from reviewqueue.alerts.declines import recently_capped
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint
 from reviewqueue.jobs.dispatch import due_jobs
@@ -34,6 +35,8 @@ class Status:
     batches_cut_short: list[int]
     # The model that the schedule could not take live.
     held_back: str | None
+    # Payments of this hour and the last that were held, since too many had been declined.
+    capped: int
 
     @property
     def is_late(self) -> bool:
@@ -78,4 +81,5 @@ def present_status() -> Status:
         {pk: now - since for pk, since in waits.items() if since},
         list(cut_short.order_by("pk").values_list("pk", flat=True)),
         run.version.name if (run := held_back()) and run.version else None,
+        recently_capped(),
     )

@@ -96,6 +96,7 @@ def team_report(days: int) -> TeamReport:
         by_analyst[each.analyst].append(each)
     raised = dict(
         Alert.objects.filter(raised_at__gte=since)
+        .exclude(status=AlertStatus.DECLINED)
         .values_list(TruncDate("raised_at", tzinfo=zone))
         .annotate(Count("pk"))
     )
@@ -112,7 +113,8 @@ def team_report(days: int) -> TeamReport:
 
 def _backlog() -> Backlog:
     now, cutoff = timezone.now(), overdue_before(current_review_settings())
-    by_status = dict(Alert.objects.values_list("status").annotate(Count("pk")))
+    unanswered = Alert.objects.filter(status__in=(*WAITING, AlertStatus.EXPIRED))
+    by_status = dict(unanswered.values_list("status").annotate(Count("pk")))
     waiting = Alert.objects.filter(status__in=WAITING)
     older_than = [
         waiting.filter(raised_at__lte=now - timedelta(hours=hours)).count()

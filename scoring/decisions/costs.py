@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Amounts, Floats, Mask
+from scoring.arrays import Amounts, Floats
 from scoring.evaluation.intervals import Z_95, gamma_interval
 from scoring.evaluation.metrics import Curve
 
@@ -38,10 +38,11 @@ class Cost:
     caught_fraud: int
     low: int
     high: int
+    false_declines: int = 0
 
     @property
     def total(self) -> int:
-        return self.reviews + self.false_alarms + self.missed_fraud
+        return self.reviews + self.false_alarms + self.false_declines + self.missed_fraud
 
     @property
     def with_no_review(self) -> int:
@@ -53,15 +54,21 @@ class Cost:
 
 
 def cost_of(
-    costs: Costs, *, alerts: int, false_alarms: float, caught: Floats, missed: Floats
+    costs: Costs,
+    *,
+    alerts: float,
+    false_alarms: float,
+    caught: Floats,
+    missed: Floats,
+    false_declines: int = 0,
 ) -> Cost:
     """The cost of so many alerts, given the loss that each fraud accounts for."""
-    reviews, trouble = costs.review * alerts, round(costs.false_alarm * false_alarms)
+    reviews, trouble = round(costs.review * alerts), round(costs.false_alarm * false_alarms)
     lost = float(missed.sum())
     heaviest = max(caught.max(initial=0), missed.max(initial=0))
     ends = gamma_interval(lost, float(missed @ missed), float(heaviest))
-    low, high = (reviews + trouble + round(end) for end in ends)
-    return Cost(reviews, trouble, int(lost), int(caught.sum()), low, high)
+    low, high = (reviews + trouble + false_declines + round(end) for end in ends)
+    return Cost(reviews, trouble, int(lost), int(caught.sum()), low, high, false_declines)
 
 
 class CostCurve:
@@ -98,14 +105,6 @@ class CostCurve:
         high = dearer[dearer > best].min(initial=np.inf)
         run = thresholds[(low < thresholds) & (thresholds < high)]
         return float(run[0]), float(run[-1])
-
-
-def row_costs(
-    flagged: Mask, frauds: Mask | Floats, amounts: Amounts, costs: Costs, counts: Floats | int = 1
-) -> Floats:
-    """What each row (n,) adds to the total cost. `frauds` and `counts` are as for a `Curve`."""
-    reviewed = costs.review * counts + costs.false_alarm * (counts - 1.0 * frauds)
-    return np.where(flagged, reviewed, costs.loss(amounts) * frauds)
 
 
 def total_with_interval(differences: Floats, seed: int = 0) -> tuple[int, int, int]:

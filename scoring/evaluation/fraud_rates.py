@@ -30,6 +30,7 @@ SPREADS = {
     Route.FLAGGED: Spread(level=1.5, slope=0.35, band=0.3, week=0.35, segment=1.0),
     Route.HISTORY: Spread(level=1.5, slope=0.35, band=0.3, week=0.3, segment=1.2),
     Route.PATTERN: Spread(level=0, slope=0, band=0, week=0.5, segment=2.0),
+    Route.BLOCKED: Spread(level=1.5, slope=0.35, band=0, week=0.5, segment=2.0),
 }
 # A fraud that the model has not learned shows among the passed payments. So their weeks may differ
 # this many times more than in a steady shop, and each is this likely beforehand.
@@ -169,7 +170,7 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
         centre = np.average(some.scores, weights=some.counts * expit(some.scores))
         if route == Route.PATTERN:
             offsets[rows] = logit(PATTERN_RISK)
-        elif is_ranked:
+        elif is_ranked and route != Route.BLOCKED:
             offsets[rows] += _level_of(some)
         weeks, week_of = np.unique(some.days, return_inverse=True)
         # Weeks that are close together are alike.

@@ -26,8 +26,10 @@ class Route(IntEnum):
     PASSED = 0
     FLAGGED = 1
     HISTORY = 2
-    # Approved, and in a pattern that analysts have checked.
+    # Chosen for what the score does not show: a pattern that analysts check, or a complaint.
     PATTERN = 3
+    # By a rule, whose author knew something that the score may not.
+    BLOCKED = 4
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ class Observations:
         return reviewed
 
     @property
+    def is_alert(self) -> Mask:
+        alert: Mask = (self.routes != Route.PASSED) & (self.routes != Route.HISTORY)
+        return alert
+
+    @property
     def looks_like_fraud(self) -> Mask:
         """By its outcome, or else by its verdict."""
         found: Mask = np.where(self.is_silent, self.verdicts, self.outcomes) == FRAUD
@@ -82,8 +89,7 @@ class Observations:
     def are_spoken_for(self) -> Mask:
         """Those on whose route enough had been seen, in the weeks up to their own."""
         found, exposure = np.zeros(len(self.counts), bool), self.exposure
-        is_alert = (self.routes == Route.FLAGGED) | (self.routes == Route.PATTERN)
-        found[is_alert] = exposure[is_alert].sum() >= FEWEST_ALERTS_SEEN
+        found[self.is_alert] = exposure[self.is_alert].sum() >= FEWEST_ALERTS_SEEN
         # Spot checks are too few to count here.
         exposure[self.has_verdict] = 0
         for route in (Route.PASSED, Route.HISTORY):
@@ -113,6 +119,7 @@ class Observations:
         log_odds, weeks = self._log_odds(), _weeks_back(self.days)
         # A new kind of fraud has no score to go by.
         log_odds[self.routes == Route.PATTERN] = 0
+        np.maximum(log_odds, 0, out=log_odds, where=self.routes == Route.BLOCKED)
         keys = self.segments * 2 + (self.scales > 0)
         for part, size in (
             (weeks, int(weeks.max(initial=0)) + 1),

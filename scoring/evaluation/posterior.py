@@ -91,8 +91,9 @@ class Posterior:
         found = merged.looks_like_fraud.astype(np.float64)
         if len(rows := np.flatnonzero(~is_taken)):
             found[rows] = self._likely(lambda fit, at: fit.probabilities(at, rows))
-        # At the likeliest parameters, a few alerts that were all fraud would vouch for a backlog.
-        if len(rows := np.flatnonzero(~is_taken & merged.is_backlog)):
+        # At the likeliest parameters, a few alerts that were all fraud would vouch for the rest.
+        is_unseen = merged.is_alert & (merged.routes != Route.PATTERN) & ~merged.has_verdict
+        if len(rows := np.flatnonzero(~is_taken & is_unseen)):
             columns = (merged.is_silent.cumsum() - 1)[rows]
             found[rows] = self._drawn_probabilities[0][:, columns].mean(axis=0, dtype=np.float64)
         return found[self._places]
@@ -199,15 +200,14 @@ class Posterior:
     def _is_unreviewed(self) -> Mask:
         """Those of which only a chargeback will ever tell."""
         seen = self.seen
-        is_passed = (seen.routes == Route.PASSED) | (seen.routes == Route.HISTORY)
-        unreviewed: Mask = is_passed & seen.is_silent & ~seen.has_verdict
+        unreviewed: Mask = ~seen.is_alert & seen.is_silent & ~seen.has_verdict
         return unreviewed
 
     @cached_property
     def _reports(self) -> tuple[Floats, Floats]:
         """The frauds (n,) that should have shown among payments that were passed, and that have."""
         seen = self.seen
-        is_passed = (seen.routes == Route.PASSED) | (seen.routes == Route.HISTORY)
+        is_passed = ~seen.is_alert
         expected = seen.exposure * is_passed * self._likely(FraudRates.risks)[self._places]
         return expected, seen.counts * (is_passed & (seen.outcomes == FRAUD))
 

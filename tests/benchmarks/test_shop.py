@@ -19,6 +19,8 @@ def orders():
 class HoldsEverything:
     """Serves the oldest alert first, lets none expire, and notes the chargebacks that it gets."""
 
+    rejected_unreviewed = frozenset()
+
     def __init__(self):
         self.now, self.queue, self.ids, self.reported = 0, [], [], {}
 
@@ -34,7 +36,7 @@ class HoldsEverything:
     def screen(self, orders):
         self.queue += list(orders.index)
         self.ids += list(orders.index)
-        return pd.DataFrame({"score": 0.5, "held": True, "version": "v1"}, orders.index)
+        return pd.DataFrame({"score": 0.5, "held": True, "declined": False}, orders.index)
 
     def review_next(self, says_fraud):
         if not self.queue:
@@ -62,15 +64,17 @@ def test_costs_are_counted_against_letting_every_fraud_through():
             (100, False, True, True, True),  # Rejected in error.
             (100, False, False, True, True),  # Misjudged in a check, after it shipped.
             (100, False, False, False, False),
+            (85, True, False, False, False),  # Declined.
+            (50, False, False, False, False),  # Declined in error.
         ],
         columns=["amount", "is_fraud", "held", "reviewed", "said_fraud"],
-    )
+    ).assign(declined=[False] * 6 + [True] * 2)
 
     assert figures.costs(outcomes) == {
-        "reviews": 16 / 400,
-        "held good orders": 2 / 400,
-        "false declines": 30 / 400,
-        "fraud let through": 300 / 400,
+        "reviews": 16 / 500,
+        "held good orders": 4 / 500,
+        "false declines": 45 / 500,
+        "fraud let through": 300 / 500,
     }
 
 

@@ -14,7 +14,7 @@ from reviewqueue.alerts.patterns.models import Check, Pattern
 from reviewqueue.alerts.patterns.samples import StoredSample
 from reviewqueue.alerts.patterns.tracking import TrackedPattern
 from reviewqueue.alerts.patterns.wording import in_a_sentence
-from reviewqueue.alerts.raising import AlertCandidate, raise_alerts
+from reviewqueue.alerts.raising import AlertCandidate, raise_spot_checks
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.spot_checks import by_policy, checkable
 from reviewqueue.database.selects import among
@@ -111,7 +111,7 @@ def raise_checks(
     told = {pk: _with_pattern(each.pattern, reasons.get(pk, [])) for pk, each in wanted.items()}
     raised = []
     for decided_by, candidates in alert_candidates(wanted).items():
-        raise_alerts(candidates, told, decided_by, as_spot_checks=True)
+        raise_spot_checks(candidates, told, decided_by)
         raised += [each.payment_id for each in candidates]
     alerts = list(Alert.objects.filter(among("transaction", raised)))
     for alert in alerts:

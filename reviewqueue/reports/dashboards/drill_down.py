@@ -24,7 +24,7 @@ from reviewqueue.reports.dashboards.selection import Backtest, Selection
 from reviewqueue.reports.rule_results import sets_with
 from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Mask
-from scoring.decisions.costs import Costs
+from scoring.decisions.actions import Pricing
 from scoring.decisions.cutoffs import BySaving, ByScore, Cutoff
 
 LABELS = {Truth.FRAUD.value: FRAUD, Truth.LEGITIMATE.value: LEGITIMATE, "unknown": UNKNOWN}
@@ -41,8 +41,9 @@ class Subset:
 
     of: str = "replay"
     threshold: float | None = None
-    # With these, the threshold is on expected saving.
-    costs: Costs | None = None
+    # With this, the threshold is on expected saving.
+    pricing: Pricing | None = None
+    decline: bool = False
     flagged: bool | None = None
     # Flagged or fraud: the payments that a total cost is made of.
     costly: bool = False
@@ -68,6 +69,7 @@ class Subset:
             kept &= labels == LABELS[self.label]
         if self.reviewed is not None:
             kept &= payments.has_verdict == self.reviewed
+            kept &= self.reviewed | ~payments.was_declined
         if self.low is not None:
             kept &= payments.scores >= self.low
         if self.high is not None:
@@ -144,10 +146,11 @@ class DrillDown:
 
 def drill_down(scope: Scope, subset: Subset, active: Policy) -> DrillDown:
     backtest = None if subset.of == "live" else Backtest.of(scope, active, subset.threshold)
-    if backtest and subset.costs:
+    if backtest and (pricing := subset.pricing):
         if not backtest.version.is_calibrated:
             raise Refusal(f"The scores of {backtest.version.name} are ranks, and give no saving.")
-        cutoff = Cutoff(BySaving(subset.costs, money.SCALE), subset.threshold or 0)
+        measure = BySaving(pricing.costs, money.SCALE)
+        cutoff = Cutoff(measure, subset.threshold or 0, pricing if subset.decline else None)
         backtest = replace(backtest, cutoff=cutoff, is_tried=True)
     if backtest and subset.of in SAMPLES:
         validation, cutoff = (

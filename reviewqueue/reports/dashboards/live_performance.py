@@ -35,10 +35,12 @@ class AlertCounts(NamedTuple):
     # Of the reviewed, by their outcome or else their verdict.
     frauds: int
     waiting: int
+    # With no verdict, and in need of none.
+    declined: int
 
     @property
     def unreviewed(self) -> int:
-        return self.flagged - self.reviewed
+        return self.flagged - self.reviewed - self.declined
 
     @property
     def left(self) -> int:
@@ -91,7 +93,8 @@ def alert_counts(selection: Selection, groups: Ints, count: int) -> list[AlertCo
     payments, flagged = selection.payments, selection.flagged & ~selection.payments.is_history
     reviewed = flagged & payments.has_verdict
     waits = flagged & payments.flagged & (payments.reviews <= Review.STALLED.value)
-    marked = flagged, reviewed, reviewed & payments.is_fraud, waits
+    declined = flagged & payments.was_declined & ~reviewed
+    marked = flagged, reviewed, reviewed & payments.is_fraud, waits, declined
     return list(map(AlertCounts, *(selection.totals(groups, count, each) for each in marked)))
 
 
@@ -172,7 +175,8 @@ class Steps:
         """Checks, rules' alerts, alerts reviewed, and the capacity at the step's end."""
         payments, count = self._selection.payments, len(self)
         is_check = ~payments.flagged & (payments.reviews != Review.NONE.value)
-        marked = is_check, payments.ruled == Ruled.RAISED.value, payments.times_reviewed > 0
+        by_rules = (payments.ruled == Ruled.RAISED.value) & ~payments.was_declined
+        marked = is_check, by_rules, payments.times_reviewed > 0
         latest = np.zeros(count + 1, np.int32)
         np.maximum.at(latest, self.places + 1, payments.policies)
         capacities = dict(

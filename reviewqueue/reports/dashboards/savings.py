@@ -15,7 +15,7 @@ from scoring.evaluation.estimates import Figures
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.posterior import Total
 
-CAUGHT_PARTS = ("caught", "caught_by_rules", "caught_by_checks")
+CAUGHT_PARTS = ("caught", "declined", "blocked", "caught_by_rules", "caught_by_checks")
 LOST_PARTS = ("let_through", "missed", "passed_by_rules")
 FRAUD_PARTS = (*CAUGHT_PARTS, *LOST_PARTS, "on_hold", "stopped")
 COST_PARTS = ("reviews", "spot_checks", "false_alarms", "false_declines")
@@ -67,7 +67,11 @@ def fates_of(payments: Payments) -> Ints:
         payments.charged_back != ChargedBack.BEFORE_VERDICT.value,
         payments.flagged & (payments.reviews == Review.REJECTED.value) & ~was_charged_back,
     )
+    # Its customer was turned away even if that was then overturned.
+    is_declined = payments.was_declined & ~was_charged_back
     fates = {
+        "blocked": is_declined & payments.was_blocked,
+        "declined": is_declined,
         "caught": is_rejected & payments.by_threshold,
         "caught_by_rules": is_rejected & payments.flagged,
         # A check holds nothing, so its order may have shipped unless it is known to be stopped.
@@ -86,6 +90,8 @@ def known_in(part: str, payments: Payments, labels: Codes, is_asserted: bool | N
     """The payments that are known to be in a part. Only a verdict says so of `is_asserted` ones."""
     if part in FRAUD_PARTS:
         rows: Mask = (labels == FRAUD) & (fates_of(payments) == FRAUD_PARTS.index(part))
+    elif part == "rejected":
+        rows = fates_of(payments) < len(CAUGHT_PARTS)
     elif part == "false_declines":
         rows = (labels == LEGITIMATE) & (fates_of(payments) < len(CAUGHT_PARTS))
     elif part == "false_alarms":
@@ -125,6 +131,12 @@ class Accounts:
 
     def lost(self, groups: Ints, count: int) -> list[Total]:
         return self._posterior.frauds(np.where(self.is_lost, groups, -1), count, self._losses)
+
+    def turned_away(self) -> Estimate:
+        """The good payments in scope that were really rejected, declined or blocked."""
+        selection = self.selection
+        rows = self.is_caught & selection.in_scope & ~selection.is_replayed(selection.payments)
+        return self._legitimate(rows.astype(np.int64) - 1, 1, None)[0].estimate()
 
     def known_lost(self, groups: Ints, count: int) -> list[Subtotal]:
         """By outcomes alone, so that no estimate falls below it."""

@@ -134,6 +134,21 @@ class Cause(models.TextChoices):
     STATUS = "status"
 
 
+class Decline(models.TextChoices):
+    """What became of a payment that its score or a rule would turn away."""
+
+    DECLINED = "declined"
+    BLOCKED = "blocked"
+    # Drawn at random for review. The first is held, and the second is rejected all the same.
+    SAMPLED = "sampled"
+    CHECKED = "checked"
+    # Held, since the hour had had its declines.
+    CAPPED = "capped"
+
+
+TURNED_AWAY = (Decline.DECLINED, Decline.BLOCKED, Decline.CHECKED)
+
+
 class Decision(models.Model):
     """What was done with a live payment. Until it has one, the payment is pending.
 
@@ -150,7 +165,8 @@ class Decision(models.Model):
     # The action of the review rules that it met, and whether a rule or a hold overruled the score.
     ruling = models.CharField(max_length=10, blank=True, default="")
     overruled = models.BooleanField(default=False)
-    # Set once an unflagged payment has been in a draw for spot checks, drawn or not.
+    decline = models.CharField(max_length=10, choices=Decline, default="", db_default="")
+    # Set once it has been in a draw for review, drawn or not. Only spot checks have bands.
     band = models.PositiveSmallIntegerField(null=True)
     draw_probability = models.FloatField(null=True)
 

@@ -84,6 +84,12 @@ class ReviewSettingsForm(BusinessSettingsForm):
         f"Payments on its {in_words(HOLD_ENTITIES, 'or')} are held whatever their score, until an "
         "analyst finds one legitimate. Expiry does not approve them. Blank for no holds.",
     )
+    max_declines_an_hour = number_field(
+        "max_declines_an_hour",
+        "Most declines in an hour",
+        "Past this, a payment that its score would decline is held instead, and you are told. "
+        "Rules block whatever this says. Blank for no cap.",
+    )
     silent_after_hours = number_field(
         "silent_after_hours",
         "Hours of silence allowed",

@@ -24,7 +24,7 @@ from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.payment_context import payment_context
 from reviewqueue.transactions.entity_types import in_words
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import TURNED_AWAY, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
@@ -50,6 +50,7 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
         "can_decide": alert.pk in free and user.can_review,
         "can_correct": can_correct,
         "decision": (outcome := alert.transaction.decision.outcome),
+        "was_declined": alert.transaction.decision.decline in TURNED_AWAY,
         "sent_decision": outcome if can_correct and may_have_been_sent(alert.transaction) else None,
         "obstacle": None if alert.pk in free else obstacle(alert),
         "burst": burst,

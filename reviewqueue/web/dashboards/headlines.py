@@ -73,6 +73,7 @@ def reviewed_text(alerts: AlertCounts) -> str:
     said = said if alerts.reviewed else ["None has been reviewed"]
     said += [counted(alerts.waiting, "waits", "wait")] * bool(alerts.waiting)
     said += [f"{alerts.left:,} left the queue unreviewed"] * bool(alerts.left)
+    said += [f"{counted(alerts.declined, 'was', 'were')} declined"] * bool(alerts.declined)
     return "; ".join(said) + "."
 
 
@@ -112,7 +113,9 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
     rate, savings, known = partial(percent, digits=0), now.savings, now.known_loss
     is_unreviewed = not now.alerts.reviewed and now.figures.precision.value is not None
     wrong, held = round(savings.turned_away.value), savings.on_hold.value
-    declines = f"Of {counted(savings.rejections, 'rejection', 'rejections')}, " + (
+    kinds = (" or decline", " and declines") if now.alerts.declined else ("", "")
+    rejections = counted(savings.rejections, f"rejection{kinds[0]}", f"rejections{kinds[1]}")
+    declines = f"Of {rejections}, " + (
         f"about {counted(wrong, 'was', 'were')} probably wrong, which lost "
         f"{in_money(savings.false_declines.value)} of margin."
         if wrong
@@ -160,7 +163,7 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
             *sums(unreviewed),
             wording=whole,
             better=-1,
-            note=f"Out of {counted(now.alerts.flagged, 'alert', 'alerts')} on these days.",
+            note=f"Out of {counted(now.alerts.flagged - now.alerts.declined, 'alert', 'alerts')} on these days.",
         ),
         Headline(
             "net",

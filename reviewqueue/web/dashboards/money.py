@@ -24,6 +24,8 @@ from scoring.evaluation.intervals import Estimate
 
 PART_TITLES = {
     "caught": "Fraud caught",
+    "declined": "Fraud declined by its score",
+    "blocked": "Fraud blocked by rules",
     "caught_by_rules": "Fraud caught by rules or holds alone",
     "caught_by_checks": "Fraud caught by spot and pattern checks",
     "passed_by_rules": "Fraud that a rule kept from review",
@@ -37,7 +39,7 @@ PART_TITLES = {
     "false_declines": "Cost of false declines",
 }
 # Shown only if there is any.
-_RARE_PARTS = ("caught_by_rules", "caught_by_checks", "passed_by_rules", "on_hold", "stopped")
+_RARE_PARTS = (*CAUGHT_PARTS[1:], "passed_by_rules", "on_hold", "stopped")
 CAUGHT, LOST = map(",".join, (CAUGHT_PARTS, LOST_PARTS))
 
 

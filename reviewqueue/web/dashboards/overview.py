@@ -10,7 +10,7 @@ from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.reports.dashboards.chargeback_rate import chargeback_rates
 from reviewqueue.reports.dashboards.live_performance import TimeBucket
 from reviewqueue.reports.dashboards.overview import Overview, Week, overview
-from reviewqueue.reports.dashboards.savings import CAUGHT_PARTS, LOST_PARTS
+from reviewqueue.reports.dashboards.savings import LOST_PARTS
 from reviewqueue.reports.drift import drift_of
 from reviewqueue.web.dashboards.frame import Asked, tab
 from reviewqueue.web.dashboards.headlines import Headline, headlines
@@ -41,7 +41,7 @@ def overview_tab(asked: Asked) -> dict[str, Any]:
         "precision": {"flagged": True, "judged": True},
         "recall": {"label": "fraud", "judged": True},
         "loss": {"parts": ",".join(LOST_PARTS)},
-        "declines": {"parts": ",".join(CAUGHT_PARTS), "asserted": True},
+        "declines": {"parts": "rejected"},
         "backlog": {"flagged": True, "reviewed": False},
     }
     links = {name: form.drill_down(of="live", **subset) for name, subset in subsets.items()}

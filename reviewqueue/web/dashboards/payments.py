@@ -37,7 +37,9 @@ KINDS = {
 _SETS_OF_PARTS: dict[tuple[str, ...], str] = {
     CAUGHT_PARTS: "rejected as fraud",
     LOST_PARTS: "fraud that got through",
+    ("rejected",): "rejected, declined or blocked",
 }
+_MISTAKES = ("good_rejected", "fraud_passed")
 
 
 class SubsetForm(FilterForm):
@@ -54,22 +56,27 @@ class SubsetForm(FilterForm):
     reviewed = forms.NullBooleanField(required=False)
     rule = forms.ModelChoiceField(ReviewRule.objects.all(), required=False)
     overruled = forms.BooleanField(required=False)
+    decline = forms.BooleanField(required=False)
+    good_rejected = forms.FloatField(min_value=0, max_value=1, required=False)
+    fraud_passed = forms.FloatField(min_value=0, max_value=1, required=False)
 
     def clean_of(self) -> str:
         return str(self.cleaned_data["of"] or Subset.of)
 
     def clean_parts(self) -> tuple[str, ...]:
         parts = tuple(filter(None, self.cleaned_data["parts"].split(",")))
-        if not PART_TITLES.keys() >= set(parts):
+        if parts not in _SETS_OF_PARTS and not PART_TITLES.keys() >= set(parts):
             raise forms.ValidationError(f"The parts are {', '.join(PART_TITLES)}.")
         return parts
 
     def clean(self) -> None:
-        self.cleaned_data["costs"] = None
+        self.cleaned_data["pricing"] = None
         if "review_cost" in self.data:
             if not (entered := CostsForm(self.data)).is_valid():
                 raise forms.ValidationError("The costs in this address are incomplete.")
-            self.cleaned_data["costs"] = Inputs().with_changes(entered.cleaned_data).costs
+            mistakes = {name: self.cleaned_data.get(name) or 0 for name in _MISTAKES}
+            inputs = Inputs().with_changes(entered.cleaned_data | mistakes)
+            self.cleaned_data["pricing"] = inputs.pricing
 
     @property
     def subset(self) -> Subset:
@@ -80,7 +87,7 @@ class SubsetForm(FilterForm):
         given, subset = self.cleaned_data, self.subset
         at = ""
         if subset.threshold is not None and subset.of != "live":
-            at = f" at {'an expected saving of ' * bool(subset.costs)}{number(subset.threshold)}"
+            at = f" at {'an expected saving of ' * bool(subset.pricing)}{number(subset.threshold)}"
         said = [
             subset.flagged is not None and f"{'flagged' if subset.flagged else 'not flagged'}{at}",
             subset.costly and f"fraud, or flagged{at}",

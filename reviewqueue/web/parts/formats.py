@@ -37,6 +37,7 @@ register.simple_tag(seen_field, name="seen")
 ATTACKS = "attacks"
 ACTIONS = {
     "alert.raised": "Raised",
+    "alert.declined": "Turned away with no review",
     "alert.claimed": "Opened for review",
     "alert.decided": "Decided",
     "alert.escalated": "Passed to an admin",
@@ -93,6 +94,16 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def two_digits(estimate: float) -> float:
     return float(f"{estimate:.2g}")
+
+
+@register.filter
+def about(units: float, currency: str) -> str:
+    return money.display_rounded(round(two_digits(units)), currency)
+
+
+@register.filter
+def roughly(count: float) -> str:
+    return f"{two_digits(count):,.0f}"
 
 
 def counted(number: int, one: str, several: str) -> str:

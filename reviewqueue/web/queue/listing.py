@@ -52,6 +52,10 @@ def queue(request: SignedInRequest) -> HttpResponse:
     except Unreadable as refusal:
         return failure_page(400, str(refusal))
     counts = listing.counts()
+    is_used = {
+        "expired": counts["expired"],
+        "declined": listing.view == "declined" or Listing("declined").alerts().exists(),
+    }
     saved_views = views_of(request.user)
     rows = _rows(request, shown.alerts, listing, form.query)
     types = current_organisation().all_entity_types if listing.search else ()
@@ -63,7 +67,7 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "tabs": [
             (view, title, counts.get(view))
             for view, title in VIEWS.items()
-            if view != "all" and (view != "expired" or counts.get(view))
+            if view != "all" and is_used.get(view, True)
         ],
         "saved_views": saved_views,
         "is_saved": any(saved.query == form.query for saved in saved_views),
@@ -124,7 +128,7 @@ def _rows(
     undecided = {
         alert.pk: links_of(alert.transaction, BURST_ENTITIES).items()
         for alert in alerts
-        if alert.is_undecided
+        if alert.needs_verdict
     }
     sizes = Counter(incident for each in undecided.values() for incident in each)
     skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)

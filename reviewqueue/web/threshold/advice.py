@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from reviewqueue import money
 from reviewqueue.policy.advice import Advice, advise, with_more_capacity
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.models import Basis, Objective, Policy
 from reviewqueue.policy.proposals import Proposal
-from reviewqueue.web.parts.formats import daily, two_digits
+from reviewqueue.web.parts.formats import about, daily
 from reviewqueue.web.parts.tables import (
     NOT_KNOWN,
     Cell,
@@ -31,8 +30,12 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
         "Now": (now, advice.alerts_now, advice.cost_now),
         "Proposed": (proposal.cutoff, advice.alerts, advice.cost),
     }
-    sentence, link = _sentence(advice, proposal, currency), preview_link(proposal.inputs)
-    if is_settled and uncapped and uncapped.is_clear and uncapped.saving > 0:
+    is_switch = present.decline != proposal.inputs.decline
+    sentence, link = (
+        _sentence(advice, proposal, currency, is_switch=is_switch),
+        preview_link(proposal.inputs),
+    )
+    if is_settled and not is_switch and uncapped and uncapped.is_clear and uncapped.saving > 0:
         lifted = proposal.without_capacity
         sentence = (
             _sentence(uncapped, lifted, currency).removesuffix(".")
@@ -60,12 +63,14 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
     }
 
 
-def _sentence(advice: Advice, proposal: Proposal, currency: str) -> str:
-    more, amount = advice.more_alerts, _about(abs(advice.saving), currency)
+def _sentence(advice: Advice, proposal: Proposal, currency: str, *, is_switch: bool = False) -> str:
+    more, amount = advice.more_alerts, about(abs(advice.saving), currency)
     # No finer than the table beneath it.
     by = daily(round(abs(more)) if abs(more) >= 1 and advice.alerts_now >= 10 else abs(more))
     change = f"Reviewing {by} {'more' if more > 0 else 'fewer'} a day"
-    if _is_same_volume(advice):
+    if is_switch:
+        change = f"Turning declines {'on' if proposal.inputs.decline else 'off'}"
+    elif _is_same_volume(advice):
         if not advice.is_clear:
             is_by_hand = proposal.inputs.objective == Objective.MANUAL
             return (
@@ -82,7 +87,10 @@ def _sentence(advice: Advice, proposal: Proposal, currency: str) -> str:
         return f"{change} would make no clear difference to the total cost."
     if advice.saving > 0:
         return f"{change} would save about {amount} a month."
-    if proposal.inputs.objective == Objective.COST and proposal.choice.basis == Basis.COST:
+    if not is_switch and (proposal.inputs.objective, proposal.choice.basis) == (
+        Objective.COST,
+        Basis.COST,
+    ):
         return (
             f"Keep the threshold as it is. {change} looks cheaper to the model, "
             f"but would lately have cost about {amount} more a month."
@@ -92,7 +100,7 @@ def _sentence(advice: Advice, proposal: Proposal, currency: str) -> str:
 
 def _range(advice: Advice, currency: str) -> str:
     low, high = (
-        f"{_about(abs(each), currency)} {'saved' if each > 0 else 'more'}"
+        f"{about(abs(each), currency)} {'saved' if each > 0 else 'more'}"
         for each in (advice.low, advice.high)
     )
     return f"The monthly difference is likely to be between {low} and {high}." * (
@@ -102,7 +110,3 @@ def _range(advice: Advice, currency: str) -> str:
 
 def _is_same_volume(advice: Advice) -> bool:
     return abs(advice.more_alerts) <= SAME_WITHIN * advice.alerts_now
-
-
-def _about(units: int, currency: str) -> str:
-    return money.display_rounded(round(two_digits(units)), currency)

@@ -76,6 +76,9 @@ def comparison(
             ),
         ],
     ]
+    if any(each.cutoff.declining for each in columns):
+        a_day = (validation.volume.declines_per_day(each.cutoff) for each in columns)
+        head.append(["Declines a day", *map(daily_cell, a_day)])
     sections: list[dict[str, object]] = [{"table": Table("", "", [], head)}]
     whole = list(head)
     for name, title in SAMPLE_TITLES.items():
@@ -179,7 +182,7 @@ def sensitivity(proposal: Proposal, currency: str) -> Table | None:
         value = getattr(each.inputs, each.name)
         shown = money.display(value, currency) if each.name in MONEY_INPUTS else percent(value)
         times = "half" if each.factor < 1 else "double"
-        cutoff = Cutoff(each.inputs.measure, each.threshold)
+        cutoff = each.inputs.cutoff(each.threshold)
         rows.append(
             [
                 f"{CostsForm.base_fields[each.name].label}: {times}, {shown}",

@@ -52,7 +52,7 @@ def cost_chart(
     lines = []
     if cutoff_of(present).measure != inputs.measure:
         # It flags by another measure, so it has a cost but no place on this axis.
-        level = sample.cost(cutoff_of(present), inputs.costs).total / money.SCALE
+        level = sample.cost(cutoff_of(present).review_only, inputs.costs).total / money.SCALE
         lines = [Series("Total now", [thresholds[0], thresholds[-1]], [level, level])]
 
     # Sorted once, so that each point is a look-up.
@@ -92,7 +92,8 @@ def cost_chart(
     is_calibrated = proposal.validation.version.is_calibrated
     chart = Chart(
         "cost",
-        f"Cost at each threshold, in a backtest on {sample.payments:,} recent payments",
+        f"Cost at each threshold, in a backtest on {sample.payments:,} recent payments"
+        + ", with no declines" * inputs.decline,
         ["Threshold", "Alerts a day", "Precision", "Recall", *PARTS, "Total"],
         rows[::-1],
         Axis(f"Threshold: expected saving ({currency})")

@@ -77,6 +77,12 @@ class PolicyForm(CostsForm):
         required=False,
     )
 
+    decline = forms.BooleanField(
+        label="Decline where that costs least",
+        help_text="Likely fraud is then rejected at once, with no review.",
+        required=False,
+    )
+
     def changes(self, present: Policy) -> dict[str, Any]:
         given = self.cleaned_data
         objective = given["objective"] or Objective.COST
@@ -110,5 +116,9 @@ def entries(inputs: Inputs) -> dict[str, Any]:
 
 def preview_link(inputs: Inputs) -> str:
     return "?" + urlencode(
-        {name: value for name, value in entries(inputs).items() if value is not None}
+        {
+            name: value
+            for name, value in entries(inputs).items()
+            if value is not None and value is not False
+        }
     )

@@ -74,7 +74,10 @@ def policies(request: SignedInRequest) -> HttpResponseBase:
         "currency": currency,
         "results": Table("results", "Backtest against live performance", columns, rows),
         "history": Table(
-            "policies", "", [*FIELDS, "model", *MONEY_INPUTS, "margin"], list(map(_stored, shown))
+            "policies",
+            "",
+            [*FIELDS, "model", *MONEY_INPUTS, "margin", "decline"],
+            list(map(_stored, shown)),
         ),
     }
     return page_or_table(request, "threshold/history.html", context)
@@ -104,6 +107,7 @@ def _stored(policy: Policy) -> Row:
         policy.version.name,
         *amounts,
         policy.margin,
+        policy.decline,
     )
     return [Cell("", each) for each in values]
 

@@ -26,4 +26,8 @@ def sample_link(of: str, measure: Measure | None = None) -> str:
 
 
 def cutoff_link(of: str, cutoff: Cutoff, query: str) -> str:
-    return f"{sample_link(of, cutoff.measure)}&{urlencode({'threshold': cutoff.threshold})}&{query}"
+    more: dict[str, object] = {"threshold": cutoff.threshold}
+    if pricing := cutoff.declining:
+        prices = ("margin", "good_rejected", "fraud_passed")
+        more |= {"decline": True} | {name: getattr(pricing, name) for name in prices}
+    return f"{sample_link(of, cutoff.measure)}&{urlencode(more)}&{query}"

@@ -27,10 +27,10 @@ from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.parts.tables import page_or_table
 from reviewqueue.web.threshold.advice import advice_context
+from reviewqueue.web.threshold.bands import bands_context
 from reviewqueue.web.threshold.comparison import columns_for, comparison, sensitivity
 from reviewqueue.web.threshold.cost_chart import cost_chart
 from reviewqueue.web.threshold.forms import ApplyForm, PolicyForm, entries, preview_link
-from scoring.decisions.cutoffs import Cutoff
 
 # Payments keep coming while an admin reads, and each batch may shift a threshold a little.
 SAME_ALERTS_WITHIN = 0.02
@@ -91,7 +91,7 @@ def apply(request: SignedInRequest) -> HttpResponse:
 
 
 def _require_as_previewed(proposal: Proposal, seen_threshold: float) -> None:
-    cutoffs = proposal.cutoff, Cutoff(proposal.inputs.measure, seen_threshold)
+    cutoffs = proposal.cutoff, proposal.inputs.cutoff(seen_threshold)
     now, seen = map(proposal.validation.volume.flagged, cutoffs)
     if abs(now - seen) > SAME_ALERTS_WITHIN * seen:
         raise PolicyChanged("New data has moved the threshold since your preview.")
@@ -112,6 +112,7 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
         "offer_link": shortfall and preview_link(shortfall.offer),
         "offer_aim": shortfall and shortfall.offer.objective,
         **advice_context(present, proposal, currency),
+        **bands_context(present, proposal, currency),
         "columns": columns,
         "comparison": table,
         "sections": sections,
@@ -123,6 +124,8 @@ def _preview(present: Policy, proposal: Proposal, currency: str) -> dict[str, An
 def _to_apply(present: Policy, proposal: Proposal) -> dict[str, Any]:
     seen = {"seen_policy": present.number, "seen_threshold": repr(proposal.choice.threshold)}
     return {
+        "starts_declining": proposal.inputs.decline and not present.decline,
+        "cap": current_review_settings().max_declines_an_hour,
         "flags_nothing": not proposal.validation.volume.flagged(proposal.cutoff),
         "failed_checks": failed_checks(proposal, present),
         "open_alerts": preview_open_alerts(proposal),

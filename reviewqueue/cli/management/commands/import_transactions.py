@@ -90,6 +90,8 @@ class Command(ProductCommand):
             )
             if reply["frauds"]:
                 self.stdout.write(f"{reply['frauds']:,} came labelled as fraud.")
+            if reply["declined"]:
+                self.stdout.write(f"{reply['declined']:,} were declined or blocked.")
             if reply["spot_checks"]:
                 self.stdout.write(f"{reply['spot_checks']:,} more were drawn as spot checks.")
         if InputWait.objects.open().filter(batch=batch).exists():

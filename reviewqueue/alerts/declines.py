@@ -1,0 +1,76 @@
+"""Turning payments away with no review, within a cap, and drawing some for review all the same."""
+
+import random
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.alerts.models import Alert, AlertStatus, Fallback, HourlyCount
+from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.database.selects import among, built_once
+from reviewqueue.events.log import SYSTEM, record_event
+from reviewqueue.transactions.models import Decline
+from scoring.decisions.actions import SAMPLED_SHARE
+
+# Or an attack that a rule has stopped would fill the queue.
+MOST_CHECKS_WAITING = 10
+_COUNTS = ("held", "declined", "blocked", "capped")
+
+
+def hour_of(moment: datetime) -> int:
+    return int(moment.timestamp() // 3_600)
+
+
+def draw_declines(
+    hours: Mapping[int, int], declining: Collection[int], blocked: Collection[int]
+) -> dict[int, Decline]:
+    """Given the hour of every flagged payment, by id. Call inside `decision_transaction`."""
+    if not hours:
+        return {}
+    counts = {hour: HourlyCount(hour) for hour in hours.values()}
+    counts |= {each.hour: each for each in _counts(counts.keys()).objects()}
+    cap = current_review_settings().max_declines_an_hour if declining else None
+    checks, found = _checks_wanted() if blocked else 0, {}
+    for pk, hour in hours.items():
+        count, is_drawn = counts[hour], _is_drawn()
+        if pk in blocked:
+            found[pk] = Decline.CHECKED if is_drawn and checks > 0 else Decline.BLOCKED
+            count.blocked, checks = count.blocked + 1, checks - is_drawn
+        elif pk not in declining:
+            count.held += 1
+        elif cap is not None and count.declined >= cap:
+            if not count.capped:
+                record_event("declines.capped", "payments", actor=SYSTEM, cap=cap)
+            found[pk], count.held, count.capped = Decline.CAPPED, count.held + 1, count.capped + 1
+        elif is_drawn:
+            found[pk], count.held = Decline.SAMPLED, count.held + 1
+        else:
+            found[pk], count.declined = Decline.DECLINED, count.declined + 1
+    HourlyCount.objects.bulk_create(
+        counts.values(), update_conflicts=True, update_fields=_COUNTS, unique_fields=["hour"]
+    )
+    return found
+
+
+def recently_capped() -> int:
+    """The payments of this hour and the last that the cap sent to the queue."""
+    hour = hour_of(timezone.now())
+    return sum(each.capped for each in _counts([hour - 1, hour]).objects())
+
+
+def _is_drawn() -> bool:
+    return random.random() < SAMPLED_SHARE
+
+
+def _checks_wanted() -> int:
+    if not current_review_settings().spot_check_share:
+        return 0
+    waiting = Alert.objects.filter(status=AlertStatus.OPEN, fallback=Fallback.REJECT)
+    return MOST_CHECKS_WAITING - waiting.count()
+
+
+@built_once
+def _counts(hours: Collection[int]) -> QuerySet[HourlyCount]:
+    return HourlyCount.objects.filter(among("hour", hours))
