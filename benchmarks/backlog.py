@@ -68,7 +68,10 @@ def _fill() -> None:
                 [NewLabel(f"p{number}", "fraud", "chargeback", None) for number in numbers[::100]]
             )
             decide(
-                dict(zip(ids, scores.tolist(), strict=True)), dict.fromkeys(ids, reasons), policy
+                dict(zip(ids, scores.tolist(), strict=True)),
+                dict.fromkeys(ids, reasons),
+                policy,
+                {},
             )
     change_review_settings(hold_after_fraud_days=30, actor=ACTOR)
     # Half are overdue.

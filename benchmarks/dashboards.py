@@ -4,7 +4,7 @@ import io
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
@@ -40,6 +40,9 @@ from reviewqueue.pipeline.rollups import refresh_rollups
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import apply_policy, propose_change
+from reviewqueue.policy.rules.changes import add_rule
+from reviewqueue.policy.rules.live import rules_met_by
+from reviewqueue.policy.rules.parsing import parse_rule
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.transactions.labels import NewLabel, append_labels
 from reviewqueue.transactions.models import Batch, Transaction
@@ -66,6 +69,7 @@ PAGES = {
     "Monthly report": "/dashboard/report",
     "The same, as it stood 40 days ago": f"/dashboard/report?month={THEN:%Y-%m}&as_of={THEN}",
     "A figure's drill-down": "/dashboard/payments?flagged=False&label=fraud",
+    "Rules and their results": "/rules",
     "Backtest against live performance": "/policies",
     "Preview page, by score": f"/threshold?{COSTS}",
     "Preview page, by saving": f"/threshold?{COSTS}&rule=saving",
@@ -76,28 +80,19 @@ CALLS = {
     "metrics?threshold=0.0123": None,
     "policies/preview": {"rule": "score", "objective": "f1", "review_cost": 5},
 }
-RULE = {
-    "name": "Large",
-    "action": "always",
-    "field0": "amount",
-    "test0": "at_least",
-    "values0": "900",
-}
 
 
 def measure(payments: int) -> Iterator[Result]:
     prepare_database()
     if not Transaction.objects.exists():
-        _fill(payments)
+        fill(payments)
     started = time.perf_counter()
     refresh_rollups()
     yield Result("Bringing the rollups up to date", f"{time.perf_counter() - started:.0f} s")
     admin, random = User.objects.get(username="admin"), np.random.default_rng()
     credentials = session_for(admin), create_api_key(admin, actor=ACTOR)
-    rule = RULE | {"owner": str(admin.pk), "last_day": str(timezone.now().date() + timedelta(9))}
     work: dict[str, Callable[[serving.Browser], object]] = {
         **{name: methodcaller("visit", path) for name, path in PAGES.items()},
-        "A rule's preview": methodcaller("visit", "/rules/new", **rule),
         **{f"API `{path}`": methodcaller("call", path, body) for path, body in CALLS.items()},
     }
     after_restart, after_erasure = {}, {}
@@ -154,14 +149,15 @@ def _rows(count: int, random: np.random.Generator, age: timedelta) -> list[dict[
     ]
 
 
-def _fill(payments: int) -> None:
+def fill(payments: int, days: int = DAYS, entities: Sequence[str] = ENTITIES) -> None:
     """A small real model scores what arrives while timing. The rest have simulated scores."""
     random, admin = np.random.default_rng(7), create_user("admin", "admin", actor=ACTOR)
     history = bytes_source(
-        "history.json", json.dumps(_rows(HISTORY, random, timedelta(days=DAYS))).encode()
+        "history.json", json.dumps(_rows(HISTORY, random, timedelta(days=days))).encode()
     )
     ingest(read_layout(history, Mapping()), BatchMetadata("Simulated", True, ACTOR))
     policy = activate(train_version(actor=ACTOR, candidates=[LOGISTIC]), actor=ACTOR)
+    add_rule("Large", "review", parse_rule("amount > 900"), owner=admin, actor=ACTOR)
     batch = Batch.objects.create(name="Simulated", is_history=False, sent_by=ACTOR, is_stored=True)
     # Simulated customers are drawn at random, so holds would flag nearly all of them.
     change_review_settings(hold_after_fraud_days=None, pattern_check_share=0, actor=ACTOR)
@@ -174,7 +170,7 @@ def _fill(payments: int) -> None:
         analyse_outgrown_tables()
         with pipeline_transaction():
             ids = insert_payments(
-                batch, range(first, first + AT_ONCE), payments, DAYS, random, ENTITIES
+                batch, range(first, first + AT_ONCE), payments, days, random, entities
             )
             _work(ids, policy, admin, random)
     change_organisation(outcomes_complete_after_days=COMPLETE_AFTER, actor=ACTOR)
@@ -188,7 +184,9 @@ def _work(ids: list[int], policy: Policy, analyst: User, random: np.random.Gener
     scores = dict(zip(ids, probabilities.tolist(), strict=True))
     frauds = set(np.compress(random.random(len(ids)) < probabilities, ids).tolist())
     store_scores(policy.version, scores)
-    if allowance := earn_spot_checks(ids, len(decide(scores, {}, policy).candidates)):
+    if allowance := earn_spot_checks(
+        ids, len(decide(scores, {}, policy, rules_met_by(scores)).candidates)
+    ):
         store_sample(draw_spot_checks(allowance), {})
 
     alerts = Alert.objects.filter(transaction__gte=ids[0]).values_list("pk", "transaction")

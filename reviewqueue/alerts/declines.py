@@ -2,9 +2,9 @@
 
 import random
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, AlertStatus, Fallback, HourlyCount
@@ -16,7 +16,7 @@ from scoring.decisions.actions import SAMPLED_SHARE
 
 # Or an attack that a rule has stopped would fill the queue.
 MOST_CHECKS_WAITING = 10
-_COUNTS = ("held", "declined", "blocked", "capped")
+_COUNTS = ("held", "declined", "blocked", "capped", "counted_at")
 
 
 def hour_of(moment: datetime) -> int:
@@ -48,16 +48,22 @@ def draw_declines(
             found[pk], count.held = Decline.SAMPLED, count.held + 1
         else:
             found[pk], count.declined = Decline.DECLINED, count.declined + 1
+    for count in counts.values():
+        count.counted_at = timezone.now()
     HourlyCount.objects.bulk_create(
         counts.values(), update_conflicts=True, update_fields=_COUNTS, unique_fields=["hour"]
     )
     return found
 
 
+def recently_counted() -> QuerySet[HourlyCount]:
+    """The hours whose payments have been decided within the last one."""
+    return HourlyCount.objects.filter(counted_at__gt=timezone.now() - timedelta(hours=1))
+
+
 def recently_capped() -> int:
-    """The payments of this hour and the last that the cap sent to the queue."""
-    hour = hour_of(timezone.now())
-    return sum(each.capped for each in _counts([hour - 1, hour]).objects())
+    capped: int = recently_counted().aggregate(sum=Sum("capped", default=0))["sum"]
+    return capped
 
 
 def _is_drawn() -> bool:

@@ -1,7 +1,7 @@
-"""Applying the policy, the review rules and holds to scored payments."""
+"""Applying the rules, holds and the policy to scored payments, in that order."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -19,96 +19,85 @@ from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.inputs import cutoff_of
-from reviewqueue.policy.models import Action, Policy, ReviewRule, RuleHit
-from reviewqueue.policy.review_rules import rules_met_by
+from reviewqueue.policy.models import Action, Policy, Rule, RuleHit
+from reviewqueue.policy.rules.live import Hits, deciding_rules
 from reviewqueue.transactions.models import TURNED_AWAY, Decline, Transaction
 from scoring.decisions.actions import SAMPLED_SHARE
 from scoring.decisions.cutoffs import LEAST_DECLINED, BySaving, Cutoff
 from scoring.models.wording import Reason
 
 MANY_PAYMENTS = 100
+_RULE_REASONS = {Action.BLOCK.value: "Blocked by the rule", Action.REVIEW.value: "Always reviewed"}
 
 
 @dataclass(frozen=True)
 class Flags:
-    """By payment id: what reaches the threshold, what the rules say, and what gets an alert."""
+    """By payment id. The `candidates` get alerts, and `hours` has the hour of each."""
 
-    over_threshold: set[int]
-    hits: dict[ReviewRule, list[int]]
-    rulings: dict[int, str]
-    candidates: list[AlertCandidate]
-    declining: set[int]
-    hours: dict[int, int]
+    rules: dict[int, Rule]
+    over_threshold: set[int] = field(default_factory=set)
+    declining: set[int] = field(default_factory=set)
+    blocked: set[int] = field(default_factory=set)
+    candidates: list[AlertCandidate] = field(default_factory=list)
+    hours: dict[int, int] = field(default_factory=dict)
 
 
-def apply_policy(scores: Mapping[int, float], policy: Policy, held: Collection[int] = ()) -> Flags:
-    """Those `held` for a confirmed fraud get an alert whatever the score and the rules say."""
-    hits = rules_met_by(scores.keys())
-    # "Always" comes last, since where rules disagree a needless review is the smaller harm.
-    rulings = {
-        pk: rule.action
-        for rule in sorted(hits, key=lambda rule: rule.action == Action.ALWAYS)
-        for pk in hits[rule]
-    }
-    cutoff = cutoff_of(policy)
-    lowest, ruled = _lowest_flagged(scores.keys(), cutoff), {*rulings, *held}
-    ids = [pk for pk, score in scores.items() if score >= lowest or pk in ruled]
+def apply_policy(
+    scores: Mapping[int, float], policy: Policy, hits: Hits, held: Collection[int] = ()
+) -> Flags:
+    """Those `held` for a confirmed fraud get an alert, even if a rule allows them."""
+    rules, cutoff = deciding_rules(hits), cutoff_of(policy)
+    lowest = _lowest_flagged(scores.keys(), cutoff)
+    ids = [pk for pk, score in scores.items() if score >= lowest or pk in rules or pk in held]
     if not ids:
-        return Flags(set(), hits, rulings, [], set(), {})
+        return Flags(rules)
     pks, amounts, times = _at_risk(ids).columns()
-    rows = [
-        AlertCandidate(pk, scores[pk], amount or 0) for pk, amount in zip(pks, amounts, strict=True)
-    ]
+    rows = [AlertCandidate(pk, scores[pk], x or 0) for pk, x in zip(pks, amounts, strict=True)]
     columns = np.array([each.score for each in rows]), np.array([each.amount for each in rows])
-    over, declining = (
-        set(compress(pks, each(*columns))) for each in (cutoff.flags, cutoff.declines)
+    over, declining = (set(compress(pks, x(*columns))) for x in (cutoff.flags, cutoff.declines))
+    blocked, reviewed, allowed = (
+        {pk for pk, rule in rules.items() if rule.action == action} for action in Action
     )
-    always, never = (
-        {pk for pk, each in rulings.items() if each == action}
-        for action in (Action.ALWAYS, Action.NEVER)
-    )
-    flagged = (over - never).union(always, held)
-    hours = {pk: at // 3_600_000 for pk, at in zip(pks, times, strict=True) if pk in flagged}
+    flagged = (over - allowed).union(blocked, reviewed, held)
     candidates = [each for each in rows if each.payment_id in flagged]
-    return Flags(over, hits, rulings, candidates, declining - rulings.keys(), hours)
+    hours = {pk: at // 3_600_000 for pk, at in zip(pks, times, strict=True) if pk in flagged}
+    return Flags(rules, over, declining - rules.keys(), blocked, candidates, hours)
 
 
 def decide(
-    scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy
+    scores: Mapping[int, float], reasons: Mapping[int, list[Reason]], policy: Policy, hits: Hits
 ) -> Flags:
     """Give live payments their decisions and alerts, by id. Call inside `decision_transaction`."""
     holds = find_holds(scores.keys())
-    flags = apply_policy(scores, policy, holds)
-    reasons = dict(reasons)
-    for rule, ids in flags.hits.items():
-        for pk in ids if rule.action == Action.ALWAYS else ():
-            others = reasons.get(pk, [])
-            weight = others[0]["weight"] if others else 1.0
-            reasons[pk] = [
-                Reason(input="Rule", text=f"Always reviewed: {rule.name}", weight=weight),
-                *others,
-            ]
-    declines = draw_declines(flags.hours, flags.declining, ())
+    flags = apply_policy(scores, policy, hits, holds)
+    declines = draw_declines(flags.hours, flags.declining, flags.blocked)
     alerts = new_alerts(flags.candidates, reasons, policy)
     for alert in alerts:
-        if (decline := declines.get(alert.transaction_id)) in TURNED_AWAY:
+        pk = alert.transaction_id
+        if (rule := flags.rules.get(pk)) and (opening := _RULE_REASONS.get(rule.action)):
+            alert.lead_with("Rule", f"{opening}: {rule.name}")
+        if (decline := declines.get(pk)) in TURNED_AWAY:
             alert.fallback = Fallback.REJECT
             alert.status = AlertStatus.OPEN if decline == Decline.CHECKED else AlertStatus.DECLINED
-        if alert.status == AlertStatus.OPEN and (hold := holds.get(alert.transaction_id)):
+        elif hold := holds.get(pk):
             prioritise(alert, hold)
     overruled = flags.hours.keys() ^ flags.over_threshold
+    rulings = {pk: rule.action for pk, rule in flags.rules.items()}
     in_draw = {pk for pk, each in declines.items() if each in (Decline.DECLINED, Decline.SAMPLED)}
     first_decisions(
         scores,
         alerts,
         policy.pk,
-        ruling=[flags.rulings.get(pk, "") for pk in scores],
+        ruling=[rulings.get(pk, "") for pk in scores],
         overruled=[pk in overruled for pk in scores],
         decline=[str(declines.get(pk, "")) for pk in scores],
         draw_probability=[SAMPLED_SHARE if pk in in_draw else None for pk in scores],
     )
-    for rule, ids in flags.hits.items():
-        insert_columns(RuleHit, {"transaction_id": ids}, rule_id=rule.pk)
+    met = {
+        "rule_id": [rule.pk for rule, ids in hits.items() for _ in ids],
+        "transaction_id": [pk for ids in hits.values() for pk in ids],
+    }
+    insert_columns(RuleHit, met)
     store_alerts(alerts)
     record_event(
         "payments.screened",

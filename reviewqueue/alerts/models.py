@@ -56,6 +56,22 @@ class Fallback(models.TextChoices):
     REJECT = "reject", "Is rejected"
 
 
+class Topic(models.TextChoices):
+    """What notifications are about."""
+
+    ALERT_SPIKE = "alert_spike", "A spike in alerts"
+    DECLINE_SPIKE = "decline_spike", "A spike in declined or blocked payments"
+    DECLINE_CAP = "decline_cap", "Declines reach their cap for an hour"
+    PATTERN = "pattern", "Fraud is confirmed in an emerging pattern"
+    BACKLOG = "backlog", "Alerts are past their deadline"
+    SILENT_FEED = "silent_feed", "Payments have stopped coming"
+    STALLED_WORKER = "stalled_worker", "No worker is running, or scoring is behind"
+    WEBHOOK = "webhook", "A webhook is failing"
+    REFUSED_MODEL = "refused_model", "A new model failed its checks"
+    CHARGEBACK_RATE = "chargeback_rate", "The chargeback rate is near a limit"
+    DIGEST = "digest", "A daily digest, at 08:00"
+
+
 class ReviewSettings(models.Model):
     """The one row of settings that decide how alerts are worked."""
 
@@ -68,6 +84,7 @@ class ReviewSettings(models.Model):
     hold_after_fraud_days = models.PositiveIntegerField(null=True, default=30)
     silent_after_hours = models.FloatField(null=True, default=26.0)
     max_declines_an_hour = models.PositiveIntegerField(null=True, default=100)
+    muted_notifications = models.JSONField(default=list)
     when_unsure = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
 
@@ -90,6 +107,8 @@ class HourlyCount(models.Model):
     blocked = models.PositiveIntegerField(default=0)
     # Those of the held that would have been declined, but for the cap.
     capped = models.PositiveIntegerField(default=0)
+    # By the clock, since payments may be sent long after they were made.
+    counted_at = models.DateTimeField(default=timezone.now, db_index=True)
 
 
 class Alert(models.Model):
@@ -162,6 +181,11 @@ class Alert(models.Model):
     @property
     def reasons_without_hold(self) -> list[Reason]:
         return [each for each in self.reasons if each["input"] != HOLD_INPUT]
+
+    def lead_with(self, input: str, text: str) -> None:
+        """Put a reason before the model's. Nothing is saved."""
+        weight = self.reasons[0]["weight"] if self.reasons else 1.0
+        self.reasons = [Reason(input=input, text=text, weight=weight), *self.reasons]
 
     @property
     def holder(self) -> User | None:

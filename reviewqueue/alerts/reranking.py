@@ -22,7 +22,6 @@ from reviewqueue.database.selects import among
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.models import Action
 from reviewqueue.transactions.models import Decision, Transaction
-from scoring.models.wording import Reason
 
 # More than any expected loss, and small enough that a float still tells amounts apart.
 HELD_PRIORITY = 1e13
@@ -86,7 +85,7 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     for alert in alerts:
         if hold := holds.get(alert.transaction_id):
             prioritise(alert, hold)
-    by_hold_alone = Decision.objects.filter(overruled=True, ruling__in=("", Action.NEVER))
+    by_hold_alone = Decision.objects.filter(overruled=True, ruling__in=("", Action.ALLOW))
     fallen = among("pk", [each.transaction_id for each in fell])
     unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
     for alert in fell:
@@ -99,11 +98,9 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
 
 
 def _lead_with(alert: Alert, text: str | None) -> None:
-    others = alert.reasons_without_hold
-    weight = others[0]["weight"] if others else 1.0
-    alert.reasons = (
-        [Reason(input=HOLD_INPUT, text=text, weight=weight), *others] if text else others
-    )
+    alert.reasons = alert.reasons_without_hold
+    if text:
+        alert.lead_with(HOLD_INPUT, text)
 
 
 def _waiting_near(payment_ids: Collection[int]) -> list[int]:

@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
+from reviewqueue.alerts.blocking import undo_blocks
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.decisions import Overturned, overturned_by, revise_decisions
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
@@ -34,6 +35,7 @@ class UndoStep:
 class UndoResult:
     alerts: list[Alert]
     overturned: Overturned
+    unblocked: int
 
 
 def last_step(user: User) -> UndoStep | None:
@@ -81,11 +83,12 @@ def undo_step(step: UUID, *, actor: User) -> UndoResult:
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
     news = revise_decisions([each.alert.transaction_id for each in verdicts], Cause.UNDO)
+    unblocked = undo_blocks(verdicts, actor)
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
     rerank_alerts([each.alert.transaction_id for each in verdicts])
-    return UndoResult([each.alert for each in verdicts], overturned_by(news))
+    return UndoResult([each.alert for each in verdicts], overturned_by(news), unblocked)
 
 
 def _is_in_reach(verdict: Verdict, actor: User) -> bool:

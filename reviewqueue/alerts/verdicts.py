@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
+from reviewqueue.alerts.blocking import Block, block, types_to_block, unblock_corrected
 from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
 from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
@@ -30,11 +31,14 @@ class VerdictInput:
     answer: str
     reason: str = ""
     note: str = ""
+    # The names of the entity types to block.
+    block: tuple[str, ...] = ()
 
     def repeats(self, verdict: Verdict | None) -> bool:
         """Whether it adds nothing to the verdict. Choosing no reason does not take one away."""
         return (
             verdict is not None
+            and not self.block
             and verdict.answer == self.answer
             and self.reason in ("", verdict.reason)
         )
@@ -44,6 +48,8 @@ class VerdictInput:
 class RecordedVerdicts:
     verdicts: list[Verdict]
     overturned: Overturned
+    blocks: list[Block]
+    unblocked: int
 
 
 def record_verdict(alert: Alert, given: VerdictInput, *, actor: User) -> Verdict:
@@ -72,6 +78,7 @@ def record_verdicts(
         raise Refusal(f"At most {MOST_AT_ONCE} alerts can be decided at once.")
     if given.reason and given.reason not in settings.verdict_reasons:
         raise Refusal(f"That reason is not on the list: {', '.join(settings.verdict_reasons)}.")
+    blocking = types_to_block(given.block, given.answer)
     take_turn(actor)
     lock_labels()
     # Locked first and read after, or PostgreSQL could pair a fresh alert with a stale join.
@@ -119,9 +126,11 @@ def record_verdicts(
     news = [said for cause, ids in causes.items() for said in revise_decisions(ids, cause)]
     if given.note:
         note_alerts(alerts, given.note, actor=actor)
+    blocks = block(verdicts, blocking, actor) if blocking else []
+    unblocked = unblock_corrected(verdicts, actor)
     draw_second_reviews(verdicts, settings.second_review_share)
     rerank_alerts([alert.transaction_id for alert in alerts])
-    return RecordedVerdicts(verdicts, overturned_by(news))
+    return RecordedVerdicts(verdicts, overturned_by(news), blocks, unblocked)
 
 
 def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None:

@@ -64,7 +64,9 @@ class VerdictView(APIView):
         """409 if someone else holds the alert or has decided it."""
         alert = get_object_or_404(alerts_in_full(), pk=id)
         given = requests.VerdictRequest.read(request.data)
-        verdict_input = VerdictInput(given["verdict"], given["reason"], given["note"])
+        verdict_input = VerdictInput(
+            given["verdict"], given["reason"], given["note"], tuple(given["block"])
+        )
         if alert.verdict:
             # The refusal names it.
             note_verdicts_seen(caller(request), [alert.pk])

@@ -1,7 +1,7 @@
 """Errors as RFC 9457 problem details."""
 
 from http import HTTPStatus
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.http import Http404, JsonResponse
@@ -47,11 +47,20 @@ def handle_exception(error: Exception, context: Any) -> JsonResponse:
     if isinstance(error, ValidationError) and isinstance(error.detail, dict):
         errors = [
             {"field": field, "code": message.code, "message": str(message)}
-            for field, messages in cast(dict[str, list[ErrorDetail]], error.detail).items()
-            for message in messages
+            for field, messages in error.detail.items()
+            for message in _flat(messages)
         ]
         detail = " ".join(f"{each['field']}: {each['message']}" for each in errors)
         return problem_response(422, detail, errors=errors)
     if isinstance(error, APIException):
         return problem_response(error.status_code, str(error.detail))
     raise error
+
+
+def _flat(detail: Any) -> list[ErrorDetail]:
+    """A list's faults are nested by their places in it."""
+    if isinstance(detail, ErrorDetail):
+        return [detail]
+    return [
+        x for each in (detail.values() if isinstance(detail, dict) else detail) for x in _flat(each)
+    ]

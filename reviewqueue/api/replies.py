@@ -14,6 +14,7 @@ from reviewqueue.reports.batches import BATCH_STATUSES
 from reviewqueue.reports.results import PENDING, Result, results_for
 from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import Cause, Outcome, PaymentStatus, Truth
+from scoring.evaluation.intervals import Estimate
 
 
 class Reply(fields.Serializer[Any]):
@@ -108,6 +109,7 @@ class TransactionReply(Reply):
     score = fields.FloatField(allow_null=True)
     model_version = fields.CharField(allow_null=True)
     decision = fields.ChoiceField((PENDING, *Outcome.values), allow_null=True)
+    rule = fields.CharField(allow_null=True, help_text="The name of the rule that decided it.")
     alert = AlertSummaryReply(allow_null=True)
     label = fields.ChoiceField(Truth.choices, allow_null=True)  # type: ignore[assignment]
 
@@ -289,6 +291,11 @@ class PolicyReply(PreviewReply):
     applied_at = fields.DateTimeField()
 
 
+def in_money(estimate: Estimate) -> dict[str, str | None]:
+    amounts = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+    return {name: None if x is None else money.to_text(round(x)) for name, x in amounts.items()}
+
+
 def describe_result(result: Result) -> dict[str, Any]:
     payment = result.payment
     texts = (*FIELD_TYPES, "card_first6", "card_last4", "currency", "status")
@@ -303,6 +310,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "score": result.score,
         "model_version": result.model_version,
         "decision": result.decision,
+        "rule": result.rule,
         "alert": _summary(result.alert) if result.alert else None,
         "label": result.label.value if result.label else None,
     }

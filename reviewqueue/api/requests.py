@@ -4,6 +4,7 @@ import math
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -55,6 +56,13 @@ class TimeField(serializers.CharField):
             raise serializers.ValidationError(str(fault)) from None
 
 
+class ExpiryField(TimeField):
+    def to_internal_value(self, data: Any) -> Any:
+        if (moment := super().to_internal_value(data)) <= timezone.now():
+            raise serializers.ValidationError("Must be in the future.")
+        return moment
+
+
 def _cost(help_text: str) -> serializers.DecimalField:
     return serializers.DecimalField(
         14, 4, min_value=0, max_value=MAX_COST, required=False, help_text=help_text
@@ -98,6 +106,11 @@ class VerdictRequest(Strict):
         allow_blank=True, default="", help_text="One from the list under Settings."
     )
     note = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
+    block = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        help_text='With fraud, the entity types to block for 90 days, such as ["card", "device"].',
+    )
 
 
 class StatusRequest(Strict):

@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from reviewqueue import money
 from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE
 from reviewqueue.alerts.clearing import preview_open_alerts
 from reviewqueue.analytics.versions import evidence_for
@@ -68,13 +67,9 @@ class MetricsView(APIView):
             loss = fraud_loss(accounts.lost(selection.whole, 1)[0], figures)
             turned_away = turned_away if backtest.is_tried else accounts.turned_away()
             threshold, rule = backtest.cutoff.threshold, rule if backtest.is_tried else policy.rule
-        amounts = {"value": loss.value, "low": loss.low, "high": loss.high}
         reply = asdict(counts) | {
             **{name: asdict(rate) for name, rate in rates.items()},
-            "fraud_loss": {
-                name: None if each is None else money.to_text(round(each))
-                for name, each in amounts.items()
-            },
+            "fraud_loss": replies.in_money(loss),
             "false_declines": asdict(turned_away),
             "model_version": policy.version.name if policy else None,
             "threshold": threshold,

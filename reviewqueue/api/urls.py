@@ -3,7 +3,17 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.authentication import SessionAuthentication
 
 from reviewqueue.accounts.roles import EVERY_ROLE
-from reviewqueue.api import alerts, erasures, feeds, input_waits, payments, settings, thresholds
+from reviewqueue.api import (
+    alerts,
+    erasures,
+    feeds,
+    input_waits,
+    lists,
+    payments,
+    rules,
+    settings,
+    thresholds,
+)
 from reviewqueue.api.access import KeyAuthentication, RolePermission
 
 
@@ -31,6 +41,11 @@ urlpatterns = [
     path("metrics", thresholds.MetricsView.as_view()),
     path("policies", thresholds.PoliciesView.as_view()),
     path("policies/preview", thresholds.PreviewView.as_view()),
+    path("rules", rules.RulesView.as_view()),
+    path("rules/preview", rules.BacktestView.as_view()),
+    path("rules/<int:id>", rules.RuleView.as_view()),
+    path("lists", lists.ListsView.as_view()),
+    path("lists/<int:id>/entries", lists.EntriesView.as_view()),
     path("settings", settings.SettingsView.as_view()),
     path("schema", SchemaView.as_view(), name="api_schema"),
 ]

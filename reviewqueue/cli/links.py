@@ -2,7 +2,7 @@ from django.urls import reverse
 
 from reviewqueue.accounts.models import User
 from reviewqueue.accounts.password_links import issue_password_token
-from reviewqueue.cli.server import base_url
+from reviewqueue.addresses import base_url
 from reviewqueue.events.log import COMMAND_LINE
 
 

@@ -16,11 +16,13 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.urls import reverse
 from threadpoolctl import threadpool_limits
 
+from reviewqueue.addresses import DEFAULT_BIND, LAST_URL_FILE
+from reviewqueue.alerts.models import Topic
 from reviewqueue.errors import Refusal
+from reviewqueue.jobs.heartbeats import GONE_AFTER
+from reviewqueue.notifications.watching import start_watching
 
-DEFAULT_BIND = "127.0.0.1:8000"
 THREADS = 8
-LAST_URL_FILE = "last_url"
 
 
 def add_bind_argument(parser: CommandParser) -> None:
@@ -51,6 +53,8 @@ class Server:
         settings.ALLOWED_HOSTS.append(name)
         self.url = settings.PUBLIC_URL or f"http://{name}:{self._socket.getsockname()[1]}"
         (settings.DATA_DIR / LAST_URL_FILE).write_text(self.url)
+        # A worker cannot tell of its own death. One that is only starting gets time to.
+        start_watching([Topic.STALLED_WORKER], after_seconds=GONE_AFTER.total_seconds())
         # Unwinding, unlike the default, stops the embedded worker too.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
@@ -80,12 +84,6 @@ class Server:
         # A request gives up Python's lock at every query, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
         server.run()
-
-
-def base_url() -> str:
-    """Where people reach the server, for a command that prints a link to it."""
-    last = settings.DATA_DIR / LAST_URL_FILE
-    return settings.PUBLIC_URL or (last.read_text() if last.exists() else f"http://{DEFAULT_BIND}")
 
 
 def _address(text: str) -> tuple[str, int]:

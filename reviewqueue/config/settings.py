@@ -17,6 +17,7 @@ BROKER_URL = connections.broker_url()
 PUBLIC_URL = environment.public_url()
 DEMO_NOTICE = environment.text("DEMO_NOTICE")
 WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
+NOTIFY_URLS = environment.text("NOTIFY_URLS")
 REQUESTS_A_MINUTE = environment.count("REQUESTS_A_MINUTE", 12_000)
 SECRET_KEY, SECRET_KEY_FILE = environment.secret("SECRET_KEY", DATA_DIR)
 CARD_KEY, CARD_KEY_FILE = environment.secret("CARD_KEY", DATA_DIR)
@@ -55,6 +56,7 @@ CONTENT_SECURITY_POLICY = {
 INSTALLED_APPS = [
     # First, so that its commands are the ones found.
     "reviewqueue.cli",
+    "reviewqueue.notifications",
     "reviewqueue.alerts.patterns",
     "reviewqueue.alerts",
     "reviewqueue.policy",
@@ -229,5 +231,7 @@ LOGGING = {
         "waitress.queue": {"level": "ERROR"},
         # These would log webhooks' addresses and the provider's tokens.
         **{name: {"level": "ERROR"} for name in ("urllib3", "oauthlib")},
+        # Even its errors may quote an address, which holds a password.
+        "apprise": {"level": "CRITICAL"},
     },
 }

@@ -3,7 +3,7 @@
 from reviewqueue.alerts.models import Note
 from reviewqueue.errors import Conflict
 from reviewqueue.policy.policies import active_policy
-from reviewqueue.policy.review_rules import forget_entity_type
+from reviewqueue.policy.rules.changes import forget_entity_type
 from reviewqueue.privacy.records import erase_notes
 from reviewqueue.registry.versions import report_of
 from reviewqueue.transactions.entity_types import SPARE_COLUMNS, Declaration, declared, noun_for

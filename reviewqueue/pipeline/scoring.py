@@ -25,6 +25,7 @@ from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK
 from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.models import Policy
 from reviewqueue.policy.policies import active_policy, is_active
+from reviewqueue.policy.rules.live import Hits, rules_met_by
 from reviewqueue.registry.assessments import Assessment, assess
 from reviewqueue.registry.columns import read_pending, read_reviewable
 from reviewqueue.registry.input_faults import InputFaults, find_input_faults
@@ -57,6 +58,7 @@ class ScoredChunk:
     # Set if the active version scored.
     assessment: Assessment | None = None
     reasons: dict[int, list[Reason]] = field(default_factory=dict)
+    hits: Hits = field(default_factory=dict)
     days: list[DayCount] = field(default_factory=list)
     shadow_scores: dict[int, float] = field(default_factory=dict)
     faults: InputFaults = field(default_factory=InputFaults)
@@ -140,11 +142,12 @@ def _compute(
         scores = assessment.scores_by_id
         if is_live:
             computed.days = count_by_day(policy.version, list(scores), reviewable, assessment)
-            computed.reasons = assessment.reasons(
-                list(scores)
-                if batch.is_single
-                else [each.payment_id for each in apply_policy(scores, policy).candidates]
-            )
+            computed.hits, told = rules_met_by(scores), list(scores)
+            if not batch.is_single:
+                told = [
+                    x.payment_id for x in apply_policy(scores, policy, computed.hits).candidates
+                ]
+            computed.reasons = assessment.reasons(told)
     try:
         if shadow:
             computed.shadow_scores = assess(shadow, columns).scores_by_id
@@ -166,10 +169,12 @@ def _store(
         scores = dict(own.values_list("pk", "scores__value"))
         if not batch.is_history:
             days = count_by_day(policy.version, list(scores), read_reviewable(*span), None)
+            computed.hits = rules_met_by(scores)
     if scores and not batch.is_history:
-        flagged = decide(scores, computed.reasons, policy).over_threshold
-        add_to_tallies(policy.version, days, flagged, policy.predicted["share_flagged"])
-        if allowance := earn_spot_checks(scores.keys(), len(flagged)):
+        flags = decide(scores, computed.reasons, policy, computed.hits)
+        over = flags.over_threshold
+        add_to_tallies(policy.version, days, over, policy.predicted["share_flagged"])
+        if allowance := earn_spot_checks(scores.keys(), len(over - flags.blocked)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
         queue_pattern_checks(batch, [each.day for each in days], lease)
     return set(scores)

@@ -10,7 +10,7 @@ from zoneinfo import available_timezones
 
 from django.db.models import Field
 
-from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings
+from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings, Topic
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.ingest.fields.reasons import reason_key
 from reviewqueue.ingest.layouts.payments import attribute_name
@@ -121,6 +121,12 @@ def _switches(value: object) -> Iterable[tuple[str, bool]]:
     return value.items()
 
 
+def _topics(value: object) -> list[str]:
+    if unknown := set(names := _lines(value)).difference(Topic.values):
+        raise Refusal(f"{quote(min(unknown))} is not one of {', '.join(Topic.values)}.")
+    return [each for each in Topic.values if each in names]
+
+
 def _impersonal_attributes(value: object) -> list[str]:
     names = set(map(normal_name, _lines(value)))
     if entities := names.intersection(
@@ -192,6 +198,7 @@ _REVIEW_RULES: dict[str, Callable[[object], Any]] = {
     "silent_after_hours": _HOURS,
     "hold_after_fraud_days": Number(1, 365, is_whole=True),
     "max_declines_an_hour": Number(1, 10**9, is_whole=True),
+    "muted_notifications": _topics,
     "second_review_share": _SHARE,
     "spot_check_share": _SHARE,
     "pattern_check_share": _SHARE,

@@ -29,7 +29,7 @@ from reviewqueue.pipeline.batch_transfer import (
     payments_that_stay,
 )
 from reviewqueue.pipeline.runs import unfinished_runs
-from reviewqueue.policy.models import RuleHit
+from reviewqueue.policy.models import ListEntry, RuleHit
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.days import team_zone
@@ -179,6 +179,7 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
     verdicts.update(replaces=None)
     for rows in (
         SecondReview.objects.filter(verdict__in=verdicts),
+        ListEntry.objects.filter(verdict_id__in=verdicts.values("pk")),
         verdicts,
         Note.objects.filter(alert__in=alerts),
         alerts,

@@ -1,11 +1,18 @@
+import secrets
+from datetime import datetime
+from functools import cached_property
+
 from django.db import models
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
+from reviewqueue.policy.rules import syntax
+from reviewqueue.policy.rules.wording import as_text, as_words
 from reviewqueue.registry.models import ModelVersion
+from reviewqueue.transactions.entity_types import MAX_TYPE_NAME_LENGTH
 from reviewqueue.transactions.models import Transaction
 
-MAX_RULE_NAME_LENGTH = 80
+MAX_RULE_NAME_LENGTH, MAX_ENTRY_REASON = 80, 200
 USUAL_MARGIN = 0.3
 
 
@@ -95,42 +102,122 @@ class NetworkLimits(models.Model):
 
 
 class Action(models.TextChoices):
-    ALWAYS = "always", "Always review"
-    NEVER = "never", "Never review"
+    """In the order in which they count where rules disagree."""
+
+    BLOCK = "block"
+    REVIEW = "review"
+    ALLOW = "allow"
 
 
-class ReviewRule(models.Model):
-    """A list or a simple rule. Only its expiry changes, or who is on it if they are erased."""
+def in_force(now: datetime) -> models.Q:
+    """For rules and list entries."""
+    return models.Q(expires_at=None) | models.Q(expires_at__gt=now)
+
+
+def new_stamp() -> int:
+    return secrets.randbits(62)
+
+
+class Rule(models.Model):
+    """Only its expiry changes, or whom it names if they are erased."""
 
     name = models.CharField(max_length=MAX_RULE_NAME_LENGTH)
     action = models.CharField(max_length=10, choices=Action)
-    # As in `conditions.Condition`. A payment must meet them all.
-    conditions = models.JSONField()
+    # A `syntax.Test`, and its text as it was typed if that can be kept.
+    condition = models.JSONField()
+    typed = models.TextField(default="")
+    # Its hits are recorded, and change no decision.
+    is_shadow = models.BooleanField(default=False)
     owner = models.ForeignKey(User, models.PROTECT, related_name="+")
-    expires_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True)
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
+    # New with each change, so that a process knows when to read the rule again.
+    stamp = models.BigIntegerField(default=0)
 
     @property
     def subject(self) -> str:
         return f"rule:{self.pk}"
 
-    @property
-    def raises(self) -> bool:
-        return self.action == Action.ALWAYS
+    @cached_property
+    def test(self) -> syntax.Test:
+        test: syntax.Test = syntax.from_json(self.condition)
+        return test
 
     @property
-    def lists_nobody(self) -> bool:
-        """Everyone on one of its lists has been erased."""
-        return any(each["test"] == "in" and not each["values"] for each in self.conditions)
+    def when(self) -> str:
+        return self.typed or as_text(self.test)
+
+    @property
+    def words(self) -> str:
+        return as_words(self.test)
+
+    @property
+    def list_ids(self) -> set[int]:
+        return {x.list_id for x in syntax.nodes_in(self.test) if isinstance(x, syntax.InList)}
+
+    @property
+    def names_nobody(self) -> bool:
+        return syntax.names_nobody(self.test)
 
     @property
     def is_in_force(self) -> bool:
-        return self.expires_at > timezone.now()
+        return self.expires_at is None or self.expires_at > timezone.now()
 
 
 class RuleHit(models.Model):
     """A live payment that met a rule when it was decided."""
 
-    rule = models.ForeignKey(ReviewRule, models.PROTECT)
+    rule = models.ForeignKey(Rule, models.PROTECT)
     transaction = models.ForeignKey(Transaction, models.CASCADE)
+
+
+class NamedList(models.Model):
+    name = models.CharField(max_length=MAX_RULE_NAME_LENGTH, unique=True)
+    # The entity type whose values it holds, or a blank for plain text.
+    entity = models.CharField(max_length=MAX_TYPE_NAME_LENGTH, blank=True)
+    # Analysts add to it with a verdict.
+    is_blocklist = models.BooleanField(default=False)
+
+    @property
+    def subject(self) -> str:
+        return f"list:{self.pk}"
+
+
+class ListEntry(models.Model):
+    named_list = models.ForeignKey(NamedList, models.CASCADE, related_name="entries")
+    # As payments hold it, and as people know it.
+    value = models.TextField()
+    shown = models.TextField()
+    reason = models.TextField(default="")
+    added_by = models.CharField(max_length=150)
+    added_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    # Set if a verdict added it. Undoing that ends it.
+    verdict_id = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["value", "named_list"], name="entries_by_value"),
+            models.Index(
+                fields=["verdict_id"],
+                condition=models.Q(verdict_id__isnull=False),
+                name="entries_by_verdict",
+            ),
+        ]
+
+
+class RuleBacktest(models.Model):
+    """A draft that is being tried on past payments, or with none a search for rules to suggest."""
+
+    # A `Rule`'s fields, by name.
+    draft = models.JSONField(null=True)
+    pattern_id = models.BigIntegerField(null=True)
+    # From 0 to 1.
+    progress = models.FloatField(default=0)
+    result = models.JSONField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def subject(self) -> str:
+        return f"backtest:{self.pk}"

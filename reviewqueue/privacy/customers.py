@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 import orjson
 from django.utils import timezone
 
-from reviewqueue.alerts.models import WAITING, Alert, Note, SavedView
+from reviewqueue.alerts.models import WAITING, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
@@ -22,10 +22,9 @@ from reviewqueue.events.log import record_event
 from reviewqueue.ingest.layouts.payments import attribute_name
 from reviewqueue.ingest.suppression import DISTINCTIVE, person_keys, suppress_person
 from reviewqueue.ingest.table import quote
-from reviewqueue.policy.conditions import FIELDS, read_condition
-from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ReviewRule
-from reviewqueue.policy.review_rules import set_expiry
+from reviewqueue.policy.rules.literals import read_literal
 from reviewqueue.privacy.records import ERASED, erase_notes, erase_payments, erase_rejected_rows
+from reviewqueue.privacy.rules import Details, leave_rules
 from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
 from reviewqueue.transactions.entity_types import EntityType, in_words
@@ -33,7 +32,6 @@ from reviewqueue.transactions.linking import finish_linking
 from reviewqueue.transactions.models import Batch, Label, RejectedRow, TransactionQuerySet
 from reviewqueue.transactions.organisation import current_organisation, note_rewrite
 
-Details = dict[EntityType, set[str]]
 # A shorter one may well mean something else in a note.
 SHORTEST_NUMBER = 7
 _NUMBER_START, _NUMBER_GAP = r"[+(]?0{0,2}", r"(?:[\s()./-]{0,2}| ?\(0\) ?)"
@@ -60,7 +58,7 @@ class Person:
             raise Refusal(f"Someone can be erased by {in_words(types, 'or')}, not {quote(name)}.")
         if len(text.strip().splitlines()) != 1:
             raise Refusal(f"Give one {entity.noun}.")
-        (value,) = read_condition(name, "in", text)["values"]
+        value, _ = read_literal(entity, text)
         if not is_link(entity_value(entity, text.strip()) if entity.attribute else value):
             raise Refusal(
                 f"Strangers can share the {entity.noun} {quote(value)}, so it names nobody."
@@ -117,7 +115,9 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             for batch_id, numbers in rejected.items():
                 erase_rejected_rows(batch_id, numbers)
             rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
-            erased = ErasureCounts(len(ids), rows, notes, _leave_rules(details, actor))
+            erased = ErasureCounts(
+                len(ids), rows, notes, leave_rules(details, _mention(details), actor)
+            )
             if ids:
                 note_rewrite()
             record_event(
@@ -211,44 +211,3 @@ def _erase_mentions(details: Details) -> int:
 
 def _without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
     return [(pk, mention.sub(ERASED, text)) for pk, text in texts if mention.search(text)]
-
-
-def _leave_rules(details: Details, actor: str) -> int:
-    """Take them off every list, and count the rules that had them on one."""
-    mention, count = _mention(details), 0
-    by_name = {entity.name: values for entity, values in details.items()}
-    for rule in ReviewRule.objects.all():
-        before = orjson.dumps([rule.name, rule.conditions])
-        if mention.search(rule.name):
-            _rename(rule, mention.sub(ERASED, rule.name)[:MAX_RULE_NAME_LENGTH])
-        for condition in rule.conditions:
-            field, theirs = condition["field"], by_name.get(condition["field"], set())
-            # A rule on the attribute has their value as it was typed.
-            theirs = theirs | {
-                value
-                for entity in details
-                if entity.holders([field])
-                for value in condition["values"]
-                if isinstance(value, str) and entity_value(entity, value) in details[entity]
-            }
-            kept = [
-                (value, shown)
-                for value, shown in zip(condition["values"], condition["shown"], strict=True)
-                if value not in theirs and (field in FIELDS or not mention.fullmatch(str(value)))
-            ]
-            condition["values"] = [value for value, _ in kept]
-            condition["shown"] = [shown for _, shown in kept]
-        if orjson.dumps([rule.name, rule.conditions]) != before:
-            count += 1
-            rule.save(update_fields=["name", "conditions"])
-            if rule.lists_nobody and rule.is_in_force:
-                set_expiry(rule, timezone.now(), actor=actor)
-    return count
-
-
-def _rename(rule: ReviewRule, name: str) -> None:
-    """Also in the reasons of the alerts that it raised, which may be other people's."""
-    for alert in Alert.objects.filter(transaction__rulehit__rule=rule).only("reasons").iterator():
-        reasons = [each | {"text": each["text"].replace(rule.name, name)} for each in alert.reasons]
-        Alert.objects.filter(pk=alert.pk).update(reasons=reasons)
-    rule.name = name

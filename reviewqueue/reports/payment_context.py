@@ -25,12 +25,16 @@ LONG_QUIET = timedelta(days=90)
 class Link:
     entity: EntityType
     value: str
-    others: int
+    payment_ids: list[int]
     has_more: bool
     frauds: int
     # Frauds first, then the nearest in time.
     rows: list[Row]
     notes: list[Note]
+
+    @property
+    def others(self) -> int:
+        return len(self.payment_ids)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class PaymentContext:
     novelties: list[str]
     # Nouns and values of entities that were sent masked, and so link nothing.
     unlinked: list[tuple[str, str]]
+    # Of the linked payments, by the sender's id.
+    labels: dict[str, str]
 
 
 def payment_context(payment: Transaction, currency: str, *, blind: bool = False) -> PaymentContext:
@@ -73,7 +79,7 @@ def payment_context(payment: Transaction, currency: str, *, blind: bool = False)
         Link(
             entity=entity,
             value=shown_value(payment, entity),
-            others=len(each.earlier + each.later),
+            payment_ids=[pk for pk, _ in each.earlier + each.later],
             has_more=len(each.earlier) == EARLIER or len(each.later) == LATER,
             frauds=sum(id in is_fraud for _, id in each.earlier + each.later),
             rows=[rows[pk] for pk in shown[entity]],
@@ -96,7 +102,13 @@ def payment_context(payment: Transaction, currency: str, *, blind: bool = False)
         and (getattr(payment, entity.column) or (entity is CARD and payment.card_last4))
     ]
     return PaymentContext(
-        rows[payment.pk], owner, [rows[pk] for pk in timeline], links, novelties, unlinked
+        rows[payment.pk],
+        owner,
+        [rows[pk] for pk in timeline],
+        links,
+        novelties,
+        unlinked,
+        {id: label.value for id, label in labels.items()},
     )
 
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.database.related import attach
 from reviewqueue.database.selects import among, built_once
+from reviewqueue.policy.models import RuleHit
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.registry.models import EXTERNAL, ModelVersion, Score
@@ -28,6 +29,8 @@ class Result:
     decision: str | None
     alert: Alert | None
     label: EffectiveLabel | None
+    # The name of the rule that decided it.
+    rule: str | None
 
 
 def results_for(payments: Sequence[Transaction]) -> list[Result]:
@@ -41,6 +44,8 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     alerts_by_payment = {alert.transaction_id: alert for alert in _alerts(ids).objects()}
     attach(list(alerts_by_payment.values()), "verdict", Verdict.objects.all())
     labels = labels_for([payment.external_id for payment in payments])
+    ruled = [pk for pk, (*_, ruling) in decisions.items() if ruling]
+    rules = dict(_deciding_rules(ruled).rows()) if ruled else {}
     scores, active = {}, None
     if history := [payment.pk for payment in payments if payment.batch.is_history]:
         active = policy.version.name if (policy := active_policy()) else EXTERNAL
@@ -53,9 +58,11 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
             decision: Any = score, None if score is None else active, None, None
         else:
             decision = decisions.get(payment.pk, (None, None, None, PENDING))
-        score, version, flagged, outcome = decision
+        score, version, flagged, outcome = decision[:4]
         alert, label = alerts_by_payment.get(payment.pk), labels.get(payment.external_id)
-        return Result(payment, score, version, flagged, outcome, alert, label)
+        return Result(
+            payment, score, version, flagged, outcome, alert, label, rules.get(payment.pk)
+        )
 
     return [result(payment) for payment in payments]
 
@@ -75,7 +82,20 @@ def reasons_for(result: Result) -> list[Reason]:
 @built_once
 def _decisions(payment_ids: Collection[int]) -> QuerySet[Decision, Any]:
     decisions = Decision.objects.filter(among("pk", payment_ids))
-    return decisions.values_list("pk", "score", "policy__version__name", "flagged", "outcome")
+    return decisions.values_list(
+        "pk", "score", "policy__version__name", "flagged", "outcome", "ruling"
+    )
+
+
+@built_once
+def _deciding_rules(payment_ids: Collection[int]) -> QuerySet[RuleHit, Any]:
+    """The oldest comes last."""
+    hits = RuleHit.objects.filter(
+        among("transaction", payment_ids),
+        rule__is_shadow=False,
+        rule__action=F("transaction__decision__ruling"),
+    )
+    return hits.order_by("-rule").values_list("transaction", "rule__name")
 
 
 @built_once

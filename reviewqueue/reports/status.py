@@ -35,7 +35,7 @@ class Status:
     batches_cut_short: list[int]
     # The model that the schedule could not take live.
     held_back: str | None
-    # Payments of this hour and the last that were held, since too many had been declined.
+    # Payments that have lately been held because too many had been declined.
     capped: int
 
     @property

@@ -98,6 +98,10 @@ class EntityType:
     def title(self) -> str:
         return self.noun[0].upper() + self.noun[1:]
 
+    @property
+    def plural(self) -> str:
+        return plural_of(self.noun)
+
     def holders(self, attributes: Iterable[str]) -> tuple[str, ...]:
         """Those of these attributes that may hold it, the likeliest first."""
         return _holders(self.attribute, self.usual_names, *attributes) if self.attribute else ()
@@ -216,6 +220,10 @@ def declared(name: str, attribute: str, names_person: bool, column: str) -> Enti
 def noun_for(name: str) -> str:
     """By its name alone, since a model may outlive a declared type."""
     return next((each.noun for each in BUILT_IN if each.name == name), name.replace("_", " "))
+
+
+def plural_of(noun: str) -> str:
+    return noun + ("es" if noun.endswith("s") else "s")
 
 
 def in_words(words: Iterable[str], last_joint: str = "and") -> str:

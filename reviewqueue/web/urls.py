@@ -8,7 +8,16 @@ from django.views.decorators.http import require_POST
 from reviewqueue.web import api_docs
 from reviewqueue.web.account import security as account
 from reviewqueue.web.account import sign_in, welcome
-from reviewqueue.web.admin import audit, entity_types, exports, privacy, staff, status, webhooks
+from reviewqueue.web.admin import (
+    audit,
+    entity_types,
+    exports,
+    notifications,
+    privacy,
+    staff,
+    status,
+    webhooks,
+)
 from reviewqueue.web.admin import settings as settings_page
 from reviewqueue.web.alert import deciding, entities
 from reviewqueue.web.alert import page as alert
@@ -31,7 +40,9 @@ from reviewqueue.web.outcomes import pages as outcomes
 from reviewqueue.web.patterns import pages as patterns
 from reviewqueue.web.queue import listing as queue
 from reviewqueue.web.queue import team
-from reviewqueue.web.threshold import history, rules, setting
+from reviewqueue.web.rules import editor, lists, suggestions
+from reviewqueue.web.rules import listing as rules
+from reviewqueue.web.threshold import history, setting
 from reviewqueue.web.upload import pages as upload
 
 urlpatterns = [
@@ -79,7 +90,15 @@ urlpatterns = [
     path("policies", history.policies, name="policies"),
     path("policies/<int:number>/revert", history.revert, name="revert_policy"),
     path("rules", rules.rules, name="rules"),
-    path("rules/new", rules.new_rule, name="new_rule"),
+    path("rules/new", editor.new_rule, name="new_rule"),
+    path("rules/check", editor.check, name="check_rule"),
+    path("rules/backtests/<int:backtest_id>", editor.backtest, name="rule_backtest"),
+    path("rules/suggested", suggestions.suggested, name="suggested_rules"),
+    path("lists", lists.all_lists, name="lists"),
+    path("lists/new", lists.add_list, name="add_list"),
+    path("lists/<int:list_id>", lists.one_list, name="list"),
+    path("lists/<int:list_id>/change", lists.change_list, name="change_list"),
+    path("notifications", notifications.notifications, name="notifications"),
     path("rules/<int:rule_id>", rules.change_rule, name="change_rule"),
     path("welcome", welcome.welcome, name="welcome"),
     path("outcomes", outcomes.outcomes, name="outcomes"),

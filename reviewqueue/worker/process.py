@@ -13,15 +13,18 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from reviewqueue.alerts.deadlines import expire_alerts
+from reviewqueue.alerts.models import Topic
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.statistics import analyse_outgrown_tables
 from reviewqueue.database.traces import empty_wal
 from reviewqueue.events.receipts import prune_receipts
 from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
 from reviewqueue.jobs.heartbeats import beat
+from reviewqueue.notifications.watching import start_watching
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.runs import start_scheduled_training
 from reviewqueue.privacy.retention import start_retention
+from reviewqueue.reports.rules.jobs import prune_backtests
 from reviewqueue.transactions.linking import start_linking
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.worker.children import exit_with_parent, lower_priority
@@ -46,6 +49,8 @@ def run_worker(name: str) -> None:
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
     threading.Thread(target=roll_up_forever, daemon=True).start()
+    # By then its own heartbeat is in.
+    start_watching(list(Topic), after_seconds=3)
     # Celery warns root about pickled messages, which it is not set to accept.
     warnings.simplefilter("ignore", SecurityWarning)
     for around_a_task in (signals.task_prerun, signals.task_postrun):
@@ -80,6 +85,7 @@ def _sweep_forever(hostname: str) -> None:
                 start_retention()
                 start_linking()
                 prune_receipts()
+                prune_backtests()
                 analyse_outgrown_tables()
                 reconsider_own_scores()
                 # An erasure is a rewrite, and a reader may have kept it from emptying the log.

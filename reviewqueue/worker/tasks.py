@@ -10,6 +10,7 @@ from reviewqueue.pipeline.spot_checking import SPOT_CHECK_TASK, spot_check
 from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.pipeline.withdrawal import WITHDRAW_TASK, remove_payments
 from reviewqueue.privacy.retention import RETENTION_TASK, apply_retention
+from reviewqueue.reports.rules.jobs import BACKTEST_TASK, run_backtest
 from reviewqueue.transactions.linking import LINK_TASK, link_payments
 from reviewqueue.worker.trainer import supervise_training
 
@@ -47,3 +48,8 @@ def retention_task(job_id: int) -> None:
 @shared_task(name=LINK_TASK)  # type: ignore[untyped-decorator]
 def link_task(job_id: int) -> None:
     run_job(job_id, link_payments)
+
+
+@shared_task(name=BACKTEST_TASK)  # type: ignore[untyped-decorator]
+def backtest_task(job_id: int) -> None:
+    run_job(job_id, run_backtest)

@@ -1,15 +1,19 @@
 """What it costs to approve, review or decline a payment."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from scoring.arrays import Amounts, Floats, Mask
 from scoring.decisions.costs import Costs
+from scoring.evaluation.posterior import Total
 
 # Of the payments that would be declined, this share is reviewed, or nothing would label them.
 SAMPLED_SHARE = 0.1
+APPROVE, REVIEW, DECLINE = range(3)
+
+Sum = TypeVar("Sum", Floats, Total)
 
 
 class ActionCosts(NamedTuple):
@@ -43,6 +47,11 @@ class Pricing:
     def of(self, frauds: Floats | Mask, amounts: Amounts, counts: Floats | int = 1) -> ActionCosts:
         """For rows (n,) that each stand for `counts` payments, with so many frauds expected."""
         good, lost = counts - 1.0 * frauds, self.costs.loss(amounts) * frauds
-        trouble, margins = self.costs.false_alarm * good, self.margin * amounts * good
-        mistakes = self.fraud_passed * lost + self.good_rejected * margins
-        return ActionCosts(lost, self.costs.review * counts + trouble + mistakes, margins + trouble)
+        sums: list[Any] = [good, good * amounts, lost]
+        return ActionCosts(*self.of_sums(counts, *sums))
+
+    def of_sums(self, payments: Any, good: Sum, sales: Sum, lost: Sum) -> tuple[Sum, Sum, Sum]:
+        """As `ActionCosts`, given how many are good, their amounts, and what the frauds lose."""
+        trouble, margins = good * self.costs.false_alarm, sales * self.margin
+        mistakes = lost * self.fraud_passed + margins * self.good_rejected
+        return lost, trouble + mistakes + payments * self.costs.review, margins + trouble

@@ -11,8 +11,6 @@ from reviewqueue.alerts.reranking import ENDED, rerank_alerts
 from reviewqueue.alerts.second_reviews import open_to
 from reviewqueue.events.models import Event
 from reviewqueue.pipeline.activation import activate
-from reviewqueue.policy.conditions import read_condition
-from reviewqueue.policy.review_rules import add_rule
 from tests.support.api import Api, run_jobs
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -297,9 +295,8 @@ def test_one_customers_many_payments_do_not_make_a_device_shared(api, shop):
     assert shop.holds(**DEVICE)
 
 
-def test_a_hold_outweighs_a_rule_that_says_never_review(shop, admin):
-    small, tomorrow = [read_condition("amount", "at_most", "5")], timezone.now() + timedelta(1)
-    add_rule("Small", "never", small, owner=admin, expires_at=tomorrow, actor="admin")
+def test_a_hold_outweighs_a_rule_that_allows(api, shop):
+    api.add_rule("amount <= 5", "allow")
     assert not shop.holds(score=0.9, amount="3", **DEVICE)
     shop.decide("fraud", **CARD)
     assert shop.holds(amount="3", **CARD)

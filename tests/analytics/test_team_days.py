@@ -11,7 +11,7 @@ from reviewqueue.alerts.models import Alert, Verdict
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.events.models import Endpoint, Event, Message
 from reviewqueue.pipeline.currency import set_rate
-from reviewqueue.policy.models import ReviewRule
+from reviewqueue.policy.models import Rule
 from reviewqueue.registry.models import DailyTally
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import change_organisation
@@ -142,10 +142,10 @@ def test_a_payment_asks_for_a_rate_from_its_own_day(api, boss):
 def test_a_rule_ends_with_the_teams_day(admin, boss):
     change_organisation(time_zone="Asia/Tokyo", actor="admin")
     day = timezone.now().date() + timedelta(days=9)
-    fields = {"name": "Watch", "action": "always", "owner": admin.pk, "last_day": day}
-    fields |= {"field0": "customer", "test0": "in", "values0": "c1"}
+    fields = {"name": "Watch", "action": "review", "owner": admin.pk, "last_day": day}
+    fields |= {"when": "amount > 1"}
     boss.post("/rules/new", **fields, save=boss.post("/rules/new", **fields).context["seen"])
-    assert ReviewRule.objects.get().expires_at == around(day, "Asia/Tokyo")[2]
+    assert Rule.objects.get().expires_at == around(day, "Asia/Tokyo")[2]
 
 
 def test_a_webhook_replays_from_the_teams_midnight(api, boss):

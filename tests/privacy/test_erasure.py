@@ -14,9 +14,7 @@ from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.training import train_version
-from reviewqueue.policy.conditions import read_condition
-from reviewqueue.policy.models import ReviewRule
-from reviewqueue.policy.review_rules import add_rule
+from reviewqueue.policy.models import Rule
 from reviewqueue.privacy import customers, retention
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import Score
@@ -70,13 +68,8 @@ def story(api, admin, boss):
     api.label("a2", "fraud", "customer", reason="Quillfeather says the card was stolen")
     api.label("unmatched", "fraud", "customer", reason="Stolen, says ann@example.test")
     SavedView.objects.create(owner=admin, name="Hers", query="q=ann%40example.test")
-    for name, field, values in (
-        ("Watch cust-ann", "card", CARD),
-        ("Both", "email", "ann@example.test\njo.ann@example.test"),
-    ):
-        tomorrow = timezone.now() + timedelta(days=1)
-        conditions = [read_condition(field, "in", values)]
-        add_rule(name, "always", conditions, owner=admin, expires_at=tomorrow, actor="admin")
+    api.add_rule(f'card == "{CARD}"', name="Watch cust-ann")
+    api.add_rule('email in ["ann@example.test", "jo.ann@example.test"]', name="Both")
 
 
 def still_stored(values):
@@ -147,8 +140,8 @@ def test_what_is_someone_elses_stays(api, story):
     assert [
         each["row"] for each in api.get(f"batches/{Batch.objects.latest('pk').pk}")["errors"]
     ] == [2]
-    (rule,) = [each for each in ReviewRule.objects.all() if each.is_in_force]
-    assert rule.conditions[0]["values"] == [OTHER["email"]]
+    (rule,) = [each for each in Rule.objects.all() if each.is_in_force]
+    assert rule.when == f'email == "{OTHER["email"]}"'
 
 
 @pytest.mark.parametrize("id", ["17", "411111", "customer", "120.50"])
@@ -159,9 +152,9 @@ def test_an_id_that_could_mean_something_else_is_sought_only_as_a_customer(
     strangers = [{"id": id}, {"customer_age": id}, {"address": "Flat 2, 1 Elm Row"}]
     batch = api.store([payment(amount="x") | each for each in ({"customer": id}, *strangers)])
     boss.post(f"/alerts/{queue[0]}/note", note=f"About {id} at 1 Elm Row")
-    conditions = [read_condition(field, "in", id) for field in ("card_first6", "merchant", "size")]
-    tomorrow = timezone.now() + timedelta(days=1)
-    add_rule(f"All of {id}", "always", conditions, owner=admin, expires_at=tomorrow, actor="admin")
+    api.add_rule(
+        f'card_first6 == "{id}" and merchant == "{id}" and `size` == "{id}"', name=f"All of {id}"
+    )
 
     erased = api.post("erasures", {"value": id})
     assert erased == {"payments": 1, "rejected_rows": 1, "notes": 0, "rules": 0}
@@ -178,7 +171,7 @@ def test_a_rejected_row_is_found_by_its_card_or_by_a_value_that_slipped(api):
 def test_later_outcomes_other_peoples_alerts_and_withdrawn_batches_keep_nothing(api, admin, story):
     dispute = {"id": "a1", "source": "chargeback", "reason": "Quillfeather: item not received"}
     api.post("labels", {"labels": [dispute]})
-    ReviewRule.objects.update(name="Ring of ann@example.test")
+    Rule.objects.update(name="Ring of ann@example.test")
     api.send([payment("friend", score=0, **OTHER)])
     assert "Ring of ann" in str(api.payment("friend")["alert"]["reasons"])
     api.post(f"batches/{Batch.objects.get(idempotency_key='k').pk}/withdraw", expect=202)
@@ -225,7 +218,7 @@ def test_the_page_asks_first(api, boss, story):
 
 def test_retention_erases_what_is_older_once_an_admin_has_agreed(api, boss, story, monkeypatch):
     monkeypatch.setattr(retention, "CHUNK_ROWS", 2)
-    ReviewRule.objects.all().delete()
+    Rule.objects.all().delete()
     SavedView.objects.all().delete()
     age(Batch.objects.exclude(transactions__external_id="o0"), 100)
     Note.objects.update(written_at=timezone.now() - timedelta(days=100))

@@ -83,6 +83,16 @@ class Api:
         for at in dates:
             self.label(f"charged {at}", "fraud", labelled_at=at)
 
+    def add_rule(self, when, action="review", expect=201, **fields):
+        return self.post(
+            "rules", {"name": "Watch list", "when": when, "action": action} | fields, expect
+        )
+
+    def add_list(self, name, entity, *values, **fields):
+        id = self.post("lists", {"name": name, "entity": entity}, 201)["id"]
+        self.post(f"lists/{id}/entries", {"add": values} | fields)
+        return id
+
     def decide(self, alert_id, verdict, expect=200):
         return self.post(f"alerts/{alert_id}/verdict", {"verdict": verdict}, expect)
 

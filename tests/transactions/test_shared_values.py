@@ -5,8 +5,8 @@ import pytest
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Transaction
-from tests.policy.test_rules import add, held, preview  # noqa: F401
 from tests.support.payments import payment
+from tests.support.rules import held
 
 
 def are_linked(api, entity, value):
@@ -91,6 +91,7 @@ def test_a_gap_is_no_id(api, id):
     assert api.label(id, "fraud")["rejected"] == 1
 
 
-def test_a_rule_may_still_name_guests(api, add):  # noqa: F811
-    add("always", ("customer", "in", "0"))
+def test_a_rule_may_still_name_guests(api):
+    api.flag_from(0.5)
+    api.add_rule('customer == "0"')
     assert held(api, guest={"customer": "0"}, member={"customer": "7"}) == {"guest"}

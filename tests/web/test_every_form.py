@@ -21,7 +21,7 @@ PAGES = [
 # The buttons that have no `data-confirm`. List a new one only if it fits its group.
 CHANGES_NOTHING = {
     *("Back", "CSV", "Erase…", "Find", "Find them", "Keys", "Next", "Nothing", "Parquet"),
-    *("Preview", "Preview again", "Review next", "Score it"),
+    *("Preview", "Preview again", "Review next", "Score it", "Backtest", "Look for rules"),
 }
 CAN_BE_UNDONE = {
     *("Apply anyway", "Revert to policy Activate anyway"),
@@ -29,7 +29,7 @@ CAN_BE_UNDONE = {
     *("Reactivate", "Release", "Renew", "Resume", "Save", "Save and sign in", "Save the rule"),
     *("Set rate", "Set role", "Sign in", "Sign in with", "Sign out", "Skip", "Store row as"),
     *("Undo on alert as a second opinion and more", "Unsure", "Upload"),
-    *("Dismiss", "Restore"),
+    *("Dismiss", "Restore", "Run it in shadow first"),
     # Activate, Promote, Roll back and the shadow's buttons, whose words are a variable.
     "",
 }

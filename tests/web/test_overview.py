@@ -11,9 +11,7 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
 from reviewqueue.alerts.verdicts import VerdictInput, record_verdicts
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.policy.conditions import read_condition
 from reviewqueue.policy.network_limits import network_limits
-from reviewqueue.policy.review_rules import add_rule
 from reviewqueue.privacy.records import erase_payments
 from reviewqueue.transactions.models import Transaction
 from tests.support.figures import forget_rollups
@@ -222,8 +220,7 @@ def test_wrong_rejections_are_false_declines_and_not_fraud_caught(api, opened, a
 
 
 def test_fraud_that_a_rule_let_through_is_missed(api, opened, admin):
-    never = [read_condition("channel", "in", "app")]
-    add_rule("App", "never", never, owner=admin, expires_at=FIRST + timedelta(9), actor="admin")
+    api.add_rule('`channel` == "app"', "allow")
     api.send([payment(each, score=0.9, channel=each, label="fraud") for each in ("web", "app")])
     metrics = api.get("metrics", **{"from": "2026-01-01"})
     assert (metrics["fn"], metrics["recall"]["value"], metrics["fraud_loss"]["value"]) == (

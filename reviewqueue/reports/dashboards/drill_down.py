@@ -11,17 +11,17 @@ import numpy as np
 from reviewqueue import money
 from reviewqueue.alerts.models import Alert
 from reviewqueue.analytics.knowledge import Knowledge
-from reviewqueue.analytics.payments import Part, Payments, Ruled, Source
+from reviewqueue.analytics.payments import Part, Payments, Source
 from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.errors import Refusal
-from reviewqueue.policy.models import Policy, ReviewRule
+from reviewqueue.policy.models import Policy, Rule
 from reviewqueue.policy.validation import ValidationSet
 from reviewqueue.reports.dashboards.by_score import top_of_each_day
 from reviewqueue.reports.dashboards.savings import known_in
 from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.reports.dashboards.selection import Backtest, Selection
-from reviewqueue.reports.rule_results import sets_with
+from reviewqueue.reports.rules.actions import RuleSets
 from reviewqueue.transactions.models import Transaction, Truth
 from scoring.arrays import FRAUD, LEGITIMATE, UNKNOWN, Mask
 from scoring.decisions.actions import Pricing
@@ -56,8 +56,7 @@ class Subset:
     # Live payments only: without those that their own model had been trained on.
     judged: bool = False
     reviewed: bool | None = None
-    rule: ReviewRule | None = None
-    overruled: bool = False
+    rule: Rule | None = None
 
     def holds(self, payments: Payments, flagged: Mask, knowledge: Knowledge) -> Mask:
         labels, kept = knowledge.labels(payments), np.ones(len(payments), bool)
@@ -81,9 +80,7 @@ class Subset:
         if self.judged:
             kept &= payments.parts != Part.FIT.value
         if self.rule:
-            kept &= np.isin(payments.rule_sets, sets_with([self.rule])[self.rule])
-        if self.rule and self.overruled:
-            kept &= payments.ruled == (Ruled.RAISED if self.rule.raises else Ruled.SUPPRESSED)
+            kept &= RuleSets().that_met([self.rule.pk], payments)
         return kept
 
 

@@ -23,6 +23,7 @@ from reviewqueue.events.models import Event
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.payment_context import payment_context
+from reviewqueue.reports.sharing import block_offer
 from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import TURNED_AWAY, Transaction
 from reviewqueue.transactions.organisation import current_organisation
@@ -43,11 +44,13 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
     can_correct = may_correct(alert, user)
     notes = {note.pk: note.text for note in alert.notes.all()}
     events = Event.objects.filter(subject=alert.subject).order_by("pk")
-    context = _about(alert, user, blind=False) | {
+    about, can_decide = _about(alert, user, blind=False), alert.pk in free and user.can_review
+    context = about | {
+        "offer": (can_decide or can_correct) and block_offer(alert.transaction, about["around"]),
         "query": working_query(request),
         "review_settings": review_settings,
         "overdue_before": overdue_before(review_settings),
-        "can_decide": alert.pk in free and user.can_review,
+        "can_decide": can_decide,
         "can_correct": can_correct,
         "decision": (outcome := alert.transaction.decision.outcome),
         "was_declined": alert.transaction.decision.decline in TURNED_AWAY,

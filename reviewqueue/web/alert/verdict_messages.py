@@ -5,10 +5,14 @@ from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
 from reviewqueue import money
+from reviewqueue.alerts.blocking import BLOCKED_FOR
 from reviewqueue.alerts.decisions import Overturned
 from reviewqueue.alerts.models import Verdict
 from reviewqueue.alerts.undo import UndoResult
 from reviewqueue.alerts.verdicts import RecordedVerdicts
+from reviewqueue.transactions.entity_types import in_words
+
+_UNBLOCKED = " The block has ended."
 
 
 def report_recorded(request: HttpRequest, recorded: RecordedVerdicts) -> None:
@@ -21,6 +25,15 @@ def report_recorded(request: HttpRequest, recorded: RecordedVerdicts) -> None:
         text = f"Alert {first.alert_id}, for {amount}, is marked {first.answer}."
     else:
         text = f"{len(verdicts)} alerts are marked {first.answer}."
+    if nouns := dict.fromkeys(
+        x.entity.plural if verdicts[1:] else x.entity.noun for x in recorded.blocks
+    ):
+        are = "are" if verdicts[1:] or len(nouns) > 1 else "is"
+        text += (
+            f" {'Their' if verdicts[1:] else 'Its'} {in_words(nouns)} "
+            f"{are} blocked for {BLOCKED_FOR.days} days."
+        )
+    text += _UNBLOCKED * bool(recorded.unblocked)
     _report_change(request, text, recorded.overturned, among=len(verdicts))
 
 
@@ -42,7 +55,9 @@ def report_left_alone(
 
 def report_undone(request: HttpRequest, undone: UndoResult) -> None:
     count = len(undone.alerts)
-    text = f"Your verdict on {count} alert{pluralize(count)} is undone."
+    text = f"Your verdict on {count} alert{pluralize(count)} is undone." + _UNBLOCKED * bool(
+        undone.unblocked
+    )
     _report_change(request, text, undone.overturned, among=count)
 
 

@@ -18,6 +18,9 @@ def must_ask(request: SignedInRequest, alerts: list[Alert]) -> bool:
     """One key ticks rows that are out of sight, and a colleague's verdict is not theirs to lose."""
     if is_confirmed(request) or not alerts:
         return False
+    # The page showed who shares one payment's card and device, and not the others'.
+    if request.POST.get("block") and len(alerts) > 1:
+        return True
     return "ticked_all" in request.POST or any(
         is_decided_by_another(alert, request.user) for alert in alerts
     )

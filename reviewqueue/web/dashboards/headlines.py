@@ -163,7 +163,10 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
             *sums(unreviewed),
             wording=whole,
             better=-1,
-            note=f"Out of {counted(now.alerts.flagged - now.alerts.declined, 'alert', 'alerts')} on these days.",
+            note=(
+                f"Out of {counted(now.alerts.flagged - now.alerts.declined, 'alert', 'alerts')} "
+                f"on these days."
+            ),
         ),
         Headline(
             "net",

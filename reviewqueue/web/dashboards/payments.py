@@ -14,7 +14,7 @@ from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.errors import Refusal
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import ReviewRule
+from reviewqueue.policy.models import Rule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
 from reviewqueue.reports.dashboards.drill_down import LABELS, SAMPLES, DrillDown, Subset, drill_down
@@ -54,8 +54,7 @@ class SubsetForm(FilterForm):
     asserted = forms.NullBooleanField(required=False)
     judged = forms.BooleanField(required=False)
     reviewed = forms.NullBooleanField(required=False)
-    rule = forms.ModelChoiceField(ReviewRule.objects.all(), required=False)
-    overruled = forms.BooleanField(required=False)
+    rule = forms.ModelChoiceField(Rule.objects.all(), required=False)
     decline = forms.BooleanField(required=False)
     good_rejected = forms.FloatField(min_value=0, max_value=1, required=False)
     fraud_passed = forms.FloatField(min_value=0, max_value=1, required=False)
@@ -94,7 +93,6 @@ class SubsetForm(FilterForm):
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
             subset.reviewed is not None and ("reviewed" if subset.reviewed else "not reviewed"),
             subset.rule and f"meeting the rule “{subset.rule.name}”",
-            subset.overruled and "against the threshold",
             subset.low is not None and f"score from {number(subset.low)}",
             subset.high is not None and f"score under {number(subset.high)}",
             subset.top and f"each day's top {subset.top}",

@@ -105,6 +105,13 @@ def range_cell(estimate: Estimate) -> Cell:
     return share_cell(estimate.value)._replace(note=interval(estimate))
 
 
+def count_range_cell(estimate: Estimate) -> Cell:
+    if estimate.value is None:
+        return Cell(NOT_KNOWN)
+    low, high = (round(end or 0) for end in (estimate.low, estimate.high))
+    return count_cell(round(estimate.value))._replace(note=f"({low:,} to {high:,})" * (low != high))
+
+
 def money_range_cell(estimate: Estimate, currency: str) -> Cell:
     if estimate.value is None:
         return Cell(NOT_KNOWN)

@@ -81,8 +81,13 @@ class NoteForm(forms.Form):
 
 class VerdictForm(forms.Form):
     verdict = forms.ChoiceField(choices=Answer.choices)
+    block = forms.CharField(required=False)
     reason = forms.CharField(required=False)
     note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
+
+    def __init__(self, data: Any) -> None:
+        # A button sends one value, and the one that blocks means fraud.
+        super().__init__({"verdict": Answer.FRAUD if data.get("block") else ""} | data.dict())
 
     def verdict_input(self) -> VerdictInput:
         if not self.is_valid():
@@ -90,7 +95,8 @@ class VerdictForm(forms.Form):
                 " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items())
             )
         given = self.cleaned_data
-        return VerdictInput(given["verdict"], given["reason"], given["note"])
+        block = tuple(filter(None, given["block"].split(",")))
+        return VerdictInput(given["verdict"], given["reason"], given["note"], block)
 
 
 def ticked_alerts(data: Any) -> dict[int, int]:

@@ -25,8 +25,9 @@ class UploadField(forms.FileField):
         "The import commands take larger ones."
     }
 
-    def clean(self, data: Any, initial: Any = None) -> Source:
-        file = super().clean(data, initial)
+    def clean(self, data: Any, initial: Any = None) -> Source | None:
+        if not (file := super().clean(data, initial)):
+            return None
         is_json = file.name.lower().endswith((".json", ".json.gz"))
         most = MAX_JSON_UPLOAD if is_json else MAX_UNZIPPED_UPLOAD
         return bytes_source(file.name, file.read(), most_bytes=most)

@@ -31,6 +31,10 @@ VANISHED = 0.35
 _JUDGED_ROWS, _LATEST_ROWS = 4_000, 300
 
 
+def may_name_someone(value: str) -> bool:
+    return len(value) > LONGEST_VALUE or bool(_CONTACT.search(value))
+
+
 def usable_columns(frame: pd.DataFrame, overrides: Mapping[str, bool]) -> dict[str, Column]:
     """Without the attributes that no model may read, such as personal ones. Rows in time order."""
     some = frame[list(filter(is_attribute, frame.columns))].iloc[:: len(frame) // _JUDGED_ROWS + 1]

@@ -78,9 +78,8 @@ def require_decided_once(site, page, id, url, note):
 def preview_rule(site, page, name, customer):
     page.goto(f"{site.url}/rules/new")
     page.get_by_label("Name").fill(name)
-    page.get_by_label("Where").fill("customer")
-    page.get_by_label("Values").first.fill(customer)
-    submit(page, button(page, "Preview"))
+    page.get_by_label("When").fill(f'customer == "{customer}"')
+    submit(page, button(page, "Backtest"))
 
 
 def add_rule(site, page, name):

@@ -79,9 +79,8 @@ def test_after_back_a_form_takes_other_values_and_not_the_same_rule(site, page):
     for name in ("Late", "Early"):
         page.go_back()
         page.get_by_label("Name").fill(name)
-        page.get_by_label("Where").fill("customer")
-        page.get_by_label("Values").first.fill(name)
-        submit(page, button(page, "Preview"))
+        page.get_by_label("When").fill(f'customer == "{name}"')
+        submit(page, button(page, "Backtest"))
         button(page, "Save the rule").click()
         says(page, "applies to payments" if name == "Late" else "is already in force")
     page.goto(f"{site.url}/rules")

@@ -28,7 +28,7 @@ def test_back_shows_the_values_that_the_preview_was_made_from(site, page):
 
 def test_a_rule_edited_after_its_preview_says_that_it_is_not_saved_yet(site, page):
     preview_rule(site, page, "Edited", "first")
-    page.get_by_label("Values").first.fill("second")
+    page.get_by_label("When").fill('customer == "second"')
     submit(page, button(page, "Save the rule"))
     says(page, "The rule is not saved yet")
     expect(page.locator("#preview h2")).to_contain_text("second")

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.policy.test_rules import add, preview  # noqa: F401
 from tests.support.pages import Pages
 
 

@@ -7,8 +7,7 @@ from django.utils import timezone
 from reviewqueue.alerts.models import Note, SavedView
 from reviewqueue.cli import base
 from reviewqueue.jobs.dispatch import due_jobs
-from reviewqueue.policy.models import ReviewRule
-from reviewqueue.policy.review_rules import set_expiry
+from reviewqueue.policy.models import Rule
 from reviewqueue.privacy.records import ERASED
 from reviewqueue.transactions.models import Batch, RejectedRow, Transaction
 from reviewqueue.worker.tasks import retention_task
@@ -51,18 +50,20 @@ def test_only_a_type_that_names_one_person_and_a_value_that_links_will_do(api):
     assert "names nobody" in api.post("erasures", {"by": "club", "value": "yes"}, 422)["detail"]
 
 
-def test_erasing_a_customer_takes_their_value_from_notes_and_lists(api, boss, add):
-    add("always", ("iban", "in", "GB 11\nGB 22"))
+def test_erasing_a_customer_takes_their_value_from_notes_and_lists(api, boss):
+    api.add_rule('`iban` in ["GB 11", "GB 22"]')
     declare(api, ACCOUNT)
-    add("never", ("bank_account", "in", "gb11\ngb22"))
+    api.add_rule('bank_account in ["gb11", "gb22"]', "allow")
     api.send([payment(customer="ann", iban="GB11"), payment("his", iban="GB22")], history=True)
     boss.post(f"/payments/{stored('t1').pk}/bank_account/note", note="Hers")
     boss.post(f"/payments/{stored('his').pk}/bank_account/note", note="Refunded to GB11")
     api.post("erasures", {"value": "ann"})
     assert linked("bank_account") == [["his"]]
     assert {each.text for each in Note.objects.all()} == {"[erased]", "Refunded to [erased]"}
-    lists = [rule.conditions[0]["values"] for rule in ReviewRule.objects.order_by("pk")]
-    assert lists == [["GB 22"], ["gb22"]]
+    assert [rule.when for rule in Rule.objects.order_by("pk")] == [
+        'iban == "GB 22"',
+        'bank_account == "gb22"',
+    ]
 
 
 def test_they_stay_erased_when_sent_again_and_after_the_type_has_gone(api):
@@ -126,16 +127,16 @@ def test_the_page_says_when_a_phone_number_is_several_customers(api, boss):
     assert "belong to 2 different customers" in asked.text
 
 
-def test_a_name_that_is_given_to_another_attribute_inherits_no_erasure_or_list(api, add):
+def test_a_name_that_is_given_to_another_attribute_inherits_no_erasure_or_list(api):
     declare(api, LOYALTY)
     api.send(ROWS, history=True)
-    rule = add("never", ("loyalty_card", "in", "7002"))
-    set_expiry(rule, timezone.now(), actor="admin")
+    rule = api.add_rule('loyalty_card == "7002"', "allow")
+    api.client.delete(f"/api/v1/rules/{rule['id']}")
     api.post("erasures", {"by": "loyalty_card", "value": "7001"})
     declare(api, LOYALTY | {"attribute": "member"})
     api.send([payment("a stranger's", member="7001")], history=True)
     assert erased() == {"hers", "as a guest"}
-    assert ReviewRule.objects.get().lists_nobody
+    assert Rule.objects.get().names_nobody
 
 
 def test_numbers_go_from_notes_and_views_however_they_are_spaced(api, boss):

@@ -16,9 +16,9 @@ from reviewqueue.transactions.entities import entity_value
 from reviewqueue.transactions.entity_types import BUILT_IN
 from reviewqueue.transactions.linking import start_linking
 from reviewqueue.transactions.models import Transaction
-from tests.policy.test_rules import held
 from tests.support.models import train
 from tests.support.payments import as_csv, payment
+from tests.support.rules import held
 from tests.transactions.entity_types.steps import linked, run_linking, with_rings
 
 (PHONE,) = (each for each in BUILT_IN if each.name == "phone")

@@ -1,9 +1,9 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from reviewqueue.policy.models import ReviewRule
-from tests.policy.test_rules import held
+from reviewqueue.policy.models import ListEntry, Rule
 from tests.support.payments import payment
+from tests.support.rules import held
 from tests.transactions.entity_types.steps import LOYALTY, declare, stored
 
 
@@ -28,10 +28,12 @@ def test_it_shows_on_the_alert_and_has_a_page_with_notes_and_is_searched(api, bo
     assert "loyalty card, or a card" in boss.get("/?q=nobody").text
 
 
-def test_a_list_matches_every_spelling_and_keeps_its_type_from_being_removed(api, boss, add):
+def test_a_list_matches_every_spelling_and_keeps_its_type_from_being_removed(api, boss):
+    api.flag_from(0.5)
     declare(api, LOYALTY)
-    rule = add("always", ("Loyalty card", "in", "LC 1\n6011 1111 1111 1117"))
-    assert "11111111" not in str(rule.conditions).replace(" ", "")
+    api.add_list("members", "loyalty_card", "LC 1", "6011 1111 1111 1117")
+    rule = api.add_rule('loyalty_card in list("members")')
+    assert "11111111" not in str(list(ListEntry.objects.values())).replace(" ", "")
     assert held(
         api,
         spaced={"loyalty_no": "l c1"},
@@ -41,27 +43,29 @@ def test_a_list_matches_every_spelling_and_keeps_its_type_from_being_removed(api
     ) == {"spaced", "hashed"}
 
     assert "Watch list" in declare(api, expect=409)["detail"]
-    boss.post(f"/rules/{rule.pk}")
+    boss.post(f"/rules/{rule['id']}")
     declare(api, {"name": "voucher"})
-    boss.post(f"/rules/{rule.pk}", renew="")
-    assert not ReviewRule.objects.get().is_in_force
+    boss.post(f"/rules/{rule['id']}", renew="")
+    assert not Rule.objects.get().is_in_force
     assert held(api, reused={"voucher": "LC1", "loyalty_no": "LC1"}) == set()
 
 
-def test_its_page_starts_a_rule_even_for_a_hashed_value(api, boss, add, preview):
+def test_its_page_starts_a_rule_even_for_a_hashed_value(api, boss):
+    api.flag_from(0.5)
     declare(api, LOYALTY)
     api.store([payment(loyalty_no="6011111111111117")], history=True)
     page = boss.get(f"/rules/new?payment={stored('t1').pk}&entity=loyalty_card")
-    add("always", ("loyalty_card", "in", page.context["conditions"][0][2].value()))
+    api.add_rule(page.context["form"]["when"].value())
     assert held(api, again={"loyalty_no": "6011-1111-1111-1117"}) == {"again"}
-    assert "is no loyalty card" in preview("always", ("loyalty_card", "in", "n/a")).text
+    assert "is no loyalty card" in api.add_rule('loyalty_card == "n/a"', expect=422)["detail"]
 
 
-def test_rules_on_its_attribute_match_as_they_did(api, add):
-    add("always", ("club", "in", "A 1\nn/a"))
+def test_rules_on_its_attribute_match_as_they_did(api):
+    api.flag_from(0.5)
+    api.add_rule('`club` in ["A 1", "n/a"]')
     declare(api, {"name": "club"})
-    add("always", ("club", "at_least", "900"))
-    add("always", ("club", "in", "none"))
+    api.add_rule("`club` >= 900")
+    api.add_rule('`club` == "none"')
     rows = {"same": "a 1", "respelled": "a1", "gap": "n/a", "high": 901, "word": "none"}
     assert held(api, **{id: {"club": each} for id, each in rows.items()}) == rows.keys() - {
         "respelled"

@@ -6,7 +6,7 @@ import { endRun, follow, showNotice, WORD_GAP_MS } from "./typing.js";
 // A key or click that was meant for the last alert must not decide this one unseen.
 const SETTLE_MS = 400;
 // These wait to see whether they are the first letter of a word.
-const DECIDING = new Set("flusz");
+const DECIDING = new Set("bflusz");
 const BOXES = "input:not([type=checkbox]), textarea, select:not([data-digit-keys]), [contenteditable]";
 
 let shownAt = performance.now();

@@ -1,0 +1,1 @@
+"""Telling people of trouble, through Apprise. No notification holds personal data."""

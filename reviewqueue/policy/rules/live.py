@@ -1,0 +1,126 @@
+"""The rules in force, and the live payments that meet them."""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.database.selects import Select, among, built_once
+from reviewqueue.ingest.fields.times import EPOCH
+from reviewqueue.policy.models import Action, Rule, in_force
+from reviewqueue.policy.rules import syntax as s
+from reviewqueue.policy.rules.columns import OF_BATCHES, Needs, Table
+from reviewqueue.policy.rules.matching import Matcher
+from reviewqueue.transactions.entities import is_link
+from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.decisions.velocity import CLOCK_SLACK_MS, MOST_COUNTED
+
+# By rule, the ids of the payments that meet it.
+Hits = dict[Rule, list[int]]
+
+
+class Related(NamedTuple):
+    column: str
+    longest_ms: int
+    needs: Needs
+
+
+class Plan:
+    """What must be read to try some conditions."""
+
+    def __init__(self, tests: Collection[s.Test]) -> None:
+        self.nodes = list(dict.fromkeys(node for test in tests for node in s.nodes_in(test)))
+        self.columns = {each.name: each.column for each in current_organisation().all_entity_types}
+        self.lists = [each for each in self.nodes if isinstance(each, s.InList)]
+        self.needs = Needs.of(self.nodes, self.columns, *OF_BATCHES, "came_declined")
+        histories = [each for each in self.nodes if isinstance(each, s.History)]
+        self.related: dict[s.Entity, Related] = {}
+        for entity in {each.entity for each in histories if each.entity.name in self.columns}:
+            own = [each for each in histories if each.entity == entity]
+            self.related[entity] = Related(
+                self.columns[entity.name],
+                1_000 * max(each.seconds for each in own),
+                Needs.of([entity, *(each.counted for each in own)], self.columns, "came_declined"),
+            )
+
+
+def rules_met_by(scores: Mapping[int, float]) -> Hits:
+    """Given live payments' scores by id. Rules in shadow are among them."""
+    if not (scores and (stamps := tuple(_stamps(timezone.now()).rows()))):
+        return {}
+    rules, plan, read = _prepared(stamps)
+    if not (table := Table.of(plan.needs, _columns(read(scores.keys()), len(scores)))):
+        return {}
+    related = {entity: _related_to(table, entity, each) for entity, each in plan.related.items()}
+    in_order = np.array([scores[pk] for pk in table.ids.tolist()])
+    matcher = Matcher(table, np.arange(len(table)), in_order, related, plan.lists)
+    return {rule: ids for rule in rules if (ids := table.ids[matcher.meets(rule.test)].tolist())}
+
+
+def deciding_rules(hits: Hits) -> dict[int, Rule]:
+    """By payment id. Block comes before review, and review before allow. Then the oldest."""
+    live = (rule for rule in hits if not rule.is_shadow)
+    weakest_first = sorted(live, key=lambda rule: (Action.values.index(rule.action), rule.pk))[::-1]
+    return {pk: rule for rule in weakest_first for pk in hits[rule]}
+
+
+def _related_to(table: Table, entity: s.Entity, related: Related) -> Table | None:
+    values = list(filter(is_link, set(table.cells[entity])))
+    since, until = (
+        EPOCH + timedelta(milliseconds=int(each))
+        for each in (table.times.min() - related.longest_ms, table.times.max() + CLOCK_SLACK_MS + 1)
+    )
+    if not values:
+        return None
+    if len(table) == 1 and table.numbers["is_single"][0]:
+        # Checkout reads no more than it can count, however busy the entity.
+        latest = _latest(related)(values[0], since, until, int(table.ids[0]))
+        return Table.of(related.needs, _columns(latest, 1))
+    sharing = _sharing(related.column, since, until).filter(among(related.column, values))
+    return Table.of(related.needs, Select.of(related.needs.select(sharing)).columns())
+
+
+def _columns(query: Select[Transaction], payments: int) -> Any:
+    if payments > 1:
+        return query.columns()
+    return list(zip(*query.rows(), strict=True)) or [()] * len(query.names)
+
+
+def _sharing(column: str, since: datetime, until: datetime) -> QuerySet[Transaction]:
+    return Transaction.objects.filter(
+        **{f"{column}__gt": ""}, amount__gte=0, occurred_at__gt=since, occurred_at__lt=until
+    )
+
+
+@lru_cache(maxsize=64)
+def _latest(related: Related) -> Callable[[str, datetime, datetime, int], Select[Transaction]]:
+    @built_once
+    def latest(value: str, since: datetime, until: datetime, pk: int) -> QuerySet[Transaction, Any]:
+        known = _sharing(related.column, since, until).filter(pk__lte=pk, **{related.column: value})
+        return related.needs.select(known.order_by("-occurred_at", "-pk"))[:MOST_COUNTED]
+
+    return latest
+
+
+@built_once
+def _stamps(now: datetime) -> QuerySet[Rule, Any]:
+    return Rule.objects.filter(in_force(now)).order_by("pk").values_list("pk", "stamp")
+
+
+@lru_cache(maxsize=1)
+def _prepared(
+    stamps: tuple[tuple[int, int], ...],
+) -> tuple[list[Rule], Plan, Callable[[Collection[int]], Select[Transaction]]]:
+    rules = list(Rule.objects.filter(pk__in=[pk for pk, _ in stamps]).order_by("pk"))
+    plan = Plan([each.test for each in rules])
+
+    @built_once
+    def read(ids: Collection[int]) -> QuerySet[Transaction, Any]:
+        return plan.needs.select(Transaction.objects.reviewable().filter(among("pk", ids)))
+
+    return rules, plan, read

@@ -1,0 +1,1 @@
+"""What rules have done, and what others would have."""

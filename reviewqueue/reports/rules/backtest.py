@@ -1,0 +1,156 @@
+"""Trying conditions on the latest payments, as things stood when each came."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+from django.utils import timezone
+
+from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.payments import Part, Payments, from_microseconds
+from reviewqueue.analytics.rollups import Totals
+from reviewqueue.database.selects import Select
+from reviewqueue.policy.inputs import Inputs
+from reviewqueue.policy.policies import active_policy
+from reviewqueue.policy.rules import syntax as s
+from reviewqueue.policy.rules.columns import Table
+from reviewqueue.policy.rules.live import Plan
+from reviewqueue.policy.rules.matching import Matcher
+from reviewqueue.progress import Progress, silent
+from reviewqueue.reports.rules.actions import Actions, RuleSets
+from reviewqueue.transactions.models import Transaction
+from scoring.arrays import Mask
+from scoring.decisions.changes import Change, price_change
+from scoring.decisions.velocity import CLOCK_SLACK_MS
+from scoring.evaluation.estimates import parts
+from scoring.evaluation.intervals import Estimate, gamma_interval
+from scoring.evaluation.posterior import Posterior
+
+DAYS, MOST_PAYMENTS, EXAMPLES = 90, 1_100_000, 8
+READ_AT_ONCE = 50_000
+# Of the payments that a rule does not meet, an estimate learns from about so many.
+MOST_AROUND = 20_000
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """`change` is over the `priced` payments, which have a decision or a fair score."""
+
+    since: datetime | None
+    until: datetime | None
+    payments: int
+    priced: int
+    payments_per_day: float
+    matches: int
+    # Had today's lists been in force all along.
+    matches_in_hindsight: int
+    fraud_share: Estimate
+    change: Change
+    example_ids: list[int]
+
+    @property
+    def matches_per_day(self) -> Estimate:
+        found = self.matches, *gamma_interval(self.matches, self.matches, 1)
+        value, low, high = (each * self.payments_per_day / max(self.payments, 1) for each in found)
+        return Estimate(value, low, high)
+
+    def a_month(self, total: Estimate) -> Estimate:
+        """Of one of the change's figures."""
+        if total.value is None or total.low is None or total.high is None or not self.priced:
+            return Estimate(missing=total.missing or "No payment has been scored yet.")
+        scale = 30 * self.payments_per_day / self.priced
+        return Estimate(total.value * scale, total.low * scale, total.high * scale)
+
+
+def latest_days(knowledge: Knowledge, most: int = MOST_PAYMENTS) -> Mask:
+    """Which of its days to try. One is, however many payments it has."""
+    days = knowledge.days
+    numbers, places = np.unique(days.periods >> 1, return_inverse=True)
+    from_here_on = np.bincount(places, days.payments)[::-1].cumsum()[::-1]
+    first = min(int((from_here_on > most).sum()), len(numbers) - 1)
+    return places >= max(first, len(numbers) - DAYS)
+
+
+class Past:
+    """The payments (n,) of the latest days, by id, with all that some conditions need of them."""
+
+    def __init__(self, tests: Collection[s.Test], most: int, progress: Progress = silent) -> None:
+        self.knowledge, self.policy = (knowledge := Knowledge()), active_policy()
+        days = knowledge.days.take(which := latest_days(knowledge, most))
+        payments = knowledge.decisions.sample(which, 2**62)
+        table = _read(plan := Plan(tests), days, progress)
+        rows, is_there = table.places_of(payments.ids)
+        self.payments = payments = self._with_scores(payments.take(is_there), days)
+        scores = np.where(np.isfinite(payments.scores), payments.scores, np.nan)
+        related = dict.fromkeys(plan.related, table)
+        self.matcher = Matcher(table, rows[is_there], scores, related, plan.lists)
+        # With no model, every payment would be approved.
+        self.is_priced = (np.isfinite(scores) & (payments.parts != Part.FIT.value)) | (
+            not self.policy
+        )
+        self.pricing, self.sets = Inputs.of(self.policy).pricing, RuleSets()
+
+    def backtest(self, test: s.Test, action: str, within: Mask | bool = True) -> Backtest:
+        every, within = self.payments, np.broadcast_to(within, len(self.payments))
+        meets = self.matcher.meets(test) & within
+        in_hindsight = self.matcher.meets(test, timezone.now()) & within
+        # Frauds are all kept, since the estimate rests on them.
+        odds = np.where(
+            meets | every.is_fraud | every.has_verdict, 1, max(len(every) / MOST_AROUND, 1)
+        )
+        payments = every.take(kept := every.luck * odds <= 1)
+        payments.write(slice(None), counts=odds[kept])
+        met, is_priced = meets[kept], self.is_priced[kept]
+        posterior = Posterior(self.knowledge.observations(payments, met.astype(np.int64)))
+        before, after = Actions(payments, self.policy, self.sets).around(action, met & is_priced)
+        times = every.times[within]
+        return Backtest(
+            since=from_microseconds(times.min()) if len(times) else None,
+            until=from_microseconds(times.max()) if len(times) else None,
+            payments=len(times),
+            priced=int((self.is_priced & within).sum()),
+            payments_per_day=self.knowledge.payments_per_day,
+            matches=int(meets.sum()),
+            matches_in_hindsight=int(in_hindsight.sum()),
+            fraud_share=parts(posterior, met.astype(np.int64) - 1, 1)[0].fraud_share,
+            change=price_change(
+                posterior, payments.amounts, before, after, self.pricing, with_luck=True
+            ),
+            example_ids=every.ids[meets][::-1][:EXAMPLES].tolist(),
+        )
+
+    def _with_scores(self, payments: Payments, days: Totals) -> Payments:
+        """History gets those of the active version that had not been fitted on it."""
+        if self.policy and (is_undecided := payments.policies == 0).any():
+            rollups = self.knowledge.scores_of(self.policy.version)
+            scored = rollups.sample(np.isin(rollups.days.periods, days.periods), 2**62)
+            rows, is_here = payments.find(scored.ids)
+            rows, scored = rows[is_undecided[rows]], scored.take(is_here).take(is_undecided[rows])
+            payments.write(rows, scores=scored.scores, scales=scored.scales)
+        return payments
+
+
+def backtest(test: s.Test, action: str, progress: Progress = silent) -> Backtest:
+    return Past([test], MOST_PAYMENTS, progress).backtest(test, action)
+
+
+def _read(plan: Plan, days: Totals, progress: Progress) -> Table:
+    """With the payments before those days that their history reaches back to."""
+    starts = np.sort(days.first_times) if len(days) else np.zeros(1, np.int64)
+    sizes = days.payments[np.argsort(days.first_times)].cumsum() // READ_AT_ONCE
+    longest = max((each.longest_ms for each in plan.related.values()), default=0)
+    edges = [
+        starts[0] - 1_000 * longest,
+        *starts[np.flatnonzero(np.diff(sizes, prepend=-1))],
+        days.last_times.max(initial=0) + 1_000 * (CLOCK_SLACK_MS + 1),
+    ]
+    pieces = []
+    for done, (start, end) in enumerate(pairwise(map(from_microseconds, edges))):
+        progress("Reading payments", done, len(edges))
+        payments = Transaction.objects.filter(
+            amount__gte=0, occurred_at__gte=start, occurred_at__lt=end
+        )
+        pieces.append(Table.of(plan.needs, Select.of(plan.needs.select(payments)).columns()))
+    return Table.joined(pieces)

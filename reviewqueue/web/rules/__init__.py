@@ -1,0 +1,1 @@
+"""Rules, their lists, and suggestions for more."""

@@ -1,0 +1,60 @@
+"""A rule's figures in words."""
+
+from typing import NamedTuple
+
+from reviewqueue.policy.models import Action
+from reviewqueue.reports.rules.backtest import Backtest
+from reviewqueue.web.parts.formats import about, counted, daily, percent
+from scoring.evaluation.intervals import Estimate
+
+_GOOD = {
+    Action.BLOCK.value: "Good customers turned away",
+    Action.REVIEW.value: "Good customers held",
+    Action.ALLOW.value: "Good customers no longer stopped",
+}
+
+
+class Figure(NamedTuple):
+    title: str
+    value: str
+    interval: str = ""
+
+
+def answer_for(found: Backtest, currency: str) -> str:
+    net = found.a_month(found.change.net_saving)
+    if not found.matches:
+        return f"None of {counted(found.payments, 'payment', 'payments')} would have met it."
+    if found.priced and not found.change.payments:
+        return "It would have changed no decision: all that meet it are treated so already."
+    if net.value is None or net.low is None or net.high is None:
+        return f"It cannot be priced yet. {net.missing}"
+    verb, amount = "save" if net.value > 0 else "lose", about(abs(net.value), currency)
+    said = f"It would {verb} about {amount} a month"
+    return said + (", though that could be luck." if net.low < 0 < net.high else ".")
+
+
+def figures_of(found: Backtest, action: str, currency: str) -> list[Figure]:
+    change = found.change
+
+    def figure(title: str, estimate: Estimate, kind: str = "count") -> Figure:
+        if estimate.value is None or estimate.low is None or estimate.high is None:
+            return Figure(title, "not known")
+        value, low, high = (
+            about(each, currency)
+            if kind == "money"
+            else percent(each, 0)
+            if kind == "share"
+            else daily(each)
+            for each in (estimate.value, estimate.low, estimate.high)
+        )
+        return Figure(title, value, f"{low} to {high}" * (low != high))
+
+    frauds = "let through" if action == Action.ALLOW else "caught that the model missed"
+    return [
+        figure("Matches a day", found.matches_per_day),
+        figure("Share of those that is fraud", found.fraud_share, "share"),
+        figure(f"Frauds {frauds}, a month", found.a_month(change.frauds)),
+        figure("What those frauds cost, a month", found.a_month(change.fraud_loss), "money"),
+        figure(f"{_GOOD[action]}, a month", found.a_month(change.good)),
+        figure("Net saving, a month", found.a_month(change.net_saving), "money"),
+    ]
