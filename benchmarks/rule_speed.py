@@ -95,7 +95,7 @@ def _add_rules(admin: User) -> None:
 
 
 def _checkout(browser: serving.Browser) -> tuple[float, float]:
-    """The median time with no rule and with fifty. They take turns, since the machine's speed moves."""
+    """The median time with no rule and with fifty. They take turns, as machines drift."""
     random, times = np.random.default_rng(), (list[float](), list[float]())
     for turn in range(2 * ROUNDS):
         Rule.objects.update(expires_at=timezone.now())

@@ -83,7 +83,8 @@ class Velocity:
 
     def _starts(self, rows: Ints | slice, length: int) -> Ints:
         earliest: Ints = self._line[rows] - np.minimum(length - 1, self._times[rows])
-        return self._line.searchsorted(earliest)
+        starts: Ints = self._line.searchsorted(earliest)
+        return starts
 
     def _windows(self, which: Ints, length: int) -> Iterator[Ints]:
         rows = self._wanted[which]

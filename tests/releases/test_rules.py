@@ -15,7 +15,7 @@ MANY = [f"{number}@example.com" for number in range(40)]
 # By name: what it did, its conditions, and what one payment has that meets it.
 RULES = {
     "Listed": ("always", [("email", "in", MANY)], {"email": "7@Example.com"}),
-    "Whole": ("always", [("customer", "in", ["17.0"])], {"customer": "17"}),
+    "One": ("always", [("customer", "in", ["17"])], {"customer": "17.0"}),
     "Sized": ("always", [("size", "in", ["7.0", "XL"])], {"Size": "xl"}),
     "Exact": ("always", [("amount", "in", [123_400, 50_000])], {"amount": "12.34"}),
     "Scored": ("always", [("hour", "at_most", [2.0])], {"hour": 1}),

@@ -10,7 +10,9 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from reviewqueue.alerts.notes import note_entity
 from reviewqueue.transactions.cards import reduce_card
+from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.models import Transaction
 from tests.releases.test_releases import RECORDINGS
 from tests.support.payments import payment
@@ -20,10 +22,16 @@ CARD = "4111111111111111"
 
 
 def upgrade():
-    migration = importlib.import_module(
-        "reviewqueue.transactions.migrations.0006_whole_number_entities"
+    # Rules had another name then, and no release had any with a point.
+    then = SimpleNamespace(
+        get_model=lambda *name: apps.get_model(*(x.replace("ReviewRule", "Rule") for x in name))
     )
-    migration.drop_point_zero(apps, SimpleNamespace(connection=connection))
+    for name in (
+        "transactions.migrations.0006_whole_number_entities",
+        "alerts.migrations.0008_whole_number_mentions",
+    ):
+        migration = importlib.import_module(f"reviewqueue.{name}")
+        migration.drop_point_zero(then, SimpleNamespace(connection=connection))
 
 
 def test_stored_payments_lose_the_point(api):
@@ -32,6 +40,20 @@ def test_stored_payments_lose_the_point(api):
     upgrade()
     stored = Transaction.objects.values_list("customer", "merchant", "ip").get()
     assert stored == (reduce_card(CARD).hash, "17", "198.18.0.0")
+
+
+def test_erasure_still_finds_everything(api, admin, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setitem(vars(FIELD_TYPES["customer"]), "normalise", str)
+        api.store(
+            [payment("a", customer="17.0"), payment(customer="17.0", amount="x")], history=True
+        )
+        note_entity(Transaction.objects.get(), FIELD_TYPES["customer"], "Phoned", actor=admin)
+
+    upgrade()
+
+    erased = api.post("erasures", {"value": "17"})
+    assert erased == {"payments": 1, "rejected_rows": 1, "notes": 1, "rules": 0}
 
 
 @pytest.mark.long

@@ -23,8 +23,8 @@ _OPERATORS = {
 }
 _FIELDS = {
     "hour": "hour of the day",
-    "card_first6": "card's BIN",
-    "card_last4": "card's last four",
+    "card_first6": "BIN",
+    "card_last4": "last four digits",
 }
 _UNITS = {"d": "day", "h": "hour", "m": "minute", "s": "second"}
 _HISTORY = {

@@ -16,7 +16,7 @@ function offers() {
   if (!list && !(typed && wantsName)) return { typed, names: [] };
   const names = list ? known.lists.map((name) => `${name}")`) : known.names;
   const place = (name) => name.toLowerCase().indexOf(typed.toLowerCase());
-  const fitting = names.filter((name) => place(name) >= 0 && name !== typed).sort((a, b) => (place(a) > 0) - (place(b) > 0));
+  const fitting = names.filter((name) => place(name) >= 0 && name !== typed).sort((a, b) => (place(a) > 0) - (place(b) > 0) || a.length - b.length);
   return { typed, names: fitting.slice(0, MOST) };
 }
 
