@@ -41,7 +41,7 @@ class Actions:
         self._payments, self._sets = payments, sets
         flags = declines = np.zeros(len(payments), bool)
         if policy:
-            cutoff, scores = cutoff_of(policy), np.nan_to_num(payments.scores)
+            cutoff, scores = cutoff_of(policy), payments.scores.clip(0)
             flags, declines = (x(scores, payments.amounts) for x in (cutoff.flags, cutoff.declines))
         is_live, met = payments.policies > 0, sets.by_action(payments)
         was_flagged = payments.by_threshold | (payments.ruled == Ruled.SUPPRESSED.value)
