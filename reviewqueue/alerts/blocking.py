@@ -97,7 +97,7 @@ def _blocklist(entity: EntityType, actor: User) -> NamedList:
         blocking = Rule.objects.filter(
             in_force(timezone.now()), action=Action.BLOCK, is_shadow=False
         )
-        if not any(named.pk in each.list_ids for each in blocking):
+        if not any(each.whole_list_id == named.pk for each in blocking):
             raise Conflict(
                 f"Nothing was recorded. An admin has ended the rule that blocks the list "
                 f"“{named.name}”. Give the verdict without a block, or ask them to renew it."

@@ -139,7 +139,11 @@ def fallback_for(status: str) -> str | Case:
     settings = current_review_settings()
     usual = settings.when_unsure if status == AlertStatus.ESCALATED else settings.when_expired
     rejected = [*TURNED_AWAY, *[Decline.SAMPLED] * (usual == Fallback.APPROVE)]
-    return Case(When(was_declined(rejected), then=Value(Fallback.REJECT)), default=Value(usual))
+    cases = [When(was_declined(rejected), then=Value(Fallback.REJECT))]
+    if usual == Fallback.APPROVE:
+        # The cap is there in case the scores are wrong, so these are not rejected either.
+        cases.append(When(was_declined([Decline.CAPPED]), then=Value(Fallback.HOLD)))
+    return Case(*cases, default=Value(usual))
 
 
 def was_declined(kinds: Sequence[Decline] = TURNED_AWAY) -> Exists:

@@ -1,26 +1,31 @@
 """Turning payments away with no review, within a cap, and drawing some for review all the same."""
 
 import random
+from collections import Counter
 from collections.abc import Collection, Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, AlertStatus, Fallback, HourlyCount
 from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import SYSTEM, record_event
-from reviewqueue.transactions.models import Decline
+from reviewqueue.transactions.models import Decision, Decline
 from scoring.decisions.actions import SAMPLED_SHARE
 
 # Or an attack that a rule has stopped would fill the queue.
 MOST_CHECKS_WAITING = 10
 _COUNTS = ("held", "declined", "blocked", "capped", "counted_at")
-
-
-def hour_of(moment: datetime) -> int:
-    return int(moment.timestamp() // 3_600)
+_COUNTED_AS = {
+    Decline.DECLINED: ["declined"],
+    Decline.BLOCKED: ["blocked"],
+    Decline.CHECKED: ["blocked"],
+    Decline.CAPPED: ["held", "capped"],
+}
 
 
 def draw_declines(
@@ -54,6 +59,15 @@ def draw_declines(
         counts.values(), update_conflicts=True, update_fields=_COUNTS, unique_fields=["hour"]
     )
     return found
+
+
+def uncount(payment_ids: Collection[int]) -> None:
+    """Before they are withdrawn. Call inside `decision_transaction`."""
+    flagged = Decision.objects.filter(among("pk", payment_ids), flagged=True)
+    rows = flagged.values_list(Milliseconds("transaction__occurred_at"), "decline")
+    for (hour, decline), count in Counter((at // 3_600_000, x) for at, x in rows).items():
+        fewer = {name: Greatest(F(name) - count, 0) for name in _COUNTED_AS.get(decline, ["held"])}
+        HourlyCount.objects.filter(hour=hour).update(**fewer)
 
 
 def recently_counted() -> QuerySet[HourlyCount]:

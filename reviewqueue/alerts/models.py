@@ -61,7 +61,7 @@ class Topic(models.TextChoices):
 
     ALERT_SPIKE = "alert_spike", "A spike in alerts"
     DECLINE_SPIKE = "decline_spike", "A spike in declined or blocked payments"
-    DECLINE_CAP = "decline_cap", "Declines reach their cap for an hour"
+    DECLINE_CAP = "decline_cap", "Declines have reached their hourly cap"
     PATTERN = "pattern", "Fraud is confirmed in an emerging pattern"
     BACKLOG = "backlog", "Alerts are past their deadline"
     SILENT_FEED = "silent_feed", "Payments have stopped coming"

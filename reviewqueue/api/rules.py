@@ -20,7 +20,8 @@ from reviewqueue.policy.rules.changes import add_rule, end_rule
 from reviewqueue.policy.rules.grammar import RuleError
 from reviewqueue.policy.rules.parsing import Condition, parse_rule
 from reviewqueue.policy.rules.wording import as_words
-from reviewqueue.reports.rules.backtest import backtest
+from reviewqueue.reports.rules.actions import replaced_by
+from reviewqueue.reports.rules.backtest import backtest, require_narrow
 from reviewqueue.reports.rules.results import RuleResult, results_of
 from reviewqueue.transactions.models import Transaction
 from scoring.decisions.changes import Change
@@ -35,10 +36,17 @@ class RuleRequest(requests.Strict):
     action = fields.ChoiceField(Action.choices)
     shadow = fields.BooleanField(default=False, help_text="Record its matches, and change nothing.")
     expires_at = requests.ExpiryField(default=None, allow_null=True)
+    insist = fields.BooleanField(
+        default=False, help_text="Add it even if it would block over a tenth of recent payments."
+    )
 
 
 class DraftRequest(RuleRequest):
-    name = fields.CharField(max_length=MAX_RULE_NAME_LENGTH, required=False)
+    name = fields.CharField(
+        max_length=MAX_RULE_NAME_LENGTH,
+        required=False,
+        help_text="It is priced in place of a live rule with this name.",
+    )
 
 
 class ChangeReply(replies.Reply):
@@ -79,7 +87,7 @@ class BacktestReply(ChangeReply):
     since = fields.DateTimeField(allow_null=True)
     until = fields.DateTimeField(allow_null=True)
     payments = fields.IntegerField()
-    priced = fields.IntegerField(help_text="Those with a score, which the estimates are over.")
+    priced = fields.IntegerField(help_text="Those that the estimates are over.")
     matches_per_day = replies.CountEstimateReply()
     matches_in_hindsight = fields.IntegerField(help_text="With lists as they are today.")
     fraud_share = replies.EstimateReply(help_text="Of the matches.")
@@ -112,10 +120,13 @@ class RulesView(APIView):
     def post(self, request: Request) -> Response:
         """It applies to payments scored from now on."""
         given, user = RuleRequest.read(request.data), caller(request)
+        condition = _condition(given["when"])
+        if given["action"] == Action.BLOCK and not (given["shadow"] or given["insist"]):
+            require_narrow(condition.test)
         rule = add_rule(
             given["name"],
             given["action"],
-            _condition(given["when"]),
+            condition,
             owner=user,
             actor=user.username,
             expires_at=given["expires_at"],
@@ -148,7 +159,8 @@ class BacktestView(APIView):
     def post(self, request: Request) -> Response:
         """On the latest 90 days, or about a million payments. Nothing is stored."""
         given = DraftRequest.read(request.data)
-        found = backtest(test := _condition(given["when"]).test, given["action"])
+        test = _condition(given["when"]).test
+        found = backtest(test, given["action"], replaced_by(given.get("name", "")))
         examples = Transaction.objects.filter(pk__in=found.example_ids).order_by("-pk")
         reply = (
             asdict(found)

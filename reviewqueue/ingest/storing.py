@@ -154,6 +154,9 @@ def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
     present = Transaction.objects.filter(among("pk", wanted)).values_list("pk", "status")
     changes = {pk: wanted[pk] for pk, status in present if status != wanted[pk]}
     update_column(Transaction, "status", changes.items())
+    if declined := [pk for pk, status in changes.items() if status == PaymentStatus.DECLINED]:
+        first_told = Transaction.objects.filter(among("pk", declined), declined_at=None)
+        first_told.update(declined_at=timezone.now())
     record_events(
         "transaction.status_changed",
         [(f"transaction:{pk}", {"status": status}) for pk, status in changes.items()],

@@ -11,6 +11,7 @@ class Incident(models.Model):
     # Blank if its end is no news.
     all_clear = models.TextField()
     path = models.TextField()
+    is_grave = models.BooleanField(default=False)
     # Since when it has not been seen.
     quiet_since = models.DateTimeField(null=True)
 
@@ -32,4 +33,5 @@ class Notification(models.Model):
     # Null once it has been sent, or given up.
     due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
+    tried_at = models.DateTimeField(null=True)
     sent_at = models.DateTimeField(null=True)

@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=20), timedelta(minutes=30)
 GIVEN_UP_AFTER, KEPT_FOR = timedelta(days=1), timedelta(days=30)
+# So many failed attempts, or a message that the service always refuses would hold up the rest.
+PASSED_OVER_AFTER = 3
 
 
 def addresses() -> dict[str, Any]:
@@ -61,11 +63,13 @@ def queue_message(kind: str, title: str, text: str, path: str) -> list[Notificat
 
 
 def send_due() -> None:
-    """Safe from any number of processes. Each address gets its messages in order."""
+    """Safe from any number of processes. A message is tried only after all that are older."""
     for address in addresses():
         owed = Notification.objects.filter(address=address, due_at__isnull=False).order_by("pk")
-        while (first := owed.first()) and first.due_at and first.due_at <= timezone.now():
-            if not _attempt(first):
+        if not owed.filter(due_at__lte=timezone.now()).exists():
+            continue
+        for message in owed:
+            if not _claim(message) or not (_send(message) or message.attempts >= PASSED_OVER_AFTER):
                 break
 
 
@@ -92,12 +96,13 @@ def prune_notifications() -> None:
     Notification.objects.filter(created_at__lt=now - KEPT_FOR).delete()
 
 
-def _attempt(message: Notification) -> bool:
-    # Put off first, so that no other process sends it meanwhile, and a crash loses nothing.
-    wait = min(FIRST_WAIT * 2 ** min(message.attempts, 10), LONGEST_WAIT)
+def _claim(message: Notification) -> bool:
+    """Put it off first, so that no other process sends it meanwhile, and a crash loses nothing."""
+    now, wait = timezone.now(), min(FIRST_WAIT * 2 ** min(message.attempts, 10), LONGEST_WAIT)
     unclaimed = Notification.objects.filter(pk=message.pk, attempts=message.attempts, sent_at=None)
-    is_ours = unclaimed.update(attempts=message.attempts + 1, due_at=timezone.now() + wait)
-    return bool(is_ours) and _send(message)
+    message.attempts += 1
+    idle = unclaimed.exclude(tried_at__gt=now - FIRST_WAIT)
+    return bool(idle.update(attempts=message.attempts, tried_at=now, due_at=now + wait))
 
 
 def _send(message: Notification) -> bool:

@@ -29,6 +29,8 @@ class Trouble(NamedTuple):
     path: str
     all_clear: str
     key: str = ""
+    # It is told of again on becoming so.
+    is_grave: bool = False
 
 
 class Troubles:
@@ -115,7 +117,13 @@ class Troubles:
         if (status := self._status).is_stalled or status.is_late:
             title = "No worker is running" if status.is_stalled else "Scoring is behind"
             text = "Batches are stored, but their decisions and alerts are late. Check the workers."
-            yield Trouble(title, text, reverse("status"), "Workers are keeping up again")
+            yield Trouble(
+                title,
+                text,
+                reverse("status"),
+                "Workers are keeping up again",
+                is_grave=status.is_stalled,
+            )
 
     def webhook(self) -> Iterator[Trouble]:
         for pk in self._status.failing_webhooks:
@@ -151,6 +159,7 @@ class Troubles:
                 reverse("dashboard_chargebacks"),
                 f"The chargeback rate is no longer near {brand.title}'s limit",
                 brand.name,
+                each.is_over,
             )
 
     @cached_property

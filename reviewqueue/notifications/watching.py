@@ -4,10 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import timedelta
 
-from django.db import IntegrityError, close_old_connections, transaction
+from django.db import close_old_connections, transaction
 from django.urls import reverse
 from django.utils import timezone
 
@@ -52,9 +51,14 @@ def watch(topics: Collection[Topic]) -> None:
             for each in told.values():
                 each.delete()
             continue
-        present = _digests(told) if topic == Topic.DIGEST else troubles.of(topic)
+        try:
+            present = _digests(told) if topic == Topic.DIGEST else troubles.of(topic)
+        except Exception as error:
+            # One that cannot be checked must not silence the rest.
+            logger.warning("“%s” could not be checked, and will be again: %s", topic.label, error)
+            continue
         for trouble in present:
-            if trouble.key not in told:
+            if trouble.key not in told or trouble.is_grave > told[trouble.key].is_grave:
                 _tell(topic, trouble)
         for key, incident in told.items():
             _follow(incident, is_present=any(each.key == key for each in present))
@@ -74,14 +78,15 @@ def _digests(told: Collection[str]) -> list[Trouble]:
 
 
 def _tell(topic: Topic, trouble: Trouble) -> None:
-    # Another process may have told of it just now.
-    with suppress(IntegrityError), transaction.atomic():
-        Incident.objects.create(
-            topic=topic, key=trouble.key, all_clear=trouble.all_clear, path=trouble.path
-        )
-        queue_message(
-            "warning" if trouble.all_clear else "info", trouble.title, trouble.text, trouble.path
-        )
+    named = {"topic": topic, "key": trouble.key}
+    details = {"all_clear": trouble.all_clear, "path": trouble.path, "is_grave": trouble.is_grave}
+    with transaction.atomic():
+        # Another process may have told of it just now.
+        _, is_new = Incident.objects.get_or_create(details, **named)
+        milder = Incident.objects.filter(**named, is_grave__lt=trouble.is_grave)
+        if is_new or milder.update(**details):
+            kind = "warning" if trouble.all_clear else "info"
+            queue_message(kind, trouble.title, trouble.text, trouble.path)
 
 
 def _follow(incident: Incident, *, is_present: bool) -> None:

@@ -121,6 +121,7 @@ def _compute(
     computed, active, shadow, is_live = ScoredChunk(), None, None, not batch.is_history
     if policy and policy.version.is_external:
         computed.needed_model = "a model or their own scores"
+        computed.hits = rules_met_by(_own_scores(span, policy)) if is_live else {}
     elif not policy and is_live and own_scores_were_refused():
         computed.needed_model = "a model, since your own scores failed their checks"
     elif policy:
@@ -165,19 +166,23 @@ def _store(
         scores = assessment.scores_by_id
         store_scores(policy.version, scores)
     elif policy.version.is_external:
-        own = span.without_decision.filter(scores__version=policy.version).order_by("pk")
-        scores = dict(own.values_list("pk", "scores__value"))
+        scores = _own_scores(span, policy)
         if not batch.is_history:
             days = count_by_day(policy.version, list(scores), read_reviewable(*span), None)
-            computed.hits = rules_met_by(scores)
     if scores and not batch.is_history:
-        flags = decide(scores, computed.reasons, policy, computed.hits)
+        hits = {rule: [x for x in ids if x in scores] for rule, ids in computed.hits.items()}
+        flags = decide(scores, computed.reasons, policy, hits)
         over = flags.over_threshold
         add_to_tallies(policy.version, days, over, policy.predicted["share_flagged"])
         if allowance := earn_spot_checks(scores.keys(), len(over - flags.blocked)):
             enqueue(SPOT_CHECK_TASK, subject=batch.subject, **allowance._asdict())
         queue_pattern_checks(batch, [each.day for each in days], lease)
     return set(scores)
+
+
+def _own_scores(span: Span, policy: Policy) -> dict[int, float]:
+    own = span.without_decision.filter(scores__version=policy.version).order_by("pk")
+    return dict(own.values_list("pk", "scores__value"))
 
 
 @transaction.atomic

@@ -1,14 +1,13 @@
 """Taking out a batch that was loaded by mistake."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC
 
 import numpy as np
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from reviewqueue.alerts.declines import hour_of
-from reviewqueue.alerts.models import Alert, HourlyCount, Note, SecondReview, Verdict
+from reviewqueue.alerts.declines import uncount
+from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
 from reviewqueue.alerts.patterns.searches import forget_days
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import lock_decisions, lock_labels, pipeline_transaction
@@ -170,8 +169,7 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
     # Their share of each day's counts cannot be told from the rest.
     days = [each.date() for each in payments.datetimes("occurred_at", "day", tzinfo=team_zone())]
     DailyTally.objects.filter(day__in=days).delete()
-    hours = payments.datetimes("occurred_at", "hour", tzinfo=UTC)
-    HourlyCount.objects.filter(among("hour", map(hour_of, hours))).delete()
+    uncount(ids)
     forget_days(days)
 
     verdicts = Verdict.objects.filter(alert__in=alerts)

@@ -157,8 +157,15 @@ class Rule(models.Model):
         return {x.list_id for x in syntax.nodes_in(self.test) if isinstance(x, syntax.InList)}
 
     @property
-    def names_nobody(self) -> bool:
-        return syntax.names_nobody(self.test)
+    def whole_list_id(self) -> int | None:
+        """Of the list, if being on one is all that it tests."""
+        test = self.test
+        return test.list_id if isinstance(test, syntax.InList) and not test.is_negated else None
+
+    @property
+    def has_emptied_test(self) -> bool:
+        """Under a `not` such a test holds of everyone, so the rule is never renewed."""
+        return any(isinstance(x, syntax.OneOf) and not x.texts for x in syntax.nodes_in(self.test))
 
     @property
     def is_in_force(self) -> bool:

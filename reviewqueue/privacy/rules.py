@@ -9,6 +9,7 @@ from reviewqueue.database.writing import update_column
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ListEntry, NamedList, Rule, RuleBacktest
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.changes import end_rule, rewrite
+from reviewqueue.policy.rules.wording import as_text
 from reviewqueue.privacy.records import ERASED
 from reviewqueue.transactions.entities import entity_value
 from reviewqueue.transactions.entity_types import EntityType
@@ -26,7 +27,7 @@ def leave_rules(details: Details, mention: re.Pattern[str], actor: str) -> int:
         test, name = s.with_each_test(rule.test, erasure.without_them), erasure.renamed(rule.name)
         if (test, name) != (rule.test, rule.name):
             count += 1
-            rewrite(rule, test, name)
+            rewrite(rule, s.without_emptied(test), name)
         if name != rule.name:
             _rename_in_reasons(rule, name)
         if s.names_nobody(test):
@@ -48,10 +49,11 @@ class _Erasure:
                 return replace(
                     test, texts=tuple(x for x in texts if not self._is_theirs(name, x[0]))
                 )
-            case s.TextTest(name, _, text) if self._mention.search(text) or self._is_theirs(
-                name, text
-            ):
+            case s.TextTest(name, _, text) if self._mention.search(text):
                 return s.OneOf(name, ())
+            case s.Comparison(s.Attribute() as name, "==" | "!=" as sign, s.Number() as number):
+                if self._is_theirs(name, as_text(number)):
+                    return s.OneOf(name, (), sign == "!=")
             case s.InList(list_id=pk, title=title):
                 return replace(test, title=self._title(pk, title))
         return test

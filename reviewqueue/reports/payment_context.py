@@ -47,8 +47,6 @@ class PaymentContext:
     novelties: list[str]
     # Nouns and values of entities that were sent masked, and so link nothing.
     unlinked: list[tuple[str, str]]
-    # Of the linked payments, by the sender's id.
-    labels: dict[str, str]
 
 
 def payment_context(payment: Transaction, currency: str, *, blind: bool = False) -> PaymentContext:
@@ -102,13 +100,7 @@ def payment_context(payment: Transaction, currency: str, *, blind: bool = False)
         and (getattr(payment, entity.column) or (entity is CARD and payment.card_last4))
     ]
     return PaymentContext(
-        rows[payment.pk],
-        owner,
-        [rows[pk] for pk in timeline],
-        links,
-        novelties,
-        unlinked,
-        {id: label.value for id, label in labels.items()},
+        rows[payment.pk], owner, [rows[pk] for pk in timeline], links, novelties, unlinked
     )
 
 

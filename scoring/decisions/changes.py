@@ -1,14 +1,17 @@
 """What it is worth to treat some payments otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scoring.arrays import Floats, Ints, Mask, count_of
-from scoring.decisions.actions import APPROVE, Pricing
+from scoring.decisions.actions import APPROVE, DECLINE, REVIEW, Pricing
 from scoring.evaluation.estimates import parts
 from scoring.evaluation.intervals import Estimate
 from scoring.evaluation.posterior import DRAWS, Posterior, Total
+
+# The actions before and after, and whether it was released.
+_KINDS = 3, 3, 2
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,12 @@ def price_change(
     pricing: Pricing,
     *,
     with_luck: bool,
+    released: Mask | None = None,
 ) -> Change:
-    """Given each row's action (n,) before and after. `with_luck` is for another such period."""
+    """Given each row's action (n,) before and after. `with_luck` is for another such period.
+
+    If `after` is what really happened, `released` (n,) has those that went through all the same.
+    """
     counts, is_changed = posterior.seen.counts, before != after
     if not is_changed.any():
         return Change(0, 0, *[Estimate(0, 0, 0)] * 4)
@@ -43,8 +50,10 @@ def price_change(
         return Change(round(part.payments), round(part.known), *[unknown] * 4)
     random, losses = np.random.default_rng(3), pricing.costs.loss(amounts)
     frauds = fraud_loss = good = net = Total(0, np.zeros(DRAWS))
-    for old, new in (divmod(each, 3) for each in np.unique((3 * before + after)[is_changed])):
-        rows: Mask = (before == old) & (after == new)
+    real = pricing if released is None else replace(pricing, fraud_passed=0)
+    kinds = np.ravel_multi_index((before, after, False if released is None else released), _KINDS)
+    for kind in np.unique(kinds[is_changed]):
+        rows, (old, new, is_released) = kinds == kind, map(int, np.unravel_index(kind, _KINDS))
         payments, groups = count_of(counts, rows), rows.astype(np.int64) - 1
         found, lost, stolen = (posterior.frauds(groups, 1, x)[0] for x in (None, losses, amounts))
         honest, sales = (
@@ -60,9 +69,13 @@ def price_change(
                 _lucky(sales, honest, usual_amount, random),
             )
             found, honest = (_lucky(x, x, 1, random, spread=1) for x in (found, honest))
-        costs = pricing.of_sums(payments, honest, sales, lost)
-        net, good = net + costs[old] - costs[new], good + honest
-        if APPROVE in (old, new):
+        sums = payments, honest, sales, lost
+        net = net + pricing.of_sums(*sums)[old] - real.of_sums(*sums)[new]
+        if (old, new) != (DECLINE, REVIEW):
+            good = good + honest
+        if is_released and new != APPROVE:
+            net = net - lost
+        elif APPROVE in (old, new):
             frauds, fraud_loss = frauds + found, fraud_loss + lost
     estimates = (each.estimate() for each in (frauds, fraud_loss, good, net))
     return Change(round(part.payments), round(part.known), *estimates)

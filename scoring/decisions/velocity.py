@@ -14,6 +14,7 @@ from scoring.arrays import Ints, Mask
 MOST_COUNTED = 1_000
 # Payments that are made together may arrive in either order, and must still count each other.
 CLOCK_SLACK_MS = 60_000
+NEVER = 2**52
 # For so few, preparing to do them all at once takes longer than doing each.
 _FEW = 4
 
@@ -50,6 +51,20 @@ class Velocity:
             return totals[1:] - totals[starts]
 
         return self._over(length, at_once, lambda rows: int(values[rows].sum()))
+
+    def known(self, since: Ints, moments: Ints, length: int) -> Ints:
+        """Counts those of which a thing was known `since` (n,) a time up to each of `moments` (m,).
+
+        It is 0 for what was known all along, and may be `NEVER`.
+        """
+        found = self.sums((since == 0).astype(np.int64), length)
+        if (is_late := (since > 0) & (since < NEVER)).any():
+            which = np.flatnonzero(self.sums(is_late.astype(np.int64), length))
+            since, windows = since[self._order], self._windows(which, length)
+            found[which] = [
+                (since[rows] <= at).sum() for rows, at in zip(windows, moments[which], strict=True)
+            ]
+        return found
 
     def distinct(self, codes: Ints, length: int) -> Ints:
         """A code of -1 is no value."""

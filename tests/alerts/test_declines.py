@@ -8,9 +8,11 @@ from reviewqueue.alerts import declines
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.registry.versions import external_version
-from reviewqueue.transactions.models import Decision
+from reviewqueue.transactions.models import Batch, Decision
+from tests.support.api import run_jobs
 from tests.support.models import train
 from tests.support.pages import Pages
 from tests.support.payments import learnable, payment
@@ -151,3 +153,20 @@ def test_the_threshold_page_draws_the_bands_and_turns_declines_on(api, reviewing
     seen = Pages(admin).get(f"/threshold{page['declining_link']}").context["apply_form"].initial
     Pages(admin).post(f"/threshold/apply{page['declining_link']}", reason="Nights", **seen)
     assert active_policy().decline
+
+
+def test_one_that_the_cap_held_is_never_approved_without_a_verdict(api, declining, draws):
+    api.configure(max_declines_an_hour=1, expire_after_hours=1, when_expired="approve")
+    decisions(api, a=LIKELY, b=LIKELY)
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        expire_alerts()
+    assert [api.payment(id)["decision"] for id in "ab"] == ["reject", "hold"]
+
+
+def test_withdrawing_a_batch_leaves_the_others_counted_against_the_cap(api, declining, draws):
+    api.configure(max_declines_an_hour=2)
+    decisions(api, a=LIKELY)
+    decisions(api, b=LIKELY)
+    withdraw_batch(Batch.objects.latest("pk"), actor="admin")
+    run_jobs()
+    assert decisions(api, c=LIKELY, d=LIKELY) == ["reject", "hold"]

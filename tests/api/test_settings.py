@@ -37,6 +37,8 @@ CHANGED = {
     "spot_check_share": 1,
     "pattern_check_share": 0.25,
     "verdict_reasons": ["Stolen card"],
+    "max_declines_an_hour": 20,
+    "muted_notifications": ["digest"],
 }
 
 
@@ -64,6 +66,7 @@ def test_null_clears_a_setting_or_restores_the_default_of_one_that_cannot_be_emp
     fresh = api.get("settings")
     api.configure(**CHANGED)
     cleared = dict.fromkeys(("retrain_every_days", "silent_after_hours", "hold_after_fraud_days"))
+    cleared["max_declines_an_hour"] = None
     assert api.configure(**dict.fromkeys(CHANGED)) == fresh | cleared
 
 

@@ -8,7 +8,7 @@ from reviewqueue.alerts.models import HourlyCount, Topic
 from reviewqueue.errors import Refusal
 from reviewqueue.events.models import Endpoint
 from reviewqueue.jobs.heartbeats import beat
-from reviewqueue.notifications import troubles
+from reviewqueue.notifications import sending, troubles
 from reviewqueue.notifications.sending import addresses
 from reviewqueue.notifications.watching import watch
 from reviewqueue.reports.patterns import Attack
@@ -164,3 +164,27 @@ def test_an_unusable_address_is_refused_without_being_repeated(settings):
     with pytest.raises(Refusal, match=r"^Address 2 of REVIEWQUEUE_NOTIFY_URLS") as caught:
         addresses()
     assert "secret" not in str(caught.value)
+
+
+def test_a_topic_that_cannot_be_checked_silences_no_other(api, told, monkeypatch):
+    monkeypatch.setattr(troubles, "current_attacks", lambda: 1 / 0)
+    Endpoint.objects.create(url="https://shop.example/hook", cursor=0, failures=3)
+    assert [each.split()[-1] for each in told()] == ["failing"]
+
+
+def test_a_trouble_that_grows_grave_is_told_again_but_not_as_it_eases(told, monkeypatch):
+    def told_of(is_grave):
+        trouble = troubles.Trouble(str(is_grave), "", "/", "Over", is_grave=is_grave)
+        monkeypatch.setattr(troubles.Troubles, "backlog", lambda self: [trouble])
+        return told()
+
+    assert [told_of(x) for x in (False, True, False, True)] == [["False"], ["True"], [], []]
+
+
+def test_a_message_that_is_always_refused_holds_up_no_later_one(receiver, told, monkeypatch):
+    send = sending._send
+    monkeypatch.setattr(sending, "_send", lambda each: each.title != "Refused" and send(each))
+    sending.queue_message("info", "Refused", "", "/")
+    assert [told(30) for _ in range(4)] == [[]] * 4
+    sending.queue_message("warning", "Alarm", "", "/")
+    assert told() == ["Alarm"]

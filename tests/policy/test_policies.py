@@ -23,6 +23,7 @@ def test_the_first_policy_is_the_cheapest_at_the_placeholder_costs(api, history)
     assert preview["proposed"]["chosen_on"]["cost"] == {
         "reviews": "18.00",
         "false_alarms": "0.00",
+        "false_declines": "0.00",
         "missed_fraud": "0.00",
         "caught_fraud": "230.00",
         "total": "18.00",

@@ -1,6 +1,5 @@
 """Adding and ending rules. What one tests is never edited, so its figures keep their meaning."""
 
-from collections.abc import Callable
 from datetime import datetime
 
 from django.db import transaction
@@ -96,7 +95,7 @@ def rules_testing(named: NamedList) -> list[Rule]:
 
 def delete_list(named: NamedList, *, actor: str) -> None:
     with pipeline_transaction():
-        _forget(lambda node: isinstance(node, s.InList) and node.list_id == named.pk, "this list")
+        _require_ended(rules_testing(named), "this list")
         record_event("list.deleted", named.subject, actor=actor)
         named.entries.all().delete()
         named.delete()
@@ -104,29 +103,30 @@ def delete_list(named: NamedList, *, actor: str) -> None:
 
 def forget_entity_type(name: str) -> None:
     """Empty its tests in ended rules, or a later type with its name would inherit them."""
-    _forget(lambda node: node == s.Entity(name), f"the {noun_for(name)}")
+    entity = s.Entity(name)
+    rules = [each for each in Rule.objects.order_by("pk") if entity in s.nodes_in(each.test)]
+    _require_ended(rules, f"the {noun_for(name)}")
+
+    def emptied(test: s.Test) -> s.Test:
+        return s.OneOf(entity, ()) if entity in s.nodes_in(test) else test
+
+    for rule in rules:
+        rewrite(rule, s.with_each_test(rule.test, emptied), rule.name)
+    RuleBacktest.objects.all().delete()
     NamedList.objects.filter(entity=name).delete()
 
 
-def _forget(is_gone: Callable[[object], bool], what: str) -> None:
-    def emptied(test: s.Test) -> s.Test:
-        nodes = list(s.nodes_in(test))
-        name = next(each for each in nodes if isinstance(each, s.Name))
-        return s.OneOf(name, ()) if any(map(is_gone, nodes)) else test
-
-    RuleBacktest.objects.all().delete()
-    for rule in Rule.objects.order_by("pk"):
-        if any(map(is_gone, s.nodes_in(rule.test))):
-            if rule.is_in_force:
-                raise Conflict(f"The rule “{rule.name}” tests {what}. End it first.")
-            rewrite(rule, s.with_each_test(rule.test, emptied), rule.name)
+def _require_ended(rules: list[Rule], what: str) -> None:
+    for rule in rules:
+        if rule.is_in_force:
+            raise Conflict(f"The rule “{rule.name}” tests {what}. End it first.")
 
 
 def _require_usable(rule: Rule) -> None:
     types = {s.Entity(each.name) for each in current_organisation().all_entity_types}
     entities = {each for each in s.nodes_in(rule.test) if isinstance(each, s.Entity)}
     lists = NamedList.objects.filter(pk__in=rule.list_ids)
-    if rule.names_nobody or entities - types or lists.count() < len(rule.list_ids):
+    if rule.has_emptied_test or entities - types or lists.count() < len(rule.list_ids):
         raise Conflict(f"What “{rule.name}” tests has been erased or removed. Write a new rule.")
     others = Rule.objects.filter(in_force(timezone.now())).exclude(pk=rule.pk or 0)
     if others.count() >= MOST_IN_FORCE:

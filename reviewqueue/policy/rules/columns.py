@@ -1,7 +1,7 @@
 """Reading what some rules need to know of stored payments."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BigIntegerField, Case, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
 from reviewqueue.database.reading import Milliseconds
@@ -17,6 +17,7 @@ from reviewqueue.policy.rules import syntax as s
 from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.models import PaymentStatus, Transaction
 from scoring.arrays import Ints, Mask
+from scoring.decisions.velocity import NEVER
 
 _CAME_DECLINED = Q(arrived_authorised=False, status=PaymentStatus.DECLINED)
 _NUMBERS: dict[str, Any] = {
@@ -24,7 +25,11 @@ _NUMBERS: dict[str, Any] = {
     "times": Milliseconds("occurred_at"),
     "batches": "batch",
     "amounts": Coalesce("reporting_amount", 0),
-    "came_declined": ExpressionWrapper(_CAME_DECLINED, BooleanField()),
+    # From when it was known to be declined.
+    "declined": Coalesce(
+        Milliseconds("declined_at"),
+        Case(When(_CAME_DECLINED, then=0), default=NEVER, output_field=BigIntegerField()),
+    ),
     "is_history": "batch__is_history",
     "is_single": "batch__is_single",
     "received": Milliseconds("batch__received_at"),
@@ -61,7 +66,9 @@ class Needs:
     attributes: tuple[str, ...]
 
     @classmethod
-    def of(cls, nodes: Iterable[object], entity_columns: dict[str, str], *more: str) -> "Needs":
+    def of(cls, nodes: Sequence[object], entity_columns: dict[str, str], *more: str) -> "Needs":
+        if any(isinstance(each, s.History) and each.function == "declined" for each in nodes):
+            more += ("declined",)
         names = dict.fromkeys(each for each in nodes if isinstance(each, s.Name))
         columns = {s.Field(each): each for each in s.TEXT_FIELDS} | {
             s.Entity(name): column for name, column in entity_columns.items()

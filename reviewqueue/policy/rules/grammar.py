@@ -1,5 +1,6 @@
 """The rule language's grammar, and what is said of text that does not follow it."""
 
+import re
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -54,9 +55,17 @@ _WANTED = {
     "STRING": "text in quotes",
     "_IN": "the word in",
     "COMMA": "a comma, or a closing bracket",
-    "RPAR": "and, or, or a closing bracket",
+    "RPAR": "“and”, “or” or a closing bracket",
     "LPAR": "an opening bracket",
-    "_AND": "and, or, or the end of the rule",
+    "_AND": "“and” or “or” before another test",
+}
+# Habits from elsewhere, which are named if they lie at the fault.
+_SLIPS = {
+    r"[0-9],[0-9]+": "Write a number with no comma, as in 1000 or 9.99.",
+    r"[$€£]": "Write an amount with no currency sign, as in amount > 500.",
+    r"&&?|\|\|?|!(?!=)": "Write “and”, “or” and “not” as words.",
+    r"(?i)[0-9] ?(second|sec|minute|min|hour|hr|day|week)s?\b": "Write a period as 10m, 1h or 7d.",
+    r"(?i)\b(?!(and|or|not|is)\b)[a-z_]+ [a-z_]+(?= *[=<>!])": "Write _ for a space in a name.",
 }
 
 
@@ -89,6 +98,10 @@ def syntax_tree(text: str) -> Tree[Token]:
         if fault.token.type == "$END":
             start = end = len(text)
         expected = fault.accepts
+    for pattern, advice in _SLIPS.items():
+        for slip in re.finditer(pattern, text):
+            if slip.start() <= start < slip.end():
+                raise RuleError(advice, *slip.span())
     wanted = next((words for token, words in _WANTED.items() if token in expected), "no more")
     said = "The rule ends too soon. It needs" if start == len(text) else "Here the rule needs"
     raise RuleError(f"{said} {wanted}.", start, end)

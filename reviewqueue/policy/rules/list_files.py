@@ -3,15 +3,17 @@
 import re
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
 from reviewqueue.errors import Unreadable
-from reviewqueue.ingest.fields.times import TimeReader
+from reviewqueue.ingest.fields.times import TimeReader, order_proved_by
 from reviewqueue.ingest.formats.files import read_table
-from reviewqueue.ingest.table import BadValue, Source, Table, normal_name
+from reviewqueue.ingest.table import BadValue, Source, Table, normal_name, quote
 from reviewqueue.policy.models import NamedList
 from reviewqueue.policy.rules.lists import MOST_AT_ONCE, Added, NewEntry, add_entries
+from reviewqueue.policy.rules.names import Names
 from reviewqueue.transactions.cards import CARD_COLUMN
 from reviewqueue.transactions.days import day_of, end_of, team_zone
 from reviewqueue.transactions.organisation import current_organisation
@@ -34,13 +36,15 @@ def add_from_file(
         columns = (
             chunk.columns.get(name, [""] * len(chunk.rows)) for name in (column, reasons, expiries)
         )
+        proved = {order_proved_by(each) for each in chunk.columns.get(expiries, ())} - {""}
+        read = TimeReader(zone, partial(str, *proved) if len(proved) == 1 else str)
         for row, text, why, until in zip(chunk.rows, *columns, strict=True):
             try:
                 entries[row] = NewEntry(
-                    text, why or reason, _expiry(until, zone) if until else expires_at
+                    text, why or reason, _expiry(read(until), zone) if until else expires_at
                 )
-            except BadValue as fault:
-                errors[row] = str(fault)
+            except BadValue:
+                errors[row] = f"{quote(until)} is no clear date. Write it as in 2027-06-30."
     added, rows = add_entries(to, entries.values(), actor=actor), list(entries)
     errors |= {rows[number - 1]: why for number, why in added.errors.items()}
     return added._replace(errors=dict(sorted(errors.items())))
@@ -53,12 +57,14 @@ def _read(source: Source, to: NamedList) -> tuple[Table, str]:
         if each.name == to.entity:
             patterns += [f"{each.name}s?", re.escape(each.attribute), *each.usual_names]
     patterns += [CARD_COLUMN.pattern] * (to.entity == "card")
+    if not to.entity:
+        patterns += map(re.escape, Names().attributes)
     known = ("value", to.entity, *_REASONS, *_EXPIRIES)
     table = read_table(source, json_key="entries", known_names=known)
     others = [each for each in table.names if normal_name(each) not in known[2:]]
     named = [x for x in others if any(re.fullmatch(one, normal_name(x)) for one in patterns)]
-    if named or (len(others) == 1 and len(table.names) > 1):
-        return table, (named or others)[0]
+    if named:
+        return table, named[0]
     if len(table.names) > 1 or not source.name.lower().endswith((".csv", ".txt")):
         raise Unreadable('No column is named "value". Put that in the first row, above the values.')
     # A bare list, whose first line is an entry too.
@@ -66,9 +72,8 @@ def _read(source: Source, to: NamedList) -> tuple[Table, str]:
     return _read(replace(source, opener=lambda: BytesIO(content)), to)
 
 
-def _expiry(text: str, zone: ZoneInfo) -> datetime:
+def _expiry(moment: datetime, zone: ZoneInfo) -> datetime:
     """A day with no time lasts to its end."""
-    moment = TimeReader(zone)(text)
     return (
         moment
         if moment.astimezone(zone).time() != datetime.min.time()

@@ -13,6 +13,14 @@ from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
 # How a rule's text names a card, whose number is not kept.
 HASH_MARK = "#"
 _HASH = re.compile(r"[0-9a-f]{32}")
+# What people type for many values at once, which would match no payment.
+_SEVERAL = {
+    "email": (
+        re.compile(r"^\*?@|[\s,;<>]"),
+        'For a whole domain, write the rule: email ends with "@example.com"',
+    ),
+    "ip": (re.compile(r"[\s,;/*]"), 'For a range, write the rule: ip starts with "192.0.2."'),
+}
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 
 
@@ -35,6 +43,8 @@ def read_literal(entity: EntityType | None, text: str) -> tuple[str, str]:
         payment = payments_with(entity.column, value).first()
         if payment or value != text:
             return value, shown_value(payment, entity) if payment else f"token {value[:6]}"
+    if (pattern := _SEVERAL.get(entity.name)) and pattern[0].search(text):
+        raise Refusal(f"{quote(text)} is not one {entity.noun}. {pattern[1]}")
     if entity.attribute and not entity_value(entity, text):
         raise Refusal(f"{quote(text)} is no {entity.noun}, so it names nobody.")
     if entity is CARD or (not entity.attribute and is_card_number(entity.normalise(text))):

@@ -37,15 +37,15 @@ class Plan:
         self.nodes = list(dict.fromkeys(node for test in tests for node in s.nodes_in(test)))
         self.columns = {each.name: each.column for each in current_organisation().all_entity_types}
         self.lists = [each for each in self.nodes if isinstance(each, s.InList)]
-        self.needs = Needs.of(self.nodes, self.columns, *OF_BATCHES, "came_declined")
         histories = [each for each in self.nodes if isinstance(each, s.History)]
+        self.needs = Needs.of(self.nodes, self.columns, *OF_BATCHES)
         self.related: dict[s.Entity, Related] = {}
         for entity in {each.entity for each in histories if each.entity.name in self.columns}:
             own = [each for each in histories if each.entity == entity]
             self.related[entity] = Related(
                 self.columns[entity.name],
                 1_000 * max(each.seconds for each in own),
-                Needs.of([entity, *(each.counted for each in own)], self.columns, "came_declined"),
+                Needs.of([entity, *own, *(each.counted for each in own)], self.columns),
             )
 
 

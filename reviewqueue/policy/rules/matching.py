@@ -18,6 +18,7 @@ from reviewqueue.transactions.entities import is_known, is_link
 from reviewqueue.transactions.entity_types import CARD
 from scoring.arrays import Floats, Ints, Mask
 from scoring.decisions.velocity import Velocity
+from scoring.features.gaps import GAP_WORDS
 
 _OPERATORS: dict[str, Callable[[Any, Any], Mask]] = {
     "==": operator.eq,
@@ -36,6 +37,13 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
 _QUARTER_HOUR_MS = 900_000
 # Only a usable card is stored at all, so its hash needs no test.
 _CARD = s.Entity(CARD.name)
+_SPELLINGS = {"true": ("yes", "y", "t", "1"), "false": ("no", "n", "f", "0")}
+# "None" is an answer, as in "3-D Secure: none".
+_GAPS = GAP_WORDS - {"none"}
+
+
+def _is_given(text: str) -> bool:
+    return text not in _GAPS
 
 
 class Matcher:
@@ -73,10 +81,16 @@ class Matcher:
                 met = (one != "") & (other != "") & ((one == other) == (sign == "=="))
             case s.OneOf(name, texts, is_negated):
                 wanted = {value for value, _ in texts}
-                met = self.texts(name).where(lambda each: each and (each in wanted) != is_negated)
+                if isinstance(name, s.Attribute):
+                    wanted = wanted.union(*(_SPELLINGS.get(each, ()) for each in wanted))
+                met = self.texts(name).where(
+                    (lambda x: x not in wanted and _is_given(x))
+                    if is_negated
+                    else wanted.__contains__
+                )
             case s.InList(is_negated=is_negated):
-                is_given = self._listed_as(test).where(bool)
-                met = is_given & (self._is_listed(test, lists_at) != is_negated)
+                met = self._is_listed(test, lists_at)
+                met = ~met & self._listed_as(test).where(_is_given) if is_negated else met
             case s.TextTest(name, kind, text):
                 holds, part = _TEXT_TESTS[kind], text.casefold()
                 met = self.texts(name).where(lambda each: holds(each.casefold(), part))
@@ -84,7 +98,7 @@ class Matcher:
                 met = (
                     np.isnan(self.numbers(name))
                     if s.is_number(name)
-                    else ~self.texts(name).where(bool)
+                    else ~self.texts(name).where(_is_given)
                 )
             case s.Not(inner):
                 met = ~self.meets(inner, lists_at)
@@ -121,7 +135,7 @@ class Matcher:
     def _as_objects(self, name: s.Value) -> np.ndarray:
         assert isinstance(name, s.Name)
         codes, values = self.texts(name, as_plain_text=True)
-        return np.array(values, object)[codes]
+        return np.array([x if _is_given(x) else "" for x in values], object)[codes]
 
     def _read_numbers(self, value: s.Name | s.History) -> Floats:
         table, rows = self._table, self._rows
@@ -143,12 +157,13 @@ class Matcher:
         if name := node.counted:
             texts = self._spelled(table, name, "link" if isinstance(name, s.Entity) else "plain")
             found[is_linked] = velocity.distinct(
-                np.where(texts.where(bool), texts.codes, -1), length
+                np.where(texts.where(_is_given), texts.codes, -1), length
             )
         elif node.function == "sum":
             found[is_linked] = velocity.sums(table.numbers["amounts"], length) / money.SCALE
         elif node.function == "declined":
-            found[is_linked] = velocity.sums(table.numbers["came_declined"], length)
+            received = self._table.numbers["received"][self._rows[is_linked]]
+            found[is_linked] = velocity.known(table.numbers["declined"], received, length)
         else:
             found[is_linked] = velocity.sums(np.ones(len(table), np.int64), length)
         return found

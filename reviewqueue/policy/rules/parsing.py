@@ -145,7 +145,7 @@ class _Reader:
             return s.Field(name) if name in names.fields else s.Entity(name)
         if not names.has_attribute(name):
             hint = _did_you_mean(name, [*names.fields, *names.entities, *names.attributes])
-            hint = hint or " Put text in quotes, and an attribute that is yet to come in backticks."
+            hint = hint or " Put a value in quotes, and a name not yet sent in backticks."
             _refuse(part, f"No payment has anything called {quote(name)}.{hint}")
         return s.Attribute(name)
 

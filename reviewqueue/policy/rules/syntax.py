@@ -149,3 +149,15 @@ def names_nobody(test: Test) -> bool:
     if isinstance(test, And | Or):
         return (any if isinstance(test, And) else all)(map(names_nobody, test.tests))
     return isinstance(test, OneOf) and not (test.texts or test.is_negated)
+
+
+def without_emptied(test: Test) -> Test:
+    """The same condition, without the alternatives that name nobody."""
+    if isinstance(test, OneOf) and test.is_negated and not test.texts:
+        return Not(Missing(test.name))
+    if not isinstance(test, And | Or):
+        return Not(without_emptied(test.test)) if isinstance(test, Not) else test
+    parts = tuple(map(without_emptied, test.tests))
+    if isinstance(test, Or):
+        parts = tuple(each for each in parts if not names_nobody(each)) or parts
+    return replace(test, tests=parts) if parts[1:] else parts[0]

@@ -31,7 +31,7 @@ _HISTORY = {
     "count": "the number of payments with this {entity}",
     "distinct": "the number of different {counted} with this {entity}",
     "sum": "the total of the payments with this {entity}",
-    "declined": "the number of payments with this {entity} that came as declined",
+    "declined": "the number of payments with this {entity} that the bank declined",
 }
 
 

@@ -46,8 +46,9 @@ def run_backtest(lease: Lease, *, backtest_id: int) -> None:
         wanted.update(progress=done / (total or 1))
 
     result: Any = None
-    if (asked := wanted.first()) and asked.draft:
-        result = backtest(from_json(asked.draft["condition"]), asked.draft["action"], progress)
+    if (asked := wanted.first()) and (draft := asked.draft):
+        test = from_json(draft["condition"])
+        result = backtest(test, draft["action"], draft["replacing"], progress)
     elif asked:
         pattern = Pattern.objects.filter(pk=asked.pattern_id or 0).first()
         found = suggest_rules(pattern.payment_ids if pattern else None, progress)

@@ -11,15 +11,19 @@ from reviewqueue.analytics.payments import from_microseconds
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Rule
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.reports.dashboards.savings import FRAUD_PARTS, fates_of
 from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.reports.dashboards.selection import Selection
 from reviewqueue.reports.rules.actions import Actions, RuleSets
 from reviewqueue.transactions.days import day_of, start_of
+from scoring.arrays import UNKNOWN
 from scoring.decisions.changes import Change, price_change
 from scoring.evaluation.posterior import Posterior
 
 # Only so many of the commonest sets of rules get fraud rates of their own.
 MOST_SEGMENTS = 20
+NEW_FOR, MANY_CHANGED, ENOUGH_LABELLED = timedelta(days=14), 100, 10
+_LET_THROUGH = FRAUD_PARTS.index("let_through")
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,12 @@ class RuleResult:
     matches: int
     change: Change
     is_idle: bool
+    # Fresh payments have no labels, so a few of them look good whatever they are.
+    can_be_judged: bool
 
     @property
     def has_stopped_paying(self) -> bool:
-        return (self.change.net_saving.high or 0) < 0
+        return self.can_be_judged and (self.change.net_saving.high or 0) < 0
 
 
 def results_of(rules: Sequence[Rule], knowledge: Knowledge | None = None) -> dict[Rule, RuleResult]:
@@ -47,14 +53,25 @@ def results_of(rules: Sequence[Rule], knowledge: Knowledge | None = None) -> dic
     codes = np.array(payments.rule_sets, np.int64)
     commonest = np.argsort(-np.bincount(codes, payments.counts))[: MOST_SEGMENTS + 1]
     posterior = Posterior(knowledge.observations(payments, codes * np.isin(codes, commonest)))
-    actions = Actions(payments, policy, sets)
+    actions, released = Actions(payments, policy, sets), fates_of(payments) == _LET_THROUGH
+    new_from = from_microseconds(knowledge.now) - NEW_FOR
 
     def result(rule: Rule) -> RuleResult:
         meets = sets.that_met([rule.pk], payments) & selection.in_scope
-        before, after = actions.around(rule.action, meets, rule.pk)
-        change = price_change(posterior, payments.amounts, before, after, pricing, with_luck=False)
-        return RuleResult(
-            since, payments.count(meets), change, rule.created_at < since and not meets.any()
+        change = price_change(
+            posterior,
+            payments.amounts,
+            *actions.around(rule.action, meets, sets.by_action(payments, without=rule.pk)),
+            pricing,
+            with_luck=False,
+            released=None if rule.is_shadow else released,
         )
+        can_be_judged = (
+            rule.created_at < new_from
+            or change.payments >= MANY_CHANGED
+            or payments.count(meets & (payments.labels != UNKNOWN)) >= ENOUGH_LABELLED
+        )
+        is_idle = rule.created_at < since and not meets.any()
+        return RuleResult(since, payments.count(meets), change, is_idle, can_be_judged)
 
     return {rule: result(rule) for rule in rules}

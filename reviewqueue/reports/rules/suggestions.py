@@ -5,22 +5,24 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from reviewqueue.analytics.payments import Source
 from reviewqueue.policy.models import Action
-from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.names import Names
 from reviewqueue.progress import Progress, silent
-from reviewqueue.registry.versions import report_of
-from reviewqueue.reports.rules.actions import Actions
+from reviewqueue.reports.rules.actions import Actions, under_present_rules
 from reviewqueue.reports.rules.backtest import Backtest, Past
 from reviewqueue.transactions.attributes import normal_name
-from scoring.arrays import Floats, Mask
+from reviewqueue.transactions.organisation import current_organisation
+from scoring.arrays import Floats, Ints, Mask
 from scoring.decisions.actions import APPROVE
 from scoring.decisions.patterns.conditions import may_name_someone
 from scoring.decisions.rule_search import FEWEST_FRAUDS, best_conjunction
 from scoring.evaluation.posterior import Posterior
 from scoring.evaluation.weighting import onto_known_frauds
+from scoring.features.selection import choose_inputs
 
 MOST_PAYMENTS, MOST_SEARCHED, MOST_SUGGESTED = 200_000, 20_000, 3
 MOST_VALUES, QUANTILES = 8, (0.05, 0.2, 0.5, 0.8, 0.95)
@@ -49,7 +51,9 @@ def suggest_rules(
     if members is not None:
         within = within & (payments.days >= payments.days[is_member].min(initial=2**31))
     is_searched = within & (payments.days % 2 == 0)
-    actions, _ = Actions(payments, past.policy, past.sets).around(Action.REVIEW, is_searched)
+    others = under_present_rules(payments, is_searched & payments.is_fraud)
+    present = Actions(payments, past.policy, past.sets, past.present_scores)
+    actions, _ = present.around(Action.REVIEW, within, others)
     is_open = is_searched & (actions == APPROVE)
     is_target = is_open & (is_member if members is not None else True)
     if (is_fraud := is_target & payments.is_fraud).sum() < FEWEST_FRAUDS:
@@ -67,6 +71,7 @@ def suggest_rules(
         Action.REVIEW: costs.approve - costs.review,
         Action.BLOCK: costs.approve - costs.decline,
     }
+    values = _usable(values, past, rows)
     tests = list(dict.fromkeys(x for value in values for x in _tests_on(value, past, is_fraud)))
     conditions = np.array([past.matcher.meets(each)[rows] for each in tests], bool).reshape(
         -1, len(rows)
@@ -90,21 +95,36 @@ def suggest_rules(
 
 
 def _values() -> list[s.Value]:
-    names, policy = Names(), active_policy()
-    attributes = set(names.attributes)
-    if policy and not policy.version.is_external:
-        # Such as personal ones, and those that are known only after a payment.
-        attributes -= set(map(normal_name, report_of(policy.version)["left_out"]))
+    names = Names()
     values: list[s.Value] = [
         s.Field(each) for each in ("amount", "score", "hour", "currency", "card_first6")
     ]
-    values += map(s.Attribute, sorted(attributes))
+    values += map(s.Attribute, names.attributes)
     for each in names.entities.values():
         if each.counts_cards or each.name == _CARD.name:
             entity = s.Entity(each.name)
             values += (s.History("count", entity, period) for period in (_HOUR, _DAY, 30 * _DAY))
             values += [s.History("distinct", entity, _DAY, _CARD)] * each.counts_cards
     return values
+
+
+def _usable(values: list[s.Value], past: Past, rows: Ints) -> list[s.Value]:
+    """Without the attributes that no model may read, such as personal ones and outcomes."""
+    rows = rows[np.argsort(past.payments.times[rows])]
+    columns, some = {}, past.payments.take(rows)
+    for each in values:
+        if isinstance(each, s.Attribute):
+            codes, texts = past.matcher.texts(each)
+            columns[each.name] = np.array([x or None for x in texts], object)[codes[rows]]
+    overrides = {normal_name(x): y for x, y in current_organisation().input_overrides.items()}
+    _, left_out = choose_inputs(
+        pd.DataFrame(columns),
+        some.is_fraud,
+        pd.Timedelta(0),
+        overrides,
+        is_reviewed=some.sources == Source.VERDICT.value,
+    )
+    return [x for x in values if not (isinstance(x, s.Attribute) and x.name in left_out)]
 
 
 def _tests_on(value: s.Value, past: Past, is_fraud: Mask) -> Iterator[s.Test]:

@@ -69,6 +69,8 @@ class Transaction(models.Model):
     reporting_amount = models.BigIntegerField(null=True)
     status = models.CharField(max_length=10, choices=PaymentStatus)
     arrived_authorised = models.BooleanField()
+    # When it was said to be declined, if it had come with another status.
+    declined_at = models.DateTimeField(null=True)
     # A keyed hash, never the number. Each entity type's column is added below the class.
     card: str
     card_first6 = models.CharField(max_length=6)

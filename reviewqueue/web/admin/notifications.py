@@ -25,7 +25,8 @@ def notifications(request: SignedInRequest) -> HttpResponse:
                 messages.success(request, f"{each.service} accepted the test.")
             else:
                 messages.error(
-                    request, f"{each.service} did not accept the test. Check its address."
+                    request,
+                    f"The test did not reach {each.service}. Check its address.",
                 )
     elif request.method == "POST":
         stale = "Nothing was saved, because someone changed these after you opened this page."

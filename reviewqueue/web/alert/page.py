@@ -46,7 +46,7 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
     events = Event.objects.filter(subject=alert.subject).order_by("pk")
     about, can_decide = _about(alert, user, blind=False), alert.pk in free and user.can_review
     context = about | {
-        "offer": (can_decide or can_correct) and block_offer(alert.transaction, about["around"]),
+        "offer": (can_decide or can_correct) and block_offer(alert.transaction),
         "query": working_query(request),
         "review_settings": review_settings,
         "overdue_before": overdue_before(review_settings),

@@ -7,9 +7,10 @@ from django.template.defaultfilters import pluralize
 from reviewqueue import money
 from reviewqueue.alerts.blocking import BLOCKED_FOR
 from reviewqueue.alerts.decisions import Overturned
-from reviewqueue.alerts.models import Verdict
+from reviewqueue.alerts.models import Answer, Verdict
 from reviewqueue.alerts.undo import UndoResult
 from reviewqueue.alerts.verdicts import RecordedVerdicts
+from reviewqueue.policy.models import Action, Rule, in_force
 from reviewqueue.transactions.entity_types import in_words
 
 _UNBLOCKED = " The block has ended."
@@ -34,6 +35,15 @@ def report_recorded(request: HttpRequest, recorded: RecordedVerdicts) -> None:
             f"{are} blocked for {BLOCKED_FOR.days} days."
         )
     text += _UNBLOCKED * bool(recorded.unblocked)
+    if first.answer == Answer.LEGITIMATE and not recorded.unblocked:
+        blocking = Rule.objects.filter(
+            in_force(first.given_at),
+            rulehit__transaction__alert__in=[each.alert_id for each in verdicts],
+            action=Action.BLOCK,
+            is_shadow=False,
+        )
+        if rule := blocking.first():
+            text += f" The rule “{rule.name}” may block their next payment too, so tell an admin."
     _report_change(request, text, recorded.overturned, among=len(verdicts))
 
 

@@ -3,9 +3,11 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from reviewqueue.alerts.blocking import types_to_block
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.alerts.verdicts import VerdictInput, is_decided_by_another
+from reviewqueue.reports.sharing import sharing
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest
 
@@ -31,7 +33,9 @@ def ask_first(
 ) -> HttpResponse:
     """A page that lists these alerts, and whose form names them and no others."""
     note_verdicts_seen(request.user, [alert.pk for alert in alerts if alert.verdict])
+    types = types_to_block(verdict_input.block, verdict_input.answer)
     context = {
+        "sharing": types and sharing([x.transaction for x in alerts], types).said("them"),
         "alerts": alerts,
         "verdict_input": verdict_input,
         "overruled": sum(is_decided_by_another(alert, request.user) for alert in alerts),

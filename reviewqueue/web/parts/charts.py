@@ -28,6 +28,8 @@ class Series:
     # Where a click on each point leads.
     links: Sequence[str] | None = None
     stacked: bool = False
+    # A token of the stylesheet, in place of the next of the usual ones.
+    colour: str = ""
 
 
 @dataclass(frozen=True)

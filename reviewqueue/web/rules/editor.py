@@ -20,6 +20,7 @@ from reviewqueue.policy.rules.names import Names
 from reviewqueue.policy.rules.parsing import parse_rule
 from reviewqueue.policy.rules.wording import as_text, as_words
 from reviewqueue.reports.payment_rows import rows_for
+from reviewqueue.reports.rules.actions import replaced_by
 from reviewqueue.reports.rules.jobs import (
     has_failed,
     start_backtest,
@@ -33,7 +34,7 @@ from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.parts.fields import day_field
-from reviewqueue.web.rules.figures import answer_for, figures_of
+from reviewqueue.web.rules.figures import answer_for, figures_of, warning_for
 
 LONGEST_LIFE = timedelta(days=730)
 _WHEN = {"rows": 3, "spellcheck": "false", "autocomplete": "off", "class": "code"}
@@ -101,6 +102,7 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
     if form.is_valid() and (condition := context.get("condition")):
         given, seen = form.cleaned_data, request.POST.get("save") or request.POST.get("shadow")
         draft = {"action": given["action"], "condition": s.to_json(condition.test)}
+        draft["replacing"] = replaced_by(given["name"])
         # Only what was backtested is saved.
         if seen == _digest(draft):
             is_shadow = "shadow" in request.POST
@@ -165,6 +167,7 @@ def _backtest(request: SignedInRequest, backtest_id: int) -> dict[str, Any]:
     return context | {
         "backtest": found,
         "answer": answer_for(found, currency),
+        "warning": warning_for(found, action, currency),
         "figures": figures_of(found, action, currency),
         "examples": list(examples.values()),
         "seen": _digest(asked.draft),
@@ -172,7 +175,7 @@ def _backtest(request: SignedInRequest, backtest_id: int) -> dict[str, Any]:
 
 
 def _digest(draft: dict[str, Any]) -> str:
-    return keyed_hash(json.dumps(draft, sort_keys=True))
+    return keyed_hash(json.dumps([draft["action"], draft["condition"]], sort_keys=True))
 
 
 def _completions(names: Names) -> dict[str, list[str]]:

@@ -24,13 +24,20 @@ def answer_for(found: Backtest, currency: str) -> str:
     net = found.a_month(found.change.net_saving)
     if not found.matches:
         return f"None of {counted(found.payments, 'payment', 'payments')} would have met it."
-    if found.priced and not found.change.payments:
-        return "It would have changed no decision: all that meet it are treated so already."
+    if found.priced_matches and not found.change.payments:
+        return "It would change nothing. Your model or your other rules already do this."
     if net.value is None or net.low is None or net.high is None:
         return f"It cannot be priced yet. {net.missing}"
     verb, amount = "save" if net.value > 0 else "lose", about(abs(net.value), currency)
     said = f"It would {verb} about {amount} a month"
     return said + (", though that could be luck." if net.low < 0 < net.high else ".")
+
+
+def warning_for(found: Backtest, action: str, currency: str) -> str:
+    """A blank, unless saving it looks like a slip."""
+    if action == Action.BLOCK and found.is_too_wide:
+        return f"It would block {percent(found.matches / found.payments)} of all payments."
+    return answer_for(found, currency) if (found.change.net_saving.high or 0) < 0 else ""
 
 
 def figures_of(found: Backtest, action: str, currency: str) -> list[Figure]:
@@ -49,7 +56,7 @@ def figures_of(found: Backtest, action: str, currency: str) -> list[Figure]:
         )
         return Figure(title, value, f"{low} to {high}" * (low != high))
 
-    frauds = "let through" if action == Action.ALLOW else "caught that the model missed"
+    frauds = "let through" if action == Action.ALLOW else "caught that would be missed"
     return [
         figure("Matches a day", found.matches_per_day),
         figure("Share of those that is fraud", found.fraud_share, "share"),

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
-from reviewqueue.policy.models import Action, Rule, in_force
+from reviewqueue.policy.models import Action, NamedList, Rule, in_force
 from reviewqueue.policy.rules.changes import end_rule, renew_rule, take_live
 from reviewqueue.reports.rules.results import RuleResult, results_of
 from reviewqueue.transactions.organisation import current_organisation
@@ -65,11 +65,10 @@ def change_rule(request: SignedInRequest, rule_id: int) -> HttpResponse:
         take_live(rule, actor=actor)
         done = "applies to payments scored from now on"
     elif "renew" in request.POST:
-        renew_rule(
-            rule,
-            rule.expires_at and max(timezone.now() + RENEWED_FOR, rule.expires_at),
-            actor=actor,
-        )
+        # Each of its entries has an expiry of its own.
+        is_for_blocks = NamedList.objects.filter(pk=rule.whole_list_id or 0, is_blocklist=True)
+        until = rule.expires_at and max(timezone.now() + RENEWED_FOR, rule.expires_at)
+        renew_rule(rule, None if is_for_blocks.exists() else until, actor=actor)
         done = "is renewed"
     else:
         end_rule(rule, actor=actor)

@@ -46,7 +46,7 @@ class EntriesForm(forms.Form):
     )
     file = UploadField(
         label="Or a file",
-        help_text="One value on each line, or the columns value, reason and expires.",
+        help_text="Text with a value on each line, or a table with a column named value.",
         required=False,
     )
     reason = forms.CharField(max_length=MAX_ENTRY_REASON, required=False)

@@ -99,11 +99,11 @@ def _sentence(advice: Advice, proposal: Proposal, currency: str, *, is_switch: b
 
 
 def _range(advice: Advice, currency: str) -> str:
-    low, high = (
-        f"{about(abs(each), currency)} {'saved' if each > 0 else 'more'}"
+    worst, best = (
+        f"{'saves' if each > 0 else 'costs'} {about(abs(each), currency)}"
         for each in (advice.low, advice.high)
     )
-    return f"The monthly difference is likely to be between {low} and {high}." * (
+    return f"At best the change {best} a month, and at worst it {worst}." * (
         advice.low < advice.high
     )
 

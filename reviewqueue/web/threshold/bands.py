@@ -14,6 +14,7 @@ from reviewqueue.web.parts.tables import Cell, Row, money_cell, share_cell
 from reviewqueue.web.threshold.forms import preview_link
 
 _PROBABILITIES = np.arange(500) / 500
+_COLOURS = {"Decline": "--bad"}
 _STEPS = (1, 1.5, 2, 3, 5, 7)
 
 
@@ -48,6 +49,8 @@ def _sentences(effect: DeclineEffect, currency: str, *, is_live: bool) -> str:
     if good.value is None:
         return f"{said}. Too few of those have a label to say how many are good."
     low, high = (roughly(each or 0) for each in (good.low, good.high))
+    if good.value < 0.5:
+        return f"{said}. Probably none of those are good customers, and at most {high}."
     return f"{said}, and about {roughly(good.value)} of those are good customers ({low} to {high})."
 
 
@@ -79,5 +82,8 @@ def _chart(proposal: Proposal, currency: str, *, is_on: bool) -> Chart:
         rows,
         Axis(f"Amount ({currency})", log=True),
         Axis("Probability of fraud", "percent"),
-        [Series(name, x, each.round(3).tolist(), stacked=True) for name, each in bands.items()],
+        [
+            Series(name, x, each.round(3).tolist(), stacked=True, colour=_COLOURS.get(name, ""))
+            for name, each in bands.items()
+        ],
     )

@@ -63,7 +63,7 @@ def policies(request: SignedInRequest) -> HttpResponseBase:
     columns = [
         "Policy",
         "Payments",
-        f"Alerts in {PER:,}",
+        f"Flagged in {PER:,}",
         "Precision",
         "Recall",
         f"Cost of {PER:,} payments",
@@ -117,7 +117,7 @@ def _predicted(policy: Policy, currency: str) -> Row:
     name, alerts = f"{policy.number}, backtest", daily_cell(PER * predicted["share_flagged"])
     if not (sample := predicted["held_out"] or predicted["chosen_on"]):
         return [name, "", alerts, *[Cell(NOT_KNOWN)] * 3]
-    cost = money.from_decimal(Decimal(sample["cost"]["total"]))
+    cost = money.from_decimal(Decimal(sample.get("cost_with_mistakes", sample["cost"]["total"])))
     rates = (rate_cell(Estimate(**sample[each])) for each in ("precision", "recall"))
     payments = sample["payments"]
     return [

@@ -47,11 +47,11 @@ def test_a_backtest_and_live_decisions_agree_by_batch_and_by_score(api):
         api.add_rule(when)
     rules, met = list(Rule.objects.all()), set()
 
-    @settings(max_examples=25)
+    @settings(max_examples=40)
     @given(
         st.lists(
             st.tuples(
-                st.sampled_from(["score", "batch", "history", "add", "remove"]),
+                st.sampled_from(["score", "batch", "history", "add", "remove", "decline"]),
                 st.lists(ROWS, min_size=2, max_size=6),
             ),
             min_size=2,
@@ -72,6 +72,8 @@ def test_a_backtest_and_live_decisions_agree_by_batch_and_by_score(api):
             else:
                 for row in rows[:2]:
                     api.post("score", row)
+                    if how == "decline":
+                        api.set_status(row["id"], "declined")
         past = Past([each.test for each in rules], 1_000)
         for rule in rules:
             found = past.payments.ids[past.matcher.meets(rule.test) & ~past.payments.is_history]

@@ -64,10 +64,10 @@ def test_each_test_meets_what_it_says(api, names):
 def test_a_fault_is_named_and_pointed_at(names):
     faults = {
         "contry == 'DE'": ("contry", "Did you mean country?"),
-        "country == DE": ("DE", "Put text in quotes"),
+        "country == DE": ("DE", "Put a value in quotes"),
         "amount >": ("", "ends too soon"),
         "amount 100": ("100", "needs a test"),
-        "amount > 1 && vpn == true": ("&", "and, or"),
+        "amount > 1 && vpn == true": ("&&", "as words"),
         "(amount > 1": ("", "closing bracket"),
         'country == "DE': ('"DE', "never closed"),
         'amount > "100"': ('"100"', "must be a number"),
@@ -235,3 +235,43 @@ def test_fuzzing_finds_no_crash_and_what_parses_is_stored_and_printed_faithfully
     for test in set(parsed):
         assert from_json(to_json(test)) == test and as_words(test)
         assert parse_rule(as_text(test), names).test == test
+
+
+def test_a_placeholder_is_no_value_unless_the_rule_names_it(api):
+    api.add_rule('`country` != `card_country` or `country` != "DE"')
+    api.add_rule('`region` == "NA"')
+    sent = "unknown", "N/A", "null", "FR", "DE"
+    rows = {f"in {x[0]}": {"country": x, "card_country": "DE"} for x in sent}
+    assert held(api, **rows, named={"region": "NA"}) == {"in F", "named"}
+
+
+def test_true_has_its_usual_spellings(api):
+    api.add_rule("`vpn` == true")
+    rows = {str(each): {"vpn": each} for each in (True, "Yes", 1, False, "no", 0)}
+    assert held(api, **rows) == {"True", "Yes", "1"}
+
+
+def test_a_decline_that_is_reported_after_its_score_counts_from_then(api):
+    api.add_rule("declined(device, 1h) >= 2", "block")
+    decisions = []
+    for id in "abcd":
+        decisions.append(api.post("score", payment(id, score=0.1, device="d"))["decision"])
+        api.set_status(id, "declined")
+    assert decisions == ["approve", "approve", "reject", "reject"]
+
+
+@pytest.mark.parametrize(
+    ("when", "advice"),
+    [
+        ("amount > 1,000", "no comma"),
+        ("amount > $500", "no currency sign"),
+        ("amount > 5 && hour < 3", "as words"),
+        ("count(device, 1 hour) > 3", "10m, 1h or 7d"),
+        ('card country == "US"', "_ for a space"),
+        ('email == "@gmail.com"', "email ends with"),
+        ('email == "a@x.test, b@x.test"', "not one email address"),
+        ('ip == "10.0.0.0/8"', "ip starts with"),
+    ],
+)
+def test_a_common_slip_is_told_what_to_write(api, when, advice):
+    assert advice in api.add_rule(when, expect=422)["detail"]

@@ -93,3 +93,14 @@ def test_erasure_takes_a_person_off_lists(api):
     assert api.post("erasures", {"by": "email", "value": "ann@example.test"})["rules"] == 3
     assert "ann@" not in everything_stored().lower()
     assert held(api, his={"email": "bob@example.test"}) == {"his"}
+
+
+def test_a_file_with_no_header_loses_no_entry_and_dates_follow_their_column(api, boss):
+    def upload(text):
+        boss.post(f"/lists/{id}/change", file=SimpleUploadedFile("l.csv", text.encode()))
+        return [str(each.expires_at.date()) for each in ListEntry.objects.order_by("pk")]
+
+    id = api.add_list("l", "email")
+    assert upload("a@x.test,note\nb@x.test,note\n") == []
+    found = upload("email,expires\na@x.test,6/30/2099\nb@x.test,7/1/2099\n")
+    assert found == ["2099-07-01", "2099-07-02"]

@@ -136,7 +136,7 @@ def test_a_name_that_is_given_to_another_attribute_inherits_no_erasure_or_list(a
     declare(api, LOYALTY | {"attribute": "member"})
     api.send([payment("a stranger's", member="7001")], history=True)
     assert erased() == {"hers", "as a guest"}
-    assert Rule.objects.get().names_nobody
+    assert Rule.objects.get().has_emptied_test
 
 
 def test_numbers_go_from_notes_and_views_however_they_are_spaced(api, boss):

@@ -71,11 +71,12 @@ def test_a_column_that_pandas_has_made_floats_links(api, kind):
     assert linked("phone") == [["typed", "a"]]
 
 
-def test_it_is_searched_listed_and_erased_by_but_holds_nothing(api, boss, add):
+def test_it_is_searched_listed_and_erased_by_but_holds_nothing(api, boss):
+    api.flag_from(0.5)
     api.send([payment("fraud", phone=NUMBER, score=0.9, mobile=True)])
     api.label("fraud", "fraud")
     assert held(api, next={"telephone": "00447700900123"}) == set()
-    add("always", ("phone", "in", "+44 (0)7700 900123"))
+    api.add_rule('phone == "+44 (0)7700 900123"')
     assert held(api, listed={"mobile": 447700900123}, other={"phone": "+44 7700 900124"}) == {
         "listed"
     }

@@ -27,8 +27,8 @@ function runs(values) {
   return found.filter((run) => run.length);
 }
 
-function traces({ name, x, y, low, high, links, stacked }, index) {
-  const color = token(`--series-${index + 1}`);
+function traces({ name, x, y, low, high, links, stacked, colour }, index) {
+  const color = token(colour || `--series-${index + 1}`);
   const style = { color, width: 2, dash: ["solid", "dash", "dot", "dash"][index] };
   if (stacked) {
     const fillpattern = { shape: ["", "/", "."][index], fgcolor: color, bgcolor: `${color}33`, size: 6, solidity: 0.15 };
