@@ -88,6 +88,9 @@ class BacktestReply(ChangeReply):
     until = fields.DateTimeField(allow_null=True)
     payments = fields.IntegerField()
     priced = fields.IntegerField(help_text="Those that the estimates are over.")
+    is_at_most = fields.BooleanField(
+        help_text="The model was trained on all the matches. They are priced as if it missed them."
+    )
     matches_per_day = replies.CountEstimateReply()
     matches_in_hindsight = fields.IntegerField(help_text="With lists as they are today.")
     fraud_share = replies.EstimateReply(help_text="Of the matches.")

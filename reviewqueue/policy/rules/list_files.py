@@ -41,7 +41,7 @@ def add_from_file(
         for row, text, why, until in zip(chunk.rows, *columns, strict=True):
             try:
                 entries[row] = NewEntry(
-                    text, why or reason, _expiry(read(until), zone) if until else expires_at
+                    text, why.strip() or reason, _expiry(read(until), zone) if until else expires_at
                 )
             except BadValue:
                 errors[row] = f"{quote(until)} is no clear date. Write it as in 2027-06-30."

@@ -14,7 +14,7 @@ from reviewqueue.analytics.rollups import Totals
 from reviewqueue.database.selects import Select
 from reviewqueue.errors import Conflict
 from reviewqueue.policy.inputs import Inputs
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.models import Action, Policy
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.columns import Table
@@ -51,6 +51,8 @@ class Backtest:
     payments_per_day: float
     matches: int
     priced_matches: int
+    # The model was trained on all its matches, so they are priced as if it would miss them.
+    is_at_most: bool
     # Had today's lists been in force all along.
     matches_in_hindsight: int
     fraud_share: Estimate
@@ -137,7 +139,9 @@ class Past:
             odds[drawn] = rows.sum() / max(drawn.sum(), 1)
         payments = every.take(kept)
         payments.write(slice(None), counts=odds[kept])
-        met, is_priced = meets[kept], self.is_priced[kept]
+        is_at_most = action != Action.ALLOW and meets.any() and not (meets & self.is_priced).any()
+        priced = within & (self.is_priced | is_at_most)
+        met, is_priced = meets[kept], priced[kept]
         posterior = Posterior(self.knowledge.observations(payments, met.astype(np.int64)))
         others = under_present_rules(payments, met & is_priced, replacing)
         actions = Actions(payments, self.policy, self.sets, self.present_scores[kept])
@@ -147,10 +151,11 @@ class Past:
             since=from_microseconds(times.min()) if len(times) else None,
             until=from_microseconds(times.max()) if len(times) else None,
             payments=len(times),
-            priced=int((self.is_priced & within).sum()),
+            priced=int(priced.sum()),
             payments_per_day=self.knowledge.payments_per_day,
             matches=int(meets.sum()),
-            priced_matches=int((meets & self.is_priced).sum()),
+            priced_matches=int((meets & priced).sum()),
+            is_at_most=bool(is_at_most),
             matches_in_hindsight=int(in_hindsight.sum()),
             fraud_share=parts(posterior, met.astype(np.int64) - 1, 1)[0].fraud_share,
             change=price_change(

@@ -147,7 +147,8 @@ def _read_back(text: str, names: Names) -> dict[str, Any]:
         # As one text, or a card number that the fault cuts in two would not be seen as one.
         is_safe = mask_long_numbers(text[: 2 * MAX_RULE_LENGTH]) == text
         return {"fault": fault, "around_fault": parts if is_safe else None}
-    return {"condition": condition, "words": as_words(condition.test)}
+    slips = list(names.likely_slips(condition.test))
+    return {"condition": condition, "words": as_words(condition.test), "slips": slips}
 
 
 def _backtest(request: SignedInRequest, backtest_id: int) -> dict[str, Any]:

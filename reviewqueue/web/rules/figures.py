@@ -30,6 +30,8 @@ def answer_for(found: Backtest, currency: str) -> str:
         return f"It cannot be priced yet. {net.missing}"
     verb, amount = "save" if net.value > 0 else "lose", about(abs(net.value), currency)
     said = f"It would {verb} about {amount} a month"
+    if found.is_at_most:
+        return f"{said} if today's model misses these too. It was trained on them, so it may not."
     return said + (", though that could be luck." if net.low < 0 < net.high else ".")
 
 

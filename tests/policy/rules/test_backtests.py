@@ -3,7 +3,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from django.db import transaction
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reviewqueue.jobs.dispatch import due_jobs
@@ -34,6 +34,10 @@ ROWS = st.fixed_dictionaries(
         "score": st.sampled_from([0.1, 0.4]),
     }
 )
+MEETS_ALL = [
+    {"seconds": n, "device": "d1", "card": card, "country": country, "amount": "60", "score": 0.1}
+    for n, (card, country) in enumerate([("tok_a", "DE"), ("tok_b", "FR"), ("tok_a", "DE")])
+]
 
 
 def at(seconds):
@@ -47,7 +51,8 @@ def test_a_backtest_and_live_decisions_agree_by_batch_and_by_score(api):
         api.add_rule(when)
     rules, met = list(Rule.objects.all()), set()
 
-    @settings(max_examples=40)
+    @settings(max_examples=25)
+    @example([("batch", MEETS_ALL), ("decline", MEETS_ALL), ("score", MEETS_ALL)])
     @given(
         st.lists(
             st.tuples(

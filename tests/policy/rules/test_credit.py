@@ -78,10 +78,11 @@ def test_so_does_a_threshold_that_has_been_lowered_since(api, frauds):
 
 def test_matches_that_the_model_was_trained_on_are_not_called_worthless(api):
     rows = learnable()
-    rows[0]["merchant"] = "m1"
+    next(row for row in rows if row["label"] == "fraud")["merchant"] = "m1"
     activate(train(api, rows), actor="admin")
     found = preview(api)
-    assert (found["matches"], found["net_saving_per_month"]["value"]) == (1, None)
+    assert (found["is_at_most"], found["frauds"]["value"]) == (True, 1)
+    assert preview(api, "allow")["net_saving_per_month"]["value"] is None
 
 
 def test_a_sample_of_many_matches_stands_for_them_all(api, monkeypatch):

@@ -275,3 +275,10 @@ def test_a_decline_that_is_reported_after_its_score_counts_from_then(api):
 )
 def test_a_common_slip_is_told_what_to_write(api, when, advice):
     assert advice in api.add_rule(when, expect=422)["detail"]
+
+
+def test_the_editor_queries_a_value_that_is_nearly_a_common_one(api, boss):
+    api.send_scores([0.1] * 5, category="Electronics")
+    for value, is_queried in (("electronic", True), ("electronics", False), ("toys", False)):
+        page = boss.post("/rules/check", when=f'category == "{value}"').text
+        assert ("Did you mean “electronics”?" in page) == is_queried
