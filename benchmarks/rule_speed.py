@@ -66,20 +66,22 @@ def measure(payments: int) -> Iterator[Result]:
             note,
             added < TARGET_MS,
         )
-        for when in BACKTESTS:
-            started = time.perf_counter()
-            found = browser.call("rules/preview", {"when": when, "action": "block"})
-            seconds, note = (
-                time.perf_counter() - started,
-                f"{found['matches']:,} of {found['payments']:,} met it",
-            )
-            yield Result(
-                f"Backtest of `{when}`",
-                f"{seconds:.1f} s",
-                f"{TARGET_SECONDS} s",
-                note,
-                seconds < TARGET_SECONDS,
-            )
+        yield _backtest(browser, BACKTESTS[0], " beside those fifty")
+        Rule.objects.update(expires_at=timezone.now())
+        yield from (_backtest(browser, when) for when in BACKTESTS)
+
+
+def _backtest(browser: serving.Browser, when: str, beside: str = "") -> Result:
+    started = time.perf_counter()
+    found = browser.call("rules/preview", {"when": when, "action": "block"})
+    seconds = time.perf_counter() - started
+    return Result(
+        f"Backtest of `{when}`{beside}",
+        f"{seconds:.1f} s",
+        f"{TARGET_SECONDS} s",
+        f"{found['matches']:,} of {found['payments']:,} met it",
+        seconds < TARGET_SECONDS,
+    )
 
 
 def _add_rules(admin: User) -> None:

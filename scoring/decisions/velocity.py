@@ -4,6 +4,7 @@ A payment counts itself. It counts another of its own batch if that is earlier, 
 a file decides nothing, and one of another batch if that had arrived first.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -85,14 +86,13 @@ class Velocity:
     def _over(
         self, length: int, at_once: Callable[[Ints], Ints], of_one: Callable[[Ints], int]
     ) -> Ints:
-        wanted = self._wanted
-        if len(wanted) <= _FEW:
-            found, odd = np.zeros(len(wanted), np.int64), np.arange(len(wanted))
-        else:
-            starts = self._starts(slice(None), length)
-            found = at_once(np.maximum(starts, np.arange(len(starts)) + 1 - MOST_COUNTED))[wanted]
-            is_odd = self._out_of_order[self._ends - 1] > self._out_of_order[starts[wanted]]
-            odd = np.flatnonzero(is_odd & ~self._is_history)
+        if len(wanted := self._wanted) <= _FEW:
+            windows = (rows[bisect_right(times, -length) :] for rows, times in self._pasts)
+            return np.array(list(map(of_one, windows)), np.int64)
+        starts = self._starts(slice(None), length)
+        found = at_once(np.maximum(starts, np.arange(len(starts)) + 1 - MOST_COUNTED))[wanted]
+        is_odd = self._out_of_order[self._ends - 1] > self._out_of_order[starts[wanted]]
+        odd = np.flatnonzero(is_odd & ~self._is_history)
         found[odd] = list(map(of_one, self._windows(odd, length)))
         return found
 
@@ -114,6 +114,15 @@ class Velocity:
             is_alongside = is_history | (self._batches[start:end] == self._batches[row])
             is_known = np.where(is_alongside, near <= row, self._ids[start:end] < self._ids[row])
             yield near[is_known][-MOST_COUNTED:]
+
+    @cached_property
+    def _pasts(self) -> list[tuple[Ints, list[int]]]:
+        """All that each wanted payment could count, with their times from its own."""
+        windows = self._windows(np.arange(len(self._wanted)), NEVER)
+        return [
+            (rows, (self._times[rows] - self._times[row]).tolist())
+            for row, rows in zip(self._wanted, windows, strict=True)
+        ]
 
     @cached_property
     def _out_of_order(self) -> Ints:

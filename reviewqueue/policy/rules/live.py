@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,7 +56,7 @@ def rules_met_by(scores: Mapping[int, float]) -> Hits:
     rules, plan, read = _prepared(stamps)
     if not (table := Table.of(plan.needs, _columns(read(scores.keys()), len(scores)))):
         return {}
-    related = {entity: _related_to(table, entity, each) for entity, each in plan.related.items()}
+    related = partial(_related_to, table, plan)
     in_order = np.array([scores[pk] for pk in table.ids.tolist()])
     matcher = Matcher(table, np.arange(len(table)), in_order, related, plan.lists)
     return {rule: ids for rule in rules if (ids := table.ids[matcher.meets(rule.test)].tolist())}
@@ -69,7 +69,9 @@ def deciding_rules(hits: Hits) -> dict[int, Rule]:
     return {pk: rule for rule in weakest_first for pk in hits[rule]}
 
 
-def _related_to(table: Table, entity: s.Entity, related: Related) -> Table | None:
+def _related_to(table: Table, plan: Plan, entity: s.Entity) -> Table | None:
+    if not (related := plan.related.get(entity)):
+        return None
     values = list(filter(is_link, set(table.cells[entity])))
     since, until = (
         EPOCH + timedelta(milliseconds=int(each))

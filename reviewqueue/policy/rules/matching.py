@@ -1,9 +1,9 @@
 """Which payments meet a condition. Live decisions and backtests both come through here."""
 
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from datetime import datetime
-from functools import cached_property, reduce
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,10 @@ _SPELLINGS = {"true": ("yes", "y", "t", "1"), "false": ("no", "n", "f", "0")}
 _GAPS = GAP_WORDS - {"none"}
 
 
+def _reads_history(test: s.Test) -> bool:
+    return isinstance(test, s.Comparison) and isinstance(test.left, s.History)
+
+
 def _is_given(text: str) -> bool:
     return text not in _GAPS
 
@@ -49,8 +53,8 @@ def _is_given(text: str) -> bool:
 class Matcher:
     """For the `rows` (n,) of a table, with their `scores` (n,). No test holds of a missing value.
 
-    `related` has for each entity a table with every recent payment that shares it. `lists` are all
-    the tests on lists that will be made.
+    `related` gives for each entity a table with every recent payment that shares it. `lists` are
+    all the tests on lists that will be made.
     """
 
     def __init__(
@@ -58,10 +62,11 @@ class Matcher:
         table: Table,
         rows: Ints,
         scores: Floats,
-        related: Mapping[s.Entity, Table | None],
+        related: Callable[[s.Entity], Table | None],
         lists: Collection[s.InList],
     ) -> None:
-        self._table, self._rows, self._related, self._lists = table, rows, related, lists
+        self._table, self._rows, self._lists = table, rows, lists
+        self._related = cache(related)
         self._numbers: dict[s.Value, Floats] = {s.Field("score"): scores}
         self._texts: dict[tuple[Table, s.Name, str], Texts] = {}
         self._velocities: dict[s.Entity, tuple[Velocity | None, Mask]] = {}
@@ -69,9 +74,8 @@ class Matcher:
     def meets(self, test: s.Test, lists_at: datetime | None = None) -> Mask:
         """Lists are as they stood when each payment came, or else `lists_at` one moment."""
         match test:
-            case s.And(tests) | s.Or(tests):
-                joint = operator.and_ if isinstance(test, s.And) else operator.or_
-                met: Mask = reduce(joint, [self.meets(each, lists_at) for each in tests])
+            case s.And() | s.Or():
+                met = self._joined(test, lists_at)
             case s.Comparison(left, sign, right) if (
                 sign not in ("==", "!=") or s.is_number(left) or s.is_number(right)
             ):
@@ -120,6 +124,17 @@ class Matcher:
         codes, values = self._spelled(self._table, name, "known" if is_exact else "plain")
         return Texts(codes[self._rows], values)
 
+    def _joined(self, test: s.And | s.Or, lists_at: datetime | None) -> Mask:
+        """History is read only if the other tests leave the answer open."""
+        first, *others = sorted(test.tests, key=_reads_history)
+        met, is_and = self.meets(first, lists_at), isinstance(test, s.And)
+        for each in others:
+            if np.count_nonzero(met) == (0 if is_and else len(met)):
+                break
+            also = self.meets(each, lists_at)
+            met = met & also if is_and else met | also
+        return met
+
     def _spelled(self, table: Table, name: s.Name, how: str) -> Texts:
         if (found := self._texts.get((table, name, how))) is None:
             # An entity type may have been removed.
@@ -152,7 +167,7 @@ class Matcher:
     def _history(self, node: s.History) -> Floats:
         velocity, is_linked = self._velocity(node.entity)
         found, length = np.full(len(self._rows), np.nan), 1_000 * node.seconds
-        if not (velocity and (table := self._related[node.entity])):
+        if not (velocity and (table := self._related(node.entity))):
             return found
         if name := node.counted:
             texts = self._spelled(table, name, "link" if isinstance(name, s.Entity) else "plain")
@@ -172,7 +187,7 @@ class Matcher:
         """And which rows it is for: those on which the entity is one that links payments."""
         if entity not in self._velocities:
             self._velocities[entity] = None, np.zeros(len(self._rows), bool)
-            if table := self._related.get(entity):
+            if table := self._related(entity):
                 groups = self._spelled(table, entity, "link")
                 places, is_linked = table.places_of(self._table.ids[self._rows])
                 is_linked &= groups.where(bool)[places]

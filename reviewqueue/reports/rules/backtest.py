@@ -35,7 +35,7 @@ READ_AT_ONCE = 50_000
 # Of the payments that a rule does not meet, an estimate learns from about so many.
 MOST_AROUND = 20_000
 # And from so many of those that it meets, on each of which the other rules are tried.
-MOST_MATCHES = 5_000
+MOST_MATCHES = 1_000
 # A rule that blocks a larger share of payments is more likely a slip than a plan.
 WIDEST_BLOCK, FEWEST_TO_JUDGE = 0.1, 100
 
@@ -119,8 +119,7 @@ class Past:
             scale = 0 if self.policy.version.is_calibrated else self.policy.version.pk
             payments.write(history, scores=self.present_scores[history], scales=scale)
         scores = np.where(np.isfinite(payments.scores), payments.scores, np.nan)
-        related = dict.fromkeys(plan.related, table)
-        self.matcher = Matcher(table, rows[is_there], scores, related, plan.lists)
+        self.matcher = Matcher(table, rows[is_there], scores, lambda _: table, plan.lists)
         # With no model, every payment would be approved.
         self.is_priced = np.isfinite(self.present_scores) | (not self.policy)
         self.pricing, self.sets = Inputs.of(self.policy).pricing, RuleSets()
@@ -142,7 +141,8 @@ class Past:
         is_at_most = action != Action.ALLOW and meets.any() and not (meets & self.is_priced).any()
         priced = within & (self.is_priced | is_at_most)
         met, is_priced = meets[kept], priced[kept]
-        posterior = Posterior(self.knowledge.observations(payments, met.astype(np.int64)))
+        seen = self.knowledge.observations(payments, met.astype(np.int64))
+        posterior = Posterior(seen, is_sampled=True)
         others = under_present_rules(payments, met & is_priced, replacing)
         actions = Actions(payments, self.policy, self.sets, self.present_scores[kept])
         before, after = actions.around(action, met & is_priced, others)
