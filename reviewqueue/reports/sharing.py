@@ -29,7 +29,7 @@ class Sharing(NamedTuple):
 
     def said(self, them: str) -> str:
         if not self.good_customers:
-            none = f"No other good customer shares {them}"
+            none = f"No good customer shares {them}"
             return "There are too many payments to check" if self.has_more else none
         share = "customer shares" if self.good_customers == 1 else "customers share"
         return f"{'At least ' * self.has_more}{self.good_customers:,} good {share} {them}"

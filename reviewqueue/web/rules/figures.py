@@ -58,11 +58,11 @@ def figures_of(found: Backtest, action: str, currency: str) -> list[Figure]:
         )
         return Figure(title, value, f"{low} to {high}" * (low != high))
 
-    frauds = "let through" if action == Action.ALLOW else "caught that would be missed"
+    frauds = "let through" if action == Action.ALLOW else "caught"
     return [
         figure("Matches a day", found.matches_per_day),
         figure("Share of those that is fraud", found.fraud_share, "share"),
-        figure(f"Frauds {frauds}, a month", found.a_month(change.frauds)),
+        figure(f"Extra frauds {frauds}, a month", found.a_month(change.frauds)),
         figure("What those frauds cost, a month", found.a_month(change.fraud_loss), "money"),
         figure(f"{_GOOD[action]}, a month", found.a_month(change.good)),
         figure("Net saving, a month", found.a_month(change.net_saving), "money"),

@@ -47,7 +47,7 @@ def test_a_correction_unblocks_and_undoing_that_blocks_again(api, alert, analyst
 
 
 def test_the_page_first_says_how_many_good_customers_share_them(api, alert, analyst_pages):
-    assert "No other good customer shares them" in analyst_pages.get(f"/alerts/{alert}").text
+    assert "No good customer shares them" in analyst_pages.get(f"/alerts/{alert}").text
     others = [("ann", None), ("ann", None), ("bob", "legitimate"), ("eve", "fraud"), ("eve", None)]
     before = (START - timedelta(days=2)).isoformat()
     rows = [
