@@ -12,14 +12,13 @@ from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
     Payments,
     Span,
-    from_microseconds,
     to_microseconds,
 )
 from reviewqueue.analytics.reading import read_payments
 from reviewqueue.analytics.reviews import reviewed_after
 from reviewqueue.analytics.rollups import Totals, cells_of, is_labelled_day, settled_by_brand
 from reviewqueue.analytics.selecting import sums_before
-from reviewqueue.database.reading import read_ids
+from reviewqueue.database.reading import Microseconds, read_frame
 from reviewqueue.database.selects import among
 from reviewqueue.transactions.models import Label, LabelSource, Transaction
 from scoring.arrays import Ints
@@ -58,9 +57,8 @@ class PastKnowledge(Knowledge):
 
     def _turn_back(self, days: Totals) -> Payments:
         """Gives their cells as they stood, and corrects their totals."""
-        span = Span(int(days.first_times.min()), int(days.last_times.max()) + 1)
         then, _ = read_payments(
-            self._changed_in(span), self.zone, self.moment, by_their_dates=self.by_their_dates
+            self._changed_in(days), self.zone, self.moment, by_their_dates=self.by_their_dates
         )
         has_grown = Q(period__in=days.periods[days.last_ids > self._last_id].tolist())
         cells, now, keys, ranks = self.decisions.opened(
@@ -88,16 +86,21 @@ class PastKnowledge(Knowledge):
             )
         return cells
 
-    def _changed_in(self, span: Span) -> Ints:
-        times = from_microseconds(span.start), from_microseconds(span.end - 1)
-        labels = Label.objects.filter(
-            payment__occurred_at__range=times, payment__pk__lte=self._last_id
-        )
+    def _changed_in(self, days: Totals) -> Ints:
+        span = Span(int(days.first_times.min()), int(days.last_times.max()) + 1)
         if self.by_their_dates:
-            later = labels.filter(ranked_at__gt=self.moment).exclude(source=LabelSource.VERDICT)
-            return read_ids(later, "payment__pk")
-        labelled = read_ids(labels.filter(recorded_at__gt=self.moment), "payment__pk")
-        return np.union1d(labelled, reviewed_after(self.moment, times, self._last_id))
+            later = Label.objects.filter(ranked_at__gt=self.moment)
+            later = later.exclude(source=LabelSource.VERDICT)
+        else:
+            later = Label.objects.filter(recorded_at__gt=self.moment)
+        # Narrowed here, or the database would go through every payment of those days.
+        found = read_frame(later, id="payment__pk", time=Microseconds("payment__occurred_at"))
+        ids, times = found.dropna().to_numpy(np.int64).T
+        labelled = np.unique(ids[span.holds(times) & (ids <= self._last_id)])
+        if self.by_their_dates:
+            return labelled
+        among_ids = int(days.first_ids.min()), min(int(days.last_ids.max()), self._last_id)
+        return np.union1d(labelled, reviewed_after(self.moment, span, among_ids))
 
 
 def last_received(moment: datetime) -> int:

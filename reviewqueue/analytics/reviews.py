@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 
-from reviewqueue.analytics.payments import Payments, Review, to_microseconds
+from reviewqueue.analytics.payments import Payments, Review, Span, to_microseconds
 from reviewqueue.database.reading import Microseconds, read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.events.models import Event
@@ -71,10 +71,13 @@ def add_reviews(payments: Payments, as_of: datetime | None) -> Ints:
     return decided_at
 
 
-def reviewed_after(moment: datetime, paid: tuple[datetime, datetime], last_id: int) -> Ints:
-    """Of the payments of these times up to this id: those whose alerts have changed since."""
-    alerts = apps.get_model("alerts.Alert").objects.filter(
-        transaction__occurred_at__range=paid, transaction__lte=last_id
+def reviewed_after(moment: datetime, paid: Span, ids: tuple[int, int]) -> Ints:
+    """Of the payments of these times and this range of ids: those whose alerts changed since."""
+    alerts = (
+        apps.get_model("alerts.Alert")
+        .objects.alias(paid=Microseconds("transaction__occurred_at"))
+        .filter(transaction__gte=ids[0], transaction__lte=ids[1])
+        .filter(paid__gte=paid.start, paid__lt=paid.end)
     )
     later = ("raised_at", "verdicts__given_at", "verdicts__undone_at")
     changed = Q(verdicts__second_review__answered_at__gt=moment) | Q(status__in=_CLOSINGS)

@@ -29,7 +29,7 @@ SPREADS = {
     Route.PASSED: Spread(level=1.5, slope=0.35, band=0.5, week=0.4, segment=1.2),
     Route.FLAGGED: Spread(level=1.5, slope=0.35, band=0.3, week=0.35, segment=1.0),
     Route.HISTORY: Spread(level=1.5, slope=0.35, band=0.3, week=0.3, segment=1.2),
-    Route.PATTERN: Spread(level=0, slope=0, band=0, week=0.5, segment=2.0),
+    Route.PATTERN: Spread(level=0, slope=0, band=0, week=1.0, segment=2.0),
     Route.BLOCKED: Spread(level=1.5, slope=0.35, band=0, week=0.5, segment=2.0),
 }
 # A fraud that the model has not learned shows among the passed payments. So their weeks may differ
@@ -38,6 +38,9 @@ UNSTEADINESS = {1: 0.7, 3: 0.3}
 # Ranks say less than probabilities, so their level, slope and backlog may be this much further off.
 RANK_DOUBT = 2
 BACKLOG_SPREAD, BAND_WIDTH, MEMORY_WEEKS, PATTERN_RISK = 0.5, 1.5, 5, 0.15
+# As models learn a pattern, those of it that they still pass are ever more the good ones. So their
+# log-odds fall by about this much a week, for so many weeks, unless the evidence says otherwise.
+FADING, FADING_SPREAD, FADING_WEEKS = 0.4, 0.3, 8
 # The last four parameters. Three are the arcsines of the roots of the shares that
 # `verdict_likelihoods` takes: analysts are expected to err 3% of the time, and seldom over 12%.
 # The fourth is how much faster chargebacks come than their curve says.
@@ -168,8 +171,9 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
         rows, route, is_ranked = kinds == kind, Route(kind // 2), bool(kind % 2)
         some, spread, doubt = seen.take(rows), SPREADS[route], RANK_DOUBT if is_ranked else 1
         centre = np.average(some.scores, weights=some.counts * expit(some.scores))
+        ages = _ages(some) * (route == Route.PATTERN)
         if route == Route.PATTERN:
-            offsets[rows] = logit(PATTERN_RISK)
+            offsets[rows] = logit(PATTERN_RISK) - FADING * ages
         elif is_ranked and route != Route.BLOCKED:
             offsets[rows] += _level_of(some)
         weeks, week_of = np.unique(some.days, return_inverse=True)
@@ -179,6 +183,7 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
             [
                 np.full(len(some.counts), spread.level * doubt),
                 (some.scores - centre) * spread.slope * doubt,
+                ages * FADING_SPREAD,
                 some.is_backlog * BACKLOG_SPREAD * doubt,
                 alike[week_of] * spread.week * (unsteadiness if route == Route.PASSED else 1),
                 _one_each(some.scores // BAND_WIDTH) * spread.band,
@@ -189,6 +194,14 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
         blocks.append(block := np.zeros((len(rows), columns.shape[1])))
         block[rows] = columns
     return offsets, np.hstack([np.empty((len(offsets), 0)), *blocks])
+
+
+def _ages(seen: Observations) -> Ints:
+    """The weeks since each row's segment began."""
+    _, segments = np.unique(seen.segments, return_inverse=True)
+    np.maximum.at(firsts := np.zeros(segments.max() + 1, np.int64), segments, seen.days)
+    ages: Ints = np.minimum(firsts[segments] - seen.days, FADING_WEEKS)
+    return ages
 
 
 def _level_of(ranked: Observations) -> float:

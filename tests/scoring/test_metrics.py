@@ -72,3 +72,27 @@ def test_accuracy_comes_with_the_baseline_that_exposes_it():
 def test_the_interval_is_wilsons(hits, trials):
     reference = binomtest(hits, trials).proportion_ci(method="wilson")
     assert wilson_interval(hits, trials) == pytest.approx(tuple(reference))
+
+
+@pytest.mark.parametrize(("is_still_checked", "least", "most"), [(False, 0, 0.3), (True, 0.55, 1)])
+def test_an_attack_fades_unless_checks_keep_finding_it(is_still_checked, least, most):
+    """Twenty approved payments a week for eight weeks. Eight in ten checks find fraud."""
+    weeks, places = np.divmod(np.arange(160), 20)
+    is_checked = (places < 10) & ((weeks == 0) | is_still_checked)
+    unknown, zeros = np.full(160, -1, np.int8), np.zeros(160, int)
+    seen = Observations(
+        counts=np.ones(160),
+        days=7 * weeks,
+        routes=np.full(160, Route.PATTERN, np.int8),
+        scores=np.full(160, 0.001),
+        scales=zeros,
+        outcomes=unknown,
+        verdicts=np.where(is_checked, places < 8, -1).astype(np.int8),
+        second_opinions=unknown,
+        reported=0.0 * zeros,
+        reporting_doubt=0.0 * zeros,
+        is_backlog=zeros > 0,
+        segments=zeros + 3,
+    )
+    first, last = Posterior(seen).probabilities[[19, 159]]
+    assert first > 0.6 and least < last < most
