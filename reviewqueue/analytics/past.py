@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Exists, Max, OuterRef, Q
 
 from reviewqueue.analytics.chargebacks import Chargebacks, all_chargebacks
 from reviewqueue.analytics.knowledge import CONTEXT_DAYS, Knowledge
@@ -20,8 +20,11 @@ from reviewqueue.analytics.rollups import Totals, cells_of, is_labelled_day, set
 from reviewqueue.analytics.selecting import sums_before
 from reviewqueue.database.reading import Microseconds, read_frame
 from reviewqueue.database.selects import among
-from reviewqueue.transactions.models import Label, LabelSource, Transaction
+from reviewqueue.transactions.models import Batch, Label, LabelSource, Transaction
 from scoring.arrays import Ints
+
+# Batches are stored side by side, so the last payment may be in any of the last few.
+SIDE_BY_SIDE = 16
 
 
 class PastKnowledge(Knowledge):
@@ -105,5 +108,9 @@ class PastKnowledge(Knowledge):
 
 def last_received(moment: datetime) -> int:
     """The id of the last payment that had come by then."""
-    received = Transaction.objects.filter(batch__received_at__lte=moment).order_by("-pk")
-    return received.values_list("pk", flat=True).first() or 0
+    has_payments = Exists(Transaction.objects.filter(batch=OuterRef("pk")))
+    batches = Batch.objects.filter(has_payments, received_at__lte=moment).order_by("-pk")
+    latest = list(batches.values_list("pk", flat=True)[:SIDE_BY_SIDE])
+    # By batch, or PostgreSQL would look for the highest id among every later payment.
+    lasts = Transaction.objects.filter(batch__in=latest).values("batch").annotate(last=Max("pk"))
+    return max((each["last"] for each in lasts), default=0)
