@@ -29,7 +29,13 @@ from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
 from reviewqueue.transactions.entity_types import EntityType, in_words
 from reviewqueue.transactions.linking import finish_linking
-from reviewqueue.transactions.models import Batch, Label, RejectedRow, TransactionQuerySet
+from reviewqueue.transactions.models import (
+    Batch,
+    Label,
+    RejectedRow,
+    Transaction,
+    TransactionQuerySet,
+)
 from reviewqueue.transactions.organisation import current_organisation, note_rewrite
 
 # A shorter one may well mean something else in a note.
@@ -64,7 +70,8 @@ class Person:
                 f"Strangers can share the {entity.noun} {quote(value)}, so it names nobody."
             )
         # Or some of their payments, or of those who share a detail with them, would be missed.
-        if max(current_organisation().unlinked_until.values(), default=0) > MOST_TO_LINK_FIRST:
+        last = max(current_organisation().unlinked_until.values(), default=0)
+        if Transaction.objects.filter(pk__lte=last)[MOST_TO_LINK_FIRST:].exists():
             raise Conflict(
                 "Stored payments are still being linked, so some of theirs could be missed. "
                 "Try again once Settings shows that linking has ended."

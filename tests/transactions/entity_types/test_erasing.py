@@ -30,6 +30,8 @@ def erased():
 def test_it_finds_the_person_even_before_linking_has_ended(
     api, boss, way, short_commits, monkeypatch
 ):
+    # It goes by how many there are, however high their ids.
+    monkeypatch.setattr("reviewqueue.privacy.customers.MOST_TO_LINK_FIRST", len(ROWS))
     api.send(ROWS, history=True)
     declare(api, LOYALTY)
     if way == "api":
