@@ -101,7 +101,7 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
 
     page.goto(url + alert)
     for button in ("Fraud", "Legitimate", "Unsure"):
-        expect(page.get_by_role("button", name=button)).to_be_in_viewport()
+        expect(page.get_by_role("button", name=button, exact=True)).to_be_in_viewport()
     expect(page.locator(".reasons li").last).to_be_in_viewport()
     assert "GMT+0900" in page.locator("time").first.get_attribute("title")
 

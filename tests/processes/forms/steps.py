@@ -1,5 +1,7 @@
 """What a person does with a form, and what the network does to it."""
 
+from datetime import UTC, datetime, timedelta
+
 from playwright.sync_api import expect
 
 from tests.processes.browsing import (
@@ -79,6 +81,7 @@ def preview_rule(site, page, name, customer):
     page.goto(f"{site.url}/rules/new")
     page.get_by_label("Name").fill(name)
     page.get_by_label("When").fill(f'customer == "{customer}"')
+    page.get_by_label("Expires after").fill(str(datetime.now(UTC).date() + timedelta(30)))
     submit(page, button(page, "Backtest"))
 
 
