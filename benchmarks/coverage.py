@@ -145,6 +145,7 @@ def posterior_on(
             reporting_doubt=delay.doubt_at(ages),
             is_backlog=rows["is_backlog"].to_numpy(),
             segments=np.zeros(len(rows), np.int64),
+            model_ages=np.zeros(len(rows)),
         )
     )
     return posterior, rows

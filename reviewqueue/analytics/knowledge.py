@@ -186,7 +186,17 @@ class Knowledge:
             reporting_doubt=reporting.doubt(payments.times),
             is_backlog=payments.flagged & ~(has_verdict | on_labelled_day | payments.was_declined),
             segments=segments.astype(np.int64),
+            model_ages=self._model_ages(payments),
         )
+
+    def _model_ages(self, payments: Payments) -> Floats:
+        ages, rows = np.zeros(len(payments)), payments.patterns > 0
+        policies = np.unique(payments.policies[rows]).tolist()
+        versions = ModelVersion.objects.filter(policy__in=policies)
+        for policy, trained in versions.values_list("policy", "created_at"):
+            its = rows & (payments.policies == policy)
+            ages[its] = (payments.times[its] - to_microseconds(trained)) / MICROSECONDS_A_DAY
+        return ages.clip(0)
 
     @cached_property
     def _matched(self) -> Chargebacks:

@@ -39,7 +39,8 @@ UNSTEADINESS = {1: 0.7, 3: 0.3}
 RANK_DOUBT = 2
 BACKLOG_SPREAD, BAND_WIDTH, MEMORY_WEEKS, PATTERN_RISK = 0.5, 1.5, 5, 0.15
 # As models learn a pattern, those of it that they still pass are ever more the good ones. So their
-# log-odds fall by about this much a week, for so many weeks, unless the evidence says otherwise.
+# log-odds fall by about this much for each week of it that the model was trained on, up to so many,
+# unless the evidence says otherwise.
 FADING, FADING_SPREAD, FADING_WEEKS = 0.4, 0.3, 8
 # The last four parameters. Three are the arcsines of the roots of the shares that
 # `verdict_likelihoods` takes: analysts are expected to err 3% of the time, and seldom over 12%.
@@ -171,7 +172,7 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
         rows, route, is_ranked = kinds == kind, Route(kind // 2), bool(kind % 2)
         some, spread, doubt = seen.take(rows), SPREADS[route], RANK_DOUBT if is_ranked else 1
         centre = np.average(some.scores, weights=some.counts * expit(some.scores))
-        ages = _ages(some) * (route == Route.PATTERN)
+        ages = _weeks_learned(some) * (route == Route.PATTERN)
         if route == Route.PATTERN:
             offsets[rows] = logit(PATTERN_RISK) - FADING * ages
         elif is_ranked and route != Route.BLOCKED:
@@ -196,12 +197,12 @@ def _design(seen: Observations, unsteadiness: float) -> tuple[Floats, Floats]:
     return offsets, np.hstack([np.empty((len(offsets), 0)), *blocks])
 
 
-def _ages(seen: Observations) -> Ints:
-    """The weeks since each row's segment began."""
+def _weeks_learned(seen: Observations) -> Floats:
+    """The weeks from the beginning of each row's segment to the training of its model."""
     _, segments = np.unique(seen.segments, return_inverse=True)
     np.maximum.at(firsts := np.zeros(segments.max() + 1, np.int64), segments, seen.days)
-    ages: Ints = np.minimum(firsts[segments] - seen.days, FADING_WEEKS)
-    return ages
+    weeks: Floats = np.clip(firsts[segments] - seen.days - seen.model_ages // 7, 0, FADING_WEEKS)
+    return weeks
 
 
 def _level_of(ranked: Observations) -> float:

@@ -54,6 +54,8 @@ class Observations:
     is_backlog: Mask
     # The pattern, or a category that is to have its own rates. 0 is none.
     segments: Ints
+    # The days since the model that passed a pattern's payment was trained.
+    model_ages: Floats
 
     def take(self, rows: Ints | Mask) -> "Observations":
         return Observations(*(getattr(self, each.name)[rows] for each in fields(self)))
@@ -143,6 +145,7 @@ class Observations:
             scores=mean(log_odds),
             reported=mean(self.reported),
             reporting_doubt=mean(self.reporting_doubt),
+            model_ages=mean(self.model_ages),
         ), places
 
     def _log_odds(self) -> Floats:

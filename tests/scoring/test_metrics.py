@@ -74,8 +74,13 @@ def test_the_interval_is_wilsons(hits, trials):
     assert wilson_interval(hits, trials) == pytest.approx(tuple(reference))
 
 
-@pytest.mark.parametrize(("is_still_checked", "least", "most"), [(False, 0, 0.3), (True, 0.55, 1)])
-def test_an_attack_fades_unless_checks_keep_finding_it(is_still_checked, least, most):
+@pytest.mark.parametrize(
+    ("is_retrained", "is_still_checked", "least", "most"),
+    [(True, False, 0, 0.3), (True, True, 0.55, 1), (False, False, 0.5, 1)],
+)
+def test_an_attack_fades_as_models_learn_it_unless_checks_keep_finding_it(
+    is_retrained, is_still_checked, least, most
+):
     """Twenty approved payments a week for eight weeks. Eight in ten checks find fraud."""
     weeks, places = np.divmod(np.arange(160), 20)
     is_checked = (places < 10) & ((weeks == 0) | is_still_checked)
@@ -93,6 +98,7 @@ def test_an_attack_fades_unless_checks_keep_finding_it(is_still_checked, least, 
         reporting_doubt=0.0 * zeros,
         is_backlog=zeros > 0,
         segments=zeros + 3,
+        model_ages=7.0 * weeks * (not is_retrained),
     )
     first, last = Posterior(seen).probabilities[[19, 159]]
     assert first > 0.6 and least < last < most
