@@ -98,8 +98,9 @@ def insert_payments(
     columns: dict[str, Sequence[Any]] = {
         **{
             entity: [f"{entity[0]}{each}" for each in who]
-            for entity in ("customer", "device", "email", "address")
+            for entity in ("customer", "device", "email")
         },
+        "address": [f"{each} High Street" for each in who],
         "external_id": [f"p{number}" for number in numbers],
         "occurred_at": [start + timedelta(days=days * number / total) for number in numbers],
         "amount": amounts,

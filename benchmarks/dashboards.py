@@ -18,7 +18,7 @@ from django.utils import timezone
 from scipy.special import expit
 
 from benchmarks import serving
-from benchmarks.backlog import ACTOR, AT_ONCE, CUSTOMERS, insert_payments, session_for
+from benchmarks.backlog import ACTOR, AT_ONCE, CUSTOMERS, ENTITIES, insert_payments, session_for
 from benchmarks.results import Result
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.models import User
@@ -26,6 +26,7 @@ from reviewqueue.accounts.users import create_user
 from reviewqueue.alerts.flagging import decide
 from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.review_settings import change_review_settings
+from reviewqueue.alerts.rings.models import RingProgress
 from reviewqueue.alerts.spot_checks import draw_spot_checks, earn_spot_checks, store_sample
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, record_verdicts
 from reviewqueue.cli.preparation import prepare_database
@@ -45,13 +46,12 @@ from reviewqueue.policy.rules.live import rules_met_by
 from reviewqueue.policy.rules.parsing import parse_rule
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.transactions.labels import NewLabel, append_labels
-from reviewqueue.transactions.models import Batch, Transaction
+from reviewqueue.transactions.models import Batch, Label, Transaction
 from reviewqueue.transactions.organisation import change_organisation
 from scoring.models.candidates import LOGISTIC
 
-# Dashboards read none of them, and each has an index that slows the filling.
-ENTITIES = ("customer", "merchant")
 HISTORY, DAYS, COMPLETE_AFTER, POLICIES = 2_000, 365, 90, 10
+NEEDED_TO_FILL = ("payments_without_a_rate", "erased_payments")
 REQUESTS, TARGET_MS, FIRST_TARGET_MS = 20, 300, 1_000
 COSTS = "review_cost=4&false_alarm_cost=2&fraud_fee=20&loss_rate=0.8&daily_capacity=150"
 THEN = timezone.now().date() - timedelta(40)
@@ -162,6 +162,11 @@ def fill(payments: int, days: int = DAYS, entities: Sequence[str] = ENTITIES) ->
     # Simulated customers are drawn at random, so holds would flag nearly all of them.
     change_review_settings(hold_after_fraud_days=None, pattern_check_share=0, actor=ACTOR)
     change_organisation(retrain_every_days=None, actor=ACTOR)
+    # Building these afterwards takes a fraction of the time.
+    indexes = [each for each in Transaction._meta.indexes if each.name not in NEEDED_TO_FILL]
+    with connection.schema_editor() as editor:
+        for index in indexes:
+            editor.remove_index(Transaction, index)
     for first in range(0, payments, AT_ONCE):
         if first % (payments // POLICIES) == 0:
             cost = {"review_cost": Decimal(int(random.integers(6, 10)))}
@@ -173,6 +178,12 @@ def fill(payments: int, days: int = DAYS, entities: Sequence[str] = ENTITIES) ->
                 batch, range(first, first + AT_ONCE), payments, days, random, entities
             )
             _work(ids, policy, admin, random)
+    with connection.schema_editor() as editor:
+        for index in indexes:
+            editor.add_index(Transaction, index)
+    # Rings have a benchmark of their own. A worker would be finding these while pages are timed.
+    lasts = (each.objects.latest("pk").pk for each in (Transaction, Label))
+    RingProgress.objects.create(pk=1, last_payment=next(lasts), last_label=next(lasts))
     change_organisation(outcomes_complete_after_days=COMPLETE_AFTER, actor=ACTOR)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")

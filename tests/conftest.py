@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
@@ -17,6 +19,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# As the product's own entry point does.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)

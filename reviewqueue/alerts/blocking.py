@@ -1,9 +1,10 @@
 """Blocking a fraud's card, device or other entities along with its verdict."""
 
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
@@ -70,25 +71,34 @@ def unblock_corrected(verdicts: Sequence[Verdict], actor: User) -> int:
     """A block rests on a verdict of fraud, and ends when that is corrected."""
     if not (corrections := [x for x in verdicts if x.replaces and x.answer != Answer.FRAUD]):
         return 0
-    earlier = Verdict.objects.filter(alert__in=[each.alert_id for each in corrections])
-    entries = ListEntry.objects.filter(verdict_id__in=earlier.values("pk"))
-    return end_entries(entries, actor=actor.username, at=corrections[0].given_at)
+    return unblock([x.alert.transaction_id for x in corrections], corrections[0].given_at, actor)
+
+
+def unblock(payment_ids: Collection[int], at: datetime, actor: User) -> int:
+    """End what any verdict on these payments has blocked."""
+    return end_entries(_blocked_for(payment_ids), actor=actor.username, at=at)
+
+
+def block_again(payment_ids: Collection[int], unblocked_at: datetime, actor: User) -> None:
+    for entry in _blocked_for(payment_ids).filter(expires_at=unblocked_at):
+        entry.pk, entry.expires_at = None, entry.added_at + BLOCKED_FOR
+        entry.added_at = timezone.now()
+        entry.save()
+        subject = f"list:{entry.named_list_id}"
+        record_event("list.entries_added", subject, actor=actor.username, entries=1)
 
 
 def undo_blocks(verdicts: Sequence[Verdict], actor: User) -> int:
     """End what these verdicts blocked, and block again what they had unblocked."""
     ours = ListEntry.objects.filter(verdict_id__in=[each.pk for each in verdicts])
-    if corrected := [each.alert_id for each in verdicts if each.replaces_id]:
-        earlier = Verdict.objects.filter(alert__in=corrected).values("pk")
-        for entry in ListEntry.objects.filter(
-            verdict_id__in=earlier, expires_at=verdicts[0].given_at
-        ):
-            entry.pk, entry.expires_at = None, entry.added_at + BLOCKED_FOR
-            entry.added_at = timezone.now()
-            entry.save()
-            subject = f"list:{entry.named_list_id}"
-            record_event("list.entries_added", subject, actor=actor.username, entries=1)
+    if corrected := [each.alert.transaction_id for each in verdicts if each.replaces_id]:
+        block_again(corrected, verdicts[0].given_at, actor)
     return end_entries(ours, actor=actor.username)
+
+
+def _blocked_for(payment_ids: Collection[int]) -> QuerySet[ListEntry]:
+    verdicts = Verdict.objects.filter(alert__transaction__in=payment_ids)
+    return ListEntry.objects.filter(verdict_id__in=verdicts.values("pk"))
 
 
 def _blocklist(entity: EntityType, actor: User) -> NamedList:

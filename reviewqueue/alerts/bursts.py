@@ -6,6 +6,7 @@ from datetime import timedelta
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus
 from reviewqueue.transactions.entities import linked_payments, links_of
 from reviewqueue.transactions.entity_types import BUILT_IN
+from reviewqueue.transactions.models import Transaction
 
 BURST_ENTITIES = tuple(each for each in BUILT_IN if each.joins_bursts)
 BURST_SPAN = timedelta(days=3)
@@ -18,6 +19,11 @@ class Burst:
 
     members: list[tuple[Alert, list[str]]]
     has_more: bool
+
+
+def are_one_incident(one: Transaction, other: Transaction) -> bool:
+    shared = links_of(one, BURST_ENTITIES).items() & links_of(other, BURST_ENTITIES).items()
+    return bool(shared) and abs(one.occurred_at - other.occurred_at) <= BURST_SPAN
 
 
 def burst_around(alert: Alert) -> Burst | None:

@@ -5,13 +5,16 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
+from reviewqueue.accounts.users import reviewers
+from reviewqueue.alerts.bursts import are_one_incident
 from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Skip
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
+from reviewqueue.policy.models import Queue
 
 CLAIM_TIME = timedelta(minutes=5)
 SPOT_CHECK_WAIT, SPOT_CHECK_TURNS = timedelta(hours=1), 0.25
@@ -22,12 +25,22 @@ UNHELD: dict[str, Any] = {"held_by": None, "held_since": None, "held_until": Non
 def alerts_in_full() -> QuerySet[Alert]:
     return Alert.objects.select_related(
         *("transaction__batch", "policy__version", "held_by", "assigned_to", "verdict__analyst"),
-        "pattern_check",
+        *("pattern_check", "queue", "requested_by"),
     )
 
 
 def is_unheld() -> Q:
     return Q(held_by=None) | Q(held_until__lte=timezone.now())
+
+
+def is_not_aside() -> Q:
+    return Q(queued_at=None) | Q(queued_at__lte=timezone.now())
+
+
+def out_of_their_hands() -> dict[str, Any]:
+    """The changes that end an alert's claim, and its time aside."""
+    now = timezone.now()
+    return UNHELD | {"queued_at": Case(When(queued_at__gt=now, then=now), default=F("queued_at"))}
 
 
 def available_to(user: User) -> QuerySet[Alert]:
@@ -47,11 +60,12 @@ def claim_next_alert(user: User, among: QuerySet[Alert] | None = None) -> Alert 
     """Claim the first free alert `among` an ordered list, giving up any other.
 
     With no list: the user's present claim, then what is assigned to them, then the best open alert.
+    An analyst is given none from a named queue that has other people and not them.
     """
     take_turn(user)
     held = Alert.objects.filter(held_by=user)
     if among is None:
-        present = held.values_list("pk", flat=True).first()
+        present = held.order_by("-held_until").values_list("pk", flat=True).first()
         if present and (_renew(present, user) or _take(present, user)):
             return alerts_in_full().get(pk=present)
         best_first = Alert.objects.order_by(*QUEUE_ORDER)
@@ -65,7 +79,7 @@ def claim_next_alert(user: User, among: QuerySet[Alert] | None = None) -> Alert 
     for alerts in lists:
         free = (
             (alerts & available_to(user))
-            .filter(~is_skipped)
+            .filter(~is_skipped, is_not_aside(), _is_for(user))
             .select_for_update(skip_locked=True, of=["self"])
         )
         while best := free.values_list("pk", flat=True).first():
@@ -76,12 +90,13 @@ def claim_next_alert(user: User, among: QuerySet[Alert] | None = None) -> Alert 
 
 @transaction.atomic
 def claim_alert(alert: Alert, user: User) -> None:
-    """Claim this alert or renew the claim on it, giving up any other."""
+    """Claim this alert or renew the claim on it, giving up any that is not in its burst."""
     take_turn(user)
     held = Alert.objects.filter(held_by=user)
     # Both rows, in one order, or two analysts swapping alerts would deadlock.
-    list((held | Alert.objects.filter(pk=alert.pk)).order_by("pk").select_for_update())
-    held.exclude(pk=alert.pk).update(**UNHELD)
+    both = list((held | Alert.objects.filter(pk=alert.pk)).order_by("pk").select_for_update())
+    kept = [x.pk for x in both if x == alert or are_one_incident(x.transaction, alert.transaction)]
+    held.exclude(pk__in=kept).update(**UNHELD)
     if not (_renew(alert.pk, user) or _take(alert.pk, user)):
         raise unavailable(alert)
 
@@ -126,6 +141,13 @@ def obstacle(alert: Alert) -> Conflict:
         waits = ", so it waits for an admin" if alert.status == AlertStatus.ESCALATED else ""
         return Conflict(f"{said} on this alert{waits}.")
     return Conflict("You no longer hold this alert, or it has changed. Reload the page.")
+
+
+def _is_for(user: User) -> Q:
+    if user.is_admin:
+        return Q()
+    staffed = Queue.objects.filter(members__in=reviewers()).exclude(members=user)
+    return ~Q(queue__in=staffed.values("pk")) | Q(assigned_to=user)
 
 
 def _waiting_spot_checks() -> QuerySet[Alert]:

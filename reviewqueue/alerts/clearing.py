@@ -53,7 +53,9 @@ def _under(proposal: Proposal, alerts: QuerySet[Alert]) -> tuple[int, Ints]:
     version = proposal.validation.version
     theirs = Score.objects.filter(transaction=OuterRef("transaction"), version=version)
     frame = read_frame(
-        alerts.filter(is_spot_check=False, transaction__decision__overruled=False),
+        alerts.filter(
+            is_spot_check=False, requested_by=None, transaction__decision__overruled=False
+        ),
         id="transaction",
         amount="amount",
         score=Case(

@@ -8,31 +8,56 @@ from django.utils import timezone
 
 from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import fallback_for, revise_decisions
-from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, Fallback, ReviewSettings
+from reviewqueue.alerts.models import (
+    UNDO_TIME,
+    WAITING,
+    Alert,
+    AlertStatus,
+    Fallback,
+    ReviewSettings,
+)
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.events.log import SYSTEM, record_events
+from reviewqueue.policy.models import Queue
 from reviewqueue.transactions.models import Cause
 
 EXPIRED_AT_ONCE = 500
 
 
-def overdue_before(review_settings: ReviewSettings) -> datetime | None:
-    """An undecided alert raised before this is overdue."""
-    return _hours_ago(review_settings.hours_allowed)
+def overdue(review_settings: ReviewSettings) -> Q:
+    """A filter for alerts. A named queue may allow its own time."""
+    own = dict(Queue.objects.exclude(hours_allowed=None).values_list("pk", "hours_allowed"))
+    late = [Q(queue=pk) & _has_waited(hours) for pk, hours in own.items() if hours]
+    if review_settings.hours_allowed:
+        late.append(~Q(queue__in=own) & _has_waited(review_settings.hours_allowed))
+    return Q(status__in=WAITING) & Q(*late, _connector=Q.OR) if late else Q(pk__in=[])
+
+
+def count_overdue() -> int | None:
+    """None if no time is set."""
+    late = overdue(current_review_settings())
+    return None if late == Q(pk__in=[]) else Alert.objects.filter(late).count()
+
+
+def is_overdue(alert: Alert, review_settings: ReviewSettings) -> bool:
+    hours = (alert.queue and alert.queue.hours_allowed) or review_settings.hours_allowed
+    since = alert.queued_at or alert.raised_at
+    return bool(alert.needs_verdict and hours and since < _hours_ago(hours))
 
 
 def due_to_expire(review_settings: ReviewSettings) -> QuerySet[Alert]:
     """Expiry does not approve what a confirmed fraud holds, until the hold has had its time."""
-    if (cutoff := _hours_ago(review_settings.expire_after_hours)) is None:
+    if (hours := review_settings.expire_after_hours) is None:
         return Alert.objects.none()
-    stale = Alert.objects.filter(status=AlertStatus.OPEN, raised_at__lt=cutoff)
+    stale = Alert.objects.filter(_has_waited(hours), status=AlertStatus.OPEN)
     if review_settings.when_expired != Fallback.APPROVE:
         return stale
     now, is_free = timezone.now(), Q(fraud_id=None)
     if review_settings.hold_after_fraud_days:
         is_free |= Q(raised_at__lt=now - timedelta(review_settings.hold_after_fraud_days))
     # The clock starts again when a hold ends, since a mistaken verdict may have ended it.
-    has_waited = Q(hold_ended_at=None) | Q(hold_ended_at__lt=min(cutoff, now - UNDO_TIME))
+    cutoff = min(_hours_ago(hours), now - UNDO_TIME)
+    has_waited = Q(hold_ended_at=None) | Q(hold_ended_at__lt=cutoff)
     return stale.filter(is_free & has_waited | Q(is_spot_check=True))
 
 
@@ -54,5 +79,10 @@ def expire_alerts() -> None:
             revise_decisions(payments.values(), Cause.EXPIRED)
 
 
-def _hours_ago(hours: float | None) -> datetime | None:
-    return None if hours is None else timezone.now() - timedelta(hours=hours)
+def _has_waited(hours: float) -> Q:
+    cutoff = _hours_ago(hours)
+    return Q(raised_at__lt=cutoff) & (Q(queued_at=None) | Q(queued_at__lt=cutoff))
+
+
+def _hours_ago(hours: float) -> datetime:
+    return timezone.now() - timedelta(hours=hours)

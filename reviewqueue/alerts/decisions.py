@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 
-from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback
+from reviewqueue.alerts.models import UNDECIDED, Alert, AlertStatus, Answer, Fallback, PaymentReport
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns
@@ -28,7 +28,7 @@ Change = dict[str, Any]
 
 
 class State(NamedTuple):
-    """All that a payment's outcome follows from. With no alert, the rest are None."""
+    """All that a payment's outcome follows from. With no alert, its fields are None."""
 
     payment_status: str
     alert_status: str | None = None
@@ -36,15 +36,22 @@ class State(NamedTuple):
     fallback: str | None = None
     answer: str | None = None
     reason: str | None = None
+    # What an analyst has reported since any verdict, and asked to have sent.
+    reported: str | None = None
 
     @property
     def outcome(self) -> str:
         if self.payment_status != PaymentStatus.AUTHORISED:
             return Outcome.REJECT.value
+        if self.reported:
+            return outcome_for(self.reported)
         if self.alert_status in UNDECIDED and not self.is_spot_check:
             return self.fallback or Outcome.HOLD.value
-        is_fraud = self.alert_status not in UNDECIDED and self.answer == Answer.FRAUD
-        return (Outcome.REJECT if is_fraud else Outcome.APPROVE).value
+        return outcome_for(None if self.alert_status in UNDECIDED else self.answer)
+
+
+def outcome_for(answer: str | None) -> str:
+    return (Outcome.REJECT if answer == Answer.FRAUD else Outcome.APPROVE).value
 
 
 class Overturned(NamedTuple):
@@ -81,10 +88,21 @@ def revise_decisions(payment_ids: Collection[int], cause: Cause) -> list[Change]
     Hold their alerts' locks, or the decision lock for those with none.
     """
     stored = Decision.objects.filter(among("pk", payment_ids)).order_by("pk")
-    of_alert = ("status", "is_spot_check", "fallback", "verdict__answer", "verdict__reason")
+    overruled = Alert.objects.filter(
+        transaction=OuterRef("transaction"),
+        status=AlertStatus.DECIDED,
+        verdict__given_at__gt=OuterRef("given_at"),
+    )
+    reports = PaymentReport.objects.filter(
+        ~Exists(overruled), transaction=OuterRef("pk"), sets_decision=True, undone_at=None
+    )
     rows = stored.values_list(
         *("pk", "transaction__external_id", "score", "outcome", "transaction__status"),
-        *(f"transaction__alert__{name}" for name in of_alert),
+        "transaction__alert__status",
+        # One that was sent to the queue by hand may hold its payment.
+        Case(When(transaction__alert__requested_by=None, then="transaction__alert__is_spot_check")),
+        *(f"transaction__alert__{x}" for x in ("fallback", "verdict__answer", "verdict__reason")),
+        Subquery(reports.order_by("-pk").values("answer")[:1]),
     )
     return _store([(*row[:4], State(*row[4:])) for row in rows], cause)
 
@@ -120,8 +138,8 @@ def _store(
             "previous": previous,
             "cause": why,
             "score": score,
-            "verdict": state.answer,
-            "reason": state.reason or None,
+            "verdict": state.reported or state.answer,
+            "reason": None if state.reported else state.reason or None,
         }
         for _, id, score, previous, state in rows
     ]
@@ -139,7 +157,11 @@ def fallback_for(status: str) -> str | Case:
     settings = current_review_settings()
     usual = settings.when_unsure if status == AlertStatus.ESCALATED else settings.when_expired
     rejected = [*TURNED_AWAY, *[Decline.SAMPLED] * (usual == Fallback.APPROVE)]
-    cases = [When(was_declined(rejected), then=Value(Fallback.REJECT))]
+    cases = [
+        # Whoever sent it to the queue chose to leave its decision as it was.
+        When(Q(requested_by__isnull=False) & ~Q(fallback=Fallback.HOLD), then=F("fallback")),
+        When(was_declined(rejected), then=Value(Fallback.REJECT)),
+    ]
     if usual == Fallback.APPROVE:
         # The cap is there in case the scores are wrong, so these are not rejected either.
         cases.append(When(was_declined([Decline.CAPPED]), then=Value(Fallback.HOLD)))

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import models
@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
-from reviewqueue.policy.models import Policy
+from reviewqueue.policy.models import Policy, Queue
 from reviewqueue.transactions.entity_types import MAX_TYPE_NAME_LENGTH
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import LabelSource, Transaction, Truth
 from scoring.models.wording import Reason
 
 MAX_NOTE_LENGTH = 2_000
@@ -17,6 +17,7 @@ STARTING_REASONS = (
     *("Stolen card", "Account takeover", "Card testing"),
     *("Customer confirmed it", "Fits their history", "Needs more information"),
 )
+STARTING_COLUMNS = ("score", "expected_loss", "customer", "reason")
 # The `input` of the reason that tells of a hold.
 HOLD_INPUT = "Confirmed fraud"
 # Later than this, changing a verdict is a correction, made with the alert in sight.
@@ -85,6 +86,8 @@ class ReviewSettings(models.Model):
     silent_after_hours = models.FloatField(null=True, default=26.0)
     max_declines_an_hour = models.PositiveIntegerField(null=True, default=100)
     muted_notifications = models.JSONField(default=list)
+    queue_columns = models.JSONField(default=partial(list, STARTING_COLUMNS))
+    back_office_links = models.JSONField(default=list)
     when_unsure = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
     when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
 
@@ -131,8 +134,14 @@ class Alert(models.Model):
     raised_at = models.DateTimeField(default=timezone.now)
     is_spot_check = models.BooleanField(default=False)
     fallback = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
-    # One-to-one, so the database itself holds each user to one claim.
-    held_by = models.OneToOneField(User, models.PROTECT, null=True, related_name="+")
+    queue = models.ForeignKey(Queue, models.SET_NULL, null=True, db_index=False, related_name="+")
+    # When it came back to the queue, or will. Its deadline and expiry then count from this.
+    queued_at = models.DateTimeField(null=True)
+    # Who sent it to the queue by hand.
+    requested_by = models.ForeignKey(
+        User, models.PROTECT, null=True, db_index=False, related_name="+"
+    )
+    held_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     held_since = models.DateTimeField(null=True)
     held_until = models.DateTimeField(null=True)
     assigned_to = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -147,6 +156,7 @@ class Alert(models.Model):
                     key,
                     "id",
                     *(each for each in ("amount", "score") if f"-{each}" != key),
+                    *("queue", "queued_at"),
                 ],
                 name=f"queue_by_{key.lstrip('-')}",
             )
@@ -193,6 +203,17 @@ class Alert(models.Model):
         return self.held_by if self.held_until and self.held_until > timezone.now() else None
 
     @property
+    def aside_until(self) -> datetime | None:
+        is_aside = self.status in WAITING and self.queued_at and self.queued_at > timezone.now()
+        return self.queued_at if is_aside else None
+
+    @property
+    def is_hidden_check(self) -> bool:
+        """A link from its approved payment would tell an analyst that it is only a spot check."""
+        is_check = self.is_spot_check and not (self.is_pattern_check or self.requested_by_id)
+        return is_check and self.status != AlertStatus.DECIDED
+
+    @property
     def is_undecided(self) -> bool:
         return self.status in UNDECIDED
 
@@ -237,6 +258,24 @@ class Verdict(models.Model):
     undone_at = models.DateTimeField(null=True)
 
 
+class PaymentReport(models.Model):
+    """An analyst's word on a payment, given outside the queue."""
+
+    transaction = models.ForeignKey(Transaction, models.CASCADE, related_name="reports")
+    answer = models.CharField(max_length=10, choices=Truth)
+    # `customer` if they pass on what they were told, and `verdict` if it is their own judgement.
+    source = models.CharField(max_length=10, choices=LabelSource)
+    # Whether the payment's decision follows it, until a later verdict.
+    sets_decision = models.BooleanField()
+    analyst = models.ForeignKey(User, models.PROTECT, related_name="+")
+    given_at = models.DateTimeField(db_index=True)
+    # Shared with any verdicts that were given with it.
+    step = models.UUIDField(db_index=True)
+    # Set if it changed what analysts' verdicts say of the payment. An undo restores this.
+    verdict_label_before = models.CharField(max_length=10, null=True)  # noqa: DJ001
+    undone_at = models.DateTimeField(null=True)
+
+
 class SecondReview(models.Model):
     """Another analyst's answer, given without sight of the verdict. It makes no label."""
 
@@ -271,8 +310,9 @@ class Skip(models.Model):
 
 
 class Note(models.Model):
-    """On an alert, or on an entity."""
+    """On an alert, a payment or an entity."""
 
+    transaction = models.ForeignKey(Transaction, models.CASCADE, null=True, related_name="+")
     alert = models.ForeignKey(Alert, models.PROTECT, null=True, related_name="notes")
     entity = models.CharField(max_length=MAX_TYPE_NAME_LENGTH, blank=True)
     value = models.TextField(blank=True)

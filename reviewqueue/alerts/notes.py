@@ -1,4 +1,4 @@
-"""Notes on alerts and on entities."""
+"""Notes on alerts, payments and entities."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from django.db import transaction
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event, record_events
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.entity_types import EntityType
@@ -35,5 +36,19 @@ def note_once(alerts: Sequence[Alert], text: str, *, actor: User) -> None:
 def note_entity(payment: Transaction, entity: EntityType, text: str, *, actor: User) -> None:
     value, text = getattr(payment, entity.column), mask_card_numbers(text)
     note = Note.objects.create(entity=entity.name, value=value, text=text, author=actor)
-    subject = f"transaction:{payment.pk}"
-    record_event("entity.noted", subject, actor=actor.username, entity=entity.name, note=note.pk)
+    details = {"entity": entity.name, "note": note.pk}
+    record_event("entity.noted", payment.subject, actor=actor.username, **details)
+
+
+@transaction.atomic
+def note_payment(payment: Transaction, text: str, *, actor: User) -> None:
+    note = Note.objects.create(transaction=payment, text=mask_card_numbers(text), author=actor)
+    record_event("payment.noted", payment.subject, actor=actor.username, note=note.pk)
+
+
+@transaction.atomic
+def remove_entity_note(note: Note, *, actor: User) -> None:
+    if not (actor.is_admin or note.author == actor):
+        raise Refusal(f"Only {note.author.username} or an admin can remove this note.")
+    record_event("entity.note_removed", f"note:{note.pk}", actor=actor.username, entity=note.entity)
+    note.delete()

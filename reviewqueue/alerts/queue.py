@@ -1,16 +1,16 @@
 """Lists of alerts: their views, filters and order, and paging through them."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.claims import alerts_in_full
-from reviewqueue.alerts.models import WAITING, Alert
+from reviewqueue.alerts.claims import alerts_in_full, is_not_aside
+from reviewqueue.alerts.models import WAITING, Alert, AlertStatus
 from reviewqueue.errors import Unreadable
 from reviewqueue.transactions.entities import payments_named, payments_with
 from reviewqueue.transactions.models import Transaction
@@ -19,6 +19,7 @@ from reviewqueue.transactions.organisation import current_organisation
 VIEWS = {
     "open": "Open",
     "mine": "Mine",
+    "aside": "Put aside",
     "escalated": "Escalated",
     "overdue": "Overdue",
     "expired": "Expired",
@@ -54,8 +55,9 @@ class Listing:
     max_amount: int | None = None
     min_score: float | None = None
     holder: str = ""
+    queue: int | None = None
     user: User | None = None
-    overdue_before: datetime | None = None
+    overdue: Q = field(default_factory=lambda: Q(pk__in=[]))
 
     @property
     def key(self) -> str:
@@ -64,13 +66,14 @@ class Listing:
     @property
     def is_whole_queue(self) -> bool:
         """Whether it is every open alert, in whatever order."""
-        return self == Listing(sort=self.sort, user=self.user, overdue_before=self.overdue_before)
+        return self == Listing(sort=self.sort, user=self.user, overdue=self.overdue)
 
     def alerts(self) -> QuerySet[Alert]:
         bounds = {
             "sum__gte": self.min_amount,
             "sum__lte": self.max_amount,
             "rank__gte": self.min_score,
+            "queue": self.queue,
         }
         # Adding zero keeps a filter from being taken for the index, which would mean a full sort.
         alerts = Alert.objects.alias(sum=F("amount") + 0, rank=F("score") + 0.0).filter(
@@ -114,7 +117,7 @@ class Listing:
 
     def counts(self) -> dict[str, int]:
         """How many each view holds, whatever the filters, but for those that only ever grow."""
-        views = ("open", "mine", "escalated", "overdue", "expired")
+        views = ("open", "mine", "aside", "escalated", "overdue", "expired")
         return {
             view: Alert.objects.filter(replace(self, view=view)._in_view()).count()
             for view in views
@@ -127,8 +130,12 @@ class Listing:
             case "mine":
                 return _with(self.user)
             case "overdue":
-                cutoff = self.overdue_before
-                return Q(status__in=WAITING, raised_at__lt=cutoff) if cutoff else Q(pk__in=[])
+                return self.overdue
+            case "aside":
+                # Each is assigned to whoever put it aside, and that index finds the few.
+                return Q(assigned_to__gt=0, status__in=WAITING, queued_at__gt=timezone.now())
+            case "open":
+                return Q(status=AlertStatus.OPEN) & is_not_aside()
         return Q(status=self.view)
 
     def _after(self, place: Any, last_id: int) -> QuerySet[Alert]:
@@ -143,6 +150,10 @@ class Listing:
 class Page:
     alerts: list[Alert]
     next_cursor: str | None
+
+
+def open_by_queue() -> dict[int | None, int]:
+    return dict(Listing().alerts().order_by().values_list("queue").annotate(Count("pk")))
 
 
 def _with(user: User | None, *, or_decided: bool = False) -> Q:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reviewqueue import money
 from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.alerts.routing import queues_for
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
@@ -56,7 +57,10 @@ def new_alerts(
     ]
 
 
-def store_alerts(alerts: list[Alert]) -> None:
+def store_alerts(alerts: list[Alert], *, actor: str = SYSTEM) -> None:
+    queues = queues_for({each.transaction_id: each.score for each in alerts})
+    for alert in alerts:
+        alert.queue_id = queues.get(alert.transaction_id)
     Alert.objects.bulk_create(alerts)
     changes: dict[str, list[tuple[str, dict[str, object]]]] = defaultdict(list)
     for each in alerts:
@@ -64,4 +68,4 @@ def store_alerts(alerts: list[Alert]) -> None:
         snapshot = {"transaction": each.transaction_id, "score": each.score}
         changes[action].append((each.subject, snapshot | {"policy": each.policy.number}))
     for action, some in changes.items():
-        record_events(action, some, actor=SYSTEM)
+        record_events(action, some, actor=actor)

@@ -16,6 +16,7 @@ from reviewqueue.alerts.confirmed_frauds import (
 )
 from reviewqueue.alerts.holds import MANY_PAYMENTS, Hold, find_holds
 from reviewqueue.alerts.models import HOLD_INPUT, WAITING, Alert
+from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.selects import among
@@ -112,7 +113,9 @@ def _waiting_near(payment_ids: Collection[int]) -> list[int]:
     # The risen come first, so that an undo takes back what its verdict moved.
     risen = _prioritised().filter(is_on_a_link(*values, path="transaction__"))
     near = list(risen.values_list("transaction", flat=True))
-    if frauds := frauds_linked_to(payment_ids):
+    if current_review_settings().hold_after_fraud_days and (
+        frauds := frauds_linked_to(payment_ids)
+    ):
         # Not filtered by status, or a planner may start from every open alert.
         for payments in payments_on(*by_entity(frauds)):
             near += [pk for pk, at in payments.values_list("pk", "alert__status") if at in WAITING]

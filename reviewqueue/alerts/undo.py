@@ -1,4 +1,4 @@
-"""Taking back the verdicts of one step."""
+"""Taking back the verdicts and reports of one step."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,12 +11,13 @@ from django.utils import timezone
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import undo_blocks
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
-from reviewqueue.alerts.decisions import Overturned, overturned_by, revise_decisions
+from reviewqueue.alerts.decisions import Change, Overturned, overturned_by, revise_decisions
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
+from reviewqueue.alerts.payment_reports import undo_reports, undoable_reports
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.second_reviews import undoable_answers
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
-from reviewqueue.database.locks import lock_labels
+from reviewqueue.database.locks import lock_decisions, lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.models import TURNED_AWAY, Cause, PaymentStatus
@@ -29,6 +30,8 @@ class UndoStep:
     # None for a second opinion, whose alert is not named to whoever gives it.
     alert_id: int | None
     others: int
+    # Set if the step reported payments.
+    payments: int = 0
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,43 @@ class UndoResult:
     alerts: list[Alert]
     overturned: Overturned
     unblocked: int
+    # The ids of all its payments, if it reported any.
+    payment_ids: list[int]
 
 
 def last_step(user: User) -> UndoStep | None:
     """The latest in which something can still be undone."""
     effective = _undoable(user).filter(alert__verdict=F("pk")).order_by("-given_at", "pk")
     rows = list(effective.values_list("step", "answer", "alert", "given_at")[:MOST_AT_ONCE])
+    latest_first = undoable_reports(user).order_by("-given_at", "pk")
+    reports = list(
+        latest_first.values_list("step", "answer", "transaction", "given_at")[:MOST_AT_ONCE]
+    )
+    latest = max([*rows[:1], *reports[:1]], key=lambda row: row[3], default=None)
     opinions = undoable_answers(user).order_by("-answered_at")
-    opinion = (opinions.filter(answered_at__gt=rows[0][3]) if rows else opinions).first()
+    opinion = (opinions.filter(answered_at__gt=latest[3]) if latest else opinions).first()
     if opinion and opinion.step:
         return UndoStep(opinion.step, opinion.answer, None, 0)
+    if latest and (reported := {row[2] for row in reports if row[0] == latest[0]}):
+        decided = effective.filter(step=latest[0]).values_list("alert__transaction", flat=True)
+        return UndoStep(*latest[:2], None, 0, len(reported.union(decided)))
     return UndoStep(*rows[0][:3], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
 
 
 @transaction.atomic
 def undo_step(step: UUID, *, actor: User) -> UndoResult:
     """Restore the alerts whose verdict is still this step's, and repair their labels."""
+    reported = undoable_reports(actor).filter(step=step).select_related("transaction")
+    if reported.exists():
+        lock_decisions()
     take_turn(actor)
     lock_labels()
-    given = _undoable(actor).filter(step=step)
-    list(Alert.objects.filter(pk__in=given.values("alert")).order_by("pk").select_for_update())
+    given, reports = _undoable(actor).filter(step=step), list(reported.order_by("pk"))
+    ids = [
+        *(x.transaction_id for x in reports),
+        *given.values_list("alert__transaction", flat=True),
+    ]
+    list(Alert.objects.filter(transaction__in=ids).order_by("pk").select_for_update())
     verdicts = [
         each
         for each in given.select_related(
@@ -63,8 +83,17 @@ def undo_step(step: UUID, *, actor: User) -> UndoResult:
         ).order_by("pk")
         if _is_in_reach(each, actor)
     ]
-    if not verdicts:
+    if not (verdicts or reports):
         raise Conflict("Nothing was undone: it is too late, or someone else has taken it further.")
+    news, unblocked = _undo_verdicts(verdicts, actor) if verdicts else ([], 0)
+    news += undo_reports(reports, actor)
+    ids = list(dict.fromkeys(ids))
+    rerank_alerts(ids)
+    alerts = [each.alert for each in verdicts]
+    return UndoResult(alerts, overturned_by(news), unblocked, ids if reports else [])
+
+
+def _undo_verdicts(verdicts: list[Verdict], actor: User) -> tuple[list[Change], int]:
     for each in verdicts:
         status = each.status_before
         payment = each.alert.transaction
@@ -87,8 +116,7 @@ def undo_step(step: UUID, *, actor: User) -> UndoResult:
     # Or a colleague could be given it before its page has loaded.
     with suppress(Conflict):
         claim_alert(verdicts[0].alert, actor)
-    rerank_alerts([each.alert.transaction_id for each in verdicts])
-    return UndoResult([each.alert for each in verdicts], overturned_by(news), unblocked)
+    return news, unblocked
 
 
 def _is_in_reach(verdict: Verdict, actor: User) -> bool:

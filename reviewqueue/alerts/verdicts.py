@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import Block, block, types_to_block, unblock_corrected
-from reviewqueue.alerts.claims import UNHELD, available_to, take_turn, unavailable
+from reviewqueue.alerts.claims import available_to, out_of_their_hands, take_turn, unavailable
 from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
@@ -65,6 +65,7 @@ def record_verdicts(
     actor: User,
     required: Alert | None = None,
     overrule: bool = False,
+    step: uuid.UUID | None = None,
 ) -> RecordedVerdicts:
     """Give one answer to several alerts as one step, leaving out any that cannot be had.
 
@@ -93,7 +94,7 @@ def record_verdicts(
 
     # The alert in sight comes first, since it is the one that an undo returns to.
     alerts.sort(key=lambda alert: alert != required)
-    now, step = timezone.now(), uuid.uuid4()
+    now, step = timezone.now(), step or uuid.uuid4()
     verdicts = Verdict.objects.bulk_create(
         Verdict(
             alert=alert,
@@ -114,7 +115,7 @@ def record_verdicts(
     )
     status = AlertStatus.ESCALATED if given.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
-        status=status, fallback=fallback_for(status), assigned_to=None, **UNHELD
+        status=status, fallback=fallback_for(status), assigned_to=None, **out_of_their_hands()
     )
     update_column(Alert, "verdict_id", [(each.alert_id, each.pk) for each in verdicts])
     relabel([(each.alert, each.replaces, each) for each in verdicts])
@@ -144,7 +145,8 @@ def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None
         [
             NewLabel(alert.transaction.external_id, label(new), source, now)
             for alert, old, new in changes
-            if label(old) != label(new)
+            # A report may have changed the label of one that was sent back to the queue.
+            if label(old) != label(new) or alert.requested_by_id
         ]
     )
 
@@ -166,7 +168,10 @@ def decidable(seen: Mapping[int, int | None], given: VerdictInput, actor: User) 
     free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
 
     def is_decidable(alert: Alert) -> bool:
-        if seen[alert.pk] not in (None, alert.verdict_id or 0) or given.repeats(alert.verdict):
+        # One that was sent back to the queue may get the same answer again.
+        is_answered = alert.status in (AlertStatus.DECIDED, AlertStatus.ESCALATED)
+        is_repeat = is_answered and given.repeats(alert.verdict)
+        if is_repeat or seen[alert.pk] not in (None, alert.verdict_id or 0):
             return False
         return alert.pk in free or (seen[alert.pk] is not None and may_correct(alert, actor))
 

@@ -25,6 +25,8 @@ _IDLE_ACTIONS = (
     "alert.noted",
     "alert.assigned",
     "alert.released",
+    "alert.put_aside",
+    "payment.noted",
 )
 
 

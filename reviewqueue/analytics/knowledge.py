@@ -13,6 +13,7 @@ from reviewqueue.analytics.chargebacks import Chargebacks
 from reviewqueue.analytics.completeness import Coverage, Period, coverage_of
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
+    ChargedBack,
     Declined,
     Payments,
     Review,
@@ -37,6 +38,8 @@ CONTEXT_DAYS = 91
 STRAY_SHARE = 0.01
 # Payments with no score count as ranks that are all tied.
 _UNSCORED = 2**30
+# As a model's age in days. What analysts pick out is no one attack, and so does not fade.
+_NEVER_LEARNED = 10**5
 
 
 class Maturity(NamedTuple):
@@ -153,6 +156,15 @@ class Knowledge:
         # Those that someone chose to look into, often on a complaint, say nothing of the rest.
         is_chosen = payments.was_declined & (payments.declines != Declined.CHECKED.value)
         is_chosen &= has_verdict | (outcomes != UNKNOWN)
+        # A report comes sooner than a chargeback, so it must not be scaled up as one is.
+        is_reported = np.isin(payments.sources, (Source.CUSTOMER, Source.VERDICT)) & ~has_verdict
+        is_reported &= (payments.charged_back == ChargedBack.NO.value) & ~on_labelled_day
+        is_chosen |= ~payments.flagged & (is_reported | (has_verdict & (payments.requested > 0)))
+        verdicts = np.select(
+            [payments.sources == Source.VERDICT.value, has_verdict],
+            [payments.labels, payments.reviews == Review.FRAUD.value],
+            UNKNOWN,
+        )
         by_route = {
             Route.PATTERN: is_chosen | (~payments.flagged & (payments.patterns > 0)),
             Route.BLOCKED: payments.was_blocked,
@@ -178,15 +190,13 @@ class Knowledge:
                 np.int64
             ),
             outcomes=outcomes,
-            verdicts=np.select(
-                [payments.reviews == Review.FRAUD.value, has_verdict], [FRAUD, LEGITIMATE], UNKNOWN
-            ).astype(np.int8),
+            verdicts=verdicts.astype(np.int8),
             second_opinions=np.array(payments.second_opinions),
             reported=reported,
             reporting_doubt=reporting.doubt(payments.times),
             is_backlog=payments.flagged & ~(has_verdict | on_labelled_day | payments.was_declined),
             segments=segments.astype(np.int64),
-            model_ages=self._model_ages(payments),
+            model_ages=np.where(is_chosen, _NEVER_LEARNED, self._model_ages(payments)),
         )
 
     def _model_ages(self, payments: Payments) -> Floats:

@@ -99,8 +99,10 @@ class Payments(Records):
     scores = Column(np.float64, -np.inf)
     counts = Column(np.float64, 1)
 
-    # Wider than it need be, so that a row stays a whole number of 8-byte words.
-    declines = Column(np.int64)
+    # Both are wider than they need be, so that a row stays a whole number of 8-byte words.
+    declines = Column(np.int32)
+    # 1 if it has an alert only because an analyst sent it to the queue.
+    requested = Column(np.int32)
     # Twice the team's day, plus one for history, which comes by its labels differently.
     periods = Column(np.int32)
     # The id of the policy that decided it, or 0.

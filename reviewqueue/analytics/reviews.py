@@ -26,6 +26,8 @@ _COLUMNS = {
     "status": "status",
     "fallback": "fallback",
     "pattern": "pattern_check__pattern",
+    "requested_by": "requested_by",
+    "is_spot_check": "is_spot_check",
     "standing": "verdict",
     "verdict": "verdicts__pk",
     "answer": "verdicts__answer",
@@ -50,15 +52,19 @@ def add_reviews(payments: Payments, as_of: datetime | None) -> Ints:
         for name in ("status", "fallback", "answer", "second")
     )
     looks = ((answer != "") & frame["undone"].isna().to_numpy()).astype(int) + (second != "")
-    is_stalled = (status == "escalated") | (status == "expired")
+    # One that was sent to the queue by hand may have kept its decision.
+    is_requested = frame["requested_by"].notna().to_numpy()
+    is_open = (status == "open") & ~(is_requested & (fallback != "hold"))
+    is_stalled = np.isin(status, ("open", "escalated", "expired"))
     payments.write(
         rows,
         reviews=np.select(
-            [status == "open", is_stalled],
+            [is_open, is_stalled],
             [Review.OPEN, _coded(fallback, _FALLBACKS, Review.CLOSED)],
             Review.CLOSED,
         ),
         patterns=frame["pattern"].to_numpy(float, na_value=0),
+        requested=is_requested & ~frame["is_spot_check"].to_numpy(bool) & ~payments.flagged[rows],
         times_reviewed=np.bincount(rows, looks)[rows].clip(max=100),
     )
     stands = (status == "decided") & (frame["verdict"].to_numpy() == frame["standing"].to_numpy())

@@ -6,9 +6,10 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, SENDERS
+from reviewqueue.accounts.roles import ADMINS, EVERY_ROLE, REVIEWERS, SENDERS
 from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.api import replies, requests
 from reviewqueue.api.access import caller
@@ -29,6 +30,8 @@ from reviewqueue.pipeline.outcomes import read_outcomes, record_outcomes
 from reviewqueue.pipeline.statuses import change_status
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.reports.batches import batch_state, describe_batch
+from reviewqueue.reports.payments.listing import PaymentList
+from reviewqueue.reports.payments.search import search
 from reviewqueue.reports.results import reasons_for, results_for
 from reviewqueue.transactions.models import MAX_IDEMPOTENCY_KEY_LENGTH, Batch, Transaction
 
@@ -127,6 +130,31 @@ class ScoreView(APIView):
         return Response(_SCORE_REPLY.to_representation(reply), 202 if is_waiting else 200)
 
 
+class TransactionsView(APIView):
+    roles = EVERY_ROLE
+
+    @extend_schema(
+        summary="Search payments",
+        operation_id="transactions_list",
+        parameters=[requests.TransactionQuery],
+        responses={200: replies.TransactionListReply} | replies.PROBLEMS,
+    )
+    def get(self, request: Request) -> Response:
+        """Every stored payment that matches, the latest first."""
+        query = requests.TransactionQuery.read(request.query_params)
+        found = search(query["search"]) if query["search"] else None
+        page = PaymentList(found).page(query.get("after"), query["limit"])
+        alerts = [each.alert for each in page.results if each.alert]
+        decided = [each.pk for each in alerts if each.verdict_id]
+        note_verdicts_seen(caller(request), decided + verdicts_told_of(alerts))
+        cursor = page.next_cursor
+        listing = {
+            "results": list(map(replies.describe_result, page.results)),
+            "next": cursor and replace_query_param(request.build_absolute_uri(), "after", cursor),
+        }
+        return Response(replies.TransactionListReply(listing).data)
+
+
 class TransactionView(APIView):
     roles = EVERY_ROLE
     roles_to_change = SENDERS
@@ -166,7 +194,7 @@ def _described(payment: Transaction, request: Request) -> Response:
 
 
 class LabelsView(APIView):
-    roles = SENDERS
+    roles = SENDERS | REVIEWERS
 
     @extend_schema(
         summary="Send late outcomes",
@@ -175,8 +203,14 @@ class LabelsView(APIView):
         responses={200: replies.LabelsReply} | replies.PROBLEMS,
     )
     def post(self, request: Request) -> Response:
-        """A label may arrive before its payment. A row with `retract` takes outcomes back."""
+        """A label may arrive before its payment. A row with `retract` takes outcomes back.
+
+        An analyst can send only labels whose source is `customer`.
+        """
         query = requests.LabelsQuery.read(request.query_params)
         table = read_outcomes(body_source(request))
-        counts = record_outcomes(table, actor=caller(request).username, **query)
+        user = caller(request)
+        counts = record_outcomes(
+            table, actor=user.username, is_from_analyst=user.role not in SENDERS, **query
+        )
         return Response(replies.LabelsReply(counts).data)

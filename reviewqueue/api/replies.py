@@ -120,6 +120,11 @@ class TransactionReply(Reply):
         }
 
 
+class TransactionListReply(Reply):
+    results = TransactionReply(many=True)
+    next = fields.URLField(allow_null=True)
+
+
 class ScoreReply(TransactionReply, InputFaultsReply):
     reasons = ReasonReply(many=True)
     waiting_for = fields.CharField(allow_null=True)

@@ -17,7 +17,7 @@ from reviewqueue.policy.inputs import MAX_CAPACITY, MAX_COST, MAX_POLICY_REASON
 from reviewqueue.policy.models import FlagBy, Objective
 from reviewqueue.reports.exports import MEDIA_TYPES
 from reviewqueue.transactions.entity_types import FIELD_TYPES
-from reviewqueue.transactions.models import MAX_ID_LENGTH, PaymentStatus, Truth
+from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, MAX_ID_LENGTH, PaymentStatus, Truth
 from reviewqueue.transactions.organisation import current_organisation
 
 
@@ -156,6 +156,15 @@ class ExportQuery(Strict):
 class AlertQuery(Strict):
     after = serializers.CharField(required=False, help_text="A cursor, as found in `next`.")
     limit = serializers.IntegerField(min_value=1, max_value=1_000, default=100)
+
+
+class TransactionQuery(AlertQuery):
+    search = serializers.CharField(
+        max_length=MAX_ENTITY_LENGTH,
+        allow_blank=True,
+        default="",
+        help_text="An id or its beginning, an entity, last four digits, or an amount with a date.",
+    )
 
 
 class MetricsQuery(Strict):

@@ -2,7 +2,7 @@
 
 from django.apps import apps
 from django.db import connections
-from django.db.models import AutoField, Model
+from django.db.models import AutoField, BinaryField, Model
 
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.progress import Progress
@@ -30,7 +30,9 @@ def copy_tables(source: str, target: str, progress: Progress) -> None:
         )
         rows = model._base_manager.using(source).values_list(*(each.attname for each in fields))
         with into.cursor() as cursor:
-            for some in chunked(rows.order_by("pk").iterator(CHUNK_ROWS)):
+            # A model or an attached file may have megabytes.
+            size = 10 if any(isinstance(each, BinaryField) for each in fields) else CHUNK_ROWS
+            for some in chunked(rows.order_by("pk").iterator(size), size):
                 values = [
                     [
                         each.get_db_prep_save(value, into)

@@ -57,7 +57,9 @@ INSTALLED_APPS = [
     # First, so that its commands are the ones found.
     "reviewqueue.cli",
     "reviewqueue.notifications",
+    "reviewqueue.alerts.cases",
     "reviewqueue.alerts.patterns",
+    "reviewqueue.alerts.rings",
     "reviewqueue.alerts",
     "reviewqueue.policy",
     "reviewqueue.analytics",

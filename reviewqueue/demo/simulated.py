@@ -12,6 +12,7 @@ import time_machine
 from celery import current_app
 from django.utils import timezone
 
+from reviewqueue.alerts.rings.refreshing import refresh_rings
 from reviewqueue.demo.analysts import Analysts
 from reviewqueue.demo.chargebacks import LONGEST_DAYS, possible_chargebacks, that_come
 from reviewqueue.demo.simulation import Row, Shop
@@ -95,6 +96,7 @@ def fill_with_simulation(progress: Progress) -> None:
                 # So today's training is done here, and none starts while the visitor looks around.
                 change_settings(AFTERWARDS, actor=DEMO)
             _train_if_due()
+    refresh_rings()
 
 
 def _train_if_due() -> None:

@@ -26,13 +26,20 @@ LOOK_AHEAD = 14 * DAY
 
 # Two, so that a batch from long ago does not evict the present.
 _windows: deque[Window] = deque(maxlen=2)
-_lock = threading.Lock()
+_lock, _stragglers_lock = threading.Lock(), threading.Lock()
 
 
 def history_features(
-    payments: Payments, values: Mapping[str, Sequence[str]], entities: Collection[str]
+    payments: Payments,
+    values: Mapping[str, Sequence[str]],
+    entities: Collection[str],
+    *,
+    keep: bool = True,
 ) -> pd.DataFrame:
-    """A row for each payment, in their order. `values` are each entity's, as they are stored."""
+    """A row for each payment, in their order. `values` are each entity's, as they are stored.
+
+    Unless more payments of these days will follow, do not `keep` their history.
+    """
     organisation = current_organisation() if entities and len(payments.times) else None
     # A type that has been removed gets no columns, as if it had not been sent.
     known = known_entities(organisation) if organisation else []
@@ -45,7 +52,7 @@ def history_features(
     clusters = np.split(in_order, gaps)
     main = max(clusters, key=len)
     parts = [
-        _of_cluster(payments, values, wanted, organisation, rows, keep=rows is main)
+        _of_cluster(payments, values, wanted, organisation, rows, keep=keep and rows is main)
         for rows in clusters
     ]
     return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
@@ -101,13 +108,17 @@ def _past(
         window = next((each for each in _windows if each.serves(start, end, organisation)), None)
         if window:
             window.top_up()
-        else:
-            window = Window(start - DAY, end + LOOK_AHEAD * keep, organisation, _windows)
-        # A batch's few stragglers are not to evict the window that the next batch needs.
-        if keep:
+        elif keep:
+            window = Window(start - DAY, end + LOOK_AHEAD, organisation, _windows)
+        if window and keep:
             if window in _windows:
                 _windows.remove(window)
             _windows.append(window)
+        if window:
+            return window.payments, window.frauds, window.reaches_back_to
+    # A few stragglers are not to evict the window that checkout needs, or keep it waiting.
+    with _stragglers_lock:
+        window = Window(start - DAY, end, organisation, ())
         return window.payments, window.frauds, window.reaches_back_to
 
 

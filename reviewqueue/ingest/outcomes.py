@@ -13,7 +13,12 @@ from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.table import BadValue, Problem, Table, quote
 from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.labels import NewLabel
-from reviewqueue.transactions.models import DISPUTE, MAX_OUTCOME_REASON, OrganisationSettings
+from reviewqueue.transactions.models import (
+    DISPUTE,
+    MAX_OUTCOME_REASON,
+    LabelSource,
+    OrganisationSettings,
+)
 from scoring.features.gaps import GAP_MARKS
 
 _ANSWERS = {
@@ -28,6 +33,8 @@ def check_labels(
     organisation: OrganisationSettings,
     usual_source: str,
     date_order: str,
+    *,
+    is_from_analyst: bool = False,
 ) -> Iterator[tuple[list[NewLabel], list[Problem]]]:
     conventions = Conventions(table, fields, Mapping(date_order=date_order))
     zone = zone_of_columns(fields.get("labelled_at"), otherwise=organisation.time_zone)
@@ -44,10 +51,14 @@ def check_labels(
         statements = []
         for at in compress(count(), checker.are_good()):
             label, source, reason = labels[at] or "", sources[at], reasons[at]
+            if is_from_analyst and (retracts[at] or source != LabelSource.CUSTOMER):
+                fault = BadValue("An analyst's key can only add labels whose source is customer.")
+                checker.reject(at, "retract" if retracts[at] else "source", fault)
+                continue
             try:
                 value = "" if retracts[at] else _value(label, source, reason, organisation)
-            except BadValue as fault:
-                checker.reject(at, "reason" if reason else "label", fault)
+            except BadValue as error:
+                checker.reject(at, "reason" if reason else "label", error)
             else:
                 statements.append(NewLabel(ids[at] or "", value, source, times[at], reason, label))
         yield statements, checker.problems

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from django.db.models import Min
 from django.urls import reverse
 
-from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.deadlines import count_overdue
 from reviewqueue.alerts.declines import recently_counted
-from reviewqueue.alerts.models import WAITING, Alert, HourlyCount, Topic
-from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.models import HourlyCount, Topic
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.reports.dashboards.chargeback_rate import chargeback_rates
 from reviewqueue.reports.patterns import current_attacks
@@ -88,11 +87,8 @@ class Troubles:
             )
 
     def backlog(self) -> Iterator[Trouble]:
-        deadline = overdue_before(settings := current_review_settings())
-        if deadline and (
-            count := Alert.objects.filter(status__in=WAITING, raised_at__lt=deadline).count()
-        ):
-            text = f"Alerts that have waited over {settings.hours_allowed:g} hours: {count:,}."
+        if count := count_overdue():
+            text = f"Alerts that have waited longer than the time allowed: {count:,}."
             yield Trouble(
                 "Alerts are overdue",
                 text,

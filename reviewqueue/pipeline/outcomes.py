@@ -19,7 +19,7 @@ from reviewqueue.transactions.labels import (
     new_outcomes,
     unmatched_outcomes,
 )
-from reviewqueue.transactions.models import DISPUTE, Label, Transaction
+from reviewqueue.transactions.models import DISPUTE, Label, LabelSource, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 
 MOST_IDS_LISTED = 1_000
@@ -48,13 +48,23 @@ def read_outcomes(source: Source) -> Table:
 
 
 def record_outcomes(
-    table: Table, *, actor: str, source: str = "", date_order: str = "", progress: Progress = silent
+    table: Table,
+    *,
+    actor: str,
+    source: str = "",
+    date_order: str = "",
+    is_from_analyst: bool = False,
+    progress: Progress = silent,
 ) -> LabelCounts:
     """`source` is for the rows that name none."""
     fields = outcome_fields(table)
-    counts, source = LabelCounts(table.length, fields), source or source_by_names(table)
+    counts = LabelCounts(table.length, fields)
+    source = source or (LabelSource.CUSTOMER.value if is_from_analyst else source_by_names(table))
     organisation, relabelled = current_organisation(), set[int]()
-    for statements, problems in check_labels(table, fields, organisation, source, date_order):
+    checked = check_labels(
+        table, fields, organisation, source, date_order, is_from_analyst=is_from_analyst
+    )
+    for statements, problems in checked:
         ids = [each.external_id for each in statements]
         payments = Transaction.objects.filter(among("external_id", ids))
         with pipeline_transaction():

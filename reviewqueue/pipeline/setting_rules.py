@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 
 from django.db.models import Field
 
+from reviewqueue.alerts.back_office import MOST_LINKS, read_link
 from reviewqueue.alerts.models import MAX_VERDICT_REASON, Fallback, ReviewSettings, Topic
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.ingest.fields.reasons import reason_key
@@ -27,7 +28,7 @@ from reviewqueue.transactions.entity_types import (
 from reviewqueue.transactions.models import MAX_OUTCOME_REASON, OrganisationSettings
 from scoring.features.history import BIN
 
-MOST_ENTRIES = 5_000
+MOST_ENTRIES, MOST_COLUMNS = 5_000, 8
 _CARD_PARTS = (BIN, "card_first6", "card_last4")
 # No database stores these.
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
@@ -100,13 +101,13 @@ def _fallback(value: object) -> object:
     return value
 
 
-def _lines(value: object, longest: int = MAX_OUTCOME_REASON) -> list[str]:
+def _lines(value: object, longest: int = MAX_OUTCOME_REASON, most: int = MOST_ENTRIES) -> list[str]:
     """Pages show these one on each line."""
     if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
         raise Refusal("Must be a list of strings.")
     lines = [each.strip() for each in value]
-    if len(lines) > MOST_ENTRIES:
-        raise Refusal(f"There can be at most {MOST_ENTRIES:,}.")
+    if len(list(filter(None, lines))) > most:
+        raise Refusal(f"There can be at most {most:,}.")
     if any(len(each) > longest for each in lines):
         raise Refusal(f"Each can have at most {longest} characters.")
     if any(len(each.splitlines()) > 1 or _UNSTORABLE.search(each) for each in lines):
@@ -125,6 +126,10 @@ def _topics(value: object) -> list[str]:
     if unknown := set(names := _lines(value)).difference(Topic.values):
         raise Refusal(f"{quote(min(unknown))} is not one of {', '.join(Topic.values)}.")
     return [each for each in Topic.values if each in names]
+
+
+def _back_office_links(value: object) -> list[str]:
+    return [line for line in _lines(value, most=MOST_LINKS) if read_link(line)]
 
 
 def _impersonal_attributes(value: object) -> list[str]:
@@ -203,6 +208,8 @@ _REVIEW_RULES: dict[str, Callable[[object], Any]] = {
     "spot_check_share": _SHARE,
     "pattern_check_share": _SHARE,
     "verdict_reasons": lambda value: _lines(value, MAX_VERDICT_REASON),
+    "queue_columns": lambda value: _lines(value, 60, MOST_COLUMNS),
+    "back_office_links": _back_office_links,
 }
 RULES = _ORGANISATION_RULES | _REVIEW_RULES
 

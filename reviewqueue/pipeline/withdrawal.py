@@ -7,8 +7,9 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.declines import uncount
-from reviewqueue.alerts.models import Alert, Note, SecondReview, Verdict
+from reviewqueue.alerts.models import Alert, Note, PaymentReport, SecondReview, Verdict
 from reviewqueue.alerts.patterns.searches import forget_days
+from reviewqueue.alerts.rings.refreshing import leave_rings
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import lock_decisions, lock_labels, pipeline_transaction
 from reviewqueue.database.selects import among, built_once
@@ -150,6 +151,7 @@ def _take_out(ids: list[int], batch: Batch) -> None:
         suppress_payments(payments.erased())
     # Late outcomes stay, since they are true of the payment whenever it is sent again.
     Label.objects.filter(external_id__in=payments.values("external_id"), is_late=False).delete()
+    leave_rings(going)
     payments.only("pk", "external_id").delete()
 
 
@@ -181,6 +183,7 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
         verdicts,
         Note.objects.filter(alert__in=alerts),
         alerts,
+        PaymentReport.objects.filter(transaction__in=ids),
         RuleHit.objects.filter(transaction__in=ids),
         Decision.objects.filter(transaction__in=ids),
         Label.objects.filter(external_id__in=outcomes, source=LabelSource.VERDICT),

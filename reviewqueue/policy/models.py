@@ -118,26 +118,16 @@ def new_stamp() -> int:
     return secrets.randbits(62)
 
 
-class Rule(models.Model):
-    """Only its expiry changes, or whom it names if they are erased."""
+class Conditional(models.Model):
+    """Something with a condition in the rule language."""
 
     name = models.CharField(max_length=MAX_RULE_NAME_LENGTH)
-    action = models.CharField(max_length=10, choices=Action)
     # A `syntax.Test`, and its text as it was typed if that can be kept.
     condition = models.JSONField()
     typed = models.TextField(default="")
-    # Its hits are recorded, and change no decision.
-    is_shadow = models.BooleanField(default=False)
-    owner = models.ForeignKey(User, models.PROTECT, related_name="+")
-    expires_at = models.DateTimeField(null=True)
-    created_by = models.CharField(max_length=150)
-    created_at = models.DateTimeField(default=timezone.now)
-    # New with each change, so that a process knows when to read the rule again.
-    stamp = models.BigIntegerField(default=0)
 
-    @property
-    def subject(self) -> str:
-        return f"rule:{self.pk}"
+    class Meta:
+        abstract = True
 
     @cached_property
     def test(self) -> syntax.Test:
@@ -156,6 +146,24 @@ class Rule(models.Model):
     def list_ids(self) -> set[int]:
         return {x.list_id for x in syntax.nodes_in(self.test) if isinstance(x, syntax.InList)}
 
+
+class Rule(Conditional):
+    """Only its expiry changes, or whom it names if they are erased."""
+
+    action = models.CharField(max_length=10, choices=Action)
+    # Its hits are recorded, and change no decision.
+    is_shadow = models.BooleanField(default=False)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField(null=True)
+    created_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(default=timezone.now)
+    # New with each change, so that a process knows when to read the rule again.
+    stamp = models.BigIntegerField(default=0)
+
+    @property
+    def subject(self) -> str:
+        return f"rule:{self.pk}"
+
     @property
     def whole_list_id(self) -> int | None:
         """Of the list, if being on one is all that it tests."""
@@ -170,6 +178,23 @@ class Rule(models.Model):
     @property
     def is_in_force(self) -> bool:
         return self.expires_at is None or self.expires_at > timezone.now()
+
+
+class Queue(Conditional):
+    """A named part of the queue. An alert goes to the first one whose condition it meets."""
+
+    position = models.PositiveIntegerField()
+    # With none, it is everyone's.
+    members = models.ManyToManyField(User, related_name="+")
+    # In place of the team's own.
+    hours_allowed = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+
+    @property
+    def subject(self) -> str:
+        return f"queue:{self.pk}"
 
 
 class RuleHit(models.Model):

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from urllib.parse import unquote_plus
 import orjson
 from django.utils import timezone
 
+from reviewqueue.alerts.cases.models import Attachment
 from reviewqueue.alerts.models import WAITING, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
@@ -23,7 +23,8 @@ from reviewqueue.ingest.layouts.payments import attribute_name
 from reviewqueue.ingest.suppression import DISTINCTIVE, person_keys, suppress_person
 from reviewqueue.ingest.table import quote
 from reviewqueue.policy.rules.literals import read_literal
-from reviewqueue.privacy.records import ERASED, erase_notes, erase_payments, erase_rejected_rows
+from reviewqueue.privacy.cases import cases_with, leave_cases
+from reviewqueue.privacy.records import erase_notes, erase_payments, erase_rejected_rows, without
 from reviewqueue.privacy.rules import Details, leave_rules
 from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
@@ -87,6 +88,12 @@ class Person:
     def waiting_alerts(self) -> int:
         return self.payments.filter(alert__status__in=WAITING).count()
 
+    @property
+    def files(self) -> int:
+        """Of the cases that they are in."""
+        cases = cases_with(list(self.payments.values_list("pk", flat=True)))
+        return Attachment.objects.filter(case__in=cases).count()
+
 
 class ErasureCounts(NamedTuple):
     payments: int
@@ -122,6 +129,7 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             for batch_id, numbers in rejected.items():
                 erase_rejected_rows(batch_id, numbers)
             rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
+            notes += leave_cases(ids, _mention(details))
             erased = ErasureCounts(
                 len(ids), rows, notes, leave_rules(details, _mention(details), actor)
             )
@@ -206,15 +214,11 @@ def _erase_mentions(details: Details) -> int:
         for entity, values in details.items()
     )
     mention = _mention(details)
-    changed = _without(mention, Note.objects.values_list("pk", "text"))
+    changed = without(mention, Note.objects.values_list("pk", "text"))
     update_column(Note, "text", changed)
     reasons = Label.objects.filter(is_late=True).exclude(reason="").values_list("pk", "reason")
-    update_column(Label, "reason", _without(mention, reasons))
+    update_column(Label, "reason", without(mention, reasons))
     for view in SavedView.objects.all():
         if mention.search(f"{view.name} {unquote_plus(view.query)}"):
             view.delete()
     return about_them + len(changed)
-
-
-def _without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
-    return [(pk, mention.sub(ERASED, text)) for pk, text in texts if mention.search(text)]

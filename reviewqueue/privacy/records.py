@@ -1,12 +1,14 @@
 """Blanking what is personal in payments, notes and rejected rows."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note
 from reviewqueue.alerts.reranking import end_holds
+from reviewqueue.alerts.rings.refreshing import leave_rings
 from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.reading import read_frame
 from reviewqueue.database.selects import among
@@ -47,12 +49,19 @@ def erase_payments(ids: Collection[int]) -> None:
     # Reasons quote the payment's values.
     alerts.update(reasons=[])
     erase_notes(Note.objects.filter(alert__in=alerts))
+    erase_notes(Note.objects.filter(among("transaction", ids)))
+    leave_rings(ids)
     erase_reasons(Label.objects.filter(external_id__in=payments.values("external_id")))
 
 
 def erase_notes(notes: QuerySet[Note]) -> int:
     """The rows stay, since events name them."""
     return notes.exclude(text=ERASED, value="").update(text=ERASED, value="")
+
+
+def without(mention: re.Pattern[str], texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Those of the texts, by id, that had it."""
+    return [(pk, mention.sub(ERASED, text)) for pk, text in texts if mention.search(text)]
 
 
 def erase_reasons(labels: QuerySet[Label]) -> None:

@@ -17,6 +17,7 @@ from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.policy.models import ListEntry
+from reviewqueue.privacy.cases import erase_cases_before
 from reviewqueue.privacy.records import (
     erase_notes,
     erase_payments,
@@ -82,6 +83,7 @@ def apply_retention(lease: Lease, *, after: int) -> None:
             # These may have been written long after their payments came, or be about none.
             erase_notes(Note.objects.filter(written_at__lt=_ago(personal)))
             ListEntry.objects.filter(added_at__lt=_ago(personal), expires_at__lt=_ago(0)).delete()
+            erase_cases_before(_ago(personal))
             erase_patterns(_ago(personal).date())
             erase_reasons(Label.objects.filter(is_late=True, recorded_at__lt=_ago(personal)))
         # Once, and not at each commit, since every process then reads its figures again.

@@ -6,7 +6,14 @@ from dataclasses import replace
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
-from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, ListEntry, NamedList, Rule, RuleBacktest
+from reviewqueue.policy.models import (
+    MAX_RULE_NAME_LENGTH,
+    ListEntry,
+    NamedList,
+    Queue,
+    Rule,
+    RuleBacktest,
+)
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.changes import end_rule, rewrite
 from reviewqueue.policy.rules.wording import as_text
@@ -18,9 +25,10 @@ Details = dict[EntityType, set[str]]
 
 
 def leave_rules(details: Details, mention: re.Pattern[str], actor: str) -> int:
-    """Counts the rules and the lists that named them."""
+    """Counts the rules, queues and lists that named them."""
     RuleBacktest.objects.all().delete()
-    rules, erasure = list(Rule.objects.order_by("pk")), _Erasure(details, mention)
+    rules: list[Rule | Queue] = [*Rule.objects.order_by("pk"), *Queue.objects.all()]
+    erasure = _Erasure(details, mention)
     tested = [x for rule in rules for x in s.nodes_in(rule.test) if isinstance(x, s.InList)]
     count = sum(erasure.leave_list(each, tested) for each in NamedList.objects.all())
     for rule in rules:
@@ -28,6 +36,8 @@ def leave_rules(details: Details, mention: re.Pattern[str], actor: str) -> int:
         if (test, name) != (rule.test, rule.name):
             count += 1
             rewrite(rule, s.without_emptied(test), name)
+        if isinstance(rule, Queue):
+            continue
         if name != rule.name:
             _rename_in_reasons(rule, name)
         if s.names_nobody(test):

@@ -53,12 +53,14 @@ def assess(model: Model, columns: pd.DataFrame) -> Assessment:
     return Assessment(model, columns, matrix, model.score_matrix(matrix))
 
 
-def reasons_by(version: ModelVersion, ids: list[int]) -> dict[int, list[wording.Reason]]:
+def reasons_by(
+    version: ModelVersion, ids: list[int], *, keep: bool = True
+) -> dict[int, list[wording.Reason]]:
     """For stored payments. There are none for your own scores, or if the model is damaged."""
     if not version.is_external:
         with suppress(UnusableModel):
             model = load_model(version)
             payments = Transaction.objects.filter(pk__in=ids, erased_at=None)
-            columns = stored_columns(payments, model.entities)
+            columns = stored_columns(payments, model.entities, keep=keep)
             return assess(model, columns).reasons(columns.index.tolist())
     return {}

@@ -44,16 +44,18 @@ def input_title(column: str) -> str:
     return title(column, noun_for)
 
 
-def model_columns(rows: Rows, entities: Collection[str]) -> pd.DataFrame:
+def model_columns(rows: Rows, entities: Collection[str], *, keep: bool = True) -> pd.DataFrame:
     """Columns, indexed by id, for rows that were read with their `ATTRIBUTES`."""
-    history = history_features(rows.payments, rows.texts, entities)
+    history = history_features(rows.payments, rows.texts, entities, keep=keep)
     columns = pd.concat([_own_columns(rows), history], axis=1)
     columns.index = rows.ids
     return columns
 
 
-def stored_columns(payments: TransactionQuerySet, entities: Collection[str]) -> pd.DataFrame:
-    return model_columns(_read(payments), entities)
+def stored_columns(
+    payments: TransactionQuerySet, entities: Collection[str], *, keep: bool = True
+) -> pd.DataFrame:
+    return model_columns(_read(payments), entities, keep=keep)
 
 
 def read_pending(first_id: int, last_id: int, entities: Collection[str]) -> Pending:

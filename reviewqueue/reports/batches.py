@@ -90,6 +90,9 @@ def scoring_counts(batch: Batch) -> dict[str, int]:
     )
     # After the decisions, so that none is counted without its alert.
     alerts = Alert.objects.filter(**theirs, pattern_check=None)
+    alerts = alerts.exclude(
+        is_spot_check=False, requested_by__gt=0, transaction__decision__flagged=False
+    )
     counts = dict(alerts.values_list("is_spot_check").annotate(Count("pk")))
     return decided | {
         "alerts": counts.get(False, 0) - decided["declined"],

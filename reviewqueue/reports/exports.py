@@ -1,6 +1,7 @@
 """Scores, alerts, labels and the audit log, streamed in the order they were stored."""
 
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import chain
@@ -10,20 +11,23 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import F, Model, QuerySet
 from django.http import StreamingHttpResponse
 
 from reviewqueue import money
 from reviewqueue.alerts.claims import alerts_in_full
+from reviewqueue.alerts.models import Verdict
 from reviewqueue.database.chunks import CHUNK_ROWS, chunked
 from reviewqueue.database.related import attach
+from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_event
 from reviewqueue.events.models import Event
+from reviewqueue.ingest.fields.times import END_OF_TIME
 from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.results import results_for
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.labels import labels_for
-from reviewqueue.transactions.models import Batch, Decline, Label, Transaction
+from reviewqueue.transactions.models import Batch, Decline, Label, LabelSource, Transaction
 
 M = TypeVar("M", bound=Model)
 Rows = Iterator[tuple[object, ...]]
@@ -78,12 +82,35 @@ def _labels() -> Rows:
         effective = {
             each.label_id for each in labels_for({row.external_id for row in labels}).values()
         }
+        reasons = _verdict_reasons([each for each in labels if each.source == LabelSource.VERDICT])
         for label in labels:
             yield (
                 *(label.external_id, label.value or "null", label.source),
-                *(label.labelled_at, label.recorded_at, label.pk in effective, label.reason),
-                not label.value,
+                *(label.labelled_at, label.recorded_at, label.pk in effective),
+                *(reasons.get(label.pk, label.reason), not label.value),
             )
+
+
+def _verdict_reasons(labels: list[Label]) -> dict[int, str]:
+    """By label id: the reason last given for that answer, before the answer next changed."""
+    ids, given = {each.external_id for each in labels}, defaultdict(list)
+    verdicts = Verdict.objects.filter(among("alert__transaction__external_id", ids)).order_by("pk")
+    for verdict in verdicts.annotate(id_sent=F("alert__transaction__external_id")):
+        given[verdict.id_sent].append(verdict)
+    reasons = {}
+    for label in labels:
+        for each in given[label.external_id]:
+            if each.given_at <= label.recorded_at:
+                if (
+                    each.answer == label.value
+                    and (each.undone_at or END_OF_TIME) > label.recorded_at
+                ):
+                    reasons[label.pk] = each.reason
+            elif each.answer != label.value:
+                break
+            elif not each.undone_at:
+                reasons[label.pk] = each.reason
+    return reasons
 
 
 def _audit() -> Rows:

@@ -15,7 +15,7 @@ from reviewqueue.transactions.models import LabelSource, Transaction, Truth
 # Each entity's nearest payments, so that the busiest merchant costs no more than any other.
 EARLIER, LATER = 40, 10
 TIMELINE_EARLIER, TIMELINE_LATER = 8, 3
-SHOWN_A_LINK = 5
+SHOWN_A_LINK, NOTES_A_LINK = 5, 3
 MIN_FOR_A_HABIT = 3
 UNUSUAL_MULTIPLE = 3
 LONG_QUIET = timedelta(days=90)
@@ -47,6 +47,15 @@ class PaymentContext:
     novelties: list[str]
     # Nouns and values of entities that were sent masked, and so link nothing.
     unlinked: list[tuple[str, str]]
+
+    @property
+    def notes(self) -> list[tuple[Link, Note]]:
+        return [(link, note) for link in self.links for note in link.notes[:NOTES_A_LINK]]
+
+    @property
+    def labelled_alert_ids(self) -> list[int | None]:
+        rows = [*self.timeline, *(row for link in self.links for row in link.rows)]
+        return [row.alert_id for row in rows if row.label]
 
 
 def payment_context(payment: Transaction, currency: str, *, blind: bool = False) -> PaymentContext:

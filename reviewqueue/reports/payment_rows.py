@@ -21,11 +21,8 @@ def rows_for(payments: Iterable[Transaction], *, blind: bool = False) -> dict[in
     labels = labels_for([payment.external_id for payment in by_id.values()])
     if blind:
         labels = {id: label for id, label in labels.items() if label.source != LabelSource.VERDICT}
-    alerts = (
-        {}
-        if blind
-        else dict(Alert.objects.filter(transaction__in=by_id).values_list("transaction", "pk"))
-    )
+    stored = Alert.objects.filter(transaction__in=by_id)
+    alerts = {} if blind else dict(stored.values_list("transaction", "pk"))
     return {
         pk: Row(payment, labels.get(payment.external_id), alerts.get(pk))
         for pk, payment in by_id.items()

@@ -1,12 +1,14 @@
 """What has become of each payment: its score, decision, alert and label."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import F, QuerySet
 
+from reviewqueue.accounts.models import User
 from reviewqueue.alerts.models import Alert, Verdict
+from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.database.related import attach
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.policy.models import RuleHit
@@ -67,16 +69,20 @@ def results_for(payments: Sequence[Transaction]) -> list[Result]:
     return [result(payment) for payment in payments]
 
 
-def reasons_for(result: Result) -> list[Reason]:
+def note_results_seen(user: User, results: Iterable[Result]) -> None:
+    """Call wherever their decisions or labels are shown, since those give verdicts away."""
+    note_verdicts_seen(user, [x.alert.pk for x in results if x.alert and x.alert.verdict_id])
+
+
+def reasons_for(result: Result, *, keep: bool = True) -> list[Reason]:
     """An alert's were kept. Any other's are worked out, by the version that scored it."""
     if result.alert:
         reasons: list[Reason] = result.alert.reasons
         return reasons
     if result.model_version in (None, EXTERNAL):
         return []
-    return reasons_by(ModelVersion.objects.get(name=result.model_version), [result.payment.pk]).get(
-        result.payment.pk, []
-    )
+    version, pk = ModelVersion.objects.get(name=result.model_version), result.payment.pk
+    return reasons_by(version, [pk], keep=keep).get(pk, [])
 
 
 @built_once

@@ -10,9 +10,9 @@ from django.db.models import Count, F, Min
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.deadlines import count_overdue
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Answer, SecondReview, Verdict
-from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.queue import Listing
 from reviewqueue.alerts.second_reviews import unanswered
 from reviewqueue.database.chunks import chunked
 from reviewqueue.transactions.days import day_of, start_of, team_zone, today
@@ -36,6 +36,7 @@ class Backlog:
     escalated: int
     expired: int
     overdue: int | None
+    aside: int
     oldest: datetime | None
     by_age: dict[str, int]
 
@@ -49,6 +50,9 @@ class AnalystStats:
     median_seconds: float | None
     fraud: int
     unsure: int
+    # Answers that they changed, whoever had given them; and their own that anyone changed.
+    corrections: int
+    corrected: int
     with_outcome: int
     fraud_let_through: int
     good_rejected: int
@@ -73,6 +77,8 @@ class _VerdictRow:
     answer: str
     seconds: float | None
     is_correction: bool
+    changes_an_answer: bool
+    was_changed: bool
     outcome: str | None
 
 
@@ -112,7 +118,7 @@ def team_report(days: int) -> TeamReport:
 
 
 def _backlog() -> Backlog:
-    now, cutoff = timezone.now(), overdue_before(current_review_settings())
+    now = timezone.now()
     unanswered = Alert.objects.filter(status__in=(*WAITING, AlertStatus.EXPIRED))
     by_status = dict(unanswered.values_list("status").annotate(Count("pk")))
     waiting = Alert.objects.filter(status__in=WAITING)
@@ -122,7 +128,8 @@ def _backlog() -> Backlog:
     ]
     return Backlog(
         **{status: by_status.get(status, 0) for status in ("open", "escalated", "expired")},
-        overdue=waiting.filter(raised_at__lt=cutoff).count() if cutoff else None,
+        overdue=count_overdue(),
+        aside=Listing("aside").alerts().count(),
         oldest=waiting.aggregate(oldest=Min("raised_at"))["oldest"],
         by_age={
             name: count - older
@@ -133,11 +140,16 @@ def _backlog() -> Backlog:
 
 def _given(since: datetime, zone: ZoneInfo) -> list[_VerdictRow]:
     verdicts = Verdict.objects.filter(undone_at=None, given_at__gte=since).order_by("pk")
-    by_payment = defaultdict(list)
+    by_payment, changes = defaultdict(list), {}
     for verdict in verdicts.annotate(
-        id_sent=F("alert__transaction__external_id"), name=F("analyst__username")
+        id_sent=F("alert__transaction__external_id"),
+        name=F("analyst__username"),
+        answer_before=F("replaces__answer"),
     ):
         by_payment[verdict.id_sent].append(verdict)
+        if verdict.answer_before not in (None, Answer.UNSURE, verdict.answer):
+            changes[verdict.pk] = verdict.replaces_id
+    changed = set(changes.values())
     given = []
     for ids in chunked(by_payment):
         outcomes = {
@@ -158,6 +170,8 @@ def _given(since: datetime, zone: ZoneInfo) -> list[_VerdictRow]:
                     each.answer,
                     each.seconds,
                     is_correction=each.status_before == AlertStatus.DECIDED,
+                    changes_an_answer=each.pk in changes,
+                    was_changed=each.pk in changed,
                     outcome=outcomes[id].value if each == judged else None,
                 )
                 for each in by_payment[id]
@@ -180,6 +194,8 @@ def _work(given: list[_VerdictRow]) -> AnalystStats:
         median_seconds=statistics.median(timed) if timed else None,
         fraud=answers[Answer.FRAUD],
         unsure=answers[Answer.UNSURE],
+        corrections=sum(each.changes_an_answer for each in given),
+        corrected=sum(each.was_changed for each in given),
         with_outcome=judged.total(),
         fraud_let_through=judged[Answer.LEGITIMATE, Answer.FRAUD],
         good_rejected=judged[Answer.FRAUD, Answer.LEGITIMATE],

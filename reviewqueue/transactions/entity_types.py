@@ -86,6 +86,8 @@ class EntityType:
     holds_after_fraud: bool = False
     # Alerts that share it within a few days are one incident.
     joins_bursts: bool = False
+    # Payments that share it may be a ring.
+    joins_rings: bool = False
     # Its history features include how many different cards were used with it.
     counts_cards: bool = False
 
@@ -126,6 +128,7 @@ CARD = EntityType(
     has_timeline=True,
     holds_after_fraud=True,
     joins_bursts=True,
+    joins_rings=True,
 )
 ID_WORD = "(id|ref|reference|no|nr|num|number)"
 # In the order that pages show them.
@@ -154,6 +157,7 @@ BUILT_IN = (
         payer_rank=3,
         holds_after_fraud=True,
         joins_bursts=True,
+        joins_rings=True,
         counts_cards=True,
     ),
     EntityType(
@@ -171,8 +175,11 @@ BUILT_IN = (
         names_person=True,
         payer_rank=2,
         holds_after_fraud=True,
+        joins_rings=True,
     ),
-    EntityType("address", "address", ("(shipping|delivery|billing)_?(address|street)",)),
+    EntityType(
+        "address", "address", ("(shipping|delivery|billing)_?(address|street)",), joins_rings=True
+    ),
     EntityType(
         "phone",
         "phone number",
@@ -188,6 +195,7 @@ BUILT_IN = (
         attribute="phone",
         names_person=True,
         may_be_shared=True,
+        joins_rings=True,
         counts_cards=True,
     ),
 )
@@ -195,6 +203,7 @@ BUILT_IN = (
 FIELD_TYPES = {each.name: each for each in BUILT_IN if not each.attribute}
 ENTITY_COLUMNS = (*(each.column for each in BUILT_IN), *SPARE_COLUMNS)
 PERSONAL_COLUMNS = (*(each.column for each in BUILT_IN if each.is_personal), *SPARE_COLUMNS)
+MIXED_CASE_COLUMNS = tuple(x.column for x in BUILT_IN if x.normalise is _text and x is not CARD)
 
 
 class Declaration(TypedDict):
@@ -213,6 +222,7 @@ def declared(name: str, attribute: str, names_person: bool, column: str) -> Enti
         attribute=attribute,
         spare_column=column,
         names_person=names_person,
+        joins_rings=names_person,
         counts_cards=True,
     )
 

@@ -47,7 +47,7 @@ class FormMiddleware:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, AlreadyDone):
-            return _back(request)
+            return back(request)
         if isinstance(error, Http404) and is_scripted(request):
             error = Conflict("Nothing was changed, because that no longer exists.")
         if isinstance(error, Busy):
@@ -57,7 +57,7 @@ class FormMiddleware:
         if is_scripted(request):
             return JsonResponse({"refusal": str(error), "is_stale": isinstance(error, Conflict)})
         messages.error(request, str(error))
-        return _back(request)
+        return back(request)
 
     def _carry_out(self, request: HttpRequest) -> HttpResponse:
         if not (digest := _digest(request)):
@@ -71,7 +71,7 @@ class FormMiddleware:
         # Reading them drops whatever the view said in refusing.
         list(messages.get_messages(request))
         messages.info(request, f"{ALREADY_DONE} {SHOWN_ONCE.get(receipt.action, '')}".strip())
-        return _back(request)
+        return back(request)
 
 
 def _is_form(request: HttpRequest) -> bool:
@@ -113,7 +113,7 @@ def _digest(request: HttpRequest) -> str | None:
     return salted_hmac("form", sent, algorithm="sha256").hexdigest()
 
 
-def _back(request: HttpRequest) -> HttpResponse:
+def back(request: HttpRequest) -> HttpResponse:
     page = request.headers.get("Referer", "")
     is_ours = "/" in page and url_has_allowed_host_and_scheme(page, request.get_host())
     return redirect(page if is_ours else "queue")

@@ -14,15 +14,18 @@ from reviewqueue.web.admin import (
     exports,
     notifications,
     privacy,
+    queues,
     staff,
     status,
     webhooks,
 )
 from reviewqueue.web.admin import settings as settings_page
-from reviewqueue.web.alert import deciding, entities
+from reviewqueue.web.alert import deciding, entities, handing_over
 from reviewqueue.web.alert import page as alert
 from reviewqueue.web.batches import input_waits
 from reviewqueue.web.batches import pages as batches
+from reviewqueue.web.cases import gathering, rings, working
+from reviewqueue.web.cases import pages as cases
 from reviewqueue.web.dashboards import (
     breakdown,
     chargebacks,
@@ -38,6 +41,9 @@ from reviewqueue.web.models import lifecycle, trial
 from reviewqueue.web.models import version as model_pages
 from reviewqueue.web.outcomes import pages as outcomes
 from reviewqueue.web.patterns import pages as patterns
+from reviewqueue.web.payments import listing as payment_list
+from reviewqueue.web.payments import page as payment
+from reviewqueue.web.payments import reporting
 from reviewqueue.web.queue import listing as queue
 from reviewqueue.web.queue import team
 from reviewqueue.web.rules import editor, lists, suggestions
@@ -52,7 +58,8 @@ urlpatterns = [
     path("alerts/next", deciding.next_alert, name="next_alert"),
     path("alerts/verdict", deciding.bulk_verdict, name="bulk_verdict"),
     path("alerts/undo", deciding.undo, name="undo"),
-    path("alerts/assign", deciding.assign, name="assign"),
+    path("alerts/assign", handing_over.assign, name="assign"),
+    path("alerts/<int:alert_id>/aside", handing_over.aside, name="put_aside"),
     path("alerts/<int:alert_id>", alert.alert_page, name="alert"),
     path("alerts/<int:alert_id>/claim", deciding.claim, name="claim"),
     path("alerts/<int:alert_id>/verdict", deciding.verdict, name="verdict"),
@@ -60,10 +67,36 @@ urlpatterns = [
     path("alerts/<int:alert_id>/note", deciding.note, name="note"),
     path("reviews/<int:review_id>", alert.second_review, name="second_review"),
     path("reviews/<int:review_id>/verdict", deciding.second_verdict, name="second_verdict"),
+    path("search", payment_list.find, name="search"),
+    path("payments", payment_list.payments, name="payments"),
+    path("payments.csv", payment_list.export, name="export_payments"),
+    path("payments/<int:payment_id>", payment.payment_page, name="payment"),
+    # No entity type's name has a hyphen.
+    path("payments/<int:payment_id>/score-reasons", payment.score_reasons, name="score_reasons"),
+    path("payments/<int:payment_id>/add-note", payment.add_note, name="payment_note"),
+    path("payments/<int:payment_id>/report-as/<slug:answer>", reporting.report, name="report"),
     path("payments/<int:payment_id>/<slug:entity_name>", entities.entity_page, name="entity"),
     path(
         "payments/<int:payment_id>/<slug:entity_name>/note", entities.add_note, name="entity_note"
     ),
+    path("notes/<int:note_id>/remove", entities.remove_note, name="remove_note"),
+    path("rings", rings.rings, name="rings"),
+    path("rings/<int:ring_id>", rings.ring_page, name="ring"),
+    path("rings/<int:ring_id>/dismiss", rings.dismiss, name="dismiss_ring"),
+    path("cases", cases.cases, name="cases"),
+    path("cases/add", gathering.add_to_case, name="add_to_case"),
+    path("cases/<int:case_id>", cases.case_page, name="case"),
+    path("cases/<int:case_id>/edit", cases.edit, name="edit_case"),
+    path("cases/<int:case_id>/summary", cases.summary, name="case_summary"),
+    path("cases/<int:case_id>/verdict/<slug:answer>", working.verdict, name="case_verdict"),
+    path("cases/<int:case_id>/comment", working.comment, name="comment"),
+    path("cases/<int:case_id>/items", working.change_items, name="case_items"),
+    path("cases/<int:case_id>/files", working.attach, name="attach"),
+    path("files/<int:file_id>", working.download, name="file"),
+    path("files/<int:file_id>/remove", working.remove_file, name="remove_file"),
+    path("queues", queues.queues, name="queues"),
+    path("queues/<int:queue_id>", queues.queues, name="edit_queue"),
+    path("queues/<int:queue_id>/change", queues.change_queue, name="change_queue"),
     path("team", team.team, name="team"),
     path("users", staff.users, name="users"),
     path("users/<int:user_id>", staff.change_user, name="change_user"),

@@ -29,6 +29,7 @@ from reviewqueue.transactions.linking import start_linking
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.worker.children import exit_with_parent, lower_priority
 from reviewqueue.worker.dispatcher import dispatch_forever
+from reviewqueue.worker.finding_rings import find_rings_forever
 from reviewqueue.worker.rolling_up import roll_up_forever
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ def run_worker(name: str) -> None:
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
     threading.Thread(target=roll_up_forever, daemon=True).start()
+    threading.Thread(target=find_rings_forever, daemon=True).start()
     # By then its own heartbeat is in.
     start_watching(list(Topic), after_seconds=3)
     # Celery warns root about pickled messages, which it is not set to accept.

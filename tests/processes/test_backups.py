@@ -8,6 +8,7 @@ from itertools import count
 
 import pytest
 
+from tests.support.desk import accounts
 from tests.support.payments import as_csv, learnable, payment
 from tests.support.product import Product, Remote
 
@@ -21,6 +22,23 @@ OWED = """
 from reviewqueue.events.models import Endpoint
 from reviewqueue.webhooks.backlog import count_owed
 print(count_owed(Endpoint.objects.get())["pending"])
+"""
+A_CASE = """
+from django.core.files.base import ContentFile
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts import routing
+from reviewqueue.alerts.cases import changes, comments, files
+from reviewqueue.alerts.rings.refreshing import refresh_rings
+from reviewqueue.policy.models import Queue
+from reviewqueue.policy.rules.parsing import parse_rule
+from tests.support.desk import pk
+user = User.objects.get(username="operator")
+changes.add_payments(case := changes.open_case("A case", actor=user), [pk("r0")], actor=user)
+comments.add_comment(case, "Seen", actor=user)
+files.attach_file(case, ContentFile(bytes(range(256)), "scan.png"), actor=user)
+changes.decide_case(case, [pk("r0")], "fraud", tell=False, actor=user)
+routing.save_queue(Queue(name="Large"), parse_rule("amount > 1"), [user], actor="operator")
+refresh_rings()
 """
 # What taking a backup and restoring it themselves change.
 RUNNING = ("Event", "Heartbeat", "Job", "Endpoint")
@@ -44,11 +62,13 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
     row = payment(card="4111111111111111", risk=9, channel="phone", note='Zoë\'s\n"gift"')
     first = api.call("score", row)
     api.call(f"alerts/{first['alert']['id']}/verdict", {"verdict": "fraud", "note": "Stolen"})
+    api.call("batches?history=true", {"transactions": accounts(5, day=4, device="d1", score=None)})
     last = api.call("score", row | {"id": "mistake"})
     small.run("withdraw_batch", last["batch"])
     small.run("add_webhook", f"{api.url}/nowhere")
     feed = api.call("events")
     small.stop()
+    small.run("shell", "-v0", "-c", A_CASE)
     small.run("backup", "first")
 
     large.env["REVIEWQUEUE_DATA_DIR"] = str(tmp_path / "large")
@@ -56,7 +76,8 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
     large.env["REVIEWQUEUE_CARD_KEY"] = (small.data / "card_key").read_text()
     assert "webhooks are paused" in large.run("restore", "first").stdout
     before, after = tables(small), tables(large)
-    assert before["StoredModel"]
+    kept = "StoredModel Attachment Comment Item Member PaymentReport Queue_members"
+    assert all(before[name] for name in kept.split())
     before["Message"] = [each | {"position": each["id"]} for each in before["Message"]]
     assert {name for name in before if before[name] != after[name]} <= set(RUNNING)
     assert after["Event"][: len(before["Event"]) - 1] == before["Event"][:-1]

@@ -22,22 +22,24 @@ PAGES = [
 CHANGES_NOTHING = {
     *("Back", "CSV", "Erase…", "Find", "Find them", "Keys", "Next", "Nothing", "Parquet"),
     *("Preview", "Preview again", "Review next", "Score it", "Backtest", "Look for rules"),
+    "Add to a case",
 }
 CAN_BE_UNDONE = {
     *("Apply anyway", "Revert to policy Activate anyway"),
     *("Apply", "Assign", "Cancel", "Change password", "Connect", "Fraud", "Legitimate", "Pause"),
     *("Reactivate", "Release", "Renew", "Resume", "Save", "Save and sign in", "Save the rule"),
     *("Set rate", "Set role", "Sign in", "Sign in with", "Sign out", "Skip", "Store row as"),
-    *("Undo on alert as a second opinion and more", "Unsure", "Upload"),
+    *("Undo on alert on paymentas a second opinion and more", "Unsure", "Upload"),
+    *("Hand over", "Put aside", "Move up", "SaveAdd", "Take out"),
     *("Dismiss", "Restore", "Run it in shadow first"),
     # Activate, Promote, Roll back and the shadow's buttons, whose words are a variable.
     "",
 }
 ONLY_ADDS = {
     *("Add", "Compare every candidate", "Invite", "Make a key", "Replay", "Replay those given up"),
-    *("Retrain", "Retry", "Save the note", "Send a test", "Train a model"),
+    *("Retrain", "Retry", "Save the note", "Send a test", "Train a model", "Attach"),
 }
-IS_ASKED_ON_THE_PAGE = {"Continue", "Erase", "Withdraw", "Yes, mark"}
+IS_ASKED_ON_THE_PAGE = {"Continue", "Erase", "Withdraw", "Yes, mark", "Yes, send itmark it"}
 
 
 def post_forms():
@@ -72,7 +74,7 @@ def test_no_route_carries_out_a_form_that_has_a_receipt(admin, monkeypatch):
         if "already gone through"
         not in boss.client.post(path, {"username": "admin", **page}, follow=True).text
     }
-    assert repeated == {"claim", "next_alert", "exports"}
+    assert repeated == {"claim", "next_alert", "exports", "search"}
     assert ApiKey.objects.count() == 1
 
 

@@ -104,7 +104,9 @@ def raise_checks(
     if not wanted:
         return 0
     # Ahead of half a day's work, or a backlog would keep them until they expired.
-    flagged = Alert.objects.filter(status=AlertStatus.OPEN, is_spot_check=False, fraud_id=None)
+    flagged = Alert.objects.filter(
+        status=AlertStatus.OPEN, is_spot_check=False, usual_priority=None
+    )
     queue = flagged.order_by("-priority")
     half = int(daily_reviews(policy, day) / 2)
     halfway = list(queue.values_list("priority", flat=True)[half : half + 1])

@@ -1,5 +1,6 @@
 """Adding and ending rules. What one tests is never edited, so its figures keep their meaning."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from django.db import transaction
@@ -9,7 +10,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
-from reviewqueue.policy.models import NamedList, Rule, RuleBacktest, in_force, new_stamp
+from reviewqueue.policy.models import NamedList, Queue, Rule, RuleBacktest, in_force, new_stamp
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.parsing import Condition
 from reviewqueue.transactions.cards import mask_card_numbers
@@ -81,11 +82,12 @@ def renew_rule(rule: Rule, expires_at: datetime | None, *, actor: str) -> None:
         record_event("rule.renewed", rule.subject, actor=actor, expires_at=expires_at)
 
 
-def rewrite(rule: Rule, test: s.Test, name: str) -> None:
+def rewrite(rule: Rule | Queue, test: s.Test, name: str) -> None:
     """Only for taking out of it what must no longer be stored."""
     typed = rule.typed if test == rule.test else ""
-    changes = {"condition": s.to_json(test), "typed": typed, "name": name, "stamp": new_stamp()}
-    Rule.objects.filter(pk=rule.pk).update(**changes)
+    changes = {"condition": s.to_json(test), "typed": typed, "name": name}
+    stamp = {"stamp": new_stamp()} if isinstance(rule, Rule) else {}
+    type(rule).objects.filter(pk=rule.pk).update(**changes, **stamp)
 
 
 def rules_testing(named: NamedList) -> list[Rule]:
@@ -96,6 +98,7 @@ def rules_testing(named: NamedList) -> list[Rule]:
 def delete_list(named: NamedList, *, actor: str) -> None:
     with pipeline_transaction():
         _require_ended(rules_testing(named), "this list")
+        _require_no_queue(lambda queue: named.pk in queue.list_ids, "this list")
         record_event("list.deleted", named.subject, actor=actor)
         named.entries.all().delete()
         named.delete()
@@ -106,6 +109,7 @@ def forget_entity_type(name: str) -> None:
     entity = s.Entity(name)
     rules = [each for each in Rule.objects.order_by("pk") if entity in s.nodes_in(each.test)]
     _require_ended(rules, f"the {noun_for(name)}")
+    _require_no_queue(lambda queue: entity in s.nodes_in(queue.test), f"the {noun_for(name)}")
 
     def emptied(test: s.Test) -> s.Test:
         return s.OneOf(entity, ()) if entity in s.nodes_in(test) else test
@@ -120,6 +124,11 @@ def _require_ended(rules: list[Rule], what: str) -> None:
     for rule in rules:
         if rule.is_in_force:
             raise Conflict(f"The rule “{rule.name}” tests {what}. End it first.")
+
+
+def _require_no_queue(tests_it: Callable[[Queue], bool], what: str) -> None:
+    for queue in filter(tests_it, Queue.objects.all()):
+        raise Conflict(f"The queue “{queue.name}” tests {what}. Change it first.")
 
 
 def _require_usable(rule: Rule) -> None:

@@ -1,6 +1,6 @@
 """The rules in force, and the live payments that meet them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -54,12 +54,25 @@ def rules_met_by(scores: Mapping[int, float]) -> Hits:
     if not (scores and (stamps := tuple(_stamps(timezone.now()).rows()))):
         return {}
     rules, plan, read = _prepared(stamps)
-    if not (table := Table.of(plan.needs, _columns(read(scores.keys()), len(scores)))):
-        return {}
+    met = _meeting([rule.test for rule in rules], plan, read(scores.keys()), scores)
+    return {rule: ids for rule, ids in zip(rules, met, strict=True) if ids}
+
+
+def payments_meeting(tests: Sequence[s.Test], scores: Mapping[int, float]) -> list[list[int]]:
+    """For each test, the ids of those of these payments that meet it."""
+    plan, payments = Plan(tests), Transaction.objects.reviewable().filter(among("pk", scores))
+    return _meeting(tests, plan, Select.of(plan.needs.select(payments)), scores)
+
+
+def _meeting(
+    tests: Sequence[s.Test], plan: Plan, query: Select[Transaction], scores: Mapping[int, float]
+) -> list[list[int]]:
+    if not (table := Table.of(plan.needs, _columns(query, len(scores)))):
+        return [[] for _ in tests]
     related = partial(_related_to, table, plan)
     in_order = np.array([scores[pk] for pk in table.ids.tolist()])
     matcher = Matcher(table, np.arange(len(table)), in_order, related, plan.lists)
-    return {rule: ids for rule in rules if (ids := table.ids[matcher.meets(rule.test)].tolist())}
+    return [table.ids[matcher.meets(test)].tolist() for test in tests]
 
 
 def deciding_rules(hits: Hits) -> dict[int, Rule]:

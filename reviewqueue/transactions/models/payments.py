@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Collate, Lower
 
 from reviewqueue.transactions.attributes import as_sent
 from reviewqueue.transactions.entity_types import (
     ENTITY_COLUMNS,
     FIELD_TYPES,
     MAX_TYPE_NAME_LENGTH,
+    MIXED_CASE_COLUMNS,
 )
 from reviewqueue.transactions.models.batches import Batch
 
@@ -27,6 +29,13 @@ class PaymentStatus(models.TextChoices):
 
 
 REVIEWABLE = models.Q(arrived_authorised=True, amount__gte=0)
+# In byte order, so that the ids with one beginning lie together. A migration gives PostgreSQL
+# SQLite's name for that order.
+LOWER_CASE_ID = Collate(Lower("external_id"), "binary")
+
+
+def has_capitals(column: str) -> models.Q:
+    return models.Q(**{f"{column}__gt": ""}) & ~models.Q(**{column: Lower(column)})
 
 
 class TransactionQuerySet(models.QuerySet["Transaction"]):
@@ -103,7 +112,22 @@ class Transaction(models.Model):
                 )
                 for entity in (*ENTITY_COLUMNS, "card_last4")
             ),
+            # For search in any letter case. A value with no capitals is found by the index above.
+            models.Index(LOWER_CASE_ID, name="payments_by_lower_case_id"),
+            *(
+                models.Index(
+                    Lower(entity),
+                    entity,
+                    condition=has_capitals(entity),
+                    name=f"{entity}_spellings",
+                )
+                for entity in MIXED_CASE_COLUMNS
+            ),
         ]
+
+    @property
+    def subject(self) -> str:
+        return f"transaction:{self.pk}"
 
     @cached_property
     def attributes(self) -> dict[str, object]:
@@ -134,6 +158,8 @@ class Cause(models.TextChoices):
     EXPIRED = "expired"
     CLEARED = "cleared"
     STATUS = "status"
+    REPORTED = "reported"
+    REQUEUED = "requeued"
 
 
 class Decline(models.TextChoices):

@@ -116,6 +116,21 @@ class ReviewSettingsForm(BusinessSettingsForm):
     )
 
 
+class DisplayForm(BusinessSettingsForm):
+    queue_columns = LinesField(
+        "Columns of the queue",
+        "One on each line: score, expected_loss, reason, an entity such as customer, card or "
+        "email, or any attribute that you send. The id, amount and age always show.",
+        rows=5,
+    )
+    back_office_links = LinesField(
+        "Links to your own systems",
+        "One on each line, such as: Order https://shop.example/orders/{id}. In the braces goes id, "
+        "customer, email or any attribute. They show on alerts and payments.",
+        rows=3,
+    )
+
+
 class RateForm(forms.Form):
     currency = CurrencyField("Currency")
     value = forms.DecimalField(
@@ -140,7 +155,8 @@ def business_settings(request: SignedInRequest) -> HttpResponse:
     learning_form = LearningForm(request.POST if saving == "learning" else None)
     review_form = ReviewSettingsForm(request.POST if saving == "desk" else None)
     entity_form = EntityTypeForm(request.POST if saving == "entity_type" else None)
-    sections = organisation_form, learning_form, review_form, entity_form
+    display_form = DisplayForm(request.POST if saving == "display" else None)
+    sections = organisation_form, learning_form, review_form, entity_form, display_form
     if any(form.save(actor=actor) for form in sections):
         messages.success(request, "The settings are saved.")
         return redirect("settings")
@@ -159,6 +175,7 @@ def business_settings(request: SignedInRequest) -> HttpResponse:
         "rate_form": rate_form,
         "review_form": review_form,
         "learning_form": learning_form,
+        "display_form": display_form,
         "entity_form": entity_form,
         **entity_types_context(organisation),
         "complete_period": present_complete_period(),

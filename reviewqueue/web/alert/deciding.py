@@ -8,13 +8,10 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from reviewqueue.accounts.models import User
-from reviewqueue.accounts.roles import ADMINS, REVIEWERS
+from reviewqueue.accounts.roles import REVIEWERS
 from reviewqueue.alerts import second_reviews
-from reviewqueue.alerts.assignments import assign_alerts
 from reviewqueue.alerts.claims import (
     alerts_in_full,
     claim_alert,
@@ -45,10 +42,7 @@ from reviewqueue.web.queue.forms import (
     ticked_alerts,
     working_query,
 )
-
-
-class ShownForm(forms.Form):
-    shown_at = forms.DateTimeField()
+from reviewqueue.web.submissions import back
 
 
 class UndoForm(forms.Form):
@@ -58,7 +52,7 @@ class UndoForm(forms.Form):
 @safe_to_repeat
 @page(REVIEWERS, "POST")
 def next_alert(request: SignedInRequest) -> HttpResponse:
-    return _go_to_next(request)
+    return go_to_next(request)
 
 
 @safe_to_repeat
@@ -99,13 +93,13 @@ def verdict(request: SignedInRequest, alert_id: int) -> HttpResponse:
             text = f"Your verdict was not recorded on alert {own.pk}. {obstacle(own)}{saved}"
             messages.error(request, text)
             if not alerts:
-                return _go_to(request, own.pk)
+                return go_to(request, own.pk)
             return ask_first(request, alerts, verdict_input, seen)
 
     if must_ask(request, alerts):
         return ask_first(request, alerts, verdict_input, seen)
     _record(request, seen, verdict_input, required=own if own.pk in seen else None)
-    return _go_to(request, own.pk) if is_correction else _go_to_next(request, own)
+    return go_to(request, own.pk) if is_correction else go_to_next(request, own)
 
 
 @page(REVIEWERS, "POST")
@@ -127,17 +121,15 @@ def move_on(request: SignedInRequest, alert_id: int) -> HttpResponse:
         note_alerts([alert], form.cleaned_data["note"], actor=request.user)
     if "skip" in request.POST:
         skip_alert(alert, request.user)
-    return _go_to_next(request, alert, passing="skip" not in request.POST and alert.is_undecided)
+    return go_to_next(request, alert, passing="skip" not in request.POST and alert.is_undecided)
 
 
 @page(REVIEWERS, "POST")
 def note(request: SignedInRequest, alert_id: int) -> HttpResponse:
-    alert, form = get_object_or_404(Alert, pk=alert_id), NoteForm(request.POST)
-    if form.is_valid():
-        note_alerts([alert], form.cleaned_data["note"], actor=request.user)
-    elif request.POST.get("note", "").strip():
-        raise Refusal(f"The note was not saved. {form.errors['note'][0]}")
-    return _go_to(request, alert.pk)
+    alert = get_object_or_404(Alert, pk=alert_id)
+    if text := NoteForm(request.POST).text(required=False):
+        note_alerts([alert], text, actor=request.user)
+    return go_to(request, alert.pk)
 
 
 @page(REVIEWERS, "POST")
@@ -150,14 +142,20 @@ def undo(request: SignedInRequest) -> HttpResponse:
         if review := second_reviews.undo_answer(step, actor=request.user):
             messages.success(request, "Your second opinion is undone.")
             if second_reviews.open_to(request.user).contains(review):
-                return _go_to(request, review.pk, "second_review")
-            return _go_to_next(request)
+                return go_to(request, review.pk, "second_review")
+            return go_to_next(request)
         undone = undo_step(step, actor=request.user)
     except Refusal as refusal:
+        if "stay" in request.POST:
+            raise
         messages.error(request, str(refusal))
         return redirect(queue_url(ListingForm(request.GET).query))
     report_undone(request, undone)
-    return _go_to(request, undone.alerts[0].pk)
+    if "stay" in request.POST:
+        return back(request)
+    if undone.payment_ids:
+        return redirect("payment", undone.payment_ids[0])
+    return go_to(request, undone.alerts[0].pk)
 
 
 @page(REVIEWERS, "POST")
@@ -170,35 +168,14 @@ def second_verdict(request: SignedInRequest, review_id: int) -> HttpResponse:
     if "skip" in request.POST:
         skip_alert(review.verdict.alert, request.user)
     elif verdict_input is None:
-        return _go_to(request, review.pk, "second_review")
+        return go_to(request, review.pk, "second_review")
     else:
         try:
             second_reviews.answer_second_review(review.pk, verdict_input.answer, actor=request.user)
             messages.success(request, "Your second opinion is recorded. It changes no decision.")
         except Refusal as refusal:
             messages.error(request, str(refusal))
-    return _go_to_next(request)
-
-
-@page(ADMINS, "POST")
-def assign(request: SignedInRequest) -> HttpResponse:
-    ids, form = list(ticked_alerts(request.POST)), ShownForm(request.POST)
-    to = (
-        None
-        if "release" in request.POST
-        else get_object_or_404(User, username=request.POST.get("to", "").replace("\x00", ""))
-    )
-    try:
-        shown_at = form.cleaned_data["shown_at"] if form.is_valid() else None
-        count = assign_alerts(ids, to, actor=request.user.username, seen_at=shown_at)
-        done = f"assigned to {to.username}" if to else "released"
-        messages.success(request, f"{count} alert{pluralize(count, ' is,s are')} {done}.")
-        report_left_alone(request, len(ids) - count, "decided or assigned by someone else")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    if "stay" in request.POST and ids:
-        return _go_to(request, ids[0])
-    return redirect(queue_url(ListingForm(request.GET).query))
+    return go_to_next(request)
 
 
 def _record(
@@ -217,14 +194,14 @@ def _record(
     return bool(recorded.verdicts)
 
 
-def _go_to(
+def go_to(
     request: SignedInRequest, id: int, route: str = "alert", *, onward: bool = False
 ) -> HttpResponse:
     query = working_query(request, onward=onward)
     return redirect(reverse(route, args=[id]) + (f"?{query}" if query else ""))
 
 
-def _go_to_next(
+def go_to_next(
     request: SignedInRequest, last: Alert | None = None, *, passing: bool = False
 ) -> HttpResponse:
     """To the list's best free alert, or once one has been passed over, to the one after `last`."""
@@ -233,10 +210,10 @@ def _go_to_next(
     if last and (passing or "onward" in request.GET):
         among: QuerySet[Alert] | None = listing.after(last)
     elif listing.is_whole_queue and (review := second_reviews.claim_second_review(request.user)):
-        return _go_to(request, review.pk, "second_review")
+        return go_to(request, review.pk, "second_review")
     else:
         among = listing.alerts() if form.query else None
     if alert := claim_next_alert(request.user, among):
-        return _go_to(request, alert.pk, onward=passing)
+        return go_to(request, alert.pk, onward=passing)
     messages.info(request, "No more alerts here are free for you. Any you passed over are listed.")
     return redirect(queue_url(form.query))

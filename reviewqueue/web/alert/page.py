@@ -13,23 +13,23 @@ from reviewqueue.alerts import second_reviews
 from reviewqueue.alerts.bursts import BURST_ENTITIES, burst_around
 from reviewqueue.alerts.claims import alerts_in_full, available_to, obstacle
 from reviewqueue.alerts.confirmed_frauds import HOLD_ENTITIES
-from reviewqueue.alerts.deadlines import overdue_before
 from reviewqueue.alerts.decisions import may_have_been_sent
-from reviewqueue.alerts.models import Alert, Note
+from reviewqueue.alerts.models import WAITING, Alert, Note
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.alerts.verdicts import may_correct
-from reviewqueue.events.models import Event
 from reviewqueue.registry.assessments import reasons_by
 from reviewqueue.reports.lookalikes import Comparison, compare_with_others
 from reviewqueue.reports.payment_context import payment_context
+from reviewqueue.reports.payments.story import events_of, has_long_history
 from reviewqueue.reports.sharing import block_offer
 from reviewqueue.transactions.entity_types import in_words
 from reviewqueue.transactions.models import TURNED_AWAY, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
-from reviewqueue.web.queue.forms import working_query
+from reviewqueue.web.payments.page import belonging
+from reviewqueue.web.queue.forms import AsideForm, working_query
 from scoring.models.wording import Reason
 
 
@@ -42,28 +42,32 @@ def alert_page(request: SignedInRequest, alert_id: int) -> HttpResponse:
     ids = [alert.pk, *(member.pk for member, _ in burst.members)] if burst else [alert.pk]
     free = set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
     can_correct = may_correct(alert, user)
-    notes = {note.pk: note.text for note in alert.notes.all()}
-    events = Event.objects.filter(subject=alert.subject).order_by("pk")
     about, can_decide = _about(alert, user, blind=False), alert.pk in free and user.can_review
-    context = about | {
-        "offer": (can_decide or can_correct) and block_offer(alert.transaction),
-        "query": working_query(request),
-        "review_settings": review_settings,
-        "overdue_before": overdue_before(review_settings),
-        "can_decide": can_decide,
-        "can_correct": can_correct,
-        "decision": (outcome := alert.transaction.decision.outcome),
-        "was_declined": alert.transaction.decision.decline in TURNED_AWAY,
-        "sent_decision": outcome if can_correct and may_have_been_sent(alert.transaction) else None,
-        "obstacle": None if alert.pk in free else obstacle(alert),
-        "burst": burst,
-        "burst_entities": in_words((each.noun for each in BURST_ENTITIES), "or"),
-        "hold_entities": in_words(HOLD_ENTITIES),
-        "free": free,
-        "events": [(event, notes.get(event.snapshot.get("note"))) for event in events],
-        "last_step": last_step(user),
-        "reviewers": reviewers() if user.is_admin and alert.is_undecided else [],
-    }
+    context = (
+        about
+        | belonging(alert.transaction, review_settings)
+        | {
+            "offer": (can_decide or can_correct) and block_offer(alert.transaction),
+            "query": working_query(request),
+            "review_settings": review_settings,
+            "can_decide": can_decide,
+            "can_correct": can_correct,
+            "decision": (outcome := alert.transaction.decision.outcome),
+            "was_declined": alert.transaction.decision.decline in TURNED_AWAY,
+            "sent_decision": outcome
+            if can_correct and may_have_been_sent(alert.transaction)
+            else None,
+            "obstacle": None if alert.pk in free else obstacle(alert),
+            "burst": burst,
+            "burst_entities": in_words((each.noun for each in BURST_ENTITIES), "or"),
+            "hold_entities": in_words(HOLD_ENTITIES),
+            "free": free,
+            "events": events_of(alert.transaction, alert),
+            "last_step": last_step(user),
+            "reviewers": list(reviewers()) if user.can_review and alert.is_undecided else [],
+            "aside_form": can_decide and alert.status in WAITING and AsideForm(),
+        }
+    )
     return render(request, "alert/page.html", context)
 
 
@@ -87,14 +91,13 @@ def _about(alert: Alert, user: User, *, blind: bool) -> dict[str, Any]:
     is_alone = not (around.links or payment.erased_at)
     comparison = _comparison(payment, user, blind=blind) if is_alone else None
     if not blind:
-        rows = [*around.timeline, *(row for link in around.links for row in link.rows)]
-        labelled = [row.alert_id for row in rows if row.label]
-        labelled += second_reviews.verdicts_told_of([alert])
+        labelled = [*around.labelled_alert_ids, *second_reviews.verdicts_told_of([alert])]
         second_reviews.note_verdicts_seen(user, [alert.pk if alert.verdict else None, *labelled])
     return {
         "alert": alert,
         "payment": payment,
         "reasons": _blind_reasons(alert) if blind else alert.reasons,
+        "is_slow": alert.requested_by and has_long_history(payment.occurred_at),
         "attributes": list(payment.attributes_as_sent.items()),
         "currency": currency,
         "blind": blind,

@@ -64,10 +64,12 @@ def report_left_alone(
 
 
 def report_undone(request: HttpRequest, undone: UndoResult) -> None:
-    count = len(undone.alerts)
-    text = f"Your verdict on {count} alert{pluralize(count)} is undone." + _UNBLOCKED * bool(
-        undone.unblocked
+    count, noun = (
+        len(undone.payment_ids or undone.alerts),
+        "payment" if undone.payment_ids else "alert",
     )
+    text = f"Your verdict on {count} {noun}{pluralize(count)} is undone."
+    text += _UNBLOCKED * bool(undone.unblocked)
     _report_change(request, text, undone.overturned, among=count)
 
 

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 from django.urls import reverse
 
-from reviewqueue.alerts.deadlines import overdue_before
-from reviewqueue.alerts.models import WAITING, Alert
-from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.deadlines import count_overdue
 from reviewqueue.reports.dashboards.chargeback_rate import chargeback_rates
 from reviewqueue.reports.dashboards.live_performance import TimeBucket
 from reviewqueue.reports.dashboards.overview import Overview, Week, overview
@@ -110,10 +108,7 @@ def _concerns(asked: Asked, found: Overview, figures: list[Headline]) -> list[Co
     for each in rates.warnings[:1] if rates else ():
         text = f"This month's chargeback rate for {each.limit.programme}: {each.verdict.lower()}."
         concerns.append(Concern(text, "See the rate", reverse("dashboard_chargebacks")))
-    deadline = overdue_before(current_review_settings())
-    if deadline and (
-        overdue := Alert.objects.filter(status__in=WAITING, raised_at__lt=deadline).count()
-    ):
+    if overdue := count_overdue():
         text = f"{counted(overdue, 'alert is', 'alerts are')} overdue."
         concerns.append(Concern(text, "Open the queue", reverse("queue")))
     for figure in figures:

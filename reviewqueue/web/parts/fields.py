@@ -1,9 +1,13 @@
 """Parts of forms that several pages share."""
 
+import re
+from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
 from django import forms
+
+from reviewqueue import money
 
 
 class CurrencyField(forms.RegexField):
@@ -74,6 +78,15 @@ class SettingsForm(forms.Form):
 def _differs(field: forms.Field, value: object, text: str) -> bool:
     # Browsers send line breaks as CR LF.
     return field.has_changed(field.to_python(value), text.replace("\r\n", "\n"))
+
+
+def amount_field() -> forms.DecimalField:
+    return forms.DecimalField(required=False, min_value=0, max_value=money.LIMIT)
+
+
+def ids_in(values: Iterable[str]) -> list[int]:
+    """Of a form's ticks or an address's parameters. Anything else among them is left out."""
+    return [int(each) for each in values if re.fullmatch(r"[0-9]{1,15}", each)]
 
 
 def day_field(label: str, help_text: str = "", *, required: bool = False) -> forms.DateField:

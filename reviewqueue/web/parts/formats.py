@@ -1,6 +1,6 @@
 """How money, scores, rates and times are worded on pages."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from django import template
 from django.conf import settings
@@ -11,15 +11,17 @@ from django.utils.safestring import SafeString
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.alerts.deadlines import is_overdue
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
 from reviewqueue.registry.columns import input_title
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.patterns import Attack, current_attacks
+from reviewqueue.reports.payments.listing import DECISIONS, HISTORY
 from reviewqueue.reports.status import Status, present_status
 from reviewqueue.transactions.days import day_of, team_zone
-from reviewqueue.transactions.entities import links_of
-from reviewqueue.transactions.entity_types import BUILT_IN, EntityType
+from reviewqueue.transactions.entities import is_link, links_of, shown_value
+from reviewqueue.transactions.entity_types import CARD, EntityType
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.web.stale import seen_field
 from scoring.evaluation.intervals import Estimate
@@ -32,6 +34,7 @@ register.filter("number", number)
 register.filter("cutoff", cutoff_of)
 register.filter("threshold", threshold_text)
 register.filter("cutoff_text", cutoff_text)
+register.filter("is_overdue", is_overdue)
 register.simple_tag(seen_field, name="seen")
 
 ATTACKS = "attacks"
@@ -54,6 +57,25 @@ ACTIONS = {
     "alert.expired": "Expired unreviewed",
     "alert.cleared": "Cleared by a new policy",
     "alert.cancelled": "Closed: the payment was stopped",
+    "alert.requested": "Sent to the queue",
+    "alert.put_aside": "Put aside",
+    "payment.noted": "Note",
+    "payment.reported": "Reported",
+    "payment.report_undone": "Report undone",
+    "transaction.status_changed": "New status",
+    "case.opened": "Opened",
+    "case.edited": "Title or summary changed",
+    "case.status_set": "New status",
+    "case.assigned": "Assigned",
+    "case.payments_added": "Payments added",
+    "case.payment_removed": "A payment taken out",
+    "case.entity_added": "Entity added",
+    "case.entity_removed": "An entity taken out",
+    "case.decided": "Verdict",
+    "case.commented": "Comment",
+    "case.file_added": "File attached",
+    "case.file_removed": "File removed",
+    "case.file_downloaded": "File downloaded",
 }
 
 
@@ -121,8 +143,22 @@ def one_in(probability: float) -> str:
 
 
 @register.filter
-def first_link(payment: Transaction) -> EntityType | None:
-    return next(iter(links_of(payment, BUILT_IN) or links_of(payment)), None)
+def payer(payment: Transaction) -> str:
+    """Who paid, by whatever is known."""
+    names = (getattr(payment, each) for each in ("customer", "email"))
+    return next(filter(is_link, names), payment.card_last4 and f"•••• {payment.card_last4}")
+
+
+@register.filter
+def particulars(payment: Transaction) -> list[tuple[str, str]]:
+    """What says who paid and from where, but for the card."""
+    entities = (each for each in links_of(payment) if each.is_personal and each is not CARD)
+    return [(each.title, shown_value(payment, each)) for each in entities]
+
+
+@register.filter
+def decision_name(decision: str | None) -> str:
+    return DECISIONS[decision or HISTORY]
 
 
 @register.filter
@@ -136,8 +172,10 @@ def interval(estimate: Estimate) -> str:
 
 
 @register.filter
-def when(moment: datetime) -> SafeString:
-    """UTC, which the page's script rewrites in the reader's zone."""
+def when(moment: datetime | str) -> SafeString:
+    """UTC, which the page's script rewrites in the reader's zone. An event keeps ISO text."""
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment).astimezone(UTC)
     return format_html(
         '<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%d %b %Y, %H:%M} UTC"
     )

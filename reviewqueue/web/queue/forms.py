@@ -1,26 +1,27 @@
 """The queue's address, and the forms of a verdict."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
+from zoneinfo import available_timezones
 
 from django import forms
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
-from reviewqueue.alerts.deadlines import overdue_before
+from reviewqueue.alerts.deadlines import overdue
 from reviewqueue.alerts.models import MAX_NOTE_LENGTH, Answer, ReviewSettings
 from reviewqueue.alerts.queue import SORTS, VIEWS, Listing
 from reviewqueue.alerts.verdicts import VerdictInput
-from reviewqueue.errors import Unreadable
+from reviewqueue.errors import Refusal, Unreadable
 from reviewqueue.transactions.cards import is_card_number
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH
-
-
-def _amount() -> forms.DecimalField:
-    return forms.DecimalField(required=False, min_value=0, max_value=money.LIMIT)
+from reviewqueue.web.parts.fields import amount_field
 
 
 class ListingForm(forms.Form):
@@ -29,10 +30,11 @@ class ListingForm(forms.Form):
         choices=[(name, title) for name, (title, _) in SORTS.items()], required=False
     )
     q = forms.CharField(max_length=MAX_ENTITY_LENGTH, required=False)
-    min_amount = _amount()
-    max_amount = _amount()
+    min_amount = amount_field()
+    max_amount = amount_field()
     min_score = forms.FloatField(required=False)
     holder = forms.CharField(max_length=150, required=False)
+    queue = forms.IntegerField(min_value=1, max_value=2**31, required=False)
 
     def clean_q(self) -> str:
         text: str = self.cleaned_data["q"]
@@ -53,8 +55,9 @@ class ListingForm(forms.Form):
             max_amount=None if high is None else money.from_decimal(high),
             min_score=given.get("min_score"),
             holder=given.get("holder", ""),
+            queue=given.get("queue"),
             user=user,
-            overdue_before=overdue_before(review_settings),
+            overdue=overdue(review_settings),
         )
 
     @property
@@ -77,6 +80,35 @@ def working_query(request: HttpRequest, *, onward: bool = False) -> str:
 
 class NoteForm(forms.Form):
     note = forms.CharField(max_length=MAX_NOTE_LENGTH)
+
+    def text(self, *, required: bool = True) -> str:
+        self.fields["note"].required = required
+        if not self.is_valid():
+            raise Refusal(f"The note was not saved. {self.errors['note'][0]}")
+        return str(self.cleaned_data["note"])
+
+
+class AsideForm(forms.Form):
+    hours = forms.TypedChoiceField(
+        label="For",
+        choices=[(1, "1 hour"), (4, "4 hours"), (24, "1 day"), (72, "3 days"), (168, "1 week")],
+        coerce=int,
+        initial=24,
+    )
+    time = forms.DateTimeField(
+        label="Or until", required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
+    )
+    # The browser's, since that is the zone in which its user sees every time.
+    zone = forms.CharField(required=False, widget=forms.HiddenInput({"data-time-zone": True}))
+
+    def until(self) -> datetime:
+        zone = self.data.get("zone")
+        with timezone.override(zone if zone in available_timezones() else team_zone()):
+            if not self.is_valid():
+                raise Refusal("The alert was not put aside. Choose for how long, or until when.")
+        given = self.cleaned_data
+        until: datetime = given["time"] or timezone.now() + timedelta(hours=given["hours"])
+        return until
 
 
 class VerdictForm(forms.Form):

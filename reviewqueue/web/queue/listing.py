@@ -13,23 +13,28 @@ from django.shortcuts import redirect, render
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.accounts.users import reviewers
 from reviewqueue.alerts.bursts import BURST_ENTITIES
-from reviewqueue.alerts.claims import alerts_in_full
-from reviewqueue.alerts.models import Alert, Skip
-from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing
+from reviewqueue.alerts.cases.comments import mentions_of
+from reviewqueue.alerts.claims import alerts_in_full, is_not_aside
+from reviewqueue.alerts.models import Alert, ReviewSettings, Skip
+from reviewqueue.alerts.queue import NOBODY, SORTS, VIEWS, Listing, open_by_queue
 from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.alerts.rings.models import Member
 from reviewqueue.alerts.saved_views import delete_view, keep_view, views_of
 from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.alerts.undo import last_step
 from reviewqueue.errors import Unreadable
+from reviewqueue.policy.models import Queue
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import stuck_work
 from reviewqueue.reports.checklist import first_steps
+from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import links_of, payments_named
-from reviewqueue.transactions.entity_types import CARD, EntityType
+from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.failures import failure_page
+from reviewqueue.web.queue.columns import REASON, columns_for
 from reviewqueue.web.queue.forms import ListingForm, queue_url
 
 PAGE_SIZE = 50
@@ -54,10 +59,13 @@ def queue(request: SignedInRequest) -> HttpResponse:
     counts = listing.counts()
     is_used = {
         "expired": counts["expired"],
+        "aside": counts["aside"] or listing.view == "aside",
         "declined": listing.view == "declined" or Listing("declined").alerts().exists(),
     }
     saved_views = views_of(request.user)
-    rows = _rows(request, shown.alerts, listing, form.query)
+    rows = _rows(request, shown.alerts, listing, form.query, review_settings)
+    queues = list(Queue.objects.all())
+    by_queue = open_by_queue() if queues else {}
     types = current_organisation().all_entity_types if listing.search else ()
     context = rows | {
         "form": form,
@@ -69,16 +77,20 @@ def queue(request: SignedInRequest) -> HttpResponse:
             for view, title in VIEWS.items()
             if view != "all" and is_used.get(view, True)
         ],
+        "queues": [(each, by_queue.get(each.pk, 0)) for each in queues],
+        "handed": counts["mine"]
+        and Alert.objects.filter(is_not_aside(), assigned_to=request.user).count(),
+        "mentions": mentions_of(request.user),
         "saved_views": saved_views,
         "is_saved": any(saved.query == form.query for saved in saved_views),
         "is_filtered": any(
-            value not in (None, "") for name, value in form.cleaned_data.items() if name != "view"
+            value not in (None, "")
+            for name, value in form.cleaned_data.items()
+            if name not in ("view", "queue")
         ),
         "sorts": {name: title for name, (title, _) in SORTS.items()},
         "reviewers": list(reviewers()),
         "nobody": NOBODY,
-        "review_settings": review_settings,
-        "searched": [each.noun for each in types if each is not CARD],
         "found_entities": _entities_named(listing.search, types),
         "last_step": last_step(request.user),
         "steps": None if shown.alerts else first_steps(rows["policy"]),
@@ -90,8 +102,8 @@ def queue(request: SignedInRequest) -> HttpResponse:
 @page(PEOPLE)
 def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
     """Polled by an open list. New alerts join at its foot, so that no row moves."""
-    form = ListingForm(request.GET)
-    listing = form.listing(request.user, current_review_settings())
+    form, review_settings = ListingForm(request.GET), current_review_settings()
+    listing = form.listing(request.user, review_settings)
     until = request.GET.get("until", "")
     try:
         new = listing.arrivals(newest, until).order_by("pk").values_list("pk", flat=True)
@@ -100,7 +112,7 @@ def arrivals(request: SignedInRequest, newest: int) -> HttpResponse:
     if not (ids := list(new[:MOST_NEW_ROWS])):
         return HttpResponse(status=204)
     alerts = list(alerts_in_full().filter(pk__in=ids).order_by(listing.key, "pk"))
-    context = _rows(request, alerts, listing, form.query) | {
+    context = _rows(request, alerts, listing, form.query, review_settings) | {
         "newest": ids[-1],
         "until": until,
         "are_new": True,
@@ -121,7 +133,11 @@ def save_view(request: SignedInRequest) -> HttpResponse:
 
 
 def _rows(
-    request: SignedInRequest, alerts: list[Alert], listing: Listing, query: str
+    request: SignedInRequest,
+    alerts: list[Alert],
+    listing: Listing,
+    query: str,
+    review_settings: ReviewSettings,
 ) -> dict[str, Any]:
     decided = [alert.pk for alert in alerts if alert.verdict]
     note_verdicts_seen(request.user, decided + verdicts_told_of(alerts))
@@ -132,8 +148,22 @@ def _rows(
     }
     sizes = Counter(incident for each in undecided.values() for incident in each)
     skips = Skip.objects.filter(analyst=request.user, alert__in=undecided)
+    policy, organisation, chosen = (
+        active_policy(),
+        current_organisation(),
+        review_settings.queue_columns,
+    )
+    columns = columns_for(chosen, policy, organisation)
+    in_rings = Member.objects.filter(
+        pk__in=[x.transaction_id for x in alerts], ring__dismissed_by=""
+    )
     return {
         "alerts": alerts,
+        "rows": [(x, [(column, column.text_of(x)) for column in columns]) for x in alerts],
+        "columns": columns,
+        "shows_reason": REASON in map(normal_name, chosen),
+        "in_rings": set(in_rings.values_list("pk", flat=True)),
+        "review_settings": review_settings,
         "listing": listing,
         "query": query,
         "in_bursts": {
@@ -142,8 +172,7 @@ def _rows(
             if any(sizes[one] >= BURST_TAG_FROM for one in each)
         },
         "skipped": set(skips.values_list("alert", flat=True)),
-        "policy": active_policy(),
-        "currency": current_organisation().reporting_currency,
+        "policy": policy,
     }
 
 

@@ -15,9 +15,7 @@ from reviewqueue.alerts.second_reviews import note_verdicts_seen
 from reviewqueue.policy.models import MAX_RULE_NAME_LENGTH, Action, NamedList, Rule, RuleBacktest
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.changes import add_rule
-from reviewqueue.policy.rules.grammar import MAX_RULE_LENGTH, RuleError
 from reviewqueue.policy.rules.names import Names
-from reviewqueue.policy.rules.parsing import parse_rule
 from reviewqueue.policy.rules.wording import as_text, as_words
 from reviewqueue.reports.payment_rows import rows_for
 from reviewqueue.reports.rules.actions import replaced_by
@@ -27,17 +25,17 @@ from reviewqueue.reports.rules.jobs import (
     stored_backtest,
     stored_suggestions,
 )
-from reviewqueue.transactions.cards import keyed_hash, mask_long_numbers
+from reviewqueue.transactions.cards import keyed_hash
 from reviewqueue.transactions.days import end_of, team_zone, today
 from reviewqueue.transactions.entities import link_named, shown_value
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page
+from reviewqueue.web.parts.conditions import completions, condition_field, read_back
 from reviewqueue.web.parts.fields import day_field
 from reviewqueue.web.rules.figures import answer_for, figures_of, warning_for
 
 LONGEST_LIFE = timedelta(days=730)
-_WHEN = {"rows": 3, "spellcheck": "false", "autocomplete": "off", "class": "code"}
 
 
 def end_of_last_day(day: date | None) -> datetime | None:
@@ -47,7 +45,7 @@ def end_of_last_day(day: date | None) -> datetime | None:
 
 
 class RuleForm(forms.Form):
-    when = forms.CharField(label="When", strip=False, widget=forms.Textarea(_WHEN))
+    when = condition_field()
     action = forms.ChoiceField(
         label="Then",
         choices=[(each.value, f"{each.label} the payment") for each in Action],
@@ -97,8 +95,8 @@ class StartForm(forms.Form):
 def new_rule(request: SignedInRequest) -> HttpResponse:
     initial = {"owner": request.user, **StartForm(request.GET).draft()}
     form, names = RuleForm(request.POST or None, initial=initial), Names()
-    context: dict[str, Any] = {"form": form, "completions": _completions(names)}
-    context |= _read_back(form["when"].value() or "", names)
+    context: dict[str, Any] = {"form": form, "completions": completions(names)}
+    context |= read_back(form["when"].value() or "", names)
     if form.is_valid() and (condition := context.get("condition")):
         given, seen = form.cleaned_data, request.POST.get("save") or request.POST.get("shadow")
         draft = {"action": given["action"], "condition": s.to_json(condition.test)}
@@ -127,28 +125,12 @@ def new_rule(request: SignedInRequest) -> HttpResponse:
 @page(ADMINS, "POST")
 def check(request: SignedInRequest) -> HttpResponse:
     """By POST, since what is being typed may be a card number."""
-    return render(
-        request, "rules/read_back.html", _read_back(request.POST.get("when", ""), Names())
-    )
+    return render(request, "rules/read_back.html", read_back(request.POST.get("when", ""), Names()))
 
 
 @page(ADMINS)
 def backtest(request: SignedInRequest, backtest_id: int) -> HttpResponse:
     return render(request, "rules/backtest.html", _backtest(request, backtest_id))
-
-
-def _read_back(text: str, names: Names) -> dict[str, Any]:
-    if not text.strip():
-        return {}
-    try:
-        condition = parse_rule(text, names)
-    except RuleError as fault:
-        parts = text[: fault.start], text[fault.start : fault.end], text[fault.end :]
-        # As one text, or a card number that the fault cuts in two would not be seen as one.
-        is_safe = mask_long_numbers(text[: 2 * MAX_RULE_LENGTH]) == text
-        return {"fault": fault, "around_fault": parts if is_safe else None}
-    slips = list(names.likely_slips(condition.test))
-    return {"condition": condition, "words": as_words(condition.test), "slips": slips}
 
 
 def _backtest(request: SignedInRequest, backtest_id: int) -> dict[str, Any]:
@@ -177,16 +159,3 @@ def _backtest(request: SignedInRequest, backtest_id: int) -> dict[str, Any]:
 
 def _digest(draft: dict[str, Any]) -> str:
     return keyed_hash(json.dumps([draft["action"], draft["condition"]], sort_keys=True))
-
-
-def _completions(names: Names) -> dict[str, list[str]]:
-    attributes = (as_text(s.Attribute(each)) for each in names.attributes)
-    return {
-        "names": [
-            *names.fields,
-            *names.entities,
-            *(f"{each}(" for each in s.FUNCTIONS),
-            *attributes,
-        ],
-        "lists": [each.name for each in names.lists.values()],
-    }

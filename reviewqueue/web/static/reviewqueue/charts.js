@@ -111,7 +111,6 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
 const resizeAll = () => charts.forEach((element) => element.offsetWidth && Plotly.relayout(element, { autosize: true }));
 document.addEventListener("toggle", resizeAll, true);
 matchMedia("print").addEventListener("change", () => (drawAll(), resizeAll()));
-document.querySelector("[data-print]")?.addEventListener("click", () => print());
 for (const element of charts) {
   element.addEventListener("cursor", ({ detail }) => draw(element, detail));
   element.on("plotly_click", ({ points: [{ x, customdata }] }) => {

@@ -6,7 +6,7 @@ import { endRun, follow, showNotice, WORD_GAP_MS } from "./typing.js";
 // A key or click that was meant for the last alert must not decide this one unseen.
 const SETTLE_MS = 400;
 // These wait to see whether they are the first letter of a word.
-const DECIDING = new Set("bflusz");
+const DECIDING = new Set("bfhloruswz");
 const BOXES = "input:not([type=checkbox]), textarea, select:not([data-digit-keys]), [contenteditable]";
 
 let shownAt = performance.now();
@@ -123,6 +123,12 @@ document.addEventListener("pointerdown", () => {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-show-keys]")) document.getElementById("keys").showModal();
   if (target.closest("[data-back]")) history.back();
+  if (target.closest("[data-print]")) print();
+  if (target.closest("[data-closes]")) target.closest("dialog").close();
+  const dialog = document.getElementById(target.closest("[data-opens]")?.dataset.opens);
+  if (!dialog) return;
+  for (const box of dialog.querySelectorAll("[data-time-zone]")) box.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  dialog.showModal();
 });
 
 // Saving a note leaves the page as it is, with its reason and ticks.
@@ -131,11 +137,4 @@ document.addEventListener("htmx:afterRequest", ({ detail, target }) => {
   const { note } = target.form.elements;
   note.value = "";
   note.blur();
-});
-
-// A card's whole number must not reach the address bar, the browser's history or a proxy's log.
-document.querySelector("form.search")?.addEventListener("submit", ({ target: { q } }) => {
-  const digits = q.value.replace(/[\s-]/g, "");
-  const sum = [...digits].reverse().reduce((total, digit, at) => total + Number(at % 2 ? "0246813579"[digit] : digit), 0);
-  if (/^[2-6]\d{13,15}$/.test(digits) && sum % 10 === 0) q.value = digits.slice(-4);
 });

@@ -1,0 +1,1 @@
+"""Rings planted among simulated households, offices and parcel lockers."""

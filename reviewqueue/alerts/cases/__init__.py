@@ -1,0 +1,1 @@
+"""Cases: alerts, payments and entities that are worked as one."""

@@ -1,0 +1,229 @@
+"""Recording that payments are fraud or good, whether or not they are in the queue."""
+
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.accounts.models import User
+from reviewqueue.alerts.blocking import block_again, unblock
+from reviewqueue.alerts.claims import available_to, take_turn
+from reviewqueue.alerts.decisions import Change, outcome_for, revise_decisions
+from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, PaymentReport, Verdict
+from reviewqueue.alerts.notes import note_payment
+from reviewqueue.alerts.reranking import rerank_alerts
+from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, may_correct, record_verdicts
+from reviewqueue.database.locks import decision_transaction, lock_labels
+from reviewqueue.errors import Refusal
+from reviewqueue.events.log import record_events
+from reviewqueue.transactions.labels import (
+    EffectiveLabel,
+    NewLabel,
+    append_labels,
+    labels_for,
+    new_outcomes,
+)
+from reviewqueue.transactions.models import (
+    Cause,
+    Decision,
+    Label,
+    LabelSource,
+    Outcome,
+    Transaction,
+    Truth,
+)
+
+CUSTOMER, VERDICT = LabelSource.CUSTOMER.value, LabelSource.VERDICT.value
+
+
+class Effect(Enum):
+    """What an answer does to one payment."""
+
+    VERDICT = auto()
+    REPORT = auto()
+    ALREADY_SO = auto()
+    # A colleague has it or has decided otherwise, or an outcome says otherwise.
+    LEFT_ALONE = auto()
+
+
+@dataclass(frozen=True)
+class Reported:
+    step: uuid.UUID
+    marked: int
+    already_so: int
+    left_alone: int
+    # The decisions that the payment system is told of.
+    sent: int
+    unblocked: int
+
+
+def report_payments(
+    ids: Collection[int],
+    answer: str,
+    *,
+    tell: bool,
+    actor: User,
+    confirmed: Transaction | None = None,
+    note: str = "",
+) -> Reported:
+    """Give one answer to them all, as one step that one undo takes back.
+
+    It is the analyst's judgement, except of the payment that its customer has `confirmed`. An alert
+    that they could decide gets a verdict. Unless they `tell`, only a hold's decision changes.
+    """
+    ids = {*ids, confirmed.pk} if confirmed else ids
+    if len(ids) > MOST_AT_ONCE:
+        raise Refusal(f"At most {MOST_AT_ONCE} payments can be marked at once.")
+    with decision_transaction():
+        take_turn(actor)
+        lock_labels()
+        alerts = Alert.objects.filter(transaction__in=ids).order_by("pk")
+        list(alerts.select_for_update().values_list("pk"))
+        before = _outcomes(ids)
+        effects = effects_of(ids, answer, tell=tell, actor=actor, confirmed=confirmed)
+        step, now = uuid.uuid4(), timezone.now()
+        reports = [
+            PaymentReport(
+                transaction=payment,
+                answer=answer,
+                source=CUSTOMER if payment == confirmed else VERDICT,
+                sets_decision=tell and payment.pk in before and effect == Effect.REPORT,
+                analyst=actor,
+                given_at=now,
+                step=step,
+            )
+            for payment, effect in effects.items()
+            if effect == Effect.REPORT or (effect == Effect.VERDICT and payment == confirmed)
+        ]
+        # Before the verdicts, so that none is later judged by the word that it was given on.
+        unblocked = _store(reports, actor)
+        decided = [payment.pk for payment, effect in effects.items() if effect == Effect.VERDICT]
+        seen = {x.pk: x.verdict_id or 0 for x in alerts.filter(transaction__in=decided)}
+        recorded = record_verdicts(
+            seen, VerdictInput(answer), actor=actor, overrule=True, step=step
+        )
+        revise_decisions([x.transaction_id for x in reports if x.sets_decision], Cause.REPORTED)
+        if confirmed and note:
+            note_payment(confirmed, note, actor=actor)
+        rerank_alerts([each.transaction_id for each in reports])
+        counts = list(effects.values()).count
+        return Reported(
+            step,
+            counts(Effect.VERDICT) + counts(Effect.REPORT),
+            counts(Effect.ALREADY_SO),
+            counts(Effect.LEFT_ALONE),
+            sent=len(_outcomes(ids).items() - before.items()),
+            unblocked=unblocked + recorded.unblocked,
+        )
+
+
+def effects_of(
+    ids: Collection[int], answer: str, *, tell: bool, actor: User, confirmed: Transaction | None
+) -> dict[Transaction, Effect]:
+    """What `report_payments` would do."""
+    payments = list(Transaction.objects.filter(pk__in=ids).order_by("pk"))
+    labels, outcomes = labels_for(each.external_id for each in payments), _outcomes(ids)
+    theirs = Alert.objects.filter(transaction__in=ids)
+    alerts = {each.transaction_id: each for each in theirs.select_related("verdict")}
+    free = set((theirs & available_to(actor)).values_list("pk", flat=True))
+
+    def effect(payment: Transaction, alert: Alert | None, label: EffectiveLabel | None) -> Effect:
+        outcome, is_confirmed = outcomes.get(payment.pk), payment == confirmed
+        is_in_line = outcome in (None, outcome_for(answer)) or payment.status != "authorised"
+        has_outcome, agrees = label and label.source != VERDICT, label and label.value == answer
+        if has_outcome and not (agrees or is_confirmed):
+            return Effect.LEFT_ALONE
+        if alert and alert.pk in free and (tell or is_in_line or outcome == Outcome.HOLD):
+            return Effect.VERDICT
+        if agrees and (has_outcome or not is_confirmed) and (is_in_line or not tell):
+            return Effect.ALREADY_SO
+        if is_confirmed or not alert or alert.pk in free:
+            return Effect.REPORT
+        if alert.status == AlertStatus.DECIDED and not agrees:
+            return Effect.VERDICT if tell and may_correct(alert, actor) else Effect.LEFT_ALONE
+        return Effect.LEFT_ALONE if alert.is_undecided else Effect.REPORT
+
+    return {x: effect(x, alerts.get(x.pk), labels.get(x.external_id)) for x in payments}
+
+
+def undoable_reports(user: User) -> QuerySet[PaymentReport]:
+    return PaymentReport.objects.filter(
+        analyst=user, undone_at=None, given_at__gt=timezone.now() - UNDO_TIME
+    )
+
+
+def undo_reports(reports: Sequence[PaymentReport], actor: User) -> list[Change]:
+    """Of one step. Hold the locks that `report_payments` takes."""
+    if not reports:
+        return []
+    ids, now = [each.transaction_id for each in reports], timezone.now()
+    PaymentReport.objects.filter(pk__in=[each.pk for each in reports]).update(undone_at=now)
+    later = {"undone_at": None, "given_at__gt": reports[0].given_at}
+    overtaken = {
+        *Verdict.objects.filter(alert__transaction__in=ids, **later).values_list(
+            "alert__transaction"
+        ),
+        *PaymentReport.objects.filter(
+            transaction__in=ids, verdict_label_before__isnull=False, **later
+        ).values_list("transaction"),
+    }
+    append_labels(
+        [
+            NewLabel(each.transaction.external_id, each.verdict_label_before, VERDICT, now)
+            for each in reports
+            if each.verdict_label_before is not None and (each.transaction_id,) not in overtaken
+        ]
+    )
+    for each in reports:
+        if each.source == CUSTOMER:
+            _take_back_outcome(each)
+    block_again(ids, reports[0].given_at, actor)
+    changes = [(each.transaction.subject, {"verdict": each.answer}) for each in reports]
+    record_events("payment.report_undone", changes, actor=actor.username)
+    return revise_decisions(ids, Cause.UNDO)
+
+
+def _store(reports: list[PaymentReport], actor: User) -> int:
+    """With their labels. Returns how many blocks that ends."""
+    if not reports:
+        return 0
+    ids, now = [each.transaction.external_id for each in reports], reports[0].given_at
+    by_analysts = Label.objects.filter(external_id__in=ids, source=VERDICT).order_by("pk")
+    said, standing = dict(by_analysts.values_list("external_id", "value")), labels_for(ids)
+    verdict_labels, outcomes = [], []
+    for report, id in zip(reports, ids, strict=True):
+        before, after = said.get(id, ""), report.answer
+        if report.source == CUSTOMER:
+            # A customer's word never outranks a fraud verdict. An analyst vouches for this.
+            after = "" if (before, after) == (Truth.FRAUD, Truth.LEGITIMATE) else before
+            label = standing.get(id)
+            if not (label and label.source != VERDICT and label.value == report.answer):
+                outcomes.append(NewLabel(id, report.answer, CUSTOMER, now))
+        if after != before:
+            report.verdict_label_before = before
+            verdict_labels.append(NewLabel(id, after, VERDICT, now))
+    PaymentReport.objects.bulk_create(reports)
+    append_labels(verdict_labels)
+    append_labels(outcomes, are_late=True)
+    changes = [(x.transaction.subject, {"verdict": x.answer, "source": x.source}) for x in reports]
+    record_events("payment.reported", changes, actor=actor.username)
+    cleared = [each.transaction_id for each in reports if each.answer == Truth.LEGITIMATE]
+    return unblock(cleared, now, actor) if cleared else 0
+
+
+def _take_back_outcome(report: PaymentReport) -> None:
+    """A retraction covers all of a payment's outcomes, so the others are sent again after it."""
+    id, standing = report.transaction.external_id, list[NewLabel]()
+    outcomes = Label.objects.filter(external_id=id).exclude(source=VERDICT)
+    for each in outcomes.order_by("ranked_at", "pk").values_list(*NewLabel._fields[:-1]):
+        standing = [*standing, NewLabel(*each)] if each[1] else []
+    others = [x for x in standing if (x.source, x.labelled_at) != (CUSTOMER, report.given_at)]
+    if others != standing:
+        append_labels(new_outcomes([NewLabel(id, "", CUSTOMER, None), *others]), are_late=True)
+
+
+def _outcomes(ids: Collection[int]) -> dict[int, str]:
+    return dict(Decision.objects.filter(pk__in=ids).values_list("pk", "outcome"))

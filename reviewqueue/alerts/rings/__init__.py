@@ -1,0 +1,1 @@
+"""Rings: groups of payments that share cards, devices, emails, phones or addresses."""

@@ -1,0 +1,53 @@
+"""Taking personal data out of cases."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from reviewqueue.alerts.cases.models import MAX_TITLE_LENGTH, Attachment, Case, Comment, Item
+from reviewqueue.database.selects import among
+from reviewqueue.database.writing import update_column
+from reviewqueue.privacy.records import ERASED, without
+
+
+def cases_with(payment_ids: Collection[int]) -> QuerySet[Case]:
+    items = Item.objects.filter(among("transaction", payment_ids))
+    return Case.objects.filter(pk__in=items.values("case"))
+
+
+def leave_cases(payment_ids: Collection[int], mention: re.Pattern[str]) -> int:
+    """Call once these payments are erased. Counts the comments and files.
+
+    Nothing says whom a file is about, so every file of a case that they were in goes.
+    """
+    theirs = cases_with(payment_ids)
+    named = [pk for pk, _ in without(mention, Attachment.objects.values_list("pk", "name"))]
+    files = Attachment.objects.filter(case__in=theirs) | Attachment.objects.filter(pk__in=named)
+    count, _ = files.delete()
+    others = Item.objects.filter(case=OuterRef("pk"), transaction__erased_at=None)
+    theirs_alone = theirs.filter(~Exists(others))
+    count += _erase_comments(Comment.objects.filter(case__in=theirs_alone))
+    _erase_texts(theirs_alone)
+    titles = without(mention, Case.objects.values_list("pk", "title"))
+    update_column(Case, "title", [(pk, text[:MAX_TITLE_LENGTH]) for pk, text in titles])
+    update_column(Case, "summary", without(mention, Case.objects.values_list("pk", "summary")))
+    comments = without(mention, Comment.objects.values_list("pk", "text"))
+    update_column(Comment, "text", comments)
+    return count + len(comments)
+
+
+def erase_cases_before(moment: datetime) -> None:
+    """Each part by its own age, so that an old payment costs a live case nothing."""
+    Attachment.objects.filter(added_at__lt=moment).delete()
+    _erase_comments(Comment.objects.filter(written_at__lt=moment))
+    _erase_texts(Case.objects.filter(changed_at__lt=moment))
+
+
+def _erase_comments(comments: QuerySet[Comment]) -> int:
+    return comments.exclude(text=ERASED).update(text=ERASED)
+
+
+def _erase_texts(cases: QuerySet[Case]) -> None:
+    cases.exclude(title=ERASED, summary="").update(title=ERASED, summary="")

@@ -1,0 +1,1 @@
+"""Finding any payment, and all that is known of one."""

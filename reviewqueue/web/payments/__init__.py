@@ -1,0 +1,1 @@
+"""Search, the list of payments, and each payment's page."""
