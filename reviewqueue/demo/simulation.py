@@ -62,6 +62,7 @@ class Shop:
                 # Rounding at random keeps a rare kind's daily rate.
                 for _ in range(int(daily * self._random.uniform(0.8, 1.2) + self._random.random())):
                     rows += kind(midnight)
+        rows += self._ring(self._start + timedelta(days=days - 2))
         rows.sort(key=lambda row: row["occurred_at"])
         return [{"id": f"pay-{number:06d}"} | row for number, row in enumerate(rows, start=1)]
 
@@ -145,6 +146,17 @@ class Shop:
         idle = self._new_customer(at - timedelta(days=self._random.uniform(200, 900)))
         order = self._payment(idle, at, category="home", channel="phone", splurge=1.3)
         return [order | {"label": "fraud"}]
+
+    def _ring(self, midnight: datetime) -> list[Row]:
+        """Within two days, new accounts on two devices. Neighbours in the list share a card."""
+        devices, cards = [self._device() for _ in range(2)], [self._card() for _ in range(5)]
+        rows = []
+        for number in range(10):
+            at = self._any_time(midnight + timedelta(days=number % 2))
+            device, card = devices[number // 5], cards[number // 2]
+            account = replace(self._new_customer(at), device=device, card=card)
+            rows.append(self._payment(account, at, category="clothing") | {"label": "fraud"})
+        return rows
 
     def _payment(
         self,

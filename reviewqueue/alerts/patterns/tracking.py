@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Answer
@@ -22,6 +22,8 @@ from scoring.decisions.patterns.search import (
 
 # After so long without standing out, the same kind of payment growing again is a new pattern.
 REMEMBERED = timedelta(weeks=5)
+# But not while its checks still find fraud, or a long attack would drop out of sight.
+STILL_GOING = timedelta(weeks=2)
 MOST_LISTED = 1_000
 
 
@@ -35,10 +37,13 @@ class TrackedPattern(NamedTuple):
 def follow_patterns(stored: StoredSample, day: date) -> list[TrackedPattern]:
     """Nothing is stored."""
     sample, frauds = stored.sample, Check.objects.filter(alert__verdict__answer=Answer.FRAUD)
+    frauds = frauds.filter(pattern=OuterRef("pk"))
+    goes_on = Exists(frauds.filter(day__gte=day - STILL_GOING))
     known = list(
-        Pattern.objects.filter(counted_on__gte=day - REMEMBERED, stood_out_on__gte=day - REMEMBERED)
+        Pattern.objects.filter(Q(stood_out_on__gte=day - REMEMBERED) | goes_on)
+        .filter(counted_on__gte=day - REMEMBERED)
         .exclude(conditions=[])
-        .annotate(has_fraud=Exists(frauds.filter(pattern=OuterRef("pk"))))
+        .annotate(has_fraud=Exists(frauds))
         .order_by("pk")
     )
     weeks = [sample.rows(each.kind) & sample.this_week for each in known]

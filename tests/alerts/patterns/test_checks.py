@@ -250,6 +250,21 @@ def test_erasure_takes_a_checks_reasons_and_leaves_its_pattern(shop):
     assert attack_pattern().checks.count() == 4
 
 
+@pytest.mark.parametrize("checks_find_fraud", [True, False])
+def test_an_attack_that_stood_out_long_ago_is_followed_while_checks_find_it(
+    shop, checks_find_fraud
+):
+    shop.open()
+    shop.day()
+    shop.review()
+    followed, long_ago = attack_pattern(), attack_pattern().stood_out_on - timedelta(weeks=6)
+    Pattern.objects.update(stood_out_on=long_ago)
+    if not checks_find_fraud:
+        followed.checks.update(day=long_ago)
+    shop.day(TODAY + 1)
+    assert Pattern.objects.get(pk=followed.pk).is_current == checks_find_fraud
+
+
 def test_a_withdrawn_batch_takes_its_checks_and_its_day_is_searched_again(shop):
     shop.open()
     withdraw_batch(Batch.objects.get(pk=shop.day()["id"]), actor="admin")
