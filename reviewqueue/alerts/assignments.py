@@ -43,7 +43,9 @@ def assign_alerts(
         )
         taken = set(since.exclude(actor=actor).values_list("subject", flat=True))
         changed = [pk for subject, pk in subjects.items() if subject not in taken]
-    Alert.objects.filter(pk__in=changed).update(assigned_to=to, **out_of_their_hands())
+    Alert.objects.filter(pk__in=changed).update(
+        assigned_to=to, **out_of_their_hands(timezone.now())
+    )
     # An undo of the "unsure" that came before must not take this back too.
     Verdict.objects.filter(alert__in=changed, undone_at=None).update(assigned_before=to)
     snapshot = {"to": to.username} if to else {}

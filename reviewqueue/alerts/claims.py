@@ -1,7 +1,7 @@
 """Claims keep two people off one alert. Each is a conditional update, so a race has one winner."""
 
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -37,9 +37,8 @@ def is_not_aside() -> Q:
     return Q(queued_at=None) | Q(queued_at__lte=timezone.now())
 
 
-def out_of_their_hands() -> dict[str, Any]:
+def out_of_their_hands(now: datetime) -> dict[str, Any]:
     """The changes that end an alert's claim, and its time aside."""
-    now = timezone.now()
     return UNHELD | {"queued_at": Case(When(queued_at__gt=now, then=now), default=F("queued_at"))}
 
 

@@ -271,8 +271,6 @@ class PaymentReport(models.Model):
     given_at = models.DateTimeField(db_index=True)
     # Shared with any verdicts that were given with it.
     step = models.UUIDField(db_index=True)
-    # Set if it changed what analysts' verdicts say of the payment. An undo restores this.
-    verdict_label_before = models.CharField(max_length=10, null=True)  # noqa: DJ001
     undone_at = models.DateTimeField(null=True)
 
 

@@ -10,10 +10,18 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import block_again, unblock
-from reviewqueue.alerts.claims import available_to, take_turn
+from reviewqueue.alerts.claims import UNHELD, available_to, take_turn
 from reviewqueue.alerts.decisions import Change, outcome_for, revise_decisions
-from reviewqueue.alerts.models import UNDO_TIME, Alert, AlertStatus, PaymentReport, Verdict
+from reviewqueue.alerts.labelling import relabel
+from reviewqueue.alerts.models import (
+    UNDECIDED,
+    UNDO_TIME,
+    Alert,
+    AlertStatus,
+    PaymentReport,
+)
 from reviewqueue.alerts.notes import note_payment
+from reviewqueue.alerts.requeuing import was_requeued_since
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE, VerdictInput, may_correct, record_verdicts
 from reviewqueue.database.locks import decision_transaction, lock_labels
@@ -84,13 +92,14 @@ def report_payments(
         list(alerts.select_for_update().values_list("pk"))
         before = _outcomes(ids)
         effects = effects_of(ids, answer, tell=tell, actor=actor, confirmed=confirmed)
+        to_tell = {pk for pk, outcome in before.items() if tell or outcome == Outcome.HOLD}
         step, now = uuid.uuid4(), timezone.now()
         reports = [
             PaymentReport(
                 transaction=payment,
                 answer=answer,
                 source=CUSTOMER if payment == confirmed else VERDICT,
-                sets_decision=tell and payment.pk in before and effect == Effect.REPORT,
+                sets_decision=payment.pk in to_tell and effect == Effect.REPORT,
                 analyst=actor,
                 given_at=now,
                 step=step,
@@ -101,6 +110,9 @@ def report_payments(
         # Before the verdicts, so that none is later judged by the word that it was given on.
         unblocked = _store(reports, actor)
         decided = [payment.pk for payment, effect in effects.items() if effect == Effect.VERDICT]
+        # What the customer has said settles it, whoever was reviewing it.
+        theirs = alerts.filter(transaction__in=decided, status__in=UNDECIDED)
+        theirs.exclude(pk__in=available_to(actor)).update(assigned_to=actor, **UNHELD)
         seen = {x.pk: x.verdict_id or 0 for x in alerts.filter(transaction__in=decided)}
         recorded = record_verdicts(
             seen, VerdictInput(answer), actor=actor, overrule=True, step=step
@@ -130,28 +142,45 @@ def effects_of(
     alerts = {each.transaction_id: each for each in theirs.select_related("verdict")}
     free = set((theirs & available_to(actor)).values_list("pk", flat=True))
 
+    reports = PaymentReport.objects.filter(transaction__in=ids, undone_at=None).exclude(
+        analyst=actor
+    )
+    by_colleagues = set(reports.values_list("transaction", flat=True))
+    by_colleagues |= {
+        pk for pk, x in alerts.items() if x.verdict and x.verdict.analyst_id != actor.pk
+    }
+
     def effect(payment: Transaction, alert: Alert | None, label: EffectiveLabel | None) -> Effect:
         outcome, is_confirmed = outcomes.get(payment.pk), payment == confirmed
         is_in_line = outcome in (None, outcome_for(answer)) or payment.status != "authorised"
         has_outcome, agrees = label and label.source != VERDICT, label and label.value == answer
         if has_outcome and not (agrees or is_confirmed):
             return Effect.LEFT_ALONE
-        if alert and alert.pk in free and (tell or is_in_line or outcome == Outcome.HOLD):
+        can_decide = alert and (alert.pk in free or (is_confirmed and alert.is_undecided))
+        if can_decide and (tell or is_in_line or outcome == Outcome.HOLD):
             return Effect.VERDICT
         if agrees and (has_outcome or not is_confirmed) and (is_in_line or not tell):
             return Effect.ALREADY_SO
-        if is_confirmed or not alert or alert.pk in free:
+        if is_confirmed:
             return Effect.REPORT
-        if alert.status == AlertStatus.DECIDED and not agrees:
+        if alert and alert.status == AlertStatus.DECIDED and not agrees:
             return Effect.VERDICT if tell and may_correct(alert, actor) else Effect.LEFT_ALONE
-        return Effect.LEFT_ALONE if alert.is_undecided else Effect.REPORT
+        overrules = label and not agrees and payment.pk in by_colleagues
+        if (overrules and not (tell and actor.is_admin)) or (
+            alert and alert.is_undecided and not can_decide
+        ):
+            return Effect.LEFT_ALONE
+        return Effect.REPORT
 
     return {x: effect(x, alerts.get(x.pk), labels.get(x.external_id)) for x in payments}
 
 
 def undoable_reports(user: User) -> QuerySet[PaymentReport]:
     return PaymentReport.objects.filter(
-        analyst=user, undone_at=None, given_at__gt=timezone.now() - UNDO_TIME
+        ~was_requeued_since("transaction"),
+        analyst=user,
+        undone_at=None,
+        given_at__gt=timezone.now() - UNDO_TIME,
     )
 
 
@@ -161,26 +190,11 @@ def undo_reports(reports: Sequence[PaymentReport], actor: User) -> list[Change]:
         return []
     ids, now = [each.transaction_id for each in reports], timezone.now()
     PaymentReport.objects.filter(pk__in=[each.pk for each in reports]).update(undone_at=now)
-    later = {"undone_at": None, "given_at__gt": reports[0].given_at}
-    overtaken = {
-        *Verdict.objects.filter(alert__transaction__in=ids, **later).values_list(
-            "alert__transaction"
-        ),
-        *PaymentReport.objects.filter(
-            transaction__in=ids, verdict_label_before__isnull=False, **later
-        ).values_list("transaction"),
-    }
-    append_labels(
-        [
-            NewLabel(each.transaction.external_id, each.verdict_label_before, VERDICT, now)
-            for each in reports
-            if each.verdict_label_before is not None and (each.transaction_id,) not in overtaken
-        ]
-    )
+    frauds = relabel([each.transaction for each in reports])
     for each in reports:
         if each.source == CUSTOMER:
             _take_back_outcome(each)
-    block_again(ids, reports[0].given_at, actor)
+    block_again(frauds, reports[0].given_at, actor)
     changes = [(each.transaction.subject, {"verdict": each.answer}) for each in reports]
     record_events("payment.report_undone", changes, actor=actor.username)
     return revise_decisions(ids, Cause.UNDO)
@@ -190,24 +204,16 @@ def _store(reports: list[PaymentReport], actor: User) -> int:
     """With their labels. Returns how many blocks that ends."""
     if not reports:
         return 0
-    ids, now = [each.transaction.external_id for each in reports], reports[0].given_at
-    by_analysts = Label.objects.filter(external_id__in=ids, source=VERDICT).order_by("pk")
-    said, standing = dict(by_analysts.values_list("external_id", "value")), labels_for(ids)
-    verdict_labels, outcomes = [], []
-    for report, id in zip(reports, ids, strict=True):
-        before, after = said.get(id, ""), report.answer
-        if report.source == CUSTOMER:
-            # A customer's word never outranks a fraud verdict. An analyst vouches for this.
-            after = "" if (before, after) == (Truth.FRAUD, Truth.LEGITIMATE) else before
-            label = standing.get(id)
-            if not (label and label.source != VERDICT and label.value == report.answer):
-                outcomes.append(NewLabel(id, report.answer, CUSTOMER, now))
-        if after != before:
-            report.verdict_label_before = before
-            verdict_labels.append(NewLabel(id, after, VERDICT, now))
     PaymentReport.objects.bulk_create(reports)
-    append_labels(verdict_labels)
-    append_labels(outcomes, are_late=True)
+    now = reports[0].given_at
+    for each in reports:
+        if each.source == CUSTOMER:
+            id = each.transaction.external_id
+            label = labels_for([id]).get(id)
+            # It would only hide a chargeback that says the same.
+            if not label or label.source in (VERDICT, CUSTOMER) or label.value != each.answer:
+                append_labels([NewLabel(id, each.answer, CUSTOMER, now)], are_late=True)
+    relabel([each.transaction for each in reports])
     changes = [(x.transaction.subject, {"verdict": x.answer, "source": x.source}) for x in reports]
     record_events("payment.reported", changes, actor=actor.username)
     cleared = [each.transaction_id for each in reports if each.answer == Truth.LEGITIMATE]

@@ -2,33 +2,35 @@
 
 from collections.abc import Collection
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from reviewqueue import money
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.claims import take_turn
 from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import WAITING, Alert, AlertStatus, Fallback, PaymentReport
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.raising import new_alerts, store_alerts
-from reviewqueue.alerts.reranking import HELD_PRIORITY
+from reviewqueue.alerts.reranking import requested_priority
 from reviewqueue.alerts.routing import queues_for
 from reviewqueue.alerts.spot_checks import by_policy
 from reviewqueue.database.locks import decision_transaction, lock_labels
 from reviewqueue.events.log import record_events
 from reviewqueue.transactions.models import Cause, Decision, Outcome, Transaction
 
-# Above any expected loss, since the score is what missed it, and below a confirmed fraud's holds.
-REQUESTED_PRIORITY = HELD_PRIORITY / 10
-
 
 def can_be_queued(ids: Collection[int]) -> QuerySet[Decision]:
     """Live payments that can still lose money, and are not in the queue, as far as pages say."""
     at_risk = Transaction.objects.at_risk().filter(pk__in=ids, erased_at=None)
-    is_hidden_check = Q(is_spot_check=True, pattern_check=None, requested_by=None)
-    waiting = Alert.objects.filter(~is_hidden_check, transaction__in=ids, status__in=WAITING)
-    return Decision.objects.filter(pk__in=at_risk).exclude(pk__in=waiting.values("transaction"))
+    waiting = Alert.objects.filter(transaction__in=ids, status__in=WAITING)
+    shown = [each.transaction_id for each in waiting if not each.is_hidden_check]
+    return Decision.objects.filter(pk__in=at_risk).exclude(pk__in=shown)
+
+
+def was_requeued_since(payment: str) -> Exists:
+    """For verdicts and reports. Their decision is then the alert's, so they cannot be undone."""
+    since = {"transaction": OuterRef(payment), "queued_at__gt": OuterRef("given_at")}
+    return Exists(Alert.objects.filter(requested_by__isnull=False, **since))
 
 
 def send_to_queue(ids: Collection[int], *, hold: bool, note: str = "", actor: User) -> list[Alert]:
@@ -54,7 +56,7 @@ def send_to_queue(ids: Collection[int], *, hold: bool, note: str = "", actor: Us
                 queues.get(alert.transaction_id),
                 alert.own_priority,
             )
-            alert.priority = max(alert.priority, REQUESTED_PRIORITY + alert.amount / money.SCALE)
+            alert.priority = max(alert.priority, requested_priority(alert))
             alert.save()
         # The alerts now carry what these had set.
         PaymentReport.objects.filter(transaction__in=outcomes).update(sets_decision=False)

@@ -42,6 +42,11 @@ def prioritise(alert: Alert, hold: Hold) -> None:
     _lead_with(alert, hold.text)
 
 
+def requested_priority(alert: Alert) -> float:
+    """Below a hold's, and above any expected loss, since the score is what missed it."""
+    return HELD_PRIORITY / 10 + alert.amount / money.SCALE
+
+
 def rerank_alerts(relabelled: Collection[int] | None = None) -> None:
     """Bring waiting alerts in line with the labels of these payments, or else of all.
 
@@ -90,8 +95,11 @@ def _move(alerts: Iterable[Alert], holds: dict[int, Hold]) -> None:
     fallen = among("pk", [each.transaction_id for each in fell])
     unexplained = set(by_hold_alone.filter(fallen).values_list("pk", flat=True)) if fell else set()
     for alert in fell:
-        alert.priority, alert.usual_priority, alert.fraud_id = alert.own_priority, None, None
-        alert.hold_ended_at = timezone.now()
+        if alert.requested_by_id:
+            alert.priority = requested_priority(alert)
+        else:
+            alert.priority, alert.usual_priority = alert.own_priority, None
+        alert.fraud_id, alert.hold_ended_at = None, timezone.now()
         _lead_with(alert, ENDED if alert.transaction_id in unexplained else None)
     Alert.objects.bulk_update(alerts, _MOVING_FIELDS)
     record_events("alert.rose", [(each.subject, {}) for each in rose], actor=SYSTEM)

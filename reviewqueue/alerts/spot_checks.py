@@ -15,7 +15,7 @@ from reviewqueue.database.selects import Select, among, only_row
 from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
-from reviewqueue.transactions.models import Decision, PaymentStatus
+from reviewqueue.transactions.models import Decision, Outcome, PaymentStatus
 from scoring.arrays import Ints
 from scoring.evaluation.spot_checks import Draw, draw_by_band
 from scoring.models.wording import Reason
@@ -47,6 +47,7 @@ def checkable() -> QuerySet[Decision]:
     """Approved payments that are still at risk, and have neither an alert nor a rule's word."""
     return Decision.objects.filter(
         flagged=False,
+        outcome=Outcome.APPROVE,
         ruling="",
         transaction__status=PaymentStatus.AUTHORISED,
         transaction__amount__gte=0,

@@ -12,11 +12,13 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import undo_blocks
 from reviewqueue.alerts.claims import UNHELD, claim_alert, take_turn
 from reviewqueue.alerts.decisions import Change, Overturned, overturned_by, revise_decisions
+from reviewqueue.alerts.labelling import relabel
 from reviewqueue.alerts.models import UNDECIDED, UNDO_TIME, Alert, AlertStatus, Verdict
 from reviewqueue.alerts.payment_reports import undo_reports, undoable_reports
+from reviewqueue.alerts.requeuing import was_requeued_since
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.alerts.second_reviews import undoable_answers
-from reviewqueue.alerts.verdicts import MOST_AT_ONCE, relabel
+from reviewqueue.alerts.verdicts import MOST_AT_ONCE
 from reviewqueue.database.locks import lock_decisions, lock_labels
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_events
@@ -108,7 +110,7 @@ def _undo_verdicts(verdicts: list[Verdict], actor: User) -> tuple[list[Change], 
             **UNHELD,
         )
     Verdict.objects.filter(pk__in=[each.pk for each in verdicts]).update(undone_at=timezone.now())
-    relabel([(each.alert, each, each.replaces) for each in verdicts])
+    relabel([each.alert.transaction for each in verdicts])
     changes = [(each.alert.subject, {"verdict": each.answer}) for each in verdicts]
     record_events("alert.verdict_undone", changes, actor=actor.username)
     news = revise_decisions([each.alert.transaction_id for each in verdicts], Cause.UNDO)
@@ -132,5 +134,8 @@ def _is_in_reach(verdict: Verdict, actor: User) -> bool:
 
 def _undoable(user: User) -> QuerySet[Verdict]:
     return Verdict.objects.filter(
-        analyst=user, undone_at=None, given_at__gt=timezone.now() - UNDO_TIME
+        ~was_requeued_since("alert__transaction"),
+        analyst=user,
+        undone_at=None,
+        given_at__gt=timezone.now() - UNDO_TIME,
     )

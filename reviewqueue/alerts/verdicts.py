@@ -11,6 +11,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import Block, block, types_to_block, unblock_corrected
 from reviewqueue.alerts.claims import available_to, out_of_their_hands, take_turn, unavailable
 from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
+from reviewqueue.alerts.labelling import relabel
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
 from reviewqueue.alerts.notes import note_alerts
 from reviewqueue.alerts.reranking import rerank_alerts
@@ -20,8 +21,7 @@ from reviewqueue.database.locks import lock_labels
 from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_events
-from reviewqueue.transactions.labels import NewLabel, append_labels
-from reviewqueue.transactions.models import Cause, LabelSource
+from reviewqueue.transactions.models import Cause
 
 MOST_AT_ONCE = 500
 
@@ -115,10 +115,10 @@ def record_verdicts(
     )
     status = AlertStatus.ESCALATED if given.answer == Answer.UNSURE else AlertStatus.DECIDED
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(
-        status=status, fallback=fallback_for(status), assigned_to=None, **out_of_their_hands()
+        status=status, fallback=fallback_for(status), assigned_to=None, **out_of_their_hands(now)
     )
     update_column(Alert, "verdict_id", [(each.alert_id, each.pk) for each in verdicts])
-    relabel([(each.alert, each.replaces, each) for each in verdicts])
+    relabel([each.transaction for each in alerts])
     _record(verdicts, actor)
     causes: dict[Cause, list[int]] = {}
     for each in verdicts:
@@ -132,23 +132,6 @@ def record_verdicts(
     draw_second_reviews(verdicts, settings.second_review_share)
     rerank_alerts([alert.transaction_id for alert in alerts])
     return RecordedVerdicts(verdicts, overturned_by(news), blocks, unblocked)
-
-
-def relabel(changes: list[tuple[Alert, Verdict | None, Verdict | None]]) -> None:
-    """Bring labels in line with each (alert, old verdict, new verdict). A blank one retracts."""
-
-    def label(verdict: Verdict | None) -> str:
-        return "" if verdict is None or verdict.answer == Answer.UNSURE else str(verdict.answer)
-
-    now, source = timezone.now(), LabelSource.VERDICT.value
-    append_labels(
-        [
-            NewLabel(alert.transaction.external_id, label(new), source, now)
-            for alert, old, new in changes
-            # A report may have changed the label of one that was sent back to the queue.
-            if label(old) != label(new) or alert.requested_by_id
-        ]
-    )
 
 
 def may_correct(alert: Alert, user: User) -> bool:

@@ -1,13 +1,12 @@
 """The team's list of chargebacks, from which their delay and their rate are worked out."""
 
-from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from django.db.models import Q
 
-from reviewqueue.analytics.labels import are_retracted, known_by, read_labels
+from reviewqueue.analytics.labels import are_retracted, read_labels
 from reviewqueue.analytics.payments import MICROSECONDS_A_DAY
 from reviewqueue.analytics.records import Column, Records
 from reviewqueue.database.reading import Microseconds, read_frame
@@ -60,17 +59,13 @@ def may_change_list(labels: pd.DataFrame) -> bool:
     return bool((is_outcome & (labels["value"].to_numpy() != Truth.LEGITIMATE.value)).any())
 
 
-def all_chargebacks(
-    zone: ZoneInfo, as_of: datetime | None = None, *, by_their_dates: bool = False
-) -> Chargebacks:
+def all_chargebacks(zone: ZoneInfo) -> Chargebacks:
     found = Chargebacks.of()
     # Two queries, since each has an index of its own.
     for listed in (Q(is_late=True), Q(value=Truth.FRAUD, is_late=False, recorded_at__isnull=False)):
         named = Label.objects.filter(listed).exclude(source=LabelSource.VERDICT)
         labels = read_labels(Label.objects.filter(external_id__in=named.values("external_id")))
-        found = found.with_labels(
-            known_by(as_of, labels, by_their_dates) if as_of else labels, zone
-        )
+        found = found.with_labels(labels, zone)
     return found
 
 

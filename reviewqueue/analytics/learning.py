@@ -99,7 +99,9 @@ def training_set(knowledge: Knowledge, most: int = MOST_PAYMENTS) -> TrainingSet
 
 def _belief(payments: Payments) -> Floats:
     """1, except where only an analyst says that a payment with a calibrated score is fraud."""
-    rows = np.flatnonzero(payments.has_verdict & (payments.scales == 0))
+    is_judged = payments.has_verdict | (payments.sources == Source.VERDICT.value)
+    is_judged &= payments.policies > 0
+    rows = np.flatnonzero(is_judged & (payments.scales == 0))
     reviewed, belief = payments.take(rows), np.ones(len(payments))
     # A new fraud is met by its pattern's checks, or in some week by one way into the queue.
     review_route = ~reviewed.flagged + 2 * (reviewed.ruled == Ruled.RAISED.value)

@@ -4,10 +4,11 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Exists, Max, OuterRef, Q
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from reviewqueue.analytics.chargebacks import Chargebacks, all_chargebacks
+from reviewqueue.analytics.chargebacks import Chargebacks
 from reviewqueue.analytics.knowledge import CONTEXT_DAYS, Knowledge
+from reviewqueue.analytics.labels import known_by, read_labels
 from reviewqueue.analytics.payments import (
     MICROSECONDS_A_DAY,
     Payments,
@@ -53,7 +54,20 @@ class PastKnowledge(Knowledge):
 
     @cached_property
     def chargebacks(self) -> Chargebacks:
-        return all_chargebacks(self.zone, self.moment, by_their_dates=self.by_their_dates)
+        """Today's list, but for the payments of which something has been heard since."""
+        heard = self._later_labels.exclude(source=LabelSource.VERDICT).values("external_id")
+        labels, today = (
+            read_labels(Label.objects.filter(external_id__in=heard)),
+            super().chargebacks,
+        )
+        unchanged = today.take(~np.isin(today.label_ids, labels["label_id"].to_numpy(np.int64)))
+        return unchanged.with_labels(known_by(self.moment, labels, self.by_their_dates), self.zone)
+
+    @property
+    def _later_labels(self) -> QuerySet[Label]:
+        if not self.by_their_dates:
+            return Label.objects.filter(recorded_at__gt=self.moment)
+        return Label.objects.filter(ranked_at__gt=self.moment).exclude(source=LabelSource.VERDICT)
 
     def cells(self, span: Span) -> Payments:
         return self._cells.take(span.holds(self._cells.times))
@@ -91,13 +105,10 @@ class PastKnowledge(Knowledge):
 
     def _changed_in(self, days: Totals) -> Ints:
         span = Span(int(days.first_times.min()), int(days.last_times.max()) + 1)
-        if self.by_their_dates:
-            later = Label.objects.filter(ranked_at__gt=self.moment)
-            later = later.exclude(source=LabelSource.VERDICT)
-        else:
-            later = Label.objects.filter(recorded_at__gt=self.moment)
         # Narrowed here, or the database would go through every payment of those days.
-        found = read_frame(later, id="payment__pk", time=Microseconds("payment__occurred_at"))
+        found = read_frame(
+            self._later_labels, id="payment__pk", time=Microseconds("payment__occurred_at")
+        )
         ids, times = found.dropna().to_numpy(np.int64).T
         labelled = np.unique(ids[span.holds(times) & (ids <= self._last_id)])
         if self.by_their_dates:

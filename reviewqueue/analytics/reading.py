@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from django.apps import apps
 from django.db.models import F, QuerySet
+from django.utils import timezone
 
 from reviewqueue.analytics.labels import known_by, read_labels, standing_labels
 from reviewqueue.analytics.models import RuleSet
@@ -21,13 +22,20 @@ from reviewqueue.analytics.payments import (
     to_microseconds,
 )
 from reviewqueue.analytics.reviews import add_reviews
-from reviewqueue.database.reading import Microseconds, read_frame
+from reviewqueue.database.reading import Microseconds, read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import TrainingRows, report_of, training_rows
 from reviewqueue.transactions.brands import BRAND, brands_of
 from reviewqueue.transactions.days import day_numbers
-from reviewqueue.transactions.models import Decline, Label, PaymentStatus, Transaction
+from reviewqueue.transactions.models import (
+    Decision,
+    Decline,
+    Label,
+    Outcome,
+    PaymentStatus,
+    Transaction,
+)
 from scoring.arrays import Codes, Ints
 
 _DECLINES = {each.value: Declined[each.name].value for each in Decline}
@@ -47,6 +55,7 @@ def read_payments(
         labels = known_by(as_of, labels, by_their_dates)
     decided_at = add_reviews(payments, None if by_their_dates else as_of)
     payments.write(payments.was_declined & ~payments.has_verdict, reviews=Review.REJECTED)
+    _release_reported(payments, as_of)
     _add_rule_sets(payments)
     if len(labels):
         standing = standing_labels(labels)
@@ -128,6 +137,15 @@ def _with_decisions(stored: QuerySet[Transaction], zone: ZoneInfo) -> Payments:
         scale = 0 if version.is_calibrated else version.pk
         payments.write(rows, parts=np.where(is_met, Part.FIT, parts), scales=scale)
     return payments
+
+
+def _release_reported(payments: Payments, as_of: datetime | None) -> None:
+    """One that a report approved after a fraud verdict counts as if that had been corrected."""
+    if rejected := payments.ids[payments.reviews == Review.FRAUD.value].tolist():
+        approved = Decision.objects.filter(among("pk", rejected), outcome=Outcome.APPROVE)
+        by_then = {"transaction__reports__given_at__lte": as_of or timezone.now()}
+        rows, _ = payments.find(np.unique(read_ids(approved.filter(**by_then))))
+        payments.write(rows, reviews=Review.LEGITIMATE)
 
 
 def _add_rule_sets(payments: Payments) -> None:

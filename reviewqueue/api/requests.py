@@ -163,7 +163,8 @@ class TransactionQuery(AlertQuery):
         max_length=MAX_ENTITY_LENGTH,
         allow_blank=True,
         default="",
-        help_text="An id or its beginning, an entity, last four digits, or an amount with a date.",
+        help_text="An id or its beginning, an entity, last four digits, or an amount with a date. "
+        "Never send a whole card number, since proxies log addresses.",
     )
 
 

@@ -33,7 +33,7 @@ def database(data_dir: Path) -> dict[str, Any]:
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
         "init_command": (
-            "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA secure_delete=ON;"
+            "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;"
             # Our backend checkpoints long before this.
             "PRAGMA wal_autocheckpoint=100000"
         ),

@@ -10,10 +10,12 @@ from reviewqueue.alerts.cases.models import MAX_TITLE_LENGTH, Attachment, Case, 
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
 from reviewqueue.privacy.records import ERASED, without
+from reviewqueue.transactions.models import Transaction
 
 
 def cases_with(payment_ids: Collection[int]) -> QuerySet[Case]:
-    items = Item.objects.filter(among("transaction", payment_ids))
+    ids = Transaction.objects.filter(among("pk", payment_ids)).values("external_id")
+    items = Item.objects.filter(external_id__in=ids)
     return Case.objects.filter(pk__in=items.values("case"))
 
 
@@ -26,7 +28,8 @@ def leave_cases(payment_ids: Collection[int], mention: re.Pattern[str]) -> int:
     named = [pk for pk, _ in without(mention, Attachment.objects.values_list("pk", "name"))]
     files = Attachment.objects.filter(case__in=theirs) | Attachment.objects.filter(pk__in=named)
     count, _ = files.delete()
-    others = Item.objects.filter(case=OuterRef("pk"), transaction__erased_at=None)
+    stored = Item.objects.filter(transaction__isnull=False)
+    others = stored.filter(case=OuterRef("pk"), transaction__erased_at=None)
     theirs_alone = theirs.filter(~Exists(others))
     count += _erase_comments(Comment.objects.filter(case__in=theirs_alone))
     _erase_texts(theirs_alone)

@@ -39,7 +39,7 @@ class Contents:
 
     @property
     def amount(self) -> int:
-        return sum(item.transaction.reporting_amount or 0 for item, _ in self.payments)
+        return sum(each.payment.reporting_amount or 0 for _, each in self.payments)
 
     @property
     def frauds(self) -> list[Transaction]:
@@ -49,21 +49,21 @@ class Contents:
     def fraud_amount(self) -> int:
         return sum(each.reporting_amount or 0 for each in self.frauds)
 
-    @property
-    def undecided(self) -> int:
-        return sum(bool(x.alert and x.alert.needs_verdict) for _, x in self.payments)
-
 
 def contents_of(case: Case) -> Contents:
     stored = items_of(case).select_related("transaction__batch")
-    items = list(stored.order_by("transaction__occurred_at", "pk"))
-    payments = [each for each in items if not each.entity]
+    items = [
+        (x, x.transaction)
+        for x in stored.order_by("transaction__occurred_at", "pk")
+        if x.transaction
+    ]
+    payments = {item: payment for item, payment in items if not item.entity}
     return Contents(
-        list(zip(payments, results_for([each.transaction for each in payments]), strict=True)),
+        list(zip(payments, results_for(list(payments.values())), strict=True)),
         [
-            CaseEntity(each, entity, shown_value(each.transaction, entity))
-            for each in items
-            if each.entity and (entity := link_named(each.transaction, each.entity))
+            CaseEntity(item, entity, shown_value(payment, entity))
+            for item, payment in items
+            if item.entity and (entity := link_named(payment, item.entity))
         ],
         list(case.attachments.defer("content").select_related("added_by").order_by("pk")),
     )
@@ -95,7 +95,7 @@ def with_totals(ids: Collection[int]) -> QuerySet[Case]:
     is_payment = Q(items__entity="", items__is_removed=False)
     cases = Case.objects.filter(pk__in=ids).select_related("owner").order_by("-changed_at")
     return cases.annotate(
-        payments=Count("items", filter=is_payment),
+        payments=Count("items__transaction", filter=is_payment),
         amount=Sum("items__transaction__reporting_amount", filter=is_payment, default=0),
     )
 

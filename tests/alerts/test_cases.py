@@ -176,3 +176,24 @@ def test_retention_goes_by_the_age_of_each_part(ring, analyst_pages):
         "Still going",
         "A case",
     )
+
+
+def test_only_an_admin_overrules_a_colleagues_verdict_on_a_case(
+    api, ring, analyst_pages, colleague, admin
+):
+    decide_case(analyst_pages, case := open_case(analyst_pages, "r0", "r4"), "fraud", tell="on")
+    for user, after in ((colleague, ("reject", "fraud")), (admin, ("approve", "legitimate"))):
+        decide_case(Pages(user), case, "legitimate", tell="on")
+        assert [state(api, id) for id in ("r0", "r4")] == [after, after]
+
+
+def test_a_file_is_erased_with_someone_whose_payment_was_withdrawn_and_sent_again(
+    api, ring, analyst_pages
+):
+    batch = api.send(rows := [paid("hers", customer="ann")])
+    attach(analyst_pages, case := open_case(analyst_pages, "hers", "r0"))
+    api.post(f"batches/{batch['id']}/withdraw", expect=202)
+    api.send(rows)
+    assert len(analyst_pages.get(case).context["contents"].files) == 1
+    api.post("erasures", {"by": "customer", "value": "ann"})
+    assert not Attachment.objects.exists()

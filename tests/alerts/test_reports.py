@@ -2,16 +2,22 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pytest
 import time_machine
 from django.utils import timezone
 
 from reviewqueue.alerts.deadlines import expire_alerts
 from reviewqueue.alerts.models import Alert
+from reviewqueue.alerts.spot_checks import checkable
+from reviewqueue.alerts.undo import last_step
 from reviewqueue.analytics.knowledge import Knowledge
+from reviewqueue.analytics.reading import read_payments
 from reviewqueue.events.models import Event
 from reviewqueue.policy.models import ListEntry, in_force
+from reviewqueue.reports.dashboards.savings import FRAUD_PARTS, fates_of
 from reviewqueue.reports.team import team_report
+from reviewqueue.transactions.days import team_zone
 from tests.support.api import Api
 from tests.support.desk import paid, pk, report, state
 from tests.support.pages import Pages
@@ -189,3 +195,62 @@ def test_reports_count_as_missed_fraud_but_are_not_scaled_up_like_chargebacks(ap
     report(analyst_pages, "t594", "fraud", linked=["t591", "t592", "t593"])
     # Each loses 100 and a fee of 15. An analyst's word alone is not quite certain.
     assert 2.5 * 115 < float(api.get("metrics")["fraud_loss"]["value"]) - before < 4.2 * 115
+
+
+def test_a_report_settles_an_alert_that_a_colleague_has_open(api, shop, analyst_pages, colleague):
+    (theirs := Pages(colleague)).post(f"/alerts/{shop}/claim")
+    report(analyst_pages, "flagged", "fraud")
+    theirs.post(f"/alerts/{shop}/verdict", verdict="legitimate", alerts=f"{shop}:0")
+    assert state(api, "flagged") == ("reject", "fraud")
+
+
+def test_a_rejected_payment_is_drawn_for_no_check(api, shop, analyst_pages):
+    report(analyst_pages, "missed", "fraud", tell="on")
+    assert set(checkable().values_list("pk", flat=True)) == {pk("linked"), pk("colleague")}
+
+
+def test_nothing_from_before_a_payment_was_queued_can_be_undone(api, shop, analyst_pages, analyst):
+    analyst_pages.decide(shop, "fraud")
+    report(analyst_pages, "missed", "fraud", tell="on")
+    for id in ("missed", "flagged"):
+        report(analyst_pages, id, "queue")
+    assert last_step(analyst) is None
+    analyst_pages.post(f"/alerts/{shop}/aside", hours=1)
+    analyst_pages.decide(shop, "legitimate")
+    analyst_pages.undo()
+    assert state(api, "flagged") == ("reject", "fraud")
+
+
+def test_undos_in_any_order_leave_only_what_still_stands(api, shop, analyst_pages, colleague):
+    (theirs := Pages(colleague)).decide(shop, "fraud", block="card")
+    report(analyst_pages, "flagged", "legitimate")
+    theirs.undo()
+    analyst_pages.undo()
+    assert state(api, "flagged") == ("hold", None)
+    assert not ListEntry.objects.filter(in_force(timezone.now())).exists()
+
+    report(analyst_pages, "missed", "fraud", linked=["linked"])
+    report(theirs, "missed", "fraud", tell="on")
+    report(theirs, "linked", "queue")
+    theirs.decide(api.payment("linked")["alert"]["id"], "legitimate")
+    theirs.undo()
+    analyst_pages.undo()
+    assert [state(api, id) for id in ("missed", "linked")] == [
+        ("reject", "fraud"),
+        ("approve", "fraud"),
+    ]
+
+
+def test_a_queued_payment_keeps_its_place_when_a_hold_ends(api, shop, analyst_pages):
+    report(analyst_pages, "linked", "queue")
+    report(analyst_pages, "missed", "fraud")
+    analyst_pages.undo()
+    assert analyst_pages.listed("/") == ["linked", "flagged"]
+
+
+def test_fraud_on_a_payment_that_a_report_released_is_a_loss(api, shop, analyst_pages, colleague):
+    Api(colleague).decide(shop, "fraud")
+    report(analyst_pages, "flagged", "legitimate", tell="on")
+    api.label("flagged", "fraud")
+    payments, _ = read_payments(np.array([pk("flagged")]), team_zone())
+    assert FRAUD_PARTS[fates_of(payments)[0]] == "let_through"

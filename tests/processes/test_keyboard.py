@@ -102,7 +102,6 @@ def test_an_analyst_works_the_queue_with_no_mouse(product, page):
     press(page, "Enter")
     assert page.url.endswith("?q=1111")
     page.keyboard.press("/")
-    page.keyboard.press("Control+a")
     page.keyboard.type("s01")
     press(page, "Enter")
     expect(page.locator("#history")).to_contain_text("legitimate: Stolen card")

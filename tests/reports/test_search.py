@@ -76,7 +76,9 @@ def test_the_box_goes_straight_to_an_id_and_keeps_card_numbers_out_of_addresses(
 
     assert ends_at(ORDER) == f"/payments/{pk(ORDER)}"
     assert ends_at(LIKE_A_CARD) == f"/payments/{pk(LIKE_A_CARD)}"
-    assert ends_at("4111 1111 1111 1111") == f"/payments/{pk('Ord-1001')}/card"
+    assert ends_at("4111 1111 1111 1111") == f"/payments?like={pk('Ord-1001')}.card"
+    assert listed(Pages(viewer), ends_at("CUS_abc").partition("?")[2]) == ["ORD-2001", "ord-1002"]
+    assert "ann" not in ends_at("ann@example.com")
     assert ends_at("5555 5555 5555 4444") == "/payments?q=4444"
     assert "5555" not in ends_at("card 5555555555554444 please")
     assert ends_at("ord-") == "/payments?q=ord-"

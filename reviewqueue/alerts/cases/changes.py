@@ -22,7 +22,7 @@ MOST_PAYMENTS, MOST_ENTITIES = MOST_AT_ONCE, 50
 
 
 def items_of(case: Case) -> QuerySet[Item]:
-    return Item.objects.filter(case=case, is_removed=False)
+    return Item.objects.filter(case=case, is_removed=False, transaction__isnull=False)
 
 
 def payment_ids_of(case: Case) -> list[int]:
@@ -41,10 +41,10 @@ def add_payments(case: Case, ids: Collection[int], *, actor: User) -> int:
     """Returns how many were not in it yet."""
     lock(case)
     present = set(payment_ids_of(case))
-    new = Transaction.objects.filter(pk__in=set(ids) - present).values_list("pk", flat=True)
+    new = Transaction.objects.filter(pk__in=set(ids) - present).only("external_id")
     if len(present) + len(new) > MOST_PAYMENTS:
         raise Refusal(f"A case can hold at most {MOST_PAYMENTS} payments. Open another for these.")
-    _add([Item(case=case, transaction_id=pk) for pk in new])
+    _add([Item(case=case, transaction=each, external_id=each.external_id) for each in new])
     if new:
         record_change(case, "case.payments_added", actor, payments=len(new))
     return len(new)
@@ -62,7 +62,7 @@ def add_entity(case: Case, payment: Transaction, name: str, *, actor: User) -> b
         return False
     if present.count() >= MOST_ENTITIES:
         raise Refusal(f"A case can hold at most {MOST_ENTITIES} entities.")
-    _add([Item(case=case, transaction=payment, entity=name)])
+    _add([Item(case=case, transaction=payment, external_id=payment.external_id, entity=name)])
     record_change(case, "case.entity_added", actor, entity=entity.noun)
     return True
 

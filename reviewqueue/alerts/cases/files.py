@@ -38,8 +38,9 @@ def attach_file(case: Case, upload: "UploadedFile[bytes]", *, actor: User) -> No
 def remove_file(file: Attachment, *, actor: User) -> None:
     if not (actor.is_admin or file.added_by == actor):
         raise Refusal(f"Only {file.added_by.username} or an admin can remove this file.")
+    # The file first, as an erasure locks them.
+    Attachment.objects.filter(pk=file.pk).delete()
     record_change(file.case, "case.file_removed", actor, file=file.pk)
-    file.delete()
 
 
 @transaction.atomic

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.transactions.entity_types import MAX_TYPE_NAME_LENGTH
-from reviewqueue.transactions.models import Transaction
+from reviewqueue.transactions.models import MAX_ID_LENGTH, Transaction
 
 MAX_TITLE_LENGTH, MAX_SUMMARY_LENGTH, MAX_FILE_NAME_LENGTH = 120, 5_000, 200
 
@@ -32,7 +32,9 @@ class Item(models.Model):
     """A payment with its alert, or one of its entities. It copies no personal data."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="items", db_index=False)
-    transaction = models.ForeignKey(Transaction, models.CASCADE, related_name="+")
+    transaction = models.ForeignKey(Transaction, models.SET_NULL, null=True, related_name="+")
+    # If the payment is withdrawn and sent again, an erasure finds the case by this.
+    external_id = models.CharField(max_length=MAX_ID_LENGTH, db_index=True)
     entity = models.CharField(max_length=MAX_TYPE_NAME_LENGTH, blank=True)
     # The row stays, since the case's files and comments may still be about that person.
     is_removed = models.BooleanField(default=False)

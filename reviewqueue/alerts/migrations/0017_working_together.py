@@ -44,7 +44,6 @@ class Migration(migrations.Migration):
                 ("sets_decision", models.BooleanField()),
                 ("given_at", models.DateTimeField(db_index=True)),
                 ("step", models.UUIDField(db_index=True)),
-                ("verdict_label_before", models.CharField(max_length=10, null=True)),
                 ("undone_at", models.DateTimeField(null=True)),
             ],
         ),

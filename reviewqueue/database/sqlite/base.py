@@ -19,6 +19,9 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.025
 PAUSE_FOR_EACH_SECOND_HELD = 0.25
 SECONDS_OF_YIELDING = 0.5
 LONG_WAL_BYTES, BULK_SECONDS, SECONDS_TO_TRY_AGAIN = 64 * 2**20, 0.04, 1
+# A batch must keep its changed pages until it commits. A reader has the system's cache, and each
+# of a server's threads would hold on to the most memory that it had ever used.
+WRITERS_CACHE_KB, READERS_CACHE_KB = 65_536, 2_048
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
@@ -66,8 +69,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Called around each request, which does not pay for the one before it."""
         self._pause = self._away_until = 0
         if self.connection is not None:
-            # Every thread would keep a batch's 64 MB of pages.
-            self.connection.execute("PRAGMA shrink_memory")
+            self.connection.execute(f"PRAGMA cache_size=-{READERS_CACHE_KB}")
         super().close_if_unusable_or_obsolete()
 
     def _wait_for_lock(
@@ -77,6 +79,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return execute(sql, values, many, context)
         if (away := self._away_until - (began := time.monotonic())) > 0:
             time.sleep(away)
+        self.connection.execute(f"PRAGMA cache_size=-{WRITERS_CACHE_KB}")
         with self._busy_timeout(0):
             while True:
                 try:

@@ -1,4 +1,4 @@
-"""One search over every payment. Each way of matching has an index, so none reads the rest."""
+"""One search over every payment. Each match is by an index, or within one day."""
 
 import re
 from collections.abc import Iterator

@@ -7,7 +7,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
-from reviewqueue.alerts.models import Alert, AlertStatus
+from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.patterns.checks import daily_checks
 from reviewqueue.alerts.patterns.dismissals import dismiss_pattern, restore_pattern
 from reviewqueue.alerts.patterns.models import Pattern
@@ -47,17 +47,13 @@ def pattern(request: SignedInRequest, pattern_id: int) -> HttpResponse:
     listing = Paginator(payments, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = list(rows_for(listing).values())
     alerts = Alert.objects.filter(pk__in=[each.alert_id for each in rows if each.alert_id])
-    # A link would give an undecided spot check away.
-    hidden = alerts.filter(is_spot_check=True, pattern_check=None).exclude(
-        status=AlertStatus.DECIDED
-    )
     note_verdicts_seen(request.user, [each.alert_id for each in rows])
     context = {
         "title": f"Pattern {pattern_id}",
         "row": row,
         "page": listing,
         "rows": rows,
-        "hidden": set(hidden.values_list("pk", flat=True)),
+        "hidden": {x.pk for x in alerts.select_related("pattern_check") if x.is_hidden_check},
         "checks": set(row.pattern.checks.values_list("pk", flat=True)),
         "is_cut_short": len(row.pattern.payment_ids) == MOST_LISTED,
     }

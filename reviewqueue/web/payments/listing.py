@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,6 +18,7 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.analytics.categories import Category
 from reviewqueue.errors import Unreadable
 from reviewqueue.events.log import record_event
+from reviewqueue.privacy.records import ERASED
 from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.exports import MEDIA_TYPES
 from reviewqueue.reports.payments.listing import (
@@ -31,6 +33,7 @@ from reviewqueue.reports.results import note_results_seen
 from reviewqueue.reports.spreadsheets import csv_text
 from reviewqueue.transactions.cards import is_card_number, mask_card_numbers
 from reviewqueue.transactions.days import end_of, start_of, team_zone
+from reviewqueue.transactions.entities import link_named, shown_value
 from reviewqueue.transactions.models import MAX_ENTITY_LENGTH, Transaction, Truth
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.web.access import SignedInRequest, page, safe_to_repeat
@@ -43,6 +46,8 @@ EXPORTED = "id occurred_at amount currency status customer email card_last4 scor
 
 class PaymentsForm(forms.Form):
     q = forms.CharField(max_length=MAX_ENTITY_LENGTH, required=False)
+    # In place of `q`, a payment's id and an entity's name, which keeps personal data out of it.
+    like = forms.RegexField(r"^[0-9]{1,15}\.\w{1,30}\Z", required=False)
     decision = forms.ChoiceField(choices=[("", "any"), *DECISIONS.items()], required=False)
     label = forms.ChoiceField(
         choices=[("", "any"), *Truth.choices, (UNLABELLED, "None yet")], required=False
@@ -62,13 +67,22 @@ class PaymentsForm(forms.Form):
         if bool(given.get("attribute")) != bool(given.get("value")):
             self.add_error("attribute", "Give both its name and a value.")
 
+    @cached_property
+    def searched(self) -> tuple[str, str]:
+        """What to search for, and how to show that."""
+        pk, _, name = self.cleaned_data.get("like", "").partition(".")
+        payment = Transaction.objects.filter(pk=pk).first() if pk else None
+        if payment and (entity := link_named(payment, name)):
+            return getattr(payment, entity.column), shown_value(payment, entity)
+        return (text := ERASED if pk else self.cleaned_data.get("q", "")), text
+
     def listing(self) -> PaymentList:
         """What is wrong in the address is left out, and shown as the form's errors."""
         self.is_valid()
         given, zone = self.cleaned_data, team_zone()
         low, high = (given.get(name) for name in ("min_amount", "max_amount"))
         return PaymentList(
-            search(given["q"]) if given.get("q") else None,
+            search(self.searched[0]) if self.searched[0] else None,
             given.get("decision", ""),
             given.get("label", ""),
             start_of(given["from"], zone) if given.get("from") else None,
@@ -95,9 +109,10 @@ def find(request: SignedInRequest) -> HttpResponse:
     found = search(text)
     if len(found.named) == 1 and not (found.entities or len(found.sources) > 1):
         return redirect("payment", found.named[0])
+    if found.entities and not found.begins_an_id:
+        entity, payment = found.entities[0]
+        return redirect(reverse("payments", query={"like": f"{payment.pk}.{entity.name}"}))
     if mask_card_numbers(text) != text and not found.begins_an_id:
-        for entity, payment in found.entities:
-            return redirect("entity", payment.pk, entity.name)
         text = re.sub(r"\D", "", text)[-4:] if is_card_number(text) else mask_card_numbers(text)
     return redirect(reverse("payments", query={"q": text}))
 
@@ -122,7 +137,7 @@ def payments(request: SignedInRequest) -> HttpResponse:
         "lacking": size - len(shown.results) if shown.reached else 0,
         "is_empty": size == PAGE_SIZE and not shown.results,
         "found": listing.found,
-        "searched_for": form.cleaned_data.get("q", ""),
+        "searched_for": form.searched[1],
     }
     if getattr(request, "htmx", False):
         return render(request, "payments/more.html", context)

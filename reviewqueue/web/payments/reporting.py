@@ -39,7 +39,7 @@ def report(request: SignedInRequest, payment_id: int, answer: str) -> HttpRespon
     if request.method != "POST":
         note_results_seen(user, [result])
         wanted = Outcome.HOLD if answer == QUEUE else outcome_for(answer)
-        changeable = [Outcome.APPROVE] if answer == QUEUE else set(Outcome) - {wanted}
+        changeable = [Outcome.APPROVE] if answer == QUEUE else set(Outcome) - {wanted, Outcome.HOLD}
         is_live = payment.status == PaymentStatus.AUTHORISED
         context = {
             "payment": payment,

@@ -157,6 +157,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("external_id", models.CharField(db_index=True, max_length=200)),
                 ("entity", models.CharField(blank=True, max_length=30)),
                 ("is_removed", models.BooleanField(default=False)),
                 (
@@ -171,7 +172,8 @@ class Migration(migrations.Migration):
                 (
                     "transaction",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="transactions.transaction",
                     ),
