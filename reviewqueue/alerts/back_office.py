@@ -10,7 +10,7 @@ from reviewqueue.transactions.entity_types import CARD, FIELD_TYPES
 from reviewqueue.transactions.models import Transaction
 
 MOST_LINKS = 8
-_LINE = re.compile(r"(?:(.{1,40}?)[\s:=]+)?(https?://([^\s{}/?#]+)[/?#]\S*)")
+_LINE = re.compile(r"(?:(.{1,40}?)[\s:=]+)?(https?://([^\s{}/?#]+)[/?#](?:\{[^{}]+\}|[^\s{}])*)")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
@@ -24,8 +24,8 @@ def read_link(line: str) -> BackOfficeLink:
     found = _LINE.fullmatch(line)
     if not (found and _PLACEHOLDER.search(found[2])):
         raise Refusal(
-            "Each is a name and a web address, with a value in braces after its host, "
-            "such as: Order https://shop.example/orders/{id}"
+            f"“{line[:80]}” needs a name and a web address, with a value in braces after its "
+            "host. For example: Order https://shop.example/orders/{id}"
         )
     return BackOfficeLink(found[1] or found[3], found[2])
 

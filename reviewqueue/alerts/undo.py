@@ -1,5 +1,6 @@
 """Taking back the verdicts and reports of one step."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
@@ -32,8 +33,8 @@ class UndoStep:
     # None for a second opinion, whose alert is not named to whoever gives it.
     alert_id: int | None
     others: int
-    # Set if the step reported payments.
-    payments: int = 0
+    # Set if the step reported payments: the sender's id of the first.
+    payment: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,17 +52,30 @@ def last_step(user: User) -> UndoStep | None:
     rows = list(effective.values_list("step", "answer", "alert", "given_at")[:MOST_AT_ONCE])
     latest_first = undoable_reports(user).order_by("-given_at", "pk")
     reports = list(
-        latest_first.values_list("step", "answer", "transaction", "given_at")[:MOST_AT_ONCE]
+        latest_first.values_list("step", "answer", "transaction__external_id", "given_at")[
+            :MOST_AT_ONCE
+        ]
     )
     latest = max([*rows[:1], *reports[:1]], key=lambda row: row[3], default=None)
     opinions = undoable_answers(user).order_by("-answered_at")
     opinion = (opinions.filter(answered_at__gt=latest[3]) if latest else opinions).first()
     if opinion and opinion.step:
         return UndoStep(opinion.step, opinion.answer, None, 0)
-    if latest and (reported := {row[2] for row in reports if row[0] == latest[0]}):
-        decided = effective.filter(step=latest[0]).values_list("alert__transaction", flat=True)
-        return UndoStep(*latest[:2], None, 0, len(reported.union(decided)))
+    if latest and (reported := [row[2] for row in reports if row[0] == latest[0]]):
+        decided = effective.filter(step=latest[0]).values_list("alert__transaction__external_id")
+        return UndoStep(
+            *latest[:2], None, len({*reported, *(id for (id,) in decided)}) - 1, reported[0]
+        )
     return UndoStep(*rows[0][:3], sum(row[0] == rows[0][0] for row in rows) - 1) if rows else None
+
+
+def last_step_on(payment_ids: Collection[int], user: User) -> UndoStep | None:
+    """The same, but only if it was about one of these, so that their page undoes nothing else."""
+    if not (step := last_step(user)):
+        return None
+    reports = undoable_reports(user).filter(step=step.id, transaction__in=payment_ids)
+    verdicts = _undoable(user).filter(step=step.id, alert__transaction__in=payment_ids)
+    return step if reports.exists() or verdicts.exists() else None
 
 
 @transaction.atomic

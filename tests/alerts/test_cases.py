@@ -197,3 +197,10 @@ def test_a_file_is_erased_with_someone_whose_payment_was_withdrawn_and_sent_agai
     assert len(analyst_pages.get(case).context["contents"].files) == 1
     api.post("erasures", {"by": "customer", "value": "ann"})
     assert not Attachment.objects.exists()
+
+
+def test_an_order_id_that_looks_like_a_card_stays_legible(api, ring, analyst_pages):
+    api.send([paid("20270102071508")])
+    case = open_case(analyst_pages, "r0")
+    analyst_pages.post(f"{case}/comment", note="Order 20270102071508, card 4111111111111111.")
+    assert Comment.objects.get().text == "Order 20270102071508, card ****1111."

@@ -84,13 +84,13 @@ def test_query_counts_are_pinned_whatever_the_size(
     recent_attacks(analyst_pages.user)
     with django_assert_num_queries(7):
         alert = api.get("alerts")["results"][1]["id"]
-    with django_assert_num_queries(23):
+    with django_assert_num_queries(29):
         analyst_pages.get("/")
-    with django_assert_num_queries(22):
+    with django_assert_num_queries(25):
         analyst_pages.get(f"/alerts/{alert}")
     # On SQLite, `insert_columns` goes past the count. Every other alert rises with this verdict.
     till_tests = 4 if size > MOST_CUSTOMERS else 0
-    with django_assert_num_queries((51 if connection.vendor == "sqlite" else 59) + till_tests):
+    with django_assert_num_queries((56 if connection.vendor == "sqlite" else 64) + till_tests):
         analyst_pages.client.post(f"/alerts/{alert}/verdict", {"verdict": "fraud"})
 
 

@@ -254,3 +254,9 @@ def test_fraud_on_a_payment_that_a_report_released_is_a_loss(api, shop, analyst_
     api.label("flagged", "fraud")
     payments, _ = read_payments(np.array([pk("flagged")]), team_zone())
     assert FRAUD_PARTS[fates_of(payments)[0]] == "let_through"
+
+
+def test_a_payments_page_offers_to_undo_only_what_was_done_to_it(api, shop, analyst_pages):
+    report(analyst_pages, "missed", "fraud")
+    assert "Undo fraud on missed" in analyst_pages.get(f"/payments/{pk('missed')}").text
+    assert "Undo" not in report(analyst_pages, "colleague", "queue").text.partition("<dialog")[0]

@@ -116,11 +116,23 @@ def test_opening_a_bursts_member_keeps_the_first_claim(api, analyst_pages, analy
 
 def test_the_admin_chooses_columns_and_links(api, analyst_pages):
     api.flag_from(0.5)
-    api.send([paid("a/b?c", 0, 0.9, customer="c-17", email="ann@example.com", Ticket="7&8")])
+    api.send(
+        [
+            paid(
+                "a/b?c",
+                0,
+                0.9,
+                customer="c-17",
+                email="ann@example.com",
+                Ticket="7&8",
+                **{"Card country": "DE"},
+            )
+        ]
+    )
     assert "c-17" in analyst_pages.get("/").text
     links = [
         "Order https://shop.example/orders/{id}",
-        "Help: https://help.example/?t={ticket}",
+        "Help: https://help.example/?t={ticket}&c={Card country}",
         "Gone https://shop.example/{device}",
     ]
     api.configure(queue_columns=["email", "ticket"], back_office_links=links)
@@ -132,7 +144,7 @@ def test_the_admin_chooses_columns_and_links(api, analyst_pages):
     for path in (f"/alerts/{alert.pk}", f"/payments/{pk('a/b?c')}"):
         assert analyst_pages.get(path).context["back_office"] == [
             ("Order", "https://shop.example/orders/a%2Fb%3Fc"),
-            ("Help", "https://help.example/?t=7%268"),
+            ("Help", "https://help.example/?t=7%268&c=DE"),
         ]
 
 

@@ -19,6 +19,8 @@ CHANGED = {
     "time_zone": "Europe/Berlin",
     "outcomes_complete_after_days": 90,
     "label_delay_days": 0,
+    "queue_columns": ["email"],
+    "back_office_links": ["Order https://shop.example/{id}"],
     "retrain_every_days": 7,
     "promote_automatically": False,
     "input_overrides": {"risk": False},

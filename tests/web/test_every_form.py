@@ -29,7 +29,7 @@ CAN_BE_UNDONE = {
     *("Apply", "Assign", "Cancel", "Change password", "Connect", "Fraud", "Legitimate", "Pause"),
     *("Reactivate", "Release", "Renew", "Resume", "Save", "Save and sign in", "Save the rule"),
     *("Set rate", "Set role", "Sign in", "Sign in with", "Sign out", "Skip", "Store row as"),
-    *("Undo on alert on paymentas a second opinion and more", "Unsure", "Upload"),
+    *("Undo on alert on as a second opinion and more", "Unsure", "Upload"),
     *("Hand over", "Put aside", "Move up", "SaveAdd", "Take out"),
     *("Dismiss", "Restore", "Run it in shadow first"),
     # Activate, Promote, Roll back and the shadow's buttons, whose words are a variable.

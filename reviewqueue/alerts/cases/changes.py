@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.cases.models import Case, Item, Mention
+from reviewqueue.alerts.free_text import safe_to_store
 from reviewqueue.alerts.payment_reports import Reported, report_payments
 from reviewqueue.alerts.verdicts import MOST_AT_ONCE
 from reviewqueue.errors import Refusal
 from reviewqueue.events.log import record_event
-from reviewqueue.transactions.cards import mask_card_numbers
 from reviewqueue.transactions.entities import link_named
 from reviewqueue.transactions.models import Transaction
 
@@ -31,7 +31,7 @@ def payment_ids_of(case: Case) -> list[int]:
 
 @transaction.atomic
 def open_case(title: str, *, actor: User) -> Case:
-    case = Case.objects.create(title=mask_card_numbers(title), owner=actor)
+    case = Case.objects.create(title=safe_to_store(title), owner=actor)
     record_change(case, "case.opened", actor)
     return case
 
@@ -80,7 +80,7 @@ def remove_item(case: Case, item_id: int, *, actor: User) -> None:
 def change_case(case: Case, *, actor: User, **wanted: Any) -> None:
     """Any of its `title`, `summary`, `status` and `owner`."""
     lock(case)
-    texts = {x: mask_card_numbers(wanted[x]) for x in ("title", "summary") if x in wanted}
+    texts = {x: safe_to_store(wanted[x]) for x in ("title", "summary") if x in wanted}
     Case.objects.filter(pk=case.pk).update(**wanted | texts)
     if texts:
         record_change(case, "case.edited", actor)

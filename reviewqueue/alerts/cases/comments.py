@@ -9,7 +9,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.accounts.roles import PEOPLE
 from reviewqueue.alerts.cases.changes import record_change
 from reviewqueue.alerts.cases.models import Case, Comment, Mention
-from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.alerts.free_text import safe_to_store
 
 _MENTION = re.compile(r"(?<![^\s(])@([\w.@+-]*\w)")
 
@@ -21,7 +21,7 @@ def people() -> QuerySet[User]:
 @transaction.atomic
 def add_comment(case: Case, text: str, *, actor: User) -> list[str]:
     """Returns the names after an @ that are nobody's."""
-    comment = Comment.objects.create(case=case, text=mask_card_numbers(text), author=actor)
+    comment = Comment.objects.create(case=case, text=safe_to_store(text), author=actor)
     names = dict.fromkeys(each.casefold() for each in _MENTION.findall(comment.text))
     named = {each.username.casefold(): each for each in people()} if names else {}
     Mention.objects.bulk_create(

@@ -6,9 +6,10 @@ from django.db import transaction
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.cases.changes import lock, record_change
 from reviewqueue.alerts.cases.models import MAX_FILE_NAME_LENGTH, Attachment, Case
+from reviewqueue.alerts.free_text import safe_to_store
 from reviewqueue.errors import Refusal, TooLarge
 from reviewqueue.events.log import record_event
-from reviewqueue.transactions.cards import CARD_LIKE, is_card_number, mask_card_numbers
+from reviewqueue.transactions.cards import CARD_LIKE, is_card_number
 
 LARGEST_MB, MOST_FILES = 10, 20
 
@@ -23,7 +24,7 @@ def attach_file(case: Case, upload: "UploadedFile[bytes]", *, actor: User) -> No
             f"That file holds a whole card number, ending in {last_four}, and those are never "
             "kept. Take it out, and attach the file again."
         )
-    name = mask_card_numbers(upload.name or "file")[-MAX_FILE_NAME_LENGTH:]
+    name = safe_to_store(upload.name or "file")[-MAX_FILE_NAME_LENGTH:]
     with transaction.atomic():
         lock(case)
         if case.attachments.count() >= MOST_FILES:

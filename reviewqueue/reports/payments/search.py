@@ -66,16 +66,22 @@ def search(text: str) -> Found:
     return Found(sources, entities, named, bool(begun), len(begun) > MOST_BY_BEGINNING)
 
 
+def payments_called(id: str) -> list[int]:
+    """The one with exactly this id, or else any that differ from it only in letter case."""
+    payments = Transaction.objects.alias(folded=LOWER_CASE_ID).values_list("pk", flat=True)
+    alike = (pk for each in _cases(id) for pk in payments.filter(folded=Lower(Value(each))))
+    return list(payments.filter(external_id=id)) or list(set(alike))
+
+
 def _ids_like(text: str) -> tuple[list[int], list[int]]:
     """The payments with this id, and the last of those whose ids begin with it."""
     payments = Transaction.objects.alias(folded=LOWER_CASE_ID).values_list("pk", flat=True)
-    named, begun = list[int](), list[int]()
+    named, begun = payments_called(text) or payments_called(text.removeprefix("#")), list[int]()
     for each in _cases(text) | _cases(text.removeprefix("#") or text):
         first = Lower(Value(each))
-        named += payments.filter(folded=first)
         those = payments.filter(folded__gte=first, folded__lt=Lower(Value(each + _LAST_CHARACTER)))
         begun += those.order_by("-folded")[: MOST_BY_BEGINNING + 1]
-    return list(dict.fromkeys(named)), list(dict.fromkeys(begun))
+    return named, list(dict.fromkeys(begun))
 
 
 def _cases(text: str) -> set[str]:

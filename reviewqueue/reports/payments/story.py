@@ -29,7 +29,6 @@ _DONE = {"approve": "approved", "hold": "put on hold", "reject": "rejected"}
 _CAUSES = {
     Cause.VERDICT: "by an analyst's verdict",
     Cause.CORRECTION: "when the verdict was corrected",
-    Cause.UNDO: "when an answer was undone",
     Cause.EXPIRED: "when its alert expired",
     Cause.CLEARED: "when a new policy cleared its alert",
     Cause.REPORTED: "on an analyst's report",
@@ -114,6 +113,8 @@ def _why(result: Result, decision: Decision | None) -> str:
     first = _first_decision(result, decision)
     if decision.cause == Cause.STATUS:
         return f"{first} Your payment system later said that it was {payment.status}."
+    if decision.cause == Cause.UNDO:
+        return f"{first} An answer on it has since been undone."
     if cause := _CAUSES.get(Cause(decision.cause)):
         return f"{first} It was later {_DONE[decision.outcome]} {cause}."
     return first

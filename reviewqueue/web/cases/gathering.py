@@ -45,7 +45,9 @@ class CaseChoice(forms.Form):
 @page(REVIEWERS, "GET", "POST")
 def add_to_case(request: SignedInRequest) -> HttpResponse:
     gathered, user = _gathered(request.GET), request.user
-    form = CaseChoice(request.POST or None, initial={"title": gathered.title})
+    form = CaseChoice(
+        request.POST or None, initial={"title": gathered.title, "case": request.GET.get("case")}
+    )
     if form.is_valid():
         ids = gathered.payment_ids
         if gathered.entities and not ids and "with_payments" in request.POST:

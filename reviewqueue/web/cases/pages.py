@@ -12,11 +12,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import PEOPLE, REVIEWERS
 from reviewqueue.accounts.users import reviewers
-from reviewqueue.alerts.cases.changes import change_case
+from reviewqueue.alerts.cases.changes import change_case, payment_ids_of
 from reviewqueue.alerts.cases.comments import mark_read, mentions_of, people
 from reviewqueue.alerts.cases.files import LARGEST_MB
 from reviewqueue.alerts.cases.models import MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Case, CaseStatus
-from reviewqueue.alerts.undo import last_step
+from reviewqueue.alerts.undo import last_step_on
 from reviewqueue.events.log import record_event
 from reviewqueue.reports.cases import contents_of, timeline_of, with_totals
 from reviewqueue.reports.results import note_results_seen
@@ -104,7 +104,7 @@ def _show(request: SignedInRequest, case: Case, form: CaseForm) -> HttpResponse:
         "timeline": timeline_of(case, about["contents"].files),
         "people": people().exclude(pk=request.user.pk)[:12],
         "largest_mb": LARGEST_MB,
-        "last_step": last_step(request.user),
+        "last_step": last_step_on(payment_ids_of(case), request.user),
     }
     return render(request, "cases/page.html", context)
 

@@ -16,9 +16,10 @@ from reviewqueue.errors import Refusal
 from reviewqueue.ingest.table import UNSTORABLE, quote
 from reviewqueue.reports.cases import contents_of
 from reviewqueue.reports.downloads import attachment
+from reviewqueue.reports.payments.search import payments_called
 from reviewqueue.reports.results import note_results_seen
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.models import Outcome, PaymentStatus, Transaction, Truth
+from reviewqueue.transactions.models import Outcome, PaymentStatus, Truth
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.parts.fields import ids_in
 from reviewqueue.web.parts.formats import counted
@@ -52,7 +53,7 @@ def verdict(request: SignedInRequest, case_id: int, answer: str) -> HttpResponse
         "held": outcomes[Outcome.HOLD],
         "reversed": outcomes[opposite.pop()],
         "already_so": list(effects.values()).count(Effect.ALREADY_SO),
-        "left_alone": list(effects.values()).count(Effect.LEFT_ALONE),
+        "left_alone": [x for x in results if effects[x.payment] == Effect.LEFT_ALONE],
     }
     return render(request, "cases/verdict.html", context)
 
@@ -73,13 +74,14 @@ def change_items(request: SignedInRequest, case_id: int) -> HttpResponse:
         changes.remove_item(case, item_id, actor=request.user)
     if text := UNSTORABLE.sub("", text):
         words = text.replace(",", " ").split()[: changes.MOST_PAYMENTS + 1]
-        named = Transaction.objects.filter(external_id__in=[text, *words])
-        found = dict(named.values_list("external_id", "pk"))
-        if text not in found and (unknown := [each for each in words if each not in found]):
-            raise Refusal(
-                f"Nothing was added. No payment has the id {quote(mask_card_numbers(unknown[0]))}."
-            )
-        ids = [found[text]] if text in found else list(found.values())
+        found = (
+            {text: ids}
+            if (ids := payments_called(text))
+            else {x: payments_called(x) for x in words}
+        )
+        if unknown := [quote(mask_card_numbers(id)) for id, ids in found.items() if len(ids) != 1]:
+            raise Refusal(f"Nothing was added. No payment has the id {', '.join(unknown[:10])}.")
+        ids = [pk for (pk,) in found.values()]
         added = changes.add_payments(case, ids, actor=request.user)
         messages.success(request, f"{counted(added, 'payment is', 'payments are')} added.")
     return redirect("case", case.pk)

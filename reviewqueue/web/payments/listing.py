@@ -141,7 +141,7 @@ def payments(request: SignedInRequest) -> HttpResponse:
     }
     if getattr(request, "htmx", False):
         return render(request, "payments/more.html", context)
-    number = re.fullmatch(r"(?:#|alert )([0-9]{1,15})", context["searched_for"], re.IGNORECASE)
+    number = re.fullmatch(r"(?:#|alert )([0-9]{1,15})", form.searched[1], re.IGNORECASE)
     latest = Transaction.objects.order_by("-pk").first()
     context |= {
         "alert": number and Alert.objects.filter(pk=number[1]).first(),
@@ -154,7 +154,9 @@ def payments(request: SignedInRequest) -> HttpResponse:
 
 @page(REVIEWERS)
 def export(request: SignedInRequest) -> HttpResponseBase:
-    listing = PaymentsForm(request.GET).listing()
+    listing = (form := PaymentsForm(request.GET)).listing()
+    for name, errors in form.errors.items():
+        return failure_page(400, f"Nothing was exported. The filter {name} is wrong: {errors[0]}")
     names = [listing.attribute.name] if listing.attribute else []
 
     def rows() -> Iterator[list[object]]:

@@ -13,7 +13,7 @@ from reviewqueue.alerts.notes import note_payment
 from reviewqueue.alerts.requeuing import can_be_queued
 from reviewqueue.alerts.review_settings import current_review_settings
 from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
-from reviewqueue.alerts.undo import last_step
+from reviewqueue.alerts.undo import last_step_on
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.cases import cases_of
 from reviewqueue.reports.payment_context import payment_context
@@ -57,7 +57,7 @@ def payment_page(request: SignedInRequest, payment_id: int) -> HttpResponse:
         "attributes": list(payment.attributes_as_sent.items()),
         "currency": currency,
         "can_be_queued": can_be_queued([payment.pk]).exists(),
-        "last_step": last_step(request.user),
+        "last_step": last_step_on([payment.pk], request.user),
     }
     return render(request, "payments/page.html", context)
 

@@ -25,7 +25,7 @@ def test_it_shows_on_the_alert_and_has_a_page_with_notes_and_is_searched(api, bo
 
     assert boss.listed("/?q=Lc+7") == ["new"]
     assert "Open the page of this loyalty card" in boss.get("/?q=lc7").text
-    assert "loyalty card, or a card" in boss.get("/?q=nobody").text
+    assert "Open the page of this loyalty card" in boss.post("/search", q="Lc 7").text
 
 
 def test_a_list_matches_every_spelling_and_keeps_its_type_from_being_removed(api, boss):
