@@ -98,6 +98,7 @@ def test_a_team_moves_from_sqlite_to_postgresql_and_is_backed_up_there(small, la
     assert {name for name in before if before[name] != after[name]} <= set(RUNNING)
 
 
+@pytest.mark.long
 def test_a_backup_taken_under_load_is_of_one_moment(product, tmp_path):
     api = serve(product, product.admin_key())
     api.call("score", payment("first", score=0.9))

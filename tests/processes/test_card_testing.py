@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.processes.browsing import press, require_accessible, start_as_first_admin
@@ -12,6 +13,7 @@ from tests.support.receiver import Receiver
 NIGHT = datetime(2026, 3, 2, 3, 0, tzinfo=UTC)
 
 
+@pytest.mark.long
 def test_a_rule_from_the_editor_stops_card_testing_and_someone_is_told(product, page):
     receiver = Receiver()
     product.env["REVIEWQUEUE_NOTIFY_URLS"] = f"json://127.0.0.1:{receiver.port}"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.processes.conftest import free_port, needs
@@ -41,6 +42,7 @@ def test_compose_accepts_the_file_only_with_its_secrets(tmp_path):
     assert "set it in .env" in config(SECRETS[:2]).stderr
 
 
+@pytest.mark.long
 def test_its_commands_score_with_no_shared_disk_and_outlive_redis(large, redis):
     port = free_port()
 

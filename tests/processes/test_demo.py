@@ -110,6 +110,7 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
     expect(page.locator("tbody tr")).to_have_count(2)
 
 
+@pytest.mark.long
 def test_demo_from_a_file_leaves_real_data_alone_and_keeps_verdicts(small):
     (small.folder / "mine.csv").write_text(as_csv(learnable()[::-1]))
     small.env["REVIEWQUEUE_DATABASE_URL"] = f"sqlite:///{small.folder}/real.sqlite3"

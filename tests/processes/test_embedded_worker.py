@@ -3,6 +3,8 @@ import signal
 import stat
 import subprocess
 
+import pytest
+
 from tests.support.payments import payment
 from tests.support.product import Remote, eventually
 
@@ -19,6 +21,7 @@ def is_running(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
+@pytest.mark.long
 def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(small):
     key = small.admin_key()
     server = small.start("serve", "--bind", "127.0.0.1:0")

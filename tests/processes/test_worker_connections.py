@@ -1,4 +1,5 @@
 import psycopg
+import pytest
 
 from tests.support.payments import payment
 from tests.support.product import Remote
@@ -6,6 +7,7 @@ from tests.support.product import Remote
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
 
 
+@pytest.mark.long
 def test_a_worker_keeps_its_connections_and_replaces_those_that_are_cut(large, postgresql_url):
     key = large.admin_key()
     worker = large.start("worker", PGAPPNAME="worker")

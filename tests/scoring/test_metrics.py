@@ -51,6 +51,7 @@ def test_with_every_label_known_the_estimates_agree_with_scikit_learn(rows):
         0 * ones,
         ones < 0,
         zeros,
+        0 * ones,
     )
 
     places = thresholds.searchsorted(scores, side="right")
