@@ -3,7 +3,6 @@
 import re
 import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -99,8 +98,7 @@ def test_a_backup_under_a_key_that_begins_with_a_dollar_is_restored(tmp_path):
 @pytest.fixture
 def early(small):
     """As 0.2.0 left an installation that ran on generated keys."""
-    with tarfile.open(Path(__file__).parents[1] / "releases/0.2.0.tar.gz") as archive:
-        archive.extractall(small.folder, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[1] / "releases/0.2.0.tar.gz", small.folder)
     (small.data / "card_key").write_text(RECORDED_KEY)
     (small.data / "secret_key").write_text("s" * 64)
     return small

@@ -52,7 +52,7 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
 
     page.goto(f"{url}/webhooks")
     # The server itself, which will refuse it.
-    page.get_by_label("Address").fill(f"{url}/nowhere")
+    page.get_by_label("Address", exact=True).fill(f"{url}/nowhere")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Send a test").click()
     expect(page.locator("#log")).to_contain_text("HTTP 404")

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,8 +26,7 @@ def within(old, new):
 @pytest.mark.long
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.name)
 def test_it_is_backed_up_and_then_opens_whole(recording, tmp_path):
-    with tarfile.open(recording) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(recording, tmp_path)
     answers = json.loads((tmp_path / "answers.json").read_text())
     assert answers["replies"] and answers["exports"]
     product = Product(tmp_path, REVIEWQUEUE_CARD_KEY="c" * 32)

@@ -1,8 +1,8 @@
 """The rules of 0.2.0 go on meeting the same payments."""
 
 import json
+import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 
 import pytest
@@ -29,8 +29,7 @@ RULES = {
 
 @pytest.mark.long
 def test_they_are_translated(tmp_path):
-    with tarfile.open(RECORDINGS[1]) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(RECORDINGS[1], tmp_path)
     with closing(sqlite3.connect(tmp_path / "data/reviewqueue.sqlite3")) as old, old:
         for name, (action, tests, _) in RULES.items():
             conditions = [

@@ -1,8 +1,8 @@
 """The entity 17.0 used to be another than 17."""
 
 import importlib
+import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -58,8 +58,7 @@ def test_erasure_still_finds_everything(api, admin, monkeypatch):
 
 @pytest.mark.long
 def test_a_restored_backup_loses_it_too(tmp_path):
-    with tarfile.open(RECORDINGS[0]) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(RECORDINGS[0], tmp_path)
     with closing(sqlite3.connect(tmp_path / "data/reviewqueue.sqlite3")) as old, old:
         old.execute("UPDATE transactions_transaction SET customer = '17.0'")
 

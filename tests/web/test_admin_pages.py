@@ -79,12 +79,12 @@ def test_the_audit_log_is_searched_and_paged(queue, boss, analyst_pages, monkeyp
     def actions(query):
         return [event.action for event in boss.get(f"/audit?{query}").context["events"]]
 
-    assert actions("text=t0") == ["alert.decided", "alert.raised"]
+    # A key's random prefix can hold any text.
+    t0 = "kind=alert&text=t0"
+    assert actions(t0) == ["alert.decided", "alert.raised"]
     assert actions("text=stolen") == actions("actor=Analyst&text=decided") == ["alert.decided"]
     assert set(actions("kind=policy")) == {"policy.applied"}
     assert actions("end=2020-01-01") == actions("start=junk") == []
     for module in ("reports", "web.admin"):
         monkeypatch.setattr(f"reviewqueue.{module}.audit.PAGE_SIZE", 1)
-    assert actions(f"text=t0&before={boss.get('/audit?text=t0').context['older']}") == [
-        "alert.raised"
-    ]
+    assert actions(f"{t0}&before={boss.get(f'/audit?{t0}').context['older']}") == ["alert.raised"]
