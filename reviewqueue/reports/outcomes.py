@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from django.db.models import Max, QuerySet
 
-from reviewqueue.alerts.models import Alert
 from reviewqueue.transactions.labels import labels_for, unmatched_outcomes
 from reviewqueue.transactions.models import DISPUTE, Label, Transaction
 
@@ -21,7 +20,6 @@ VIEWS = {
 class OutcomeRow:
     label: Label
     payment: Transaction | None
-    alert_id: int | None
     stands: bool
     latest_outcome: int | None
 
@@ -57,16 +55,12 @@ def mismatch() -> Mismatch | None:
 def outcome_rows(labels: list[Label]) -> list[OutcomeRow]:
     ids = {label.external_id for label in labels}
     payments = {each.external_id: each for each in Transaction.objects.filter(external_id__in=ids)}
-    flagged = Alert.objects.filter(transaction__in=payments.values(), is_spot_check=False)
-    alerts = dict(flagged.values_list("transaction__external_id", "pk"))
     effective = {each.label_id for each in labels_for(ids).values()}
     latest = latest_outcomes(ids)
 
     def row(label: Label) -> OutcomeRow:
         id = label.external_id
-        return OutcomeRow(
-            label, payments.get(id), alerts.get(id), label.pk in effective, latest.get(id)
-        )
+        return OutcomeRow(label, payments.get(id), label.pk in effective, latest.get(id))
 
     return list(map(row, labels))
 

@@ -75,7 +75,7 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
         *("/threshold?review_cost=9&false_alarm_cost=0&fraud_fee=1&loss_rate=1", "/models", *tabs),
         *("/dashboard/scores", "/dashboard/time", "/dashboard/money", "/policies", "/outcomes"),
         *("/dashboard/payments?flagged=True&label=fraud", "/welcome", "/rules", "/rules/new"),
-        *("/lists", "/rules/suggested", "/notifications"),
+        *("/lists", "/rules/suggested", "/notifications", "/payments", "/rings", "/cases"),
         *("/patterns", "/outcomes?view=delay", "/models/v2", "/overview", "/dashboard/report"),
         *("/dashboard/breakdown", "/dashboard/chargebacks", "/dashboard/chargebacks/limits"),
         *(
