@@ -35,8 +35,9 @@ def by_time(cards: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def columns_of(cards: pd.DataFrame) -> pd.DataFrame:
-    times = pd.to_datetime(cards["Time"], unit="s").reset_index(drop=True)
-    return payment_columns(times, cards["Amount"].to_numpy(), cards.filter(like="V"))
+    times = (1000 * cards["Time"]).to_numpy(np.int64)
+    attributes = {name: column.to_numpy() for name, column in cards.filter(like="V").items()}
+    return pd.DataFrame(payment_columns(times, cards["Amount"].to_numpy(), attributes))
 
 
 def labels_of(cards: pd.DataFrame) -> Labels:

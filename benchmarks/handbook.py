@@ -12,7 +12,8 @@ from benchmarks.installation import Installation
 from benchmarks.results import Result
 from reviewqueue.transactions.entity_types import FIELD_TYPES
 from scoring.features.columns import payment_columns
-from scoring.features.history import CARD, Entity, Frauds, Payments, history_columns
+from scoring.features.history import CARD, Entity, Frauds, Payments
+from scoring.features.history_columns import history_columns
 from scoring.features.timeline import DAY
 
 FILE = "handbook.parquet"
@@ -42,9 +43,9 @@ def protocol(data: Path, scratch: Path) -> Iterator[Result]:
     wanted = [Entity(name, name, FIELD_TYPES[name].counts_cards) for name in entities]
 
     def columns(part: pd.DataFrame) -> pd.DataFrame:
-        own = payment_columns(part["occurred_at"], part["amount"].to_numpy(), pd.DataFrame())
         some = past.at(part.index.to_numpy())
-        return own.assign(**history_columns(some, past, frauds, wanted, unit=100))
+        own = payment_columns(some.times, part["amount"].to_numpy(), {})
+        return pd.DataFrame(own | history_columns(some, lambda _: (past, frauds), wanted, unit=100))
 
     week, test = rows[rows["TX_TIME_DAYS"].between(TRAIN_FROM, TRAIN_UNTIL - 1)], _test_rows(rows)
     labels = all_known(times[week.index] / DAY, is_fraud[week.index])

@@ -11,7 +11,8 @@ from benchmarks.results import Result
 from benchmarks.rings.simulation import ENTITIES, PLANTED_DAYS, simulate
 from scoring.arrays import Floats
 from scoring.decisions.rings import Uses, groups, links
-from scoring.features.history import Entity, Frauds, Payments, history_columns
+from scoring.features.history import Entity, Frauds, Payments
+from scoring.features.history_columns import history_columns
 from scoring.features.timeline import DAY
 
 JOINING = ("card", "device", "email", "phone", "address")
@@ -59,7 +60,7 @@ def _history(rows: pd.DataFrame, codes: pd.DataFrame) -> Floats:
         payments.at(places), known[places].astype(np.int64), np.full(len(places), 2_000 * DAY)
     )
     entities = [Entity(x, x, x in ("customer", "device", "ip", "phone")) for x in ENTITIES]
-    columns = history_columns(payments, payments, frauds, entities, unit=100)
+    columns = history_columns(payments, lambda _: (payments, frauds), entities, unit=100)
     return np.column_stack([amounts, *columns.values()])
 
 

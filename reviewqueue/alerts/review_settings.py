@@ -3,10 +3,12 @@
 from django.db import transaction
 
 from reviewqueue.alerts.models import ReviewSettings
+from reviewqueue.database.remembering import remembered
 from reviewqueue.database.selects import only_row
 from reviewqueue.events.log import TEAM, record_event
 
 
+@remembered
 def current_review_settings() -> ReviewSettings:
     return only_row(ReviewSettings) or ReviewSettings(pk=1)
 

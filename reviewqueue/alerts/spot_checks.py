@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.models import SpotBudget
 from reviewqueue.alerts.raising import AlertCandidate, raise_spot_checks
 from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.database.rows import save_fields
 from reviewqueue.database.selects import Select, among, only_row
-from reviewqueue.database.writing import save_fields
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import Decision, Outcome, PaymentStatus

@@ -14,17 +14,13 @@ from reviewqueue.api.access import caller
 from reviewqueue.api.bodies import RowParser
 from reviewqueue.api.problems import handle_exception
 from reviewqueue.ingest.mappings import Mapping
-from reviewqueue.pipeline.single_payments import (
-    ScoredPayment,
-    SinglePayment,
-    check_single,
-    score_together,
-)
+from reviewqueue.pipeline.single_payments import ScoredPayment, score_together
+from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_single
 from reviewqueue.reports.batches import batch_state
 from reviewqueue.reports.results import Result, reasons_for, results_for
 
-# A server that puts a list under this key of a request's environment gets the checked payment in
-# it, and a blank response. It then asks `replies_for` about all that it has gathered.
+# A server that puts a list under this key of a request's environment gets the row in it, and a
+# blank response. It then checks all that it has gathered, and asks `replies_for` about them.
 GATHERED = "reviewqueue.gathered"
 # Making one copies all its fields, which takes longer than using it.
 _REPLY = replies.ScoreReply()
@@ -44,9 +40,9 @@ class ScoreView(APIView):
     def post(self, request: Request) -> HttpResponse:
         """It is stored too, and a retry is safe. 202 if it must wait for a model or a rate."""
         query = requests.ScoreQuery.read(request.query_params) if request.query_params else {}
-        sent = check_single(dict(request.data), Mapping(**query), actor=caller(request).username)
+        sent = SentRow(dict(request.data), Mapping(**query), caller(request).username)
         if GATHERED not in request.META:
-            return replies_for([sent])[0]
+            return replies_for([check_single(sent)])[0]
         request.META[GATHERED].append(sent)
         return HttpResponse()
 

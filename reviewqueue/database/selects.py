@@ -7,7 +7,7 @@ from functools import cache, wraps
 from typing import Any, Generic, ParamSpec, TypeVar, get_origin, get_type_hints
 
 import orjson
-from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 Row = TypeVar("Row", bound=models.Model)
 Arguments = ParamSpec("Arguments")
@@ -55,11 +55,12 @@ class Select(Generic[Row]):
 
     def objects(self) -> list[Row]:
         """Of a query for whole rows, with nothing deferred and no `select_related`."""
-        fields, converters = _fields(self.model), _converters(self.model, connection.vendor)
-        found = []
+        # Each use of the `connection` proxy looks this up again.
+        database, found = connections[DEFAULT_DB_ALIAS], []
+        fields, converters = _fields(self.model), _converters(self.model, database.vendor)
         for values in map(list, self.rows()):
             for place, convert, column in converters:
-                values[place] = convert(values[place], column, connection)
+                values[place] = convert(values[place], column, database)
             found.append(self.model.from_db(DEFAULT_DB_ALIAS, fields, values))
         return found
 

@@ -1,4 +1,4 @@
-"""Writing rows, many at once or very often."""
+"""Writing many rows at once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -42,17 +42,6 @@ def update_column(
         cursor.executemany(
             f"UPDATE {quote(model._meta.db_table)} SET {quote(name)} = %s WHERE id = %s",
             [(value, pk) for pk, value in values_by_id],
-        )
-
-
-def save_fields(row: models.Model, *names: str) -> None:
-    """`row.save(update_fields=names)`, in a fifth of the time."""
-    changes = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in names)
-    fields: list[Any] = [row._meta.get_field(name) for name in names]
-    values = [each.get_db_prep_save(getattr(row, each.name), connection) for each in fields]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"UPDATE {row._meta.db_table} SET {changes} WHERE id = %s", [*values, row.pk]
         )
 
 

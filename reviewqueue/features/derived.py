@@ -30,6 +30,7 @@ from scoring.features.derived import (
     can_be_source,
     derived_from,
 )
+from scoring.features.frames import Frame
 from scoring.features.leakage import is_known_later
 from scoring.features.selection import PERSONAL
 from scoring.features.timeline import DAY
@@ -71,7 +72,7 @@ def derivable(columns: pd.DataFrame, entities: Entities, times: Ints) -> list[st
 
 
 def derived_columns(
-    names: Collection[str], columns: pd.DataFrame, entities: Entities, times: Ints
+    names: Collection[str], columns: Frame, entities: Entities, times: Ints
 ) -> dict[str, Any]:
     """Those of the names that are of derived inputs. `times` are in milliseconds."""
 

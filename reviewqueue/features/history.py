@@ -7,10 +7,11 @@ import threading
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -25,7 +26,9 @@ from reviewqueue.features.window import Window
 from reviewqueue.transactions.models import OrganisationSettings, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
-from scoring.features.history import BIN, PAYMENT_HORIZON, Entity, Payments, history_columns
+from scoring.features.frames import Arrays
+from scoring.features.history import BIN, PAYMENT_HORIZON, Entity, Payments
+from scoring.features.history_columns import history_columns
 from scoring.features.timeline import DAY
 
 # A window reaches ahead, so that it serves the batches to come.
@@ -48,8 +51,8 @@ def history_features(
     entities: Collection[str],
     *,
     keep: bool = True,
-) -> pd.DataFrame:
-    """A row for each payment, in their order. `values` are each entity's, as they are stored.
+) -> Arrays:
+    """Columns in the payments' order. `values` are each entity's, as they are stored.
 
     Unless more payments of these days will follow, do not `keep` their history.
     """
@@ -58,17 +61,20 @@ def history_features(
     known = known_entities(organisation) if organisation else []
     wanted = [each for each in known if each.name in entities]
     if not (organisation and wanted):
-        return pd.DataFrame(index=range(len(payments.times)))
+        return {}
+    if np.ptp(payments.times) <= PAYMENT_HORIZON:
+        return _of_cluster(payments, values, wanted, organisation, keep=keep)
     in_order = np.argsort(payments.times, kind="stable")
     # Payments far apart get a window each, rather than one that holds all the time between.
     gaps = np.flatnonzero(np.diff(payments.times[in_order]) > PAYMENT_HORIZON) + 1
     clusters = np.split(in_order, gaps)
-    main = max(clusters, key=len)
-    parts = [
-        _of_cluster(payments, values, wanted, organisation, rows, keep=keep and rows is main)
-        for rows in clusters
-    ]
-    return pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]
+    main, columns = max(clusters, key=len), Arrays()
+    for rows in clusters:
+        texts = {each.key: [values[each.key][row] for row in rows.tolist()] for each in wanted}
+        some, is_kept = payments.at(rows), keep and rows is main
+        for name, column in _of_cluster(some, texts, wanted, organisation, keep=is_kept).items():
+            columns.setdefault(name, np.empty(len(in_order), column.dtype))[rows] = column
+    return columns
 
 
 def _of_cluster(
@@ -76,27 +82,23 @@ def _of_cluster(
     values: Mapping[str, Sequence[str]],
     entities: list[Entity],
     organisation: OrganisationSettings,
-    rows: Ints,
     *,
     keep: bool,
-) -> pd.DataFrame:
-    rows = np.sort(rows)
-    some = payments.at(rows)
-    texts = {each.key: [values[each.key][row] for row in rows.tolist()] for each in entities}
-    past = _past(some, texts, organisation, keep=keep)
+) -> Arrays:
+    texts = {each.key: values[each.key] for each in entities}
+    past = _past(payments, texts, organisation, keep=keep)
 
-    def seen_earlier(column: str, places: Ints) -> Mask:
-        wanted = [texts[column][place] for place in places.tolist()]
-        return _were_seen(wanted, column, past.reaches_back_to)
+    def seen_earlier(places: Mapping[str, Ints]) -> dict[str, Mask]:
+        wanted = {key: [texts[key][at] for at in some.tolist()] for key, some in places.items()}
+        return _were_seen(wanted, past.reaches_back_to)
 
-    columns: dict[str, Any] = {}
-    for each in entities:
-        theirs = past.of(each.key, some.entities[each.key])
-        columns |= history_columns(
-            some, *theirs, [each], unit=money.SCALE, seen_earlier=seen_earlier
-        )
-    names = pd.Index(list(columns), object)
-    return pd.DataFrame(np.array(list(columns.values())).T, rows, names, copy=False)
+    return history_columns(
+        payments,
+        lambda each: past.of(each.key, payments.entities[each.key]),
+        entities,
+        unit=money.SCALE,
+        seen_earlier=seen_earlier,
+    )
 
 
 def known_entities(organisation: OrganisationSettings) -> list[Entity]:
@@ -194,19 +196,26 @@ def _kept_window(start: int, end: int, organisation: OrganisationSettings) -> Wi
         return window
 
 
-def _were_seen(values: list[str], column: str, before: int) -> Mask:
-    """Whether each of these had one of the `purchases` before the window began."""
+def _were_seen(values: Mapping[str, list[str]], before: int) -> dict[str, Mask]:
+    """By column, whether each of these had one of the `purchases` before the window began."""
     at = connection.ops.adapt_datetimefield_value(as_time(before))
-    found: set[str] = set()
-    for some in chunked(set(values)):
-        # A probe each, since a busy merchant's earlier payments are too many to read.
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"SELECT column1 FROM (VALUES {', '.join(['(%s)'] * len(some))}) AS wanted"
+    found: set[tuple[str, str]] = set()
+    for some in chunked((column, each) for column in values for each in set(values[column])):
+        selects, parameters = [], []
+        for column, pairs in groupby(some, itemgetter(0)):
+            theirs = [value for _, value in pairs]
+            # A probe each, since a busy merchant's earlier payments are too many to read.
+            selects.append(
+                f"SELECT '{column}', column1 FROM (VALUES {', '.join(['(%s)'] * len(theirs))}) AS x"
                 f" WHERE (SELECT 1 FROM {Transaction._meta.db_table}"
                 f" WHERE {column} = column1 AND {column} > '' AND occurred_at < %s"
-                " AND amount >= 0 AND reporting_amount IS NOT NULL LIMIT 1) IS NOT NULL",
-                [*some, at],
+                " AND amount >= 0 AND reporting_amount IS NOT NULL LIMIT 1) IS NOT NULL"
             )
-            found.update(value for (value,) in cursor.fetchall())
-    return np.array([value in found for value in values], bool)
+            parameters += [*theirs, at]
+        with connection.cursor() as cursor:
+            cursor.execute(" UNION ALL ".join(selects), parameters)
+            found.update(cursor.fetchall())
+    return {
+        column: np.array([(column, each) in found for each in some], bool)
+        for column, some in values.items()
+    }

@@ -106,3 +106,12 @@ class CheckedChunk:
             columns=only(self.columns, [row in kept for row in self.columns["row"]]),
             problems=[each for each in self.problems if each.row in kept],
         )
+
+    def alone(self, place: int) -> "CheckedChunk":
+        """One of its good rows, as if no other had been sent."""
+        row = self.columns["row"][place]
+        return replace(
+            self,
+            columns={name: [each[place]] for name, each in self.columns.items()} | {"row": [1]},
+            rejected=lambda rows: dict.fromkeys(rows, self.rejected([row])[row]),
+        )

@@ -9,8 +9,9 @@ import orjson
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from reviewqueue.database.rows import create_rows, save_fields
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.database.writing import insert_columns, save_fields, update_column
+from reviewqueue.database.writing import insert_columns, update_column
 from reviewqueue.events.log import record_events
 from reviewqueue.ingest.checked import CheckedChunk, only
 from reviewqueue.ingest.duplicates import (
@@ -99,7 +100,7 @@ def store_new_singles(batches: Sequence[Batch], chunks: Sequence[CheckedChunk]) 
             1,
             totals_with([], _each(row, "amount", "currency", "status")),
         )
-    Batch.objects.bulk_create(batches)
+    create_rows(batches)
     columns: Columns = {name: [row[name][0] for row in rows] for name in rows[0]}
     ids = _insert(batches, columns, organisation)
     _store_references(columns, only(columns, [False] * len(rows)))

@@ -10,10 +10,10 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
-from reviewqueue.database.selects import among
+from reviewqueue.database.rows import create_rows, update_rows
 from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job, JobStatus
 
@@ -50,16 +50,15 @@ class Lease:
         self.end(status=JobStatus.QUEUED, due_at=timezone.now(), attempts=0, **changes)
 
     def renew(self) -> None:
-        if not self._held.update(due_at=timezone.now() + LEASE_TIME):
+        if not self._change(due_at=timezone.now() + LEASE_TIME):
             raise LeaseLost
 
     def end(self, **changes: object) -> None:
-        if self._held.update(lease=None, sent_at=None, **changes) < len(self.job_ids):
+        if self._change(lease=None, sent_at=None, **changes) < len(self.job_ids):
             raise LeaseLost
 
-    @property
-    def _held(self) -> QuerySet[Job]:
-        return Job.objects.filter(among("pk", self.job_ids), lease=self.token)
+    def _change(self, **changes: object) -> int:
+        return update_rows(Job, self.job_ids, changes, lease=self.token)
 
 
 def run_job(job_id: int, handler: Callable[..., object], *, at_once: bool = False) -> None:
@@ -78,20 +77,24 @@ def run_job(job_id: int, handler: Callable[..., object], *, at_once: bool = Fals
 def enqueue_leased(task: str, arguments: Mapping[str, Mapping[str, object]]) -> list[Job]:
     """Add a job for each subject, to carry out once they have committed. If not, a worker will."""
     taken = _taken()
-    return Job.objects.bulk_create(
+    return create_rows(
         Job(task=task, subject=subject, arguments=each, attempts=1, **taken)
         for subject, each in arguments.items()
     )
 
 
 def carry_out_together(jobs: Sequence[Job], handler: Callable[[Lease], T]) -> T | None:
-    """For jobs that were leased at once. If it fails, each is still to be carried out alone."""
+    """For short jobs that were leased at once. If it fails, each is still to be carried out alone.
+
+    Their lease is not renewed, since starting a thread would wait for a free core.
+    """
     assert jobs[0].lease
     try:
-        with _renewed(lease := Lease(tuple(each.pk for each in jobs), jobs[0].lease)):
-            return handler(lease)
+        return handler(Lease(tuple(each.pk for each in jobs), jobs[0].lease))
     except Exception as error:
-        logger.info("%s jobs will be tried one by one: %s", len(jobs), type(error).__name__)
+        logger.info(
+            "Job %s and any with it will be tried alone: %s", jobs[0].pk, type(error).__name__
+        )
         return None
 
 

@@ -93,7 +93,7 @@ def _on_test(
     cost, predicted = sample.cost(cutoff, costs), None
     if trained.sigmoid_before_test:
         ids = evidence.payments.ids[sample.rows]
-        matrix = test.matrix[test.columns.index.get_indexer(ids)]
+        matrix = test.matrix[test.places_of(ids.tolist())]
         before_test = replace(test.model, sigmoid=trained.sigmoid_before_test)
         predicted = before_test.score_matrix(matrix)
     return {

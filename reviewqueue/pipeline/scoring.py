@@ -100,7 +100,7 @@ def score_batches(
     for part in parts:
         if commits and policy and not batch.is_history:
             holds.refresh()
-        with decision_transaction():
+        with decision_transaction(), reading_once():
             # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
             if not is_active(policy) or (rateless and span.rateless() != rateless):
                 lease.run_again()
@@ -173,7 +173,7 @@ def _compute(
     needs = set().union(*(model.needs for model in models))
     columns, reviewable = read_pending(*span, needs, keep=not batch.is_single)
     if policy and active:
-        computed.assessment = assessment = assess(active, columns)
+        computed.assessment = assessment = assess(active, columns, with_reasons=batch.is_single)
         for each, ids in _by_batch(reviewable.ids, batches):
             computed.faults[each.pk] = find_input_faults(policy.version, assessment, ids, each)
         scores = assessment.scores_by_id

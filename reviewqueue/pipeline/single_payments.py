@@ -13,16 +13,14 @@ from django.utils import timezone
 
 from reviewqueue.database.locks import lock_decisions, storing_transaction
 from reviewqueue.database.priority import ahead_of_other_writers
+from reviewqueue.database.remembering import reading_once
+from reviewqueue.database.rows import create_rows
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.errors import BadRow, Conflict
-from reviewqueue.features.history import lacks_history_at, prepare_history
+from reviewqueue.errors import Conflict
+from reviewqueue.features.history import prepare_history
 from reviewqueue.ingest.checked import CheckedChunk
 from reviewqueue.ingest.duplicates import stored_payments
-from reviewqueue.ingest.formats.json_reader import read_records
-from reviewqueue.ingest.layouts.payments import payment_layout
 from reviewqueue.ingest.mappings import Mapping
-from reviewqueue.ingest.payments import check_payments
-from reviewqueue.ingest.rejects import kept_columns
 from reviewqueue.ingest.storing import store_new_singles
 from reviewqueue.jobs.dispatch import unfinished_jobs
 from reviewqueue.jobs.leases import carry_out, carry_out_together, enqueue_leased, run_job
@@ -30,6 +28,7 @@ from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.ingest import record_received, record_stored, store_checked
 from reviewqueue.pipeline.own_scores import adopt_external_scores
 from reviewqueue.pipeline.scoring import score_batches, score_chunk
+from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_single
 from reviewqueue.pipeline.spans import Span
 from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.policies import active_policy
@@ -41,26 +40,10 @@ from reviewqueue.registry.versions import (
     usable_model,
 )
 from reviewqueue.transactions.models import Batch, Transaction
-from reviewqueue.transactions.organisation import current_organisation
 from scoring.models.wording import Reason
 
 # Scoring takes far less, so by then whoever holds the job has probably died.
 LONGEST_WAIT_SECONDS = 0.25
-
-
-class SinglePayment(NamedTuple):
-    checked: CheckedChunk
-    columns: list[str]
-    actor: str
-
-    @property
-    def external_id(self) -> str:
-        return str(self.checked.columns["external_id"][0])
-
-    @property
-    def is_slow_here(self) -> bool:
-        """Its entities' whole past would be read from the database."""
-        return lacks_history_at(self.checked.columns["occurred_at"][0])
 
 
 class ScoredPayment(NamedTuple):
@@ -80,19 +63,8 @@ def prepare_to_score() -> None:
     prepare_history({entity for model in models for entity in model.entities})
 
 
-def check_single(row: dict[str, Any], mapping: Mapping, *, actor: str) -> SinglePayment:
-    # Made from its content, an id would take a second payment that is alike for a retry.
-    layout = payment_layout(
-        read_records([{"id": None} | row] if "id" not in map(str.casefold, row) else [row]), mapping
-    )
-    (checked,) = check_payments(layout, current_organisation())
-    if checked.problems:
-        raise BadRow([problem._asdict() for problem in checked.problems])
-    return SinglePayment(checked, kept_columns(layout), actor)
-
-
 def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> ScoredPayment:
-    (scored,) = score_together([check_single(row, mapping, actor=actor)])
+    (scored,) = score_together([check_single(SentRow(row, mapping, actor))])
     if isinstance(scored, Conflict):
         raise scored
     return scored
@@ -148,11 +120,12 @@ def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], list[tuple[Batch
     new: list[tuple[Batch, int]] = []
     if usual:
         theirs, chunks = zip(*usual, strict=True)
-        stored = store_new_singles(theirs, chunks)
+        with reading_once():
+            stored = store_new_singles(theirs, chunks)
         if stored.scores:
             store_scores(external_version(), stored.scores)
         new += zip(theirs, stored.new_ids, strict=True)
-    Batch.objects.bulk_create(batch for batch, _ in others)
+    create_rows(batch for batch, _ in others)
     record_received(*batches)
     new += [(batch, pk) for batch, chunk in others for pk in store_checked(batch, chunk)]
     record_stored(*batches)
@@ -160,7 +133,7 @@ def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], list[tuple[Batch
 
 
 def _score(jobs: list[Job], new_ids: dict[Batch, int]) -> dict[int, list[Reason]]:
-    if len(jobs) > 1:
+    if jobs:
         span = Span(min(new_ids.values()), max(new_ids.values()))
         together = partial(score_batches, span=span, batches=list(new_ids))
         if (reasons := carry_out_together(jobs, together)) is not None:

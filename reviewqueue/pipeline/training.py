@@ -152,8 +152,8 @@ def _store_draft(
 
 def _dumped_and_checked(model: Model, scored: Assessment) -> Artifact:
     artifact = dump(model)
-    sample = slice(None, None, len(scored.scores) // 5_000 + 1)
-    again = load(artifact).score(scored.columns.iloc[sample])
+    sample = np.arange(0, len(scored.scores), len(scored.scores) // 5_000 + 1)
+    again = load(artifact).score(scored.columns.take(sample))
     # A matrix product may round a row's last bit differently among other rows.
     if not np.allclose(again, scored.scores[sample], rtol=1e-12, atol=0):
         raise Refusal("The saved model gave different scores when reloaded, so it was discarded.")

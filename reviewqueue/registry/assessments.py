@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from reviewqueue import money
-from reviewqueue.registry.columns import stored_columns
+from reviewqueue.registry.columns import model_columns, read_payments
 from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.versions import load_model
 from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Floats, Ints
+from scoring.features.frames import Frame
 from scoring.features.inputs import encode
 from scoring.models import wording
+from scoring.models.explanations import explain
 from scoring.models.model import Model, UnusableModel
 
 
@@ -24,9 +25,11 @@ from scoring.models.model import Model, UnusableModel
 class Assessment:
     model: Model
     # Indexed by payment id. The arrays follow its order.
-    columns: pd.DataFrame
+    columns: Frame
     matrix: Floats
     scores: Floats
+    # Set if it was made `with_reasons`.
+    pushes: Floats | None = None
 
     @property
     def ids(self) -> Ints:
@@ -36,20 +39,27 @@ class Assessment:
     def scores_by_id(self) -> dict[int, float]:
         return dict(zip(self.columns.index.tolist(), self.scores.tolist(), strict=True))
 
+    def places_of(self, ids: list[int]) -> Ints:
+        places = {pk: place for place, pk in enumerate(self.ids.tolist())}
+        return np.array([places[pk] for pk in ids], np.int64)
+
     def reasons(self, ids: list[int]) -> dict[int, list[wording.Reason]]:
         if not ids:
             return {}
-        rows = self.columns.index.get_indexer(ids)
+        rows = self.places_of(ids)
+        columns = self.columns if ids == self.ids.tolist() else self.columns.take(rows)
         currency = current_organisation().reporting_currency
         show = cache(partial(money.display_cents, currency=currency))
-        worded = wording.reasons(
-            self.model, self.columns.take(rows), show, noun_for, self.matrix[rows]
-        )
+        pushes = None if self.pushes is None else self.pushes[rows]
+        worded = wording.reasons(self.model, columns, show, noun_for, self.matrix[rows], pushes)
         return dict(zip(ids, worded, strict=True))
 
 
-def assess(model: Model, columns: pd.DataFrame) -> Assessment:
+def assess(model: Model, columns: Frame, *, with_reasons: bool = False) -> Assessment:
+    """If every row's reasons will be asked for, one pass of the model gives those too."""
     matrix = encode(model.inputs, columns)
+    if with_reasons:
+        return Assessment(model, columns, matrix, *explain(model, matrix))
     return Assessment(model, columns, matrix, model.score_matrix(matrix))
 
 
@@ -61,6 +71,6 @@ def reasons_by(
         with suppress(UnusableModel):
             model = load_model(version)
             payments = Transaction.objects.filter(pk__in=ids, erased_at=None)
-            columns = stored_columns(payments, model.needs, keep=keep)
-            return assess(model, columns).reasons(columns.index.tolist())
+            columns = model_columns(read_payments(payments), model.needs, keep=keep)
+            return assess(model, columns, with_reasons=True).reasons(columns.index.tolist())
     return {}

@@ -16,12 +16,13 @@ from reviewqueue.features.arrays import CODED_COLUMNS, COLUMNS, OWN_COLUMNS, Row
 from reviewqueue.features.derived import derivable, derived_columns
 from reviewqueue.features.history import entities_in, history_features, known_entities
 from reviewqueue.progress import Progress
-from reviewqueue.registry.attribute_frames import attribute_frame
+from reviewqueue.registry.attribute_columns import attribute_columns
 from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import REVIEWABLE, Transaction, TransactionQuerySet
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
 from scoring.features.columns import payment_columns
+from scoring.features.frames import ArrayFrame, Arrays, as_data_frame
 from scoring.features.history import NO_ENTITY, Payments
 from scoring.models.wording import title
 
@@ -41,7 +42,7 @@ class ReviewablePayments(NamedTuple):
 
 
 class Pending(NamedTuple):
-    columns: pd.DataFrame
+    columns: ArrayFrame
     reviewable: ReviewablePayments
 
 
@@ -49,24 +50,21 @@ def input_title(column: str) -> str:
     return title(column, noun_for)
 
 
-def model_columns(rows: Rows, needs: Collection[str], *, keep: bool = True) -> pd.DataFrame:
+def model_columns(rows: Rows, needs: Collection[str], *, keep: bool = True) -> ArrayFrame:
     """Columns, indexed by id, for rows that were read with their `ATTRIBUTES`.
 
     `needs` are a model's: the entities whose history it reads, and its derived inputs.
     """
     history = history_features(rows.payments, rows.texts, needs, keep=keep)
-    parts = [own := _own_columns(rows), history]
-    if derived := derived_columns(needs, own, rows.texts, rows.payments.times):
-        parts.append(pd.DataFrame(derived))
-    columns = pd.concat(parts, axis=1)
-    columns.index = rows.ids
-    return columns
+    own = _own_columns(rows)
+    derived = derived_columns(needs, ArrayFrame(rows.ids, own), rows.texts, rows.payments.times)
+    return ArrayFrame(rows.ids, own | history | derived)
 
 
 def stored_columns(
     payments: TransactionQuerySet, needs: Collection[str], *, keep: bool = True
 ) -> pd.DataFrame:
-    return model_columns(_read(payments), needs, keep=keep)
+    return as_data_frame(model_columns(read_payments(payments), needs, keep=keep))
 
 
 def read_pending(
@@ -81,8 +79,10 @@ def read_pending(
         ).columns()
         stored = [*own, *[[""] * len(attributes)] * len(CODED_COLUMNS), attributes]
     rows, counts = Rows.of(stored, ATTRIBUTES), np.array(is_reviewable, bool)
+    columns = model_columns(rows, needs, keep=keep)
     # Sorted here, since PostgreSQL would write all the attributes to a file to sort them.
-    columns = model_columns(rows, needs, keep=keep).sort_index()
+    if (rows.ids[1:] < rows.ids[:-1]).any():
+        columns = columns.take(rows.ids.argsort())
     return Pending(columns, ReviewablePayments(rows.ids[counts], rows.payments.times[counts]))
 
 
@@ -107,8 +107,8 @@ def bulk_columns(ids: Ints, needs: Collection[str] | None, progress: Progress) -
     parts, own_parts = [], []
     values: dict[str, list[str]] = {entity: [] for entity in CODED_COLUMNS}
     for chunk in chunked(np.sort(ids).tolist()):
-        rows = _read(Transaction.objects.filter(among("pk", chunk)))
-        own_parts.append(_own_columns(rows).set_axis(rows.ids))
+        rows = read_payments(Transaction.objects.filter(among("pk", chunk)))
+        own_parts.append(pd.DataFrame(_own_columns(rows), rows.ids))
         parts.append(rows.payments)
         for entity, texts in values.items():
             # One copy of each value, however many payments have it.
@@ -118,12 +118,12 @@ def bulk_columns(ids: Ints, needs: Collection[str] | None, progress: Progress) -
     progress("Computing history features", 0, None)
     if needs is None:
         needs = {*entities_in(payments), *derivable(own, values, payments.times)}
-    history = history_features(payments, values, needs).set_axis(own.index)
+    history = pd.DataFrame(history_features(payments, values, needs), own.index, copy=False)
     derived = pd.DataFrame(derived_columns(needs, own, values, payments.times), own.index)
     return pd.concat([own, history, derived], axis=1).loc[ids]
 
 
-def _read(payments: TransactionQuerySet) -> Rows:
+def read_payments(payments: TransactionQuerySet) -> Rows:
     stored = payments.converted().order_by("pk").values_list(*COLUMNS, ATTRIBUTES)
     return Rows.of(Select.of(stored).columns(), ATTRIBUTES)
 
@@ -148,9 +148,6 @@ def _reviewable(first_id: int, last_id: int) -> QuerySet[Transaction, Any]:
     return stored.values_list("pk", Milliseconds("occurred_at"))
 
 
-def _own_columns(rows: Rows) -> pd.DataFrame:
-    return payment_columns(
-        rows.payments.times.astype("datetime64[ms]"),
-        rows.payments.amounts / money.SCALE,
-        attribute_frame(rows.texts[ATTRIBUTES]),
-    )
+def _own_columns(rows: Rows) -> Arrays:
+    attributes = attribute_columns(rows.texts[ATTRIBUTES])
+    return payment_columns(rows.payments.times, rows.payments.amounts / money.SCALE, attributes)

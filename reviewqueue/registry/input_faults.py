@@ -16,6 +16,7 @@ from reviewqueue.transactions.models import Batch, Transaction
 from scoring.arrays import Floats, Ints, Mask
 from scoring.features.columns import is_attribute
 from scoring.features.derived import derived_from
+from scoring.features.frames import as_data_frame
 from scoring.features.history import BIN, column_name, split_name
 from scoring.features.input_faults import (
     USUALLY_PRESENT,
@@ -60,7 +61,7 @@ def find_input_faults(
         rows = places[start : start + CHUNK_ROWS]
         matrix = assessment.matrix[rows]
         if doubtful := _doubtful(inputs, matrix):
-            some = assessment.columns.take(rows)
+            some = as_data_frame(assessment.columns.take(rows))
             if len(some) < min(LATEST_ROWS, batch.accepted):
                 some = _with_neighbours(some, batch, assessment.model.needs)
             for each in doubtful:

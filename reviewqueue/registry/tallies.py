@@ -1,6 +1,7 @@
 """Counting, as payments are scored, what drift is later judged by."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 from itertools import repeat
 from operator import add
 from typing import Any, NamedTuple
@@ -11,13 +12,13 @@ import pandas as pd
 from django.db.models import QuerySet
 
 from reviewqueue.database.reading import read_frame
+from reviewqueue.database.rows import save_fields
 from reviewqueue.database.selects import among, built_once
-from reviewqueue.database.writing import save_fields
 from reviewqueue.registry.assessments import Assessment
 from reviewqueue.registry.columns import ReviewablePayments
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.payers import PAYERS, payer_codes
-from reviewqueue.registry.versions import reference_of
+from reviewqueue.registry.versions import load_model, reference_of
 from reviewqueue.transactions.days import FIRST_DAY, day_numbers, team_zone
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Floats, Ints
@@ -102,17 +103,29 @@ def count_by_day(
     wanted, is_wanted = np.array(ids, np.int64), np.isin(reviewable.ids, ids)
     places = wanted.searchsorted(reviewable.ids[is_wanted])
     days = day_numbers(reviewable.times[is_wanted] // 1000, team_zone())
-    reference, values = reference_of(version), _values(assessment) if assessment else {}
+    keys, lines, ends = _bins(version, version.created_at)
+    values = np.empty((0, len(ids)))
+    if assessment:
+        values = np.vstack([assessment.matrix[places].T, assessment.scores[places]])[lines]
 
     def count(day: int) -> DayCount:
-        rows = places[days == day]
-        counts = {
-            bins.get("key", name): drift.tally(values[name][rows], bins["edges"])
-            for name, bins in reference.items()
-        }
-        return DayCount(FIRST_DAY + timedelta(day), wanted[rows].tolist(), counts)
+        counts = drift.tallies(values[:, days == day], ends) if keys else []
+        theirs = wanted[places[days == day]].tolist()
+        return DayCount(FIRST_DAY + timedelta(day), theirs, dict(zip(keys, counts, strict=True)))
 
-    return list(map(count, np.unique(days).tolist()))
+    return list(map(count, sorted(set(days.tolist()))))
+
+
+@lru_cache(maxsize=2)
+def _bins(version: ModelVersion, created_at: datetime) -> tuple[list[str], list[int], list[Floats]]:
+    """For all that it tallies: the key, the place among its inputs and score, and the bins."""
+    reference = reference_of(version)
+    names = [*(each.name for each in load_model(version).inputs), SCORE] if reference else []
+    return (
+        [bins.get("key", name) for name, bins in reference.items()],
+        list(map(names.index, reference)),
+        [drift.bin_ends(bins["edges"]) for bins in reference.values()],
+    )
 
 
 def add_to_tallies(

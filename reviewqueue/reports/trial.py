@@ -4,7 +4,6 @@ import random
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from reviewqueue.analytics.versions import evidence_for
 from reviewqueue.database.selects import among
@@ -24,6 +23,7 @@ from reviewqueue.transactions.models import Transaction, Truth
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import FRAUD, LEGITIMATE
 from scoring.decisions.cutoffs import ByScore, Cutoff
+from scoring.features.frames import Frame
 from scoring.models.wording import Reason
 
 
@@ -91,7 +91,7 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
     return payment, trial
 
 
-def _trial(version: ModelVersion, columns: pd.DataFrame, amount: int, truth: str) -> Trial:
+def _trial(version: ModelVersion, columns: Frame, amount: int, truth: str) -> Trial:
     policy = active_policy()
     if policy and policy.version == version:
         cutoff = cutoff_of(policy)

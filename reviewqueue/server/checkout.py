@@ -18,7 +18,7 @@ from typing import NoReturn
 
 from django.core.handlers.exception import response_for_exception
 from django.db import OperationalError, close_old_connections
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
 from reviewqueue.api.problems import handle_exception
@@ -27,7 +27,8 @@ from reviewqueue.database.priority import is_checkout
 from reviewqueue.database.remembering import reading_once
 from reviewqueue.database.traces import shorten_wal
 from reviewqueue.errors import Busy, Refusal
-from reviewqueue.pipeline.single_payments import SinglePayment, prepare_to_score
+from reviewqueue.pipeline.single_payments import prepare_to_score
+from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_singles
 from reviewqueue.server.messages import Message, Reply, django_handler
 from reviewqueue.server.processes import keep_running, prepare_to_serve
 
@@ -130,32 +131,44 @@ def answer_together(group: Sequence[Message]) -> list[Reply]:
     """Each goes through Django as any request does, and those that pass are scored as one."""
     close_old_connections()
     responses: list[HttpResponseBase] = []
-    passed: dict[int, tuple[HttpRequest, SinglePayment]] = {}
+    passed: dict[int, tuple[HttpRequest, SentRow]] = {}
     with reading_once():
         for place, message in enumerate(group):
-            request = message.for_django({GATHERED: (gathered := list[SinglePayment]())})
+            request = message.for_django({GATHERED: (gathered := list[SentRow]())})
             responses.append(django_handler().get_response(request))
-            if gathered and gathered[0].is_slow_here:
-                responses[place].status_code = FOR_THE_BACK_OFFICE
-            elif gathered:
+            if gathered:
                 passed[place] = request, gathered[0]
-    for place, response in zip(passed, _scored(list(passed.values())), strict=True):
+    for place, response in zip(passed, _answered(list(passed.values())), strict=True):
         for name, value in responses[place].items():
             response.setdefault(name, value)
         responses[place] = response
     return list(map(Reply.of, responses))
 
 
-def _scored(sent: Sequence[tuple[HttpRequest, SinglePayment]]) -> Sequence[HttpResponseBase]:
+def _answered(sent: Sequence[tuple[HttpRequest, SentRow]]) -> Sequence[HttpResponseBase]:
     try:
-        return replies_for([payment for _, payment in sent]) if sent else []
+        return _scored([row for _, row in sent])
     except Exception as error:
         if len(sent) > 1 and not isinstance(error, OperationalError):
             # One payment's fault must not be its neighbours'.
-            return [response for each in sent for response in _scored([each])]
+            return [response for each in sent for response in _answered([each])]
         if isinstance(error, Refusal):
             return [handle_exception(error, None)]
         return [response_for_exception(request, error) for request, _ in sent]
+
+
+def _scored(sent: Sequence[SentRow]) -> list[HttpResponse]:
+    responses: dict[int, HttpResponse] = {}
+    quick: dict[int, SinglePayment] = {}
+    for place, each in enumerate(check_singles(sent)):
+        if isinstance(each, Refusal):
+            responses[place] = handle_exception(each, None)
+        elif each.is_slow_here:
+            responses[place] = HttpResponse(status=FOR_THE_BACK_OFFICE)
+        else:
+            quick[place] = each
+    responses |= zip(quick, replies_for(list(quick.values())) if quick else [], strict=True)
+    return [responses[place] for place in range(len(sent))]
 
 
 def _prepare() -> None:

@@ -1,7 +1,7 @@
 """Whether live values are still spread as they were when a model was trained."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,18 @@ def tally(values: Floats, edges: Sequence[float]) -> list[int]:
     >>> tally(np.array([1, 2, 3, np.nan]), [1, 2])
     [1, 1, 1, 1]
     """
-    ends = np.sort(values).searchsorted([*edges, np.inf, np.nan], "right").tolist()
-    return [end - start for start, end in pairwise([0, *ends])]
+    return tallies(values[None], [bin_ends(edges)])[0]
+
+
+def bin_ends(edges: Sequence[float]) -> Floats:
+    return np.array([*edges, np.inf, np.nan])
+
+
+def tallies(values: Floats, ends: Sequence[Floats]) -> list[list[int]]:
+    """`tally` for several inputs' values (inputs, n), given the `bin_ends` of each."""
+    pairs = zip(np.sort(values), ends, strict=True)
+    totals = (line.searchsorted(its, "right").tolist() for line, its in pairs)
+    return [list(map(sub, each, [0, *each])) for each in totals]
 
 
 def stability_index(before: Sequence[int], now: Sequence[int]) -> float:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from scoring.arrays import Floats
+from scoring.features.frames import Frame
 from scoring.features.gaps import GAP_WORDS, NOT_FINITE
 
 # Boosting refuses more than 255 categories; the rest share one code.
@@ -18,6 +21,8 @@ FEW_CATEGORIES = 10
 _NOT_A_NUMBER = GAP_WORDS | NOT_FINITE
 # Trees work in 32-bit floats, and scaling squares a value.
 LARGEST = 1e15
+
+Column: TypeAlias = pd.Series | NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,12 @@ class Input:
     # Of ordinary payments, by category's code. Models stored up to 0.2.0 have none.
     shares: tuple[float, ...] = ()
 
-    def encode(self, column: pd.Series) -> Floats:
+    def encode(self, column: Column) -> Floats:
         if self.categories is None:
             return _numbers(column)
         codes, rare = self._codes, len(self.categories)
         found = np.array([codes.get(text, rare) for text in _texts(column)], np.float64)
-        found[pd.isna(column.array)] = np.nan
+        found[np.asarray(pd.isna(column))] = np.nan
         return found
 
     @cached_property
@@ -89,22 +94,21 @@ def are_numbers(stated: pd.Series) -> bool:
     return bool(np.isfinite(_numbers(stated)).mean() >= NUMERIC_SHARE)
 
 
-def encode(inputs: list[Input], columns: pd.DataFrame) -> Floats:
+def encode(inputs: list[Input], columns: Frame) -> Floats:
     """The matrix (rows, inputs), with NaN for what is missing."""
     matrix = np.full((len(columns), len(inputs)), np.nan)
-    places = {name: place for place, name in enumerate(columns.columns.tolist())}
-    holds_numbers = [kind.kind in "fiu" for kind in columns.dtypes.tolist()]
     plain = {}
     for position, each in enumerate(inputs):
-        if (place := places.get(each.name)) is None:
+        if each.name not in columns:
             continue
-        if each.categories is None and holds_numbers[place]:
-            plain[position] = place
+        column = columns[each.name]
+        if each.categories is None and column.dtype.kind in "fiu":
+            plain[position] = column
         else:
-            matrix[:, position] = each.encode(columns[each.name])
-    # Together, since taking each column out of a frame costs more than one payment's scoring.
-    numbers = columns.take(list(plain.values()), axis=1).to_numpy(np.float64, na_value=np.nan)
-    matrix[:, list(plain)] = _bounded(numbers)
+            matrix[:, position] = each.encode(column)
+    if plain:
+        # Together, since for one payment each call costs more than its work.
+        matrix[:, list(plain)] = _bounded(np.array(list(plain.values()), np.float64)).T
     return matrix
 
 
@@ -131,15 +135,14 @@ def _holds_numbers(present: pd.Series) -> bool:
     return bool(stated.nunique() > FEW_CATEGORIES or present.drop(stated.index).nunique() == 1)
 
 
-def _numbers(column: pd.Series) -> Floats:
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-    return _bounded(numbers)
+def _numbers(column: Column) -> Floats:
+    return _bounded(np.asarray(pd.to_numeric(column, errors="coerce"), np.float64))
 
 
 def _bounded(numbers: Floats) -> Floats:
     return np.where(np.isfinite(numbers), numbers.clip(-LARGEST, LARGEST), np.nan)
 
 
-def _texts(column: pd.Series) -> list[str]:
+def _texts(column: Column) -> list[str]:
     # A frame turns 7 into 7.0 beside a gap, and a category must not depend on its neighbours.
     return [str(each).casefold().removesuffix(".0") for each in column.tolist()]

@@ -10,12 +10,12 @@ from typing import Any
 
 import joblib
 import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
 from scoring.arrays import Floats
 from scoring.features.derived import derived_from
+from scoring.features.frames import Frame
 from scoring.features.history import split_name
 from scoring.features.inputs import Input, encode
 from scoring.features.probes import probe_rows
@@ -56,7 +56,7 @@ class Model:
             x for each in self.inputs if (found := derived_from(each.name)) for x in found.sources
         }
 
-    def score(self, columns: pd.DataFrame) -> Floats:
+    def score(self, columns: Frame) -> Floats:
         return self.score_matrix(encode(self.inputs, columns))
 
     def score_matrix(self, matrix: Floats) -> Floats:

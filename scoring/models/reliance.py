@@ -9,7 +9,7 @@ from scoring.arrays import Floats, Mask
 from scoring.features.derived import derived_from
 from scoring.features.history import BIN, CARD, PROBABLE_CARD, split_name
 from scoring.models.diagnostics import can_judge_importance
-from scoring.models.explanations import contributions
+from scoring.models.explanations import explain
 from scoring.models.model import Model
 
 MOST_ROWS, FEWEST_ROWS, TOP_SHARE = 150, 20, 0.01
@@ -39,7 +39,7 @@ def reliance(model: Model, matrix: Floats, is_fraud: Mask) -> dict[str, float]:
     else:
         top = max(FEWEST_ROWS, int(TOP_SHARE * len(matrix)))
         rows = np.argsort(-model.score_matrix(matrix))[:top]
-    pushes = contributions(model, matrix[rows[:: len(rows) // MOST_ROWS + 1]]).mean(axis=0)
+    pushes = explain(model, matrix[rows[:: len(rows) // MOST_ROWS + 1]]).pushes.mean(axis=0)
     names = (each.name for each in model.inputs)
     return shares_by_source(dict(zip(names, pushes.tolist(), strict=True)))
 

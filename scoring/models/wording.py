@@ -11,10 +11,11 @@ import pandas as pd
 from scoring.arrays import Floats
 from scoring.features.columns import AMOUNT, HOUR
 from scoring.features.derived import AGES, PAIRS, Derivation, Derived, derived_from
+from scoring.features.frames import Frame
 from scoring.features.history import BIN, SPANS, column_name, split_name
 from scoring.features.inputs import Input, encode
 from scoring.features.timeline import DAY
-from scoring.models.explanations import contributions
+from scoring.models.explanations import explain
 from scoring.models.model import Model
 
 MOST_REASONS = 4
@@ -99,13 +100,22 @@ def title(column: str, nouns: Nouns) -> str:
 
 
 def reasons(
-    model: Model, columns: pd.DataFrame, money: Money, nouns: Nouns, matrix: Floats | None = None
+    model: Model,
+    columns: Frame,
+    money: Money,
+    nouns: Nouns,
+    matrix: Floats | None = None,
+    pushes: Floats | None = None,
 ) -> list[list[Reason]]:
-    """For each row, what raised its score most, strongest first. `matrix` is the rows, encoded."""
+    """For each row, what raised its score most, strongest first.
+
+    Give the rows' `matrix` and `pushes` (n, inputs) if they have been worked out.
+    """
     matrix = encode(model.inputs, columns) if matrix is None else matrix
-    pushes = contributions(model, matrix)
-    names, explained = columns.columns.tolist(), []
-    for values, codes, push in zip(columns.to_numpy(object), matrix, pushes, strict=True):
+    pushes = explain(model, matrix).pushes if pushes is None else pushes
+    names, explained = list(columns), []
+    rows = zip(*(columns[name].tolist() for name in names), strict=True)
+    for values, codes, push in zip(rows, matrix, pushes, strict=True):
         row = dict(zip(names, values, strict=True))
         noise = MIN_SHARE_OF_STRONGEST * max(push.max(), 0)
         by_theme: dict[str, Reason] = {}

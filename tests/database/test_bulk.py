@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewqueue.database.reading import Milliseconds
+from reviewqueue.database.rows import save_fields
 from reviewqueue.database.selects import Select, among, built_once
-from reviewqueue.database.writing import insert_columns, iso_texts, save_fields
+from reviewqueue.database.writing import insert_columns, iso_texts
 from reviewqueue.events.models import Event, Message
 from reviewqueue.jobs.models import Job
 from tests.support.product import ROOT

@@ -15,7 +15,8 @@ from reviewqueue.registry.columns import bulk_columns
 from reviewqueue.transactions.organisation import (
     change_organisation,
 )
-from scoring.features.history import Entity, Frauds, Payments, history_columns
+from scoring.features.history import Entity, Frauds, Payments
+from scoring.features.history_columns import history_columns
 from scoring.features.timeline import DAY, HOUR
 from tests.support.features import EVERY_ENTITY, at, feature, live_features
 from tests.support.payments import payment
@@ -147,8 +148,7 @@ def test_large_payments_are_those_that_a_plain_count_finds(merchants):
     none = np.empty(0, np.int64)
     found = history_columns(
         past.at(asked),
-        past,
-        Frauds(past.at(none), none, none),
+        lambda entity: (past, Frauds(past.at(none), none, none)),
         [Entity("merchant", "merchant")],
         unit=1,
     )

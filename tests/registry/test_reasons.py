@@ -10,11 +10,12 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.models import Transaction
-from scoring.features.history import Entity, Frauds, Payments, history_columns
+from scoring.features.history import Entity, Frauds, Payments
+from scoring.features.history_columns import history_columns
 from scoring.features.inputs import Input
 from scoring.features.timeline import DAY, HOUR
 from scoring.models import wording
-from scoring.models.explanations import contributions
+from scoring.models.explanations import explain
 from scoring.models.model import Model
 from tests.support.models import train
 from tests.support.payments import START, payment
@@ -33,7 +34,7 @@ def test_for_an_additive_model_the_pushes_are_exact():
     model = Model(
         [Input("a", usual=1), Input("b", usual=0), Input("c", usual=2)], Linear([2, -1, 1]), None
     )
-    pushes = contributions(model, np.array([[3.0, 1, 2], [1, 0, 0]]))
+    pushes = explain(model, np.array([[3.0, 1, 2], [1, 0, 0]])).pushes
     assert pushes == pytest.approx(np.array([[4, -1, 0], [0, 0, -2]]))
 
 
@@ -104,9 +105,9 @@ def test_every_history_feature_has_words_for_every_kind_of_payment(usual):
     )
     labels = Frauds(past.at([1, 2]), times[1:3] + 1, times[1:3] + 99 * DAY)
     entities = [Entity(name, name, counts_cards=True) for name in ("ip", "bin")]
-    columns = pd.DataFrame(history_columns(past, past, labels, entities, unit=1)).assign(
-        Amount=past.amounts
-    )
+    columns = pd.DataFrame(
+        history_columns(past, lambda entity: (past, labels), entities, unit=1)
+    ).assign(Amount=past.amounts)
     assert len(columns) == 6 and len(columns.columns) > 10
     for name in columns.columns.drop("Amount"):
         assert "_" not in wording.title(name, noun_for)

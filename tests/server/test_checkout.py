@@ -127,10 +127,10 @@ def test_one_that_breaks_a_step_does_not_take_the_others_with_it(
 ):
     works = getattr(module, step)
 
-    def breaks(*arguments):
+    def breaks(*arguments, **named):
         if "777" in str(arguments[-1]["risk"].tolist() if step == "assess" else arguments):
             raise ValueError
-        return works(*arguments)
+        return works(*arguments, **named)
 
     monkeypatch.setattr(module, step, breaks)
     rows = [payment(f"t{risk}", risk=risk, channel="web", customer="c") for risk in (1, 777, 2)]

@@ -14,7 +14,7 @@ from reviewqueue import money
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among
 from reviewqueue.features.arrays import as_milliseconds
-from reviewqueue.registry.attribute_frames import attribute_frame
+from reviewqueue.registry.attribute_columns import attribute_columns
 from reviewqueue.registry.payers import payer_codes, without_stand_ins
 from reviewqueue.transactions.entity_types import FIELD_TYPES
 from reviewqueue.transactions.labels import labels_for
@@ -56,9 +56,9 @@ def read_sample(until: datetime) -> StoredSample:
     ids, times, amounts = rows[["pk", "time", "reporting_amount"]].to_numpy(np.int64).T
 
     moments = pd.to_datetime(times, unit="ms", utc=True)
-    frame = features.payment_columns(
-        moments, amounts / money.SCALE, attribute_frame(rows["attributes_json"].tolist())
-    ).drop(columns=features.HOUR)
+    attributes = attribute_columns(rows["attributes_json"].tolist())
+    frame = pd.DataFrame(features.payment_columns(times, amounts / money.SCALE, attributes))
+    del frame[features.HOUR]
     more = {
         HOUR: moments.tz_convert(ZoneInfo(organisation.time_zone)).hour,
         MERCHANT: rows["merchant"],

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewqueue.database.chunks import chunked
-from reviewqueue.ingest.cells import as_array, buffers_of
+from reviewqueue.ingest.cells import as_array, buffers_of, matching
 from reviewqueue.ingest.fields.conventions import Conventions
 from reviewqueue.ingest.fields.grouped_numbers import ungrouped
 from reviewqueue.ingest.layouts.payments import Layout
@@ -32,6 +32,9 @@ _MIGHT_HOLD_CARD = (
 _JOINED_ROWS = 1_000
 # For fewer, looking for columns of small numbers takes longer than it saves.
 _MANY_ROWS = 20
+# Arrow is slow to find the type of a plain value.
+_BLANK, _NULL, _ZERO = pa.scalar(""), pa.scalar(None, pa.string()), pa.scalar(0.0)
+_BOOLEANS = pa.array(["true", "false"])
 
 
 class Attributes(NamedTuple):
@@ -118,7 +121,7 @@ def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
     if is_card_column:
         return _replaced(cells, pc.not_equal(cells, ""), mask_long_numbers)
-    return _replaced(cells, pc.match_substring_regex(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
+    return _replaced(cells, matching(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
 
 
 def _literals(
@@ -127,17 +130,18 @@ def _literals(
     """Each cell as a JSON value, null where blank: as it was sent, and in a canonical form."""
     if decimal_comma:
         cells = pc.replace_substring_regex(cells, _COMMA_NUMBER, r"\1.\2")
-    cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    is_number = pc.fill_null(pc.match_substring_regex(cells, _NUMBER), False)
-    is_boolean = pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))
-    is_text = pc.and_not(pc.is_valid(cells), pc.or_(is_number, is_boolean))
-    literals = _replaced(pc.if_else(is_boolean, pc.ascii_lower(cells), cells), is_text, _string)
+    is_number, lower = matching(cells, _NUMBER), pc.ascii_lower(cells)
+    is_boolean, is_blank = pc.is_in(lower, _BOOLEANS), pc.equal(cells, _BLANK)
+    is_text = pc.invert(pc.or_(pc.or_(is_number, is_boolean), is_blank))
+    cells = pc.if_else(is_blank, _NULL, cells)
+    literals = _replaced(pc.if_else(is_boolean, lower, cells), is_text, _string)
 
-    canonical = pc.coalesce(_bits(pc.if_else(is_number, cells, None)), literals)
+    canonical = pc.coalesce(_bits(pc.if_else(is_number, cells, _NULL)), literals)
 
-    if quoted:
-        in_quotes = pc.binary_join_element_wise('"', cells, '"', "")
-        literals = pc.if_else(pc.and_not(_at(quoted, len(cells)), is_text), in_quotes, literals)
+    if quoted and (only_quoted := pc.and_not(_at(quoted, len(cells)), is_text)).true_count:
+        literals = pc.if_else(
+            only_quoted, pc.binary_join_element_wise('"', cells, '"', ""), literals
+        )
     return literals, canonical
 
 
@@ -149,10 +153,12 @@ def _at(positions: Collection[int], length: int) -> pa.Array:
 
 def _bits(numbers: pa.Array) -> pa.Array:
     """Each as a float's bits, since no library promises to keep printing floats the same way."""
-    return pc.cast(pc.add(pc.cast(numbers, pa.float64()), 0.0).view(pa.int64()), pa.string())
+    return pc.cast(pc.add(pc.cast(numbers, pa.float64()), _ZERO).view(pa.int64()), pa.string())
 
 
 def _replaced(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    if not where.true_count:
+        return cells
     chosen = cells.filter(where).dictionary_encode()
     changed = pa.array([change(cell) for cell in chosen.dictionary.to_pylist()], pa.string())
     return pc.replace_with_mask(cells, where, changed.take(chosen.indices))
@@ -165,7 +171,7 @@ def _string(text: str) -> str:
 def _objects(members: list[tuple[str, pa.Array]], rows: int) -> Iterator[pa.Array]:
     """One `take` lays all the pieces end to end, in half the time of joining them."""
     keys = [f"{',' * bool(place)}{_string(name)}:" for place, (name, _) in enumerate(members)]
-    fixed = pa.array([*keys, "", "{", "}"])
+    fixed = pa.array([*keys, "", "{", "}"], pa.string())
     blank, opening, closing = range(len(keys), len(fixed))
     order = np.empty((rows, 2 * len(keys) + 2), np.int32)
     order[:, 0], order[:, 1:-1:2], order[:, -1] = opening, np.arange(len(keys)), closing
@@ -175,7 +181,7 @@ def _objects(members: list[tuple[str, pa.Array]], rows: int) -> Iterator[pa.Arra
             order[np.array(literals.is_null()), 2 * place + 1 : 2 * place + 3] = blank
     pieces = pa.concat_arrays([fixed, *(literals for _, literals in members)])
     lacks_first = members and members[0][1].null_count
-    for some in np.split(order, range(_JOINED_ROWS, rows, _JOINED_ROWS)):
+    for some in (order[at : at + _JOINED_ROWS] for at in range(0, max(rows, 1), _JOINED_ROWS)):
         characters, bounds = buffers_of(pc.take(pieces, some.ravel(), boundscheck=False))
         row_bounds = pa.py_buffer(bounds[:: order.shape[1]].copy())
         objects = pa.StringArray.from_buffers(len(some), row_bounds, pa.py_buffer(characters))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewqueue.ingest.cells import Cells
+from reviewqueue.ingest.cells import MANY_CELLS, Cells
 from reviewqueue.ingest.mappings import PAYMENT_FIELDS
 from reviewqueue.ingest.table import MAX_VALUE_LENGTH, UNSTORABLE, Chunk, Problem, cell_problem
 
@@ -102,7 +102,7 @@ def chunk_of(records: dict[int, Record], names: dict[str, str]) -> Chunk:
 
 
 def _cells(values: list[Any], kinds: set[type]) -> Sequence[str]:
-    if kinds == {bytes}:
+    if kinds == {bytes} and len(values) >= MANY_CELLS:
         # Splitting in Arrow is several times as quick as handing it each number.
         return Cells(pc.split_pattern(pa.array([b",".join(values)], pa.string()), ",").values)
     return values if kinds == {str} else list(map(_text, values))
