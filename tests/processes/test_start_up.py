@@ -57,3 +57,8 @@ def test_an_uncaught_error_is_logged_without_its_text(small):
     )
     assert json.loads(result.stderr)["exception"].endswith("ValueError")
     assert "alice" not in result.stderr
+
+
+def test_no_code_is_imported_from_the_working_folder(small):
+    (small.folder / "stripe.py").write_text("raise SystemExit('The wrong stripe')")
+    assert "no issues" in small.run("check").stdout
