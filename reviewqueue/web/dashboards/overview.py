@@ -25,6 +25,8 @@ class Concern(NamedTuple):
     text: str
     action: str
     link: str
+    # If only an admin can act on it: what other roles are told, in place of the link.
+    for_others: str = ""
 
 
 @tab("overview")
@@ -119,10 +121,14 @@ def _concerns(asked: Asked, found: Overview, figures: list[Headline]) -> list[Co
     if rates and not rates.heading:
         text = f"No chargeback has come since {Days(rates.newest, rates.newest)}. "
         text += "Fraud that was missed after that cannot be seen."
-        concerns.append(Concern(text, "Upload chargebacks", reverse("outcomes")))
+        concerns.append(
+            Concern(text, "Upload chargebacks", reverse("outcomes"), "An admin can upload more.")
+        )
     elif not rates and found.now.figures.recall.value is None:
         text = "Recall and fraud loss need your chargebacks."
-        concerns.append(Concern(text, "Upload them", reverse("outcomes")))
+        concerns.append(
+            Concern(text, "Upload them", reverse("outcomes"), "An admin can upload them.")
+        )
     posterior = found.accounts.selection.posterior
     if posterior.doubts_verdicts and (wrong := posterior.mistakes[0]).ends[0] > MOST_MISTAKES:
         text = f"About {percent(wrong.value, 0)} of the good payments reviewed are called fraud."
@@ -133,10 +139,9 @@ def _concerns(asked: Asked, found: Overview, figures: list[Headline]) -> list[Co
             Concern(text, "See the drift", reverse("model_drift", args=[asked.policy.version.name]))
         )
     if asked.policy.costs_are_placeholders:
+        text = "The money here rests on placeholder costs."
         concerns.append(
-            Concern(
-                "The money here rests on placeholder costs.", "Enter yours", reverse("threshold")
-            )
+            Concern(text, "Enter yours", reverse("threshold"), "An admin can enter yours.")
         )
     return concerns
 
