@@ -18,7 +18,7 @@ from reviewqueue.web.parts.tables import (
 )
 from reviewqueue.web.threshold.forms import preview_link
 
-# A smaller change in alerts, as a share of them, is not worth a word.
+# A smaller change in alerts or cost, as a share of them, is not worth a word.
 SAME_WITHIN = 0.03
 
 
@@ -65,8 +65,9 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
 
 def _sentence(advice: Advice, proposal: Proposal, currency: str, *, is_switch: bool = False) -> str:
     more, amount = advice.more_alerts, about(abs(advice.saving), currency)
-    # No finer than the table beneath it.
-    by = daily(round(abs(more)) if abs(more) >= 1 and advice.alerts_now >= 10 else abs(more))
+    # The difference between the figures in the table beneath it.
+    is_rounded = abs(more) >= 1 and advice.alerts_now >= 10
+    by = daily(abs(round(advice.alerts) - round(advice.alerts_now) if is_rounded else more))
     change = f"Reviewing {by} {'more' if more > 0 else 'fewer'} a day"
     if is_switch:
         change = f"Turning declines {'on' if proposal.inputs.decline else 'off'}"
@@ -83,19 +84,20 @@ def _sentence(advice: Advice, proposal: Proposal, currency: str, *, is_switch: b
         return (
             f"{change} is proposed, but it cannot be priced until chargebacks show what is missed."
         )
-    if not advice.is_clear:
+    if not advice.is_clear and abs(advice.saving) <= SAME_WITHIN * advice.cost:
         return f"{change} would make no clear difference to the total cost."
+    end = "a month." if advice.is_clear else "a month, though that could be luck."
     if advice.saving > 0:
-        return f"{change} would save about {amount} a month."
+        return f"{change} would save about {amount} {end}"
     if not is_switch and (proposal.inputs.objective, proposal.choice.basis) == (
         Objective.COST,
         Basis.COST,
     ):
         return (
             f"Keep the threshold as it is. {change} looks cheaper to the model, "
-            f"but would lately have cost about {amount} more a month."
+            f"but would lately have cost about {amount} more {end}"
         )
-    return f"{change} would cost about {amount} more a month."
+    return f"{change} would cost about {amount} more {end}"
 
 
 def _range(advice: Advice, currency: str) -> str:
