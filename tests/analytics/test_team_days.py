@@ -136,7 +136,7 @@ def test_a_new_zone_moves_the_start_of_each_rate(api, boss):
 def test_a_payment_asks_for_a_rate_from_its_own_day(api, boss):
     change_organisation(time_zone="America/New_York", actor="admin")
     send(api, around("2026-03-02", "America/New_York")[:1], currency="AED")
-    assert "for a rate from 2026-03-01" in boss.get("/settings").text
+    assert "for a rate from 1 Mar 2026" in boss.get("/settings").text
 
 
 def test_a_rule_ends_with_the_teams_day(admin, boss):

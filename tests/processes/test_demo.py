@@ -63,7 +63,7 @@ def test_demo_learns_a_new_fraud_and_every_page_says_it_is_simulated_and_is_acce
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_role("button", name="Store")).to_be_disabled()
     page.get_by_label("03/04 is").select_option("day-first")
-    expect(page.locator("#examples")).to_contain_text("3 April 2026")
+    expect(page.locator("#examples")).to_contain_text("3 Apr 2026")
     require_accessible(page)
 
     entity = f"/payments/{Remote(url, key).call('batches/1')['accepted'] + 1}/customer"

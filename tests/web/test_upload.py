@@ -29,7 +29,7 @@ def test_it_proposes_columns_and_asks_before_it_stores_anything(pages):
     assert "may put the day or the month first" in upload.page.text
     assert CARD not in upload.page.text
     assert "own words" in upload.answer(store="", date_order="day-first", **{"use-4": "label"}).text
-    assert "3 April 2026" in upload.answer(**ANSWERS).text
+    assert "3 Apr 2026" in upload.answer(**ANSWERS).text
     assert not Batch.objects.exists()
 
 

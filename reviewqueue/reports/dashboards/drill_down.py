@@ -91,6 +91,8 @@ class DrillDownRow(NamedTuple):
     label: str
     source: str
     alert_id: int | None
+    # Otherwise its score is only a rank.
+    is_probability: bool
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,9 @@ class DrillDown:
             self.flags(payments),
             self.knowledge.labels(payments),
             payments.sources,
+            (payments.scales == 0) & np.isfinite(payments.scores),
         )
-        for pk, score, flagged, label, source in zip(
+        for pk, score, flagged, label, source, is_probability in zip(
             *(each.tolist() for each in columns), strict=True
         ):
             # It may have been withdrawn since the list was made.
@@ -137,7 +140,13 @@ class DrillDown:
                 silence = "no outcome came" if label == LEGITIMATE else ""
                 came_from = Source(source).name.lower() if source else silence
                 yield DrillDownRow(
-                    stored[pk], score, flagged, _WORDS[label], came_from, alerts.get(pk)
+                    stored[pk],
+                    score,
+                    flagged,
+                    _WORDS[label],
+                    came_from,
+                    alerts.get(pk),
+                    is_probability,
                 )
 
 

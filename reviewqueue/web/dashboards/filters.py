@@ -17,6 +17,7 @@ from reviewqueue.reports.dashboards.scope import Scope
 from reviewqueue.transactions.days import FIRST_DAY, day_of, team_zone, today
 from reviewqueue.web.dashboards.periods import PERIODS, USUAL, Days
 from reviewqueue.web.parts.fields import day_field
+from reviewqueue.web.parts.formats import day
 
 SEPARATOR = " = "
 MOST_AT_THE_TOP = 1_000
@@ -78,7 +79,7 @@ class FilterForm(forms.Form):
         listed = {
             "version": {each: each for each in versions[:MOST_LISTED]},
             "policy": {
-                str(n): f"{n} · {day_of(at, zone):%d %b %Y}" for n, at in policies[:MOST_LISTED]
+                str(n): f"{n} · {day(day_of(at, zone))}" for n, at in policies[:MOST_LISTED]
             },
         }
         for name, choices in listed.items():

@@ -13,6 +13,7 @@ from reviewqueue.web.parts.tables import (
     Row,
     count_cell,
     daily_cell,
+    day_cell,
     estimate_cells,
     estimate_columns,
 )
@@ -92,7 +93,7 @@ def _workload_chart(timeline: Timeline, steps: Steps, form: FilterForm) -> Chart
         capacities.append(capacity)
         rows.append(
             [
-                str(step.first),
+                day_cell(step.first),
                 count_cell(group.payments, form.drill_down_days(step.first, step.last)),
                 daily_cell(raised[-1], links[-1]),
                 daily_cell(drawn / step.days),

@@ -15,7 +15,7 @@ from reviewqueue.web.dashboards.headlines import Headline, headlines
 from reviewqueue.web.dashboards.periods import Days
 from reviewqueue.web.parts.charts import Axis, Chart, Series, estimate_series
 from reviewqueue.web.parts.formats import counted, percent
-from reviewqueue.web.parts.tables import NOT_KNOWN, Cell, Row, count_cell
+from reviewqueue.web.parts.tables import NOT_KNOWN, Cell, Row, count_cell, day_cell
 
 # Analysts' mistakes need attention if they are surely more common than this.
 MOST_MISTAKES = 0.05
@@ -57,7 +57,7 @@ def overview_tab(asked: Asked) -> dict[str, Any]:
 
 
 def weekly_chart(weeks: list[Week], asked: Asked | None = None) -> Chart:
-    starts, parts = [str(each.days.first) for each in weeks], ",".join(LOST_PARTS)
+    parts = ",".join(LOST_PARTS)
     links = [
         asked.form.drill_down(of="live", start=each.days.first, end=each.days.last, parts=parts)
         if asked
@@ -72,11 +72,11 @@ def weekly_chart(weeks: list[Week], asked: Asked | None = None) -> Chart:
 
     rows: list[Row] = [
         [
-            start,
+            day_cell(week.days.first),
             count_cell(week.reported, link),
             *map(cell, (week.expected.value, week.expected.low, week.expected.high)),
         ]
-        for start, week, link in zip(starts, weeks, links, strict=True)
+        for week, link in zip(weeks, links, strict=True)
     ]
     return Chart(
         "weekly-fraud",

@@ -17,12 +17,15 @@ from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Rule
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.policy.wording import number
+from reviewqueue.registry.models import ModelVersion
 from reviewqueue.reports.dashboards.drill_down import LABELS, SAMPLES, DrillDown, Subset, drill_down
 from reviewqueue.reports.dashboards.savings import CAUGHT_PARTS, LOST_PARTS
+from reviewqueue.reports.dashboards.selection import Backtest
 from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.dashboards.filters import MOST_AT_THE_TOP, SEPARATOR, FilterForm
 from reviewqueue.web.dashboards.money import PART_TITLES
 from reviewqueue.web.failures import failure_page
+from reviewqueue.web.parts.formats import score
 from reviewqueue.web.parts.tables import csv_download
 from reviewqueue.web.threshold.forms import CostsForm
 
@@ -81,9 +84,10 @@ class SubsetForm(FilterForm):
     def subset(self) -> Subset:
         return Subset(**{each.name: self.cleaned_data[each.name] for each in fields(Subset)})
 
-    def conditions(self) -> list[str]:
-        """Each filter in words."""
+    def conditions(self, version: ModelVersion) -> list[str]:
+        """Each filter in words, with scores on the scale of `version`."""
         given, subset = self.cleaned_data, self.subset
+        noun = "probability" if version.is_calibrated else "score"
         at = ""
         if subset.threshold is not None and subset.of != "live":
             at = f" at {'an expected saving of ' * bool(subset.pricing)}{number(subset.threshold)}"
@@ -93,8 +97,8 @@ class SubsetForm(FilterForm):
             subset.label and ("no label" if subset.label == "unknown" else subset.label),
             subset.reviewed is not None and ("reviewed" if subset.reviewed else "not reviewed"),
             subset.rule and f"meeting the rule “{subset.rule.name}”",
-            subset.low is not None and f"score from {number(subset.low)}",
-            subset.high is not None and f"score under {number(subset.high)}",
+            subset.low is not None and f"{noun} from {score(subset.low, version)}",
+            subset.high is not None and f"{noun} under {score(subset.high, version)}",
             subset.top and f"each day's top {subset.top}",
             _SETS_OF_PARTS.get(subset.parts)
             or " or ".join(PART_TITLES[part].lower() for part in subset.parts),
@@ -129,7 +133,8 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
     note_verdicts_seen(request.user, [line.alert_id for line in lines])
     context = {
         "title": KINDS[form.subset.of],
-        "conditions": form.conditions(),
+        "conditions": form.conditions(Backtest.of(form.scope, policy).version),
+        "are_probabilities": all(line.is_probability for line in lines),
         "page": listing,
         "lines": lines,
         "stands_for": found.stands_for,
@@ -139,7 +144,7 @@ def payments(request: SignedInRequest) -> HttpResponseBase:
 
 def _csv_rows(found: DrillDown) -> Iterator[tuple[object, ...]]:
     yield "id", "occurred_at", "amount", "currency", "score", "flagged", "label", "source", "alert"
-    for payment, *rest in found.lines():
+    for payment, *rest, _ in found.lines():
         yield (
             payment.external_id,
             payment.occurred_at,

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from django.utils.dateformat import format as formatted
 
 from reviewqueue.transactions.days import end_of, month_after, month_before, start_of
+from reviewqueue.web.parts.formats import day
 
 PERIODS = {"7d": "7 days", "28d": "28 days", "month": "Last month", "all": "All"}
 USUAL = "28d"
@@ -25,8 +26,8 @@ class Days(NamedTuple):
         return cls() if period == "all" else cls(today - timedelta(int(period[:-1]) - 1), today)
 
     @classmethod
-    def month_of(cls, day: date) -> "Days":
-        return cls(day.replace(day=1), month_after(day) - timedelta(1))
+    def month_of(cls, within: date) -> "Days":
+        return cls(within.replace(day=1), month_after(within) - timedelta(1))
 
     def start(self, zone: ZoneInfo) -> datetime | None:
         return start_of(self.first, zone) if self.first else None
@@ -48,7 +49,7 @@ class Days(NamedTuple):
         return Days(self.first - (self.last - self.first) - timedelta(1), self.first - timedelta(1))
 
     def __str__(self) -> str:
-        first, last = (each and formatted(each, "j M Y") for each in self)
+        first, last = (day(each) for each in self)
         if self.first and self.last and self.first != self.last:
             is_same_year = self.first.year == self.last.year
             return f"{formatted(self.first, 'j M') if is_same_year else first} to {last}"

@@ -15,7 +15,7 @@ from reviewqueue.reports.dashboards.live_performance import (
 from reviewqueue.reports.dashboards.selection import Selection
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Area, Axis, Point
-from reviewqueue.web.parts.tables import Cell
+from reviewqueue.web.parts.tables import Cell, day_cell
 
 # The schedule may change the model every day, and so many markers would bury a chart.
 MOST_MARKERS = 8
@@ -70,7 +70,7 @@ class Timeline:
 
     def cells(self, place: int) -> list[Cell | str]:
         return [
-            str(self.steps[place].first),
+            day_cell(self.steps[place].first),
             "immature" if self.groups[place].is_maturing else "mature",
         ]
 

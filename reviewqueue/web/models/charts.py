@@ -8,6 +8,7 @@ from reviewqueue.reports.drift import Drift
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.parts.charts import Axis, Chart, Point, Series
 from reviewqueue.web.parts.formats import percent
+from reviewqueue.web.parts.tables import day_cell
 
 CHARTED_INPUTS = 12
 
@@ -111,8 +112,13 @@ def alert_rate_chart(drift: Drift) -> Chart:
         "Alerts each day, against what the policy expected",
         ["Day", "Payments", "Alerts", "Expected"],
         [
-            [day, f"{tally.payments:,}", f"{tally.alerts:,}", f"{tally.expected_alerts:,.1f}"]
-            for day, tally in zip(reversed(days), reversed(drift.days), strict=True)
+            [
+                day_cell(tally.day),
+                f"{tally.payments:,}",
+                f"{tally.alerts:,}",
+                f"{tally.expected_alerts:,.1f}",
+            ]
+            for tally in reversed(drift.days)
         ],
         Axis(f"Day ({team_zone()})", "date"),
         Axis("Alerts in 1,000 payments"),

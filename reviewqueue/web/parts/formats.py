@@ -178,13 +178,24 @@ def interval(estimate: Estimate) -> str:
     return "" if estimate.value is None else f"{percent(estimate.low)} to {percent(estimate.high)}"
 
 
+@register.filter(expects_localtime=True)
+def day(value: date | None) -> str:
+    """The one way in which pages write a date. `times.js` follows it."""
+    return f"{value.day} {value:%b %Y}" if value else ""
+
+
+@register.filter(expects_localtime=True)
+def day_and_time(moment: datetime) -> str:
+    return f"{day(moment)}, {moment:%H:%M}"
+
+
 @register.filter
 def when(moment: datetime | str) -> SafeString:
     """UTC, which the page's script rewrites in the reader's zone. An event keeps ISO text."""
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment).astimezone(UTC)
     return format_html(
-        '<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%d %b %Y, %H:%M} UTC"
+        '<time datetime="{}">{} UTC</time>', moment.isoformat(), day_and_time(moment)
     )
 
 

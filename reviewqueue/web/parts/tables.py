@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from html import escape
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 from reviewqueue import money
 from reviewqueue.reports.downloads import attachment
 from reviewqueue.reports.spreadsheets import csv_text
-from reviewqueue.web.parts.formats import daily, interval, percent
+from reviewqueue.web.parts.formats import daily, day, interval, percent
 from scoring.evaluation.intervals import Estimate
 
 NOT_KNOWN = "not known"
@@ -78,6 +79,10 @@ class Table:
 
 def count_cell(count: int, link: str = "") -> Cell:
     return Cell(f"{count:,}", count, link if count else "")
+
+
+def day_cell(value: date) -> Cell:
+    return Cell(day(value), value.isoformat())
 
 
 def daily_cell(rate: float, link: str = "") -> Cell:

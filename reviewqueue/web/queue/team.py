@@ -8,6 +8,7 @@ from reviewqueue.reports.team import team_report
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.parts.charts import Axis, Chart, Series
+from reviewqueue.web.parts.tables import day_cell
 
 PERIODS = ("7", "30", "90")
 
@@ -24,7 +25,7 @@ def team(request: SignedInRequest) -> HttpResponse:
         "throughput",
         "Alerts raised and verdicts given each day",
         ["Day", "Raised", "Verdicts"],
-        [[f"{day}", f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
+        [[day_cell(day), f"{new:,}", f"{done:,}"] for day, new, done in reversed(report.by_day)],
         Axis(f"Day ({team_zone()})", "date"),
         Axis("Alerts"),
         [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],

@@ -6,7 +6,7 @@ function axis({ title, kind, log }) {
   if (kind === "names") return { ...shared, type: "category", autorange: "reversed" };
   if (kind === "labels") return { ...shared, type: "category", showgrid: false };
   if (kind === "rate") return { ...shared, tickformat: ".2~%", gridcolor: token("--line"), zeroline: false };
-  if (kind === "date") return { ...shared, type: "date", tickformat: "%d %b", gridcolor: token("--line") };
+  if (kind === "date") return { ...shared, type: "date", tickformat: "%-d %b", gridcolor: token("--line") };
   const isPercent = kind === "percent";
   return {
     ...shared,
