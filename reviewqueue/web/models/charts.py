@@ -1,5 +1,6 @@
 """The charts of a model's pages."""
 
+from statistics import median
 from typing import Any
 
 from reviewqueue.policy.wording import number
@@ -104,12 +105,16 @@ def _bars(
 
 
 def alert_rate_chart(drift: Drift) -> Chart:
-    days = [tally.day.isoformat() for tally in drift.days]
-    found = [1000 * tally.alerts / tally.payments for tally in drift.days]
-    expected = [1000 * tally.expected_alerts / tally.payments for tally in drift.days]
+    # One alert in a day that has just begun, or on a stray date, would flatten all the rest.
+    fewest = median(tally.payments for tally in drift.days) / 10
+    drawn = [tally for tally in drift.days if tally.payments >= fewest]
+    days = [tally.day.isoformat() for tally in drawn]
+    found = [1000 * tally.alerts / tally.payments for tally in drawn]
+    expected = [1000 * tally.expected_alerts / tally.payments for tally in drawn]
     return Chart(
         "rate",
-        "Alerts each day, against what the policy expected",
+        "Alerts each day, against what the policy expected"
+        + " (days with few payments are not drawn)" * (drawn != drift.days),
         ["Day", "Payments", "Alerts", "Expected"],
         [
             [
