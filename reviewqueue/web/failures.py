@@ -8,9 +8,12 @@ from django.template.loader import render_to_string
 
 from reviewqueue.web.access import is_scripted
 
+# Where HTTP's own name means little to a reader.
+_TITLES = {408: "That took too long", 413: "That is too large"}
+
 
 def failure_page(status: int, detail: str) -> HttpResponse:
-    context = {"title": HTTPStatus(status).phrase, "detail": detail}
+    context = {"title": _TITLES.get(status) or HTTPStatus(status).phrase, "detail": detail}
     return HttpResponse(render_to_string("failure.html", context), status=status)
 
 

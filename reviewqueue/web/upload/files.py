@@ -12,14 +12,16 @@ from reviewqueue.ingest.table import Source
 MAX_UNZIPPED_UPLOAD = 256 * 2**20
 # It is parsed whole, into six times its size.
 MAX_JSON_UPLOAD = 64 * 2**20
+MOST_MB = settings.FILE_UPLOAD_MAX_MEMORY_SIZE // 2**20
+TOO_LARGE = f"Choose a file of up to {MOST_MB} MB. The import commands take larger ones."
 
 
 class UploadField(forms.FileField):
     # Django drops a file that is too large for memory, so that looks like choosing none.
-    default_error_messages = {
-        "required": f"Choose a file of up to {settings.FILE_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB. "
-        "The import commands take larger ones."
-    }
+    default_error_messages = {"required": TOO_LARGE}
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return {"data-most-mb": MOST_MB, "data-too-large": TOO_LARGE}
 
     def clean(self, data: Any, initial: Any = None) -> Source | None:
         file = super().clean(data, initial)

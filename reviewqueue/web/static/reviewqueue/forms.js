@@ -6,6 +6,7 @@ import * as unsent from "./unsent.js";
 const TOKEN = "csrfmiddlewaretoken";
 const PATIENCE_MS = 10_000;
 const DOUBLE_MS = 1_000;
+const PROXY_LIMIT = "A proxy in front of the server refused this as too large. Send less, or ask whoever runs it to raise its limit.";
 const user = document.body.dataset.user;
 
 // Given by the server when a sign-in in another tab has outdated the page's own.
@@ -42,6 +43,9 @@ addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
   if (event.defaultPrevented || !isPost(form, button) || form.matches("[data-download]")) return;
   event.preventDefault();
+  // Before it is sent, which could take minutes and end in a closed connection with no answer.
+  const tooLarge = [...form.querySelectorAll("[data-most-mb]")].find(({ files, dataset }) => files[0]?.size > dataset.mostMb * 2 ** 20);
+  if (tooLarge) return unsent.refused({ refusal: `That file is too large. ${tooLarge.dataset.tooLarge}` });
   const url = new URL(setting("action", form, button) || location.href, location.href).href;
   const values = new FormData(form, button);
   const summary = JSON.stringify([url, [...values].filter(([name]) => name !== TOKEN).map(([name, value]) => [name, value.name ?? value])]);
@@ -76,6 +80,7 @@ async function post(url, values, hasFiles) {
     const page = parse(await response.text());
     // Not whatever a proxy or a guest network answers with.
     const isOurs = page.body.hasAttribute("data-user");
+    if (!isOurs && response.status === 413) return { detail: PROXY_LIMIT };
     return isOurs && !detailOf(page) ? { page } : { detail: detailOf(page) };
   };
   const reply = await attempt();
