@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 
 from reviewqueue import money
 from reviewqueue.accounts.roles import PEOPLE
+from reviewqueue.accounts.users import has_admin
 from reviewqueue.alerts.deadlines import is_overdue
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.wording import cutoff_text, number, threshold_text
@@ -36,6 +37,7 @@ register.filter("threshold", threshold_text)
 register.filter("cutoff_text", cutoff_text)
 register.filter("is_overdue", is_overdue)
 register.simple_tag(seen_field, name="seen")
+register.simple_tag(has_admin)
 
 ATTACKS = "attacks"
 ACTIONS = {

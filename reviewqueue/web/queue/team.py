@@ -31,5 +31,11 @@ def team(request: SignedInRequest) -> HttpResponse:
         [Series("Verdicts", dates, decided), Series("Raised", dates, raised)],
     )
     people = [*report.by_analyst.items(), ("Everyone", report.everyone)]
-    context = {"report": report, "chart": chart, "days": days, "periods": PERIODS, "people": people}
+    context = {
+        "report": report,
+        "chart": chart if any(raised + decided) else None,
+        "days": days,
+        "periods": PERIODS,
+        "people": people,
+    }
     return render(request, "queue/team.html", context)
