@@ -6,7 +6,7 @@ computed in integers. So it is the same in training and live, however the rows a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +85,7 @@ def reach(column: str) -> int:
     return SPANS.get(parts[1].rpartition("_")[2], MONTH) if parts else 0
 
 
+@lru_cache(maxsize=4_096)
 def split_name(column: str) -> tuple[str, str] | None:
     """The entity and feature of a history column, or None for any other column."""
     entity, colon, feature = column.partition(": ")

@@ -92,7 +92,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Called around each request, which does not pay for the one before it."""
         self._pause = self._away_until = 0
         self._owes_checkpoint = False
-        if self.connection is not None:
+        if self.connection is not None and not is_checkout.get():
             self.connection.execute(f"PRAGMA cache_size=-{READERS_CACHE_KB}")
         super().close_if_unusable_or_obsolete()
 
