@@ -59,7 +59,7 @@ class Server:
     def run(self) -> None:
         """Serve until interrupted."""
         _allow_many_connections()
-        Front(settings.PROCESSES, urlsplit(self.url).scheme).serve(self._socket)
+        Front(urlsplit(self.url).scheme).serve(self._socket)
 
 
 def _allow_many_connections() -> None:

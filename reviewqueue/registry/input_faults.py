@@ -16,7 +16,7 @@ from reviewqueue.transactions.models import Batch, Transaction
 from scoring.arrays import Floats, Ints, Mask
 from scoring.features.columns import is_attribute
 from scoring.features.derived import derived_from
-from scoring.features.frames import as_data_frame
+from scoring.features.frames import Frame
 from scoring.features.history import BIN, column_name, split_name
 from scoring.features.input_faults import (
     USUALLY_PRESENT,
@@ -61,7 +61,7 @@ def find_input_faults(
         rows = places[start : start + CHUNK_ROWS]
         matrix = assessment.matrix[rows]
         if doubtful := _doubtful(inputs, matrix):
-            some = as_data_frame(assessment.columns.take(rows))
+            some = _only_about(doubtful, assessment.columns, rows)
             if len(some) < min(LATEST_ROWS, batch.accepted):
                 some = _with_neighbours(some, batch, assessment.model.needs)
             for each in doubtful:
@@ -74,6 +74,12 @@ def find_input_faults(
             faults.is_certain = True
     faults.is_certain |= bool(faults.changed or faults.unfamiliar)
     return faults
+
+
+def _only_about(inputs: list[Input], columns: Frame, rows: Ints) -> pd.DataFrame:
+    names = {name for each in inputs for name in (each.name, *sources_of(each.name))}
+    some = {name: np.asarray(columns[name])[rows] for name in names if name in columns}
+    return pd.DataFrame(some, columns.index[rows])
 
 
 def _with_neighbours(rows: pd.DataFrame, batch: Batch, needs: Collection[str]) -> pd.DataFrame:

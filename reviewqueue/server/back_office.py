@@ -129,7 +129,7 @@ def run_back_office() -> None:
     server = waitress.create_server(
         _application,
         sockets=[listener],
-        threads=max(THREADS // settings.PROCESSES, FEWEST_THREADS),
+        threads=max(THREADS // settings.BACK_OFFICE_PROCESSES, FEWEST_THREADS),
         ident=None,
         trusted_proxy=_LOOPBACK,
         trusted_proxy_headers={"x-forwarded-for", "x-forwarded-proto"},

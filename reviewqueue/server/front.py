@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
+from django.conf import settings
 from django.core.handlers.exception import response_for_exception
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -40,8 +41,9 @@ SHUTDOWN_SECONDS = 5
 
 
 class Front:
-    def __init__(self, processes: int, scheme: str) -> None:
-        self._checkout, self._back_office = Checkout(processes), BackOffice(processes, scheme)
+    def __init__(self, scheme: str) -> None:
+        self._checkout = Checkout(settings.PROCESSES)
+        self._back_office = BackOffice(settings.BACK_OFFICE_PROCESSES, scheme)
         self._held = bodies.HeldBodies(bodies.MOST_HELD)
         self._held_with_no_key = bodies.HeldBodies(bodies.MOST_HELD_WITH_NO_KEY)
         self._threads = ThreadPoolExecutor(4)

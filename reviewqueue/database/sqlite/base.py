@@ -7,9 +7,10 @@ way to checkout.
 """
 
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +33,8 @@ LONG_WAL_BYTES, BULK_SECONDS, SECONDS_TO_TRY_AGAIN = 64 * 2**20, 0.04, 1
 # of a server's threads would hold on to the most memory that it had ever used.
 WRITERS_CACHE_KB, READERS_CACHE_KB = 65_536, 2_048
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
+# A writer gives way to checkout for only so long, so among many one would always be impatient.
+_next_bulk_writer = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -105,13 +108,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return self._when_free(partial(execute, sql, values, many, context))
         if (away := self._away_until - time.monotonic()) > 0:
             time.sleep(away)
-        if sql.startswith("BEGIN") and self._owes_checkpoint:
-            self._when_free(partial(execute, sql, values, many, context))
-            try:
-                self.copy_wal()
-            finally:
-                self.connection.rollback()
-        return self._when_free(partial(execute, sql, values, many, context))
+        write = partial(execute, sql, values, many, context)
+        with _next_bulk_writer if self._owes_checkpoint else nullcontext():
+            if sql.startswith("BEGIN") and self._owes_checkpoint:
+                self._when_free(write)
+                try:
+                    self.copy_wal()
+                finally:
+                    self.connection.rollback()
+            return self._when_free(write)
 
     def _when_free(self, write: Callable[[], Any]) -> Any:
         began, is_first = time.monotonic(), is_checkout.get()
