@@ -100,6 +100,7 @@ def installations(
         # Any import upgrades it, and then waits for the rollups.
         this.load("import_transactions", live_payments(10))
         # As in a shop that has been running, the worker has no history left to go through.
+        this.shell("from reviewqueue.transactions.linking import finish_linking as go; go()")
         this.shell("from reviewqueue.alerts.rings.refreshing import refresh_rings as go; go()")
         for backup in this.data.glob("before-upgrade-*"):
             shutil.rmtree(backup)

@@ -83,7 +83,7 @@ class CheckedChunk:
         entities = [{name: self.columns[name][at] for name in FIELD_TYPES} for at in places]
         return list(map(Payment._make, zip(*columns, entities, strict=True)))
 
-    @property
+    @cached_property
     def has_entities(self) -> bool:
         return any(any(self.columns.get(column, ())) for column in ENTITY_COLUMNS)
 

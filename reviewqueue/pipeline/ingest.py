@@ -211,7 +211,8 @@ def store_chunks(
 
 
 def _most_rows(chunk: CheckedChunk) -> int:
-    return rows_at_once(rows_to_a_commit(has_entities=chunk.has_entities))
+    usual = rows_to_a_commit(has_entities=chunk.has_entities)
+    return rows_at_once(usual, with_indexes=chunk.has_entities)
 
 
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:

@@ -11,8 +11,10 @@ from reviewqueue.transactions.models import Batch
 ROWS_BESIDE_CHECKOUT = 200
 
 
-def rows_at_once(usual: int) -> int:
+def rows_at_once(usual: int, *, with_indexes: bool = False) -> int:
+    """Rows take twice as long to store `with_indexes` on their entities."""
+    few = ROWS_BESIDE_CHECKOUT // 2 if with_indexes else ROWS_BESIDE_CHECKOUT
     recent = Batch.objects.filter(
         received_at__gt=timezone.now() - timedelta(seconds=IN_USE_SECONDS)
     )
-    return min(usual, ROWS_BESIDE_CHECKOUT) if recent.filter(is_single=True).exists() else usual
+    return min(usual, few) if recent.filter(is_single=True).exists() else usual
