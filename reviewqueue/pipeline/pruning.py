@@ -5,13 +5,13 @@ from django.db.models import QuerySet
 
 from reviewqueue.analytics.models import Series
 from reviewqueue.analytics.refreshing import forget_series
-from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.policies import active_policy, previous_version
 from reviewqueue.registry.models import ModelVersion, Score
 from reviewqueue.registry.versions import challenger, drop_model
+from reviewqueue.transactions.commits import in_commits
 
 KEPT_VERSIONS = 10
 
@@ -26,7 +26,7 @@ def prune_versions() -> None:
     for version in ModelVersion.objects.filter(is_pruned=True, storedmodel__sha256__gt=""):
         scores = Score.objects.filter(version=version)
         others = scores.exclude(transaction__decision__policy__version=version)
-        for ids in chunked(list(others.values_list("pk", flat=True))):
+        for ids in in_commits(list(others.values_list("pk", flat=True))):
             with decision_transaction():
                 Score.objects.filter(among("pk", ids)).delete()
         decided = np.array(scores.values_list("transaction", flat=True), np.int64)

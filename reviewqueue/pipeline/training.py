@@ -7,7 +7,6 @@ import pandas as pd
 
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.analytics.learning import TrainingSet, training_set
-from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import decision_transaction, pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
@@ -23,6 +22,7 @@ from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.tallies import make_reference
 from reviewqueue.registry.versions import TrainingRows, fault_of, publish_version, store_draft
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.linking import finish_linking
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
@@ -161,7 +161,7 @@ def _dumped_and_checked(model: Model, scored: Assessment) -> Artifact:
 
 
 def _store_scores(version: ModelVersion, assessment: Assessment) -> None:
-    for scores in map(dict, chunked(assessment.scores_by_id.items())):
+    for scores in map(dict, in_commits(assessment.scores_by_id.items())):
         with decision_transaction():
             if Transaction.objects.filter(among("pk", scores)).count() < len(scores):
                 raise Conflict("A batch was withdrawn during training. Train again.")

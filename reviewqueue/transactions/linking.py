@@ -9,6 +9,7 @@ from reviewqueue.jobs.dispatch import enqueue, unfinished_jobs
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job
 from reviewqueue.transactions.attributes import as_sent
+from reviewqueue.transactions.commits import rows_at_once
 from reviewqueue.transactions.entities import value_in
 from reviewqueue.transactions.entity_types import EntityType
 from reviewqueue.transactions.models import OrganisationSettings, Transaction
@@ -60,9 +61,10 @@ def _link_some() -> bool:
 
 
 def _rewrite_some(column: str, entity: EntityType | None, last_id: int) -> None:
-    ids = _fill(entity, last_id) if entity else _empty(column)
+    most = rows_at_once(ROWS_A_COMMIT, with_indexes=True)
+    ids = _fill(entity, last_id, most) if entity else _empty(column, most)
     unlinked = current_organisation().unlinked_until
-    if len(ids) == ROWS_A_COMMIT:
+    if len(ids) == most:
         unlinked[column] = min(ids) - 1
     else:
         unlinked.pop(column, None)
@@ -70,17 +72,17 @@ def _rewrite_some(column: str, entity: EntityType | None, last_id: int) -> None:
     OrganisationSettings.objects.update(unlinked_until=unlinked)
 
 
-def _fill(entity: EntityType, last_id: int) -> list[int]:
+def _fill(entity: EntityType, last_id: int, most: int) -> list[int]:
     """The latest first, since those are what analysts have before them."""
     stored = Transaction.objects.filter(pk__lte=last_id).order_by("-pk")
-    rows = stored.values_list("pk", "attributes_json", "erased_at")[:ROWS_A_COMMIT]
+    rows = stored.values_list("pk", "attributes_json", "erased_at")[:most]
     values = ((pk, value_in(entity, as_sent(text))) for pk, text, erased in rows if not erased)
     update_column(Transaction, entity.column, [(pk, value) for pk, value in values if value])
     return [pk for pk, _, _ in rows]
 
 
-def _empty(column: str) -> list[int]:
+def _empty(column: str, most: int) -> list[int]:
     filled = Transaction.objects.filter(**{f"{column}__gt": ""})
-    ids = list(filled.values_list("pk", flat=True)[:ROWS_A_COMMIT])
+    ids = list(filled.values_list("pk", flat=True)[:most])
     Transaction.objects.filter(among("pk", ids)).update(**{column: ""})
     return ids

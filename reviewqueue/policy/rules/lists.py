@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.reading import Milliseconds
 from reviewqueue.database.selects import Select, among, built_once
@@ -21,6 +20,7 @@ from reviewqueue.ingest.table import quote
 from reviewqueue.policy.models import MAX_ENTRY_REASON, ListEntry, NamedList, in_force
 from reviewqueue.policy.rules.literals import read_literal
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.entity_types import EntityType, in_words
 from reviewqueue.transactions.organisation import current_organisation
 
@@ -88,7 +88,7 @@ def add_entries(to: NamedList, entries: Collection[NewEntry], *, actor: str) -> 
             rows.setdefault(value, (value, shown, mask_card_numbers(reason), expires_at))
         except Refusal as refusal:
             errors[number] = str(refusal)
-    for some in chunked(rows):
+    for some in in_commits(rows):
         with transaction.atomic():
             if not NamedList.objects.filter(pk=to.pk).select_for_update():
                 raise Conflict("The list has been deleted.")
