@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,25 @@ def test_checkout_goes_ahead_of_writers_that_were_waiting(elsewhere, monkeypatch
         checkout = elsewhere(priority.ahead_of_other_writers()(partial(in_turn, "checkout")))
         time.sleep(0.3)
     assert checkout.result() < min(each.result() for each in others)
+
+
+@on_sqlite
+def test_of_many_bulk_writers_one_at_a_time_runs_out_of_patience(elsewhere, monkeypatch):
+    patience, began = 0.2, []
+    monkeypatch.setattr(base, "LONGEST_PRIORITY_SECONDS", patience)
+    monkeypatch.setattr(base, "seconds_since_checkout", lambda: -1)
+    all_are_bulk = threading.Barrier(3)
+
+    def commits_twice():
+        with transaction.atomic():
+            time.sleep(base.BULK_SECONDS)
+        all_are_bulk.wait(30)
+        with transaction.atomic():
+            began.append(time.monotonic())
+
+    for each in [elsewhere(commits_twice) for _ in range(3)]:
+        each.result(30)
+    assert min(later - earlier for earlier, later in pairwise(began)) >= patience
 
 
 def test_every_reference_is_checked_by_the_database():

@@ -22,7 +22,7 @@ MB = 2**20
 class Server:
     def __init__(self, product):
         key = product.admin_key()
-        self.process = product.start("serve", "--bind", "127.0.0.1:0", REVIEWQUEUE_PROCESSES="1")
+        self.process = product.start("serve", "--bind", "127.0.0.1:0")
         self.url = self.process.printed(r"Serving at (\S+) ")
         self.key = {"Authorization": f"Bearer {key}"}
         eventually(self.is_ready)

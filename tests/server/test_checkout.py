@@ -18,6 +18,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import DailyTally
 from reviewqueue.server import checkout
 from reviewqueue.server.messages import Message
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.models import Decision
 from tests.support.api import Api, run_jobs
 from tests.support.models import train
@@ -220,3 +221,10 @@ def test_a_batch_keeps_one_job_when_single_payments_come_between_its_commits(
     run_jobs()
     assert api.get(f"batches/{batch['id']}")["status"] == "done"
     assert Decision.objects.count() == 501
+
+
+def test_bulk_work_commits_fewer_rows_as_soon_as_checkout_begins(api, model):
+    parts = in_commits(range(2_000), 1_000)
+    assert len(next(parts)) == 1_000
+    together(api, live(1))
+    assert list(map(len, parts)) == [200] * 5

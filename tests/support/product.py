@@ -59,7 +59,9 @@ class Product:
         self.data = folder / "data"
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("REVIEWQUEUE_")
-        } | {"REVIEWQUEUE_DATA_DIR": str(self.data), "PYTHONPATH": str(ROOT), **settings}
+        } | {"REVIEWQUEUE_DATA_DIR": str(self.data), "PYTHONPATH": str(ROOT)}
+        # Each process takes seconds to start. The drill runs with as many as users get.
+        self.env |= {"REVIEWQUEUE_PROCESSES": "1", **settings}
         self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self._processes = []
 
