@@ -24,7 +24,7 @@ STRIPE_WEBHOOK_SECRET = environment.text("STRIPE_WEBHOOK_SECRET").strip()
 STRIPE_API_KEY = environment.text("STRIPE_API_KEY").strip()
 STRIPE_API_URL = environment.stripe_api_url()
 REQUESTS_A_MINUTE = environment.count("REQUESTS_A_MINUTE", 12_000)
-# For checkout, and as many again for the back office. Each holds some hundreds of megabytes.
+# For checkout. Each holds some hundreds of megabytes.
 PROCESSES = environment.count("PROCESSES", min(os.cpu_count() or 1, 4))
 BACK_OFFICE_PROCESSES = (PROCESSES + 1) // 2
 SECRET_KEY, SECRET_KEY_FILE = environment.secret("SECRET_KEY", DATA_DIR)

@@ -24,12 +24,17 @@ is_checkout = ContextVar("is_checkout", default=False)
 @contextmanager
 def ahead_of_other_writers() -> Iterator[None]:
     token = is_checkout.set(True)
-    _signal(time.time() + LONGEST_PRIORITY_SECONDS)
+    claim_priority()
     try:
         yield
     finally:
         _signal(time.time())
         is_checkout.reset(token)
+
+
+def claim_priority() -> None:
+    """Again whenever checkout must wait, since another of its processes may have just ended."""
+    _signal(time.time() + LONGEST_PRIORITY_SECONDS)
 
 
 def seconds_since_checkout() -> float:

@@ -1,6 +1,5 @@
 """Columns of text that are held in Arrow, where attributes are checked."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 # No cell holds one.
 SEPARATOR = "\x00"
-# For fewer, a call to Arrow costs more than it saves. It compiles a pattern anew each time.
+# For fewer, a call to Arrow costs more than it saves.
 MANY_CELLS = 50
 
 
@@ -44,13 +43,6 @@ def split_lines(lines: Sequence[str], width: int) -> list[Cells]:
 
 def as_array(cells: Sequence[str]) -> pa.Array:
     return cells.array if isinstance(cells, Cells) else pa.array(cells, pa.string())
-
-
-def matching(cells: pa.Array, pattern: str) -> pa.Array:
-    """Whether the pattern is found in each. None may be null or end in a line break."""
-    if len(cells) >= MANY_CELLS:
-        return pc.match_substring_regex(cells, pattern)
-    return pa.array([bool(re.search(pattern, each)) for each in cells.to_pylist()], pa.bool_())
 
 
 def buffers_of(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:

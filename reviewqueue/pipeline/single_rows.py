@@ -63,9 +63,12 @@ def check_singles(sent: Sequence[SentRow]) -> list[SinglePayment | Refusal]:
 
 
 def _layout(sent: Sequence[SentRow]) -> Layout:
-    # Made from its content, an id would take a second payment that is alike for a retry.
-    rows = [row if "id" in map(str.casefold, row) else {"id": None} | row for row, *_ in sent]
-    return payment_layout(read_records(rows), sent[0].mapping)
+    return payment_layout(read_records([_with_id(each.row) for each in sent]), sent[0].mapping)
+
+
+def _with_id(row: dict[str, Any]) -> dict[str, Any]:
+    """Made from its content, an id would take a second payment that is alike for a retry."""
+    return row if "id" in map(str.casefold, record_of(row).keys) else row | {"id": None}
 
 
 def _checked(layout: Layout, sent: Sequence[SentRow]) -> list[SinglePayment]:

@@ -22,7 +22,7 @@ from reviewqueue.transactions.models import REVIEWABLE, Transaction, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints, Mask
 from scoring.features.columns import payment_columns
-from scoring.features.frames import ArrayFrame, Arrays, as_data_frame
+from scoring.features.frames import ArrayFrame, Arrays
 from scoring.features.history import NO_ENTITY, Payments
 from scoring.models.wording import title
 
@@ -64,7 +64,7 @@ def model_columns(rows: Rows, needs: Collection[str], *, keep: bool = True) -> A
 def stored_columns(
     payments: TransactionQuerySet, needs: Collection[str], *, keep: bool = True
 ) -> pd.DataFrame:
-    return as_data_frame(model_columns(read_payments(payments), needs, keep=keep))
+    return model_columns(read_payments(payments), needs, keep=keep).to_pandas()
 
 
 def read_pending(

@@ -34,9 +34,8 @@ class ArrayFrame:
     def take(self, rows: Ints) -> "ArrayFrame":
         return ArrayFrame(self.index[rows], {name: x[rows] for name, x in self.arrays.items()})
 
+    def to_pandas(self) -> pd.DataFrame:
+        return pd.DataFrame(self.arrays, self.index)
+
 
 Frame: TypeAlias = pd.DataFrame | ArrayFrame
-
-
-def as_data_frame(frame: Frame) -> pd.DataFrame:
-    return frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame.arrays, frame.index)

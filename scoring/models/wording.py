@@ -146,8 +146,11 @@ def _reason(
         return each.name, f"Paid in the hour from {hours}"
     if pd.isna(value):
         shown = "missing"
+    elif isinstance(value, float):
+        # Beside a gap 7995 becomes 7995.0, and must read the same.
+        shown = str(int(value)) if value.is_integer() else _number(value)
     else:
-        shown = _number(value) if isinstance(value, float) else str(value)[:60]
+        shown = str(value)[:60]
     if each.shares:
         return each.name, f"{title(each.name, nouns)}: {shown} ({_how_usual(each, code)})"
     if np.isnan(each.usual):

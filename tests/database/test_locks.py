@@ -81,6 +81,10 @@ def test_checkout_goes_ahead_of_writers_that_were_waiting(elsewhere, monkeypatch
         time.sleep(0.3)
         checkout = elsewhere(priority.ahead_of_other_writers()(partial(in_turn, "checkout")))
         time.sleep(0.3)
+        # Another checkout process ends its work meanwhile.
+        with priority.ahead_of_other_writers():
+            pass
+        time.sleep(0.3)
     assert checkout.result() < min(each.result() for each in others)
 
 

@@ -56,6 +56,8 @@ def test_an_alert_names_what_raised_its_score_and_what_is_usual(api, viewer, cli
         ("partly", True, "Abroad: partly (under 1% of good payments)"),
         ("unheard of", True, "Abroad: unheard of (a rare value)"),
         (None, True, "Abroad: missing (6% of good payments)"),
+        (7995, True, "Abroad: 7995 (a rare value)"),
+        (7995.0, True, "Abroad: 7995 (a rare value)"),
         ("yes", False, "Abroad is yes; most often no"),
     ],
 )

@@ -21,6 +21,7 @@ from django.db.backends.sqlite3 import base
 from reviewqueue.database.priority import (
     IN_USE_SECONDS,
     LONGEST_PRIORITY_SECONDS,
+    claim_priority,
     is_checkout,
     seconds_since_checkout,
 )
@@ -104,21 +105,22 @@ class DatabaseWrapper(base.DatabaseWrapper):
     ) -> Any:
         if many or self.connection.in_transaction or not sql.startswith(_WRITES):
             return execute(sql, values, many, context)
+        write = partial(execute, sql, values, many, context)
+        deadline = time.monotonic() + self._patience
         if is_checkout.get():
-            return self._when_free(partial(execute, sql, values, many, context))
+            return self._when_free(write, deadline)
         if (away := self._away_until - time.monotonic()) > 0:
             time.sleep(away)
-        write = partial(execute, sql, values, many, context)
         with _next_bulk_writer if self._owes_checkpoint else nullcontext():
             if sql.startswith("BEGIN") and self._owes_checkpoint:
-                self._when_free(write)
+                self._when_free(write, deadline)
                 try:
                     self.copy_wal()
                 finally:
                     self.connection.rollback()
-            return self._when_free(write)
+            return self._when_free(write, deadline)
 
-    def _when_free(self, write: Callable[[], Any]) -> Any:
+    def _when_free(self, write: Callable[[], Any], deadline: float) -> Any:
         began, is_first = time.monotonic(), is_checkout.get()
         self.connection.execute(f"PRAGMA cache_size=-{WRITERS_CACHE_KB}")
         with self._busy_timeout(0):
@@ -131,10 +133,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 except OperationalError as error:
                     code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
                     waited = time.monotonic() - began
-                    if code != sqlite3.SQLITE_BUSY or waited > self._patience:
+                    if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                         raise
                     # Django's error is in a cycle with its frames, which would keep a whole batch.
                     error.__traceback__ = None
+                if is_first:
+                    claim_priority()
                 is_yielding = waited < SECONDS_OF_YIELDING and not is_first
                 time.sleep(max(self._pause * is_yielding, SHORTEST_PAUSE))
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewqueue.database.chunks import chunked
-from reviewqueue.ingest.cells import as_array, buffers_of, matching
+from reviewqueue.ingest.cells import as_array, buffers_of
 from reviewqueue.ingest.fields.conventions import Conventions
 from reviewqueue.ingest.fields.grouped_numbers import ungrouped
 from reviewqueue.ingest.layouts.payments import Layout
@@ -121,7 +121,7 @@ def _without_cards(cells: pa.Array, is_card_column: bool) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
     if is_card_column:
         return _replaced(cells, pc.not_equal(cells, ""), mask_long_numbers)
-    return _replaced(cells, matching(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
+    return _replaced(cells, pc.match_substring_regex(cells, _MIGHT_HOLD_CARD), mask_card_numbers)
 
 
 def _literals(
@@ -130,7 +130,7 @@ def _literals(
     """Each cell as a JSON value, null where blank: as it was sent, and in a canonical form."""
     if decimal_comma:
         cells = pc.replace_substring_regex(cells, _COMMA_NUMBER, r"\1.\2")
-    is_number, lower = matching(cells, _NUMBER), pc.ascii_lower(cells)
+    is_number, lower = pc.match_substring_regex(cells, _NUMBER), pc.ascii_lower(cells)
     is_boolean, is_blank = pc.is_in(lower, _BOOLEANS), pc.equal(cells, _BLANK)
     is_text = pc.invert(pc.or_(pc.or_(is_number, is_boolean), is_blank))
     cells = pc.if_else(is_blank, _NULL, cells)
