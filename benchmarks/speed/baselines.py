@@ -14,7 +14,7 @@ import pandas as pd
 from django.conf import settings
 
 from benchmarks.cards import fit_forest
-from scoring.models.candidates import PipelineConfig
+from scoring.models.pipelines import PipelineConfig
 
 INPUTS = [f"V{number}" for number in range(1, 29)]
 DURABLE = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"

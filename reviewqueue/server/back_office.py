@@ -16,6 +16,7 @@ from reviewqueue.server.bodies import LARGEST_BODY, SILENCE_SECONDS, SMALL_BODY,
 from reviewqueue.server.messages import django_handler
 from reviewqueue.server.processes import keep_running, prepare_to_serve
 from reviewqueue.worker.children import BACK_OFFICE, exit_with_parent, lower_priority
+from scoring.models.candidates import import_estimators
 
 PART = "back-office"
 # Shared among the processes, since each thread keeps a connection to the database.
@@ -123,6 +124,7 @@ class BackOffice:
 def run_back_office() -> None:
     """The child's side. It prints its port when it is ready."""
     exit_with_parent()
+    import_estimators()
     prepare_to_serve()
     lower_priority(BACK_OFFICE)
     listener = socket.create_server((_LOOPBACK, 0))

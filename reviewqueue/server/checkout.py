@@ -31,6 +31,7 @@ from reviewqueue.pipeline.single_payments import prepare_to_score
 from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_singles
 from reviewqueue.server.messages import Message, Reply, django_handler
 from reviewqueue.server.processes import keep_running, prepare_to_serve
+from scoring.models.candidates import import_estimators
 
 logger = logging.getLogger(__name__)
 
@@ -113,6 +114,7 @@ class Checkout:
 def run_checkout() -> NoReturn:
     """The child's side. It ends when the front closes its standard input."""
     requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    import_estimators()
     _prepare()
     prepare_to_serve()
     threading.Thread(target=_stay_prepared, daemon=True).start()

@@ -34,6 +34,7 @@ from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.dispatcher import dispatch_forever
 from reviewqueue.worker.finding_rings import find_rings_forever
 from reviewqueue.worker.rolling_up import roll_up_forever
+from scoring.models.candidates import import_estimators
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def run_worker(name: str) -> None:
     if not settings.BROKER_URL:
         resend_all_jobs()
         exit_with_parent()
+    import_estimators()
     hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()

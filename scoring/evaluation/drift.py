@@ -5,7 +5,7 @@ from operator import sub
 from typing import Any
 
 import numpy as np
-from scipy.stats import chi2_contingency
+import scipy
 
 from scoring.arrays import Floats
 from scoring.features.inputs import Input
@@ -70,7 +70,7 @@ def has_moved(before: Sequence[int], now: Sequence[int]) -> bool:
     """A shift that is both large and beyond chance."""
     if sum(now) < MIN_PAYMENTS or stability_index(before, now) < MOVED:
         return False
-    return bool(chi2_contingency(_occupied(before, now)).pvalue < 0.001)
+    return bool(scipy.stats.chi2_contingency(_occupied(before, now)).pvalue < 0.001)
 
 
 def has_fallen(before: Sequence[int], now: Sequence[int]) -> bool:

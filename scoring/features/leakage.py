@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import precision_recall_curve
 
 from scoring.arrays import Floats, Mask
 from scoring.features.columns import is_attribute
@@ -170,6 +169,8 @@ def _shares(rows: Mask, is_fraud: Mask) -> tuple[float, float]:
 
 
 def _reaches(bars: tuple[tuple[float, float], ...], values: Floats, is_fraud: Mask) -> bool:
+    from sklearn.metrics import precision_recall_curve
+
     curves = [precision_recall_curve(is_fraud, direction * values) for direction in (1, -1)]
     return any(
         # Where most rows are fraud, high precision comes free.

@@ -6,89 +6,19 @@ on the rows that it is fitted on.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
-
-import numpy as np
-from imblearn.over_sampling import SMOTE, RandomOverSampler
-from imblearn.pipeline import Pipeline
-from imblearn.under_sampling import RandomUnderSampler
-from scipy.special import expit
-from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest, RandomForestClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from typing import TYPE_CHECKING, Any
 
 from scoring.arrays import Floats, Mask
-from scoring.features.inputs import Input, fittable
-from scoring.models.blend import Blend, coarse
-from scoring.models.focal import FocalLogistic
-from scoring.models.trees import boosting_scorer
-from scoring.models.weights import balanced
+from scoring.features.inputs import Input
 
-
-@dataclass(frozen=True)
-class PipelineConfig:
-    """What a candidate's steps are made from."""
-
-    is_category: list[bool]
-    frauds: int
-    legitimate: int
-    seed: int
-
-    def boosting(self, **options: Any) -> Any:
-        # scikit-learn's defaults overfit the few frauds; slow learning and an L2 penalty do not.
-        return HistGradientBoostingClassifier(
-            max_iter=300,
-            learning_rate=0.05,
-            l2_regularization=10,
-            max_leaf_nodes=15,
-            max_features=0.3,
-            early_stopping=False,
-            categorical_features=self.is_category,
-            random_state=self.seed,
-            **options,
-        )
-
-    def logistic(self, **options: Any) -> Any:
-        return LogisticRegression(max_iter=1000, **options)
-
-    def forest(self, **options: Any) -> Any:
-        return RandomForestClassifier(
-            100, max_depth=16, min_samples_leaf=2, random_state=self.seed, **options
-        )
-
-    def filled(self) -> Any:
-        """Gaps as a value below every count and category, which a tree can split off."""
-        return SimpleImputer(strategy="constant", fill_value=-1, keep_empty_features=True)
-
-    def scaled(self) -> Any:
-        gaps = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        dummies = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=20, sparse_output=False
-        )
-        is_category = np.array(self.is_category)
-        return ColumnTransformer(
-            [
-                ("numbers", _pipeline([gaps, StandardScaler()]), ~is_category),
-                ("categories", _pipeline([self.filled(), dummies]), is_category),
-            ]
-        )
-
-    def undersample_to(self, legitimate: int) -> Any:
-        kept = {False: min(legitimate, self.legitimate)}
-        return RandomUnderSampler(sampling_strategy=kept, random_state=self.seed)
-
-    def oversample(self, one_in: int, sampler: Any = RandomOverSampler, **options: Any) -> Any:
-        wanted = {True: max(self.legitimate // one_in, self.frauds)}
-        return sampler(sampling_strategy=wanted, random_state=self.seed, **options)
+if TYPE_CHECKING:
+    from scoring.models.pipelines import PipelineConfig
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    steps: Callable[[PipelineConfig], list[Any]]
+    steps: Callable[["PipelineConfig"], list[Any]]
     weighs_by_money: bool = False
 
     def fit(
@@ -101,68 +31,28 @@ class Candidate:
         seed: int,
     ) -> Any:
         """A fitted pipeline, from matrix (n, inputs), and is_fraud, losses and weights (n,)."""
-        is_category = [each.categories is not None for each in inputs]
+        from scoring.models.pipelines import fit_pipeline
 
-        def pipeline_for(labels: Mask) -> Any:
-            config = PipelineConfig(is_category, int(labels.sum()), int((~labels).sum()), seed)
-            return _pipeline(self.steps(config))
-
-        pipeline = pipeline_for(is_fraud)
-        if not _takes_weights(pipeline):
-            rows = _drawn_by_weight(is_fraud, weights, seed)
-            return pipeline_for(is_fraud[rows]).fit(fittable(matrix[rows]), is_fraud[rows])
-        if self.weighs_by_money:
-            weights = balanced(weights * _at_stake(is_fraud, losses), is_fraud)
-        name, model = pipeline.steps[-1]
-        if isinstance(model, HistGradientBoostingClassifier):
-            matrix = coarse(matrix)
-        return pipeline.fit(fittable(matrix), is_fraud, **{f"{name}__sample_weight": weights})
+        given = inputs, matrix, is_fraud, losses, weights, seed
+        return fit_pipeline(self.steps, *given, weighs_by_money=self.weighs_by_money)
 
 
 def raw_scores(pipeline: Any, matrix: Floats) -> Floats:
     """Uncalibrated scores (n,) from 0 to 1, higher for more likely fraud."""
-    model = pipeline[0] if isinstance(pipeline, Pipeline) and len(pipeline) == 1 else pipeline
-    if isinstance(model, HistGradientBoostingClassifier):
-        boosted: Floats = expit(boosting_scorer(model)(matrix))
-        return boosted
-    if hasattr(model, "predict_proba"):
-        probabilities: Floats = model.predict_proba(matrix)[:, 1]
-        return probabilities
-    oddness: Floats = -pipeline.score_samples(matrix)
-    return oddness
+    from scoring.models.pipelines import run_pipeline
+
+    return run_pipeline(pipeline, matrix)
 
 
-def _pipeline(steps: list[Any]) -> Any:
-    return Pipeline([(f"step{number}", step) for number, step in enumerate(steps)])
+def import_estimators() -> None:
+    """Call before limiting their threads, or starting any that could import them at once."""
+    import scoring.models.pipelines  # noqa: F401
 
 
-def _takes_weights(pipeline: Any) -> bool:
-    """A sampler changes the rows, and would leave their weights behind."""
-    resamples = any(hasattr(step, "fit_resample") for _, step in pipeline.steps)
-    return not resamples and not isinstance(pipeline[-1], FocalLogistic | IsolationForest)
-
-
-def _drawn_by_weight(is_fraud: Mask, weights: Floats, seed: int) -> Mask:
-    """Every fraud, and each other row with a probability in proportion to its weight."""
-    heavy = np.quantile(weights[~is_fraud], 0.9)
-    drawn: Mask = is_fraud | (np.random.default_rng(seed).random(len(weights)) * heavy < weights)
-    return drawn
-
-
-def _at_stake(is_fraud: Mask, losses: Floats) -> Floats:
-    # A floor, so that frauds still count where they are said to cost nothing.
-    return np.where(is_fraud, np.maximum(losses, losses[is_fraud].mean() / 100 + 1e-9), 1)
-
-
-_smote = partial(PipelineConfig.oversample, one_in=10, sampler=SMOTE, k_neighbors=5)
-
-BLEND = Candidate("Boosting blended with extra trees", lambda r: [Blend(r.boosting(), r.seed)])
+BLEND = Candidate("Boosting blended with extra trees", lambda r: [r.blend()])
 BOOSTING = Candidate("Gradient boosting", lambda r: [r.boosting()])
 LOGISTIC = Candidate("Logistic regression", lambda r: [r.scaled(), r.logistic()])
-ISOLATION_FOREST = Candidate(
-    "Isolation forest",
-    lambda r: [r.scaled(), IsolationForest(n_estimators=200, random_state=r.seed)],
-)
+ISOLATION_FOREST = Candidate("Isolation forest", lambda r: [r.scaled(), r.isolation_forest()])
 
 # The first is the one that another must clearly beat.
 SHORTLIST = (BLEND, BOOSTING, LOGISTIC)
@@ -174,8 +64,8 @@ EVERY_CANDIDATE = (
         "Logistic regression, class-weighted",
         lambda r: [r.scaled(), r.logistic(class_weight="balanced")],
     ),
-    Candidate("Logistic regression, SMOTE", lambda r: [r.scaled(), _smote(r), r.logistic()]),
-    Candidate("Logistic regression, focal loss", lambda r: [r.scaled(), FocalLogistic()]),
+    Candidate("Logistic regression, SMOTE", lambda r: [r.scaled(), r.smote(), r.logistic()]),
+    Candidate("Logistic regression, focal loss", lambda r: [r.scaled(), r.focal()]),
     Candidate("Random forest", lambda r: [r.filled(), r.forest()]),
     Candidate(
         "Random forest, class-weighted",
@@ -198,6 +88,6 @@ EVERY_CANDIDATE = (
     Candidate(
         "Random forest, ROSE", lambda r: [r.scaled(), r.oversample(10, shrinkage=0.5), r.forest()]
     ),
-    Candidate("Random forest, SMOTE", lambda r: [r.scaled(), _smote(r), r.forest()]),
+    Candidate("Random forest, SMOTE", lambda r: [r.scaled(), r.smote(), r.forest()]),
     ISOLATION_FOREST,
 )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from scoring.arrays import Floats, Ints, Mask
 from scoring.features.inputs import Input
@@ -99,6 +98,8 @@ def compare(
     problem: FitRows, candidates: Sequence[Candidate], *, seed: int, progress: Progress
 ) -> list[CandidateResult]:
     """The candidates, best first."""
+    from sklearn.metrics import average_precision_score
+
     folds, leaderboard = compared_folds(problem), []
     for number, candidate in enumerate(candidates):
         started = time.monotonic()

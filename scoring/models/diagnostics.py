@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from scoring.arrays import Floats, Mask
 from scoring.evaluation.intervals import wilson_interval
@@ -18,6 +17,8 @@ IMPORTANCE_ROWS, IMPORTANCE_FRAUDS = 1_000, 300
 
 def ranking_quality(scores: Floats, frauds: Floats, *, seed: int) -> dict[str, Any]:
     """Figures that need no threshold, or None where undefined. `frauds` is as for a `Curve`."""
+    from sklearn.metrics import roc_auc_score
+
     is_fraud = frauds > 0
     quality: dict[str, Any] = dict.fromkeys(
         ["average_precision", "average_precision_interval", "roc_auc"]
@@ -76,6 +77,8 @@ def importance(model: Model, matrix: Floats, is_fraud: Mask, seed: int) -> dict[
 
     With too few frauds for that, it is how far shuffling moves a score, on average.
     """
+    from sklearn.metrics import average_precision_score
+
     rows = thin(is_fraud, IMPORTANCE_ROWS, seed)
     rows = rows[thin(~is_fraud[rows], IMPORTANCE_FRAUDS, seed)]
     is_judged = can_judge_importance(is_fraud)

@@ -10,8 +10,6 @@ from typing import Any
 
 import joblib
 import numpy as np
-import sklearn
-from sklearn.exceptions import InconsistentVersionWarning
 
 from scoring.arrays import Floats
 from scoring.features.derived import derived_from
@@ -19,12 +17,8 @@ from scoring.features.frames import Frame
 from scoring.features.history import split_name
 from scoring.features.inputs import Input, encode
 from scoring.features.probes import probe_rows
-from scoring.models import blend, focal
 from scoring.models.calibration import Sigmoid
 from scoring.models.candidates import raw_scores
-
-# A pickle names its class's module, and these are the names in models stored up to 0.2.0.
-sys.modules.update({"scoring.blend": blend, "scoring.focal": focal})
 
 PROBES = 32
 
@@ -75,6 +69,8 @@ class Artifact:
 
 
 def dump(model: Model) -> Artifact:
+    import sklearn
+
     probes = probe_rows(model.inputs, PROBES)
     # Plain data beside the estimator, so that stored models do not depend on our class names.
     plain = {
@@ -96,6 +92,13 @@ def verify(artifact: Artifact) -> None:
 
 def load(artifact: Artifact) -> Model:
     """Unpickle a model once its digest is checked, and see that it scores as it did when stored."""
+    import sklearn
+    from sklearn.exceptions import InconsistentVersionWarning
+
+    from scoring.models import blend, focal
+
+    # A pickle names its class's module, and these are the names in models stored up to 0.2.0.
+    sys.modules.update({"scoring.blend": blend, "scoring.focal": focal})
     verify(artifact)
     trained, installed = artifact.sklearn_version, sklearn.__version__
     versions = f"it was trained with scikit-learn {trained}, and {installed} is installed"

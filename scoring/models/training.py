@@ -12,7 +12,13 @@ from scoring.evaluation.delays import given_silence
 from scoring.features.inputs import encode
 from scoring.features.selection import choose_inputs
 from scoring.models.calibration import Sigmoid, fit_sigmoid
-from scoring.models.candidates import ISOLATION_FOREST, SHORTLIST, Candidate, raw_scores
+from scoring.models.candidates import (
+    ISOLATION_FOREST,
+    SHORTLIST,
+    Candidate,
+    import_estimators,
+    raw_scores,
+)
 from scoring.models.comparison import CandidateResult, FitRows, Progress, compare, pick
 from scoring.models.model import Model
 from scoring.models.splits import CALIBRATION, TEST, time_folds
@@ -121,6 +127,7 @@ def fit_best(
     """Choose a candidate and calibrate it out of time, then fit it on every row."""
     progress("Choosing inputs", 0, None)
     problem, left_out = _problem(examples, overrides or {})
+    import_estimators()
     # OpenMP's threads spin while they wait for each other, which on busy cores all but stops them.
     with threadpool_limits(1):
         best, leaderboard, fits = candidates[0], [], {}

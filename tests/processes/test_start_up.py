@@ -62,3 +62,9 @@ def test_an_uncaught_error_is_logged_without_its_text(small):
 def test_no_code_is_imported_from_the_working_folder(small):
     (small.folder / "stripe.py").write_text("raise SystemExit('The wrong stripe')")
     assert "no issues" in small.run("check").stdout
+
+
+def test_a_command_that_uses_no_model_does_not_import_scikit_learn(small):
+    imported = small.run("export", "labels", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert " pandas" in imported
+    assert " sklearn" not in imported and " scipy.stats" not in imported

@@ -17,13 +17,13 @@ from scoring.models.candidates import (
     ISOLATION_FOREST,
     LOGISTIC,
     Candidate,
-    PipelineConfig,
     raw_scores,
 )
 from scoring.models.comparison import CandidateResult, FitRows, compare, paired_difference, pick
 from scoring.models.diagnostics import ranking_quality
 from scoring.models.focal import FocalLogistic
 from scoring.models.model import Model, dump, load
+from scoring.models.pipelines import PipelineConfig
 from scoring.models.splits import CALIBRATION, TEST, time_folds
 from scoring.models.trees import LeafTables, forest_votes
 

@@ -14,8 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from scoring.features.inputs import Input
 from scoring.features.probes import probe_rows
 from scoring.models import trees
-from scoring.models.candidates import BLEND, LOGISTIC, Candidate, PipelineConfig
+from scoring.models.candidates import BLEND, LOGISTIC, Candidate
 from scoring.models.model import PROBES, Model, UnusableModel, dump, load
+from scoring.models.pipelines import PipelineConfig
 from tests.scoring.test_candidates import INPUTS, problem
 
 DATA = problem()
