@@ -37,7 +37,7 @@ class Striking:
         senders: list[tuple[Callable[[Random], None], float]] = [
             *[(traffic.score_one, 0.5)] * CHECKOUTS,
             (traffic.decide_one, 0.3),
-            (traffic.read_figures, 2),
+            (traffic.read_figures, 5),
             (charges.send_one, 0.5),
             (charges.tell_of_moves, 0.3),
         ]

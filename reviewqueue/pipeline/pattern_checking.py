@@ -71,9 +71,17 @@ def queue_pattern_checks(batch: Batch, days: Collection[date], ending: Lease | N
 
 
 def check_patterns(lease: Lease) -> None:
+    # Each small batch has one of these jobs, and together they must leave the worker time to score.
+    others = Job.objects.filter(task=PATTERN_TASK, status=JobStatus.QUEUED, attempts=0)
     if _may_wait():
-        lease.end(status=JobStatus.QUEUED, due_at=timezone.now() + PAUSE, attempts=0)
+        due_at = timezone.now() + PAUSE * (1 + others.count())
+        lease.end(status=JobStatus.QUEUED, due_at=due_at, attempts=0)
         return
+    _search_if_due(lease)
+    others.filter(due_at__gt=(now := timezone.now())).update(due_at=now)
+
+
+def _search_if_due(lease: Lease) -> None:
     days = list(waiting_searches().values_list("day", flat=True))
     policy, due, before = active_policy(), due_among(days), _state()
     waiting = waiting_searches().filter(day__in=days)

@@ -20,6 +20,8 @@ from reviewqueue.jobs.dispatch import due_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import pattern_checking
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.pipeline.pattern_checking import PATTERN_TASK, PAUSE
+from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.pipeline.withdrawal import withdraw_batch
 from reviewqueue.policy.inputs import cutoff_of
 from reviewqueue.policy.policies import active_policy
@@ -309,6 +311,24 @@ def test_a_pattern_that_no_longer_stands_out_gets_no_checks_without_confirmed_fr
         return choose_checks(followed, stored, active_policy(), [day])
 
     assert wanted_after(6) and not wanted_after(7)
+
+
+def test_many_searches_that_wait_ask_no_more_often_than_one_and_end_together(
+    shop, api, time_machine
+):
+    time_machine.move_to(timezone.now(), tick=False)
+    shop.open()
+    for _ in range(9):
+        api.store(shop.payments([TODAY], 3))
+    for job in list(due_jobs().filter(task=SCORE_TASK).order_by("pk"))[:8]:
+        score_chunk_task(job.pk)
+    for job in list(searches()):
+        pattern_task(job.pk)
+    assert {each.due_at - timezone.now() for each in searches()} == {8 * PAUSE}
+
+    score_chunk_task(due_jobs().get(task=SCORE_TASK).pk)
+    pattern_task(due_jobs().get(task=PATTERN_TASK).pk)
+    assert due_jobs().filter(task=PATTERN_TASK).count() == 8
 
 
 def test_a_search_waits_for_scoring_and_then_serves_both_days(shop, api):
