@@ -9,13 +9,15 @@ from reviewqueue.alerts.claims import UNHELD, is_unheld
 from reviewqueue.alerts.decisions import revise_decisions
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.analytics.refreshing import policies_of
-from reviewqueue.database.chunks import chunked
+from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.reading import read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import record_events
 from reviewqueue.policy.models import Policy
+from reviewqueue.policy.policies import is_active
 from reviewqueue.policy.proposals import Proposal
 from reviewqueue.registry.models import Score
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.labels import labels_for
 from reviewqueue.transactions.models import Cause, Label, Transaction, Truth
 from scoring.arrays import Ints
@@ -78,16 +80,22 @@ def _under(proposal: Proposal, alerts: QuerySet[Alert]) -> tuple[int, Ints]:
 
 
 def clear_alerts(payment_ids: Ints, policy: Policy, *, actor: str) -> int:
-    """Take their alerts out of the queue, which approves them. Those in someone's hands stay."""
+    """Take their alerts out of the queue, which approves them. Those in someone's hands stay.
+
+    So do the rest, if it is cut short or the policy is replaced meanwhile.
+    """
     free = Alert.objects.filter(
         is_unheld(), status=AlertStatus.OPEN, assigned_to=None, fraud_id=None
     )
     cleared = 0
-    for some in chunked(payment_ids.tolist()):
-        locked = free.filter(transaction__in=some).select_for_update(skip_locked=True)
-        ids = dict(locked.values_list("pk", "transaction"))
-        cleared += Alert.objects.filter(pk__in=ids).update(status=AlertStatus.CLEARED, **UNHELD)
-        changes = [(f"alert:{pk}", {"policy": policy.number}) for pk in ids]
-        record_events("alert.cleared", changes, actor=actor)
-        revise_decisions(ids.values(), Cause.CLEARED)
+    for some in in_commits(payment_ids.tolist()):
+        with pipeline_transaction():
+            if not is_active(policy):
+                break
+            locked = free.filter(transaction__in=some).select_for_update(skip_locked=True)
+            ids = dict(locked.values_list("pk", "transaction"))
+            cleared += Alert.objects.filter(pk__in=ids).update(status=AlertStatus.CLEARED, **UNHELD)
+            changes = [(f"alert:{pk}", {"policy": policy.number}) for pk in ids]
+            record_events("alert.cleared", changes, actor=actor)
+            revise_decisions(ids.values(), Cause.CLEARED)
     return cleared

@@ -8,6 +8,7 @@ from reviewqueue.accounts.models import User
 from reviewqueue.alerts.models import WAITING, Alert
 from reviewqueue.database.chunks import chunked
 from reviewqueue.database.locks import decision_transaction, pipeline_transaction
+from reviewqueue.database.reading import read_ids
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
@@ -16,6 +17,7 @@ from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.live import payments_meeting
 from reviewqueue.policy.rules.parsing import Condition
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.commits import in_commits
 
 MOST_QUEUES = 12
 # Checkout waits for one commit of these at most.
@@ -68,6 +70,11 @@ def move_queue_up(queue: Queue, *, actor: str) -> None:
 
 
 def remove_queue(queue: Queue, *, actor: str) -> None:
+    # Deleting it would do this in one commit, for every alert that it has ever held.
+    for some in in_commits(read_ids(Alert.objects.filter(queue=queue)).tolist()):
+        with decision_transaction():
+            _lock(its := Alert.objects.filter(among("pk", some), queue=queue))
+            its.update(queue=None)
     with pipeline_transaction():
         record_event("queue.removed", queue.subject, actor=actor)
         queue.delete()
@@ -83,11 +90,14 @@ def _route_waiting_alerts() -> None:
 
 def _move(rows: Sequence[tuple[int, float, int | None]], queues: Mapping[int, int]) -> None:
     moved = [pk for pk, _, was in rows if queues.get(pk) != was]
-    locked = Alert.objects.filter(among("transaction", moved)).order_by("pk").select_for_update()
-    list(locked.values_list("pk"))
+    _lock(Alert.objects.filter(among("transaction", moved)))
     for queue in {queues.get(pk) for pk in moved}:
         its = among("transaction", (pk for pk in moved if queues.get(pk) == queue))
         Alert.objects.filter(its).update(queue=queue)
+
+
+def _lock(alerts: QuerySet[Alert]) -> None:
+    list(alerts.order_by("pk").select_for_update().values_list("pk"))
 
 
 @built_once

@@ -77,7 +77,7 @@ class EntriesView(APIView):
         """Those in `remove` go first. Sending it again is safe."""
         named, actor = get_object_or_404(NamedList, pk=id), caller(request).username
         given = EntriesRequest.read(request.data)
-        removed = lists.end_entries(lists.entries_for(named, given["remove"]), actor=actor)
+        removed = lists.remove_entries(named, given["remove"], actor=actor)
         entries = [lists.NewEntry(x, given["reason"], given["expires_at"]) for x in given["add"]]
         added = lists.add_entries(named, entries, actor=actor)
         return Response(

@@ -21,7 +21,7 @@ from reviewqueue.pipeline.outcome_uploads import record_repeats
 from reviewqueue.pipeline.reasons import follow_reasons
 from reviewqueue.progress import Progress, silent
 from reviewqueue.transactions.cards import mask_card_numbers
-from reviewqueue.transactions.commits import rows_at_once
+from reviewqueue.transactions.commits import in_commits, rows_at_once
 from reviewqueue.transactions.labels import (
     NewLabel,
     append_labels,
@@ -192,10 +192,14 @@ def retract_outcomes(outcome: Label, *, actor: str) -> None:
 
 def retract_unmatched(*, actor: str) -> int:
     """Take back the outcomes that match no payment, and count their ids."""
-    with pipeline_transaction():
-        sources = dict(unmatched_outcomes().values_list("external_id", "source"))
-        for some in chunked(sources.items()):
-            append_labels([NewLabel(id, "", source, None) for id, source in some], are_late=True)
-        if sources:
-            record_event("labels.retracted", "labels", actor=actor, unmatched=len(sources))
-    return len(sources)
+    count = 0
+    for some in in_commits(set(unmatched_outcomes().values_list("external_id", flat=True))):
+        with pipeline_transaction():
+            # Looked at again under the lock, since a payment may have come meanwhile.
+            still = unmatched_outcomes().filter(among("external_id", some))
+            if sources := dict(still.values_list("external_id", "source")):
+                retractions = [NewLabel(id, "", source, None) for id, source in sources.items()]
+                append_labels(retractions, are_late=True)
+                record_event("labels.retracted", "labels", actor=actor, unmatched=len(sources))
+        count += len(sources)
+    return count

@@ -40,7 +40,7 @@ def change_policy(
     failed = require_checks(proposal, replacing, insist=insist) if needs_checks else []
     with pipeline_transaction():
         policy = apply_checked(proposal, failed, replacing=replacing, reason=reason, actor=actor)
-        return policy, 0 if passing is None else clear_alerts(passing, policy, actor=actor)
+    return policy, 0 if passing is None else clear_alerts(passing, policy, actor=actor)
 
 
 def revert_to(earlier: Policy, *, seen_number: int, actor: str, insist: bool = False) -> Policy:

@@ -17,6 +17,7 @@ from reviewqueue.events.messages import DECIDED, TEST, read_feed
 from reviewqueue.events.models import Delivery, DeliveryStatus, Endpoint, Message
 from reviewqueue.events.ordering import last_place
 from reviewqueue.webhooks.endpoints import set_paused
+from reviewqueue.webhooks.parts import update_in_parts
 from reviewqueue.webhooks.rounds import ROUND_SECONDS, Attempt, send_round
 
 RETRY_SECONDS = (2, 5, 15, 60, 300, 1_800, 3_600)
@@ -129,14 +130,14 @@ def _record(endpoint: Endpoint, attempts: list[Attempt]) -> None:
         failures = failures + 1 if is_down else 0
     pause = min(2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS) if failures else 0
     alike = _by_outcome(attempts, now)
+    if endpoint.failures and not failures:
+        # It is back, so nothing need wait out its back-off.
+        pending = endpoint.deliveries.filter(status=DeliveryStatus.PENDING)
+        update_in_parts(pending.filter(due_at__gt=now), due_at=now)
     with transaction.atomic():
         Endpoint.objects.filter(pk=endpoint.pk).update(
             failures=failures, next_turn=now + timedelta(seconds=max(pause, asked))
         )
-        if endpoint.failures and not failures:
-            # It is back, so nothing need wait out its back-off.
-            pending = endpoint.deliveries.filter(status=DeliveryStatus.PENDING)
-            pending.filter(due_at__gt=now).update(due_at=now)
         for (status, wait, text), ids in alike.items():
             Delivery.objects.filter(among("pk", ids)).update(
                 status=status,

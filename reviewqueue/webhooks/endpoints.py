@@ -14,6 +14,7 @@ from reviewqueue.events.messages import TEST, publish
 from reviewqueue.events.models import MAX_URL_LENGTH, Delivery, DeliveryStatus, Endpoint, Message
 from reviewqueue.events.ordering import last_place, place_of
 from reviewqueue.webhooks.addresses import vetted
+from reviewqueue.webhooks.parts import in_parts, update_in_parts
 
 
 def add_endpoint(url: str, *, actor: str) -> Endpoint:
@@ -30,22 +31,27 @@ def add_endpoint(url: str, *, actor: str) -> Endpoint:
     return endpoint
 
 
-@transaction.atomic
 def remove_endpoint(endpoint: Endpoint, *, actor: str) -> None:
-    record_event("webhook.removed", endpoint.subject, actor=actor)
-    endpoint.delete()
+    """If it is cut short, the endpoint is left paused, to be removed again."""
+    Endpoint.objects.filter(pk=endpoint.pk).update(is_paused=True)
+    for part in in_parts(endpoint.deliveries.all()):
+        part.delete()
+    with transaction.atomic():
+        record_event("webhook.removed", endpoint.subject, actor=actor)
+        endpoint.delete()
 
 
-@transaction.atomic
 def set_paused(endpoint: Endpoint, is_paused: bool, *, actor: str) -> None:
     """What happens meanwhile is kept, and sent on resuming."""
-    Endpoint.objects.filter(pk=endpoint.pk).update(is_paused=is_paused, next_turn=timezone.now())
     if not is_paused:
         # Or the time spent paused would count towards giving up.
-        endpoint.deliveries.filter(status=DeliveryStatus.PENDING).update(queued_at=timezone.now())
-    record_event(
-        "webhook.paused" if is_paused else "webhook.resumed", endpoint.subject, actor=actor
-    )
+        pending = endpoint.deliveries.filter(status=DeliveryStatus.PENDING)
+        update_in_parts(pending, queued_at=timezone.now())
+    with transaction.atomic():
+        this = Endpoint.objects.filter(pk=endpoint.pk)
+        this.update(is_paused=is_paused, next_turn=timezone.now())
+        action = "webhook.paused" if is_paused else "webhook.resumed"
+        record_event(action, endpoint.subject, actor=actor)
 
 
 @transaction.atomic
@@ -55,15 +61,20 @@ def send_test(endpoint: Endpoint, *, actor: str) -> None:
     record_event("webhook.tested", endpoint.subject, actor=actor)
 
 
-@transaction.atomic
-def replay(endpoint: Endpoint, deliveries: QuerySet[Delivery], *, actor: str) -> int:
-    """Send these again, under the ids that they had."""
-    _wake(endpoint)
-    now = timezone.now()
-    count = deliveries.filter(endpoint=endpoint).update(
-        status=DeliveryStatus.PENDING, queued_at=now, due_at=now
-    )
-    record_event("webhook.replayed", endpoint.subject, actor=actor, deliveries=count)
+def replay(
+    endpoint: Endpoint, deliveries: QuerySet[Delivery], *, actor: str, cursor: int | None = None
+) -> int:
+    """Send these again, under the ids that they had, and read the feed again from any `cursor`.
+
+    The event comes last, so that a form that was cut short can be sent again to finish the work.
+    """
+    now, theirs = timezone.now(), deliveries.filter(endpoint=endpoint)
+    count = update_in_parts(theirs, status=DeliveryStatus.PENDING, queued_at=now, due_at=now)
+    with transaction.atomic():
+        _wake(endpoint)
+        if cursor is not None:
+            Endpoint.objects.filter(pk=endpoint.pk, cursor__gt=cursor).update(cursor=cursor)
+        record_event("webhook.replayed", endpoint.subject, actor=actor, deliveries=count)
     return count
 
 
@@ -72,11 +83,8 @@ def replay_since(endpoint: Endpoint, since: datetime, *, actor: str) -> int:
     messages = Message.objects.filter(created_at__gte=since).exclude(type=TEST)
     first = messages.order_by("pk").values_list("pk", flat=True).first()
     last_place(Message)
-    with transaction.atomic():
-        if first:
-            cursor = place_of(Message.objects.get(pk=first)) - 1
-            Endpoint.objects.filter(pk=endpoint.pk, cursor__gt=cursor).update(cursor=cursor)
-        replay(endpoint, Delivery.objects.filter(message__in=messages), actor=actor)
+    cursor = place_of(Message.objects.get(pk=first)) - 1 if first else None
+    replay(endpoint, Delivery.objects.filter(message__in=messages), actor=actor, cursor=cursor)
     return messages.count()
 
 

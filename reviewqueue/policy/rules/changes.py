@@ -8,12 +8,23 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.reading import read_ids
+from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
-from reviewqueue.policy.models import NamedList, Queue, Rule, RuleBacktest, in_force, new_stamp
+from reviewqueue.policy.models import (
+    ListEntry,
+    NamedList,
+    Queue,
+    Rule,
+    RuleBacktest,
+    in_force,
+    new_stamp,
+)
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.parsing import Condition
 from reviewqueue.transactions.cards import mask_card_numbers
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.entity_types import noun_for
 from reviewqueue.transactions.organisation import current_organisation
 
@@ -96,12 +107,20 @@ def rules_testing(named: NamedList) -> list[Rule]:
 
 
 def delete_list(named: NamedList, *, actor: str) -> None:
+    """If it is cut short, the list is left with fewer entries, to be deleted again."""
+    for some in in_commits(read_ids(named.entries.all()).tolist()):
+        with pipeline_transaction():
+            _require_unused(named)
+            ListEntry.objects.filter(among("pk", some)).delete()
     with pipeline_transaction():
-        _require_ended(rules_testing(named), "this list")
-        _require_no_queue(lambda queue: named.pk in queue.list_ids, "this list")
+        _require_unused(named)
         record_event("list.deleted", named.subject, actor=actor)
-        named.entries.all().delete()
         named.delete()
+
+
+def _require_unused(named: NamedList) -> None:
+    _require_ended(rules_testing(named), "this list")
+    _require_no_queue(lambda queue: named.pk in queue.list_ids, "this list")
 
 
 def forget_entity_type(name: str) -> None:

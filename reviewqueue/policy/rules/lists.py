@@ -11,7 +11,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from reviewqueue.database.locks import pipeline_transaction
-from reviewqueue.database.reading import Milliseconds
+from reviewqueue.database.reading import Milliseconds, read_ids
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.database.writing import insert_columns
 from reviewqueue.errors import Conflict, Refusal
@@ -112,6 +112,12 @@ def entries_for(named: NamedList, texts: Iterable[str]) -> QuerySet[ListEntry]:
     entity = _entity_types().get(named.entity)
     values = [read_literal(entity, each)[0] for each in texts]
     return named.entries.filter(in_force(timezone.now()), among("value", values))
+
+
+def remove_entries(named: NamedList, texts: Iterable[str], *, actor: str) -> int:
+    """`end_entries` for any number, in several commits."""
+    parts = in_commits(read_ids(entries_for(named, texts)).tolist())
+    return sum(end_entries(ListEntry.objects.filter(among("pk", x)), actor=actor) for x in parts)
 
 
 @transaction.atomic
