@@ -16,7 +16,6 @@ from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.database.traces import clear_traces
-from reviewqueue.database.writing import update_column
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.layouts.payments import attribute_name
@@ -24,7 +23,8 @@ from reviewqueue.ingest.suppression import DISTINCTIVE, person_keys, suppress_pe
 from reviewqueue.ingest.table import quote
 from reviewqueue.policy.rules.literals import read_literal
 from reviewqueue.privacy.cases import cases_with, leave_cases
-from reviewqueue.privacy.records import erase_notes, erase_payments, erase_rejected_rows, without
+from reviewqueue.privacy.mentions import Mentions
+from reviewqueue.privacy.records import erase_notes, erase_payments, erase_rejected_rows
 from reviewqueue.privacy.rules import Details, leave_rules
 from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
@@ -113,8 +113,10 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             for entity, values in details.items()
             if entity == person.entity or (entity.names_person and not entity.may_be_shared)
         }
-        # Outside the lock, since it reads every rejected row.
-        rejected = _rejected_rows_with(naming)
+        # Outside the lock, since these read every rejected row, note and outcome.
+        rejected, mention = _rejected_rows_with(naming), _mention(details)
+        in_notes = Mentions(mention, Note.objects.all(), "text")
+        in_reasons = Mentions(mention, Label.objects.filter(is_late=True), "reason")
         with pipeline_transaction():
             if unscored := person.payments.filter(batch__is_history=False, decision=None).first():
                 raise Conflict(
@@ -128,11 +130,11 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             erase_payments(ids)
             for batch_id, numbers in rejected.items():
                 erase_rejected_rows(batch_id, numbers)
-            rows, notes = sum(map(len, rejected.values())), _erase_mentions(details)
-            notes += leave_cases(ids, _mention(details))
-            erased = ErasureCounts(
-                len(ids), rows, notes, leave_rules(details, _mention(details), actor)
-            )
+            rows = sum(map(len, rejected.values()))
+            notes = _erase_notes_about(details) + in_notes.erase() + leave_cases(ids, mention)
+            in_reasons.erase()
+            _remove_saved_views(mention)
+            erased = ErasureCounts(len(ids), rows, notes, leave_rules(details, mention, actor))
             if ids:
                 note_rewrite(Transaction.objects.filter(among("pk", ids)), is_counted=False)
             record_event(
@@ -209,18 +211,14 @@ def _rejected_rows_with(names: Details) -> dict[int, list[int]]:
     return found
 
 
-def _erase_mentions(details: Details) -> int:
-    """In notes, outcomes' reasons and saved views. Counts the notes."""
-    about_them = sum(
+def _erase_notes_about(details: Details) -> int:
+    return sum(
         erase_notes(Note.objects.filter(among("value", values), entity=entity.name))
         for entity, values in details.items()
     )
-    mention = _mention(details)
-    changed = without(mention, Note.objects.values_list("pk", "text"))
-    update_column(Note, "text", changed)
-    reasons = Label.objects.filter(is_late=True).exclude(reason="").values_list("pk", "reason")
-    update_column(Label, "reason", without(mention, reasons))
+
+
+def _remove_saved_views(mention: re.Pattern[str]) -> None:
     for view in SavedView.objects.all():
         if mention.search(f"{view.name} {unquote_plus(view.query)}"):
             view.delete()
-    return about_them + len(changed)

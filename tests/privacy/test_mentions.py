@@ -1,0 +1,24 @@
+import re
+
+from reviewqueue.privacy import mentions
+from reviewqueue.privacy.records import ERASED, without
+from reviewqueue.transactions.models import Label
+
+
+def test_only_the_texts_found_before_and_those_written_since_are_read_under_the_lock(
+    api, monkeypatch
+):
+    def watched(mention, texts):
+        read.extend(text for _, text in texts)
+        return without(mention, texts)
+
+    api.label("a", "fraud", "customer", reason="from ann")
+    api.label("b", "fraud", "customer", reason="from bob")
+    found, read = mentions.Mentions(re.compile("ann"), Label.objects.all(), "reason"), []
+    api.label("c", "fraud", "customer", reason="ann again")
+    monkeypatch.setattr(mentions, "without", watched)
+
+    assert found.erase() == 2
+    assert sorted(read) == ["ann again", "from ann"]
+    reasons = Label.objects.order_by("pk").values_list("reason", flat=True)
+    assert list(reasons) == [f"from {ERASED}", "from bob", f"{ERASED} again"]
