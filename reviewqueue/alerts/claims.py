@@ -1,6 +1,7 @@
 """Claims keep two people off one alert. Each is a conditional update, so a race has one winner."""
 
 import random
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -53,6 +54,11 @@ def available_to(user: User) -> QuerySet[Alert]:
     )
     for_admins = Q(status=AlertStatus.ESCALATED, assigned_to=None, verdict__isnull=False)
     return alerts if user.is_admin else alerts.exclude(for_admins)
+
+
+def available_among(ids: Collection[int], user: User) -> set[int]:
+    """By their own ids, or SQLite would go through every undecided alert."""
+    return set(available_to(user).filter(pk__in=ids).values_list("pk", flat=True))
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import block_again, unblock
-from reviewqueue.alerts.claims import UNHELD, available_to, take_turn
+from reviewqueue.alerts.claims import UNHELD, available_among, take_turn
 from reviewqueue.alerts.decisions import Change, outcome_for, revise_decisions
 from reviewqueue.alerts.labelling import relabel
 from reviewqueue.alerts.models import (
@@ -111,9 +111,9 @@ def report_payments(
         unblocked = _store(reports, actor)
         decided = [payment.pk for payment, effect in effects.items() if effect == Effect.VERDICT]
         # What the customer has said settles it, whoever was reviewing it.
-        theirs = alerts.filter(transaction__in=decided, status__in=UNDECIDED)
-        theirs.exclude(pk__in=available_to(actor)).update(assigned_to=actor, **UNHELD)
         seen = {x.pk: x.verdict_id or 0 for x in alerts.filter(transaction__in=decided)}
+        others = Alert.objects.filter(pk__in=seen.keys() - available_among(seen, actor))
+        others.filter(status__in=UNDECIDED).update(assigned_to=actor, **UNHELD)
         recorded = record_verdicts(
             seen, VerdictInput(answer), actor=actor, overrule=True, step=step
         )
@@ -140,7 +140,7 @@ def effects_of(
     labels, outcomes = labels_for(each.external_id for each in payments), _outcomes(ids)
     theirs = Alert.objects.filter(transaction__in=ids)
     alerts = {each.transaction_id: each for each in theirs.select_related("verdict")}
-    free = set((theirs & available_to(actor)).values_list("pk", flat=True))
+    free = available_among([each.pk for each in alerts.values()], actor)
 
     reports = PaymentReport.objects.filter(transaction__in=ids, undone_at=None).exclude(
         analyst=actor

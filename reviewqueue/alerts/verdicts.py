@@ -9,7 +9,12 @@ from django.utils import timezone
 
 from reviewqueue.accounts.models import User
 from reviewqueue.alerts.blocking import Block, block, types_to_block, unblock_corrected
-from reviewqueue.alerts.claims import available_to, out_of_their_hands, take_turn, unavailable
+from reviewqueue.alerts.claims import (
+    available_among,
+    out_of_their_hands,
+    take_turn,
+    unavailable,
+)
 from reviewqueue.alerts.decisions import Overturned, fallback_for, overturned_by, revise_decisions
 from reviewqueue.alerts.labelling import relabel
 from reviewqueue.alerts.models import Alert, AlertStatus, Answer, Verdict
@@ -148,7 +153,7 @@ def is_decided_by_another(alert: Alert, user: User) -> bool:
 
 def decidable(seen: Mapping[int, int | None], given: VerdictInput, actor: User) -> list[Alert]:
     """Those of the alerts that are as the actor saw them, and that this verdict would change."""
-    free = set(available_to(actor).filter(pk__in=seen).values_list("pk", flat=True))
+    free = available_among(seen, actor)
 
     def is_decidable(alert: Alert) -> bool:
         # One that was sent back to the queue may get the same answer again.

@@ -24,6 +24,8 @@ from reviewqueue.transactions.models import ABANDONED_AFTER, TURNED_AWAY, Batch,
 
 BATCH_STATUSES = ["queued", "running", "waiting", "done", "failed", "withdrawn"]
 MOST_ERRORS_LISTED = 100_000
+# A list of batches counts through no more payments than this, however large they are.
+MOST_COUNTED = 100_000
 CUT_SHORT = "Storing stopped part-way. Send it again, and it carries on. Nothing is doubled."
 
 
@@ -74,6 +76,17 @@ def stuck_batch_ids() -> QuerySet[Job, Any]:
     """Batches with work that waits for something or is dead-lettered."""
     jobs = _scoring_jobs(JobStatus.WAITING, JobStatus.DEAD_LETTERED)
     return jobs.values_list(Cast(Substr("subject", len("batch:") + 1), BigIntegerField()))
+
+
+def affordable_counts(batches: Iterable[Batch]) -> Iterator[dict[str, int] | None]:
+    """For a list. None for each batch that would take the payments counted beyond the limit."""
+    left = MOST_COUNTED
+    for batch in batches:
+        if batch.accepted > left:
+            yield None
+        else:
+            left -= batch.accepted
+            yield scoring_counts(batch)
 
 
 def scoring_counts(batch: Batch) -> dict[str, int]:

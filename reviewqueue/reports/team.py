@@ -100,9 +100,10 @@ def team_report(days: int) -> TeamReport:
     by_analyst = defaultdict(list)
     for each in given:
         by_analyst[each.analyst].append(each)
+    # Named and not excluded, since the index by time begins with the status.
+    queued = [each for each in AlertStatus.values if each != AlertStatus.DECLINED]
     raised = dict(
-        Alert.objects.filter(raised_at__gte=since)
-        .exclude(status=AlertStatus.DECLINED)
+        Alert.objects.filter(status__in=queued, raised_at__gte=since)
         .values_list(TruncDate("raised_at", tzinfo=zone))
         .annotate(Count("pk"))
     )

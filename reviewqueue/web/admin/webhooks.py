@@ -58,10 +58,14 @@ def webhooks(request: SignedInRequest) -> HttpResponse:
 def webhook(request: SignedInRequest, endpoint_id: int) -> HttpResponse:
     endpoint, form = get_object_or_404(Endpoint, pk=endpoint_id), LogForm(request.GET)
     given = form.cleaned_data if form.is_valid() else {}
-    lookups = {"status": "status", "payment": "message__subject", "before": "pk__lt"}
+    lookups = {"status": "status", "before": "pk__lt"}
     log = endpoint.deliveries.filter(
-        **{lookups[name]: each for name, each in given.items() if each}
+        **{lookup: given[name] for name, lookup in lookups.items() if given.get(name)}
     )
+    if payment := given.get("payment"):
+        # Found first, or SQLite would go through all of the endpoint's deliveries.
+        theirs = Delivery.objects.filter(message__subject=payment)
+        log = log.filter(pk__in=list(theirs.values_list("pk", flat=True)))
     deliveries = list(log.select_related("message").order_by("-pk")[: PAGE_SIZE + 1])
     context = {
         "endpoint": endpoint,

@@ -14,6 +14,7 @@ from reviewqueue.pipeline.scoring import retry_batch
 from reviewqueue.pipeline.withdrawal import corrections_of, versions_trained_on, withdraw_batch
 from reviewqueue.policy.policies import active_policy
 from reviewqueue.reports.batches import (
+    affordable_counts,
     batch_state,
     history_repeated_by,
     rejected_rows,
@@ -26,6 +27,8 @@ from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.parts.tables import csv_download
 
 PAGE_SIZE, MOST_LISTED = 50, 5
+# Each payment from `/score` is a batch, so counting the pages of them all would be slow.
+MOST_SINGLES = 5_000
 
 
 @page(PEOPLE)
@@ -37,13 +40,16 @@ def batches(request: SignedInRequest) -> HttpResponse:
         if only_stuck
         else listed.filter(is_single=only_single)
     )
+    if only_single:
+        listed = listed[:MOST_SINGLES]
     listing = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
-    rows = [(batch, batch_state(batch), scoring_counts(batch)) for batch in listing]
+    rows = list(zip(listing, map(batch_state, listing), affordable_counts(listing), strict=True))
     context = {
         "page": listing,
         "rows": rows,
         "only_stuck": only_stuck,
         "only_single": only_single,
+        "is_capped": only_single and listing.paginator.count == MOST_SINGLES,
         "has_single": Batch.objects.filter(is_single=True).order_by("-pk").exists(),
         "is_moving": any(state.status in ("queued", "running") for _, state, _ in rows),
         **stuck_work(),
