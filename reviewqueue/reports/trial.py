@@ -1,4 +1,4 @@
-"""Scoring one typed or held-out payment. Nothing is stored."""
+"""Scoring one typed or held-out payment. Nothing is stored, and only its own past is read."""
 
 import random
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewqueue.analytics.versions import evidence_for
+from reviewqueue.database.chunks import chunked
 from reviewqueue.database.selects import among
 from reviewqueue.errors import BadRow, Refusal
 from reviewqueue.features.arrays import CODED_COLUMNS, Rows, as_milliseconds
@@ -25,6 +26,8 @@ from scoring.arrays import FRAUD, LEGITIMATE
 from scoring.decisions.cutoffs import ByScore, Cutoff
 from scoring.features.frames import Frame
 from scoring.models.wording import Reason
+
+DRAWN_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def try_typed(
     at = as_milliseconds(payment.occurred_at)
     record = 0, at, payment.amount, *entities, payment.attributes_json
     rows = Rows.of([[each] for each in record], ATTRIBUTES)
-    return _trial(version, model_columns(rows, load_model(version).needs), payment.amount, truth)
+    columns = model_columns(rows, load_model(version).needs, keep=False)
+    return _trial(version, columns, payment.amount, truth)
 
 
 def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]:
@@ -77,11 +81,8 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
     evidence = evidence_for(version, in_full=True)
     payments, wanted = evidence.payments, FRAUD if truth == Truth.FRAUD else LEGITIMATE
     ids = payments.ids[evidence.test & (evidence.knowledge.labels(payments) == wanted)].tolist()
-    kept = Transaction.objects.filter(among("pk", ids), erased_at=None)
-    if not (ids := list(kept.values_list("pk", flat=True))):
-        raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
-    chosen = Transaction.objects.filter(pk=random.choice(ids))
-    payment, columns = chosen.get(), stored_columns(chosen, load_model(version).needs)
+    chosen = Transaction.objects.filter(pk=_any_not_erased(ids, truth))
+    payment, columns = chosen.get(), stored_columns(chosen, load_model(version).needs, keep=False)
     amount = payment.reporting_amount or 0
     trial = _trial(version, columns, amount, truth)
     if payment.pk in training_rows(version).fit:
@@ -89,6 +90,15 @@ def try_held_out(version: ModelVersion, truth: str) -> tuple[Transaction, Trial]
         (flagged,) = trial.cutoff.flags(earlier, np.array([amount])).tolist()
         trial = replace(trial, backtest_score=float(earlier[0]), flagged=flagged)
     return payment, trial
+
+
+def _any_not_erased(ids: list[int], truth: str) -> int:
+    random.shuffle(ids)
+    for some in chunked(ids, DRAWN_AT_ONCE):
+        kept = Transaction.objects.filter(among("pk", some), erased_at=None)
+        if found := list(kept.values_list("pk", flat=True)):
+            return random.choice(found)
+    raise Refusal(f"None of this model's test payments is labelled {truth}, and not erased.")
 
 
 def _trial(version: ModelVersion, columns: Frame, amount: int, truth: str) -> Trial:

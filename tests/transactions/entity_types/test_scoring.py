@@ -91,6 +91,17 @@ def test_the_next_model_learns_from_it_and_is_guarded_when_it_is_removed(api, bo
     boss.get("/models/v1/try?example=fraud")
 
 
+def test_trying_a_payment_loads_nobody_elses_history(api, boss, monkeypatch):
+    declare(api, LOYALTY)
+    version = train(api, with_rings("loyalty_no"))
+    assert load_model(version).entities == {"loyalty_card"}
+    forget_history()
+    monkeypatch.delattr("reviewqueue.features.history.Window")
+    page = boss.get("/models/v1/try?example=fraud")
+    typed = boss.post("/models/v1/try", **page.context["form"].initial)
+    assert typed.context["trial"].score == pytest.approx(page.context["trial"].score)
+
+
 def test_a_model_is_not_published_if_the_types_changed_under_it(api):
     api.send(learnable(800), history=True)
 
