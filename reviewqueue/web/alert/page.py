@@ -111,7 +111,7 @@ def _blind_reasons(alert: Alert) -> list[Reason]:
     reasons, version = alert.reasons_without_hold, alert.policy.version
     if reasons or not alert.reasons or version.is_external:
         return reasons
-    return reasons_by(version, [alert.transaction_id]).get(alert.transaction_id, [])
+    return reasons_by(version, [alert.transaction_id], keep=False).get(alert.transaction_id, [])
 
 
 def _comparison(payment: Transaction, user: User, *, blind: bool) -> Comparison:

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from reviewqueue.alerts.models import HOLD_INPUT, Alert
 from reviewqueue.errors import Conflict
 from reviewqueue.features.history import forget_history
 from reviewqueue.pipeline.activation import activate
@@ -10,6 +11,7 @@ from reviewqueue.registry.assessments import assess
 from reviewqueue.registry.columns import bulk_columns, stored_columns
 from reviewqueue.registry.versions import load_model
 from reviewqueue.transactions.models import Transaction
+from reviewqueue.web.alert.page import _blind_reasons
 from scoring.models.candidates import LOGISTIC
 from tests.support.models import train
 from tests.support.payments import learnable, payment
@@ -100,6 +102,17 @@ def test_trying_a_payment_loads_nobody_elses_history(api, boss, monkeypatch):
     page = boss.get("/models/v1/try?example=fraud")
     typed = boss.post("/models/v1/try", **page.context["form"].initial)
     assert typed.context["trial"].score == pytest.approx(page.context["trial"].score)
+
+
+def test_a_blind_review_of_a_hold_loads_nobody_elses_history(api, monkeypatch):
+    declare(api, LOYALTY)
+    policy = activate(train(api, rows := with_rings("loyalty_no")), actor="admin")
+    ring = next(row for row in reversed(rows) if row["label"] == "fraud")
+    held = Alert(transaction=Transaction.objects.get(external_id=ring["id"]), policy=policy)
+    held.lead_with(HOLD_INPUT, "Held for a link to a confirmed fraud")
+    forget_history()
+    monkeypatch.delattr("reviewqueue.features.history.Window")
+    assert "this loyalty card" in str(_blind_reasons(held)).lower()
 
 
 def test_a_model_is_not_published_if_the_types_changed_under_it(api):
