@@ -15,8 +15,9 @@ from django.core.management import call_command, get_commands
 from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import URLResolver, get_resolver
+from django.urls import get_resolver
 
+from benchmarks.everything.stored import routes
 from reviewqueue.accounts.users import create_user, set_password
 from reviewqueue.alerts.models import Alert
 from reviewqueue.cli import base
@@ -72,12 +73,6 @@ COMMANDS = {
 }
 # `serve` starts `worker`, and `demo` keeps to a folder of its own.
 AS_PROCESSES = {"restore", "serve", "worker", "demo"}
-
-
-def routes(patterns, prefix=""):
-    for each in patterns:
-        route = prefix + str(each.pattern)
-        yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
 def path_of(route):
