@@ -135,7 +135,7 @@ class Checkout:
 
 
 class _Timed:
-    """Work, how long it took, and the most memory that the server's processes held meanwhile."""
+    """Work, how long it took, and the most memory that the server's processes held. For Linux."""
 
     def __init__(self, work: Work, server: psutil.Process) -> None:
         self._work, self.seconds, self.peak_gb = work, 0.0, 0.0
@@ -152,5 +152,7 @@ class _Timed:
 
     def _watch(self, done: threading.Event) -> None:
         while not done.wait(0.02):
-            held = sum(each.memory_info().rss for each in self._family)
+            # They share their libraries' pages, which count once.
+            sizes = [each.memory_info() for each in self._family]
+            held = sum(x.rss - x.shared for x in sizes) + max(x.shared for x in sizes)
             self.peak_gb = max(self.peak_gb, held / 1e9)
