@@ -104,6 +104,10 @@ def installations(
         this.shell("from reviewqueue.alerts.rings.refreshing import refresh_rings as go; go()")
         for backup in this.data.glob("before-upgrade-*"):
             shutil.rmtree(backup)
+    for each in (url, own_url) if url else ():
+        # With autovacuum off, 0.2.0 has no statistics and is eight times as slow.
+        with psycopg.connect(each, autocommit=True) as server:
+            server.execute("ANALYZE")
     return this, earlier
 
 
