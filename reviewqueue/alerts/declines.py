@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 
-from django.db.models import F, QuerySet, Sum
-from django.db.models.functions import Greatest
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, AlertStatus, Fallback, HourlyCount
 from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.database.counters import own_row
+from reviewqueue.database.locks import Lock, lock_each
 from reviewqueue.database.reading import Milliseconds
+from reviewqueue.database.rows import save_fields
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.transactions.models import Decision, Decline
@@ -31,12 +33,10 @@ _COUNTED_AS = {
 def draw_declines(
     hours: Mapping[int, int], declining: Collection[int], blocked: Collection[int]
 ) -> dict[int, Decline]:
-    """Given the hour of every flagged payment, by id. Call inside `decision_transaction`."""
-    if not hours:
-        return {}
-    counts = {hour: HourlyCount(hour) for hour in hours.values()}
-    counts |= {each.hour: each for each in _counts(counts.keys()).objects()}
+    """Given the hour of every flagged payment, by id. Call in the transaction that decides them."""
     cap = current_review_settings().max_declines_an_hour if declining else None
+    counts = {hour: HourlyCount(hour=hour) for hour in set(hours.values())}
+    declined, capped = _so_far({hours[pk] for pk in declining} if cap is not None else ())
     checks, found = _checks_wanted() if blocked else 0, {}
     for pk, hour in hours.items():
         count, is_drawn = counts[hour], _is_drawn()
@@ -45,29 +45,30 @@ def draw_declines(
             count.blocked, checks = count.blocked + 1, checks - is_drawn
         elif pk not in declining:
             count.held += 1
-        elif cap is not None and count.declined >= cap:
-            if not count.capped:
+        elif cap is not None and declined[hour] + count.declined >= cap:
+            if not capped[hour] + count.capped:
                 record_event("declines.capped", "payments", actor=SYSTEM, cap=cap)
             found[pk], count.held, count.capped = Decline.CAPPED, count.held + 1, count.capped + 1
         elif is_drawn:
             found[pk], count.held = Decline.SAMPLED, count.held + 1
         else:
             found[pk], count.declined = Decline.DECLINED, count.declined + 1
-    for count in counts.values():
-        count.counted_at = timezone.now()
-    HourlyCount.objects.bulk_create(
-        counts.values(), update_conflicts=True, update_fields=_COUNTS, unique_fields=["hour"]
-    )
+    for hour, count in counts.items():
+        (stored := _own_count(hour)).add(count)
+        save_fields(stored, *_COUNTS)
     return found
 
 
 def uncount(payment_ids: Collection[int]) -> None:
-    """Before they are withdrawn. Call inside `decision_transaction`."""
+    """Before they are withdrawn. Hold the decision lock, so that an hour's row is all of it."""
     flagged = Decision.objects.filter(among("pk", payment_ids), flagged=True)
     rows = flagged.values_list(Milliseconds("transaction__occurred_at"), "decline")
     for (hour, decline), count in Counter((at // 3_600_000, x) for at, x in rows).items():
-        fewer = {name: Greatest(F(name) - count, 0) for name in _COUNTED_AS.get(decline, ["held"])}
-        HourlyCount.objects.filter(hour=hour).update(**fewer)
+        if _unlocked(hour).rows():
+            stored = _own_count(hour)
+            for name in _COUNTED_AS.get(decline, ["held"]):
+                setattr(stored, name, max(getattr(stored, name) - count, 0))
+            save_fields(stored, *_COUNTS)
 
 
 def recently_counted() -> QuerySet[HourlyCount]:
@@ -91,6 +92,21 @@ def _checks_wanted() -> int:
     return MOST_CHECKS_WAITING - waiting.count()
 
 
+def _so_far(hours: Collection[int]) -> tuple[Counter[int], Counter[int]]:
+    """Declined and capped. The cap is exact, so those who would decline in an hour take turns."""
+    declined, capped = Counter[int](), Counter[int]()
+    if hours:
+        lock_each(Lock.DECLINE_CAP, hours)
+        for each in HourlyCount.objects.filter(among("hour", hours)):
+            declined[each.hour] += each.declined
+            capped[each.hour] += each.capped
+    return declined, capped
+
+
+def _own_count(hour: int) -> HourlyCount:
+    return own_row(_unlocked(hour), HourlyCount(hour=hour))
+
+
 @built_once
-def _counts(hours: Collection[int]) -> QuerySet[HourlyCount]:
-    return HourlyCount.objects.filter(among("hour", hours))
+def _unlocked(hour: int) -> QuerySet[HourlyCount]:
+    return HourlyCount.objects.filter(hour=hour).select_for_update(skip_locked=True)

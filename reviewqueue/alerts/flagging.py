@@ -71,7 +71,7 @@ def decide(
     hits: Hits,
     holds: Mapping[int, Hold],
 ) -> Flags:
-    """Give live payments their decisions and alerts, by id. Call inside `decision_transaction`."""
+    """Give live payments their decisions and alerts, by id. Call inside a transaction."""
     flags = apply_policy(scores, policy, hits, holds)
     declines = draw_declines(flags.hours, flags.declining, flags.blocked)
     alerts = new_alerts(flags.candidates, reasons, policy)

@@ -1,11 +1,13 @@
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Self
 
 from django.db import models
 from django.utils import timezone
 
 from reviewqueue import money
 from reviewqueue.accounts.models import User
+from reviewqueue.database.counters import SplitCounter
 from reviewqueue.policy.models import Policy, Queue
 from reviewqueue.transactions.entity_types import MAX_TYPE_NAME_LENGTH
 from reviewqueue.transactions.models import LabelSource, Transaction, Truth
@@ -94,19 +96,24 @@ class ReviewSettings(models.Model):
     when_expired = models.CharField(max_length=10, choices=Fallback, default=Fallback.HOLD)
 
 
-class SpotBudget(models.Model):
+class SpotBudget(SplitCounter):
     """The part of a spot check earned so far, and the ids of the payments that wait for a draw."""
 
     credit = models.FloatField(default=0)
     first_id = models.BigIntegerField(null=True)
     last_id = models.BigIntegerField(null=True)
 
+    def add(self, other: Self) -> None:
+        ends = [x for each in (self, other) for x in (each.first_id, each.last_id) if x]
+        self.first_id, self.last_id = min(ends, default=None), max(ends, default=None)
+        self.credit += other.credit
 
-class HourlyCount(models.Model):
+
+class HourlyCount(SplitCounter):
     """What was done with the flagged payments of one hour, by their own times."""
 
     # Since 1970.
-    hour = models.BigIntegerField(primary_key=True)
+    hour = models.BigIntegerField(db_index=True)
     held = models.PositiveIntegerField(default=0)
     declined = models.PositiveIntegerField(default=0)
     blocked = models.PositiveIntegerField(default=0)
@@ -114,6 +121,13 @@ class HourlyCount(models.Model):
     capped = models.PositiveIntegerField(default=0)
     # By the clock, since payments may be sent long after they were made.
     counted_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def add(self, other: Self) -> None:
+        self.held += other.held
+        self.declined += other.declined
+        self.blocked += other.blocked
+        self.capped += other.capped
+        self.counted_at = max(self.counted_at, other.counted_at)
 
 
 class Alert(models.Model):

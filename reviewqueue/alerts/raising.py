@@ -9,6 +9,7 @@ import numpy as np
 from reviewqueue import money
 from reviewqueue.alerts.models import Alert, AlertStatus
 from reviewqueue.alerts.routing import queues_for
+from reviewqueue.database.horizons import hold_horizon
 from reviewqueue.events.log import SYSTEM, record_events
 from reviewqueue.policy.inputs import Inputs
 from reviewqueue.policy.models import Policy
@@ -58,9 +59,12 @@ def new_alerts(
 
 
 def store_alerts(alerts: list[Alert], *, actor: str = SYSTEM) -> None:
+    if not alerts:
+        return
     queues = queues_for({each.transaction_id: each.score for each in alerts})
     for alert in alerts:
         alert.queue_id = queues.get(alert.transaction_id)
+    hold_horizon(Alert)
     Alert.objects.bulk_create(alerts)
     changes: dict[str, list[tuple[str, dict[str, object]]]] = defaultdict(list)
     for each in alerts:

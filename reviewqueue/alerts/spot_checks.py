@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 from reviewqueue.alerts.models import SpotBudget
 from reviewqueue.alerts.raising import AlertCandidate, raise_spot_checks
 from reviewqueue.alerts.review_settings import current_review_settings
+from reviewqueue.database.counters import own_row
 from reviewqueue.database.rows import save_fields
-from reviewqueue.database.selects import Select, among, only_row
+from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.models import Policy
 from reviewqueue.transactions.models import Decision, Outcome, PaymentStatus
@@ -67,17 +68,25 @@ def by_policy(decisions: QuerySet[Decision]) -> dict[Policy, list[AlertCandidate
 
 
 def earn_spot_checks(decided: Collection[int], flagged: int) -> SpotCheckQuota | None:
-    """Add to the budget and the pool, and spend whole checks. Call in `decision_transaction`."""
+    """Add newly decided payments to the budget and the pool, and spend whole checks."""
     if not (share := current_review_settings().spot_check_share):
-        SpotBudget.objects.all().delete()
+        for each in _unlocked_budgets().objects():
+            each.delete()
         return None
-    budget = only_row(SpotBudget) or SpotBudget.objects.create(pk=1)
-    ends = [min(decided), max(decided), *filter(None, (budget.first_id, budget.last_id))]
+    budget, first, last = own_row(_unlocked_budgets(), SpotBudget()), min(decided), max(decided)
+    budget.add(SpotBudget(credit=share * flagged, first_id=first, last_id=last))
     # Or twenty alerts at 5% could come to just under one.
-    checks, budget.credit = divmod(round(budget.credit + share * flagged, 9), 1)
-    budget.first_id, budget.last_id = (None, None) if checks else (min(ends), max(ends))
+    checks, budget.credit = divmod(round(budget.credit, 9), 1)
+    quota = SpotCheckQuota(budget.first_id or first, budget.last_id or last, int(checks))
+    if checks:
+        budget.first_id = budget.last_id = None
     save_fields(budget, "credit", "first_id", "last_id")
-    return SpotCheckQuota(min(ends), max(ends), int(checks)) if checks else None
+    return quota if checks else None
+
+
+@built_once
+def _unlocked_budgets() -> QuerySet[SpotBudget]:
+    return SpotBudget.objects.select_for_update(skip_locked=True)
 
 
 def draw_spot_checks(allowance: SpotCheckQuota) -> SpotCheckSample:
@@ -89,7 +98,7 @@ def draw_spot_checks(allowance: SpotCheckQuota) -> SpotCheckSample:
 
 
 def store_sample(sample: SpotCheckSample, reasons: Mapping[int, list[Reason]]) -> bool:
-    """False if the draw no longer fits the payments. Call in `decision_transaction`."""
+    """False if the draw no longer fits the payments. Call in `scoring_transaction`."""
     ids, (bands, probabilities, drawn) = sample.ids, sample.draw
     if not len(ids):
         return True

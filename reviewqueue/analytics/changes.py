@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.apps import apps
-from django.db.models import Max, Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from reviewqueue.analytics.reading import last_trained_on
 from reviewqueue.analytics.records import Column, Records
+from reviewqueue.database.horizons import horizon
 from reviewqueue.database.reading import read_frame, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.events.models import Event
@@ -32,7 +33,7 @@ _COUNTED = Rewrite.objects.filter(is_counted=True)
 
 
 class Cursors(NamedTuple):
-    """How far each stream has been read. In each, these numbers rise in commit order."""
+    """How far each stream has been read. Nothing up to these numbers is still to come."""
 
     rewrite: int
     event: int
@@ -71,11 +72,11 @@ class Changes(NamedTuple):
 
 
 def present_cursors() -> Cursors:
-    # Payments last, so that whatever the other cursors reach has its payment within that one.
+    # Payments last, so that the other cursors seldom reach one that is not within it.
     rewrite = _COUNTED.order_by("-pk").values_list("pk", flat=True).first() or 0
     event = last_place(Event)
     counted = tuple((pk, at.timestamp()) for pk, at in _confirmed().values_list("pk", "counted_at"))
-    score, label, payment = map(_last_id, (Score, Label, Transaction))
+    score, label, payment = map(horizon, (Score, Label, Transaction))
     return Cursors(rewrite, event, score, label, payment, hash(counted))
 
 
@@ -174,8 +175,3 @@ def _members() -> Members:
 def _confirmed() -> QuerySet[Any]:
     patterns: QuerySet[Any] = apps.get_model("patterns.Pattern").objects.order_by("pk")
     return patterns.filter(confirmed_on__isnull=False, dismissed_at=None)
-
-
-def _last_id(model: type[Model]) -> int:
-    last: int | None = model._default_manager.aggregate(last=Max("pk"))["last"]
-    return last or 0

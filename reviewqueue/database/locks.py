@@ -1,25 +1,47 @@
-"""The locks that order writers."""
+"""The locks that order PostgreSQL's writers. On SQLite every write transaction is already alone.
+
+Take them in the order of `Lock`, or writers can deadlock.
+"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from enum import IntEnum
+from itertools import islice
+from zlib import crc32
 
 from django.db import connection, transaction
 
-from reviewqueue.database.priority import is_checkout
+# All sessions' locks share one table, which by default has room for 6,400.
+MOST_KEYS = 1_000
+_in_checkout = ContextVar("in_checkout", default=False)
 
-_MIGRATION_LOCK, _STORING_LOCK, _LABELS_LOCK, _FEED_LOCK, _DECISION_LOCK = range(
-    0x7271_0000, 0x7271_0005
-)
-_QUEUES = 0x100
+
+class Lock(IntEnum):
+    MIGRATION = 0x7271_0000
+    STORING = 0x7271_0001
+    # One for each id and entity of the payments being added, or one for all.
+    KEYS = 0x7271_0005
+    DECISIONS = 0x7271_0004
+    # Single payments share it. Whoever changes what they rest on has it alone.
+    CHECKOUT = 0x7271_0006
+    LABELS = 0x7271_0002
+    INPUT_FAULTS = 0x7271_0007
+    # One for each hour.
+    DECLINE_CAP = 0x7271_0008
+    FEED = 0x7271_0003
+
+
+class NeedsDecisionLock(Exception):
+    """Rolls a `checkout_transaction` back, to be done again in a `pipeline_transaction`."""
 
 
 @contextmanager
 def pipeline_transaction() -> Iterator[None]:
     """A transaction that runs alone among those that store, score, convert or set a policy.
 
-    So each sees what the last one did. Claims and verdicts do not take its locks. On SQLite every
-    write transaction is already alone.
+    So each sees what the last one did. Claims and verdicts do not take its locks.
     """
     with storing_transaction():
         lock_decisions()
@@ -27,19 +49,43 @@ def pipeline_transaction() -> Iterator[None]:
 
 
 @contextmanager
-def storing_transaction() -> Iterator[None]:
-    """For adding payments, whose ids then rise in commit order. Others are decided meanwhile."""
+def storing_transaction(keys: Iterable[str] | None = None) -> Iterator[None]:
+    """For adding a batch's payments. Only single payments that share one of the `keys` wait."""
     with transaction.atomic():
-        _lock_until_commit(_STORING_LOCK)
+        lock(Lock.STORING)
+        if keys is not None:
+            _lock_keys(keys)
+        yield
+
+
+@contextmanager
+def scoring_transaction() -> Iterator[None]:
+    """For a batch's scores and first decisions, and other work that checkout can go on beside."""
+    with transaction.atomic():
+        lock(Lock.DECISIONS)
         yield
 
 
 @contextmanager
 def decision_transaction() -> Iterator[None]:
-    """For scores, decisions and their alerts. Start neither of the two above inside it."""
+    """For changing decisions and their alerts, while no payment is being decided."""
     with transaction.atomic():
         lock_decisions()
         yield
+
+
+@contextmanager
+def checkout_transaction(keys: Iterable[str] | None = None) -> Iterator[None]:
+    """For adding or deciding single payments. Any number of these run side by side."""
+    token = _in_checkout.set(connection.vendor == "postgresql")
+    try:
+        with transaction.atomic():
+            if keys is not None:
+                _lock_keys(keys)
+            lock(Lock.CHECKOUT, is_shared=True)
+            yield
+    finally:
+        _in_checkout.reset(token)
 
 
 @contextmanager
@@ -51,7 +97,7 @@ def migration_lock() -> Iterator[None]:
     with closing(connection.copy()) as other, other.cursor() as cursor:
         other.set_autocommit(False)
         while True:
-            cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+            cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [Lock.MIGRATION.value])
             if cursor.fetchone()[0]:
                 break
             other.rollback()
@@ -62,8 +108,12 @@ def migration_lock() -> Iterator[None]:
 
 
 def lock_decisions() -> None:
-    """In a `storing_transaction`, take it before changing any row that is already there."""
-    _lock_until_commit(_DECISION_LOCK)
+    """When adding payments, take it before changing any row that is already there."""
+    if _in_checkout.get():
+        # Two that each waited to have their shared lock alone would deadlock.
+        raise NeedsDecisionLock
+    lock(Lock.DECISIONS)
+    lock(Lock.CHECKOUT)
 
 
 def lock_labels() -> None:
@@ -71,17 +121,30 @@ def lock_labels() -> None:
 
     Take it before locking any alert, as every other holder does.
     """
-    _lock_until_commit(_LABELS_LOCK)
+    lock(Lock.LABELS)
 
 
-def lock_feed() -> None:
-    _lock_until_commit(_FEED_LOCK)
-
-
-def _lock_until_commit(lock: int) -> None:
+def lock(which: Lock, *, is_shared: bool = False) -> None:
+    """Until the transaction ends."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            if lock in (_STORING_LOCK, _DECISION_LOCK) and not is_checkout.get():
-                # The others queue for another lock first, so checkout waits for only one of them.
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock + _QUEUES])
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
+            cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' * is_shared}({which:d})")
+
+
+def lock_each(which: Lock, numbers: Iterable[int]) -> None:
+    """One lock for each number below 2**31, until the transaction ends."""
+    if connection.vendor == "postgresql":
+        listed = ",".join(map(str, sorted(set(numbers))))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT count(pg_advisory_xact_lock({which:d}, x)) FROM unnest(%s::int[]) AS x",
+                [f"{{{listed}}}"],
+            )
+
+
+def _lock_keys(keys: Iterable[str]) -> None:
+    if connection.vendor == "postgresql":
+        some = list(islice(keys, MOST_KEYS + 1))
+        lock(Lock.KEYS, is_shared=(are_few := len(some) <= MOST_KEYS))
+        if are_few:
+            lock_each(Lock.KEYS, (crc32(each.encode()) >> 1 for each in some))

@@ -5,7 +5,7 @@ from typing import TypeVar
 from django.db import connection, transaction
 from django.db.models import F, Max, Min, QuerySet
 
-from reviewqueue.database.locks import lock_feed
+from reviewqueue.database.locks import Lock, lock
 from reviewqueue.events.models import Event, Message
 
 Row = TypeVar("Row", Event, Message)
@@ -50,7 +50,7 @@ def _place_new_rows(model: type[Row]) -> None:
     if not unplaced.exists():
         return
     with transaction.atomic():
-        lock_feed()
+        lock(Lock.FEED)
         # Adding nothing keeps the planner from walking every id in search of an unplaced one.
         if (first := unplaced.aggregate(first=Min(F("pk") + 0))["first"]) is not None:
             last = model.objects.aggregate(last=Max("position"))["last"] or 0

@@ -43,6 +43,10 @@ class PaymentTable:
         rows = np.flatnonzero((milliseconds.start <= times) & (times < milliseconds.stop))
         return PaymentTable(self._copied(rows, len(rows)), len(rows), set(self.used))
 
+    def ids_above(self, last_id: int) -> set[int]:
+        ids = self.lines[_IDS, : self.size]
+        return set(ids[ids > last_id].tolist())
+
     def remove(self, ids: Ints) -> None:
         """Their rows stay where they are, so that the indexes hold."""
         self.lines[_TIMES, np.flatnonzero(np.isin(self.lines[_IDS, : self.size], ids))] = _NEVER

@@ -10,6 +10,7 @@ import numpy as np
 from django.db import connection
 from django.db.models import QuerySet
 
+from reviewqueue.database.horizons import horizon_sql, last_id_sql
 from reviewqueue.database.selects import Select, among, built_once
 from reviewqueue.features.arrays import COLUMNS, Rows, as_time, purchases
 from reviewqueue.features.fraud_labels import KnownFrauds, frauds_reported, read_frauds
@@ -31,8 +32,10 @@ MOST_UNINDEXED = 20_000
 
 
 class _Position(NamedTuple):
-    """The last id of each, which rise in commit order, and how many rewrites there have been."""
+    """The last id of each, and how many rewrites there have been."""
 
+    # Payments above it may still commit, though their ids are below the last.
+    horizon: int
     payment: int
     label: int
     rewrite: int
@@ -45,6 +48,8 @@ class Window:
     table: PaymentTable
     _frauds: KnownFrauds
     _position: _Position
+    # Those above the horizon that it has.
+    _ahead: set[int]
 
     def __init__(
         self, start: int, end: int, organisation: OrganisationSettings, others: Iterable["Window"]
@@ -78,21 +83,24 @@ class Window:
         """False if so much has changed that only a new window will do."""
         with self._lock:
             seen, now = self._position, _position()
-            if now == seen:
+            if now == seen and now.horizon == now.payment:
                 return True
             rewritten = _rewritten(seen, now)
             behind = now.payment - seen.payment + now.label - seen.label
             if rewritten is None or behind + len(rewritten) > MOST_TO_TOP_UP:
                 return False
-            self._take_in(seen, now, rewritten[rewritten <= seen.payment])
+            # A writer who was slow to take its lock can name a horizon that is long past.
+            now = now._replace(horizon=max(now.horizon, seen.horizon))
+            self._take_in(seen, now, rewritten[rewritten <= max(now.payment, seen.payment)])
             self._position = now
             return True
 
     def _take_in(self, seen: _Position, now: _Position, rewritten: Ints) -> None:
         """All is read before anything is changed, so a failure leaves the window as it was."""
-        arrived = [Rows.of(_arrived(seen.payment, now.payment, *self._span).columns())]
+        known = self._ahead.union(rewritten[rewritten > seen.horizon].tolist())
+        arrived = [Rows.of(_arrived(seen.horizon, now.payment, known, *self._span).columns())]
         # A label may have come before its payment.
-        relabelled = {pk for (pk,) in _frauds_among(seen.payment, now.payment).rows()}
+        relabelled = {pk for (pk,) in _frauds_among(seen.horizon, now.payment).rows()}
         if now.label > seen.label:
             relabelled.update(pk for (pk,) in _frauds_labelled(seen.label, now.payment).rows())
         if len(rewritten):
@@ -106,6 +114,8 @@ class Window:
             self.table.remove(rewritten)
         for rows in arrived:
             self.table = self.table.extended(rows)
+        self._ahead = {pk for pk in known if pk > now.horizon}
+        self._ahead.update(arrived[0].ids[arrived[0].ids > now.horizon].tolist())
 
     def _load(self, other: "Window | None") -> None:
         table, lacking = PaymentTable(), [range(self.reaches_back_to, self.end + 1)]
@@ -121,7 +131,7 @@ class Window:
             for rows in _read_during(times, self._position.payment):
                 table = table.extended(rows)
         reported = frauds_reported(self.start, self.end, self._delay_days)
-        self.table = table
+        self.table, self._ahead = table, table.ids_above(self._position.horizon)
         self._frauds = self._read_frauds(reported.filter(payment__pk__lte=self._position.payment))
 
     def _read_frauds(self, labels: QuerySet[Label]) -> KnownFrauds:
@@ -157,8 +167,11 @@ def _within(payments: Any, since: datetime, until: datetime) -> QuerySet[Transac
 
 
 @built_once
-def _arrived(after: int, last: int, since: datetime, until: datetime) -> QuerySet[Transaction, Any]:
-    return _within(Transaction.objects.filter(pk__gt=after, pk__lte=last), since, until)
+def _arrived(
+    after: int, last: int, known: Collection[int], since: datetime, until: datetime
+) -> QuerySet[Transaction, Any]:
+    arrived = Transaction.objects.filter(pk__gt=after, pk__lte=last)
+    return _within(arrived.exclude(among("pk", known)), since, until)
 
 
 @built_once
@@ -178,9 +191,7 @@ def _frauds_labelled(after: int, last_payment: int) -> QuerySet[Label, Any]:
 
 def _position() -> _Position:
     """In one statement, so that they are all of one moment."""
-    lasts = [f"(SELECT max(id) FROM {x._meta.db_table})" for x in (Transaction, Label, Rewrite)]
+    lasts = ", ".join([horizon_sql(Transaction), *map(last_id_sql, (Transaction, Label, Rewrite))])
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT {', '.join(lasts)}, rewrites FROM {OrganisationSettings._meta.db_table}"
-        )
-        return _Position._make(each or 0 for each in cursor.fetchone())
+        cursor.execute(f"SELECT {lasts}, rewrites FROM {OrganisationSettings._meta.db_table}")
+        return _Position._make(cursor.fetchone())

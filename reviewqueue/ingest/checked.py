@@ -1,6 +1,6 @@
 """Payments that have been checked, in the form that is stored."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -11,7 +11,7 @@ from reviewqueue.ingest.mappings import Mapping
 from reviewqueue.ingest.rejects import RejectedCells
 from reviewqueue.ingest.table import Columns, Problem
 from reviewqueue.transactions.attributes import as_sent
-from reviewqueue.transactions.entities import value_in
+from reviewqueue.transactions.entities import is_link, value_in
 from reviewqueue.transactions.entity_types import ENTITY_COLUMNS, FIELD_TYPES, EntityType
 
 
@@ -94,6 +94,13 @@ class CheckedChunk:
     @cached_property
     def rows(self) -> int:
         return len(self.columns["row"]) + len({problem.row for problem in self.problems})
+
+    def lock_keys(self) -> Iterator[str]:
+        """Its ids and entities. Those who share one take turns, so the later sees the earlier."""
+        for column in ("external_id", *ENTITY_COLUMNS):
+            for value in set(self.columns.get(column, ())):
+                if column == "external_id" or is_link(value):
+                    yield f"{column} {value}"
 
     def part(self, skipped: int, most: int) -> "CheckedChunk":
         """Some of its rows, good or bad, in the order that they were sent."""

@@ -115,7 +115,7 @@ def form_of(id: str) -> str:
 def adopt_outcomes(payments: Mapping[str, Names]) -> list[str]:
     """Give these the outcomes that came first under another id, and list those that got any.
 
-    Call inside `storing_transaction`, once they and their references are stored.
+    Call in the transaction that has stored them and their references.
     """
     names = {name for some in payments.values() for name in some}
     if not (names or _any_from_outcomes().rows()):

@@ -1,6 +1,6 @@
 """Writing checked payments: new ones are stored, repeats counted, contradictions rejected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import compress
 from typing import Any
@@ -9,6 +9,7 @@ import orjson
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from reviewqueue.database.horizons import hold_horizon
 from reviewqueue.database.rows import create_rows, save_fields
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.database.writing import insert_columns, update_column
@@ -58,7 +59,7 @@ class StoredChunk:
 
 
 def store_chunk(batch: Batch, chunk: CheckedChunk) -> StoredChunk:
-    """Store a chunk and count it in its batch. Call inside `storing_transaction`."""
+    """Store a chunk and count it in its batch. Hold the locks on its keys."""
     organisation = current_organisation()
     types = organisation.all_entity_types
     compared = compare_with_stored(chunk, organisation, is_single=batch.is_single)
@@ -113,11 +114,12 @@ def batch_of(payment_id: int) -> QuerySet[Batch]:
     return Batch.objects.filter(transactions=payment_id)
 
 
-def may_stop_stored_payments(chunk: CheckedChunk) -> bool:
+def may_change_stored_payments(chunk: CheckedChunk) -> bool:
+    """By stopping them, or by bringing the score that they wait for."""
     authorised = PaymentStatus.AUTHORISED.value
-    statuses = _each(chunk.columns, "external_id", "status")
-    stopped = [id for id, status in statuses if status != authorised]
-    return bool(stopped and stored_payments(stopped).rows())
+    rows = _each(chunk.columns, "external_id", "status", "score")
+    ids = [id for id, status, score in rows if status != authorised or score is not None]
+    return bool(ids and stored_payments(ids).rows())
 
 
 def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
@@ -133,24 +135,20 @@ def _insert(
     convert = Converter().convert
     converted = list(map(convert, columns["amount"], columns["currency"], columns["occurred_at"]))
     names = (*_COLUMNS, *(each.column for each in types))
-    last = _last_id().rows()
+    batch_ids, last = [each.pk for each in batches], hold_horizon(Transaction)
     insert_columns(
         Transaction,
         {name: columns[name] for name in names if name in columns}
-        | {"reporting_amount": converted, "batch_id": [each.pk for each in batches]},
+        | {"reporting_amount": converted, "batch_id": batch_ids},
     )
-    (ids,) = _ids_after(last[0][0] if last else 0).columns()
+    (ids,) = _ids_after(last, set(batch_ids)).columns()
     return list(ids)
 
 
 @built_once
-def _last_id() -> QuerySet[Transaction, Any]:
-    return Transaction.objects.order_by("-pk").values_list("pk")[:1]
-
-
-@built_once
-def _ids_after(last_id: int) -> QuerySet[Transaction, Any]:
-    return Transaction.objects.filter(pk__gt=last_id).order_by("pk").values_list("pk")
+def _ids_after(last_id: int, batch_ids: Collection[int]) -> QuerySet[Transaction, Any]:
+    theirs = Transaction.objects.filter(pk__gt=last_id).of_batches(batch_ids)
+    return theirs.order_by("pk").values_list("pk")
 
 
 def _store_references(new: Columns, repeats: Columns) -> None:

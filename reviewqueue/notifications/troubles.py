@@ -1,5 +1,6 @@
 """What is wrong just now. A message has counts and ids, and no text that anyone has sent."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -192,18 +193,13 @@ def _declined() -> str:
 
 def _spike(count_of: Callable[[HourlyCount], int], fewest: int, days_needed: int, done: str) -> str:
     """In words, or a blank. Two hours count together too, since an attack may lie across them."""
-    hours = list(
-        recently_counted().order_by("-hour").values_list("hour", flat=True)[:MOST_HOURS_LOOKED_AT]
-    )
-    if not hours:
+    recent = recently_counted().order_by("-hour").values_list("hour", flat=True).distinct()
+    if not (hours := list(recent[:MOST_HOURS_LOOKED_AT])):
         return ""
-    stored = HourlyCount.objects.filter(
-        hour__range=(hours[-1] - 24 * DAYS_REMEMBERED - 2, hours[0])
-    )
-    counts, first = (
-        {each.hour: count_of(each) for each in stored},
-        HourlyCount.objects.aggregate(at=Min("hour"))["at"],
-    )
+    counts, first = Counter[int](), HourlyCount.objects.aggregate(at=Min("hour"))["at"]
+    since = hours[-1] - 24 * DAYS_REMEMBERED - 2
+    for row in HourlyCount.objects.filter(hour__range=(since, hours[0])):
+        counts[row.hour] += count_of(row)
     for hour in hours:
         days = min((hour - first) // 24, DAYS_REMEMBERED)
         for span, words in (([hour], "an hour"), ([hour - 1, hour], "two hours")):

@@ -9,7 +9,7 @@ from operator import attrgetter
 from django.db import transaction
 
 from reviewqueue.alerts.cancelling import stop_payments
-from reviewqueue.database.chunks import INGEST_ROWS, between_commits, rows_to_a_commit
+from reviewqueue.database.chunks import INGEST_ROWS, between_commits
 from reviewqueue.database.locks import lock_decisions, storing_transaction
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_events
@@ -27,7 +27,7 @@ from reviewqueue.ingest.saved_mappings import (
     mapping_named,
     mapping_unasked,
 )
-from reviewqueue.ingest.storing import may_stop_stored_payments, store_chunk
+from reviewqueue.ingest.storing import may_change_stored_payments, store_chunk
 from reviewqueue.ingest.table import Source, quote
 from reviewqueue.ingest.updates import may_have_updates
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
@@ -40,7 +40,7 @@ from reviewqueue.progress import Progress, silent
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
-from reviewqueue.transactions.commits import rows_at_once
+from reviewqueue.transactions.commits import rows_to_store
 from reviewqueue.transactions.models import Batch
 from reviewqueue.transactions.organisation import current_organisation
 
@@ -105,7 +105,7 @@ def _store_in_one_commit(
     """Not if it was begun before, or brings scores, which may set a threshold between commits."""
     if chunk.has_scores or chunk.rows > _most_rows(chunk):
         return None
-    with storing_transaction():
+    with storing_transaction(chunk.lock_keys()):
         if earlier_batch(metadata):
             return None
         batch = _new_batch(metadata, layout, chunk.rows, is_stored=True)
@@ -184,14 +184,13 @@ def store_chunks(
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
         while batch.received < done + chunk.rows:
-            most = _most_rows(chunk)
-            with storing_transaction():
-                # A second sending of the same thing may have stored some of it.
+            part = chunk.part((reached := batch.received) - done, _most_rows(chunk))
+            with storing_transaction(part.lock_keys()):
                 batch.refresh_from_db()
                 if batch.withdrawn_at:
                     raise Conflict(f"Batch {batch.pk} has been withdrawn.")
-                part = chunk.part(batch.received - done, most)
-                if ids := store_checked(batch, part):
+                # A second sending of the same thing may have stored some of it.
+                if batch.received == reached and (ids := store_checked(batch, part)):
                     queue_scoring(batch, Span(ids[0], ids[-1]), held=held)
         done += chunk.rows
         progress("Storing", done, batch.expected)
@@ -211,13 +210,12 @@ def store_chunks(
 
 
 def _most_rows(chunk: CheckedChunk) -> int:
-    usual = rows_to_a_commit(has_entities=chunk.has_entities)
-    return rows_at_once(usual, with_indexes=chunk.has_entities)
+    return rows_to_store(has_entities=chunk.has_entities)
 
 
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
-    """The ids of the new payments, which need a job. Call inside `storing_transaction`."""
-    if chunk.has_scores or may_stop_stored_payments(chunk):
+    """The ids of the new payments, which need a job. Hold the locks on its keys."""
+    if may_change_stored_payments(chunk):
         lock_decisions()
     hasten_withdrawal(chunk.columns["external_id"])
     stored = store_chunk(batch, chunk)

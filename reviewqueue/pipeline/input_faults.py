@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.locks import Lock, lock, pipeline_transaction
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.events.messages import INPUTS_CHANGED, publish
@@ -19,7 +19,7 @@ NAMES_SHOWN = 4
 def handle_input_faults(batch: Batch, version: ModelVersion, faults: InputFaults) -> str | None:
     """Record one chunk's faults, and say what it must wait for, if anything.
 
-    Call inside `decision_transaction`.
+    Call in the transaction that would decide it.
     """
     can_wait = not (batch.is_history or batch.is_single)
     if can_wait and faults.names and relies_on(version, faults.names):
@@ -105,13 +105,17 @@ def _record(batch: Batch, found: InputFaults, *, is_news: bool) -> None:
         return
     # A stream of small batches with one fault is told of once an hour, not once each.
     this_hour = timezone.now().replace(minute=0, second=0, microsecond=0)
-    is_told = Batch.objects.filter(
+    told = Batch.objects.filter(
         has_input_faults=True,
         is_history=False,
         received_at__gte=min(this_hour, batch.received_at),
         **faults,
-    ).exists()
+    )
+    if is_first := not (batch.is_history or told.exists()):
+        # Another may be telling of it just now.
+        lock(Lock.INPUT_FAULTS)
+        is_first = not told.exists()
     stored.update(has_input_faults=True, **faults)
-    if not (is_told or batch.is_history):
+    if is_first:
         record_event(INPUTS_CHANGED, batch.subject, actor=SYSTEM, **faults)
         publish(INPUTS_CHANGED, batch=batch.pk, **faults)

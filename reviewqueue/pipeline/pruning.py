@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 
 from reviewqueue.analytics.models import Series
 from reviewqueue.analytics.refreshing import forget_series
-from reviewqueue.database.locks import decision_transaction, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction, scoring_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.policy.policies import active_policy, previous_version
@@ -27,7 +27,7 @@ def prune_versions() -> None:
         scores = Score.objects.filter(version=version)
         others = scores.exclude(transaction__decision__policy__version=version)
         for ids in in_commits(list(others.values_list("pk", flat=True))):
-            with decision_transaction():
+            with scoring_transaction():
                 Score.objects.filter(among("pk", ids)).delete()
         decided = np.array(scores.values_list("transaction", flat=True), np.int64)
         forget_series(Series.objects.filter(version=version))

@@ -14,7 +14,7 @@ from reviewqueue.alerts.flagging import apply_policy, decide
 from reviewqueue.alerts.holds import HoldsAhead
 from reviewqueue.alerts.spot_checks import earn_spot_checks
 from reviewqueue.database.chunks import INGEST_ROWS
-from reviewqueue.database.locks import decision_transaction
+from reviewqueue.database.locks import checkout_transaction, scoring_transaction
 from reviewqueue.database.remembering import reading_once
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.events.log import record_event
@@ -100,8 +100,8 @@ def score_batches(
     for part in parts:
         if commits and policy and not batch.is_history:
             holds.refresh()
-        with decision_transaction(), reading_once():
-            # Whatever wakes waiting jobs takes this lock too, so no wake-up can slip past.
+        with checkout_transaction() if batch.is_single else scoring_transaction(), reading_once():
+            # Whatever wakes waiting jobs locks both of these out, so no wake-up can slip past.
             if not is_active(policy) or (rateless and span.rateless() != rateless):
                 lease.run_again()
                 return None

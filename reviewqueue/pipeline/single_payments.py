@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.locks import lock_decisions, storing_transaction
+from reviewqueue.database.locks import NeedsDecisionLock, checkout_transaction, pipeline_transaction
 from reviewqueue.database.priority import ahead_of_other_writers
 from reviewqueue.database.remembering import reading_once
 from reviewqueue.database.rows import create_rows
@@ -73,13 +73,15 @@ def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> ScoredPay
 @ahead_of_other_writers()
 def score_together(sent: Sequence[SinglePayment]) -> list[ScoredPayment | Conflict]:
     """Their jobs are run here. If this process dies, a worker takes them."""
-    with storing_transaction():
-        batches, new = _store(sent)
-        spans = {each.subject: Span(pk, pk).arguments for each, pk in new}
-        jobs = enqueue_leased(SCORE_TASK, spans)
+    try:
+        with checkout_transaction(key for each in sent for key in each.checked.lock_keys()):
+            batches, new, jobs = _store(sent)
+    except NeedsDecisionLock:
+        with pipeline_transaction():
+            batches, new, jobs = _store(sent)
     if any(each.checked.has_scores for each in sent):
         adopt_external_scores(with_new_history=False)
-    reasons, ids = _score(jobs, dict(new)), [each.external_id for each in sent]
+    reasons, ids = _score(jobs, new), [each.external_id for each in sent]
     payments, deadline = _with_batches(ids), time.monotonic() + LONGEST_WAIT_SECONDS
     if late := [each for each in payments.values() if each.pk not in reasons]:
         for payment in late:
@@ -94,8 +96,8 @@ def score_together(sent: Sequence[SinglePayment]) -> list[ScoredPayment | Confli
     ]
 
 
-def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], list[tuple[Batch, int]]]:
-    """A batch for each, and those whose payment is new with its id, in order of id."""
+def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], dict[Batch, int], list[Job]]:
+    """A batch for each. Those whose payment is new have its id and a job, in order of id."""
     batches = [
         Batch(
             name="Scored on request",
@@ -114,9 +116,6 @@ def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], list[tuple[Batch
         is_usual = not (each.external_id in known or any(each.checked.columns["label"]))
         (usual if is_usual else others).append((batch, each.checked))
         known.add(each.external_id)
-    if others or any(each.checked.has_scores for each in sent):
-        # Now, since it must be taken before the lock that a label takes.
-        lock_decisions()
     new: list[tuple[Batch, int]] = []
     if usual:
         theirs, chunks = zip(*usual, strict=True)
@@ -129,7 +128,8 @@ def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], list[tuple[Batch
     record_received(*batches)
     new += [(batch, pk) for batch, chunk in others for pk in store_checked(batch, chunk)]
     record_stored(*batches)
-    return batches, new
+    spans = {each.subject: Span(pk, pk).arguments for each, pk in new}
+    return batches, dict(new), enqueue_leased(SCORE_TASK, spans)
 
 
 def _score(jobs: list[Job], new_ids: dict[Batch, int]) -> dict[int, list[Reason]]:

@@ -2,7 +2,7 @@
 
 from reviewqueue.alerts.raising import AlertCandidate
 from reviewqueue.alerts.spot_checks import SpotCheckQuota, draw_spot_checks, store_sample
-from reviewqueue.database.locks import decision_transaction
+from reviewqueue.database.locks import scoring_transaction
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.policy.models import Policy
 from reviewqueue.registry.assessments import reasons_by
@@ -14,7 +14,7 @@ SPOT_CHECK_TASK = "reviewqueue.draw_spot_checks"
 def spot_check(lease: Lease, **allowance: int) -> None:
     sample = draw_spot_checks(SpotCheckQuota(**allowance))
     reasons = reasons_for(sample.drawn_by_policy())
-    with decision_transaction():
+    with scoring_transaction():
         if store_sample(sample, reasons):
             lease.finish()
         else:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reviewqueue.analytics.knowledge import Knowledge
 from reviewqueue.analytics.learning import TrainingSet, training_set
-from reviewqueue.database.locks import decision_transaction, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction, scoring_transaction
 from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.features.history import forget_history
@@ -162,7 +162,7 @@ def _dumped_and_checked(model: Model, scored: Assessment) -> Artifact:
 
 def _store_scores(version: ModelVersion, assessment: Assessment) -> None:
     for scores in map(dict, in_commits(assessment.scores_by_id.items())):
-        with decision_transaction():
+        with scoring_transaction():
             if Transaction.objects.filter(among("pk", scores)).count() < len(scores):
                 raise Conflict("A batch was withdrawn during training. Train again.")
             if not ModelVersion.objects.filter(pk=version.pk).exists():

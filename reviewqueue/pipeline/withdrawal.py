@@ -115,7 +115,7 @@ def remove_payments(lease: Lease, *, batch_id: int) -> None:
 def hasten_withdrawal(external_ids: Sequence[str]) -> None:
     """Free ids that are being sent again, or they would count as duplicates and then be removed.
 
-    Call inside `storing_transaction`, before it changes anything.
+    Call in the transaction that stores them, before it changes anything.
     """
     for job in _withdrawals_under_way().objects():
         batch = Batch.objects.get(pk=job.subject.removeprefix("batch:"))

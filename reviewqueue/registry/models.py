@@ -1,6 +1,11 @@
+import operator
+from itertools import repeat
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 
+from reviewqueue.database.counters import SplitCounter
 from reviewqueue.transactions.models import Batch, Transaction
 
 EXTERNAL = "external"
@@ -72,7 +77,7 @@ class Challenger(models.Model):
     version = models.OneToOneField(ModelVersion, models.PROTECT, primary_key=True)
 
 
-class DailyTally(models.Model):
+class DailyTally(SplitCounter):
     """What an active version met among the live payments of one of the team's days."""
 
     version = models.ForeignKey(ModelVersion, models.PROTECT, db_index=False)
@@ -84,7 +89,14 @@ class DailyTally(models.Model):
     counts = models.JSONField(default=dict)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["version", "day"], name="one_tally_a_day")]
+        indexes = [models.Index(fields=["version", "day"], name="tallies_by_day")]
+
+    def add(self, other: Self) -> None:
+        self.payments += other.payments
+        self.alerts += other.alerts
+        self.expected_alerts += other.expected_alerts
+        for name, bins in other.counts.items():
+            self.counts[name] = list(map(operator.add, bins, self.counts.get(name, repeat(0))))
 
 
 class InputWaitQuerySet(models.QuerySet["InputWait"]):

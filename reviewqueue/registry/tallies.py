@@ -2,8 +2,6 @@
 
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import repeat
-from operator import add
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -11,6 +9,7 @@ import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
+from reviewqueue.database.counters import own_row
 from reviewqueue.database.reading import read_frame
 from reviewqueue.database.rows import save_fields
 from reviewqueue.database.selects import among, built_once
@@ -131,21 +130,20 @@ def _bins(version: ModelVersion, created_at: datetime) -> tuple[list[str], list[
 def add_to_tallies(
     version: ModelVersion, days: list[DayCount], flagged: set[int], expected_share: float
 ) -> None:
-    """Count newly decided payments. Call inside `decision_transaction`."""
+    """Count newly decided payments, in their transaction."""
     for day, ids, counts in days:
-        tally = _tally(version.pk, str(day)).first()
-        tally = tally or DailyTally.objects.create(version=version, day=day)
-        tally.payments += len(ids)
-        tally.alerts += len(flagged.intersection(ids))
-        tally.expected_alerts += expected_share * len(ids)
-        for name, bins in counts.items():
-            tally.counts[name] = list(map(add, bins, tally.counts.get(name, repeat(0))))
+        tally = own_row(_unlocked(version.pk, str(day)), DailyTally(version=version, day=day))
+        alerts, expected = len(flagged.intersection(ids)), expected_share * len(ids)
+        tally.add(
+            DailyTally(payments=len(ids), alerts=alerts, expected_alerts=expected, counts=counts)
+        )
         save_fields(tally, "payments", "alerts", "expected_alerts", "counts")
 
 
 @built_once
-def _tally(version_id: int, day: str) -> QuerySet[DailyTally]:
-    return DailyTally.objects.filter(version=version_id, day=day)
+def _unlocked(version_id: int, day: str) -> QuerySet[DailyTally]:
+    tallies = DailyTally.objects.filter(version=version_id, day=day)
+    return tallies.select_for_update(skip_locked=True)
 
 
 def _values(assessment: Assessment) -> dict[str, Floats]:

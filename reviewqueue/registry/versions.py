@@ -11,7 +11,7 @@ import numpy as np
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from reviewqueue.database.locks import decision_transaction, pipeline_transaction
+from reviewqueue.database.locks import pipeline_transaction, scoring_transaction
 from reviewqueue.database.selects import built_once, only_row
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.registry.models import EXTERNAL, Challenger, ModelVersion, StoredModel, TrainingRun
@@ -48,7 +48,7 @@ def store_draft(
     actor: str,
 ) -> ModelVersion:
     """Store a version that nobody sees until it is published."""
-    with decision_transaction():
+    with scoring_transaction():
         drafts = ModelVersion.objects.filter(name=None)
         drafts.filter(created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
         draft = ModelVersion.objects.create(

@@ -5,25 +5,33 @@ from datetime import timedelta
 from itertools import islice
 from typing import TypeVar
 
+from django.db import connection
 from django.utils import timezone
 
-from reviewqueue.database.chunks import CHUNK_ROWS
+from reviewqueue.database.chunks import CHUNK_ROWS, rows_to_a_commit
 from reviewqueue.database.priority import IN_USE_SECONDS
 from reviewqueue.transactions.models import Batch
 
 # Small commits are slower in all, so they are made only while there is a checkout to spare.
 ROWS_BESIDE_CHECKOUT = 200
+# A small shop's payments may be minutes apart.
+QUIET_AFTER_SECONDS = 3_600
 
 T = TypeVar("T")
 
 
-def rows_at_once(usual: int, *, with_indexes: bool = False) -> int:
-    """Rows take twice as long to store `with_indexes` on their entities."""
+def rows_at_once(usual: int, *, with_indexes: bool = False, seconds: int = IN_USE_SECONDS) -> int:
+    """Few for so many `seconds` after a single payment, and fewer `with_indexes` to write."""
     few = ROWS_BESIDE_CHECKOUT // 2 if with_indexes else ROWS_BESIDE_CHECKOUT
-    recent = Batch.objects.filter(
-        received_at__gt=timezone.now() - timedelta(seconds=IN_USE_SECONDS)
-    )
+    recent = Batch.objects.filter(received_at__gt=timezone.now() - timedelta(seconds=seconds))
     return min(usual, few) if recent.filter(is_single=True).exists() else usual
+
+
+def rows_to_store(*, has_entities: bool) -> int:
+    """On PostgreSQL a large commit has too many keys to lock, and so locks checkout out."""
+    usual = rows_to_a_commit(has_entities=has_entities)
+    seconds = QUIET_AFTER_SECONDS if connection.vendor == "postgresql" else IN_USE_SECONDS
+    return rows_at_once(usual, with_indexes=has_entities, seconds=seconds)
 
 
 def in_commits(rows: Iterable[T], usual: int = CHUNK_ROWS) -> Iterator[list[T]]:

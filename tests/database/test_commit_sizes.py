@@ -29,7 +29,7 @@ LONG_AGO = timezone.now() - timedelta(days=9)
 def two_to_a_commit(api, monkeypatch):
     api.flag_from(0.5)
     monkeypatch.setattr(parts, "DELIVERIES_A_COMMIT", 2)
-    monkeypatch.setattr(commits, "rows_at_once", lambda usual: 2)
+    monkeypatch.setattr(commits, "rows_at_once", lambda usual, **_: 2)
 
 
 @pytest.fixture

@@ -3,8 +3,6 @@
 import gc
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -25,22 +23,11 @@ from reviewqueue.pipeline.currency import set_rate
 from reviewqueue.transactions.models import Batch
 from tests.support.payments import payment
 from tests.support.product import eventually
+from tests.support.waiting import waiting_for_locks
 
 pytestmark = pytest.mark.django_db(transaction=True)
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="of SQLite's one lock")
 on_postgresql = pytest.mark.skipif(connection.vendor == "sqlite", reason="of PostgreSQL's locks")
-
-
-@pytest.fixture
-def elsewhere():
-    """Starts a function on a connection of its own."""
-
-    def run(work):
-        with closing(connection):
-            return work()
-
-    with ThreadPoolExecutor() as pool:
-        yield lambda work: pool.submit(run, work)
 
 
 def write(name):
@@ -67,6 +54,7 @@ def test_a_writer_gives_up_after_its_timeout(elsewhere, monkeypatch):
         elsewhere(write("late")).result(30)
 
 
+@on_sqlite
 def test_checkout_goes_ahead_of_writers_that_were_waiting(elsewhere, monkeypatch):
     # So that no scheduler can use its priority up.
     for module in (base, priority):
@@ -165,15 +153,6 @@ def test_clearing_traces_empties_the_wal(api):
     assert wal.stat().st_size
     clear_traces()
     assert wal.stat().st_size == 0
-
-
-def waiting_for_locks():
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT count(*) FROM pg_locks WHERE NOT granted AND database ="
-            " (SELECT oid FROM pg_database WHERE datname = current_database())"
-        )
-        return cursor.fetchone()[0]
 
 
 @on_postgresql

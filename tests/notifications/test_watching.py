@@ -76,7 +76,8 @@ def test_a_spike_in_declines_is_told_once_with_a_link_and_no_personal_data(api, 
 def test_a_spike_in_alerts_is_against_what_is_usual_at_that_hour(api, told):
     hour = int(NIGHT.timestamp() // 3_600)
     HourlyCount.objects.bulk_create(
-        HourlyCount(hour - back, held=8, counted_at=NIGHT - timedelta(1)) for back in range(1, 200)
+        HourlyCount(hour=hour - back, held=8, counted_at=NIGHT - timedelta(1))
+        for back in range(1, 200)
     )
     pay(api, 15, 0.9)
     assert told() == []

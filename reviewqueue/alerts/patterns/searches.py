@@ -24,11 +24,11 @@ class DueSearch(NamedTuple):
 
 
 def note_days(days: Collection[date]) -> bool:
-    """Whether any of these days of live payments is new. Call in `decision_transaction`."""
+    """Whether any of these days of live payments is new. Call as they are decided."""
     new = [each for each in days if not _search_on(str(each)).rows()]
     # A date in the future is an error, and must not use up that day's search.
     if new := [each for each in new if each <= today()]:
-        Search.objects.bulk_create(Search(day=each) for each in new)
+        Search.objects.bulk_create((Search(day=each) for each in new), ignore_conflicts=True)
     return bool(new)
 
 

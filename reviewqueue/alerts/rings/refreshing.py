@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 from django.db import transaction
-from django.db.models import F, Max, Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from reviewqueue.alerts.rings.finding import LOOKED_BACK, Neighbourhood, identities_in
 from reviewqueue.alerts.rings.models import Member, Ring, RingProgress
 from reviewqueue.alerts.shared_links import has_label
 from reviewqueue.analytics.payments import from_microseconds, to_microseconds
+from reviewqueue.database.horizons import horizon
 from reviewqueue.database.reading import Microseconds, read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import insert_columns
@@ -38,12 +39,12 @@ def refresh_rings() -> None:
 def payments_behind() -> int:
     """Roughly how many are yet to be read."""
     progress = RingProgress.objects.first()
-    return max(_last_id(Transaction) - (progress.last_payment if progress else 0), 0)
+    return max(horizon(Transaction) - (progress.last_payment if progress else 0), 0)
 
 
 def take_step() -> bool:
     """Returns whether more was waiting than one step could read."""
-    labels, payments, clock = _last_id(Label), _last_id(Transaction), timezone.now()
+    labels, payments, clock = horizon(Label), horizon(Transaction), timezone.now()
     # By the payments, so that last year's can be looked at too.
     paid = Transaction.objects.filter(occurred_at__lte=clock).order_by("-occurred_at")
     if not (now := paid.values_list("occurred_at", flat=True).first()):
@@ -146,8 +147,3 @@ def _store(rings: dict[int, Ring], around: Neighbourhood) -> None:
         "joined_by": members["joined_by"].tolist(),
     }
     insert_columns(Member, columns)
-
-
-def _last_id(model: type[Label | Transaction]) -> int:
-    last: int = model.objects.aggregate(last=Max("pk", default=0))["last"]
-    return last

@@ -61,12 +61,15 @@ class TransactionQuerySet(models.QuerySet["Transaction"]):
     def in_span(
         self, first_id: int, last_id: int, batch_ids: Collection[int]
     ) -> "TransactionQuerySet":
+        return self.filter(pk__range=(first_id, last_id)).of_batches(batch_ids)
+
+    def of_batches(self, batch_ids: Collection[int]) -> "TransactionQuerySet":
+        """For a range of ids."""
         # As a sum, or the database might read a whole batch through that column's index.
         batch = models.Func(
             "batch", template="(%(expressions)s + 0)", output_field=models.BigIntegerField()
         )
-        spanned = self.filter(pk__range=(first_id, last_id)).alias(own_batch=batch)
-        return spanned.filter(among("own_batch", batch_ids))
+        return self.alias(own_batch=batch).filter(among("own_batch", batch_ids))
 
     def without_decision(self) -> "TransactionQuerySet":
         """Those that a model could score and no policy has met, which includes all history.

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -24,6 +23,7 @@ from reviewqueue.alerts.rings.models import Member
 from reviewqueue.alerts.saved_views import delete_view, keep_view, views_of
 from reviewqueue.alerts.second_reviews import note_verdicts_seen, verdicts_told_of
 from reviewqueue.alerts.undo import last_step
+from reviewqueue.database.horizons import horizon
 from reviewqueue.errors import Unreadable
 from reviewqueue.policy.models import Queue
 from reviewqueue.policy.policies import active_policy
@@ -53,7 +53,7 @@ class ViewNameForm(forms.Form):
 def queue(request: SignedInRequest) -> HttpResponse:
     form, review_settings = ListingForm(request.GET), current_review_settings()
     listing = form.listing(request.user, review_settings)
-    newest = Alert.objects.aggregate(newest=Max("pk"))["newest"] or 0
+    newest = horizon(Alert)
     try:
         shown = listing.page(request.GET.get("after"), PAGE_SIZE)
     except Unreadable as refusal:

@@ -1,0 +1,31 @@
+"""Counts that many transactions add to at once, with none waiting for another's row.
+
+A count may be split over several rows, so its readers sum them. Writers join them up again.
+"""
+
+from typing import Self, TypeVar
+
+from django.db import models
+
+from reviewqueue.database.rows import create_rows
+from reviewqueue.database.selects import Select
+
+
+class SplitCounter(models.Model):
+    class Meta:
+        abstract = True
+
+    def add(self, other: Self) -> None:
+        raise NotImplementedError
+
+
+Row = TypeVar("Row", bound=SplitCounter)
+
+
+def own_row(unlocked: Select[Row], blank: Row) -> Row:
+    """One to add to and then save, given the count's `select_for_update(skip_locked=True)`."""
+    row, *others = unlocked.objects() or create_rows([blank])
+    for other in others:
+        row.add(other)
+        other.delete()
+    return row
