@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
-from reviewqueue.database.chunks import CHUNK_ROWS, chunked
+from reviewqueue.database.chunks import chunked
 from reviewqueue.database.selects import among
 from reviewqueue.ingest.duplicates import runs, sent_again
 from reviewqueue.jobs.dispatch import enqueue
@@ -57,13 +57,12 @@ def _take_its_word(ranges: Mapping[int, DuplicateRange]) -> None:
         store_scores(external_version(), scores)
 
 
-def pass_on_labels(batch: Batch) -> None:
-    """A label that another batch only repeated was not stored again."""
-    labels = Label.objects.filter(batch_id=batch.pk, payment__isnull=False)
-    for some in chunked(list(labels.values_list("pk", "payment__pk", "value")), CHUNK_ROWS):
-        senders, theirs = sent_again({pk for _, pk, _ in some}, besides=batch), defaultdict(list)
-        for label, pk, value in some:
-            if same := next((each for each in senders.get(pk, ()) if each.label == value), None):
-                theirs[same.batch_id].append(label)
-        for batch_id, ids in theirs.items():
-            Label.objects.filter(among("pk", ids)).update(batch_id=batch_id)
+def pass_on_labels(labels: QuerySet[Label], batch: Batch) -> None:
+    """A label of the batch's that another only repeated was not stored again."""
+    some = list(labels.filter(payment__isnull=False).values_list("pk", "payment__pk", "value"))
+    senders, theirs = sent_again({pk for _, pk, _ in some}, besides=batch), defaultdict(list)
+    for label, pk, value in some:
+        if same := next((each for each in senders.get(pk, ()) if each.label == value), None):
+            theirs[same.batch_id].append(label)
+    for batch_id, ids in theirs.items():
+        Label.objects.filter(among("pk", ids)).update(batch_id=batch_id)

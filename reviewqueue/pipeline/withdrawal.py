@@ -12,6 +12,7 @@ from reviewqueue.alerts.patterns.searches import forget_days
 from reviewqueue.alerts.rings.refreshing import leave_rings
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import lock_decisions, lock_labels, pipeline_transaction
+from reviewqueue.database.reading import read_ids
 from reviewqueue.database.selects import among, built_once
 from reviewqueue.errors import Conflict
 from reviewqueue.events.log import record_event
@@ -32,7 +33,7 @@ from reviewqueue.pipeline.runs import unfinished_runs
 from reviewqueue.policy.models import ListEntry, RuleHit
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.versions import training_rows
-from reviewqueue.transactions.commits import rows_at_once
+from reviewqueue.transactions.commits import in_commits, rows_at_once
 from reviewqueue.transactions.days import team_zone
 from reviewqueue.transactions.models import (
     Batch,
@@ -93,23 +94,26 @@ def withdraw_batch(batch: Batch, *, actor: str) -> None:
 def remove_payments(lease: Lease, *, batch_id: int) -> None:
     batch = Batch.objects.get(pk=batch_id)
     left = batch.transactions.order_by("pk").values_list("pk", flat=True)
-    while True:
+    while left.exists():
         with pipeline_transaction():
-            _lock_for_rewriting()
+            lock_labels()
             if ids := list(left[: rows_at_once(CHUNK_ROWS)]):
                 _take_out(ids, batch)
-            else:
-                pass_on_labels(batch)
-                # What it said of payments that were stored already.
-                said = Label.objects.filter(batch_id=batch.pk)
-                note_rewrite(Transaction.objects.filter(external_id__in=said.values("external_id")))
-                said.delete()
-                batch.duplicate_ranges.all().delete()
-                batch.errors.all().delete()
-                batch.rejected_rows.all().delete()
-                drop_errors_from_first_reply(batch.pk, lambda row: True)
-                lease.finish()
-                return
+    # What it said of payments that were stored already.
+    said = Label.objects.filter(batch_id=batch.pk)
+    for ids in in_commits(read_ids(said).tolist()):
+        with pipeline_transaction():
+            lock_labels()
+            pass_on_labels(some := said.filter(among("pk", ids)), batch)
+            note_rewrite(Transaction.objects.filter(external_id__in=some.values("external_id")))
+            some.delete()
+    for rows in (batch.duplicate_ranges.all(), batch.errors.all(), batch.rejected_rows.all()):
+        for ids in in_commits(read_ids(rows).tolist()):
+            with pipeline_transaction():
+                rows.filter(among("pk", ids)).delete()
+    with pipeline_transaction():
+        drop_errors_from_first_reply(batch.pk, lambda row: True)
+        lease.finish()
 
 
 def hasten_withdrawal(external_ids: Sequence[str]) -> None:
@@ -121,7 +125,8 @@ def hasten_withdrawal(external_ids: Sequence[str]) -> None:
         batch = Batch.objects.get(pk=job.subject.removeprefix("batch:"))
         resent = batch.transactions.filter(external_id__in=external_ids)
         if ids := list(resent.values_list("pk", flat=True)):
-            _lock_for_rewriting()
+            lock_decisions()
+            lock_labels()
             _take_out(ids, batch)
 
 
@@ -130,11 +135,6 @@ def _withdrawals_under_way() -> QuerySet[Job]:
     # One never waits, and a great many scoring jobs may.
     under_way = [JobStatus.QUEUED, JobStatus.RUNNING, JobStatus.DEAD_LETTERED]
     return Job.objects.filter(task=WITHDRAW_TASK, status__in=under_way)
-
-
-def _lock_for_rewriting() -> None:
-    lock_decisions()
-    lock_labels()
 
 
 def _take_out(ids: list[int], batch: Batch) -> None:

@@ -10,14 +10,16 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.routing import remove_queue, save_queue
 from reviewqueue.errors import Conflict
 from reviewqueue.events.models import Delivery, Endpoint, Event, Message
-from reviewqueue.pipeline import outcomes
+from reviewqueue.pipeline import outcome_uploads, outcomes
 from reviewqueue.policy.models import ListEntry, NamedList, Queue
 from reviewqueue.policy.rules.changes import delete_list
 from reviewqueue.policy.rules.parsing import parse_rule
 from reviewqueue.transactions import commits
 from reviewqueue.transactions.labels import unmatched_outcomes
+from reviewqueue.transactions.models import Label, OutcomeUpload, RejectedRow, Rewrite, RowError
 from reviewqueue.webhooks import delivering, endpoints, parts
 from reviewqueue.webhooks.sending import Result
+from tests.support.api import run_jobs
 from tests.support.commits import rows_by_commit
 from tests.support.payments import payment
 
@@ -143,3 +145,23 @@ def test_a_list_that_a_rule_tests_loses_no_entry(api):
     with pytest.raises(Conflict):
         delete_list(NamedList.objects.get(), actor="admin")
     assert ListEntry.objects.count() == 5
+
+
+def test_withdrawing_an_upload_of_outcomes(api, monkeypatch):
+    monkeypatch.setattr(outcome_uploads, "rows_at_once", lambda usual: 2)
+    upload = api.post("labels", [{"id": id, "label": "fraud"} for id in IDS])["upload"]
+    api.post("labels", [{"id": IDS[0], "label": "fraud"}])
+    assert outcome_uploads.withdraw_upload(OutcomeUpload.objects.get(pk=upload), actor="admin") == 4
+    assert Event.objects.filter(action="labels.withdrawn").count() == 3
+    assert list(Label.objects.values_list("external_id", flat=True)) == [IDS[0]]
+
+
+def test_withdrawing_a_batch_of_labels_and_bad_rows(api):
+    api.send([payment(id) for id in IDS], history=True)
+    rows = [payment(id, label="fraud") for id in IDS] + [
+        payment(f"x{id}", amount="?") for id in IDS
+    ]
+    api.post(f"batches/{api.send(rows, history=True)['id']}/withdraw", expect=202)
+    run_jobs()
+    assert [len(bytes(each.payments)) // 16 for each in Rewrite.objects.order_by("pk")] == [2, 2, 1]
+    assert not any(each.objects.exists() for each in (Label, RowError, RejectedRow))
