@@ -85,7 +85,7 @@ def first_decisions(
 def revise_decisions(payment_ids: Collection[int], cause: Cause) -> list[Change]:
     """Bring them in line with their alerts and statuses, in the caller's transaction.
 
-    Hold their alerts' locks, or the decision lock for those with none.
+    Hold their alerts' locks, or call `lock_decisions` for those with none.
     """
     stored = Decision.objects.filter(among("pk", payment_ids)).order_by("pk")
     overruled = Alert.objects.filter(

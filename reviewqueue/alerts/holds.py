@@ -41,7 +41,7 @@ class Hold(NamedTuple):
 
 
 class HoldsAhead:
-    """Holds that are found before the decision lock is taken, and used if nothing has changed."""
+    """Holds that are found before the deciding transaction, and used if nothing has changed."""
 
     def __init__(self, payment_ids: Collection[int]) -> None:
         self._ids, self._holds = payment_ids, dict[int, Hold]()

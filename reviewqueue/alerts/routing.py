@@ -74,7 +74,7 @@ def remove_queue(queue: Queue, *, actor: str) -> None:
     for some in in_commits(read_ids(Alert.objects.filter(queue=queue)).tolist()):
         with decision_transaction():
             _lock(its := Alert.objects.filter(among("pk", some), queue=queue))
-            its.update(queue=None)
+            record_event("queue.emptied", queue.subject, actor=actor, alerts=its.update(queue=None))
     with pipeline_transaction():
         record_event("queue.removed", queue.subject, actor=actor)
         queue.delete()

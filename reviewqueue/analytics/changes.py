@@ -1,5 +1,6 @@
 """Finding the payments that have changed since a series was last brought up to date."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +73,6 @@ class Changes(NamedTuple):
 
 
 def present_cursors() -> Cursors:
-    # Payments last, so that the other cursors seldom reach one that is not within it.
     rewrite = _COUNTED.order_by("-pk").values_list("pk", flat=True).first() or 0
     event = last_place(Event)
     counted = tuple((pk, at.timestamp()) for pk, at in _confirmed().values_list("pk", "counted_at"))
@@ -90,11 +90,13 @@ def changes_since(
 ) -> Changes:
     """One step towards the goal."""
     reached = Cursors._make(map(max, seen, goal))._replace(patterns=goal.patterns)
-    by_events, last_event = _named_by_events(seen, reached.event)
+    # Later payments are yet to be read whole. A version meets its own by their scores instead.
+    last_met = sys.maxsize if version else seen.payment
+    by_events, last_event = _named_by_events(seen._replace(payment=last_met), reached.event)
     changed, unmatched = [by_events], np.empty(0, np.int64)
     if reached.label > seen.label:
         labels = Label.objects.filter(pk__gt=seen.label, pk__lte=reached.label)
-        is_met = Q(payment__pk__lte=seen.payment) | Q(payment__pk=None)
+        is_met = Q(payment__pk__lte=last_met) | Q(payment__pk=None)
         frame = read_frame(labels.filter(is_met), id="payment__pk", label="pk")
         changed.append(frame["id"].dropna().to_numpy(np.int64))
         unmatched = frame["label"][frame["id"].isna()].to_numpy(np.int64)
@@ -134,7 +136,6 @@ def _named_by_events(seen: Cursors, last: int) -> tuple[Ints, int]:
     last, spans, in_spans = min(last, seen.event + STEP), [], 0
     screened = feed(Event, after=seen.event, up_to=last).filter(action="payments.screened")
     for place, span in screened.values_list(place_column(), "snapshot"):
-        # Later payments are yet to be read whole.
         spans.append(np.arange(span["first_payment"], min(span["last_payment"], seen.payment) + 1))
         if (in_spans := in_spans + len(spans[-1])) > STEP:
             last = place

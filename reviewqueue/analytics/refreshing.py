@@ -54,7 +54,7 @@ class _Overtaken(Exception):
 
 
 def refreshed(version: ModelVersion | None, zone: ZoneInfo, goal: Cursors | None = None) -> Series:
-    """The series of decisions, or a version's, with every change that has been committed."""
+    """The series of decisions, or a version's, with every change up to the horizon."""
     goal = goal or present_cursors()
     while not _is_current(series := _series(version, zone), goal):
         # Inside a transaction, waiting for a thread that waits for the database would never end.

@@ -50,7 +50,10 @@ def pipeline_transaction() -> Iterator[None]:
 
 @contextmanager
 def storing_transaction(keys: Iterable[str] | None = None) -> Iterator[None]:
-    """For adding a batch's payments. Only single payments that share one of the `keys` wait."""
+    """For adding a batch's payments, one batch at a time.
+
+    A single payment waits only if it shares one of the `keys`, or they are over `MOST_KEYS`.
+    """
     with transaction.atomic():
         lock(Lock.STORING)
         if keys is not None:

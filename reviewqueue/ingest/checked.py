@@ -84,8 +84,12 @@ class CheckedChunk:
         return list(map(Payment._make, zip(*columns, entities, strict=True)))
 
     @cached_property
+    def entities_given(self) -> int:
+        return sum(any(self.columns.get(column, ())) for column in ENTITY_COLUMNS)
+
+    @property
     def has_entities(self) -> bool:
-        return any(any(self.columns.get(column, ())) for column in ENTITY_COLUMNS)
+        return self.entities_given > 0
 
     @cached_property
     def has_scores(self) -> bool:

@@ -19,7 +19,6 @@ from reviewqueue.ingest.duplicates import (
     Comparison,
     compare_with_stored,
     record_duplicates,
-    stored_payments,
 )
 from reviewqueue.ingest.references import adopt_outcomes, store_references
 from reviewqueue.ingest.rejects import RejectedCells, person_key
@@ -114,14 +113,6 @@ def batch_of(payment_id: int) -> QuerySet[Batch]:
     return Batch.objects.filter(transactions=payment_id)
 
 
-def may_change_stored_payments(chunk: CheckedChunk) -> bool:
-    """By stopping them, or by bringing the score that they wait for."""
-    authorised = PaymentStatus.AUTHORISED.value
-    rows = _each(chunk.columns, "external_id", "status", "score")
-    ids = [id for id, status, score in rows if status != authorised or score is not None]
-    return bool(ids and stored_payments(ids).rows())
-
-
 def _each(columns: Columns, *names: str) -> Iterator[tuple[Any, ...]]:
     return zip(*(columns[name] for name in names), strict=True)
 
@@ -178,7 +169,7 @@ def _store_labels(new: Columns, repeats: Columns, batch: Batch) -> None:
 
 
 def apply_statuses(statuses: dict[int, str], *, actor: str) -> list[int]:
-    """By payment id. Returns those that changed. Hold the decision lock."""
+    """By payment id. Returns those that changed. Call `lock_decisions` if any will."""
     # Nothing returns to authorised, so sending an old file again revives no payment.
     wanted = {pk: status for pk, status in statuses.items() if status != PaymentStatus.AUTHORISED}
     if not wanted:

@@ -11,10 +11,12 @@ from django.db import transaction
 from reviewqueue.alerts.cancelling import stop_payments
 from reviewqueue.database.chunks import INGEST_ROWS, between_commits
 from reviewqueue.database.locks import lock_decisions, storing_transaction
+from reviewqueue.database.selects import among
 from reviewqueue.errors import Conflict, Refusal
 from reviewqueue.events.log import record_events
 from reviewqueue.ingest.checked import CheckedChunk
 from reviewqueue.ingest.corrections import corrected_batch, mapping_of
+from reviewqueue.ingest.duplicates import stored_payments
 from reviewqueue.ingest.formats.files import read_table
 from reviewqueue.ingest.layouts.columns import require_columns
 from reviewqueue.ingest.layouts.payments import Layout, payment_layout
@@ -27,7 +29,7 @@ from reviewqueue.ingest.saved_mappings import (
     mapping_named,
     mapping_unasked,
 )
-from reviewqueue.ingest.storing import may_change_stored_payments, store_chunk
+from reviewqueue.ingest.storing import store_chunk
 from reviewqueue.ingest.table import Source, quote
 from reviewqueue.ingest.updates import may_have_updates
 from reviewqueue.jobs.dispatch import release, wake_waiting_jobs
@@ -37,11 +39,12 @@ from reviewqueue.pipeline.spans import Span
 from reviewqueue.pipeline.updates import apply_updates
 from reviewqueue.pipeline.withdrawal import hasten_withdrawal
 from reviewqueue.progress import Progress, silent
+from reviewqueue.registry.models import EXTERNAL, Score
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import external_version
 from reviewqueue.transactions.cards import keyed_hash, mask_card_numbers
 from reviewqueue.transactions.commits import rows_to_store
-from reviewqueue.transactions.models import Batch
+from reviewqueue.transactions.models import Batch, PaymentStatus, Transaction
 from reviewqueue.transactions.organisation import current_organisation
 
 
@@ -210,19 +213,41 @@ def store_chunks(
 
 
 def _most_rows(chunk: CheckedChunk) -> int:
-    return rows_to_store(has_entities=chunk.has_entities)
+    return rows_to_store(entities=chunk.entities_given)
 
 
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:
     """The ids of the new payments, which need a job. Hold the locks on its keys."""
-    if may_change_stored_payments(chunk):
+    if changes_some := _changes_stored_payments(chunk):
         lock_decisions()
     hasten_withdrawal(chunk.columns["external_id"])
     stored = store_chunk(batch, chunk)
     stop_payments(stored.stopped_ids, actor=batch.sent_by)
-    if stored.scores and store_scores(external_version(), stored.scores) and batch.duplicates:
+    if stored.scores and store_scores(external_version(), stored.scores) and changes_some:
         wake_waiting_jobs()
     return stored.new_ids
+
+
+def _changes_stored_payments(chunk: CheckedChunk) -> bool:
+    """By a new status, or by a score that they lack. A plain retry does neither."""
+    authorised = PaymentStatus.AUTHORISED.value
+    rows = zip(*(chunk.columns[x] for x in ("external_id", "status", "score")), strict=True)
+    said = [
+        (id, status, x is not None)
+        for id, status, x in rows
+        if status != authorised or x is not None
+    ]
+    if not (said and (pks := [x[1] for x in stored_payments([x[0] for x in said]).rows()])):
+        return False
+    stored = Transaction.objects.filter(among("pk", pks))
+    statuses = dict(stored.values_list("external_id", "status"))
+    own = Score.objects.filter(among("transaction", pks), version__name=EXTERNAL)
+    scored = set(own.values_list("transaction__external_id", flat=True))
+    return any(
+        status not in (authorised, statuses[id]) or (has_score and id not in scored)
+        for id, status, has_score in said
+        if id in statuses
+    )
 
 
 def record_received(*batches: Batch) -> None:

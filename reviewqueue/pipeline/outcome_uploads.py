@@ -1,18 +1,20 @@
 """Taking back a whole upload of outcomes, except what another has said too."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.reranking import rerank_alerts
-from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import lock_labels, pipeline_transaction
+from reviewqueue.database.reading import read_ids
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import insert_columns, update_column
 from reviewqueue.events.log import record_event
 from reviewqueue.ingest.saved_mappings import withdraw_mappings
-from reviewqueue.transactions.commits import rows_at_once
+from reviewqueue.jobs.leases import Lease, carry_out, enqueue_leased
+from reviewqueue.transactions.commits import in_commits
 from reviewqueue.transactions.labels import NewLabel
 from reviewqueue.transactions.models import (
     Label,
@@ -22,6 +24,8 @@ from reviewqueue.transactions.models import (
     Transaction,
 )
 from reviewqueue.transactions.organisation import note_rewrite
+
+REMOVE_TASK = "reviewqueue.remove_outcomes"
 
 
 def record_repeats(statements: Sequence[NewLabel], upload_id: int | None) -> None:
@@ -45,33 +49,45 @@ def record_repeats(statements: Sequence[NewLabel], upload_id: int | None) -> Non
 
 
 def withdraw_upload(upload: OutcomeUpload, *, actor: str) -> int:
-    """Counts the outcomes that go. If it is cut short, the rest stand, to be withdrawn again."""
-    count, standing = 0, OutcomeUpload.objects.filter(pk=upload.pk, withdrawn_at=None)
-    labels = Label.objects.filter(upload_id__gt=0, upload_id=upload.pk)
-    is_last = False
-    while not is_last:
-        with pipeline_transaction():
-            lock_labels()
-            if not standing.exists():
-                break
-            most = rows_at_once(CHUNK_ROWS)
-            some = list(labels.values_list("pk", flat=True)[:most])
-            if is_last := len(some) < most:
-                standing.update(withdrawn_at=timezone.now())
-                upload.repeats.all().delete()
-                withdraw_mappings(upload, actor=actor)
-            gone = _take_back(labels.filter(among("pk", some)), upload)
-            record_event("labels.withdrawn", "labels", actor=actor, upload=upload.pk, count=gone)
-        count += gone
-    rerank_alerts()
+    """Counts the outcomes that go. If this process dies, a worker removes the rest."""
+    with pipeline_transaction():
+        standing = OutcomeUpload.objects.filter(pk=upload.pk, withdrawn_at=None)
+        if not standing.update(withdrawn_at=timezone.now()):
+            return 0
+        labels = _labels_of(upload.pk)
+        count = labels.count() - _heirs(labels).count()
+        withdraw_mappings(upload, actor=actor)
+        record_event("labels.withdrawn", "labels", actor=actor, upload=upload.pk, count=count)
+        (job,) = enqueue_leased(REMOVE_TASK, {f"upload:{upload.pk}": {"upload_id": upload.pk}})
+    carry_out(job, remove_outcomes)
     return count
 
 
-def _take_back(labels: QuerySet[Label], upload: OutcomeUpload) -> int:
-    """Those that another upload repeated become that one's."""
+def remove_outcomes(lease: Lease, *, upload_id: int) -> None:
+    labels = _labels_of(upload_id)
+    for ids in in_commits(read_ids(labels).tolist()):
+        with pipeline_transaction():
+            lock_labels()
+            _take_back(labels.filter(among("pk", ids)))
+    repeats = RepeatedOutcome.objects.filter(upload=upload_id)
+    for ids in in_commits(read_ids(repeats).tolist()):
+        repeats.filter(among("pk", ids)).delete()
+    rerank_alerts()
+    lease.finish()
+
+
+def _labels_of(upload_id: int) -> QuerySet[Label]:
+    return Label.objects.filter(upload_id__gt=0, upload_id=upload_id)
+
+
+def _heirs(labels: QuerySet[Label]) -> QuerySet[RepeatedOutcome, Any]:
+    """Each label that a standing upload has repeated, and the first of those."""
     repeats = RepeatedOutcome.objects.filter(label_id__in=labels.values("pk"))
-    others = repeats.exclude(upload=upload).values_list("label_id").annotate(Min("upload"))
-    update_column(Label, "upload_id", others)
+    return repeats.filter(upload__withdrawn_at=None).values_list("label_id").annotate(Min("upload"))
+
+
+def _take_back(labels: QuerySet[Label]) -> None:
+    update_column(Label, "upload_id", _heirs(labels))
     note_rewrite(Transaction.objects.filter(external_id__in=labels.values("external_id")))
     ids = list(labels.values_list("external_id", flat=True))
     labels.delete()
@@ -79,4 +95,3 @@ def _take_back(labels: QuerySet[Label], upload: OutcomeUpload) -> int:
     left = Label.objects.filter(among("external_id", ids), is_late=True)
     named = Reference.objects.filter(among("external_id", ids), is_from_outcome=True)
     named.exclude(external_id__in=left.values("external_id")).delete()
-    return len(ids)

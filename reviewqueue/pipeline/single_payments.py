@@ -32,6 +32,7 @@ from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_singl
 from reviewqueue.pipeline.spans import Span
 from reviewqueue.pipeline.tasks import SCORE_TASK
 from reviewqueue.policy.policies import active_policy
+from reviewqueue.registry.models import ModelVersion
 from reviewqueue.registry.scores import store_scores
 from reviewqueue.registry.versions import (
     challenger,
@@ -73,13 +74,16 @@ def score_now(row: dict[str, Any], mapping: Mapping, *, actor: str) -> ScoredPay
 @ahead_of_other_writers()
 def score_together(sent: Sequence[SinglePayment]) -> list[ScoredPayment | Conflict]:
     """Their jobs are run here. If this process dies, a worker takes them."""
+    has_scores = any(each.checked.has_scores for each in sent)
+    # Made outside the locks, or the first two to bring scores could deadlock over its name.
+    own = external_version() if has_scores else None
     try:
         with checkout_transaction(key for each in sent for key in each.checked.lock_keys()):
-            batches, new, jobs = _store(sent)
+            batches, new, jobs = _store(sent, own)
     except NeedsDecisionLock:
         with pipeline_transaction():
-            batches, new, jobs = _store(sent)
-    if any(each.checked.has_scores for each in sent):
+            batches, new, jobs = _store(sent, own)
+    if has_scores:
         adopt_external_scores(with_new_history=False)
     reasons, ids = _score(jobs, new), [each.external_id for each in sent]
     payments, deadline = _with_batches(ids), time.monotonic() + LONGEST_WAIT_SECONDS
@@ -96,7 +100,9 @@ def score_together(sent: Sequence[SinglePayment]) -> list[ScoredPayment | Confli
     ]
 
 
-def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], dict[Batch, int], list[Job]]:
+def _store(
+    sent: Sequence[SinglePayment], own: ModelVersion | None
+) -> tuple[list[Batch], dict[Batch, int], list[Job]]:
     """A batch for each. Those whose payment is new have its id and a job, in order of id."""
     batches = [
         Batch(
@@ -121,8 +127,8 @@ def _store(sent: Sequence[SinglePayment]) -> tuple[list[Batch], dict[Batch, int]
         theirs, chunks = zip(*usual, strict=True)
         with reading_once():
             stored = store_new_singles(theirs, chunks)
-        if stored.scores:
-            store_scores(external_version(), stored.scores)
+        if own and stored.scores:
+            store_scores(own, stored.scores)
         new += zip(theirs, stored.new_ids, strict=True)
     create_rows(batch for batch, _ in others)
     record_received(*batches)

@@ -9,6 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewqueue.database.chunks import CHUNK_ROWS, rows_to_a_commit
+from reviewqueue.database.locks import MOST_KEYS
 from reviewqueue.database.priority import IN_USE_SECONDS
 from reviewqueue.transactions.models import Batch
 
@@ -27,11 +28,13 @@ def rows_at_once(usual: int, *, with_indexes: bool = False, seconds: int = IN_US
     return min(usual, few) if recent.filter(is_single=True).exists() else usual
 
 
-def rows_to_store(*, has_entities: bool) -> int:
-    """On PostgreSQL a large commit has too many keys to lock, and so locks checkout out."""
-    usual = rows_to_a_commit(has_entities=has_entities)
-    seconds = QUIET_AFTER_SECONDS if connection.vendor == "postgresql" else IN_USE_SECONDS
-    return rows_at_once(usual, with_indexes=has_entities, seconds=seconds)
+def rows_to_store(*, entities: int) -> int:
+    usual = rows_to_a_commit(has_entities=entities > 0)
+    if connection.vendor == "sqlite":
+        return rows_at_once(usual, with_indexes=entities > 0)
+    # A commit with more keys than can be locked shuts checkout out.
+    few = rows_at_once(usual, with_indexes=entities > 0, seconds=QUIET_AFTER_SECONDS)
+    return usual if few == usual else min(few, MOST_KEYS // (entities + 1))
 
 
 def in_commits(rows: Iterable[T], usual: int = CHUNK_ROWS) -> Iterator[list[T]]:

@@ -33,7 +33,7 @@ def add_endpoint(url: str, *, actor: str) -> Endpoint:
 
 def remove_endpoint(endpoint: Endpoint, *, actor: str) -> None:
     """If it is cut short, the endpoint is left paused, to be removed again."""
-    Endpoint.objects.filter(pk=endpoint.pk).update(is_paused=True)
+    set_paused(endpoint, True, actor=actor)
     for part in in_parts(endpoint.deliveries.all()):
         part.delete()
     with transaction.atomic():

@@ -4,6 +4,7 @@ from celery import shared_task
 
 from reviewqueue.connectors.stripe.backfill import BACKFILL_TASK, fetch_history
 from reviewqueue.jobs.leases import run_job
+from reviewqueue.pipeline.outcome_uploads import REMOVE_TASK, remove_outcomes
 from reviewqueue.pipeline.pattern_checking import PATTERN_TASK, check_patterns
 from reviewqueue.pipeline.runs import TRAIN_TASK
 from reviewqueue.pipeline.scoring import score_chunk
@@ -34,6 +35,11 @@ def pattern_task(job_id: int) -> None:
 @shared_task(name=WITHDRAW_TASK)  # type: ignore[untyped-decorator]
 def withdraw_task(job_id: int) -> None:
     run_job(job_id, remove_payments)
+
+
+@shared_task(name=REMOVE_TASK)  # type: ignore[untyped-decorator]
+def remove_outcomes_task(job_id: int) -> None:
+    run_job(job_id, remove_outcomes)
 
 
 @shared_task(name=TRAIN_TASK)  # type: ignore[untyped-decorator]

@@ -10,6 +10,7 @@ from reviewqueue.alerts.models import Alert
 from reviewqueue.alerts.routing import remove_queue, save_queue
 from reviewqueue.errors import Conflict
 from reviewqueue.events.models import Delivery, Endpoint, Event, Message
+from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline import outcome_uploads, outcomes
 from reviewqueue.policy.models import ListEntry, NamedList, Queue
 from reviewqueue.policy.rules.changes import delete_list
@@ -19,6 +20,7 @@ from reviewqueue.transactions.labels import unmatched_outcomes
 from reviewqueue.transactions.models import Label, OutcomeUpload, RejectedRow, Rewrite, RowError
 from reviewqueue.webhooks import delivering, endpoints, parts
 from reviewqueue.webhooks.sending import Result
+from reviewqueue.worker.tasks import remove_outcomes_task
 from tests.support.api import run_jobs
 from tests.support.commits import rows_by_commit
 from tests.support.payments import payment
@@ -147,13 +149,27 @@ def test_a_list_that_a_rule_tests_loses_no_entry(api):
     assert ListEntry.objects.count() == 5
 
 
-def test_withdrawing_an_upload_of_outcomes(api, monkeypatch):
-    monkeypatch.setattr(outcome_uploads, "rows_at_once", lambda usual: 2)
-    upload = api.post("labels", [{"id": id, "label": "fraud"} for id in IDS])["upload"]
-    api.post("labels", [{"id": IDS[0], "label": "fraud"}])
-    assert outcome_uploads.withdraw_upload(OutcomeUpload.objects.get(pk=upload), actor="admin") == 4
-    assert Event.objects.filter(action="labels.withdrawn").count() == 3
-    assert list(Label.objects.values_list("external_id", flat=True)) == [IDS[0]]
+def upload_outcomes(api, ids):
+    upload = api.post("labels", [{"id": id, "label": "fraud"} for id in ids])["upload"]
+    return OutcomeUpload.objects.get(pk=upload)
+
+
+def test_withdrawing_an_upload_of_outcomes(api):
+    first, _ = upload_outcomes(api, IDS), upload_outcomes(api, IDS[:1])
+    assert outcome_uploads.withdraw_upload(first, actor="admin") == 4
+    assert Rewrite.objects.count() == 3
+    assert list(Label.objects.values_list("external_id", flat=True)) == IDS[:1]
+
+
+def test_a_worker_finishes_withdrawals_that_were_cut_short(api, monkeypatch):
+    uploads = [upload_outcomes(api, IDS) for _ in range(3)]
+    monkeypatch.setattr(outcome_uploads, "carry_out", lambda job, handler: None)
+    for each in uploads:
+        outcome_uploads.withdraw_upload(each, actor="admin")
+    (jobs := Job.objects.filter(task=outcome_uploads.REMOVE_TASK)).update(due_at=LONG_AGO)
+    for job in jobs.order_by("-pk"):
+        remove_outcomes_task(job.pk)
+    assert not Label.objects.exists()
 
 
 def test_withdrawing_a_batch_of_labels_and_bad_rows(api):

@@ -12,10 +12,14 @@ from reviewqueue.alerts.models import HourlyCount, SpotBudget
 from reviewqueue.alerts.rings.models import RingProgress
 from reviewqueue.alerts.rings.refreshing import refresh_rings
 from reviewqueue.analytics.changes import present_cursors
+from reviewqueue.analytics.models import Page
+from reviewqueue.analytics.payments import Payments
+from reviewqueue.analytics.refreshing import refreshed
 from reviewqueue.database import horizons
 from reviewqueue.features.window import Window
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.registry.models import DailyTally, Score
+from reviewqueue.transactions.days import team_zone
 from reviewqueue.transactions.models import Transaction
 from reviewqueue.transactions.organisation import current_organisation
 from tests.support.api import Api, run_jobs
@@ -187,3 +191,28 @@ def test_followers_find_a_lower_id_that_commits_later(api, other, shop, uncommit
     assert later.top_up()
     assert later.table.size == 4
     assert present_cursors().score == Score.objects.latest("pk").pk
+
+
+def test_a_plain_retry_does_not_wait_for_a_batch(api, other, shop, uncommitted, elsewhere):
+    pay(api, "again", status="declined")
+    with uncommitted(lambda: other.store([payment("slow", score=0.1)])):
+        retry = elsewhere(lambda: pay(api, "again", status="declined"))
+        assert retry.result(20)["decision"] == "reject"
+
+
+def test_a_version_follows_the_labels_of_payments_beyond_the_horizon(
+    api, other, shop, uncommitted, monkeypatch
+):
+    monkeypatch.setattr(horizons, "LONGEST_WAIT_SECONDS", 0)
+    challenger = train(api)
+
+    def labels():
+        pages = Page.objects.filter(series=refreshed(challenger, team_zone()), level=0)
+        found = Payments.unpacked(pages.values_list("content", flat=True))
+        return found.labels[found.ids == Transaction.objects.get(external_id="quick").pk].tolist()
+
+    with uncommitted(lambda: other.store([payment("slow")])):
+        pay(api, "quick", risk=1, channel="web")
+        assert labels() == [-1]
+    api.label("quick", "fraud")
+    assert labels() == [1]

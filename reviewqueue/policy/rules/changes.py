@@ -111,7 +111,8 @@ def delete_list(named: NamedList, *, actor: str) -> None:
     for some in in_commits(read_ids(named.entries.all()).tolist()):
         with pipeline_transaction():
             _require_unused(named)
-            ListEntry.objects.filter(among("pk", some)).delete()
+            count, _ = ListEntry.objects.filter(among("pk", some)).delete()
+            record_event("list.emptied", named.subject, actor=actor, entries=count)
     with pipeline_transaction():
         _require_unused(named)
         record_event("list.deleted", named.subject, actor=actor)
