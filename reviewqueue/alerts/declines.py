@@ -60,7 +60,7 @@ def draw_declines(
 
 
 def uncount(payment_ids: Collection[int]) -> None:
-    """Before they are withdrawn. Call `lock_decisions` first, so that an hour's row is all of it."""
+    """Before they are withdrawn. After `lock_decisions`, one row is all of an hour."""
     flagged = Decision.objects.filter(among("pk", payment_ids), flagged=True)
     rows = flagged.values_list(Milliseconds("transaction__occurred_at"), "decline")
     for (hour, decline), count in Counter((at // 3_600_000, x) for at, x in rows).items():

@@ -91,7 +91,13 @@ def test_a_named_queue_has_its_own_people_and_deadline(api, admin, analyst, coll
         .order_by("pk")
         .values_list("action", flat=True)
     )
-    assert list(actions) == ["queue.added", "queue.added", "queue.moved_up", "queue.removed"]
+    assert list(actions) == [
+        "queue.added",
+        "queue.added",
+        "queue.moved_up",
+        "queue.emptied",
+        "queue.removed",
+    ]
 
 
 def test_a_queue_keeps_its_list_and_forgets_an_erased_customer(api, admin):

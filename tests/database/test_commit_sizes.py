@@ -155,10 +155,10 @@ def upload_outcomes(api, ids):
 
 
 def test_withdrawing_an_upload_of_outcomes(api):
-    first, _ = upload_outcomes(api, IDS), upload_outcomes(api, IDS[:1])
-    assert outcome_uploads.withdraw_upload(first, actor="admin") == 4
+    first, _ = upload_outcomes(api, IDS), upload_outcomes(api, IDS[:2])
+    assert outcome_uploads.withdraw_upload(first, actor="admin") == 3
     assert Rewrite.objects.count() == 3
-    assert list(Label.objects.values_list("external_id", flat=True)) == IDS[:1]
+    assert sorted(Label.objects.values_list("external_id", flat=True)) == IDS[:2]
 
 
 def test_a_worker_finishes_withdrawals_that_were_cut_short(api, monkeypatch):

@@ -43,7 +43,7 @@ def test_an_import_cut_short_goes_on_and_keeps_identical_rows_apart(db, monkeypa
 
     def send(*commits):
         sizes = list(commits)
-        monkeypatch.setattr(ingest, "rows_to_a_commit", lambda **_: sizes.pop(0))
+        monkeypatch.setattr(ingest, "rows_to_store", lambda **_: sizes.pop(0))
         layout = ingest.read_layout(source, Mapping())
         identity = ingest.layout_fingerprint(source, layout, True)
         return ingest.ingest(layout, ingest.BatchMetadata("a", True, "test", identity))
@@ -66,7 +66,7 @@ def test_two_batches_stored_turn_about_keep_their_own_jobs_and_counts(api, monke
             others.append(api.store([payment("other", score=0.9)], history=True))
         return store(batch, part)
 
-    monkeypatch.setattr(ingest, "rows_to_a_commit", lambda **_: 2)
+    monkeypatch.setattr(ingest, "rows_to_store", lambda **_: 2)
     monkeypatch.setattr(ingest, "store_checked", with_another_between)
     batch = api.send_scores([0.9, 0.1] * 4)
     assert (batch["scored"], batch["alerts"]) == (8, 4)

@@ -82,14 +82,14 @@ def test_a_later_cancellation_closes_the_alert_for_good(api, queue):
 def test_a_policy_applied_while_a_chunk_is_being_scored_is_the_one_used(api, monkeypatch):
     api.flag_from(0.5)
     api.store([payment(score=0.6)])
-    lock = scoring.decision_transaction
+    lock = scoring.scoring_transaction
 
     def after_a_new_policy():
         monkeypatch.undo()
         api.post("policies", {"target": 0.7}, 201)
         return lock()
 
-    monkeypatch.setattr(scoring, "decision_transaction", after_a_new_policy)
+    monkeypatch.setattr(scoring, "scoring_transaction", after_a_new_policy)
     run_jobs()
     assert api.payment()["decision"] == "approve"
     assert not Alert.objects.exists()

@@ -139,7 +139,7 @@ def test_one_that_breaks_a_step_does_not_take_the_others_with_it(
 
 
 def test_all_are_told_to_retry_when_the_database_fails(api, monkeypatch):
-    def fails(sent):
+    def fails(*_):
         raise OperationalError
 
     monkeypatch.setattr(single_payments, "_store", fails)
