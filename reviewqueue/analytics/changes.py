@@ -20,6 +20,8 @@ from scoring.arrays import Ints
 
 # Bounds the memory of one step. Payments in no order rewrite every day in each, so it is large.
 STEP = 500_000
+# Asking for so many ids that are not there is as quick as finding the next that is.
+NARROW_GAP = 200
 # These are about an alert, and change nothing that is counted.
 _IDLE_ACTIONS = (
     "alert.claimed",
@@ -123,7 +125,7 @@ def changes_since(
 
 def _step(model: type[Model], seen: int, goal: int) -> tuple[int, int]:
     """The ids after the first and up to the second. It jumps the gap that deleted rows leave."""
-    if goal > seen + STEP:
+    if goal > seen + NARROW_GAP:
         later = model._default_manager.filter(pk__gt=seen).order_by("pk")
         seen = min(later.values_list("pk", flat=True).first() or goal, goal) - 1
     return seen, min(goal, seen + STEP)
