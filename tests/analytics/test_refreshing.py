@@ -157,6 +157,7 @@ def test_only_a_few_threads_wait_for_a_long_rebuild(api, queue, monkeypatch):
 def test_a_gap_in_the_ids_takes_no_steps_of_its_own(api, queue, monkeypatch):
     before = api.get("metrics")["unknown"]
     monkeypatch.setattr(changes, "STEP", 7)
+    monkeypatch.setattr(changes, "NARROW_GAP", 7)
     api.store([payment(f"withdrawn{n}", score=0.1) for n in range(70)])
     batch = Batch.objects.get(transactions__external_id="withdrawn0")
     api.post(f"batches/{batch.pk}/withdraw", expect=202)
