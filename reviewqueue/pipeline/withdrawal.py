@@ -31,7 +31,8 @@ from reviewqueue.pipeline.batch_transfer import (
 )
 from reviewqueue.pipeline.runs import unfinished_runs
 from reviewqueue.policy.models import ListEntry, RuleHit
-from reviewqueue.registry.models import DailyTally, ModelVersion
+from reviewqueue.registry.models import ModelVersion
+from reviewqueue.registry.tallies import take_from_tallies
 from reviewqueue.registry.versions import training_rows
 from reviewqueue.transactions.commits import in_commits, rows_at_once
 from reviewqueue.transactions.days import team_zone
@@ -171,9 +172,8 @@ def _withdraw_decisions(ids: Collection[int]) -> None:
         for id, previous in outcomes.items()
     ]
     publish_about_payments(WITHDRAWN, news)
-    # Their share of each day's counts cannot be told from the rest.
     days = [each.date() for each in payments.datetimes("occurred_at", "day", tzinfo=team_zone())]
-    DailyTally.objects.filter(day__in=days).delete()
+    take_from_tallies(ids)
     uncount(ids)
     forget_days(days)
 

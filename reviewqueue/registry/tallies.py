@@ -1,5 +1,7 @@
 """Counting, as payments are scored, what drift is later judged by."""
 
+from collections import Counter
+from collections.abc import Collection
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -8,6 +10,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
+from django.db.models.functions import TruncDate
 
 from reviewqueue.database.counters import own_row
 from reviewqueue.database.reading import read_frame
@@ -138,6 +141,24 @@ def add_to_tallies(
             DailyTally(payments=len(ids), alerts=alerts, expected_alerts=expected, counts=counts)
         )
         save_fields(tally, "payments", "alerts", "expected_alerts", "counts")
+
+
+def take_from_tallies(payment_ids: Collection[int]) -> None:
+    """Before they are withdrawn. Their share of the bins is not known, so those start again."""
+    decided = Transaction.objects.reviewable().filter(among("pk", payment_ids))
+    names = "policy__version", "policy__predicted__share_flagged", "flagged", "overruled"
+    rows = decided.filter(decision__isnull=False).values_list(
+        TruncDate("occurred_at", tzinfo=team_zone()), *(f"decision__{each}" for each in names)
+    )
+    for (day, version_id, share, flagged, overruled), count in Counter(rows).items():
+        tally = own_row(_unlocked(version_id, str(day)), DailyTally(version_id=version_id, day=day))
+        tally.payments, tally.counts = max(tally.payments - count, 0), {}
+        tally.alerts = max(tally.alerts - count * (flagged != overruled), 0)
+        tally.expected_alerts = max(tally.expected_alerts - count * share, 0)
+        if tally.payments:
+            tally.save()
+        else:
+            tally.delete()
 
 
 @built_once

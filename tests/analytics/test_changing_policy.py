@@ -37,7 +37,7 @@ def test_by_saving_a_large_payment_needs_less_suspicion_and_a_sure_one_none(api,
     assert (metrics["rule"], metrics["unknown_flagged"]) == ("saving", 2)
     for path in ("/threshold", "/policies", "/dashboard?version=v1"):
         assert "expected to save $0.00 or more" in boss.get(path).text
-    assert "the threshold is $0.00" in boss.get("/models/v1/try?example=fraud").text
+    assert "is expected to save $0.00 or more" in boss.get("/models/v1/try?example=fraud").text
 
 
 def test_a_rank_is_never_multiplied_by_money(api, queue):

@@ -1,6 +1,7 @@
 import pytest
 
 from reviewqueue.pipeline.activation import activate
+from reviewqueue.registry.models import DailyTally
 from reviewqueue.reports.drift import drift_of
 from tests.support.api import run_jobs
 from tests.support.models import train
@@ -116,3 +117,14 @@ def test_the_page_folds_away_the_inputs_that_have_not_moved(api, version, viewer
     page = client.get("/models/v1/drift").text
     shown, folded = page.split('id="shifts"')[1].split('id="steady"')
     assert ">Channel " in shown and ">Amount<" in folded and ">Amount<" not in shown
+
+
+def test_a_withdrawal_takes_only_its_own_payments_from_the_days_counts(api):
+    api.flag_from(0.5)
+    api.send_scores([0.9, 0.1, 0.1])
+    before = list(DailyTally.objects.values_list("payments", "alerts", "expected_alerts"))
+    wrong = api.send_scores([0.9, 0.8, 0.1], prefix="wrong")
+    api.post(f"batches/{wrong['id']}/withdraw", expect=202)
+    run_jobs()
+    assert before[0][:2] == (3, 1)
+    assert list(DailyTally.objects.values_list("payments", "alerts", "expected_alerts")) == before

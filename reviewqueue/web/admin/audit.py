@@ -11,8 +11,9 @@ from reviewqueue.web.access import SignedInRequest, page
 from reviewqueue.web.parts.fields import day_field
 
 KINDS = (
-    *("alert", "backup", "batch", "customer", "desk", "entity", "export", "key", "labels"),
-    *("mapping", "model", "pattern", "payments", "policy", "rate", "rule", "spot_checks", "team"),
+    *("alert", "backup", "batch", "case", "customer", "declines", "desk", "entity", "export"),
+    *("key", "labels", "list", "mapping", "model", "notifications", "pattern", "payment"),
+    *("payments", "policy", "queue", "rate", "ring", "rule", "spot_checks", "stripe", "team"),
     *("training", "transaction", "user", "webhook"),
 )
 

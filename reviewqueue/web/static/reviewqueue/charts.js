@@ -20,6 +20,13 @@ function axis({ title, kind, log }) {
   };
 }
 
+// Over a few days, Plotly would put a tick every few hours and repeat each date.
+function wholeDays({ x, series }) {
+  const times = x.kind === "date" ? series.flatMap((each) => each.x.map(Date.parse)) : [];
+  const day = 86_400_000;
+  return times.length && Math.max(...times) - Math.min(...times) < 8 * day ? { dtick: day } : {};
+}
+
 // Each unbroken run of known values, so that an interval is never drawn across a gap.
 function runs(values) {
   const found = [[]];
@@ -79,7 +86,7 @@ function draw(element, cursor) {
   }));
   const upright = { type: "line", yref: "paper", y0: 0, y1: 1 };
   const layout = {
-    xaxis: axis(chart.x),
+    xaxis: { ...axis(chart.x), ...wholeDays(chart) },
     yaxis: { rangemode: "tozero", ...axis(chart.y) },
     shapes: [
       ...chart.areas.map(({ name, start, end }) => ({
