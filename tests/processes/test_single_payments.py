@@ -22,13 +22,8 @@ from reviewqueue.accounts.users import create_user, set_password
 from reviewqueue.alerts.models import Alert
 from reviewqueue.cli import base
 from reviewqueue.cli.management.commands import train
-from reviewqueue.database.chunks import chunked
 from reviewqueue.features.history import forget_history
-from reviewqueue.ingest.mappings import Mapping
-from reviewqueue.pipeline.single_payments import score_together
-from reviewqueue.pipeline.single_rows import SentRow, check_singles
 from reviewqueue.reports.exports import EXPORTS, MEDIA_TYPES
-from reviewqueue.server.checkout import LARGEST_GROUP
 from reviewqueue.transactions.models import Label, Transaction
 from scoring.models.candidates import LOGISTIC
 from tests.processes.conftest import ON_POSTGRESQL
@@ -163,11 +158,8 @@ def test_every_page_route_and_command_works_on_it(
     rows = learnable(PAYMENTS, prefix="t", seed=1, first_day=10)
     frauds = [row["id"] for row in rows if row.pop("label") == "fraud"]
     for number, row in enumerate(rows):
-        row |= {"customer": "regular", "device": f"d{number % 40}", "currency": "AED"}
-        row["score"] = 0.6 + number / 10_000
-    assert api.post("score", rows[0], expect=202)
-    for group in chunked(rows[1:], LARGEST_GROUP):
-        score_together(check_singles([SentRow(row, Mapping(), "admin") for row in group]))
+        sent = row | {"customer": "regular", "device": f"d{number % 40}", "currency": "AED"}
+        assert api.post("score", sent | {"score": 0.6 + number / 10_000}, expect=202)
     chargebacks = [{"id": id, "reason": "10.4"} for id in frauds]
     api.post("labels", chargebacks)
 
