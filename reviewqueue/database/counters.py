@@ -1,8 +1,9 @@
 """Counts that many transactions add to at once, with none waiting for another's row.
 
-A count may be split over several rows, so its readers sum them. Writers join them up again.
+A count may be split over several rows, so its readers sum them. Writers merge them again.
 """
 
+from abc import abstractmethod
 from typing import Self, TypeVar
 
 from django.db import models
@@ -15,8 +16,9 @@ class SplitCounter(models.Model):
     class Meta:
         abstract = True
 
+    @abstractmethod
     def add(self, other: Self) -> None:
-        raise NotImplementedError
+        """Add the other row's counts to this one's. Nothing is saved."""
 
 
 Row = TypeVar("Row", bound=SplitCounter)

@@ -106,7 +106,7 @@ def _store_in_one_commit(
     metadata: BatchMetadata, layout: Layout, chunk: CheckedChunk
 ) -> Batch | None:
     """Not if it was begun before, or brings scores, which may set a threshold between commits."""
-    if chunk.has_scores or chunk.rows > _most_rows(chunk):
+    if chunk.has_scores or chunk.rows > rows_to_store(entities=chunk.entities_given):
         return None
     with storing_transaction(chunk.lock_keys()):
         if earlier_batch(metadata):
@@ -187,7 +187,8 @@ def store_chunks(
         # Later chunks may hold an entity's earlier payments, or move a first threshold.
         held = held or has_scores or chunk.has_entities
         while batch.received < done + chunk.rows:
-            part = chunk.part((reached := batch.received) - done, _most_rows(chunk))
+            reached, most = batch.received, rows_to_store(entities=chunk.entities_given)
+            part = chunk.part(reached - done, most)
             with storing_transaction(part.lock_keys()):
                 batch.refresh_from_db()
                 if batch.withdrawn_at:
@@ -210,10 +211,6 @@ def store_chunks(
         release(batch.subject)
     batch.is_stored = True
     return batch
-
-
-def _most_rows(chunk: CheckedChunk) -> int:
-    return rows_to_store(entities=chunk.entities_given)
 
 
 def store_checked(batch: Batch, chunk: CheckedChunk) -> list[int]:

@@ -104,7 +104,9 @@ def drift_of(version: ModelVersion) -> Drift | None:
     for name, bins in reference_of(version).items():
         # Bins with no key are this version's alone.
         key, theirs = bins.get("key", name), tallies if "key" in bins else own
-        if counts := [each.counts[key] for each in theirs if key in each.counts]:
+        counts = [each.counts[key] for each in theirs if key in each.counts]
+        # Fewer can show no shift, and would pass for steady.
+        if sum(map(sum, counts)) >= drift.MIN_PAYMENTS:
             shifts[name] = _shift(name, bins, np.sum(counts, axis=0).tolist())
 
     def cause_first(name: str) -> tuple[bool, bool, float]:

@@ -5,6 +5,7 @@ from reviewqueue.registry.models import DailyTally
 from reviewqueue.reports.drift import drift_of
 from tests.support.api import run_jobs
 from tests.support.models import train
+from tests.support.pages import Pages
 from tests.support.payments import learnable
 
 
@@ -128,3 +129,18 @@ def test_a_withdrawal_takes_only_its_own_payments_from_the_days_counts(api):
     run_jobs()
     assert before[0][:2] == (3, 1)
     assert list(DailyTally.objects.values_list("payments", "alerts", "expected_alerts")) == before
+
+
+def test_inputs_are_not_called_steady_when_a_withdrawal_left_none_to_compare(api, admin):
+    activate(train(api), actor="admin")
+    rows = learnable(1_500, prefix="t", seed=5, first_day=10, labelled=False)
+    rows = [row | {"occurred_at": rows[0]["occurred_at"]} for row in rows]
+    api.send(rows[1:])
+    assert "Nothing has moved" in Pages(admin).get("/models/v1/drift").text
+    api.post(f"batches/{api.send(rows[:1])['id']}/withdraw", expect=202)
+    run_jobs()
+    api.send([rows[0] | {"id": "later"}])
+    page = Pages(admin).get("/models/v1/drift").text
+    assert "1,500 payments" in page
+    assert "The inputs will be compared" in page
+    assert "Nothing has moved" not in page
