@@ -19,6 +19,7 @@ from scipy.special import expit
 
 from benchmarks import serving
 from benchmarks.backlog import ACTOR, AT_ONCE, CUSTOMERS, ENTITIES, insert_payments, session_for
+from benchmarks.processes import answering, held_bytes
 from benchmarks.results import Result
 from reviewqueue.accounts.keys import create_api_key
 from reviewqueue.accounts.models import User
@@ -120,8 +121,7 @@ def measure(payments: int) -> Iterator[Result]:
         browser = serving.Browser(address, *credentials)
         for request in 3 * [*work.values()]:
             request(browser)
-        family = psutil.Process().children(recursive=True)
-        held = sum(each.memory_info().rss for each in family if "serve" in each.cmdline())
+        held = held_bytes(answering(psutil.Process()))
         yield Result("The server's memory after all of these", f"{held / 1e6:,.0f} MB")
 
 

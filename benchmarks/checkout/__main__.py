@@ -12,7 +12,7 @@ from benchmarks.checkout.shop import installations
 from benchmarks.installation import Installation
 from benchmarks.results import Result, report
 
-PARTS = ("feeds", "throughput", "disturbances")
+PARTS = ("feeds", "throughput", "oversized", "disturbances")
 
 
 def main() -> None:
@@ -31,6 +31,7 @@ def main() -> None:
         checkout = Checkout(this, earlier)
         parts = {
             "throughput": checkout.throughput(),
+            "oversized": checkout.oversized(),
             "disturbances": checkout.disturbances(),
             "feeds": _feeds(this, earlier),
         }

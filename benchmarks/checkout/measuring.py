@@ -1,9 +1,9 @@
 """The figures, each beside its target."""
 
 import shutil
-import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from benchmarks.checkout.disturbances import Office, Work
 from benchmarks.checkout.load import Load, Waits
 from benchmarks.checkout.shop import RULES
 from benchmarks.installation import SIGN_IN, Installation
+from benchmarks.processes import family, held_bytes
 from benchmarks.results import Result
 from benchmarks.services import free_port, wait_until
 
@@ -113,7 +114,7 @@ class Checkout:
             is_met = ratio <= 4 and waits.longest < 1_000 and not waits.failed
             return Result(f"99th percentile beside {name}", f"{ratio:.1f}x", "4x", note, is_met)
 
-        with server.running() as process:
+        with server.running():
             restarted = server.load.steadily(rate, lambda: None, SECONDS)
             calm = server.load.steadily(rate, lambda: None, 2 * SECONDS)
             usual = calm.percentile(50)
@@ -121,38 +122,31 @@ class Checkout:
             yield beside("nothing", calm)
             yield beside("a restart", restarted)
             for name in names:
-                timed = _Timed(getattr(server.office, name)(), process)
-                yield beside(
-                    words := name.replace("_", " "), server.load.steadily(rate, timed, SECONDS)
-                )
+                work = getattr(server.office, name)()
+                yield beside(name.replace("_", " "), server.load.steadily(rate, work, SECONDS))
                 shutil.rmtree(server.installation.folder / "backup", ignore_errors=True)
-                if name in OVERSIZED:
-                    note, is_met = (
-                        f"{timed.peak_gb:.2f} GB",
-                        timed.seconds < 2 and timed.peak_gb < 2,
-                    )
-                    yield Result(f"Refusing {words}", f"{timed.seconds:.1f} s", "2 s", note, is_met)
+
+    def oversized(self) -> Iterator[Result]:
+        """Apart from the waits, which reading the processes' memory would lengthen."""
+        with self._this.running() as process:
+            self._this.load.flat_out(CLIENTS, WARM_UP_SECONDS)
+            yield Result("Memory with the worker", f"{held_bytes(family(process)) / 1e9:.2f} GB")
+            for name in OVERSIZED:
+                seconds, peak_gb = _watched(getattr(self._this.office, name)(), family(process))
+                words, is_met = f"Refusing {name.replace('_', ' ')}", seconds < 2 and peak_gb < 2
+                yield Result(words, f"{seconds:.1f} s", "2 s, 2 GB", f"{peak_gb:.2f} GB", is_met)
 
 
-class _Timed:
-    """Work, how long it took, and the most memory that the server's processes held. For Linux."""
+def _watched(work: Work, processes: list[psutil.Process]) -> tuple[float, float]:
+    """How long it took, and the most gigabytes that these held meanwhile."""
 
-    def __init__(self, work: Work, server: psutil.Process) -> None:
-        self._work, self.seconds, self.peak_gb = work, 0.0, 0.0
-        self._family = [x for x in (server, *server.children()) if "serve" in x.cmdline()]
+    def timed() -> float:
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
 
-    def __call__(self) -> None:
-        started, done = time.perf_counter(), threading.Event()
-        threading.Thread(target=self._watch, args=[done]).start()
-        try:
-            self._work()
-        finally:
-            self.seconds = time.perf_counter() - started
-            done.set()
-
-    def _watch(self, done: threading.Event) -> None:
-        while not done.wait(0.02):
-            # They share their libraries' pages, which count once.
-            sizes = [each.memory_info() for each in self._family]
-            held = sum(x.rss - x.shared for x in sizes) + max(x.shared for x in sizes)
-            self.peak_gb = max(self.peak_gb, held / 1e9)
+    with ThreadPoolExecutor(1) as pool:
+        seconds, peak = pool.submit(timed), held_bytes(processes)
+        while wait([seconds], 0.02).not_done:
+            peak = max(peak, held_bytes(processes))
+    return seconds.result(), peak / 1e9

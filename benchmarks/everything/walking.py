@@ -17,6 +17,7 @@ import urllib3
 from benchmarks.checkout.measuring import Server
 from benchmarks.checkout.shop import DAYS, as_bodies, live_payments, payments
 from benchmarks.installation import Installation
+from benchmarks.processes import answering, family
 from benchmarks.receiver import Receiver
 from benchmarks.services import wait_until
 
@@ -80,9 +81,9 @@ def _cpu_ms(processes: list[psutil.Process]) -> float:
 
 
 def _is_idle(server: psutil.Process) -> bool:
-    before = _cpu_ms(family := [server, *server.children()])
+    before = _cpu_ms(processes := family(server))
     time.sleep(4)
-    return _cpu_ms(family) - before < 400
+    return _cpu_ms(processes) - before < 400
 
 
 def _bodies() -> dict[str, Any]:
@@ -105,7 +106,7 @@ def _bodies() -> dict[str, Any]:
 
 class _Visitor:
     def __init__(self, server: Server, process: psutil.Process, found: Walk) -> None:
-        self._serving = [x for x in (process, *process.children()) if "serve" in x.cmdline()]
+        self._serving = answering(process)
         self._server, self._found = server, found
         self._http = urllib3.PoolManager(retries=False, timeout=600)
 

@@ -14,6 +14,7 @@ import pandas as pd
 import psutil
 
 from benchmarks.installation import SIGN_IN, Installation
+from benchmarks.processes import family, held_bytes
 from benchmarks.services import free_port, wait_until
 from benchmarks.serving import Browser
 
@@ -47,8 +48,7 @@ class Running:
         return seconds, sum(each["alerts"] for each in batches)
 
     def megabytes(self) -> float:
-        family = [each for process in self.processes for each in (process, *process.children())]
-        return sum(each.memory_info().rss for each in family) / 1e6
+        return held_bytes(each for process in self.processes for each in family(process)) / 1e6
 
 
 @contextmanager

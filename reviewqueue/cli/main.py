@@ -14,6 +14,8 @@ from reviewqueue.errors import Refusal, describe_os_error
 from reviewqueue.worker.children import BACKGROUND, lower_priority
 
 ARENAS = "MALLOC_ARENA_MAX"
+# A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
+COLLECT_AFTER = 100_000
 USAGE = """\
 Usage: reviewqueue COMMAND [--help]
 
@@ -44,8 +46,7 @@ Usage: reviewqueue COMMAND [--help]
 def main() -> None:
     # Everything written here is personal data or a secret.
     os.umask(0o077)
-    # A chunk of rows is many small objects with no cycles, which the default keeps rescanning.
-    gc.set_threshold(100_000)
+    gc.set_threshold(COLLECT_AFTER)
     # Threads that spin long while they wait make training many times slower beside other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ["DJANGO_SETTINGS_MODULE"] = "reviewqueue.config.settings"

@@ -16,7 +16,6 @@ from reviewqueue.server.bodies import LARGEST_BODY, SILENCE_SECONDS, SMALL_BODY,
 from reviewqueue.server.messages import django_handler
 from reviewqueue.server.processes import keep_running, prepare_to_serve
 from reviewqueue.worker.children import BACK_OFFICE, exit_with_parent, lower_priority
-from scoring.models.candidates import import_estimators
 
 PART = "back-office"
 # Shared among the processes, since each thread keeps a connection to the database.
@@ -55,7 +54,7 @@ class BackOffice:
             max_field_size=4 * LONGEST_HEADER,
         )
         async with self._session:
-            await keep_running(PART, self._processes, self._follow)
+            await keep_running(PART, self._processes, run_back_office, self._follow)
 
     @property
     def running(self) -> int:
@@ -77,8 +76,7 @@ class BackOffice:
         self._busy[port] = 0
         self.has_started.set()
         try:
-            while await output.read(2**16):
-                pass
+            await output.read()
         finally:
             del self._busy[port]
 
@@ -121,10 +119,9 @@ class BackOffice:
         return response
 
 
-def run_back_office() -> None:
-    """The child's side. It prints its port when it is ready."""
-    exit_with_parent()
-    import_estimators()
+def run_back_office(channel: socket.socket) -> None:
+    """The child's side. It sends its port when it is ready."""
+    exit_with_parent(channel.recv)
     prepare_to_serve()
     lower_priority(BACK_OFFICE)
     listener = socket.create_server((_LOOPBACK, 0))
@@ -143,7 +140,7 @@ def run_back_office() -> None:
         inbuf_overflow=2 * LARGEST_BODY + 1,
         recv_bytes=256 * 1024,
     )
-    print(listener.getsockname()[1], flush=True)
+    channel.sendall(b"%d\n" % listener.getsockname()[1])
     server.run()
 
 

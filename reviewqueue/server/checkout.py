@@ -5,16 +5,14 @@ Those that arrive while a process is busy wait at the front, and then go to it a
 
 import asyncio
 import logging
-import os
 import pickle
-import sys
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
-from typing import NoReturn
 
 from django.core.handlers.exception import response_for_exception
 from django.db import OperationalError, close_old_connections
@@ -31,7 +29,6 @@ from reviewqueue.pipeline.single_payments import prepare_to_score
 from reviewqueue.pipeline.single_rows import SentRow, SinglePayment, check_singles
 from reviewqueue.server.messages import Message, Reply, django_handler
 from reviewqueue.server.processes import keep_running, prepare_to_serve
-from scoring.models.candidates import import_estimators
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +53,7 @@ class Checkout:
         self.has_started = asyncio.Event()
 
     async def run(self) -> None:
-        await keep_running(PART, self._processes, self._feed)
+        await keep_running(PART, self._processes, run_checkout, self._feed)
 
     async def answer(self, message: Message) -> Reply:
         now = time.monotonic()
@@ -111,22 +108,19 @@ class Checkout:
         return [self._waiting.popleft()[1:] for _ in range(size)]
 
 
-def run_checkout() -> NoReturn:
-    """The child's side. It ends when the front closes its standard input."""
-    requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    import_estimators()
+def run_checkout(channel: socket.socket) -> None:
+    """The child's side. It ends when the front closes their channel."""
+    requests = channel.makefile("rb")
     _prepare()
     prepare_to_serve()
     threading.Thread(target=_stay_prepared, daemon=True).start()
     # So that even counting a sender's requests stands in no queue.
     is_checkout.set(True)
     group: list[Message] = []
-    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+    with suppress(ConnectionError, EOFError, pickle.UnpicklingError):
         while True:
-            replies.write(_framed(answer_together(group)))
-            replies.flush()
+            channel.sendall(_framed(answer_together(group)))
             group = pickle.loads(requests.read(int.from_bytes(requests.read(_LENGTH_BYTES))))
-    os._exit(0)
 
 
 def answer_together(group: Sequence[Message]) -> list[Reply]:

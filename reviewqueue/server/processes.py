@@ -3,34 +3,36 @@
 import asyncio
 import gc
 import logging
+import socket
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NoReturn
 
 from django.urls import reverse
 from threadpoolctl import threadpool_limits
 
 from reviewqueue.server.messages import django_handler
-from reviewqueue.worker.children import child_command, child_options
+from reviewqueue.worker.forking import Child
 
 logger = logging.getLogger(__name__)
 
-# The child's standard output and input.
+# The child's side of their channel, and the front's.
+Work = Callable[[socket.socket], None]
 Use = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
-async def keep_running(part: str, count: int, use: Use) -> None:
+async def keep_running(part: str, count: int, work: Work, use: Use) -> None:
     """Start so many processes, and another whenever `use` finds that one has ended."""
     async with asyncio.TaskGroup() as tasks:
         for _ in range(count):
-            tasks.create_task(_keep_one_running(part, use))
+            tasks.create_task(_keep_one_running(part, work, use))
 
 
-async def _keep_one_running(part: str, use: Use) -> NoReturn:
+async def _keep_one_running(part: str, work: Work, use: Use) -> NoReturn:
     while True:
         try:
-            await _run_one(part, use)
+            await _run_one(part, work, use)
             logger.warning("A %s process ended. Starting another.", part)
         except Exception:
             logger.exception("A %s process could not be run. Trying again.", part)
@@ -38,18 +40,14 @@ async def _keep_one_running(part: str, use: Use) -> NoReturn:
         await asyncio.sleep(0.2)
 
 
-async def _run_one(part: str, use: Use) -> None:
-    child = await asyncio.create_subprocess_exec(
-        *child_command("serve", "--part", part), stdout=asyncio.subprocess.PIPE, **child_options()
-    )
-    assert child.stdout and child.stdin
+async def _run_one(part: str, work: Work, use: Use) -> None:
+    child = await asyncio.to_thread(Child, part, work)
     try:
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
-            await use(child.stdout, child.stdin)
+        output, input = await asyncio.open_connection(sock=child.channel)
+        with closing(input), suppress(asyncio.IncompleteReadError, ConnectionError):
+            await use(output, input)
     finally:
-        with suppress(ProcessLookupError):
-            child.kill()
-        await child.wait()
+        child.kill()
 
 
 def prepare_to_serve() -> None:

@@ -19,7 +19,7 @@ from reviewqueue.database.statistics import analyse_outgrown_tables
 from reviewqueue.database.traces import empty_wal
 from reviewqueue.events.held_uploads import prune_uploads
 from reviewqueue.events.receipts import prune_receipts
-from reviewqueue.jobs.dispatch import resend_all_jobs, sweep
+from reviewqueue.jobs.dispatch import sweep
 from reviewqueue.jobs.heartbeats import beat
 from reviewqueue.notifications.watching import start_watching
 from reviewqueue.pipeline.currency import convert_waiting_payments
@@ -30,7 +30,6 @@ from reviewqueue.reports.rules.jobs import prune_backtests
 from reviewqueue.transactions.linking import start_linking
 from reviewqueue.transactions.organisation import current_organisation
 from reviewqueue.worker.acting_at_stripe import act_at_stripe_forever
-from reviewqueue.worker.children import exit_with_parent
 from reviewqueue.worker.dispatcher import dispatch_forever
 from reviewqueue.worker.finding_rings import find_rings_forever
 from reviewqueue.worker.rolling_up import roll_up_forever
@@ -45,11 +44,8 @@ SCHEDULE_SECONDS = 15
 
 def run_worker(name: str) -> None:
     """Work until told to stop."""
-    if not settings.BROKER_URL:
-        resend_all_jobs()
-        exit_with_parent()
     import_estimators()
-    hostname = f"{name if settings.BROKER_URL else 'embedded'}@{socket.gethostname()}"
+    hostname = f"{name}@{socket.gethostname()}"
     threading.Thread(target=_sweep_forever, args=[hostname], daemon=True).start()
     threading.Thread(target=dispatch_forever, daemon=True).start()
     threading.Thread(target=roll_up_forever, daemon=True).start()
@@ -72,6 +68,8 @@ def run_worker(name: str) -> None:
         without_heartbeat=True,
         without_mingle=True,
     )
+    # Or Celery would retitle the process, and `ps` would not show whose it is.
+    worker.set_process_status = lambda _: None
     worker.start()
     sys.exit(worker.exitcode)
 

@@ -1,8 +1,12 @@
+import shutil
 import stat
+import tempfile
 
 import psutil
 import pytest
+import requests
 
+from benchmarks.processes import named
 from tests.support.payments import payment
 from tests.support.product import Remote, eventually
 
@@ -25,13 +29,19 @@ def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(small):
     assert api.finished(api.call("batches", {"transactions": rows}))["alerts"] == 1
 
     front = psutil.Process(server.popen.pid)
-    (worker,) = (each for each in front.children() if "worker" in each.cmdline())
-    worker.kill()
+    named(front, "worker")[0].kill()
     batch = api.call("batches", {"transactions": [payment("c", score=0.95, note=f"was {CARD}")]})
     assert api.finished(batch)["alerts"] == 1
 
-    children = front.children()
-    assert len(children) >= 3
+    children = front.children(recursive=True)
+    (worker,) = named(front, "worker")
+    named(front, "fork-server")[0].kill()
+    assert api.call("score", payment("d", score=0.1))["id"] == "d"
+    worker.kill()
+    batch = api.call("batches", {"transactions": [payment("e", score=0.95)]})
+    assert api.finished(batch)["alerts"] == 1
+
+    children += front.children(recursive=True)
     server.popen.kill()
     eventually(lambda: not any(map(is_running, children)))
 
@@ -39,3 +49,17 @@ def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(small):
     for path in (small.data, *small.data.iterdir()):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
         assert path.is_dir() or CARD.encode() not in path.read_bytes()
+
+
+@pytest.mark.long
+def test_a_process_is_replaced_after_the_temporary_folder_is_cleared(small):
+    temporary = tempfile.mkdtemp()
+    (small.folder / "stripe.py").write_text("raise SystemExit('The wrong stripe')")
+    server = small.start("serve", "--bind", "127.0.0.1:0", TMPDIR=temporary)
+    url = server.printed(r"Serving at (\S+) ")
+    assert requests.get(url).ok
+
+    shutil.rmtree(temporary)
+    named(psutil.Process(server.popen.pid), "back-office")[0].kill()
+    server.printed("(cannot be forked)")
+    eventually(lambda: requests.get(url).ok)

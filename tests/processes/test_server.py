@@ -11,6 +11,7 @@ import psutil
 import pytest
 import requests
 
+from benchmarks.processes import named
 from reviewqueue.server.checkout import LARGEST_GROUP, MOST_WAITING
 from tests.support.payments import as_csv, payment
 from tests.support.product import Product, eventually
@@ -48,8 +49,7 @@ class Server:
         return link
 
     def part(self, name):
-        children = psutil.Process(self.process.popen.pid).children()
-        return next(each for each in children if name in each.cmdline())
+        return named(psutil.Process(self.process.popen.pid), name)[0]
 
 
 def status_on(link):

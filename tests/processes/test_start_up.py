@@ -68,3 +68,11 @@ def test_a_command_that_uses_no_model_does_not_import_scikit_learn(small):
     imported = small.run("export", "labels", PYTHONPROFILEIMPORTTIME="1").stderr
     assert " pandas" in imported
     assert " sklearn" not in imported and " scipy.stats" not in imported
+
+
+def test_the_fork_server_has_no_thread_or_connection_for_a_fork_to_break(small):
+    code = (
+        "import reviewqueue.cli.preload, threading; from django.db import connection;"
+        "print(threading.active_count(), connection.connection)"
+    )
+    assert small.run("shell", "-v0", "--no-imports", "-c", code).stdout == "1 None\n"

@@ -1,4 +1,3 @@
-from argparse import SUPPRESS
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,10 +8,7 @@ from django.urls import reverse
 from reviewqueue.accounts.users import has_admin, setup_token
 from reviewqueue.cli.base import ProductCommand
 from reviewqueue.cli.server import Server, add_bind_argument
-from reviewqueue.server import back_office, checkout
 from reviewqueue.worker.embedded import embedded_worker
-
-PARTS = {checkout.PART: checkout.run_checkout, back_office.PART: back_office.run_back_office}
 
 
 class Command(ProductCommand):
@@ -20,14 +16,6 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_bind_argument(parser)
-        parser.add_argument("--part", choices=PARTS, help=SUPPRESS)
-
-    def handle(self, *args: Any, **options: Any) -> None:
-        if options["part"]:
-            # The server that started it has prepared the database.
-            PARTS[options["part"]]()
-        else:
-            super().handle(*args, **options)
 
     def run(self, **options: Any) -> None:
         server = Server(*options["bind"])

@@ -1,5 +1,4 @@
 import os
-from argparse import SUPPRESS
 from typing import Any
 
 from celery import signals
@@ -16,16 +15,12 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--name", default=str(os.getpid()), help="default: the process id")
-        parser.add_argument("--embedded", action="store_true", help=SUPPRESS)
 
     def run(self, **options: Any) -> None:
-        if not options["embedded"]:
-            if not settings.BROKER_URL:
-                raise Refusal(
-                    "REVIEWQUEUE_BROKER_URL is not set. Without it, `serve` does the work."
-                )
-            self._say("The worker is starting.")
-            signals.worker_ready.connect(lambda **_: self._say("The worker is ready."), weak=False)
+        if not settings.BROKER_URL:
+            raise Refusal("REVIEWQUEUE_BROKER_URL is not set. Without it, `serve` does the work.")
+        self._say("The worker is starting.")
+        signals.worker_ready.connect(lambda **_: self._say("The worker is ready."), weak=False)
         run_worker(options["name"])
 
     def _say(self, line: str) -> None:
