@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -31,26 +30,17 @@ def leave_cases(payment_ids: Collection[int], mention: re.Pattern[str]) -> int:
     stored = Item.objects.filter(transaction__isnull=False)
     others = stored.filter(case=OuterRef("pk"), transaction__erased_at=None)
     theirs_alone = theirs.filter(~Exists(others))
-    count += _erase_comments(Comment.objects.filter(case__in=theirs_alone))
-    _erase_texts(theirs_alone)
+    count += erase_comments(Comment.objects.filter(case__in=theirs_alone))
+    erase_case_texts(theirs_alone)
     titles = without(mention, Case.objects.values_list("pk", "title"))
     update_column(Case, "title", [(pk, text[:MAX_TITLE_LENGTH]) for pk, text in titles])
     update_column(Case, "summary", without(mention, Case.objects.values_list("pk", "summary")))
-    comments = without(mention, Comment.objects.values_list("pk", "text"))
-    update_column(Comment, "text", comments)
-    return count + len(comments)
+    return count
 
 
-def erase_cases_before(moment: datetime) -> None:
-    """Each part by its own age, so that an old payment costs a live case nothing."""
-    Attachment.objects.filter(added_at__lt=moment).delete()
-    _erase_comments(Comment.objects.filter(written_at__lt=moment))
-    _erase_texts(Case.objects.filter(changed_at__lt=moment))
-
-
-def _erase_comments(comments: QuerySet[Comment]) -> int:
+def erase_comments(comments: QuerySet[Comment]) -> int:
     return comments.exclude(text=ERASED).update(text=ERASED)
 
 
-def _erase_texts(cases: QuerySet[Case]) -> None:
+def erase_case_texts(cases: QuerySet[Case]) -> None:
     cases.exclude(title=ERASED, summary="").update(title=ERASED, summary="")

@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus
 import orjson
 from django.utils import timezone
 
-from reviewqueue.alerts.cases.models import Attachment
+from reviewqueue.alerts.cases.models import Attachment, Comment
 from reviewqueue.alerts.models import WAITING, Note, SavedView
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
@@ -25,7 +25,7 @@ from reviewqueue.policy.rules.literals import read_literal
 from reviewqueue.privacy.cases import cases_with, leave_cases
 from reviewqueue.privacy.mentions import Mentions
 from reviewqueue.privacy.records import erase_notes, erase_payments, erase_rejected_rows
-from reviewqueue.privacy.rules import Details, leave_rules
+from reviewqueue.privacy.rules import Details, RuleErasure
 from reviewqueue.transactions.attributes import normal_name
 from reviewqueue.transactions.entities import entity_value, is_link, payments_with, value_in
 from reviewqueue.transactions.entity_types import EntityType, in_words
@@ -113,10 +113,12 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             for entity, values in details.items()
             if entity == person.entity or (entity.names_person and not entity.may_be_shared)
         }
-        # Outside the lock, since these read every rejected row, note and outcome.
+        # Outside the lock, since these read every rejected row, note, comment, outcome and list.
         rejected, mention = _rejected_rows_with(naming), _mention(details)
         in_notes = Mentions(mention, Note.objects.all(), "text")
         in_reasons = Mentions(mention, Label.objects.filter(is_late=True), "reason")
+        in_comments = Mentions(mention, Comment.objects.all(), "text")
+        in_rules = RuleErasure(details, mention)
         with pipeline_transaction():
             if unscored := person.payments.filter(batch__is_history=False, decision=None).first():
                 raise Conflict(
@@ -132,9 +134,10 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
                 erase_rejected_rows(batch_id, numbers)
             rows = sum(map(len, rejected.values()))
             notes = _erase_notes_about(details) + in_notes.erase() + leave_cases(ids, mention)
+            notes += in_comments.erase()
             in_reasons.erase()
             _remove_saved_views(mention)
-            erased = ErasureCounts(len(ids), rows, notes, leave_rules(details, mention, actor))
+            erased = ErasureCounts(len(ids), rows, notes, in_rules.erase(actor))
             if ids:
                 note_rewrite(Transaction.objects.filter(among("pk", ids)), is_counted=False)
             record_event(

@@ -1,15 +1,20 @@
 """The daily job that erases what has been kept for as long as the team allows."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import TypeVar
 
-from django.db.models import Exists, OuterRef, QuerySet, Value
+from django.db.models import Exists, Model, OuterRef, QuerySet, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
+from reviewqueue.alerts.cases.models import Attachment, Case, Comment
 from reviewqueue.alerts.models import Note
 from reviewqueue.alerts.patterns.searches import erase_patterns
 from reviewqueue.database.chunks import CHUNK_ROWS
 from reviewqueue.database.locks import pipeline_transaction
+from reviewqueue.database.reading import read_ids
+from reviewqueue.database.selects import among
 from reviewqueue.database.traces import clear_traces
 from reviewqueue.events.log import SYSTEM, record_event
 from reviewqueue.events.models import Event
@@ -17,14 +22,15 @@ from reviewqueue.jobs.dispatch import enqueue
 from reviewqueue.jobs.leases import Lease
 from reviewqueue.jobs.models import Job, JobStatus
 from reviewqueue.policy.models import ListEntry
-from reviewqueue.privacy.cases import erase_cases_before
+from reviewqueue.privacy.cases import erase_case_texts, erase_comments
 from reviewqueue.privacy.records import (
+    ERASED,
     erase_notes,
     erase_payments,
     erase_reasons,
     erase_rejected_rows,
 )
-from reviewqueue.transactions.commits import rows_at_once
+from reviewqueue.transactions.commits import in_commits, rows_at_once
 from reviewqueue.transactions.models import Batch, Label, RowError, Transaction
 from reviewqueue.transactions.organisation import (
     change_organisation,
@@ -34,7 +40,9 @@ from reviewqueue.transactions.organisation import (
 
 RETENTION_TASK, SUBJECT = "reviewqueue.apply_retention", "retention:1"
 ERASED_SOME = "payments.erased"
-BATCHES_AT_ONCE = 500
+BATCHES_AT_ONCE, FILES_AT_ONCE = 500, 1
+
+M = TypeVar("M", bound=Model)
 
 
 def change_retention(*, actor: str, **settings: object) -> None:
@@ -80,19 +88,41 @@ def apply_retention(lease: Lease, *, after: int) -> None:
         if shortest and _erase_some_rejected_rows(shortest):
             lease.run_again(after=0)
             return
-        if personal:
-            # These may have been written long after their payments came, or be about none.
-            erase_notes(Note.objects.filter(written_at__lt=_ago(personal)))
-            ListEntry.objects.filter(added_at__lt=_ago(personal), expires_at__lt=_ago(0)).delete()
-            erase_cases_before(_ago(personal))
-            erase_patterns(_ago(personal).date())
-            erase_reasons(Label.objects.filter(is_late=True, recorded_at__lt=_ago(personal)))
+    if personal:
+        _erase_writing(lease, _ago(personal))
+    with pipeline_transaction():
         # Once, and not at each commit, since every process then reads its figures again.
         if _has_erased_since_last_time():
             note_rewrite()
             record_event("payments.retention_applied", SUBJECT, actor=SYSTEM, days=personal)
         lease.finish()
     clear_traces()
+
+
+def _erase_writing(lease: Lease, before: datetime) -> None:
+    """Each by its own age, since it may have come long after its payment, or be about none."""
+
+    def erase(
+        rows: QuerySet[M], how: Callable[[QuerySet[M]], object], most: int = CHUNK_ROWS
+    ) -> None:
+        # Found outside the lock, since that reads the whole table.
+        for some in in_commits(read_ids(rows).tolist(), most):
+            with pipeline_transaction():
+                # It fails if the settings have changed meanwhile.
+                lease.renew()
+                how(rows.filter(among("pk", some)))
+
+    erase(Note.objects.filter(written_at__lt=before).exclude(text=ERASED, value=""), erase_notes)
+    erase(ListEntry.objects.filter(added_at__lt=before, expires_at__lt=_ago(0)), QuerySet.delete)
+    erase(Attachment.objects.filter(added_at__lt=before), QuerySet.delete, FILES_AT_ONCE)
+    erase(Comment.objects.filter(written_at__lt=before).exclude(text=ERASED), erase_comments)
+    cases = Case.objects.filter(changed_at__lt=before)
+    erase(cases.exclude(title=ERASED, summary=""), erase_case_texts)
+    outcomes = Label.objects.filter(is_late=True, recorded_at__lt=before)
+    erase(outcomes.exclude(reason=""), erase_reasons)
+    with pipeline_transaction():
+        lease.renew()
+        erase_patterns(before.date())
 
 
 def _has_erased_since_last_time() -> bool:

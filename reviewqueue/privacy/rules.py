@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from django.db.models import Max, QuerySet
+
 from reviewqueue.alerts.models import Alert
 from reviewqueue.database.selects import among
 from reviewqueue.database.writing import update_column
@@ -17,43 +19,52 @@ from reviewqueue.policy.models import (
 from reviewqueue.policy.rules import syntax as s
 from reviewqueue.policy.rules.changes import end_rule, rewrite
 from reviewqueue.policy.rules.wording import as_text
-from reviewqueue.privacy.records import ERASED
+from reviewqueue.privacy.records import ERASED, without
 from reviewqueue.transactions.entities import entity_value
 from reviewqueue.transactions.entity_types import EntityType
 
 Details = dict[EntityType, set[str]]
 
 
-def leave_rules(details: Details, mention: re.Pattern[str], actor: str) -> int:
-    """Counts the rules, queues and lists that named them."""
-    RuleBacktest.objects.all().delete()
-    rules: list[Rule | Queue] = [*Rule.objects.order_by("pk"), *Queue.objects.all()]
-    erasure = _Erasure(details, mention)
-    tested = [x for rule in rules for x in s.nodes_in(rule.test) if isinstance(x, s.InList)]
-    count = sum(erasure.leave_list(each, tested) for each in NamedList.objects.all())
-    for rule in rules:
-        test, name = s.with_each_test(rule.test, erasure.without_them), erasure.renamed(rule.name)
-        if (test, name) != (rule.test, rule.name):
-            count += 1
-            rewrite(rule, s.without_emptied(test), name)
-        if isinstance(rule, Queue):
-            continue
-        if name != rule.name:
-            _rename_in_reasons(rule, name)
-        if s.names_nobody(test):
-            end_rule(rule, actor=actor)
-    return count
+class RuleErasure:
+    """Make it before taking the lock, since it reads every list, and `erase` under it."""
 
-
-class _Erasure:
     def __init__(self, details: Details, mention: re.Pattern[str]) -> None:
         self._details, self._mention = details, mention
         self._by_name = {entity.name: values for entity, values in details.items()}
+        self._tested = [
+            x for rule in _rules() for x in s.nodes_in(rule.test) if isinstance(x, s.InList)
+        ]
+        self._last_entry = ListEntry.objects.aggregate(last=Max("pk", default=0))["last"]
+        self._suspects = {
+            named.pk: {
+                *self._their_texts(named, named.entries.all()),
+                *(pk for pk, _ in self._scrubbed(named.entries.all())),
+            }
+            for named in NamedList.objects.all()
+        }
 
-    def renamed(self, name: str, room: int = MAX_RULE_NAME_LENGTH) -> str:
+    def erase(self, actor: str) -> int:
+        """Counts the rules, queues and lists that named them."""
+        RuleBacktest.objects.all().delete()
+        count = sum(map(self._leave_list, NamedList.objects.all()))
+        for rule in _rules():
+            test, name = s.with_each_test(rule.test, self._without_them), self._renamed(rule.name)
+            if (test, name) != (rule.test, rule.name):
+                count += 1
+                rewrite(rule, s.without_emptied(test), name)
+            if isinstance(rule, Queue):
+                continue
+            if name != rule.name:
+                _rename_in_reasons(rule, name)
+            if s.names_nobody(test):
+                end_rule(rule, actor=actor)
+        return count
+
+    def _renamed(self, name: str, room: int = MAX_RULE_NAME_LENGTH) -> str:
         return self._mention.sub(ERASED, name)[:room]
 
-    def without_them(self, test: s.Test) -> s.Test:
+    def _without_them(self, test: s.Test) -> s.Test:
         match test:
             case s.OneOf(name, texts):
                 return replace(
@@ -68,27 +79,32 @@ class _Erasure:
                 return replace(test, title=self._title(pk, title))
         return test
 
-    def leave_list(self, named: NamedList, tested: list[s.InList]) -> bool:
-        entries = named.entries.all()
+    def _leave_list(self, named: NamedList) -> bool:
+        since = ListEntry.objects.filter(pk__gt=self._last_entry).values_list("pk", "named_list")
+        suspects = [*self._suspects.get(named.pk, ()), *(pk for pk, on in since if on == named.pk)]
+        entries = ListEntry.objects.filter(among("pk", suspects))
         if named.entity:
-            theirs = entries.filter(among("value", self._by_name.get(named.entity, ())))
+            theirs = named.entries.filter(among("value", self._by_name.get(named.entity, ())))
         else:
-            names = {x.name for x in tested if x.list_id == named.pk} | {s.Attribute("")}
-            values = entries.values_list("value", flat=True)
-            found = [x for x in values if any(self._is_theirs(name, x) for name in names)]
-            theirs = entries.filter(among("value", found))
+            theirs = ListEntry.objects.filter(among("pk", self._their_texts(named, entries)))
         count, _ = theirs.delete()
-        reasons = entries.exclude(reason="").values_list("pk", "reason")
-        scrubbed = [
-            (pk, self._mention.sub(ERASED, x)) for pk, x in reasons if self._mention.search(x)
-        ]
-        update_column(ListEntry, "reason", scrubbed)
+        update_column(ListEntry, "reason", scrubbed := self._scrubbed(entries))
         title = self._title(named.pk, named.name)
         NamedList.objects.filter(pk=named.pk).update(name=title)
         return bool(count or scrubbed or title != named.name)
 
+    def _their_texts(self, named: NamedList, entries: QuerySet[ListEntry]) -> list[int]:
+        if named.entity:
+            return []
+        names = {x.name for x in self._tested if x.list_id == named.pk} | {s.Attribute("")}
+        values = entries.values_list("pk", "value")
+        return [pk for pk, value in values if any(self._is_theirs(x, value) for x in names)]
+
+    def _scrubbed(self, entries: QuerySet[ListEntry]) -> list[tuple[int, str]]:
+        return without(self._mention, entries.exclude(reason="").values_list("pk", "reason"))
+
     def _title(self, pk: int, title: str) -> str:
-        return f"{self.renamed(title, 60)} ({pk})" if self._mention.search(title) else title
+        return f"{self._renamed(title, 60)} ({pk})" if self._mention.search(title) else title
 
     def _is_theirs(self, name: s.Name, value: str) -> bool:
         if not isinstance(name, s.Attribute):
@@ -97,6 +113,10 @@ class _Erasure:
         held = (x for x in self._details if x.holders([name.name]))
         is_held = any(entity_value(each, value) in self._details[each] for each in held)
         return is_held or bool(self._mention.fullmatch(value))
+
+
+def _rules() -> list[Rule | Queue]:
+    return [*Rule.objects.order_by("pk"), *Queue.objects.all()]
 
 
 def _rename_in_reasons(rule: Rule, name: str) -> None:

@@ -75,7 +75,11 @@ class Figures:
 
     @cached_property
     def precision(self) -> Estimate:
-        return self.flagged.fraud_share
+        share = self.flagged.fraud_share
+        # Verdicts would show it, unlike the fraud that was missed.
+        return (
+            replace(share, missing=NEEDS_VERDICTS) if share.missing == NEEDS_CHARGEBACKS else share
+        )
 
     @cached_property
     def recall(self) -> Estimate:

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -9,8 +8,8 @@ from reviewqueue.alerts.cases.models import Attachment, Case, Comment
 from reviewqueue.alerts.rings.models import Ring
 from reviewqueue.alerts.rings.refreshing import refresh_rings
 from reviewqueue.events.models import Event
-from reviewqueue.privacy.retention import erase_cases_before
-from tests.support.api import Api
+from reviewqueue.privacy.retention import change_retention
+from tests.support.api import Api, run_retention
 from tests.support.desk import accounts, decide_case, open_case, paid, pk, state
 from tests.support.pages import Pages
 
@@ -168,9 +167,10 @@ def test_erasing_someone_takes_their_cases_files_and_their_name_from_the_rest(
 
 def test_retention_goes_by_the_age_of_each_part(ring, analyst_pages):
     attach(analyst_pages, case := open_case(analyst_pages, "r0"))
-    with time_machine.travel(now := timezone.now() + timedelta(hours=1)):
-        analyst_pages.post(f"{case}/comment", note="Still going")
-    erase_cases_before(now - timedelta(minutes=1))
+    analyst_pages.post(f"{case}/comment", note="Still going")
+    Attachment.objects.update(added_at=timezone.now() - timedelta(days=91))
+    change_retention(keep_personal_data_days=90, actor="admin")
+    run_retention()
     assert (Attachment.objects.count(), Comment.objects.get().text, Case.objects.get().title) == (
         0,
         "Still going",

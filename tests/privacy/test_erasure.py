@@ -10,8 +10,6 @@ from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert, Note, SavedView
 from reviewqueue.events.models import Event
-from reviewqueue.jobs.dispatch import due_jobs
-from reviewqueue.jobs.leases import run_job
 from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Rule
@@ -23,7 +21,7 @@ from reviewqueue.transactions.cards import reduce_card
 from reviewqueue.transactions.models import Batch, Label, Transaction
 from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.web.parts.tables import Table
-from tests.support.api import run_jobs
+from tests.support.api import run_jobs, run_retention
 from tests.support.figures import forget_rollups
 from tests.support.models import train
 from tests.support.pages import Pages
@@ -90,12 +88,6 @@ def figures(boss):
 
 def age(batches, days):
     batches.update(progressed_at=F("progressed_at") - timedelta(days=days))
-
-
-def run_retention():
-    retention.start_retention()
-    while job := due_jobs().filter(task=retention.RETENTION_TASK).first():
-        run_job(job.pk, retention.apply_retention)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import chi2
 
 from benchmarks.coverage import SCENARIOS, figures_on, posterior_on, simulate
+from scoring.evaluation.estimates import NEEDS_CHARGEBACKS, NEEDS_VERDICTS, Figures, Part
 from scoring.evaluation.intervals import gamma_interval
+from scoring.evaluation.posterior import Total
 from scoring.evaluation.ranks import daily_top
 from scoring.evaluation.spot_checks import draw_by_band
 
@@ -81,3 +83,10 @@ def test_each_days_top_is_its_highest_scores(rows, most):
         best = sorted(scores[days == day], reverse=True)[:most]
         its = days[top] == day
         assert (scores[top[its]].tolist(), ranks[its].tolist()) == (best, list(range(len(best))))
+
+
+def test_precision_asks_for_verdicts_even_where_a_few_alerts_have_chargebacks():
+    frauds = Total(3, np.linspace(3, 90, 100))
+    few = Part(payments=100, labelled=3, known=3, frauds=frauds, unseen=97, spot_checks=0)
+    assert Figures(few, few).precision.missing == NEEDS_VERDICTS
+    assert Figures(few, few).recall.missing == NEEDS_CHARGEBACKS

@@ -5,6 +5,9 @@ import json
 from django.test import Client
 
 from reviewqueue.accounts.keys import create_api_key
+from reviewqueue.jobs.dispatch import due_jobs
+from reviewqueue.jobs.leases import run_job
+from reviewqueue.privacy import retention
 from reviewqueue.progress import silent
 from reviewqueue.worker.inline import finish_present_jobs
 from tests.support.payments import payment
@@ -12,6 +15,12 @@ from tests.support.payments import payment
 
 def run_jobs():
     finish_present_jobs(silent)
+
+
+def run_retention():
+    retention.start_retention()
+    while job := due_jobs().filter(task=retention.RETENTION_TASK).first():
+        run_job(job.pk, retention.apply_retention)
 
 
 class Api:
