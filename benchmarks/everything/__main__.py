@@ -1,11 +1,12 @@
-"""Time every page, API route and cheap command on a small and a large installation."""
+"""Time every page, form, API route and command on a small and a large installation."""
 
 import argparse
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.everything.walking import Walk, walk
+from benchmarks.everything.timings import Walk
+from benchmarks.everything.walking import walk
 from benchmarks.results import Result, report
 
 # CPU time is counted in steps of 10 ms, so ratios are taken from no less than this.
@@ -16,6 +17,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="two data folders, which it changes")
     parser.add_argument("--payments", nargs=2, type=int, default=(100_000, 2_000_000))
+    parser.add_argument(
+        "--database-urls", nargs=2, default=("", ""), help="on PostgreSQL, one for each"
+    )
     options = parser.parse_args()
     if len(options.folders) not in (0, 2):
         parser.error("give a small and a large data folder, or none")
@@ -23,8 +27,10 @@ def main() -> None:
         scratch = Path(temporary)
         folders = options.folders or [scratch / "small", scratch / "large"]
         small, large = (
-            walk(scratch, folder.resolve(), payments)
-            for folder, payments in zip(folders, options.payments, strict=True)
+            walk(scratch, folder.resolve(), payments, url)
+            for folder, payments, url in zip(
+                folders, options.payments, options.database_urls, strict=True
+            )
         )
     report(compared(small, large))
 

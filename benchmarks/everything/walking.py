@@ -3,19 +3,21 @@
 import html
 import json
 import re
-import resource
 import time
-import uuid
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 import urllib3
 
 from benchmarks.checkout.measuring import Server
 from benchmarks.checkout.shop import DAYS, as_bodies, live_payments, payments
+from benchmarks.everything.commands import run_commands
+from benchmarks.everything.forms import Submission, submissions
+from benchmarks.everything.timings import Clock, Timing, Walk
 from benchmarks.installation import Installation
 from benchmarks.processes import answering, family
 from benchmarks.receiver import Receiver
@@ -31,27 +33,18 @@ QUERIES = (
     *("/api/v1/transactions?search=c1000", "/api/v1/metrics?threshold=0.5"),
     *("/webhooks/1?status=failed", "/webhooks/1?payment=nothing"),
 )
+# They would end the walk's session, or leave the worker with minutes of work.
+NOT_SENT = re.compile("sign-out|deactivate|role|train|withdraw")
 _LINK = re.compile(r'(?:<a [^>]*href|hx-get)="([/?][^"#]*)"')
+_ERROR = re.compile(b"errorlist|notice error")
 _NUMBER = re.compile(r"(?<=[/=])\d[\d._e-]*")
 
 
-class Timing(NamedTuple):
-    """Milliseconds of CPU time, which other work on the machine changes less than the clock's."""
-
-    first: float
-    again: float
-
-
-@dataclass
-class Walk:
-    timings: dict[str, Timing] = field(default_factory=dict)
-    # By name, why.
-    missed: dict[str, str] = field(default_factory=dict)
-
-
-def walk(scratch: Path, data: Path, stored: int) -> Walk:
+def walk(scratch: Path, data: Path, stored: int, url: str) -> Walk:
     """If there is no such folder as `data`, it is made with so many payments."""
-    installation = Installation(scratch, DATA_DIR=str(data), WEBHOOK_NETWORKS="127.0.0.1/32")
+    installation = Installation(
+        scratch, DATA_DIR=str(data), DATABASE_URL=url, WEBHOOK_NETWORKS="127.0.0.1/32"
+    )
     if not data.exists():
         now = datetime.now(UTC)
         history = payments(stored, now - timedelta(DAYS), now, seed=1)
@@ -61,7 +54,7 @@ def walk(scratch: Path, data: Path, stored: int) -> Walk:
     def inside(call: str) -> str:
         return installation.shell(f"from benchmarks.everything import stored; stored.{call}")
 
-    server, found = Server(installation), Walk()
+    server, clock, found = Server(installation), Clock(url), Walk()
     with Receiver() as receiver:
         if live := int(inside(f"set_up({receiver.url!r})")):
             installation.load("import_transactions", live_payments(live, minutes=3 * 24 * 60))
@@ -71,19 +64,16 @@ def walk(scratch: Path, data: Path, stored: int) -> Walk:
         paths, commands = json.loads(inside("describe()"))
         with server.running() as process:
             wait_until(lambda: _is_idle(process), "the worker")
-            _Visitor(server, process, found).visit(paths)
-    _run_commands(installation, commands, found)
+            _Visitor(server, partial(clock.milliseconds, answering(process)), found).visit(paths)
+    run_commands(installation, commands, clock, found)
     return found
 
 
-def _cpu_ms(processes: list[psutil.Process]) -> float:
-    return 1000 * sum(sum(each.cpu_times()[:2]) for each in processes)
-
-
 def _is_idle(server: psutil.Process) -> bool:
-    before = _cpu_ms(processes := family(server))
+    spent = partial(Clock("").milliseconds, family(server))
+    before = spent()
     time.sleep(4)
-    return _cpu_ms(processes) - before < 400
+    return spent() - before < 400
 
 
 def _bodies() -> dict[str, Any]:
@@ -104,17 +94,23 @@ def _bodies() -> dict[str, Any]:
     }
 
 
+def _name_of(form: Submission) -> str:
+    return _NUMBER.sub("N", f"POST {form.path} {form.button}".strip())
+
+
 class _Visitor:
-    def __init__(self, server: Server, process: psutil.Process, found: Walk) -> None:
-        self._serving = answering(process)
-        self._server, self._found = server, found
+    def __init__(self, server: Server, spent: Callable[[], float], found: Walk) -> None:
+        self._server, self._spent, self._found = server, spent, found
         self._http = urllib3.PoolManager(retries=False, timeout=600)
 
     def visit(self, paths: dict[str, str]) -> None:
         """Every route, and then one of each kind of view and filter that its page links to."""
-        links = {query: query for query in QUERIES}
+        links, forms = {query: query for query in QUERIES}, dict[str, tuple[bool, str]]()
         for route, path in paths.items():
-            for link in map(html.unescape, _LINK.findall(self._time(route, path))):
+            page = self._time(route, path)
+            for each in submissions(path, page):
+                forms.setdefault(_name_of(each), (each.asks_first, path))
+            for link in map(html.unescape, _LINK.findall(page)):
                 link = path + link if link.startswith("?") else link
                 if "?" in link:
                     links.setdefault(_NUMBER.sub("N", link), link)
@@ -129,12 +125,34 @@ class _Visitor:
             some = rounds[:1] if name.endswith("/verdict") else rounds
             self._time(f"POST {route}", paths[route], [each[name] for each in some])
 
+        # Those that ask first may remove what the others need.
+        for name, (_, path) in sorted(forms.items(), key=lambda each: each[1][0]):
+            self._submit(name, path)
+
+    def _submit(self, name: str, path: str) -> None:
+        """Once, from its page as that now is."""
+        url, cookie = self._server.url, self._server.office._cookie
+        page = self._http.request("GET", url + path, headers=cookie).data.decode()
+        form = next((each for each in submissions(path, page) if _name_of(each) == name), None)
+        if not form or NOT_SENT.search(form.path):
+            self._found.missed[name] = "is not sent" if form else "has left its page"
+            return
+        before = self._spent()
+        reply = self._http.request_encode_body(
+            "POST", url + form.path, form.fields, cookie, encode_multipart=False
+        )
+        spent = self._spent() - before
+        if reply.status >= 400 or _ERROR.search(reply.data):
+            self._found.missed[name] = f"was refused ({reply.status})"
+        else:
+            self._found.timings[name] = Timing(spent, spent)
+
     def _time(self, name: str, path: str, bodies: list[Any] | None = None) -> str:
         """Returns the page, if it is one."""
         is_api = path.startswith(("/api/", "/metrics")) and path != "/api/v1/docs"
         office, times = self._server.office, []
         for body in bodies or [None] * (1 + REPEATS):
-            before = _cpu_ms(self._serving)
+            before = self._spent()
             reply = self._http.request(
                 "POST" if bodies else "GET",
                 self._server.url + path,
@@ -143,7 +161,7 @@ class _Visitor:
                 preload_content=False,
             )
             content = reply.read(MOST_BYTES)
-            times.append(_cpu_ms(self._serving) - before)
+            times.append(self._spent() - before)
             reply.close()
             if reply.status >= 400:
                 why = "takes no GET" if reply.status == 405 else f"answered {reply.status}"
@@ -151,37 +169,3 @@ class _Visitor:
                 return ""
         self._found.timings[name] = Timing(times[0], min(times[1:] or times))
         return content.decode() if "html" in reply.headers.get("Content-Type", "") else ""
-
-
-def _run_commands(installation: Installation, names: list[str], found: Walk) -> None:
-    user, folder = uuid.uuid4().hex, installation.folder
-    rows = live_payments(100)
-    rows.to_csv(folder / "payments.csv", index=False)
-    rows[["id"]].head(5).assign(label="fraud").to_csv(folder / "labels.csv", index=False)
-    (folder / "rates.csv").write_text("date,currency,rate\n2019-01-01,AED,0.27\n")
-    cheap = {
-        "migrate": [],
-        "create_user": [user, "--role", "analyst"],
-        "reset_password": [user],
-        "create_api_key": [user],
-        "revoke_api_keys": [user],
-        "import_transactions": [str(folder / "payments.csv")],
-        "import_labels": [str(folder / "labels.csv")],
-        "import_rates": [str(folder / "rates.csv")],
-        "score_batch": ["--all"],
-        "erase_customer": [rows["customer"][0]],
-        "export": ["alerts", "--output", str(folder / "alerts.csv")],
-    }
-    found.missed |= dict.fromkeys(set(names) - cheap.keys(), "a command that is not run")
-    for name, arguments in cheap.items():
-        before = _children_ms()
-        try:
-            installation.run(name, *arguments)
-        except SystemExit:
-            found.missed[name] = "failed"
-        else:
-            found.timings[name] = Timing(spent := _children_ms() - before, spent)
-
-
-def _children_ms() -> float:
-    return 1000 * sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
