@@ -2,6 +2,7 @@
 
 x-app: &app
   build: .
+  init: true
   restart: unless-stopped
   environment:
     REVIEWQUEUE_DATABASE_URL: postgres://reviewqueue:${POSTGRES_PASSWORD:?set it in .env}@postgres/reviewqueue

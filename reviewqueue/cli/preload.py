@@ -4,8 +4,6 @@ It must open no connection, start no thread and use no model, since a fork would
 """
 
 import gc
-import os
-import sys
 
 import django
 from django.core.management import load_command_class
@@ -16,9 +14,6 @@ from reviewqueue.cli.main import COLLECT_AFTER
 from reviewqueue.config.logs import log_uncaught_errors
 from scoring.models.candidates import import_estimators
 
-if sys.platform != "win32":
-    # Out of Ctrl-C's reach, as `start_child` puts a child.
-    os.setpgrp()
 setproctitle("reviewqueue fork-server")
 gc.set_threshold(COLLECT_AFTER)
 log_uncaught_errors()

@@ -48,6 +48,8 @@ class Server:
         )
         settings.ALLOWED_HOSTS.append(name)
         # For the processes that it starts.
+        _allow_many_connections()
+        os.environ["REVIEWQUEUE_DATA_DIR"] = str(settings.DATA_DIR)
         os.environ["REVIEWQUEUE_ALLOWED_HOSTS"] = ",".join(settings.ALLOWED_HOSTS)
         self.url = settings.PUBLIC_URL or f"http://{name}:{self._socket.getsockname()[1]}"
         (settings.DATA_DIR / LAST_URL_FILE).write_text(self.url)
@@ -58,7 +60,6 @@ class Server:
 
     def run(self) -> None:
         """Serve until interrupted."""
-        _allow_many_connections()
         Front(urlsplit(self.url).scheme).serve(self._socket)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 import orjson
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from reviewqueue.alerts.cases.models import Attachment, Comment
@@ -104,7 +105,7 @@ class ErasureCounts(NamedTuple):
 
 def erase_person(person: Person, *, actor: str) -> ErasureCounts:
     """Safe to repeat, and if it is cut short, repeating it finishes the work."""
-    total = ErasureCounts(0, 0, 0, 0)
+    total, last_id = ErasureCounts(0, 0, 0, 0), None
     while True:
         ids = list(person.payments.order_by("pk").values_list("pk", flat=True)[:CHUNK_ROWS])
         details = _details(person, ids)
@@ -114,7 +115,9 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
             if entity == person.entity or (entity.names_person and not entity.may_be_shared)
         }
         # Outside the lock, since these read every rejected row, note, comment, outcome and list.
-        rejected, mention = _rejected_rows_with(naming), _mention(details)
+        last_rejected = RejectedRow.objects.aggregate(last=Max("pk", default=0))["last"]
+        rejected = _rejected_rows_with(naming, RejectedRow.objects.filter(pk__lte=last_rejected))
+        mention = _mention(details)
         in_notes = Mentions(mention, Note.objects.all(), "text")
         in_reasons = Mentions(mention, Label.objects.filter(is_late=True), "reason")
         in_comments = Mentions(mention, Comment.objects.all(), "text")
@@ -125,6 +128,12 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
                     f"Payments of theirs in batch {unscored.batch_id} wait to be scored, and would "
                     "be scored on blanks. Erase them once that is done, or withdraw the batch."
                 )
+            since = RejectedRow.objects.filter(pk__gt=last_rejected)
+            for batch_id, numbers in _rejected_rows_with(naming, since).items():
+                rejected[batch_id] += numbers
+            if last_id is None:
+                # Those stored after this commit are checked against the suppression.
+                last_id = max(person.payments.values_list("pk", flat=True), default=0)
             if ids or not total.payments:
                 suppress_person(
                     person.entity, person.value, naming, _last_paid_at(person, rejected)
@@ -148,7 +157,7 @@ def erase_person(person: Person, *, actor: str) -> ErasureCounts:
                 **erased._asdict(),
             )
         total = ErasureCounts._make(map(sum, zip(total, erased, strict=True)))
-        if len(ids) < CHUNK_ROWS:
+        if not person.payments.filter(pk__lte=last_id).exists():
             clear_traces()
             return total
 
@@ -194,10 +203,10 @@ def _mention(details: Details) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w@])(?<!\w[.+-])(?:{either})(?![\w@]|[.+-]\w)", re.IGNORECASE)
 
 
-def _rejected_rows_with(names: Details) -> dict[int, list[int]]:
+def _rejected_rows_with(names: Details, rows: QuerySet[RejectedRow]) -> dict[int, list[int]]:
     keys, mention, found = person_keys(names), _mention(names), defaultdict(list)
-    stored = RejectedRow.objects.values_list("batch", "row", "people", "cells_json")
-    headers = dict(Batch.objects.filter(rejected__gt=0).values_list("pk", "columns"))
+    stored = rows.values_list("batch", "row", "people", "cells_json")
+    headers = dict(Batch.objects.filter(pk__in=rows.values("batch")).values_list("pk", "columns"))
     derived = [each for each, values in names.items() if each.attribute and values]
     for batch_id, row, people, cells_json in stored.iterator(CHUNK_ROWS):
         cells = orjson.loads(cells_json)

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
-from django.db.models.functions import TruncDate
+from django.db.models.functions import Greatest
 
 from reviewqueue.database.counters import own_row
 from reviewqueue.database.reading import read_frame
@@ -21,7 +21,7 @@ from reviewqueue.registry.columns import ReviewablePayments
 from reviewqueue.registry.models import DailyTally, ModelVersion
 from reviewqueue.registry.payers import PAYERS, payer_codes
 from reviewqueue.registry.versions import load_model, reference_of
-from reviewqueue.transactions.days import FIRST_DAY, day_numbers, team_zone
+from reviewqueue.transactions.days import FIRST_DAY, day_numbers, day_of, team_zone, team_zone_at
 from reviewqueue.transactions.models import Transaction
 from scoring.arrays import Floats, Ints
 from scoring.evaluation import drift
@@ -148,9 +148,14 @@ def take_from_tallies(payment_ids: Collection[int]) -> None:
     decided = Transaction.objects.reviewable().filter(among("pk", payment_ids))
     names = "policy__version", "policy__predicted__share_flagged", "flagged", "overruled"
     rows = decided.filter(decision__isnull=False).values_list(
-        TruncDate("occurred_at", tzinfo=team_zone()), *(f"decision__{each}" for each in names)
+        "occurred_at",
+        # A payment is scored when it comes, or when there is first a policy to score it by.
+        Greatest("batch__received_at", "decision__policy__applied_at"),
+        *(f"decision__{each}" for each in names),
     )
-    for (day, version_id, share, flagged, overruled), count in Counter(rows).items():
+    zone_at = cache(team_zone_at)
+    counts = Counter((day_of(row[0], zone_at(row[1])), row[2:]) for row in rows)
+    for (day, (version_id, share, flagged, overruled)), count in counts.items():
         tally = own_row(_unlocked(version_id, str(day)), DailyTally(version_id=version_id, day=day))
         tally.payments, tally.counts = max(tally.payments - count, 0), {}
         tally.alerts = max(tally.alerts - count * (flagged != overruled), 0)

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from django.utils import timezone
 
+from reviewqueue.events.log import TEAM
+from reviewqueue.events.models import Event
 from reviewqueue.transactions.organisation import current_organisation
 from scoring.arrays import Ints
 
@@ -15,6 +17,15 @@ _A_DAY = 86_400
 
 def team_zone() -> ZoneInfo:
     return ZoneInfo(current_organisation().time_zone)
+
+
+def team_zone_at(moment: datetime) -> ZoneInfo:
+    """By the audit log, which has every change of it."""
+    changes = Event.objects.filter(subject=TEAM, snapshot__has_key="time_zone")
+    if not changes.filter(created_at__gt=moment).exists():
+        return team_zone()
+    last = changes.filter(created_at__lte=moment).order_by("pk").last()
+    return ZoneInfo(last.snapshot["time_zone"] if last else "UTC")
 
 
 def today() -> date:

@@ -41,11 +41,12 @@ def _supervise(stopping: threading.Event) -> None:
         try:
             child = Child("worker", run_embedded)
         except Exception:
-            logger.exception("The embedded worker could not be run.")
-        else:
-            # It sends nothing, so its channel has something to read only when it has ended.
-            while not (stopping.is_set() or wait([child.channel], timeout=0.2)):
-                pass
-            child.channel.close()
+            logger.exception("The embedded worker could not be run. Trying again.")
+            stopping.wait(1)
+            continue
+        # It sends nothing, so its channel has something to read only when it has ended.
+        while not (stopping.is_set() or wait([child.channel], timeout=0.2)):
+            pass
+        child.channel.close()
         if not stopping.wait(1):
-            logger.warning("The embedded worker ended. Starting another.")
+            logger.warning("The embedded worker ended (%s). Starting another.", child.exit_code)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any
 
 from django.utils.module_loading import import_string
@@ -17,7 +18,7 @@ from reviewqueue.worker.children import CHILD_ENVIRONMENT
 
 logger = logging.getLogger(__name__)
 
-PRELOAD = "reviewqueue.cli.preload"
+PRELOAD = ["reviewqueue.cli.process_group", "reviewqueue.cli.preload"]
 # Windows cannot fork, and macOS's own libraries may crash after one.
 _METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 
@@ -28,7 +29,12 @@ class Child:
     def __init__(self, name: str, work: Callable[[socket.socket], None]) -> None:
         """The first one waits for the imports."""
         os.environ.update(CHILD_ENVIRONMENT)
-        multiprocessing.set_forkserver_preload([PRELOAD])
+        multiprocessing.set_forkserver_preload(PRELOAD)
+        try:
+            os.chdir(Path.cwd())
+        except OSError:
+            # Each child enters the working folder, which may be gone or another user's.
+            os.chdir(Path(sys.executable).anchor)
         self.channel, theirs = socket.socketpair()
         # By name, since it cannot be imported before Django is set up.
         arguments = name, f"{work.__module__}.{work.__name__}", theirs
@@ -39,6 +45,11 @@ class Child:
                 # The fork server's socket is in the temporary folder, which others may clear.
                 logger.warning("The %s process cannot be forked, so starts afresh: %s", name, error)
                 self._process = _start("spawn", arguments)
+
+    @property
+    def exit_code(self) -> int | None:
+        """Minus the signal's number, if one ended it."""
+        return self._process.exitcode
 
     def kill(self) -> None:
         if self._process.is_alive():
@@ -54,11 +65,13 @@ def _start(method: str, arguments: tuple[Any, ...]) -> BaseProcess:
 
 def _run(name: str, work: str, channel: socket.socket) -> None:
     try:
-        import_module(PRELOAD)
+        for module in PRELOAD:
+            import_module(module)
         setproctitle(f"reviewqueue {name}")
         import_string(work)(channel)
     except Exception:
         # `multiprocessing` would print it whole.
         logger.exception("The %s process failed.", name)
+        os._exit(1)
     finally:
         os._exit(0)

@@ -14,6 +14,7 @@ from reviewqueue.pipeline.activation import activate
 from reviewqueue.pipeline.training import train_version
 from reviewqueue.policy.models import Rule
 from reviewqueue.privacy import customers, retention
+from reviewqueue.privacy.rules import RuleErasure
 from reviewqueue.registry.columns import stored_columns
 from reviewqueue.registry.models import Score
 from reviewqueue.registry.versions import training_rows
@@ -186,6 +187,20 @@ def test_a_resend_brings_nothing_back_and_a_new_payment_has_no_past(api, monkeyp
     api.store([payment("new", occurred_at="2026-03-02", **THEIRS)])
     columns = stored_columns(Transaction.objects.filter(external_id="new"), {"customer"})
     assert columns["Customer: payments_7d"].item() == 0
+
+
+def test_rows_that_are_stored_while_the_texts_are_read_are_erased_too(api, monkeypatch):
+    def with_a_batch_arriving(*arguments):
+        monkeypatch.setattr(customers, "RuleErasure", RuleErasure)
+        rows = [payment("b", **THEIRS | {"device": "tablet"}), payment("c", amount="x", **THEIRS)]
+        api.send(rows, history=True)
+        return RuleErasure(*arguments)
+
+    api.send([payment("a", **THEIRS)], history=True)
+    monkeypatch.setattr(customers, "RuleErasure", with_a_batch_arriving)
+    erased = api.post("erasures", {"value": "cust-ann"})
+    assert (erased["payments"], erased["rejected_rows"]) == (2, 1)
+    assert still_stored([*SECRETS, "tablet"]) == []
 
 
 def test_a_payment_that_waits_is_never_scored_on_blanks(api):

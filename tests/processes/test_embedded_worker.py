@@ -33,6 +33,8 @@ def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(small):
     batch = api.call("batches", {"transactions": [payment("c", score=0.95, note=f"was {CARD}")]})
     assert api.finished(batch)["alerts"] == 1
 
+    assert "The embedded worker ended (-9)" in server.output
+
     children = front.children(recursive=True)
     (worker,) = named(front, "worker")
     named(front, "fork-server")[0].kill()
@@ -52,14 +54,24 @@ def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(small):
 
 
 @pytest.mark.long
-def test_a_process_is_replaced_after_the_temporary_folder_is_cleared(small):
-    temporary = tempfile.mkdtemp()
-    (small.folder / "stripe.py").write_text("raise SystemExit('The wrong stripe')")
-    server = small.start("serve", "--bind", "127.0.0.1:0", TMPDIR=temporary)
-    url = server.printed(r"Serving at (\S+) ")
+def test_a_process_is_replaced_after_its_working_and_temporary_folders_are_removed(small):
+    temporary, working = tempfile.mkdtemp(), small.folder / "working"
+    working.mkdir()
+    (working / "stripe.py").write_text("raise SystemExit('The wrong stripe')")
+    server = small.start(
+        "serve",
+        "--bind",
+        "127.0.0.1:0",
+        cwd=working,
+        TMPDIR=temporary,
+        REVIEWQUEUE_DATA_DIR="../data",
+    )
+    # It holds only with this data folder's key.
+    url = server.printed(r"first admin at (\S+)")
     assert requests.get(url).ok
 
     shutil.rmtree(temporary)
+    shutil.rmtree(working)
     named(psutil.Process(server.popen.pid), "back-office")[0].kill()
     server.printed("(cannot be forked)")
     eventually(lambda: requests.get(url).ok)

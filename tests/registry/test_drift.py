@@ -120,11 +120,14 @@ def test_the_page_folds_away_the_inputs_that_have_not_moved(api, version, viewer
     assert ">Channel " in shown and ">Amount<" in folded and ">Amount<" not in shown
 
 
-def test_a_withdrawal_takes_only_its_own_payments_from_the_days_counts(api):
+@pytest.mark.parametrize("zones", [("UTC", "UTC"), ("UTC", "Asia/Tokyo"), ("Asia/Tokyo", "UTC")])
+def test_a_withdrawal_takes_only_its_own_payments_from_the_days_counts(api, zones):
     api.flag_from(0.5)
-    api.send_scores([0.9, 0.1, 0.1])
+    api.configure(time_zone=zones[0])
+    api.send_scores([0.9, 0.1, 0.1], occurred_at="2026-03-01T12:00:00Z")
     before = list(DailyTally.objects.values_list("payments", "alerts", "expected_alerts"))
-    wrong = api.send_scores([0.9, 0.8, 0.1], prefix="wrong")
+    wrong = api.send_scores([0.9, 0.8, 0.1], prefix="wrong", occurred_at="2026-03-01T23:00:00Z")
+    api.configure(time_zone=zones[1])
     api.post(f"batches/{wrong['id']}/withdraw", expect=202)
     run_jobs()
     assert before[0][:2] == (3, 1)

@@ -80,9 +80,11 @@ class Product:
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
-    def start(self, *arguments, **settings):
+    def start(self, *arguments, cwd=None, **settings):
         log = self.folder / f"process-{len(self._processes)}.log"
-        process = Process(self._command(arguments), log, env=self.env | settings, cwd=self.folder)
+        process = Process(
+            self._command(arguments), log, env=self.env | settings, cwd=cwd or self.folder
+        )
         self._processes.append(process)
         return process
 
