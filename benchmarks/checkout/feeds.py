@@ -1,4 +1,4 @@
-"""How fast data leaves an installation. It uses only commands, so any release can be measured."""
+"""How fast data leaves an installation. It works on any release."""
 
 import copy
 import time
@@ -13,6 +13,13 @@ MESSAGES = 20_000
 REMOVE_WEBHOOK = """
 from reviewqueue.events.models import Endpoint
 Endpoint.objects.filter(url={url!r}).delete()
+"""
+# Or the figure would be of a server that is still loading its history.
+HOLD_BACK = """
+from datetime import timedelta
+from django.utils import timezone
+from reviewqueue.events.models import Endpoint
+Endpoint.objects.update(next_turn=timezone.now() + timedelta(seconds=40))
 """
 
 
@@ -35,6 +42,7 @@ def webhook_rate(installation: Installation) -> float:
         product.run("add_webhook", receiver.url)
         try:
             _decide_payments(product)
+            product.shell(HOLD_BACK)
             with product.running("serve", "--bind", f"127.0.0.1:{free_port()}"):
                 wait_until(lambda: receiver.received, "the first webhook", 0.01)
                 started, before = time.perf_counter(), len(receiver.received)

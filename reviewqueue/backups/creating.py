@@ -3,9 +3,11 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 
 from django.contrib.sessions.models import Session
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
@@ -17,6 +19,7 @@ from reviewqueue.progress import Progress, silent
 
 DATABASE_FILE = "reviewqueue.sqlite3"
 UNFINISHED = ".unfinished-"
+FLUSH_SECONDS = 0.05
 
 
 def back_up(folder: Path, progress: Progress = silent) -> None:
@@ -34,14 +37,32 @@ def draft_backup(parent: Path, alias: str, progress: Progress = silent) -> Itera
     with scratch_folder(parent) as scratch:
         (draft := Path(scratch, "backup")).mkdir(mode=0o700)
         write = _copy_sqlite if connections[alias].vendor == "sqlite" else _copy_postgresql
-        write(alias, draft / DATABASE_FILE, progress)
-        with (draft / DATABASE_FILE).open("rb") as file:
-            os.fsync(file.fileno())
+        with _flushed_as_it_grows(draft / DATABASE_FILE):
+            write(alias, draft / DATABASE_FILE, progress)
         yield draft
 
 
 def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix=UNFINISHED, dir=parent)
+
+
+@contextmanager
+def _flushed_as_it_grows(path: Path) -> Iterator[None]:
+    """Gigabytes flushed at the end would hold up every commit on the same disk."""
+    is_written = Event()
+
+    def keep_flushing() -> None:
+        while not is_written.wait(FLUSH_SECONDS):
+            os.fsync(file.fileno())
+
+    with path.open("xb") as file, ThreadPoolExecutor(1) as pool:
+        flushing = pool.submit(keep_flushing)
+        try:
+            yield
+        finally:
+            is_written.set()
+        flushing.result()
+        os.fsync(file.fileno())
 
 
 def _copy_sqlite(alias: str, path: Path, progress: Progress) -> None:

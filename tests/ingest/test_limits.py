@@ -64,7 +64,8 @@ def test_json_that_cannot_be_rows_is_refused_unparsed(api, item, why):
     assert why in api.post("batches", b"[" + item * 1_100_000, expect=413)["detail"]
 
 
-def test_brackets_in_text_are_no_lists(api):
+def test_brackets_in_text_are_no_lists(api, monkeypatch):
+    monkeypatch.setattr("reviewqueue.ingest.formats.json_reader.PIECE_BYTES", 100)
     rows = [payment(f"t{number}", note='"' + "[" * 3_900) for number in range(300)]
     assert api.post("batches", rows, expect=202)["accepted"] == 300
 

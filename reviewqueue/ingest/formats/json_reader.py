@@ -14,6 +14,7 @@ from reviewqueue.ingest.table import Chunk, Source, Table, check_names
 from reviewqueue.transactions.cards import mask_card_numbers
 
 CONTAINERS_A_ROW, MAX_CONTAINERS = 10, 5_000_000
+PIECE_BYTES = 2**20
 _NOT_MARKS = bytes(set(range(256)).difference(b'"{[,'))
 
 
@@ -34,23 +35,30 @@ def read_json_file(source: Source, key: str) -> Table:
 def _require_like_rows(content: bytes, most_rows: int | None) -> None:
     """Counting marks is a hundred times as quick as parsing. A row's values have names."""
 
-    def fault_in(marks: bytes) -> str:
-        containers = marks.count(b"{") + marks.count(b"[")
+    def fault_in(pieces: Iterable[bytes]) -> str:
+        containers = commas = 0
+        for each in pieces:
+            containers += each.count(b"{") + each.count(b"[")
+            commas += each.count(b",")
         if most_rows and containers > (most := min(CONTAINERS_A_ROW * most_rows, MAX_CONTAINERS)):
             return f"There are more than {most:,} objects and lists. Send fewer rows at once."
-        if containers + marks.count(b",") > max(10**6, len(content) / 5):
+        if containers + commas > max(10**6, len(content) / 5):
             return "This JSON is millions of values with no names, and so is not rows."
         return ""
 
-    if fault_in(content) and (fault := fault_in(_marks_outside_strings(content))):
+    if fault_in([content]) and (fault := fault_in(_marks_outside_strings(content))):
         raise TooLarge(fault)
 
 
-def _marks_outside_strings(content: bytes) -> bytes:
-    unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(unescaped.translate(None, _NOT_MARKS), np.uint8)
-    is_in_string = np.logical_xor.accumulate(marks == ord('"'))
-    return marks[~is_in_string].tobytes()
+def _marks_outside_strings(content: bytes) -> Iterator[bytes]:
+    """In pieces, or refusing a body would take several times its size."""
+    unescaped, is_open = content.replace(b"\\\\", b"").replace(b'\\"', b""), False
+    for start in range(0, len(unescaped), PIECE_BYTES):
+        piece = unescaped[start : start + PIECE_BYTES].translate(None, _NOT_MARKS)
+        marks = np.frombuffer(piece, np.uint8)
+        is_in_string = np.logical_xor.accumulate(marks == ord('"')) ^ is_open
+        is_open ^= piece.count(b'"') % 2 == 1
+        yield marks[~is_in_string].tobytes()
 
 
 def _list_in(document: dict[str, Any], key: str) -> Any:
