@@ -89,7 +89,11 @@ def payment_context(payment: Transaction, currency: str, *, blind: bool = False)
             payment_ids=[pk for pk, _ in each.earlier + each.later],
             has_more=len(each.earlier) == EARLIER or len(each.later) == LATER,
             frauds=sum(id in is_fraud for _, id in each.earlier + each.later),
-            rows=[rows[pk] for pk in shown[entity]],
+            rows=sorted(
+                (rows[pk] for pk in shown[entity]),
+                key=lambda row: row.payment.occurred_at,
+                reverse=True,
+            ),
             notes=[note for note in notes if note.entity == entity.name],
         )
         for entity, each in near.items()

@@ -44,8 +44,9 @@ class Trial:
     def result(self) -> str | None:
         if not self.truth:
             return None
-        is_right = self.flagged == (self.truth == Truth.FRAUD)
-        return f"{'true' if is_right else 'false'} {'positive' if self.flagged else 'negative'}"
+        if self.truth == Truth.FRAUD:
+            return "fraud flagged" if self.flagged else "fraud missed"
+        return "false alarm" if self.flagged else "rightly passed"
 
 
 def try_typed(

@@ -234,7 +234,8 @@ def _history_reason(
                 f"usually {money(own)}" if is_change else f"for others, {_usually(each, money)}"
             )
         case "amount_ratio":
-            text = f"{money(row[AMOUNT])} is {_number(value)} times this {noun}'s mean {within}"
+            share = f"{value:.0%} of" if 0.01 <= value < 1 else f"{_number(value)} times"
+            text = f"{money(row[AMOUNT])} is {share} this {noun}'s mean {within}"
             typical = (
                 f"that mean is {money(row[AMOUNT] / value)}" if value else _usually(each, _number)
             )

@@ -34,7 +34,7 @@ def test_it_opens_with_what_more_capacity_would_save(api, admin, rows):
     page = Pages(admin).get("/threshold").context
     now, proposed = ([cell.value for cell in row[1:]] for row in page["summary"].rows)
     assert page["advice"].startswith(
-        f"Reviewing {round(proposed[0]) - round(now[0])} more a day would save about $"
+        f"Reviewing {round(proposed[0]) - round(now[0])} more alerts a day would save about $"
     )
     assert float(now[3]) == pytest.approx(cost_a_month(rows, capped))
     assert cost_a_month(rows, best) <= float(proposed[3]) < 1.15 * cost_a_month(rows, best)
@@ -53,11 +53,16 @@ def test_a_threshold_gets_no_credit_for_fitting_its_own_frauds(api, rows):
     [
         (
             -1400,
-            "Keep the threshold as it is. Reviewing 6 more a day looks cheaper to the model, "
-            "but would lately have cost about $1,400 more a month, though that could be luck.",
+            "Keep the threshold as it is. Reviewing 6 more alerts a day looks cheaper "
+            "to the model, but would lately have cost about $1,400 more a month, "
+            "though that could be luck.",
         ),
-        (600, "Reviewing 6 more a day would save about $600 a month, though that could be luck."),
-        (-100, "Reviewing 6 more a day would make no clear difference to the total cost."),
+        (
+            600,
+            "Reviewing 6 more alerts a day would save about $600 a month, "
+            "though that could be luck.",
+        ),
+        (-100, "Reviewing 6 more alerts a day would make no clear difference to the total cost."),
     ],
 )
 def test_an_unsure_difference_is_still_named(rows, admin, monkeypatch, dollars, sentence):

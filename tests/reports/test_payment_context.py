@@ -37,6 +37,7 @@ def test_the_page_sets_the_payment_in_its_timeline_and_beside_its_links(takeover
     assert [(link.entity.name, link.others, link.frauds) for link in around.links] == [
         *(("customer", 4, 0), ("device", 1, 1), ("ip", 0, 0))
     ]
+    assert [row.payment.external_id for row in around.links[0].rows] == ["h9", "h3", "h2", "h1"]
     assert around.novelties == [
         "First payment for this IP address",
         "A different device from this customer's 3 earlier payments",

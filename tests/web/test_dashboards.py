@@ -174,7 +174,7 @@ def test_money_keeps_what_outcomes_confirm_apart_from_what_verdicts_assert(api, 
         "Fraud loss": ("", ""),
         "Fraud flagged but let through": ("2830.00", "0.00"),
         "Fraud missed": ("12810.00", "0.00"),
-        "Fraud still on hold": ("3210.00", "0.00"),
+        "Fraud among the payments still on hold": ("3210.00", "0.00"),
         "Fraud that was cancelled or refunded anyway": ("25610.00", "0.00"),
     }
     assert rows[5]["Expected in the end"] == "303.00"

@@ -12,7 +12,7 @@ def test_signing_in_says_how_to_create_the_first_admin(db, client):
 
 
 def test_the_team_has_no_chart_until_there_is_an_alert(api, viewer):
-    assert "No alerts or verdicts in these 30 days" in Pages(viewer).get("/team").text
+    assert "No alerts or verdicts in these 28 days" in Pages(viewer).get("/team").text
     api.flag_from(0.5)
     api.send_scores([0.9])
     assert "Alerts raised and verdicts given each day" in Pages(viewer).get("/team").text

@@ -44,7 +44,7 @@ def test_the_report_has_every_metric_and_chart_and_the_ranking_its_own_tab(reade
     for words in (
         *(
             "Class balance",
-            "true negatives",
+            "rightly passed",
             "Average precision",
             "ROC AUC",
             "Recall of legitimate",
@@ -72,10 +72,10 @@ def test_markup_in_a_column_shows_as_text(reader):
 def test_a_trial_says_which_of_the_four_it_was_and_stores_nothing(reader):
     before = [model.objects.count() for model in apps.get_models()]
     for risk, truth, result in (
-        (5, "fraud", "True positive"),
-        (5, "legitimate", "False positive"),
-        (-3, "fraud", "False negative"),
-        (-3, "legitimate", "True negative"),
+        (5, "fraud", "Fraud flagged"),
+        (5, "legitimate", "False alarm"),
+        (-3, "fraud", "Fraud missed"),
+        (-3, "legitimate", "Rightly passed"),
     ):
         assert (
             result
@@ -95,6 +95,7 @@ def test_a_held_out_example_is_a_test_payment_and_scores_the_same_when_typed(api
         "fraud",
         pytest.approx(trial.backtest_score),
     )
-    assert "before it had learned from this payment" in page.text
-    again = reader.post("/models/v1/try", page.context["form"].initial).context["trial"]
-    assert again.score == pytest.approx(trial.score)
+    assert "before the model had learned from this payment" in page.text
+    again = reader.post("/models/v1/try", page.context["form"].initial).context
+    assert again["trial"].score == pytest.approx(trial.score)
+    assert "test payment's card" in again["form"]["card"].help_text

@@ -57,7 +57,7 @@ def privacy(request: SignedInRequest) -> HttpResponse:
     context = {
         "form": form,
         "personal": [
-            each.noun for each in current_organisation().all_entity_types if each.is_personal
+            each.noun for each in current_organisation().certain_entity_types if each.is_personal
         ],
         "person_form": PersonForm(),
         "erased": Transaction.objects.erased().count(),

@@ -57,7 +57,7 @@ def chargebacks(request: SignedInRequest) -> HttpResponseBase:
     context: dict[str, Any] = {"rates": (rates := chargeback_rates(Knowledge()))}
     if rates:
         month = rates.heading or rates.months[-1]
-        title = f"{month.first:%B %Y}" + ", as it is heading" * bool(rates.heading)
+        title = "Forecast for " * bool(rates.heading) + f"{month.first:%B %Y}"
         context |= {
             "has_figures": True,
             "latest": rates.months[-1],
@@ -125,6 +125,7 @@ def standings_table(month: Month, title: str) -> Table:
             "Standing",
         ],
         rows,
+        text_columns=("Cards", "Limit", "Standing"),
     )
 
 
@@ -163,7 +164,13 @@ def _by_month(rates: ChargebackRates) -> Table:
         *(each.title for each in brands),
         "Over the limit of",
     ]
-    return Table("by-month", "Chargeback rate by month and card brand", columns, rows)
+    return Table(
+        "by-month",
+        "Chargeback rate by month and card brand",
+        columns,
+        rows,
+        text_columns=columns[-1:],
+    )
 
 
 def _chart(rates: ChargebackRates) -> Chart:
@@ -171,7 +178,7 @@ def _chart(rates: ChargebackRates) -> Chart:
     names = [f"{each.first:%b %Y}" for each in months]
     shown: dict[str, Brand | None] = {"All cards": None}
     shown |= {each.title: each for each in _brands(rates) if each in (Brand.VISA, Brand.MASTERCARD)}
-    names[-1] += " (heading)" * bool(rates.heading)
+    names[-1] += " (forecast)" * bool(rates.heading)
     lines = {name: [month.of(brand).rate() for month in months] for name, brand in shown.items()}
     lines["Lowest limit"] = [
         min((each.rate for each in month.limits), default=None) for month in months

@@ -165,7 +165,7 @@ def headlines(now: Result, before: Result | None, currency: str) -> list[Headlin
             better=-1,
             note=(
                 f"Out of {counted(now.alerts.flagged - now.alerts.declined, 'alert', 'alerts')} "
-                f"on these days."
+                "on these days. The queue also has older alerts, and checks."
             ),
         ),
         Headline(

@@ -33,7 +33,7 @@ PART_TITLES = {
     "missed": "Fraud missed",
     "won": "Fees on fraud chargebacks that were won",
     "warned": "Fraud with a warning or an inquiry, and no chargeback",
-    "on_hold": "Fraud still on hold",
+    "on_hold": "Fraud among the payments still on hold",
     "stopped": "Fraud that was cancelled or refunded anyway",
     "reviews": "Spent on reviewing alerts",
     "spot_checks": "Spent on spot and pattern checks",

@@ -80,14 +80,18 @@ class TrialForm(forms.Form):
             (attributes if entity.attribute else row)[entity.attribute or field] = entered[field]
         return row | {"attributes": attributes}
 
+    def show_card_of(self, payment: Transaction | None) -> None:
+        if payment and payment.card and CARD in self.fields:
+            self.fields[CARD].widget.attrs["placeholder"] = f"•••• {payment.card_last4}"
+            self[CARD].help_text = "Left blank, it is the test payment's card."
+
     def fill_from(self, payment: Transaction, truth: str) -> None:
         """All but its card, whose number is not kept."""
         sent = {name.casefold(): value for name, value in payment.attributes_as_sent.items()}
-        if payment.card and CARD in self.fields:
-            self.fields[CARD].widget.attrs["placeholder"] = f"•••• {payment.card_last4}"
+        self.show_card_of(payment)
         self.initial = {
             "amount": money.to_text(payment.reporting_amount or 0),
-            "occurred_at": payment.occurred_at.isoformat(),
+            "occurred_at": payment.occurred_at.isoformat(" ").replace("+00:00", "Z"),
             "truth": truth,
             "example": payment.pk,
             **{
@@ -107,7 +111,11 @@ def trial(request: SignedInRequest, name: str) -> HttpResponse:
     try:
         require_usable(version)
         context["form"] = form = TrialForm(load_model(version), request.POST or None)
-        if form.is_valid():
+        is_valid = form.is_valid()
+        if form.is_bound:
+            example_id = form.cleaned_data.get("example") or 0
+            form.show_card_of(Transaction.objects.filter(pk=example_id).first())
+        if is_valid:
             context["trial"] = try_typed(
                 version,
                 form.row(),

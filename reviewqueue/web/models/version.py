@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from reviewqueue.accounts.roles import ADMINS, PEOPLE
@@ -17,6 +17,7 @@ from reviewqueue.reports.model_figures import caveats, comparison, headline_figu
 from reviewqueue.transactions.organisation import change_organisation, current_organisation
 from reviewqueue.web.access import SignedInRequest, allow_inline_styles, page
 from reviewqueue.web.models import charts
+from reviewqueue.web.parts.tables import page_or_table
 from reviewqueue.web.stale import require_seen
 from scoring.evaluation.drift import MIN_PAYMENTS, MOVED
 from scoring.features.columns import is_attribute
@@ -111,7 +112,7 @@ def save_inputs(request: SignedInRequest, name: str) -> HttpResponse:
 
 @allow_inline_styles
 @page(PEOPLE)
-def drift(request: SignedInRequest, name: str) -> HttpResponse:
+def drift(request: SignedInRequest, name: str) -> HttpResponseBase:
     context = version_context(name, needs_report=False)
     found = drift_of(context["version"])
     context |= {
@@ -120,7 +121,7 @@ def drift(request: SignedInRequest, name: str) -> HttpResponse:
         "moved_at": MOVED,
         "min_payments": MIN_PAYMENTS,
     }
-    return render(request, "models/drift.html", context)
+    return page_or_table(request, "models/drift.html", context)
 
 
 def _attributes(report: dict[str, Any]) -> list[str]:

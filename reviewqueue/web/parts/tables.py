@@ -1,7 +1,8 @@
 """Tables as plain data, so that one definition is both shown and downloaded."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from html import escape
 from typing import Any, NamedTuple
@@ -51,13 +52,17 @@ class Table:
     title: str
     columns: Sequence[str]
     rows: Sequence[Row]
+    # The titles of those that hold words, which are set to the left.
+    text_columns: Sequence[str] = field(default=(), kw_only=True)
 
     @property
     def body(self) -> SafeString:
         """Built here, since a template takes ten times as long over a thousand cells."""
+        tags = defaultdict[int, str](lambda: '<td class="number">')
+        tags |= {self.columns.index(each): "<td>" for each in self.text_columns}
         rows = (
             f'<tr><th scope="row">{_html(first)}</th>'
-            + "".join(f'<td class="number">{_html(cell)}</td>' for cell in rest)
+            + "".join(f"{tags[place]}{_html(cell)}</td>" for place, cell in enumerate(rest, 1))
             + "</tr>"
             for first, *rest in self.rows
         )

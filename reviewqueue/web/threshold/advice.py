@@ -66,9 +66,10 @@ def advice_context(present: Policy, proposal: Proposal, currency: str) -> dict[s
 def _sentence(advice: Advice, proposal: Proposal, currency: str, *, is_switch: bool = False) -> str:
     more, amount = advice.more_alerts, about(abs(advice.saving), currency)
     # The difference between the figures in the table beneath it.
-    is_rounded = abs(more) >= 1 and advice.alerts_now >= 10
+    is_rounded = advice.alerts_now >= 10 and round(advice.alerts) != round(advice.alerts_now)
     by = daily(abs(round(advice.alerts) - round(advice.alerts_now) if is_rounded else more))
-    change = f"Reviewing {by} {'more' if more > 0 else 'fewer'} a day"
+    alerts = "alert" if by == "1" else "alerts"
+    change = f"Reviewing {by} {'more' if more > 0 else 'fewer'} {alerts} a day"
     if is_switch:
         change = f"Turning declines {'on' if proposal.inputs.decline else 'off'}"
     elif _is_same_volume(advice):

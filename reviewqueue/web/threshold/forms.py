@@ -45,7 +45,7 @@ class CostsForm(forms.Form):
     )
     daily_capacity = forms.IntegerField(
         label="Reviews a day",
-        help_text="The most flagged payments that the team can take. Blank for no limit.",
+        help_text="How many alerts the team can review in a day. Blank for no limit.",
         min_value=0,
         max_value=MAX_CAPACITY,
         required=False,

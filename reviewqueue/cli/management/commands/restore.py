@@ -34,7 +34,8 @@ class Command(ProductCommand):
                 actor=COMMAND_LINE,
             )
         self.stdout.write(
-            "It is restored. Keys, users and passwords ended since the backup work again."
+            "It is restored. If you revoked any keys, users or passwords after the backup, "
+            "revoke them again."
         )
         if restored.has_new_key:
             self.stdout.write(f"Its card key is now the one in {key_place()}. Keep a copy of that.")
