@@ -52,6 +52,7 @@ class Stand:
         }
         self.is_large = bool(workers)
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._descendants: dict[psutil.Process, set[psutil.Process]] = {}
         stack.callback(self._stop)
 
     def supervise(self) -> None:
@@ -91,11 +92,13 @@ class Stand:
         self.processes[name].wait()
 
     def descendants(self) -> list[psutil.Process]:
-        """The living ones of `serve`, whatever they do."""
-        living = []
-        for each in psutil.Process(self.processes["web"].pid).children(recursive=True):
+        """The living ones of `serve`, and those that a killed fork server has left to it."""
+        serve, living = psutil.Process(self.processes["web"].pid), []
+        seen = self._descendants.setdefault(serve, set())
+        seen.update(serve.children(recursive=True))
+        for each in seen:
             with suppress(psutil.NoSuchProcess):
-                if each.status() != psutil.STATUS_ZOMBIE:
+                if each.is_running() and each.status() != psutil.STATUS_ZOMBIE:
                     living.append(each)
         return living
 

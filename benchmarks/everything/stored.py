@@ -50,9 +50,9 @@ def set_up(receiver: str) -> None:
         entries = [NewEntry(f"gone{each}") for each in range(int(stored * LISTED_SHARE))]
         named = add_list("Devices", "device", actor=admin.username)
         add_entries(named, entries, actor=admin.username)
-    if not Rule.objects.filter(name=BROAD_RULE).exists():
-        for when in (BROAD_RULE, *RULES[:2]):
-            add_rule(when, "review", parse_rule(when), owner=admin, actor=admin.username)
+    for when in (BROAD_RULE, *RULES):
+        if not Rule.objects.filter(name=when[:40]).exists():
+            add_rule(when[:40], "review", parse_rule(when), owner=admin, actor=admin.username)
     print(0 if Alert.objects.count() > stored * DECIDED_SHARE * 2 else int(stored * LIVE_SHARE))
 
 
