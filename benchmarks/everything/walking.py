@@ -34,7 +34,7 @@ QUERIES = (
     *("/webhooks/1?status=failed", "/webhooks/1?payment=nothing"),
 )
 # They would end the walk's session, or leave the worker with minutes of work.
-NOT_SENT = re.compile("sign-out|deactivate|role|train|withdraw")
+NOT_SENT = re.compile("sign-out|deactivate|role|train|withdraw|entity-types")
 _LINK = re.compile(r'(?:<a [^>]*href|hx-get)="([/?][^"#]*)"')
 _ERROR = re.compile(b"errorlist|notice error")
 _NUMBER = re.compile(r"(?<=[/=])\d[\d._e-]*")

@@ -98,4 +98,4 @@ def test_a_held_out_example_is_a_test_payment_and_scores_the_same_when_typed(api
     assert "before the model had learned from this payment" in page.text
     again = reader.post("/models/v1/try", page.context["form"].initial).context
     assert again["trial"].score == pytest.approx(trial.score)
-    assert "test payment's card" in again["form"]["card"].help_text
+    assert "unless changed" in str(again["form"]["card"])

@@ -125,7 +125,7 @@ def standings_table(month: Month, title: str) -> Table:
             "Standing",
         ],
         rows,
-        text_columns=("Cards", "Limit", "Standing"),
+        text_columns=["Standing"],
     )
 
 

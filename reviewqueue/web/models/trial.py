@@ -82,8 +82,9 @@ class TrialForm(forms.Form):
 
     def show_card_of(self, payment: Transaction | None) -> None:
         if payment and payment.card and CARD in self.fields:
-            self.fields[CARD].widget.attrs["placeholder"] = f"•••• {payment.card_last4}"
-            self[CARD].help_text = "Left blank, it is the test payment's card."
+            self.fields[CARD].widget.attrs["placeholder"] = (
+                f"•••• {payment.card_last4} unless changed"
+            )
 
     def fill_from(self, payment: Transaction, truth: str) -> None:
         """All but its card, whose number is not kept."""
