@@ -38,7 +38,7 @@ from benchmarks.drill.stored_rollups import rolled_up
 print(json.dumps(rolled_up()))
 """
 _BUSY = """
-SELECT 1 FROM jobs_job WHERE status IN ('queued', 'running')
+SELECT 1 FROM jobs_job WHERE status != 'done'
 UNION SELECT 1 FROM stripe_charge WHERE due_at IS NOT NULL
 """
 

@@ -203,7 +203,7 @@ def _chunk(names: list[str], numbered: Iterable[tuple[int, Sequence[str]]]) -> C
     for row, record in numbered:
         found, line = [], SEPARATOR.join(record[:width])
         if len(record) < width or any(map(str.strip, record[width:])):
-            message = f"The row has {len(record)} values, and the header has {width}."
+            message = f"The header has {width} columns, and this row has {len(record)}."
             found = [Problem(row, "", "shape", message)]
         elif len(line) > MAX_VALUE_LENGTH or line.count(SEPARATOR) >= width:
             found = list(filter(None, map(cell_problem, repeat(row), names, record)))

@@ -17,6 +17,9 @@ logger = logging.getLogger(__name__)
 RESEND_AFTER = timedelta(seconds=30)
 HOLD_TIME = timedelta(seconds=30)
 SWEEP_LIMIT = 100
+# How the error of a job begins if the job was not at fault. The sweep looks for these words.
+OUTAGE = "The database failed, so a worker will try this again"
+RETRY_AFTER_OUTAGE = timedelta(minutes=1)
 
 
 def enqueue(task: str, *, subject: str, held: bool = False, **arguments: object) -> Job:
@@ -56,6 +59,7 @@ def due_jobs() -> QuerySet[Job]:
 
 def sweep() -> None:
     """Publish the oldest due jobs that were never sent, or whose message seems lost."""
+    _retry_after_outage()
     now = timezone.now()
     stale = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
     due = unfinished_jobs().filter(stale, due_at__lte=now).order_by("pk")
@@ -69,13 +73,30 @@ def resend_all_jobs() -> None:
 
 def requeue(jobs: QuerySet[Job]) -> int:
     return jobs.update(
-        status=JobStatus.QUEUED, due_at=timezone.now(), sent_at=None, attempts=0, waiting_for=[]
+        status=JobStatus.QUEUED,
+        due_at=timezone.now(),
+        sent_at=None,
+        attempts=0,
+        waiting_for=[],
+        error="",
     )
 
 
 def wake_waiting_jobs() -> None:
     """Call in the transaction that supplies something a job might be waiting for."""
     requeue(Job.objects.filter(status=JobStatus.WAITING))
+
+
+def _retry_after_outage() -> None:
+    """A full disk outlasts a job's attempts, and nobody should have to retry each batch."""
+    given_up = Job.objects.filter(
+        status=JobStatus.DEAD_LETTERED,
+        due_at__lte=timezone.now() - RETRY_AFTER_OUTAGE,
+        error__startswith=OUTAGE,
+    )
+    # Read first, since on SQLite even an update of no rows takes the write lock.
+    if given_up.exists():
+        requeue(given_up)
 
 
 def _publish_after_commit(jobs: Sequence[tuple[int, str]]) -> None:

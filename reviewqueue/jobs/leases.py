@@ -13,14 +13,16 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from reviewqueue.database.outages import is_outage
 from reviewqueue.database.rows import create_rows, update_rows
-from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
+from reviewqueue.jobs.dispatch import OUTAGE, due_jobs, unfinished_jobs
 from reviewqueue.jobs.models import Job, JobStatus
 
 logger = logging.getLogger(__name__)
 
 LEASE_TIME = timedelta(seconds=30)
 MAX_ATTEMPTS = 5
+WORKERS_STOPPED = "Each worker that took this job stopped."
 
 T = TypeVar("T")
 
@@ -133,8 +135,9 @@ def _renewed(lease: Lease) -> Iterator[None]:
 
 def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
     if job.attempts > MAX_ATTEMPTS:
-        # Only a job that kills its worker gets here. One that raises is dead-lettered below.
-        lease.end(status=JobStatus.DEAD_LETTERED, error="Each worker that took this job stopped.")
+        # Its last worker died. That is no proof against the job if an outage used up attempts.
+        why = job.error if job.error.startswith(OUTAGE) else WORKERS_STOPPED
+        lease.end(status=JobStatus.DEAD_LETTERED, error=why)
         return None
     try:
         return handler(lease, **job.arguments)
@@ -145,6 +148,6 @@ def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
         lease.end(
             status=JobStatus.DEAD_LETTERED if job.attempts == MAX_ATTEMPTS else JobStatus.QUEUED,
             due_at=timezone.now() + timedelta(seconds=2 ** (job.attempts - 1)),
-            error=f"{type(error).__name__}: {error}"[:500],
+            error=f"{OUTAGE if is_outage(error) else type(error).__name__}: {error}"[:500],
         )
         return None

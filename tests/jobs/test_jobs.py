@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from celery import current_app
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from reviewqueue.alerts.models import Alert
@@ -74,6 +75,54 @@ def test_a_job_that_kills_each_worker_is_dead_lettered(job):
         run_job(job.pk, lambda *_, **__: None)
     job.refresh_from_db()
     assert job.status == "parked"
+
+
+def disk_is_full(lease, **arguments):
+    raise OperationalError("database or disk is full")
+
+
+def worker_dies(lease, **arguments):
+    pass
+
+
+def too_many_columns(lease, **arguments):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT " + ", ".join(["1"] * 40_000))
+
+
+@pytest.fixture
+def status_after(job, monkeypatch):
+    """These attempts, a wait and a sweep."""
+    monkeypatch.setattr(current_app, "send_task", lambda *_, **__: None)
+
+    def status_after(handlers):
+        for handler in handlers:
+            make_due()
+            run_job(job.pk, handler)
+        dispatch.sweep()
+        assert Job.objects.get(pk=job.pk).status == "parked"
+        make_due()
+        dispatch.sweep()
+        return Job.objects.get(pk=job.pk).status
+
+    return status_after
+
+
+@pytest.mark.parametrize("last", [[disk_is_full], [worker_dies] * 2])
+def test_payments_are_scored_unasked_once_a_full_disk_has_room(status_after, last):
+    assert status_after([disk_is_full] * (MAX_ATTEMPTS - 1) + last) == "queued"
+    run_jobs()
+    assert Alert.objects.count() == 1
+
+
+def test_a_statement_that_can_never_run_is_not_tried_for_ever(status_after):
+    assert status_after([too_many_columns] * MAX_ATTEMPTS) == "parked"
+    assert Job.objects.get(status="parked").error.startswith("OperationalError")
+
+
+def test_an_earlier_outage_does_not_excuse_a_job_that_kills_each_worker(status_after):
+    status_after([disk_is_full] * MAX_ATTEMPTS)
+    assert status_after([worker_dies] * (MAX_ATTEMPTS + 1)) == "parked"
 
 
 def test_the_sweep_sends_a_job_again_only_once_its_message_seems_lost(job, monkeypatch):
