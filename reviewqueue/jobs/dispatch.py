@@ -59,7 +59,7 @@ def due_jobs() -> QuerySet[Job]:
 
 def sweep() -> None:
     """Publish the oldest due jobs that were never sent, or whose message seems lost."""
-    _retry_after_outage()
+    retry_after_outage()
     now = timezone.now()
     stale = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
     due = unfinished_jobs().filter(stale, due_at__lte=now).order_by("pk")
@@ -82,21 +82,21 @@ def requeue(jobs: QuerySet[Job]) -> int:
     )
 
 
-def wake_waiting_jobs() -> None:
-    """Call in the transaction that supplies something a job might be waiting for."""
-    requeue(Job.objects.filter(status=JobStatus.WAITING))
-
-
-def _retry_after_outage() -> None:
+def retry_after_outage(pause: timedelta = RETRY_AFTER_OUTAGE) -> None:
     """A full disk outlasts a job's attempts, and nobody should have to retry each batch."""
     given_up = Job.objects.filter(
         status=JobStatus.DEAD_LETTERED,
-        due_at__lte=timezone.now() - RETRY_AFTER_OUTAGE,
+        due_at__lte=timezone.now() - pause,
         error__startswith=OUTAGE,
     )
     # Read first, since on SQLite even an update of no rows takes the write lock.
     if given_up.exists():
-        requeue(given_up)
+        logger.warning("Jobs tried again after the database failed: %s", requeue(given_up))
+
+
+def wake_waiting_jobs() -> None:
+    """Call in the transaction that supplies something a job might be waiting for."""
+    requeue(Job.objects.filter(status=JobStatus.WAITING))
 
 
 def _publish_after_commit(jobs: Sequence[tuple[int, str]]) -> None:

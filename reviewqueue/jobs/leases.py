@@ -145,9 +145,13 @@ def _attempt(job: Job, lease: Lease, handler: Callable[..., T]) -> T | None:
         raise
     except Exception as error:
         logger.exception("Job %s failed on attempt %s.", job.pk, job.attempts)
+        # Or a dropped connection would go unrecorded, and count as a worker that the job killed.
+        if not (connection.in_atomic_block or connection.is_usable()):
+            connection.close()
+        is_last = job.attempts == MAX_ATTEMPTS
         lease.end(
-            status=JobStatus.DEAD_LETTERED if job.attempts == MAX_ATTEMPTS else JobStatus.QUEUED,
-            due_at=timezone.now() + timedelta(seconds=2 ** (job.attempts - 1)),
+            status=JobStatus.DEAD_LETTERED if is_last else JobStatus.QUEUED,
+            due_at=timezone.now() + timedelta(seconds=0 if is_last else 2 ** (job.attempts - 1)),
             error=f"{OUTAGE if is_outage(error) else type(error).__name__}: {error}"[:500],
         )
         return None

@@ -1,6 +1,7 @@
 """Running jobs in a command's own process, so that it needs no server."""
 
 import time
+from datetime import timedelta
 
 from celery import current_app
 from django.db.models import Case, Exists, OuterRef, Q, When
@@ -8,7 +9,7 @@ from django.db.models import Case, Exists, OuterRef, Q, When
 import reviewqueue.worker.tasks  # noqa: F401  Registers the tasks.
 from reviewqueue.alerts.reranking import rerank_alerts
 from reviewqueue.database.statistics import analyse_outgrown_tables
-from reviewqueue.jobs.dispatch import due_jobs, unfinished_jobs
+from reviewqueue.jobs.dispatch import due_jobs, retry_after_outage, unfinished_jobs
 from reviewqueue.jobs.models import Job
 from reviewqueue.pipeline.own_scores import reconsider_own_scores
 from reviewqueue.pipeline.pattern_checking import PATTERN_TASK
@@ -24,6 +25,7 @@ def finish_present_jobs(
 ) -> None:
     """Return once each job on a batch so far is done, waiting or dead-lettered, whoever ran it."""
     reconsider_own_scores()
+    retry_after_outage(pause=timedelta())
     newest = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     present = Q(task__in=(SCORE_TASK, WITHDRAW_TASK), pk__lte=newest)
     # Scoring leaves jobs that draw its spot checks and look for patterns.

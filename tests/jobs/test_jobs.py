@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from celery import current_app
+from django.core.management import call_command
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
@@ -113,6 +114,29 @@ def test_payments_are_scored_unasked_once_a_full_disk_has_room(status_after, las
     assert status_after([disk_is_full] * (MAX_ATTEMPTS - 1) + last) == "queued"
     run_jobs()
     assert Alert.objects.count() == 1
+
+
+def test_a_command_with_no_worker_also_scores_what_a_full_disk_left(job):
+    for _ in range(MAX_ATTEMPTS):
+        make_due()
+        run_job(job.pk, disk_is_full)
+    call_command("score_batch", "--all")
+    assert Alert.objects.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_real_outage_is_recorded_as_one(status_after):
+    def meets_an_outage(lease, **arguments):
+        with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+            cursor.execute("PRAGMA max_page_count=1")
+            try:
+                Job.objects.create(arguments="x" * 50_000_000)
+            finally:
+                cursor.execute("PRAGMA max_page_count=1000000000")
+
+    assert status_after([meets_an_outage] * MAX_ATTEMPTS) == "queued"
 
 
 def test_a_statement_that_can_never_run_is_not_tried_for_ever(status_after):
