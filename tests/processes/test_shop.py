@@ -41,7 +41,7 @@ def test_the_shop_releases_and_cancels_orders_through_its_own_outage(product, op
     env = {"REVIEWQUEUE_URL": api.url, "KEY": key, "SECRET": secret}
 
     def orders():
-        return urllib3.request("GET", f"{front}/orders").json()
+        return urllib3.request("GET", f"{front}/orders", timeout=60).json()
 
     shop = open_shop(port, env)
     for id, score in {"stolen": 0.97, "unusual": 0.98, "plain": 0.01}.items():
@@ -49,7 +49,7 @@ def test_the_shop_releases_and_cancels_orders_through_its_own_outage(product, op
         urllib3.request("POST", f"{front}/orders", json=order, timeout=60)
     eventually(lambda: orders() == {"stolen": "held", "unusual": "held", "plain": "released"})
     forged = {"type": "transaction.decided", "data": {"id": "stolen", "decision": "approve"}}
-    assert urllib3.request("POST", f"{front}/hooks", json=forged).status == 401
+    assert urllib3.request("POST", f"{front}/hooks", json=forged, timeout=60).status == 401
 
     shop.popen.kill()
     for id, verdict in {"stolen": "fraud", "unusual": "legitimate"}.items():

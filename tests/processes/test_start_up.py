@@ -45,7 +45,7 @@ def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_plain_http_is_serv
     small.start("serve", "--bind", f"127.0.0.1:{(port := free_port())}").printed("(Serving)")
     headers = {"Host": "fraud.example.com"}
     reply = urllib3.request(
-        "GET", f"http://127.0.0.1:{port}/sign-in", headers=headers, redirect=False
+        "GET", f"http://127.0.0.1:{port}/sign-in", headers=headers, redirect=False, timeout=60
     )
     assert (reply.status, reply.headers["Strict-Transport-Security"]) == (200, "max-age=31536000")
     assert "Secure" in reply.headers["Set-Cookie"]
