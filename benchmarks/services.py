@@ -23,8 +23,13 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def wait_until(condition: Callable[[], object], what: str, pause: float = 0.1) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def wait_until(
+    condition: Callable[[], object],
+    what: str,
+    pause: float = 0.1,
+    patience: float = PATIENCE_SECONDS,
+) -> None:
+    deadline = time.monotonic() + patience
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"Gave up waiting for {what}.")

@@ -25,6 +25,8 @@ DASHBOARDS = (
     *("/overview", "/dashboard", "/dashboard/scores", "/dashboard/time?period=all"),
     *("/dashboard/money", "/dashboard/breakdown", "/dashboard/chargebacks", "/threshold"),
 )
+# Beside checkout, eight batches can take longer than the usual patience.
+BATCHES_PATIENCE_SECONDS = 1_200
 
 
 class Office:
@@ -44,7 +46,10 @@ class Office:
             csv = self._key | {"Content-Type": "text/csv"}
             path = self._send(202, "POST", "/api/v1/batches", csv, body=body).headers["Location"]
             wait_until(
-                lambda: self._send(200, "GET", path, self._key).json()["status"] == "done", path, 2
+                lambda: self._send(200, "GET", path, self._key).json()["status"] == "done",
+                path,
+                2,
+                BATCHES_PATIENCE_SECONDS,
             )
 
         bodies = [
