@@ -18,7 +18,7 @@ RESEND_AFTER = timedelta(seconds=30)
 HOLD_TIME = timedelta(seconds=30)
 SWEEP_LIMIT = 100
 # How the error of a job begins if the job was not at fault. The sweep looks for these words.
-OUTAGE = "The database failed, so a worker will try this again"
+OUTAGE = "The database failed. This will be tried again automatically. The error was"
 RETRY_AFTER_OUTAGE = timedelta(minutes=1)
 
 
